@@ -1,0 +1,1 @@
+"""What every layer shares: errors, the dial declaration, vectors and safe math."""

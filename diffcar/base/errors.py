@@ -1,0 +1,25 @@
+"""The one error that bad input raises."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message names the place and the fix."""
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Prefix any InputError raised inside with the file or flag that it came from."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The fix for an unknown name: the nearest known one, or else the choices."""
+    names = list(known)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1, cutoff=0.6)
+    return f"Did you mean {nearest[0]}?" if nearest else f"Use one of: {', '.join(names)}."

@@ -1,0 +1,37 @@
+"""`once`: the identity, as a hint that a value should be computed once and stored.
+
+XLA's CPU compiler copies a chain of cheap operations into every kernel that reads it. In the step
+that means several times the code, and in its gradient ten times, to compile and to run. It never
+copies a division, so on a CPU `once` divides by a 1 that the compiler cannot see through. It is
+linear, so tangents and cotangents pass through it whole and get the same hint.
+"""
+
+from typing import Any
+
+import jax
+from jax import Array
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from diffcar.base.safe import Tree
+
+
+def _divide_by_one(x: Array) -> Array:
+    return x / (x * 0 + 1)
+
+
+def _transpose(cotangent: Any, _: Any) -> list[Any]:
+    return [_once_p.bind(cotangent)]
+
+
+_once_p = Primitive("once")
+_once_p.def_impl(lambda x: x)
+_once_p.def_abstract_eval(lambda x: x)
+ad.deflinear2(_once_p, _transpose)
+batching.defvectorized(_once_p)
+mlir.register_lowering(_once_p, lambda _, x: [x])
+mlir.register_lowering(_once_p, mlir.lower_fun(_divide_by_one, multiple_results=False), "cpu")
+
+
+def once(tree: Tree) -> Tree:
+    return jax.tree.map(_once_p.bind, tree)

@@ -1,0 +1,1 @@
+"""Maneuvers, their pilots and metrics, and the batched runner."""

@@ -1,0 +1,49 @@
+"""Full brake to rest, in neutral, so that the gear it happens to be in plays no part."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import Maneuver, Memory, Metric
+from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
+from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
+from diffcar.car.model import LEVELS, Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.world.model import World
+
+_SECONDS = 30.0
+# What is left to go from here is under a millimeter.
+_STOPPED_M_PER_S = 0.1
+
+
+class Brake(Maneuver):
+    kind = "brake"
+    metrics = {"distance_m": Metric("m", "Distance to rest")}
+
+    from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+        return floats(self.from_kmh * M_PER_S_PER_KMH), {}
+
+    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+        return Inputs(brake=1.0, steer=hold_lane(rig, seen), selector="N"), {}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+        speed = trace["speed_m_per_s"]
+        # Forward speed passes through zero as the body rocks back, where speed may skip it.
+        left = jnp.where(speed < 10 * _STOPPED_M_PER_S, trace["forward_m_per_s"], speed)
+        end = first_reaching(-left, -_STOPPED_M_PER_S)
+        shortfall = jnp.where(left.min() > _STOPPED_M_PER_S, speed[-1] / speed[0], 0.0)
+        distance = sum_until((speed[:-1] + speed[1:]) / 2, end) * rig.tick_s
+        return {"distance_m": distance * (1 + shortfall)}, shortfall
+
+    def _why_unfinished(self) -> str:
+        return f"did not stop in {_SECONDS:g} s"

@@ -1,0 +1,79 @@
+"""A handbrake turn to the left, through 180°.
+
+Front drive holds the lock and the handbrake, and pulls the nose round. Any other car trades the
+handbrake for full throttle on the way, and runs on Sport unless told otherwise.
+"""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import Maneuver, Memory, Metric
+from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
+from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
+from diffcar.car.model import LEVELS, Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.world.model import World
+
+_SECONDS = 10.0
+_TURN_DEG = 180.0
+_FRONT_DRIVE_THROTTLE = 0.6
+_FRONT_DRIVE_FROM_SHARE = 0.8
+# Every change of input is a fade: a sharp one would leave the gradient blind to its timing.
+_TRADE_DEG = 60.0
+_TRADE_FADE_DEG = 30.0
+_RELEASE_S = 0.1
+
+
+class JTurn(Maneuver):
+    kind = "jturn"
+    metrics = {
+        "time_s": Metric("s", "Time to 180°"),
+        "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°"),
+        "overshoot_deg": Metric("°", "Turn past 180° after all is released"),
+    }
+
+    speed_kmh: Real = setting(50, "km/h", (5, 300), "Entry speed")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _usual_level(self, car: Car) -> Array:
+        return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
+
+    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+        memory = {"most_deg": floats(0), "past_s": floats(0)}
+        return floats(self.speed_kmh * M_PER_S_PER_KMH), memory
+
+    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+        most = at_least(memory["most_deg"], seen["yaw_deg"])
+        past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, _TURN_DEG, 0.01)
+        holding = 1 - smoothstep(past / _RELEASE_S)
+        traded = smoothstep((most - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
+        front = _front_drive(2 * rig.drive_share[0])
+        return Inputs(
+            throttle=holding * lerp(traded, _FRONT_DRIVE_THROTTLE, front),
+            handbrake=holding * lerp(1 - traded, 1.0, front),
+            steer=holding,
+        ), {"most_deg": most, "past_s": past}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+        end = first_reaching(trace["yaw_deg"], _TURN_DEG)
+        shortfall = at_least(1 - memory["most_deg"] / _TURN_DEG, 0.0)
+        return {
+            "time_s": end * rig.tick_s + shortfall * _SECONDS,
+            "yaw_rate_deg_per_s": value_at(trace["yaw_rate_deg_per_s"], end),
+            "overshoot_deg": at_least(memory["most_deg"] - _TURN_DEG, 0.0),
+        }, shortfall
+
+    def _why_unfinished(self) -> str:
+        return f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s"
+
+
+def _front_drive(front_share: Array) -> Array:
+    return smoothstep((front_share - _FRONT_DRIVE_FROM_SHARE) / (1 - _FRONT_DRIVE_FROM_SHARE))

@@ -1,0 +1,59 @@
+"""Full throttle from rest."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import Maneuver, Memory, Metric
+from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
+from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
+from diffcar.car.model import LEVELS, Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.world.model import World
+
+_WHEELSPIN_SLIP = 0.2
+_WHEELSPIN_BLUR = 0.04
+
+
+class Launch(Maneuver):
+    kind = "launch"
+    metrics = {
+        "time_s": Metric("s", "Time to the target speed"),
+        "wheelspin_s": Metric("s", "Part of that time with a driven wheel's slip ratio over 0.2"),
+    }
+
+    to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")
+    rollout_m: Real = setting(0, "m", (0, 10), "Distance before the clock starts")
+    limit_s: float = setting(30, "s", (1, 300), "Time allowed; a change recompiles", static=True)
+
+    def _seconds(self) -> float:
+        return self.limit_s
+
+    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+        return floats(0), {}
+
+    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+        return Inputs(throttle=1.0, steer=hold_lane(rig, seen)), {}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+        speed, target = trace["forward_m_per_s"], self.to_kmh * M_PER_S_PER_KMH
+        end = first_reaching(speed, target)
+        start = first_reaching(trace["x_m"] - trace["x_m"][0], self.rollout_m)
+        shortfall = at_least(1 - speed.max() / target, 0.0)
+        shortfall = jnp.where(shortfall > 0, 1 - speed[-1] / target, 0.0)
+
+        slips = jnp.stack([trace[f"slip_ratio_{wheel}"] for wheel in WHEELS])
+        slip = -least(jnp.where(rig.drive_share[:, None] > 0, -slips, 0.0))
+        spinning = share_above(slip[:-1], slip[1:], _WHEELSPIN_SLIP, _WHEELSPIN_BLUR)
+        return {
+            "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * self.limit_s,
+            "wheelspin_s": sum_until(spinning, end) * rig.tick_s,
+        }, shortfall
+
+    def _why_unfinished(self) -> str:
+        return f"did not reach {self.to_kmh:g} km/h in {self.limit_s:g} s"

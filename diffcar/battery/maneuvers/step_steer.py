@@ -1,0 +1,75 @@
+"""A sudden steering input at held speed, sized to settle near 0.4 g."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import Maneuver, Memory, Metric
+from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
+from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
+from diffcar.car.model import LEVELS, Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.world.model import World
+
+_SECONDS = 5.0
+_STEADY_S = 1.0
+_TARGET_G = 0.4
+# On a slippery road the target falls to this share of the weaker axle's grip.
+_MOST_GRIP_SHARE = 0.7
+# An oversteering car gets at least this share of a neutral one's step.
+_LEAST_STEP_SHARE = 0.2
+_RISEN = 0.9
+# An overshoot this small is the speed settling, not the car ringing.
+_RIPPLE_PCT = 0.5
+_MOST_DRIFT = 0.1
+_MOST_SIDESLIP_DEG = 20.0
+
+
+class StepSteer(Maneuver):
+    kind = "step_steer"
+    metrics = {
+        "rise_s": Metric("s", "Time to 90% of the steady lateral g"),
+        "overshoot_pct": Metric("%", "Peak lateral g over the steady one"),
+    }
+
+    speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+        speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
+        load = at_least(normal_load_n(rig, world, speed) / rig.chassis.mass_kg, 0.1)
+        limits = side_grip(rig, world) * load
+        target = at_most(_TARGET_G * STANDARD_GRAVITY_M_PER_S2, _MOST_GRIP_SHARE * least(limits))
+        # The bicycle model, with each axle's slip read backward from the tire's parabola.
+        slips = rig.tire.lateral.peak_slip * (1 - jnp.sqrt(1 - target / limits))
+        neutral = rig.chassis.wheelbase_m() * target / speed**2
+        angle = at_least(neutral + slips[0] - slips[2], _LEAST_STEP_SHARE * neutral)
+        lock = rig.steering.lock_at(speed) * (1 - rig.steering.wheel_share[2])
+        return speed, {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
+
+    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+        throttle = hold_speed(rig, world, seen, floats(self.speed_kmh * M_PER_S_PER_KMH))
+        return Inputs(throttle=throttle, steer=memory["steer"]), {}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+        lateral, window = trace["lateral_g"], round(_STEADY_S / rig.tick_s)
+        steady = at_least(lateral[-window:].mean(), 0.01)
+        response = lateral / steady
+        over = 100 * (response.max() - 1)
+        drift = jnp.abs(response[-2 * window : -window].mean() - 1)
+        slide = jnp.abs(trace["sideslip_deg"][-1]) / _MOST_SIDESLIP_DEG
+        return {
+            # A row's acceleration is the mean over the tick that it ends.
+            "rise_s": at_least(first_reaching(response, _RISEN) - 0.5, 0.0) * rig.tick_s,
+            "overshoot_pct": over * smoothstep(over / _RIPPLE_PCT - 1),
+        }, at_least(drift - _MOST_DRIFT, 0.0) + at_least(slide - 1, 0.0)
+
+    def _why_unfinished(self) -> str:
+        return "did not settle into a steady turn"

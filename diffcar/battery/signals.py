@@ -1,0 +1,31 @@
+"""Reading events from a trace, between its ticks."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import Real, at_least, clip, lerp
+
+
+def first_reaching(signal: Array, level: Real) -> Array:
+    """When a signal first rises to a level, in fractional ticks; the last tick if it never does."""
+    reached = signal >= level
+    after = jnp.clip(jnp.argmax(reached), 1)
+    low, high = signal[after - 1], signal[after]
+    moment = after - 1 + clip((level - low) / at_least(high - low, 1e-9))
+    return jnp.where(reached[0], 0.0, jnp.where(reached.any(), moment, len(signal) - 1.0))
+
+
+def value_at(signal: Array, moment: Array) -> Array:
+    before = jnp.clip(jnp.floor(moment).astype(int), 0, len(signal) - 2)
+    return lerp(signal[before], signal[before + 1], moment - before)
+
+
+def sum_until(per_tick: Array, moment: Array) -> Array:
+    """The sum over the ticks before a moment, with a share of the tick that it falls in."""
+    share = clip(moment - jnp.arange(len(per_tick)))
+    return jnp.sum(jnp.where(share > 0, per_tick * share, 0.0))
+
+
+def share_above(start: Array, end: Array, level: Real, blur: Real) -> Array:
+    """The share of a tick that a signal spends above a level, blurred so that it is continuous."""
+    return clip(0.5 + ((start + end) / 2 - level) / jnp.sqrt((end - start) ** 2 + blur**2))

@@ -1,0 +1,1 @@
+"""The dials of a car, each declared once."""

@@ -1,0 +1,151 @@
+"""Dials by dotted path."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from diffcar.base.dial import AXLES, Dial, declared
+from diffcar.base.errors import InputError, suggest
+from diffcar.base.safe import floats
+from diffcar.car.model import Car
+
+# In the order of the car's leaves.
+DIALS: dict[str, Dial] = declared(Car)
+
+_DEPTH = {"number": 0, "axle": 1, "list": 1, "curve": 2}
+
+
+def split_path(path: str) -> tuple[str, tuple[int, ...]]:
+    """A path as its dial and the index within it: `gearbox.ratios.0` is (gearbox.ratios, (0,))."""
+    name = next((name for name in DIALS if f"{path}.".startswith(f"{name}.")), None)
+    if name is None:
+        raise InputError(f"unknown key {path}. {suggest_dial(path)}")
+    parts = path[len(name) :].split(".")[1:]
+    shape = DIALS[name].shape
+    if shape == "axle" and len(parts) == 1 and parts[0] in AXLES:
+        return name, (AXLES.index(parts[0]),)
+    if not parts or (
+        shape != "axle" and len(parts) <= _DEPTH[shape] and all(p.isdecimal() for p in parts)
+    ):
+        return name, tuple(int(part) for part in parts)
+    fixes = {"number": f"{name}, which is one number", "axle": f"{name}.front or {name}.rear"}
+    raise InputError(f"unknown key {path}. Use {fixes.get(shape, f'{name}.0, {name}.1 and so on')}.")
+
+
+def suggest_dial(path: str) -> str:
+    """The fix for an unknown path, which may be the right key in the wrong table."""
+    moved = [name for name in DIALS if name.endswith("." + path.rsplit(".", 1)[-1])]
+    if moved:
+        return suggest(path, moved) if len(moved) > 1 else f"Did you mean {moved[0]}?"
+    table = [name for name in DIALS if name.startswith(f"{path}.")]
+    if table:
+        return f"It is a table. Use one of: {', '.join(table)}."
+    nearest = suggest(path, DIALS)
+    return nearest if nearest.startswith("Did") else "Run `diffcar dials` for the list."
+
+
+def entries(name: str, value: Any) -> dict[str, tuple[int, ...]]:
+    """The path and index of each single number in a dial."""
+    if DIALS[name].shape == "axle":
+        return {f"{name}.{axle}": (i,) for i, axle in enumerate(AXLES)}
+    return {".".join([name, *map(str, at)]): at for at in np.ndindex(np.shape(value))}
+
+
+def leaves(car: Car) -> dict[str, Array]:
+    if not isinstance(car, Car):
+        raise InputError(f"expected a car, not {type(car).__name__}. Get one from load_car.")
+    return {name: functools.reduce(getattr, name.split("."), car) for name in DIALS}  # pyright: ignore[reportReturnType]
+
+
+def assemble(values: Mapping[str, Any]) -> Car:
+    """The car with these leaves, as they are."""
+
+    def build(module: Any, prefix: str) -> Any:
+        return module(
+            **{
+                field.name: values[prefix + field.name]
+                if "dial" in field.metadata
+                else build(field.type, f"{prefix}{field.name}.")
+                for field in dataclasses.fields(module)
+            }
+        )
+
+    return build(Car, "")
+
+
+def locate(path: str, values: Mapping[str, Any]) -> tuple[str, tuple[Any, ...]]:
+    """The dial of a path, and an index into it that passes over the axes of stacked cars."""
+    name, index = split_path(path)
+    depth = _DEPTH[DIALS[name].shape]
+    sizes = np.shape(values[name])[np.ndim(values[name]) - depth :]
+    for i, size in zip(index, sizes, strict=False):
+        if i >= size:
+            raise InputError(f"{path} does not exist. Use an index from 0 to {size - 1}.")
+    return name, (..., *index, *[slice(None)] * (depth - len(index))) if index else ()
+
+
+def get_dial(car: Car, path: str) -> Array:
+    """A dial, in the unit that its name gives. A bare per-axle path gives [front, rear]."""
+    values = leaves(car)
+    name, index = locate(path, values)
+    return values[name][index] if index else values[name]
+
+
+def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
+    """A copy of the car with these dials changed.
+
+    Values may be traced, so ranges are not checked here: `fit` and `save_car` check them.
+    """
+    values = leaves(car)
+    for path, value in changes.items():
+        if isinstance(value, Mapping):
+            parts = {f"{path}.{key}": item for key, item in value.items()}
+            values = leaves(set_dials(assemble(values), parts))
+            continue
+        name, index = locate(path, values)
+        spec, old = DIALS[name], jnp.asarray(values[name])
+        new = floats(spec.number(path, value) if isinstance(value, str) else value)
+        if not index and spec.shape in ("list", "curve") and new.ndim == old.ndim and new.size:
+            if spec.shape == "list" or new.shape[-1] == 2:
+                values[name] = new
+                continue
+        try:
+            values[name] = floats(old).at[index].set(jnp.broadcast_to(new, old[index].shape))
+        except ValueError:
+            raise InputError(
+                f"{path} got a value of shape {new.shape}. Use shape {old[index].shape}."
+            ) from None
+    return assemble(values)
+
+
+def stack_cars(cars: Sequence[Car]) -> Car:
+    """Cars as one pytree with a leading axis, for `jax.vmap`."""
+    if not cars:
+        raise InputError("there are no cars to stack. Give at least one.")
+    for name in DIALS:
+        if DIALS[name].shape in ("list", "curve"):
+            if len({get_dial(car, name).shape for car in cars}) > 1:
+                raise InputError(f"{name} differs in length between the cars. Stack like with like.")
+    return jax.tree.map(lambda *dials: jnp.stack(dials), *cars)
+
+
+def to_vector(values: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Every number of a car in one row."""
+    return np.concatenate([np.ravel(values[name]) for name in DIALS])
+
+
+def from_vector(vector: Any, shapes: Sequence[tuple[int, ...]]) -> dict[str, Any]:
+    """The reverse of `to_vector`, on the last axis."""
+    values, start = {}, 0
+    for name, shape in zip(DIALS, shapes, strict=True):
+        end = start + math.prod(shape)
+        values[name] = vector[..., start:end].reshape((*vector.shape[:-1], *shape))
+        start = end
+    return values

@@ -1,0 +1,1 @@
+"""The command line. JAX is imported late, so that `--help` is instant."""

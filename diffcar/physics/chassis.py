@@ -1,0 +1,98 @@
+"""The rigid body: its mass, its air forces and its motion."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, floats
+from diffcar.base.vectors import Frame, Quaternion, Vec3
+from diffcar.car.model import Car
+from diffcar.physics.wheels import by_axle, total
+
+
+class Chassis(eqx.Module):
+    mass_kg: Array
+    inertia_kg_m2: Vec3
+    com_height_m: Array
+    # Each wheel's place, ahead of and to the left of the center of mass.
+    wheel_x_m: Array
+    wheel_y_m: Array
+    weight_share: Array
+    drag_area_m2: Array
+    downforce_area_m2: Array
+
+    @staticmethod
+    def of(car: Car) -> "Chassis":
+        dials = car.chassis
+        front = dials.front_weight_share
+        long, wide, tall = dials.length_m**2, dials.width_m**2, dials.height_m**2
+        box = Vec3(wide + tall, long + tall, long + wide) * (dials.mass_kg / 12)
+        scales = Vec3(dials.roll_inertia_scale, dials.pitch_inertia_scale, dials.yaw_inertia_scale)
+        return Chassis(
+            mass_kg=dials.mass_kg,
+            inertia_kg_m2=box.times(scales),
+            com_height_m=dials.com_height_m,
+            wheel_x_m=by_axle(1 - front, -front) * dials.wheelbase_m,
+            wheel_y_m=floats([0.5, -0.5, 0.5, -0.5]) * dials.track_m,
+            weight_share=by_axle(front, 1 - front) / 2,
+            drag_area_m2=dials.drag_area_m2,
+            downforce_area_m2=by_axle(*dials.downforce_area_m2) / 2,
+        )
+
+    def wheelbase_m(self) -> Array:
+        return self.wheel_x_m[0] - self.wheel_x_m[2]
+
+
+class Body(eqx.Module):
+    position_m: Vec3  # of the center of mass, world frame
+    orientation: Quaternion
+    velocity_m_per_s: Vec3  # world frame
+    spin_rad_per_s: Vec3  # body frame
+    acceleration_m_per_s2: Vec3  # over the last tick, body frame, gravity's share included
+    turns: Array  # whole turns to the left, which keep the reported yaw continuous
+
+
+class Wrench(eqx.Module):
+    """Force, and torque about the center of mass, in the body frame."""
+
+    force_n: Vec3
+    torque_nm: Vec3
+
+
+def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
+    """Drag at the center of mass, and downforce at each axle."""
+    drag = velocity * (-0.5 * density * chassis.drag_area_m2 * velocity.length())
+    pressure = 0.5 * density * velocity.x**2
+    down = pressure * total(chassis.downforce_area_m2)
+    pitch = pressure * total(chassis.downforce_area_m2 * chassis.wheel_x_m)
+    zero = jnp.zeros_like(pitch)
+    return Wrench(Vec3(drag.x, drag.y, drag.z - down), Vec3(zero, pitch, zero))
+
+
+def advance(
+    chassis: Chassis, body: Body, frame: Frame, wrench: Wrench, gravity: Vec3, dt: float
+) -> Body:
+    """Semi-implicit Euler. `gravity` is in the body frame."""
+    acceleration = wrench.force_n * (1 / chassis.mass_kg) + gravity
+    velocity = body.velocity_m_per_s + frame.to_world(acceleration) * dt
+
+    inverse_inertia = chassis.inertia_kg_m2.map(jnp.reciprocal)
+    momentum = body.spin_rad_per_s.times(chassis.inertia_kg_m2) + wrench.torque_nm * dt
+    half_turn = once(momentum.times(inverse_inertia) * (dt / 2))
+    orientation = once(body.orientation @ Quaternion(jnp.ones_like(half_turn.x), half_turn)).unit()
+    # The momentum stays put in the world while the body turns under it. Unlike an explicit
+    # gyroscopic torque, this cannot spin a tumbling car up.
+    swing = half_turn.cross(momentum)
+    momentum += (half_turn.cross(swing) - swing) * (2 / (1 + half_turn.dot(half_turn)))
+
+    forward = orientation.frame().forward
+    crossed = floats(frame.forward.y >= 0) - floats(forward.y >= 0)
+    return Body(
+        position_m=body.position_m + velocity * dt,
+        orientation=orientation,
+        velocity_m_per_s=velocity,
+        spin_rad_per_s=momentum.times(inverse_inertia),
+        acceleration_m_per_s2=acceleration,
+        turns=body.turns + jnp.where(forward.x < 0, crossed, 0.0),
+    )

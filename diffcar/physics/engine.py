@@ -1,0 +1,73 @@
+"""The engine, its automatic clutch and its limiter."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.car.model import Car
+
+
+class Engine(eqx.Module):
+    idle_rad_per_s: Array
+    redline_rad_per_s: Array
+    launch_rad_per_s: Array
+    bite_rad_per_s: Array
+    limiter_span: Array  # share of the redline over which torque fades
+    # The torque curve after driveline losses: its corners, its start and each segment's slope.
+    corners_rad_per_s: Array
+    idle_torque_nm: Array
+    slopes_nms: Array
+    braking_nms: Array
+    inertia_kg_m2: Array
+
+    @staticmethod
+    def of(car: Car) -> "Engine":
+        dials = car.engine
+        idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
+        corners = lerp(idle, redline, dials.torque_curve[:, 0])
+        torques = dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency
+        return Engine(
+            idle_rad_per_s=idle,
+            redline_rad_per_s=redline,
+            launch_rad_per_s=at_least(dials.launch_rpm_share * redline, idle),
+            bite_rad_per_s=dials.clutch_bite_share * redline,
+            limiter_span=at_least(1 - dials.limiter_onset_share, 1e-4),
+            corners_rad_per_s=corners,
+            idle_torque_nm=torques[0],
+            slopes_nms=jnp.diff(torques) / at_least(jnp.diff(corners), 1e-3),
+            braking_nms=dials.braking_nm / redline,
+            inertia_kg_m2=dials.inertia_kg_m2,
+        )
+
+    def torque_nm(self, speed: Array) -> Array:
+        """At full throttle, before the limiter."""
+        torque, corners = self.idle_torque_nm, self.corners_rad_per_s
+        for i in range(len(self.slopes_nms)):
+            torque += self.slopes_nms[i] * (clip(speed, corners[i], corners[i + 1]) - corners[i])
+        return torque
+
+    def held_rad_per_s(self, launch_throttle: Array) -> Array:
+        """The speed below which the clutch slips."""
+        return lerp(self.idle_rad_per_s, self.launch_rad_per_s, launch_throttle)
+
+    def locked(self, geared: Array, held: Array) -> Array:
+        """How far the clutch has closed, and so lets inertia and engine braking through."""
+        return smoothstep((geared - held) / self.bite_rad_per_s)
+
+
+def limiter_fade(room: Array, push: Array) -> Array:
+    """The share of drive torque that passes the limiter, at the wheel speed it then leads to.
+
+    `room` is what is left below the redline without drive and `push` what the whole torque
+    would add, both in fade spans. This solves u + push·smoothstep(u) = room.
+    """
+    u = clip(room / (1 + push))
+    fade, slope = u * u * (3 - 2 * u), 6 * u * (1 - u)
+    return clip(fade + slope * (room - u - push * fade) / (1 + push * slope))
+
+
+def clamp_to_redline(coasting: Array, driven: Array, redline: Array) -> Array:
+    """Drive never takes a wheel past its redline speed, though the ground may."""
+    return at_most(driven, at_least(redline, coasting))

@@ -1,0 +1,106 @@
+"""The automatic gearbox. It shifts on ground speed, at a moment found inside the tick."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import at_least, at_most, clip, floats, lerp, mean_smoothstep, smoothstep
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.car.model import Car
+
+# A shift point that is never reached.
+NEVER_M_PER_S = 1e6
+# The shift clock stops here, past any lockout or shift time.
+_SETTLED_S = 10.0
+
+
+class GearState(eqx.Module):
+    gear: Array  # the forward gear, from 1; kept up to date in neutral and reverse too
+    from_ratio: Array  # of the gear before the last shift
+    since_shift_s: Array  # negative until the shift begins
+    speed_m_per_s: Array  # last tick's, to find when a shift point was passed
+
+
+class Coupling(eqx.Module):
+    """How the engine is joined to the wheels during one tick."""
+
+    ratio: Array  # engine speed over wheel speed, negative in reverse
+    engaged: Array  # 0 in neutral and in a shift's torque cut
+    launching: Array  # 1 in first and reverse, where the clutch may hold the launch rpm
+
+
+class Gearbox(eqx.Module):
+    ratios: Array  # with the final drive, like the next
+    reverse_ratio: Array
+    up_m_per_s: Array
+    down_m_per_s: Array
+    shift_s: Array
+    fade_s: Array
+    lockout_s: Array
+
+    @staticmethod
+    def of(car: Car) -> "Gearbox":
+        dials = car.gearbox
+        ratios = dials.ratios * dials.final_drive
+        speed_per_rpm = RAD_PER_S_PER_RPM * car.tire.radius_m / ratios
+        latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
+        up = (at_most(dials.shift_up_rpm, latest_rpm) * speed_per_rpm)[:-1]
+        down = (dials.shift_down_rpm * speed_per_rpm)[1:]
+        down = at_most(down, up * (1 - dials.shift_margin_share))
+        never = floats([NEVER_M_PER_S])
+        return Gearbox(
+            ratios=ratios,
+            reverse_ratio=dials.reverse_ratio * dials.final_drive,
+            up_m_per_s=jnp.concatenate([up, never]),
+            down_m_per_s=jnp.concatenate([-never, down]),
+            shift_s=dials.shift_time_s,
+            fade_s=dials.shift_fade_s,
+            lockout_s=at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s),
+        )
+
+    def settled(self, speed: Array) -> GearState:
+        """The gear that accelerating from rest to this speed would end in."""
+        gear = 1 + jnp.sum(floats(speed >= self.up_m_per_s), axis=0)
+        return GearState(gear, in_gear(self.ratios, gear), jnp.full_like(gear, _SETTLED_S), speed)
+
+    def shift(self, last: GearState, speed: Array, dt: float) -> GearState:
+        """Start a shift if one is due.
+
+        It begins one tick after its speed was passed or its lockout ended, at the same fraction
+        of the tick. So its timing moves smoothly with the dials, and has a gradient.
+        """
+        since = at_most(last.since_shift_s + dt, _SETTLED_S)
+        over = speed - in_gear(self.up_m_per_s, last.gear)
+        under = in_gear(self.down_m_per_s, last.gear) - speed
+        past, unlocked = at_least(over, under), since + dt - self.lockout_s
+        due = (past >= 0) & (unlocked >= dt)
+        change = at_least(jnp.abs(speed - last.speed_m_per_s), 1e-6)
+        late = at_most(clip(at_least(past, 0.0) / change) * dt, unlocked - dt)
+        return GearState(
+            gear=last.gear + jnp.where(due, jnp.where(over >= 0, 1.0, -1.0), 0.0),
+            from_ratio=jnp.where(due, in_gear(self.ratios, last.gear), last.from_ratio),
+            since_shift_s=jnp.where(due, late - dt, since),
+            speed_m_per_s=speed,
+        )
+
+    def coupling(self, state: GearState, selector: Array, dt: float) -> Coupling:
+        since, tick = state.since_shift_s, dt / self.fade_s
+        cut = mean_smoothstep(since / self.fade_s, tick)
+        cut -= mean_smoothstep((since - self.shift_s) / self.fade_s, tick)
+        progress = smoothstep((since + dt / 2) / (self.shift_s + self.fade_s))
+        ratio = lerp(state.from_ratio, in_gear(self.ratios, state.gear), progress)
+        left_first = floats(state.from_ratio == self.ratios[0])
+        reverse = selector < 0
+        return Coupling(
+            ratio=jnp.where(reverse, -self.reverse_ratio, ratio),
+            engaged=jnp.where(selector > 0, 1 - cut, -selector),
+            launching=jnp.where(reverse, 1.0, lerp(left_first, floats(state.gear < 1.5), progress)),
+        )
+
+
+def in_gear(table: Array, gear: Array) -> Array:
+    """A gear's entry in a table. Selects vectorize across cars, where a gather would not."""
+    value = table[0]
+    for index in range(1, len(table)):
+        value = jnp.where(gear > index + 0.5, table[index], value)
+    return value

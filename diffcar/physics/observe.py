@@ -1,0 +1,58 @@
+"""The trace's columns, from a state."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import angle, root, smoothstep
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.physics.drivetrain import engine_rad_per_s
+from diffcar.physics.rig import Rig
+from diffcar.physics.tick import State
+from diffcar.physics.wheels import WHEELS
+
+Observation = dict[str, Array]
+
+# A car this slow has no direction of travel worth reporting.
+_CRAWL_M_PER_S = 0.3
+
+
+def read(rig: Rig, state: State) -> Observation:
+    body, vehicle, inputs = state.body, state.vehicle, state.inputs
+    frame = body.orientation.frame()
+    forward, velocity = frame.forward, frame.to_body(body.velocity_m_per_s)
+    planar = root(velocity.x**2 + velocity.y**2)
+    coupling = rig.gearbox.coupling(vehicle.gears, inputs.selector, rig.tick_s)
+    sideslip = angle(velocity.y, velocity.x) * smoothstep(planar / _CRAWL_M_PER_S)
+    columns = {
+        "time_s": state.ticks * rig.tick_s,
+        "throttle": inputs.throttle,
+        "brake": inputs.brake,
+        "handbrake": inputs.handbrake,
+        "steer": inputs.steer,
+        "selector": inputs.selector,
+        "x_m": body.position_m.x,
+        "y_m": body.position_m.y,
+        "z_m": body.position_m.z,
+        "speed_m_per_s": body.velocity_m_per_s.length(),
+        "forward_m_per_s": velocity.x,
+        "roll_deg": angle(frame.left.z, frame.up.z) / RAD_PER_DEG,
+        "pitch_deg": angle(-forward.z, root(forward.x**2 + forward.y**2)) / RAD_PER_DEG,
+        "yaw_deg": angle(forward.y, forward.x) / RAD_PER_DEG + 360 * body.turns,
+        "yaw_rate_deg_per_s": frame.to_world(body.spin_rad_per_s).z / RAD_PER_DEG,
+        "sideslip_deg": sideslip / RAD_PER_DEG,
+        "longitudinal_g": body.acceleration_m_per_s2.x / STANDARD_GRAVITY_M_PER_S2,
+        "lateral_g": body.acceleration_m_per_s2.y / STANDARD_GRAVITY_M_PER_S2,
+        "rpm": engine_rad_per_s(rig, vehicle.wheels, inputs, coupling) / RAD_PER_S_PER_RPM,
+        "gear": jnp.where(inputs.selector > 0, vehicle.gears.gear, inputs.selector),
+        "steer_angle_deg": vehicle.rack * rig.steering.lock_at(planar) / RAD_PER_DEG,
+    }
+    per_wheel = {
+        "load_{}_n": vehicle.struts.load_n,
+        "compression_{}_m": vehicle.struts.compression_m,
+        "spin_{}_rad_per_s": vehicle.wheels.rim_m_per_s / rig.tire.radius_m,
+        "slip_ratio_{}": vehicle.slip_ratio,
+        "slip_angle_{}_deg": jnp.arctan(vehicle.slip_tangent) / RAD_PER_DEG,
+    }
+    for name, values in per_wheel.items():
+        columns |= {name.format(wheel): values[i] for i, wheel in enumerate(WHEELS)}
+    return columns

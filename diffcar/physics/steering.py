@@ -1,0 +1,52 @@
+"""From the steering input to the angle of each wheel."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.units import RAD_PER_DEG
+from diffcar.car.model import Car
+from diffcar.physics.wheels import by_axle
+
+# This near the center both rates are the input rate, so that straight ahead has a derivative.
+_CENTER = 0.02
+
+
+class Steering(eqx.Module):
+    lock_rad: Array
+    fast_lock_rad: Array
+    fast_speed_m_per_s: Array
+    # The share of the way to its target that the rack covers in a tick.
+    input_gain: Array
+    centering_gain: Array
+    wheel_share: Array
+
+    @staticmethod
+    def of(car: Car, dt: float) -> "Steering":
+        dials = car.steering
+        return Steering(
+            lock_rad=dials.lock_deg * RAD_PER_DEG,
+            fast_lock_rad=dials.fast_lock_deg * RAD_PER_DEG,
+            fast_speed_m_per_s=dials.fast_speed_m_per_s,
+            input_gain=-jnp.expm1(-dials.input_rate_per_s * dt),
+            centering_gain=-jnp.expm1(-dials.centering_rate_per_s * dt),
+            wheel_share=by_axle(jnp.ones_like(dials.rear_share), dials.rear_share),
+        )
+
+    def fast_share(self, speed: Array) -> Array:
+        return at_most(speed / self.fast_speed_m_per_s, 1.0)
+
+    def lock_at(self, speed: Array) -> Array:
+        return lerp(self.lock_rad, self.fast_lock_rad, self.fast_share(speed))
+
+    def follow(self, rack: Array, steer: Array) -> Array:
+        """The rack a tick later. Only the part of the move toward the center self-centers."""
+        inward = clip(steer, at_most(rack, 0.0), at_least(rack, 0.0)) - rack
+        inward *= smoothstep(jnp.abs(rack) / _CENTER)
+        return rack + self.input_gain * (steer - rack - inward) + self.centering_gain * inward
+
+    def input_for(self, rack: Array, move: Array) -> Array:
+        """The input that moves the rack by this much in a tick, as a practiced driver finds it."""
+        inward = jnp.where(move * rack < 0, smoothstep(jnp.abs(rack) / _CENTER), 0.0)
+        return rack + move / lerp(self.input_gain, self.centering_gain, inward)

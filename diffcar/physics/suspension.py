@@ -1,0 +1,99 @@
+"""Springs, dampers, bump stops and anti-roll bars."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import at_least, at_most, clip, smoothstep
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.model import Car
+from diffcar.physics.chassis import Chassis
+from diffcar.physics.wheels import across, per_wheel, total
+from diffcar.world.cast import MIN_FACING
+
+# Depth over which a slowly landing wheel takes up its damper and anti-roll bar.
+_TOUCH_M = 0.002
+
+
+class StrutState(eqx.Module):
+    compression_m: Array  # from full droop
+    rate_m_per_s: Array  # positive while compressing
+    load_n: Array  # along the contact normal
+
+
+class Suspension(eqx.Module):
+    mount_z_m: Array  # where the cast starts, above the center of mass
+    reach_m: Array  # how far the sphere's center goes at full droop
+    cast_radius_m: Array
+    travel_m: Array
+    sag_m: Array
+    spring_n_per_m: Array
+    stop_n_per_m: Array
+    anti_roll_n_per_m: Array
+    bump_ns_per_m: Array
+    rebound_ns_per_m: Array
+    max_load_n: Array
+    # One over the least mass that a strut pushes on: in heave, pitch or roll.
+    mobility_per_kg: Array
+
+    @staticmethod
+    def of(car: Car, chassis: Chassis) -> "Suspension":
+        dials = car.suspension
+        weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
+        spring, rest_length = per_wheel(dials.spring_n_per_m), per_wheel(dials.rest_length_m)
+        stop = spring * per_wheel(dials.bump_stop_scale)
+        travel = at_most(per_wheel(dials.travel_m), rest_length)
+        sag = _compression_under(weight, spring, stop, travel)
+        roll = total(chassis.wheel_y_m**2) / chassis.inertia_kg_m2.x
+        pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
+        return Suspension(
+            # The ride height is a dial, so the mounts go wherever the springs then need them.
+            mount_z_m=dials.cast_radius_m + rest_length - sag - chassis.com_height_m,
+            reach_m=rest_length,
+            cast_radius_m=dials.cast_radius_m,
+            travel_m=travel,
+            sag_m=sag,
+            spring_n_per_m=spring,
+            stop_n_per_m=stop,
+            anti_roll_n_per_m=per_wheel(dials.anti_roll_n_per_m),
+            bump_ns_per_m=per_wheel(dials.bump_ns_per_m),
+            rebound_ns_per_m=per_wheel(dials.rebound_ns_per_m),
+            max_load_n=weight * per_wheel(dials.load_cap_scale),
+            mobility_per_kg=at_least(at_least(roll, pitch), 4 / chassis.mass_kg),
+        )
+
+    def compression_under(self, load: Array) -> Array:
+        return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
+
+    def press(
+        self, last: StrutState, compression: Array, closing: Array, facing: Array, dt: float
+    ) -> StrutState:
+        """The struts this tick.
+
+        `closing` is the speed toward the ground along its normal, and `facing` the cosine
+        between that normal and the strut.
+        """
+        # Leverage on both rate and force keeps the strut's work equal to the contact's.
+        leverage = 1 / at_least(facing, MIN_FACING)
+        rate = closing * leverage
+        compression = at_least(compression, 0.0)
+        # A wheel that lands inside a tick is damped for only that part of it.
+        touch = at_most(compression / (jnp.abs(rate) * dt + _TOUCH_M), 1.0)
+        past_stop = at_least(compression - self.travel_m, 0.0)
+        damping = jnp.where(rate > 0, self.bump_ns_per_m, self.rebound_ns_per_m)
+        twist = self.anti_roll_n_per_m * (compression - across(compression))
+        force = self.spring_n_per_m * compression + self.stop_n_per_m * past_stop
+        force += touch * (damping * rate + twist)
+
+        # Implicit, by the trapezoid rule: add what this tick's own acceleration does to the
+        # spring and damper. That is last tick's acceleration, less what the new load takes off.
+        stiffness = self.spring_n_per_m + 2 * self.anti_roll_n_per_m
+        gain_kg = touch * (dt / 4) * (self.bump_ns_per_m + self.rebound_ns_per_m + stiffness * dt)
+        ahead = (rate - last.rate_m_per_s) / dt + last.load_n * self.mobility_per_kg
+        load = (force * leverage + gain_kg * ahead) / (1 + gain_kg * self.mobility_per_kg)
+        upright = smoothstep(facing / MIN_FACING - 1)
+        return StrutState(compression, rate, clip(load, 0.0, self.max_load_n) * upright)
+
+
+def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:
+    return at_most(load / spring, (load + stop * travel) / (spring + stop))

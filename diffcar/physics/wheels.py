@@ -1,0 +1,31 @@
+"""Arrays with a wheel axis: front left, front right, rear left, rear right."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import Real
+
+WHEELS = ("fl", "fr", "rl", "rr")
+
+
+def by_axle(front: Real, rear: Real) -> Array:
+    front, rear = jnp.broadcast_arrays(front, rear)
+    return jnp.stack([front, front, rear, rear])
+
+
+def per_wheel(axles: Array) -> Array:
+    return by_axle(axles[0], axles[1])
+
+
+def total(wheels: Array) -> Array:
+    # Left and right first, so that a symmetric car stays exactly symmetric.
+    return (wheels[0] + wheels[1]) + (wheels[2] + wheels[3])
+
+
+def least(wheels: Array) -> Array:
+    return jnp.minimum(jnp.minimum(wheels[0], wheels[1]), jnp.minimum(wheels[2], wheels[3]))
+
+
+def across(wheels: Array) -> Array:
+    """Each wheel's neighbor on its axle."""
+    return jnp.flip(wheels.reshape(2, 2, *wheels.shape[1:]), axis=1).reshape(wheels.shape)

@@ -1,0 +1,51 @@
+"""A function compiled once for each structure of its arguments."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Lock, Thread
+from typing import Any
+
+import jax
+import numpy as np
+
+from diffcar.runtime import cache
+
+
+class Program:
+    """Like `jax.jit` for a function that returns one array, but it can compile in the background,
+    and it goes through the cache on disk."""
+
+    def __init__(self, function: Callable[..., jax.Array]) -> None:
+        self._function = function
+        self._compiled: dict[Any, Future[Any]] = {}
+        self._lock = Lock()
+
+    def prepare(self, *args: Any) -> "Future[Any]":
+        """Start to compile for arguments like these, unless that is done or under way."""
+        leaves, structure = jax.tree.flatten(args)
+        types = tuple(jax.ShapeDtypeStruct(np.shape(leaf), leaf.dtype) for leaf in leaves)
+        wide = jax.dtypes.canonicalize_dtype(float) == np.float64
+        with self._lock:
+            if (structure, types) not in self._compiled:
+                future = self._compiled[structure, types] = Future()
+                # In a thread: Ctrl-C is heard at once, and two programs can use two cores.
+                Thread(target=self._compile, args=(future, structure, types, wide)).start()
+            return self._compiled[structure, types]
+
+    def __call__(self, *args: Any) -> np.ndarray:
+        return np.asarray(self.prepare(*args).result()(*jax.tree.leaves(args)), dtype=float)
+
+    def _compile(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
+        def flat(*leaves: jax.Array) -> jax.Array:
+            return self._function(*jax.tree.unflatten(structure, leaves))
+
+        try:
+            signature = repr((self._function.__qualname__, structure, types))
+            with jax.enable_x64(bool(wide)):
+                compiled = cache.load(signature)
+                if compiled is None:
+                    compiled = jax.jit(flat).lower(*types).compile()
+                    cache.store(signature, compiled)
+            future.set_result(compiled)
+        except BaseException as error:
+            future.set_exception(error)

@@ -1,0 +1,1 @@
+"""Bands, the loss and the fit."""

@@ -1,0 +1,1 @@
+"""Gravity, terrain and the sphere cast."""

@@ -1,0 +1,191 @@
+"""Terrain: pieces whose heights add, and patches that set the surface.
+
+`Slope(grade_pct=5) + Curb(x_m=20)` is a terrain. Every height has a continuous slope, and is
+differentiable in position and in the piece's own numbers.
+"""
+
+import abc
+from typing import ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import Settings, setting
+from diffcar.base.safe import Real, at_least, clip, floats, lerp, smoothstep
+from diffcar.base.units import RAD_PER_DEG
+from diffcar.base.vectors import Vec3
+
+PLACE_M = (-1e6, 1e6)
+_SIZE_M = (0.01, 1e6)
+_RISE_M = (-100, 100)
+
+
+class Surface(Settings):
+    """What the ground is made of."""
+
+    friction: Real = setting(1.0, "", (0, 5), "Multiplies tire grip")
+    drag: Real = setting(0.0, "", (0, 1), "Adds to the tire's rolling resistance")
+    sinkage_m: Real = setting(0.0, "m", (0, 1), "How deep a wheel sits in it")
+
+
+class Terrain(Settings):
+    """Ground as a height over the x-y plane. Add pieces with `+`."""
+
+    # A plane needs no search for the contact.
+    planar: ClassVar[bool] = False
+
+    @abc.abstractmethod
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        """The height at these points."""
+
+    def normal(self, x_m: Array, y_m: Array) -> Array:
+        """The unit normal at these points, with its components on the last axis."""
+        normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
+        return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
+
+    def _cover(self, x_m: Array, y_m: Array, below: Surface) -> Surface:
+        return below
+
+    def __add__(self, other: "Terrain") -> "Terrain":
+        return Sum(pieces=(*pieces(self), *pieces(other)))
+
+
+class Sum(Terrain):
+    pieces: tuple[Terrain, ...]
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        first, *rest = (piece.height_m(x_m, y_m) for piece in self.pieces)
+        return sum(rest, start=first)
+
+
+def pieces(terrain: Terrain) -> tuple[Terrain, ...]:
+    return terrain.pieces if isinstance(terrain, Sum) else (terrain,)
+
+
+def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
+    """The ground point over (x, y), and the normal there."""
+    height, slope = jax.linearize(terrain.height_m, x, y)
+    one, zero = jnp.ones_like(x), jnp.zeros_like(x)
+    return Vec3(x, y, height), Vec3(-slope(one, zero), -slope(zero, one), one).unit()
+
+
+def surface_at(terrain: Terrain, x: Array, y: Array) -> Surface:
+    surface = Surface()
+    for piece in pieces(terrain):
+        surface = piece._cover(x, y, surface)
+    return surface
+
+
+class Plane(Terrain):
+    """Level ground."""
+
+    planar = True
+    z_m: Real = setting(0.0, "m", PLACE_M, "Height")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return self.z_m + jnp.zeros_like(floats(x_m))
+
+
+class Slope(Terrain):
+    """A plane through the origin that rises along x."""
+
+    planar = True
+    grade_pct: Real = setting(10.0, "%", (-200, 200), "Rise per 100 of run")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return self.grade_pct / 100 * x_m
+
+
+class Bank(Terrain):
+    """A plane through the origin that rises to the left, along y."""
+
+    planar = True
+    angle_deg: Real = setting(10.0, "°", (-60, 60), "Angle to the level")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return jnp.tan(self.angle_deg * RAD_PER_DEG) * y_m
+
+
+class Placed(Terrain):
+    """A piece that can be moved and turned."""
+
+    x_m: Real = setting(0.0, "m", PLACE_M, "Where it is")
+    y_m: Real = setting(0.0, "m", PLACE_M, "Where it is")
+    yaw_deg: Real = setting(0.0, "°", (-360, 360), "The heading of a car that meets it head on")
+
+    def _local(self, x: Array, y: Array) -> tuple[Array, Array]:
+        """Distance ahead of the piece's origin, and to its left."""
+        sin, cos = jnp.sin(self.yaw_deg * RAD_PER_DEG), jnp.cos(self.yaw_deg * RAD_PER_DEG)
+        dx, dy = x - self.x_m, y - self.y_m
+        return dx * cos + dy * sin, dy * cos - dx * sin
+
+
+class Curb(Placed):
+    """A step up, or down, that goes on for ever. Two opposite steps make a gap."""
+
+    rise_m: Real = setting(0.12, "m", _RISE_M, "Height of the step")
+    edge_m: Real = setting(0.04, "m", _SIZE_M, "Run of its rounded face")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return self.rise_m * smoothstep(self._local(x_m, y_m)[0] / self.edge_m)
+
+
+class Ramp(Placed):
+    """A straight face with a rounded foot, and a drop after its lip."""
+
+    rise_m: Real = setting(0.5, "m", (0.01, 100), "Height of the lip")
+    angle_deg: Real = setting(10.0, "°", (0.1, 60), "Angle of the face")
+    foot_share: Real = setting(0.2, "", (0.01, 1), "Share of the rise that the foot takes")
+    edge_m: Real = setting(0.1, "m", _SIZE_M, "Run of the drop")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        ahead = self._local(x_m, y_m)[0]
+        grade = jnp.tan(self.angle_deg * RAD_PER_DEG)
+        foot = 2 * self.foot_share * self.rise_m / grade
+        face = grade * (clip(ahead, 0.0, foot) ** 2 / (2 * foot) + at_least(ahead - foot, 0.0))
+        lip = self.rise_m / grade + foot / 2
+        return face * (1 - smoothstep((ahead - lip) / self.edge_m))
+
+
+class Ridges(Placed):
+    """Raised-cosine ridges across the road: a washboard."""
+
+    rise_m: Real = setting(0.06, "m", _RISE_M, "Height of a crest")
+    spacing_m: Real = setting(1.5, "m", _SIZE_M, "Distance between crests")
+    count: Real = setting(20, "", (1, 1e6), "Number of ridges")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        turns = clip(self._local(x_m, y_m)[0] / self.spacing_m, 0.0, jnp.round(self.count))
+        return self.rise_m * jnp.sin(jnp.pi * turns) ** 2
+
+
+class Bump(Placed):
+    """A round mound, or a pothole if its rise is negative."""
+
+    rise_m: Real = setting(0.1, "m", _RISE_M, "Height at the center")
+    radius_m: Real = setting(1.0, "m", _SIZE_M, "Distance from the center to its edge")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        spread = ((x_m - self.x_m) ** 2 + (y_m - self.y_m) ** 2) / self.radius_m**2
+        return self.rise_m * at_least(1 - spread, 0.0) ** 3
+
+
+class Patch(Placed):
+    """A rectangle of another surface, centered on its place. Later patches cover earlier ones."""
+
+    planar = True
+    surface: Surface = eqx.field(default_factory=Surface, kw_only=True)
+    length_m: Real = setting(10.0, "m", _SIZE_M, "Size along its heading")
+    width_m: Real = setting(10.0, "m", _SIZE_M, "Size across its heading")
+    edge_m: Real = setting(0.5, "m", _SIZE_M, "Distance over which the surfaces blend")
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return jnp.zeros_like(floats(x_m))
+
+    def _cover(self, x_m: Array, y_m: Array, below: Surface) -> Surface:
+        ahead, left = self._local(x_m, y_m)
+        inside = smoothstep((self.length_m / 2 - jnp.abs(ahead)) / self.edge_m + 0.5)
+        inside *= smoothstep((self.width_m / 2 - jnp.abs(left)) / self.edge_m + 0.5)
+        return jax.tree.map(lambda old, new: lerp(old, new, inside), below, self.surface)
