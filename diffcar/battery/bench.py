@@ -14,6 +14,7 @@ from jax import Array
 from diffcar.base.safe import all_floats, floats
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.runner import run_battery
+from diffcar.car.model import Car
 from diffcar.car.paths import assemble, from_vector
 from diffcar.runtime.program import Program
 from diffcar.world.model import World
@@ -26,11 +27,10 @@ SLOPE_BATCH = 32
 class Setup(eqx.Module):
     world: World
     maneuvers: tuple[Maneuver, ...]
-    shapes: tuple[tuple[int, ...], ...] = eqx.field(static=True)
 
 
-def _values(dials: Array, setup: Setup) -> Array:
-    outcomes = run_battery(assemble(from_vector(dials, setup.shapes)), setup.world, setup.maneuvers)
+def _values(cars: Car, setup: Setup) -> Array:
+    outcomes = run_battery(cars, setup.world, setup.maneuvers)
     columns = []
     for maneuver, outcome in zip(setup.maneuvers, outcomes, strict=True):
         columns += [outcome.metrics[name] for name in maneuver.metrics]
@@ -38,9 +38,9 @@ def _values(dials: Array, setup: Setup) -> Array:
     return jnp.stack(columns, axis=-1)
 
 
-def _slopes(dials: Array, directions: Array, setup: Setup) -> Array:
+def _slopes(cars: Car, directions: Car, setup: Setup) -> Array:
     # Forward mode, a lane per direction: it compiles in under half the time of reverse mode.
-    return jax.jvp(lambda rows: _values(rows, setup), (dials,), (directions,))[1]
+    return jax.jvp(lambda cars: _values(cars, setup), (cars,), (directions,))[1]
 
 
 _VALUES, _SLOPES = Program(_values), Program(_slopes)
@@ -52,8 +52,8 @@ class Bench:
     def __init__(
         self, like: Mapping[str, np.ndarray], world: World, maneuvers: Mapping[str, Maneuver]
     ) -> None:
-        shapes = tuple(value.shape for value in like.values())
-        self._setup = all_floats(Setup(world, tuple(maneuvers.values()), shapes))
+        self._shapes = tuple(value.shape for value in like.values())
+        self._setup = all_floats(Setup(world, tuple(maneuvers.values())))
         self._width = sum(value.size for value in like.values())
         self._type = jax.dtypes.canonicalize_dtype(float)
         self.maneuvers = dict(maneuvers)
@@ -64,26 +64,26 @@ class Bench:
         ]
 
     def compile(self, *, slopes: bool) -> None:
-        def blank(rows: int) -> np.ndarray:
-            return np.zeros((rows, self._width), self._type)
-
-        pending = [_VALUES.prepare(blank(VALUE_BATCH), self._setup)]
-        if slopes:
-            pending.append(_SLOPES.prepare(blank(SLOPE_BATCH), blank(SLOPE_BATCH), self._setup))
-        for program in pending:
+        few, many = (self._lanes(np.zeros((n, self._width))) for n in (VALUE_BATCH, SLOPE_BATCH))
+        pending = [_SLOPES.prepare(many, many, self._setup)] if slopes else []
+        for program in (*pending, _VALUES.prepare(few, self._setup)):
             program.result()
 
     def values(self, cars: np.ndarray) -> np.ndarray:
-        results = [_VALUES(rows, self._setup) for rows in self._batches(cars, VALUE_BATCH)]
-        return np.concatenate(results)[: len(cars)]
+        results = [_VALUES(lanes, self._setup) for lanes in self._batches(cars, VALUE_BATCH)]
+        return np.concatenate(results, dtype=float)[: len(cars)]
 
     def slopes(self, car: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """The derivative of every column along each direction, a row per direction."""
-        copies = np.tile(car.astype(self._type), (SLOPE_BATCH, 1))
+        copies = self._lanes(np.tile(car, (SLOPE_BATCH, 1)))
         batches = self._batches(directions, SLOPE_BATCH)
-        results = [_SLOPES(copies, rows, self._setup) for rows in batches]
-        return np.concatenate(results)[: len(directions)]
+        results = [_SLOPES(copies, lanes, self._setup) for lanes in batches]
+        return np.concatenate(results, dtype=float)[: len(directions)]
 
-    def _batches(self, rows: np.ndarray, size: int) -> np.ndarray:
-        padded = np.pad(rows.astype(self._type), ((0, -len(rows) % size), (0, 0)), mode="edge")
-        return padded.reshape(-1, size, self._width)
+    def _batches(self, rows: np.ndarray, size: int) -> list[Car]:
+        padded = np.pad(rows, ((0, -len(rows) % size), (0, 0)), mode="edge")
+        return [self._lanes(batch) for batch in padded.reshape(-1, size, self._width)]
+
+    def _lanes(self, rows: np.ndarray) -> Car:
+        lanes = np.tile(rows.astype(self._type), (len(self.maneuvers), 1))
+        return assemble(from_vector(lanes, self._shapes))

@@ -4,6 +4,7 @@ import abc
 import dataclasses
 from typing import ClassVar
 
+import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import Settings, setting
@@ -47,7 +48,7 @@ class Maneuver(Settings):
 
     @abc.abstractmethod
     def _seconds(self) -> float:
-        """How long the run lasts."""
+        """The longest that the run lasts."""
 
     @abc.abstractmethod
     def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
@@ -60,12 +61,18 @@ class Maneuver(Settings):
         """The next inputs, and the entries of the memory that change."""
 
     @abc.abstractmethod
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         """The metrics, and the shortfall: 0 for a finished run, else how far it was from one."""
 
     @abc.abstractmethod
     def _why_unfinished(self) -> str:
         """What a shortfall means."""
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        """Whether the metrics have all they need. Later rows of the trace must not change them."""
+        return jnp.zeros((), bool)
 
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""

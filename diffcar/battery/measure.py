@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import jax
+import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.errors import InputError, suggest
@@ -16,7 +17,9 @@ from diffcar.world.model import World
 Selection = Sequence[str | Maneuver] | Mapping[str, Maneuver] | str | Maneuver | None
 
 
-def measure(car: Car, maneuvers: Selection = None, *, world: World | None = None) -> dict[str, Array]:
+def measure(
+    car: Car, maneuvers: Selection = None, *, world: World | None = None
+) -> dict[str, Array]:
     """Each metric as "maneuver.metric", and "maneuver.finished", which says whether they count.
 
     Give names or `Maneuver` values, or a dict that names them; by default, the whole battery.
@@ -35,7 +38,8 @@ def measure(car: Car, maneuvers: Selection = None, *, world: World | None = None
 
 @jax.jit
 def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[Outcome]:
-    outcomes = run_battery(jax.tree.map(lambda dial: dial[None], car), world, maneuvers)
+    lanes = jax.tree.map(lambda dial: jnp.broadcast_to(dial, (len(maneuvers), *dial.shape)), car)
+    outcomes = run_battery(lanes, world, maneuvers)
     return jax.tree.map(lambda values: values[0], outcomes)
 
 

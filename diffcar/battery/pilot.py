@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, lerp
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
 from diffcar.physics.gearbox import in_gear
@@ -58,7 +59,7 @@ def side_grip(rig: Rig, world: World) -> Array:
     """Each wheel's most side force over load, at its static load."""
     tire = rig.tire
     load = 4 * rig.chassis.weight_share * tire.quarter_weight_n
-    return at_least(tire.lateral.peak_grip * tire.grip_n(load, world.friction) / load, 0.01)
+    return once(at_least(tire.lateral.peak_grip * tire.grip_n(load, world.friction) / load, 0.01))
 
 
 def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:

@@ -29,6 +29,7 @@ from diffcar.world.model import World
 
 # The height of the roof's unit normal, below which a car has rolled over.
 _ROLLED = 0.3
+_STRETCH_TICKS = 50
 
 
 class Outcome(eqx.Module):
@@ -39,10 +40,17 @@ class Outcome(eqx.Module):
     rolled: Array
 
 
+class _Run(eqx.Module):
+    state: State
+    memories: list[Memory]
+    live: Array
+    rolled: Array
+
+
 def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[Outcome]:
-    """The outcome of each maneuver, for cars stacked on a leading axis."""
+    """The outcome of each maneuver, for cars stacked on a leading axis, one for each lane."""
     cars, world, maneuvers = all_floats((cars, world, tuple(maneuvers)))
-    count = len(cars.chassis.mass_kg)
+    count = len(cars.chassis.mass_kg) // len(maneuvers)
     ticks = [math.ceil(maneuver._seconds() * world.tick_hz) + 1 for maneuver in maneuvers]
 
     def split(tree: Tree) -> list[Tree]:
@@ -52,45 +60,70 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
     rig = _lane_rigs(cars, world, maneuvers)
     rigs = split(rig)
     starts = [_over(m._start, -1, None)(r, world) for m, r in zip(maneuvers, rigs, strict=True)]
-    speeds = _join([speed for speed, _ in starts])
+    speeds = once(_join([speed for speed, _ in starts]))
     zero = floats(0)
-    state = _over(settle, -1, None, -1, None, None)(rig, world, speeds, Vec3(zero, zero, zero), zero)
+    state = _over(settle, -1, None, -1, None, None)(
+        rig, world, speeds, Vec3(zero, zero, zero), zero
+    )
     binary = jnp.repeat(jnp.stack([floats(m.input) for m in maneuvers]), count)
-    lane_ticks = jnp.repeat(floats(ticks), count)
 
-    @functools.partial(jax.checkpoint, prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
-    def advance(carry: tuple[State, list[Memory], Array], index: Array):
-        state, memories, upright = carry
-        seen = once(read(rig, state))
-        wishes, remembered = [], []
-        for m, r, memory, view, end in zip(maneuvers, rigs, memories, split(seen), ticks, strict=True):
+    def advance(run: _Run) -> tuple[_Run, Observation]:
+        seen = once(read(rig, run.state))
+        over = run.state.ticks >= jnp.repeat(floats(ticks), count)
+        live = run.live & ~over
+        wishes, memories, done = [], [], []
+        lanes = zip(maneuvers, rigs, run.memories, split(seen), split(live), strict=True)
+        for m, r, memory, view, keep in lanes:
             inputs, changes = _over(m._pilot, -1, None, -1, -1)(r, world, memory, view)
             wishes.append(inputs)
-            # A lane drives on until the longest is done, but nothing of that is kept.
-            changes = {key: jnp.where(index < end, new, memory[key]) for key, new in changes.items()}
-            remembered.append(memory | changes)
-        inputs = tapped(once(_join(wishes)), binary, index * rig.tick_s, rig.tick_s)
-        up = state.body.orientation.frame().up.z
-        upright = jnp.where((index < lane_ticks) & (up < _ROLLED), 0.0, upright)
-        return (tick(rig, world, state, inputs), remembered, upright), seen
+            # A lane drives on until the last is done, but nothing of that is kept.
+            memories.append(memory | {k: jnp.where(keep, v, memory[k]) for k, v in changes.items()})
+            done.append(_over(m._done, -1, -1)(memory, view))
+        inputs = tapped(once(_join(wishes)), binary, seen["time_s"], rig.tick_s)
+        rolled = run.rolled | (live & (run.state.body.orientation.frame().up.z < _ROLLED))
+        state = tick(rig, world, run.state, inputs)
+        return _Run(state, memories, live & ~_join(done), rolled), seen
 
-    first = (state, [memory for _, memory in starts], jnp.ones_like(speeds))
-    (_, memories, upright), trace = lax.scan(advance, first, floats(jnp.arange(max(ticks))))
-    parts = zip(maneuvers, rigs, memories, split(trace), split(upright), ticks, strict=True)
+    live = jnp.ones(speeds.shape, bool)
+    run, trace = _drive(advance, _Run(state, [m for _, m in starts], live, ~live), max(ticks))
+    parts = zip(maneuvers, rigs, run.memories, split(trace), split(run.rolled), ticks, strict=True)
     return [
-        _over(functools.partial(_outcome, m, world, end), -1, -1, -1, -1)(r, memory, rows, up)
-        for m, r, memory, rows, up, end in parts
+        _over(functools.partial(_outcome, m, world, end), -1, -1, -1, -1)(r, memory, rows, rolled)
+        for m, r, memory, rows, rolled, end in parts
     ]
 
 
+def _drive(
+    advance: Callable[[_Run], tuple[_Run, Observation]], run: _Run, ticks: int
+) -> tuple[_Run, Observation]:
+    """Advance until no lane is live. The rest of the trace is zeros.
+
+    A `while_loop` has no reverse derivative, so this is a scan that skips whole stretches.
+    """
+    # Going backward, recomputing a tick is faster than storing all that is in it.
+    recomputed = jax.checkpoint(lambda run, _: advance(run), prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
+
+    @jax.jit
+    def go(run: _Run) -> tuple[_Run, Observation]:
+        return lax.scan(recomputed, run, length=_STRETCH_TICKS)
+
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(go, run)[1])
+
+    @functools.partial(jax.checkpoint, prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
+    def stretch(run: _Run, _: None) -> tuple[_Run, Observation]:
+        return lax.cond(run.live.any(), go, lambda run: (run, blank), run)
+
+    run, trace = lax.scan(stretch, run, length=math.ceil(ticks / _STRETCH_TICKS))
+    return run, {name: rows.reshape(-1, rows.shape[-1]) for name, rows in trace.items()}
+
+
 def _lane_rigs(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> Rig:
-    def level(maneuver: Maneuver) -> Array:
-        usual = jax.vmap(maneuver._usual_level)(cars)
+    def level(index: int, maneuver: Maneuver) -> Array:
+        usual = jax.vmap(maneuver._usual_level)(cars).reshape(len(maneuvers), -1)[index]
         return jnp.where(floats(maneuver.assist) < 0, usual, floats(maneuver.assist))
 
-    lanes = jax.tree.map(lambda dial: jnp.concatenate([dial] * len(maneuvers)), cars)
-    lanes = eqx.tree_at(lambda c: c.assists.level, lanes, _join([level(m) for m in maneuvers]))
-    return _over(rig_for, 0, None)(lanes, world)
+    levels = _join([level(index, maneuver) for index, maneuver in enumerate(maneuvers)])
+    return _over(rig_for, 0, None)(eqx.tree_at(lambda c: c.assists.level, cars, levels), world)
 
 
 def _outcome(
@@ -100,13 +133,12 @@ def _outcome(
     rig: Rig,
     memory: Memory,
     trace: Observation,
-    upright: Array,
+    rolled: Array,
 ) -> Outcome:
     metrics, shortfall = maneuver._score(rig, memory, {k: v[:ticks] for k, v in trace.items()})
     # What happens after a rollover says nothing of its cure. Grip over the tipping point does.
     grip = total(side_grip(rig, world)) / 4
     tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
-    rolled = upright == 0
     return Outcome(metrics, jnp.where(rolled, tipping, shortfall), rolled)
 
 

@@ -3,16 +3,18 @@
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, clip, lerp
 
 
 def first_reaching(signal: Array, level: Real) -> Array:
     """When a signal first rises to a level, in fractional ticks; the last tick if it never does."""
+    signal = once(signal)
     reached = signal >= level
     after = jnp.clip(jnp.argmax(reached), 1)
     low, high = signal[after - 1], signal[after]
     moment = after - 1 + clip((level - low) / at_least(high - low, 1e-9))
-    return jnp.where(reached[0], 0.0, jnp.where(reached.any(), moment, len(signal) - 1.0))
+    return once(jnp.where(reached[0], 0.0, jnp.where(reached.any(), moment, len(signal) - 1.0)))
 
 
 def value_at(signal: Array, moment: Array) -> Array:

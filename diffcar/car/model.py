@@ -12,6 +12,7 @@ _MASS = ("chassis.mass_kg",)
 _MASS_RADIUS = ("chassis.mass_kg", "tire.radius_m")
 _REDLINE = ("engine.redline_rpm",)
 
+
 # fmt: off
 class Chassis(eqx.Module):
     mass_kg: Array = dial(1200, "kg", (20, 60_000), "Mass, with the driver",

@@ -36,7 +36,9 @@ def split_path(path: str) -> tuple[str, tuple[int, ...]]:
     ):
         return name, tuple(int(part) for part in parts)
     fixes = {"number": f"{name}, which is one number", "axle": f"{name}.front or {name}.rear"}
-    raise InputError(f"unknown key {path}. Use {fixes.get(shape, f'{name}.0, {name}.1 and so on')}.")
+    raise InputError(
+        f"unknown key {path}. Use {fixes.get(shape, f'{name}.0, {name}.1 and so on')}."
+    )
 
 
 def suggest_dial(path: str) -> str:
@@ -132,7 +134,9 @@ def stack_cars(cars: Sequence[Car]) -> Car:
     for name in DIALS:
         if DIALS[name].shape in ("list", "curve"):
             if len({get_dial(car, name).shape for car in cars}) > 1:
-                raise InputError(f"{name} differs in length between the cars. Stack like with like.")
+                raise InputError(
+                    f"{name} differs in length between the cars. Stack like with like."
+                )
     return jax.tree.map(lambda *dials: jnp.stack(dials), *cars)
 
 

@@ -4,6 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
@@ -26,8 +27,8 @@ class Engine(eqx.Module):
     def of(car: Car) -> "Engine":
         dials = car.engine
         idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
-        corners = lerp(idle, redline, dials.torque_curve[:, 0])
-        torques = dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency
+        corners = once(lerp(idle, redline, dials.torque_curve[:, 0]))
+        torques = once(dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency)
         return Engine(
             idle_rad_per_s=idle,
             redline_rad_per_s=redline,

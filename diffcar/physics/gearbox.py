@@ -4,6 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, floats, lerp, mean_smoothstep, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
@@ -70,8 +71,8 @@ class Gearbox(eqx.Module):
         of the tick. So its timing moves smoothly with the dials, and has a gradient.
         """
         since = at_most(last.since_shift_s + dt, _SETTLED_S)
-        over = speed - in_gear(self.up_m_per_s, last.gear)
-        under = in_gear(self.down_m_per_s, last.gear) - speed
+        over = once(speed - in_gear(self.up_m_per_s, last.gear))
+        under = once(in_gear(self.down_m_per_s, last.gear) - speed)
         past, unlocked = at_least(over, under), since + dt - self.lockout_s
         due = (past >= 0) & (unlocked >= dt)
         change = at_least(jnp.abs(speed - last.speed_m_per_s), 1e-6)

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import angle, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.drivetrain import engine_rad_per_s
@@ -12,14 +13,25 @@ from diffcar.physics.wheels import WHEELS
 
 Observation = dict[str, Array]
 
+_PER_WHEEL = (
+    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}", "slip_angle_{}_deg",
+)  # fmt: skip
+# In the order of a trace file. JAX sorts a dict's keys, so the order cannot live in one.
+COLUMNS = (
+    "time_s", "throttle", "brake", "handbrake", "steer", "selector", "x_m", "y_m", "z_m",
+    "speed_m_per_s", "forward_m_per_s", "roll_deg", "pitch_deg", "yaw_deg", "yaw_rate_deg_per_s",
+    "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "steer_angle_deg",
+    *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
+)  # fmt: skip
+
 # A car this slow has no direction of travel worth reporting.
 _CRAWL_M_PER_S = 0.3
 
 
 def read(rig: Rig, state: State) -> Observation:
     body, vehicle, inputs = state.body, state.vehicle, state.inputs
-    frame = body.orientation.frame()
-    forward, velocity = frame.forward, frame.to_body(body.velocity_m_per_s)
+    frame = once(body.orientation.frame())
+    forward, velocity = frame.forward, once(frame.to_body(body.velocity_m_per_s))
     planar = root(velocity.x**2 + velocity.y**2)
     coupling = rig.gearbox.coupling(vehicle.gears, inputs.selector, rig.tick_s)
     sideslip = angle(velocity.y, velocity.x) * smoothstep(planar / _CRAWL_M_PER_S)

@@ -3,6 +3,7 @@
 import equinox as eqx
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import clip
 from diffcar.car.model import Car
 from diffcar.physics.assists import Assists
@@ -31,7 +32,7 @@ class Rig(eqx.Module):
 
     @staticmethod
     def of(car: Car, tick_s: float, substeps: int) -> "Rig":
-        chassis, front = Chassis.of(car), clip(car.gearbox.layout)
+        chassis, front = once(Chassis.of(car)), clip(car.gearbox.layout)
         return Rig(
             chassis=chassis,
             suspension=Suspension.of(car, chassis),

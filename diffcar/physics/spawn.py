@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import angle, at_least, floats
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.chassis import Body
@@ -20,13 +21,13 @@ from diffcar.world.model import World, ground_of
 def settle(rig: Rig, world: World, speed: Array, place: Vec3, yaw: Array) -> State:
     """One car at (place.x, place.y), and place.z above its rest height."""
     chassis, struts = rig.chassis, rig.suspension
-    height, normal = _ground_plane(rig, world, place, yaw)
+    height, normal = once(_ground_plane(rig, world, place, yaw))
 
     pressure = 0.5 * world.air_density_kg_per_m3 * speed**2
     weight = chassis.mass_kg * world.gravity_m_per_s2 * normal.z
     load = at_least(weight * chassis.weight_share + pressure * chassis.downforce_area_m2, 0.0)
-    compression = struts.compression_under(load)
-    squat = compression - struts.sag_m
+    compression = once(struts.compression_under(once(load)))
+    squat = once(compression - struts.sag_m)
     dive = (squat[0] - squat[2]) / chassis.wheelbase_m()
     ride_height = chassis.com_height_m - total(squat * chassis.weight_share)
 
@@ -34,8 +35,8 @@ def settle(rig: Rig, world: World, speed: Array, place: Vec3, yaw: Array) -> Sta
     left = normal.y * jnp.cos(yaw) - normal.x * jnp.sin(yaw)
     pitch, roll = angle(ahead, normal.z), -jnp.arcsin(left)
     zero, wheels = floats(0), floats([0, 0, 0, 0])
-    level = Quaternion.from_angles(yaw, pitch, roll)
-    orientation = level @ Quaternion.from_angles(zero, dive, zero)
+    level = once(Quaternion.from_angles(yaw, pitch, roll))
+    orientation = once(level @ Quaternion.from_angles(zero, dive, zero))
     forward = orientation.frame().forward
     return State(
         ticks=zero,
@@ -71,9 +72,9 @@ def _ground_plane(rig: Rig, world: World, place: Vec3, yaw: Array) -> tuple[Arra
     sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)
     above = Vec3(place.x + x * cos - y * sin, place.y + x * sin + y * cos, jnp.zeros_like(x))
     hit = sphere_cast(ground_of(world), above, Vec3(zero, zero, zero - 1), radius, near=zero)
-    centers = -hit.distance_m - hit.surface.sinkage_m
+    centers = once(-hit.distance_m - hit.surface.sinkage_m)
     rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
     rise_left = total(centers * y) / total(y * y)
     normal = Vec3(rise_left * sin - rise_ahead * cos, -rise_ahead * sin - rise_left * cos, zero + 1)
-    normal = normal.unit()
+    normal = once(normal).unit()
     return total(centers * rig.chassis.weight_share) - radius / normal.z, normal

@@ -93,4 +93,6 @@ def _environment() -> str:
     versions = [metadata.version(name) for name in ("jax", "jaxlib", "equinox")]
     flags = sorted(item for item in os.environ.items() if item[0].startswith(("XLA_", "JAX_")))
     device = jax.local_devices()[0].device_kind
-    return repr((code.hexdigest(), versions, sys.version, platform.machine(), processor, flags, device))
+    return repr(
+        (code.hexdigest(), versions, sys.version, platform.machine(), processor, flags, device)
+    )

@@ -1,5 +1,6 @@
 """A function compiled once for each structure of its arguments."""
 
+import contextlib
 from collections.abc import Callable
 from concurrent.futures import Future
 from threading import Lock, Thread
@@ -10,12 +11,14 @@ import numpy as np
 
 from diffcar.runtime import cache
 
+# The step is many tiny kernels. Handing them to other threads costs more than running them.
+_CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
+
 
 class Program:
-    """Like `jax.jit` for a function that returns one array, but it can compile in the background,
-    and it goes through the cache on disk."""
+    """Like `jax.jit`, but it compiles in the background and goes through the cache on disk."""
 
-    def __init__(self, function: Callable[..., jax.Array]) -> None:
+    def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._compiled: dict[Any, Future[Any]] = {}
         self._lock = Lock()
@@ -29,14 +32,14 @@ class Program:
             if (structure, types) not in self._compiled:
                 future = self._compiled[structure, types] = Future()
                 # In a thread: Ctrl-C is heard at once, and two programs can use two cores.
-                Thread(target=self._compile, args=(future, structure, types, wide)).start()
+                Thread(target=self._build, args=(future, structure, types, wide)).start()
             return self._compiled[structure, types]
 
-    def __call__(self, *args: Any) -> np.ndarray:
-        return np.asarray(self.prepare(*args).result()(*jax.tree.leaves(args)), dtype=float)
+    def __call__(self, *args: Any) -> Any:
+        return self.prepare(*args).result()(*jax.tree.leaves(args))
 
-    def _compile(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
-        def flat(*leaves: jax.Array) -> jax.Array:
+    def _build(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
+        def flat(*leaves: jax.Array) -> Any:
             return self._function(*jax.tree.unflatten(structure, leaves))
 
         try:
@@ -44,8 +47,15 @@ class Program:
             with jax.enable_x64(bool(wide)):
                 compiled = cache.load(signature)
                 if compiled is None:
-                    compiled = jax.jit(flat).lower(*types).compile()
+                    compiled = _compile(jax.jit(flat).lower(*types))
                     cache.store(signature, compiled)
             future.set_result(compiled)
         except BaseException as error:
             future.set_exception(error)
+
+
+def _compile(lowered: Any) -> Any:
+    # The options are XLA's own, and another release may not know them.
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        return lowered.compile(_CPU_OPTIONS)
+    return lowered.compile()

@@ -4,19 +4,19 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.safe import Real, floats
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.battery.pilot import (
+    hold_lane,
+)
+from diffcar.battery.signals import first_reaching, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
 from diffcar.world.model import World
 
-_SECONDS = 30.0
+_SECONDS = 40.0
 # What is left to go from here is under a millimeter.
 _STOPPED_M_PER_S = 0.1
 
@@ -33,13 +33,18 @@ class Brake(Maneuver):
     def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
         return floats(self.from_kmh * M_PER_S_PER_KMH), {}
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         return Inputs(brake=1.0, steer=hold_lane(rig, seen), selector="N"), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
-        speed = trace["speed_m_per_s"]
-        # Forward speed passes through zero as the body rocks back, where speed may skip it.
-        left = jnp.where(speed < 10 * _STOPPED_M_PER_S, trace["forward_m_per_s"], speed)
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return _speed_left(seen) <= _STOPPED_M_PER_S
+
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
+        speed, left = trace["speed_m_per_s"], _speed_left(trace)
         end = first_reaching(-left, -_STOPPED_M_PER_S)
         shortfall = jnp.where(left.min() > _STOPPED_M_PER_S, speed[-1] / speed[0], 0.0)
         distance = sum_until((speed[:-1] + speed[1:]) / 2, end) * rig.tick_s
@@ -47,3 +52,9 @@ class Brake(Maneuver):
 
     def _why_unfinished(self) -> str:
         return f"did not stop in {_SECONDS:g} s"
+
+
+def _speed_left(seen: Observation) -> Array:
+    # Forward speed passes through zero as the body rocks back, where speed may skip it.
+    speed = seen["speed_m_per_s"]
+    return jnp.where(speed < 10 * _STOPPED_M_PER_S, seen["forward_m_per_s"], speed)

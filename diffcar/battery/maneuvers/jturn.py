@@ -4,20 +4,17 @@ Front drive holds the lock and the handbrake, and pulls the nose round. Any othe
 handbrake for full throttle on the way, and runs on Sport unless told otherwise.
 """
 
-import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.safe import Real, at_least, floats, lerp, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
+from diffcar.battery.signals import first_reaching, share_above, value_at
 from diffcar.car.model import LEVELS, Car
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
 from diffcar.world.model import World
 
 _SECONDS = 10.0
@@ -50,9 +47,13 @@ class JTurn(Maneuver):
         memory = {"most_deg": floats(0), "past_s": floats(0)}
         return floats(self.speed_kmh * M_PER_S_PER_KMH), memory
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         most = at_least(memory["most_deg"], seen["yaw_deg"])
-        past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, _TURN_DEG, 0.01)
+        past = memory["past_s"] + rig.tick_s * share_above(
+            memory["most_deg"], most, _TURN_DEG, 0.01
+        )
         holding = 1 - smoothstep(past / _RELEASE_S)
         traded = smoothstep((most - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
         front = _front_drive(2 * rig.drive_share[0])
@@ -62,7 +63,9 @@ class JTurn(Maneuver):
             steer=holding,
         ), {"most_deg": most, "past_s": past}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         end = first_reaching(trace["yaw_deg"], _TURN_DEG)
         shortfall = at_least(1 - memory["most_deg"] / _TURN_DEG, 0.0)
         return {

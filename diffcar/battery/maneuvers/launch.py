@@ -4,16 +4,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.safe import Real, at_least, at_most, floats
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.battery.pilot import (
+    hold_lane,
+)
+from diffcar.battery.signals import first_reaching, share_above, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.physics.wheels import WHEELS, least
 from diffcar.world.model import World
 
 _WHEELSPIN_SLIP = 0.2
@@ -29,7 +30,7 @@ class Launch(Maneuver):
 
     to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")
     rollout_m: Real = setting(0, "m", (0, 10), "Distance before the clock starts")
-    limit_s: float = setting(30, "s", (1, 300), "Time allowed; a change recompiles", static=True)
+    limit_s: float = setting(40, "s", (1, 300), "Time allowed; a change recompiles", static=True)
 
     def _seconds(self) -> float:
         return self.limit_s
@@ -37,10 +38,17 @@ class Launch(Maneuver):
     def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
         return floats(0), {}
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         return Inputs(throttle=1.0, steer=hold_lane(rig, seen)), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return seen["forward_m_per_s"] >= self.to_kmh * M_PER_S_PER_KMH
+
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         speed, target = trace["forward_m_per_s"], self.to_kmh * M_PER_S_PER_KMH
         end = first_reaching(speed, target)
         start = first_reaching(trace["x_m"] - trace["x_m"][0], self.rollout_m)

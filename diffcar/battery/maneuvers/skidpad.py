@@ -4,20 +4,26 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
+from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.battery.pilot import (
+    YAW_GAIN_S,
+    hold_speed,
+    side_grip,
+    steer_to,
+)
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.physics.wheels import total
 from diffcar.world.model import World
 
-_SECONDS = 30.0
-_SETTLE_S = 3.0
+_SECONDS = 22.0
+_SETTLE_S = 2.0
+# Long enough after leaving the line to see whether the car rolls over.
+_AFTER_S = 1.5
 # Lateral acceleration in shares of what the tires should give: the ramp, the part of it that
 # the gradients per g are read from, and the least that counts as having held the circle.
 _RAMP = (0.15, 1.1)
@@ -50,20 +56,22 @@ class Skidpad(Maneuver):
         lift = 0.5 * world.air_density_kg_per_m3 * total(rig.chassis.downforce_area_m2)
         gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
         limit = grip * at_least(world.gravity_m_per_s2, 0.1) * gain
-        memory = dict.fromkeys(("off_m", "trim", "held", "best"), floats(0))
+        memory = dict.fromkeys(("off_m", "trim", "held", "best", "left_s"), floats(0))
         memory |= {"limit": limit, "on_line": floats(1)}
         return jnp.sqrt(_RAMP[0] * limit * self.radius_m), memory
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         dt, speed = rig.tick_s, at_least(seen["speed_m_per_s"], 1.0)
         off = root(seen["x_m"] ** 2 + (seen["y_m"] - self.radius_m) ** 2) - self.radius_m
         inside = smoothstep((_LINE_M - jnp.abs(off)) / _LINE_FADE_M)
-        on_line = at_most(memory["on_line"], inside)
-        held = lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S))
+        on_line = once(at_most(memory["on_line"], inside))
+        held = once(lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S)))
 
         pull = _SPRING_PER_S2 * off + _DAMPER_PER_S * (off - memory["off_m"]) / dt
         yaw_rate = speed / self.radius_m + pull / speed
-        error = yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
+        error = once(yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG)
         geometry = rig.chassis.wheelbase_m() / speed / (1 - rig.steering.wheel_share[2])
         lock = rig.steering.lock_at(speed)
         trim = clip(memory["trim"] + _TRIM_PER_S * dt * geometry * error, -lock, lock)
@@ -75,14 +83,20 @@ class Skidpad(Maneuver):
             "trim": trim,
             "held": held,
             "on_line": on_line,
+            "left_s": memory["left_s"] + dt * (on_line == 0),
             "best": at_least(memory["best"], held * on_line),
         }
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return memory["left_s"] > _AFTER_S
+
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         demand, limit_g = _demand(trace["time_s"]), memory["limit"] / STANDARD_GRAVITY_M_PER_S2
         window = at_least((demand - _LINEAR[0]) * (_LINEAR[1] - demand), 0.0)
         window *= smoothstep(10 * (memory["best"] / limit_g - demand))
-        turning = _turning_g(trace)
+        turning = once(_turning_g(trace))
 
         def per_g(signal: Array) -> Array:
             weight = window / (window.sum() + 1e-9)
@@ -93,7 +107,8 @@ class Skidpad(Maneuver):
 
         return {
             "lateral_g": memory["best"],
-            "understeer_deg_per_g": per_g(trace["steer_angle_deg"]) * (1 - rig.steering.wheel_share[2]),
+            "understeer_deg_per_g": per_g(trace["steer_angle_deg"])
+            * (1 - rig.steering.wheel_share[2]),
             "roll_deg_per_g": per_g(trace["roll_deg"]),
         }, self._shortfall(rig, memory["best"] / limit_g)
 

@@ -4,16 +4,19 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.safe import Real, at_least, at_most, floats, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.battery.pilot import (
+    hold_speed,
+    normal_load_n,
+    side_grip,
+)
+from diffcar.battery.signals import first_reaching
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.physics.wheels import least
 from diffcar.world.model import World
 
 _SECONDS = 5.0
@@ -54,11 +57,15 @@ class StepSteer(Maneuver):
         lock = rig.steering.lock_at(speed) * (1 - rig.steering.wheel_share[2])
         return speed, {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         throttle = hold_speed(rig, world, seen, floats(self.speed_kmh * M_PER_S_PER_KMH))
         return Inputs(throttle=throttle, steer=memory["steer"]), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         lateral, window = trace["lateral_g"], round(_STEADY_S / rig.tick_s)
         steady = at_least(lateral[-window:].mean(), 0.01)
         response = lateral / steady

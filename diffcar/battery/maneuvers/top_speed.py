@@ -7,17 +7,20 @@ should balance, and the run itself measures what is still to gain or lose.
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.fusion import once
+from diffcar.base.safe import at_least, at_most, clip, floats, lerp, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import YAW_GAIN_S, hold_lane, hold_speed, normal_load_n, road_load_n, side_grip, steer_to
-from diffcar.battery.signals import first_reaching, share_above, sum_until, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.battery.pilot import (
+    hold_lane,
+    normal_load_n,
+    road_load_n,
+)
+from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.physics.wheels import total
 from diffcar.world.model import World
 
 _SECONDS = 10.0
@@ -40,7 +43,8 @@ class TopSpeed(Maneuver):
         highest = jnp.append(gears.up_m_per_s[:-1], rig.engine.redline_rad_per_s / gearing[-1])
         lowest = jnp.append(0.0, highest[:-1])
         speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
-        spare = _spare_force_n(rig, world, speeds, gearing).ravel()
+        speeds = once(speeds)
+        spare = once(_spare_force_n(rig, world, speeds, gearing)).ravel()
         speeds = speeds.ravel()
 
         moment = first_reaching(-spare, 0.0)
@@ -52,10 +56,14 @@ class TopSpeed(Maneuver):
         memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
         return at_least(value_at(speeds, moment), shifted * 1.001), memory
 
-    def _pilot(self, rig: Rig, world: World, memory: Memory, seen: Observation) -> tuple[Inputs, Memory]:
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
         return Inputs(throttle=1.0, steer=hold_lane(rig, seen)), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> tuple[dict[str, Array], Array]:
+    def _score(
+        self, rig: Rig, memory: Memory, trace: Observation
+    ) -> tuple[dict[str, Array], Array]:
         speed, window = trace["forward_m_per_s"], round(_WINDOW_S / rig.tick_s)
         gaining = (speed[-1] - speed[-1 - window]) / (window * rig.tick_s)
         top = speed[-1] + gaining * memory["approach_s"]
@@ -69,11 +77,13 @@ class TopSpeed(Maneuver):
 def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Array:
     """Full throttle's force at a steady speed, less the road load."""
     engine, tire = rig.engine, rig.tire
-    needed = road_load_n(rig, world, speed)
-    driven = total(jnp.where(rig.drive_share > 0, rig.chassis.weight_share * tire.grip_scale, 0.0))
+    needed = once(road_load_n(rig, world, speed))
+    driven = jnp.where(rig.drive_share > 0, rig.chassis.weight_share * tire.grip_scale, 0.0)
+    driven = once(total(driven))
     grip = normal_load_n(rig, world, speed) * driven * world.friction * tire.longitudinal.peak_grip
     used = clip(needed / at_least(grip, 1.0), 0.0, 0.99)
     revs = speed * gearing * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used)))
+    revs = once(revs)
     fade = smoothstep((1 - revs / engine.redline_rad_per_s) / engine.limiter_span)
     held = engine.held_rad_per_s(floats(jnp.arange(len(gearing)) == 0))[:, None]
     return at_most(engine.torque_nm(at_least(revs, held)) * fade * gearing, grip) - needed

@@ -1,0 +1,3 @@
+from diffcar.cli.main import main
+
+main()

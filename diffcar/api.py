@@ -1,0 +1,25 @@
+"""Where each public name comes from. Import them from `diffcar`."""
+
+from diffcar import maneuvers as maneuvers
+from diffcar import terrain as terrain
+from diffcar.base.errors import InputError as InputError
+from diffcar.battery.maneuver import Maneuver as Maneuver
+from diffcar.battery.measure import measure as measure
+from diffcar.car.model import Car as Car
+from diffcar.car.paths import get_dial as get_dial
+from diffcar.car.paths import set_dials as set_dials
+from diffcar.car.paths import stack_cars as stack_cars
+from diffcar.formats.bands import load_bands as load_bands
+from diffcar.formats.cars import load_car as load_car
+from diffcar.formats.cars import save_car as save_car
+from diffcar.physics.inputs import Inputs as Inputs
+from diffcar.physics.tick import State as State
+from diffcar.runtime.drive import observe as observe
+from diffcar.runtime.drive import rollout as rollout
+from diffcar.runtime.drive import spawn as spawn
+from diffcar.runtime.drive import step as step
+from diffcar.tuning.bands import Band as Band
+from diffcar.tuning.bands import Bands as Bands
+from diffcar.tuning.fit import FitResult as FitResult
+from diffcar.tuning.fit import fit as fit
+from diffcar.world.model import World as World

@@ -1,0 +1,93 @@
+"""What the commands share: `--set`, the cache, and where text goes."""
+
+import dataclasses
+import json
+import sys
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from diffcar.base.errors import InputError, located
+from diffcar.car.build import flatten
+from diffcar.formats.bands import changed_world, read_bands
+from diffcar.formats.files import check_writable, same_file
+from diffcar.runtime import cache
+from diffcar.tuning.bands import Bands
+from diffcar.world.model import World
+
+
+@dataclasses.dataclass(frozen=True)
+class Changes:
+    """The `--set` flags."""
+
+    car: list[tuple[str, Any]]
+    world: dict[str, Any]
+
+    @staticmethod
+    def parse(flags: Sequence[str]) -> "Changes":
+        changes = Changes([], {})
+        for flag in flags:
+            path, equals, text = (part.strip() for part in flag.partition("="))
+            if not (path and equals and text):
+                raise InputError(f"--set {flag}: write PATH=VALUE, as in chassis.mass_kg=1200.")
+            for name, value in flatten({path: _value(text)}):
+                if name.startswith("world."):
+                    changes.world[name.removeprefix("world.")] = value
+                else:
+                    changes.car.append((name, value))
+        return changes
+
+    def on_world(self, world: World) -> World:
+        with located("--set"):
+            return changed_world(world, self.world)
+
+    def on_bands(self, path: Path | None) -> Bands:
+        bands = Bands() if path is None else read_bands(path)
+        return dataclasses.replace(bands, world=self.on_world(bands.world))
+
+
+def _value(text: str) -> Any:
+    try:
+        return float(text)
+    except ValueError:
+        pass
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return text
+
+
+def use_cache() -> None:
+    cache.use_folder(cache.default_folder())
+
+
+def check_output(out: Path, inputs: Mapping[str, Path | None]) -> None:
+    check_writable(out)
+    for role, path in inputs.items():
+        if path is not None and same_file(out, path):
+            raise InputError(f"--out {out} is the {role} file. Choose another name.")
+
+
+class Output:
+    """With `--json`, standard output is that one object, and people's text is dropped."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        if sys.stdout.encoding.lower() != "utf-8" and hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(errors="replace")  # pyright: ignore[reportAttributeAccessIssue]
+        self._console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
+
+    def say(self, *parts: RenderableType, style: str | None = None) -> None:
+        for part in parts:
+            self._console.print(part, style=style, soft_wrap=isinstance(part, str))
+
+    def waiting(self, message: str) -> Any:
+        """A spinner, in a terminal, for as long as this context lasts."""
+        return self._console.status(message)
+
+    def result(self, content: Mapping[str, Any]) -> None:
+        if self._as_json:
+            print(json.dumps(content, allow_nan=False))

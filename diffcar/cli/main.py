@@ -1,0 +1,165 @@
+"""The commands and their flags. Each does its work in the module of its name."""
+
+import json as json_module
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, CycloptsError, Parameter
+
+from diffcar.base.errors import InputError
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+app = App(
+    name="diffcar",
+    help="A differentiable vehicle model: state how the car should drive, and get the dials.",
+    default_parameter=Parameter(negative=(), show_default=False, json_list=False),
+    result_action="return_value",
+)
+
+Changes = Annotated[
+    list[str] | None,
+    Parameter(name="--set", help="PATH=VALUE: change a dial of the car or the world. Repeats."),
+]
+Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+
+
+@app.command
+def fit(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    free: list[str] | None = None,
+    fix: list[str] | None = None,
+    optimizer: str | None = None,
+    max_steps: int | None = None,
+    out: Path | None = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Fit a car's dials to its bands, and save the tuned car.
+
+    Parameters
+    ----------
+    car
+        A car file, a recipe file, or a bundled class: hatch, coupe, kart or pickup.
+    bands
+        A bands file or a bundled name.
+    free
+        Move only these dials. Repeats. `default` stands for the usual set.
+    fix
+        Do not move this dial. Repeats.
+    optimizer
+        gauss-newton (the default), or the name of an optax optimizer, such as adam.
+    max_steps
+        Stop after this many steps.
+    out
+        Where to save the tuned car. By default NAME-tuned.toml, here.
+    """
+    from diffcar.cli.fit import fit_command
+
+    return fit_command(car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json)
+
+
+@app.command
+def battery(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Measure a car, and compare it with its bands.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        A bands file or a bundled name. Without it, the car is only measured.
+    only
+        Report only this maneuver. Repeats.
+    """
+    from diffcar.cli.battery import battery_command
+
+    return battery_command(car, bands, only or [], changes or [], json)
+
+
+@app.command
+def run(
+    car: str,
+    /,
+    *,
+    script: Path,
+    out: Path,
+    speed_kmh: float = 0.0,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Play an input script, and write the trace as CSV.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    script
+        CSV with time_s, and any of throttle, brake, handbrake, steer and selector.
+    out
+        Where to write the trace.
+    speed_kmh
+        Speed at the start.
+    """
+    from diffcar.cli.run import run_command
+
+    return run_command(car, script, out, speed_kmh, changes or [], json)
+
+
+@app.command
+def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = False) -> int:
+    """List the dials, with value, unit, ranges and meaning.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name. Without it, the defaults.
+    """
+    from diffcar.cli.dials import dials_command
+
+    return dials_command(car, changes or [], json)
+
+
+def dispatch(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    try:
+        return app(list(arguments), exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        message = f"{error} See `diffcar --help`."
+    except InputError as error:
+        message = str(error)
+    print(f"error: {message}", file=sys.stderr)
+    if "--json" in arguments:
+        print(json_module.dumps({"ok": False, "error": message}))
+    return BAD_INPUT
+
+
+def main() -> None:
+    # So that a polite kill, like Ctrl-C, lets a fit save its best car.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        status = dispatch(sys.argv[1:])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        status = INTERRUPTED
+    except BrokenPipeError:
+        status = 1
+    # A normal exit would wait for a compile that is no longer wanted.
+    os._exit(status)

@@ -1,0 +1,35 @@
+"""`diffcar run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from diffcar.base.dial import Dial
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import find
+from diffcar.formats.scripts import read_script
+from diffcar.formats.traces import write_trace
+from diffcar.runtime.playback import play
+from diffcar.world.model import World
+
+_SPEED = Dial(0.0, "km/h", (-500, 500), "Speed at the start")
+
+
+def run_command(
+    source: str, script_path: Path, out: Path, speed_kmh: float, flags: Sequence[str], as_json: bool
+) -> int:
+    changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
+    car, _ = read_car(car_path, changes.car)
+    world = changes.on_world(World())
+    speed = _SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
+    script = read_script(script_path, world.tick_hz)
+    check_output(out, {"car": car_path, "script": script_path})
+
+    use_cache()
+    with output.waiting("Driving (the first run compiles)"):
+        write_trace(out, play(car, world, speed, script.inputs, script.ticks), world.tick_hz)
+    seconds = script.ticks / world.tick_hz
+    output.say(f"Saved {out}: {script.ticks} ticks, {seconds:g} s.")
+    output.result({"ok": True, "out": str(out), "ticks": script.ticks, "time_s": seconds})
+    return 0

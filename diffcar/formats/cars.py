@@ -1,0 +1,116 @@
+"""Car files."""
+
+from collections.abc import Iterable, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomlkit
+from tomlkit.items import InlineTable
+
+from diffcar.base.dial import AXLES, Dial, plain
+from diffcar.base.errors import InputError, located
+from diffcar.car.build import build_car, check_order, flatten, plain_dials
+from diffcar.car.model import Car
+from diffcar.car.paths import DIALS
+from diffcar.formats.files import Source, find, read_text, writing
+from diffcar.formats.toml import FORMAT, LIMIT_MB, read_toml, text_at
+
+
+def load_car(source: Source) -> Car:
+    """The car in a file, or the bundled one of that name."""
+    return read_car(find(source, "cars"))[0]
+
+
+def read_car(path: Path, changes: Iterable[tuple[str, Any]] = ()) -> tuple[Car, str]:
+    """A file's car, with these dials changed, and its name."""
+    with located(path):
+        table = read_toml(path)
+        name = text_at(table, "name", default=path.stem)
+        table.pop("name", None)
+        if "car" in table:
+            raise InputError("this is a recipe, not a car. Give it to `diffcar fit`.")
+        if not table:
+            raise InputError("it sets no dial. Start from a bundled car's file.")
+        car = build_car(flatten(table))
+    if changes := list(changes):
+        with located(f"{path} with --set"):
+            car = build_car(flatten(table), changes)
+    return car, name
+
+
+def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
+    """Write every dial of a car. `like` is a car file whose name, comments and order it keeps."""
+    path = Path(path)
+    with located(path):
+        text = car_text(car, None if like is None else find(like, "cars"), path.stem)
+    with writing(path) as file:
+        file.write(text)
+
+
+def car_text(car: Car, like: Path | None, name: str) -> str:
+    dials = plain_dials(car)
+    check_order(dials)
+    text, given = "", {}
+    if like is not None:
+        given = read_toml(like)
+        name = read_car(like)[1]
+        text = read_text(like, LIMIT_MB)
+    head = {"format": FORMAT, "name": name}
+    document = tomlkit.parse(text)
+    missing = tomlkit.dumps({key: value for key, value in head.items() if key not in document})
+    document = tomlkit.parse(missing + text.rstrip("\n") + "\n" if text else missing)
+    _drop_pieces(document, given)
+    for path, value in dials.items():
+        _put(document, path, DIALS[path], value)
+    return tomlkit.dumps(document)
+
+
+def _drop_pieces(document: Any, given: dict[str, Any], prefix: str = "") -> None:
+    """Remove dials that the source spells in a way that cannot be edited in place."""
+    for key, value in given.items():
+        spec = DIALS.get(prefix + key)
+        listed = spec is not None and spec.shape != "axle" and isinstance(value, dict)
+        if "." in key or listed:
+            del document[key]
+        elif isinstance(value, dict):
+            _drop_pieces(document[key], value, f"{prefix}{key}.")
+
+
+def _put(document: Any, path: str, spec: Dial, value: np.ndarray) -> None:
+    *tables, key = path.split(".")
+    table = document
+    for name in tables:
+        if name not in table:
+            table[name] = tomlkit.table() if table is document else tomlkit.inline_table()
+        table = table[name]
+
+    def update(table: Any, key: str, new: Any) -> None:
+        # An unchanged value keeps its spelling.
+        if key not in table or not _same(table[key], new):
+            table[key] = new
+
+    if spec.shape != "axle":
+        words = {number: word for word, number in spec.choices.items()}
+        update(table, key, words.get(float(value), _written(value)) if words else _written(value))
+    elif isinstance(table.get(key), MutableMapping):
+        for axle, number in zip(AXLES, value, strict=True):
+            update(table[key], axle, _written(number))
+    else:
+        update(table, key, _written(value[0]) if value[0] == value[1] else _pair(value))
+
+
+def _pair(value: np.ndarray) -> InlineTable:
+    front, rear = _written(value)
+    return tomlkit.value(f"{{ front = {front!r}, rear = {rear!r} }}")  # pyright: ignore[reportReturnType]
+
+
+def _written(value: Any) -> Any:
+    if np.ndim(value):
+        return [_written(item) for item in value]
+    number = plain(value)
+    return int(number) if number.is_integer() else number
+
+
+def _same(old: Any, new: Any) -> bool:
+    return (old.unwrap() if hasattr(old, "unwrap") else old) == new

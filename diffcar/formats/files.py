@@ -1,0 +1,99 @@
+"""Finding, reading and writing files, for every format."""
+
+import codecs
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal, TextIO
+
+from diffcar.base.errors import InputError, suggest
+
+Source = str | os.PathLike[str]
+Folder = Literal["cars", "bands", "fit"]
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def bundled(folder: Folder) -> dict[str, Path]:
+    """The bundled files of one kind, by name: inside an installed package, or beside a checkout's."""
+    installed = _PACKAGE / "bundled" / folder
+    place = installed if installed.is_dir() else _PACKAGE.parent / folder
+    return {path.stem: path for path in sorted(place.glob("*.toml"))}
+
+
+def find(source: Source, folder: Folder, beside: Path = Path()) -> Path:
+    """A file, or else the bundled one of that name."""
+    path, names = beside / os.path.expanduser(source), bundled(folder)
+    if os.path.exists(path) and not os.path.isdir(path):
+        return path
+    if os.fspath(source) in names:
+        return names[os.fspath(source)]
+    if os.path.isdir(path):
+        raise InputError(f"{path}: this is a folder. Name a file, or one of: {', '.join(names)}.")
+    nearby = [f"{source}.toml"] if os.path.isfile(f"{path}.toml") else []
+    fix = suggest(os.fspath(source), nearby or names)
+    raise InputError(f"{path}: no such file, and no bundled one has that name. {fix}")
+
+
+def read_text(path: Path, limit_mb: float) -> str:
+    """The text of a file as editors and spreadsheets save it, with plain line ends."""
+    limit = int(limit_mb * 1e6)
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
+    if len(content) > limit:
+        raise InputError(f"is over the limit of {limit_mb:g} MB. Check that it is the right file.")
+    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError("is not a text file. Save it as UTF-8 text.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_writable(path: Path) -> None:
+    if os.path.isdir(path) or not path.name:
+        raise InputError(f"{path}: this is a folder. Name a file to write.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"{path}: this is not an ordinary file. Name a file to write.")
+    if not os.path.isdir(path.parent):
+        raise InputError(f"{path}: the folder {path.parent} does not exist. Create it first.")
+    if not os.access(path.parent, os.W_OK):
+        raise InputError(f"{path}: the folder cannot be written to. Choose another.")
+
+
+def same_file(one: Path, other: Path) -> bool:
+    return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole."""
+    check_writable(path)
+    target = path.resolve()
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        with partial.open("x", encoding="utf-8", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, partial)
+        partial.replace(target)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another.") from None
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -1,0 +1,125 @@
+"""Input scripts: CSV with a time column, in which each row holds until the next."""
+
+import csv
+import dataclasses
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.base.dial import Dial
+from diffcar.base.errors import InputError, located, suggest
+from diffcar.formats.files import read_text
+from diffcar.physics.inputs import SELECTORS
+
+LIMIT_MB = 50
+LIMIT_S = 14_400
+LIMIT_TICKS = 1_000_000
+
+_PEDAL = Dial(0.0, "", (0, 1), "A pedal")
+_COLUMNS = {
+    "time_s": Dial(0.0, "s", (0, LIMIT_S), "When the row begins"),
+    "throttle": _PEDAL,
+    "brake": _PEDAL,
+    "handbrake": _PEDAL,
+    "steer": Dial(0.0, "", (-1, 1), "Positive to the left"),
+    "selector": Dial(SELECTORS["D"], "", (-1, 1), "D, N or R"),
+}
+_SELECTOR_WORDS = {"DRIVE": "D", "NEUTRAL": "N", "REVERSE": "R"}
+_HEADER_WITHIN_LINES = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Script:
+    """Each input at each tick."""
+
+    ticks: int
+    inputs: dict[str, np.ndarray]
+
+
+def read_script(path: Path, tick_hz: float) -> Script:
+    with located(path):
+        rows = list(_rows(read_text(path, LIMIT_MB)))
+        times = np.array([row[0] for row in rows])
+        # The slack keeps 0.14 s, which is 7.000000000000001 ticks, from starting a tick late.
+        starts = np.ceil(times * tick_hz - 1e-6).astype(int)
+        ticks = int(starts[-1]) if rows else 0
+        if ticks < 1:
+            raise InputError("the run has no length. Add a last row with the time_s where it ends.")
+        if ticks > LIMIT_TICKS:
+            raise InputError(f"the run is {ticks} ticks long. Keep it to {LIMIT_TICKS}.")
+        table = np.array([[spec.default for spec in _COLUMNS.values()], *rows])
+        held = table[np.searchsorted(starts, np.arange(ticks), side="right")]
+        return Script(ticks, dict(list(zip(_COLUMNS, held.T, strict=True))[1:]))
+
+
+def _rows(text: str) -> Iterator[list[float]]:
+    lines = text.split("\n")
+    first, delimiter, header = _header(lines)
+    row = {name: spec.default for name, spec in _COLUMNS.items()}
+    last_time = -math.inf
+    for number, line in enumerate(lines[first + 1 :], first + 2):
+        with located(f"line {number}"):
+            cells = _cells(line, delimiter)
+            if not any(cells) or cells[0].startswith("#"):
+                continue
+            named = dict(zip(header, cells, strict=False))
+            if any(cells[len(header) :]) or any(
+                c for h, c in zip(header, cells, strict=False) if not h
+            ):
+                raise InputError(
+                    "a value has no column name. Remove it, and write decimals with a point."
+                )
+            if not named.get("time_s"):
+                raise InputError("time_s is blank. Give every row its time.")
+            # A blank cell holds the value above it.
+            row |= {name: _value(name, cell) for name, cell in named.items() if cell}
+            if row["time_s"] <= last_time:
+                raise InputError(
+                    f"time_s is {row['time_s']:g}, after {last_time:g}. Make the times rise."
+                )
+            last_time = row["time_s"]
+        yield list(row.values())
+
+
+def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+    """The header's line, its delimiter and its names. Titles above it are passed over."""
+    for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
+        delimiter = max(",;\t|", key=line.count)
+        names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in _cells(line, delimiter)]
+        if "time_s" not in names or line.lstrip().startswith("#"):
+            continue
+        for name in filter(None, names):
+            if name not in _COLUMNS:
+                raise InputError(
+                    f"line {index + 1}: unknown column {name}. {suggest(name, _COLUMNS)}"
+                )
+            if names.count(name) > 1:
+                raise InputError(f"line {index + 1}: two columns are named {name}. Keep one.")
+        return index, delimiter, names
+    raise InputError(f"no column is named time_s. Start with a header like {','.join(_COLUMNS)}.")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        raise InputError("this is not CSV. Save it as comma-separated text.") from None
+    return [cell.strip() for cell in cells]
+
+
+def _value(name: str, cell: str) -> float:
+    if name == "selector":
+        letter = _SELECTOR_WORDS.get(cell.upper(), cell.upper())
+        if letter not in SELECTORS:
+            raise InputError(f"selector is {cell!r}. Use D, N or R.")
+        return SELECTORS[letter]
+    if name == "time_s" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
+        raise InputError(f"time_s is {cell}, which may be thousands or a decimal. Use a point.")
+    try:
+        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        return _COLUMNS[name].number(name, cell)
+    return _COLUMNS[name].number(name, value)

@@ -1,0 +1,64 @@
+"""TOML documents that carry a format number."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.formats.files import read_text
+
+FORMAT = 1
+LIMIT_MB = 1
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """The file's content, less its `format`, which is checked."""
+    text = read_text(path, LIMIT_MB)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain(str(error), text)) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            "broken TOML: a value is nested too deep or is too long. Fix it."
+        ) from None
+    version = table.pop("format", FORMAT)
+    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
+        raise InputError(f"format is {version!r}. Use format = {FORMAT}.")
+    if version > FORMAT:
+        raise InputError(
+            f"format = {version} is newer than this diffcar, which reads format {FORMAT}. "
+            "Upgrade diffcar."
+        )
+    return table
+
+
+def _explain(error: str, text: str) -> str:
+    place = re.search(r"at line (\d+)", error)
+    lines = text.split("\n") if place else text.rstrip().split("\n")
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    line = lines[number - 1].strip()[:100]
+    if re.search(r"overwrite|twice|Duplicate", error):
+        fix = "Keep only one of the two."
+    elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):
+        fix = "Write numbers with a decimal point, and no commas."
+    elif re.search("[“”‘’]", line):  # noqa: RUF001
+        fix = "Use straight quotes."
+    else:
+        fix = 'Write [table], key = 1.5 or key = "text", and close every bracket and quote.'
+    return f"broken TOML on line {number}, `{line}`: {error.split(' (at ')[0]}. {fix}"
+
+
+def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "") -> None:
+    for key in table:
+        if key not in known:
+            raise InputError(f"unknown key {prefix}{key}. {suggest(key, known)}")
+
+
+def text_at(table: Mapping[str, Any], key: str, prefix: str = "", default: str = "") -> str:
+    value = table.get(key, default)
+    if not isinstance(value, str):
+        raise InputError(f"{prefix}{key} is {value!r}. Use text in quotes.")
+    return value

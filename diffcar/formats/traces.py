@@ -1,0 +1,36 @@
+"""Traces: CSV with a row per tick."""
+
+import csv
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.base.errors import InputError
+from diffcar.formats.files import writing
+from diffcar.physics.inputs import SELECTORS
+from diffcar.physics.observe import COLUMNS
+
+_LETTERS = {number: letter for letter, number in SELECTORS.items()}
+
+
+def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_hz: float) -> None:
+    with writing(path) as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        done = 0
+        for stretch in stretches:
+            times = (done + 1 + np.arange(len(stretch["time_s"]))) / tick_hz
+            finite = np.isfinite(np.stack(list(stretch.values()))).all(axis=0)
+            if not finite.all():
+                raise InputError(
+                    f"the simulation diverged at {times[~finite][0]:g} s, so {path} was not "
+                    "written. Raise world.tick_hz, or soften the car."
+                )
+            # Adding zero turns -0.0 into 0.0.
+            text = {name: (values + 0).astype(str) for name, values in stretch.items()}
+            text["time_s"] = times.round(9).astype(str)
+            text["gear"] = stretch["gear"].round().astype(int).astype(str)
+            text["selector"] = np.array([_LETTERS[value] for value in stretch["selector"].tolist()])
+            writer.writerows(zip(*(text[name].tolist() for name in COLUMNS), strict=True))
+            done += len(times)

@@ -1,0 +1,41 @@
+"""A long run of given inputs, in stretches, so that its length neither recompiles nor fills memory."""
+
+from collections.abc import Iterator, Mapping
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from diffcar.base.safe import floats
+from diffcar.car.model import Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import COLUMNS
+from diffcar.physics.tick import State
+from diffcar.runtime.drive import rollout, spawn
+from diffcar.runtime.program import Program
+from diffcar.world.model import World
+
+_STRETCH_TICKS = 500
+
+
+def _start(car: Car, world: World, speed: Array) -> State:
+    return spawn(car, world, speed_m_per_s=speed)
+
+
+def _stretch(car: Car, world: World, state: State, inputs: Inputs) -> tuple[State, Array]:
+    state, trace = rollout(car, world, state, inputs)
+    return state, jnp.stack([trace[name] for name in COLUMNS])
+
+
+_START, _STRETCH = Program(_start), Program(_stretch)
+
+
+def play(
+    car: Car, world: World, speed_m_per_s: float, inputs: Mapping[str, np.ndarray], ticks: int
+) -> Iterator[dict[str, np.ndarray]]:
+    state = _START(car, world, floats(speed_m_per_s))
+    for first in range(0, ticks, _STRETCH_TICKS):
+        rows = np.minimum(first + np.arange(_STRETCH_TICKS), ticks - 1)
+        given = Inputs(**{name: values[rows] for name, values in inputs.items()})
+        state, trace = _STRETCH(car, world, state, given)
+        yield dict(zip(COLUMNS, np.asarray(trace)[:, : ticks - first], strict=True))

@@ -1,0 +1,78 @@
+"""Targets for a car's metrics."""
+
+import dataclasses
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.battery.maneuver import Maneuver
+from diffcar.battery.maneuvers import CORE
+from diffcar.world.model import World
+
+_LARGEST_LIMIT = 1e9
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Band:
+    """The range that a metric, such as "launch.time_s", should fall in. One end may be open."""
+
+    metric: str
+    min: float | None = None
+    max: float | None = None
+    basis: str = ""
+    deviation: str = ""
+
+    def __post_init__(self) -> None:
+        for key, limit in (("min", self.min), ("max", self.max)):
+            is_number = isinstance(limit, numbers.Real) and not isinstance(limit, bool)
+            if limit is not None and not (is_number and abs(limit) <= _LARGEST_LIMIT):
+                raise InputError(
+                    f"{self.metric}.{key} is {limit!r}. Use a number within ±{_LARGEST_LIMIT:g}, "
+                    "or leave it out for an open end."
+                )
+        if self.min is None and self.max is None:
+            raise InputError(f"{self.metric} has no limits. Give it a min, a max or both.")
+        if self.low > self.high:
+            raise InputError(
+                f"{self.metric} has min {self.min:g} over max {self.max:g}. "
+                "Swap them, or lower min."
+            )
+
+    @property
+    def low(self) -> float:
+        return -math.inf if self.min is None else self.min
+
+    @property
+    def high(self) -> float:
+        return math.inf if self.max is None else self.max
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Bands:
+    """Bands, with the maneuvers and the world that they are measured in.
+
+    `maneuvers` replaces or adds to the core battery, by name.
+    """
+
+    bands: Sequence[Band] = ()
+    maneuvers: Mapping[str, Maneuver] = dataclasses.field(default_factory=dict)
+    world: World = dataclasses.field(default_factory=World)
+
+    def __post_init__(self) -> None:
+        maneuvers = {name: kind() for name, kind in CORE.items()} | dict(self.maneuvers)
+        object.__setattr__(self, "maneuvers", maneuvers)
+        object.__setattr__(self, "bands", tuple(self.bands))
+        for band in self.bands:
+            check_metric(band.metric, maneuvers)
+
+
+def check_metric(metric: str, maneuvers: Mapping[str, Maneuver]) -> None:
+    known = [f"{name}.{key}" for name, maneuver in maneuvers.items() for key in maneuver.metrics]
+    if metric not in known:
+        near = [name for name in known if maneuver_of(name) == maneuver_of(metric)]
+        raise InputError(f"unknown metric {metric}. {suggest(metric, near or known)}")
+
+
+def maneuver_of(metric: str) -> str:
+    return metric.rpartition(".")[0]

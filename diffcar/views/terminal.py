@@ -1,0 +1,105 @@
+"""Tables for the terminal. Users' text goes in as text, never as markup."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.table import Table
+from rich.text import Text
+
+from diffcar.base.dial import Dial
+from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.verdict import Verdict
+
+
+def table(
+    headers: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Sequence[int] = ()
+) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        justify = "right" if index in right else "left"
+        grid.add_column(header, justify=justify, overflow="fold", no_wrap=index == 0)
+    for row in rows:
+        grid.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return grid
+
+
+def verdict_table(verdict: Verdict, before: Verdict | None = None, *, everything: bool) -> Table:
+    """The banded metrics, or all of them."""
+    banded = {band.metric: band for band in verdict.bands}
+    rows = []
+    for metric, value in verdict.metrics.items():
+        band = banded.get(metric)
+        if band or everything:
+            values = [before.metrics[metric], value] if before else [value]
+            limits = [_limits(band), _light(verdict, band)] if band else ["", ""]
+            rows.append([metric, *map(_measured, values), *(limits if banded else [])])
+    headers = ["metric", *(["before", "after"] if before else ["value"])]
+    return table([*headers, *(["band", ""] if banded else [])], rows, range(1, len(headers)))
+
+
+def unfinished_lines(verdict: Verdict, *, everything: bool) -> list[str]:
+    banded = {maneuver_of(band.metric) for band in verdict.bands}
+    return [
+        f"{name} did not finish: {reason}."
+        for name, reason in verdict.unfinished.items()
+        if everything or name in banded
+    ]
+
+
+def changes_table(changed: Mapping[str, tuple[float, float]], at_bound: Sequence[str]) -> Table:
+    rows = [
+        [
+            path,
+            f"{before:g}",
+            f"{after:g}",
+            f"{after / before - 1:+.1%}" if before else "",
+            "at its bound" if path in at_bound else "",
+        ]
+        for path, (before, after) in changed.items()
+    ]
+    return table(["dial", "before", "after", "change", ""], rows, right=(1, 2, 3))
+
+
+def dial_lines(path: str, spec: Dial, value: Any, fit: Sequence[float] | None) -> Text:
+    """Two lines, because a row of six columns does not fit a terminal."""
+    ranges = f"valid {valid_text(spec)}"
+    if fit:
+        ranges += f"; {'free' if spec.free else 'if freed'} {fit[0]:g} to {fit[1]:g}"
+    return Text.assemble(
+        (path, "bold"),
+        f" = {value_text(spec, value)} {spec.unit}".rstrip(),
+        f"\n    {spec.meaning}. ",
+        (f"({ranges})", "dim"),
+    )
+
+
+def valid_text(spec: Dial) -> str:
+    return ", ".join([*spec.choices, f"{spec.valid[0]:g} to {spec.valid[1]:g}"])
+
+
+def value_text(spec: Dial, value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if spec.shape == "axle" and np.ndim(value):
+        front, rear = value
+        return f"{front:g}" if front == rear else f"front {front:g}, rear {rear:g}"
+    if np.ndim(value):
+        return f"[{', '.join(value_text(spec, item) for item in value)}]"
+    words = {number: word for word, number in spec.choices.items()}
+    return words.get(float(value), f"{value:g}")
+
+
+def _measured(value: float | None) -> str:
+    return "unfinished" if value is None else f"{value:.4g}" if abs(value) >= 1 else f"{value:.3f}"
+
+
+def _limits(band: Band) -> str:
+    if band.min is None or band.max is None:
+        return f"at most {band.max:g}" if band.min is None else f"at least {band.min:g}"
+    return f"{band.min:g} to {band.max:g}"
+
+
+def _light(verdict: Verdict, band: Band) -> Text:
+    return Text("green", "green") if verdict.holds(band) else Text("RED", "bold red")
