@@ -67,12 +67,12 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
     )
     binary = jnp.repeat(jnp.stack([floats(m.input) for m in maneuvers]), count)
 
-    def advance(run: _Run) -> tuple[_Run, Observation]:
+    def advance(run: _Run) -> tuple[_Run, list[Observation]]:
         seen = once(read(rig, run.state))
         over = run.state.ticks >= jnp.repeat(floats(ticks), count)
         live = run.live & ~over
-        wishes, memories, done = [], [], []
-        lanes = zip(maneuvers, rigs, run.memories, split(seen), split(live), strict=True)
+        views, wishes, memories, done = split(seen), [], [], []
+        lanes = zip(maneuvers, rigs, run.memories, views, split(live), strict=True)
         for m, r, memory, view, keep in lanes:
             inputs, changes = _over(m._pilot, -1, None, -1, -1)(r, world, memory, view)
             wishes.append(inputs)
@@ -82,11 +82,11 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
         inputs = tapped(once(_join(wishes)), binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (live & (run.state.body.orientation.frame().up.z < _ROLLED))
         state = tick(rig, world, run.state, inputs)
-        return _Run(state, memories, live & ~_join(done), rolled), seen
+        return _Run(state, memories, live & ~_join(done), rolled), views
 
     live = jnp.ones(speeds.shape, bool)
-    run, trace = _drive(advance, _Run(state, [m for _, m in starts], live, ~live), max(ticks))
-    parts = zip(maneuvers, rigs, run.memories, split(trace), split(run.rolled), ticks, strict=True)
+    run, traces = _drive(advance, _Run(state, [m for _, m in starts], live, ~live), max(ticks))
+    parts = zip(maneuvers, rigs, run.memories, traces, split(run.rolled), ticks, strict=True)
     return [
         _over(functools.partial(_outcome, m, world, end), -1, -1, -1, -1)(r, memory, rows, rolled)
         for m, r, memory, rows, rolled, end in parts
@@ -94,9 +94,10 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
 
 
 def _drive(
-    advance: Callable[[_Run], tuple[_Run, Observation]], run: _Run, ticks: int
-) -> tuple[_Run, Observation]:
-    """Advance until no lane is live. The rest of the trace is zeros.
+    advance: Callable[[_Run], tuple[_Run, list[Observation]]], run: _Run, ticks: int
+) -> tuple[_Run, list[Observation]]:
+    """Advance until no lane is live. The rest of each trace is zeros, and unread columns
+    are compiled away.
 
     A `while_loop` has no reverse derivative, so this is a scan that skips whole stretches.
     """
@@ -104,17 +105,17 @@ def _drive(
     recomputed = jax.checkpoint(lambda run, _: advance(run), prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
 
     @jax.jit
-    def go(run: _Run) -> tuple[_Run, Observation]:
+    def go(run: _Run) -> tuple[_Run, list[Observation]]:
         return lax.scan(recomputed, run, length=_STRETCH_TICKS)
 
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(go, run)[1])
 
     @functools.partial(jax.checkpoint, prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
-    def stretch(run: _Run, _: None) -> tuple[_Run, Observation]:
+    def stretch(run: _Run, _: None) -> tuple[_Run, list[Observation]]:
         return lax.cond(run.live.any(), go, lambda run: (run, blank), run)
 
-    run, trace = lax.scan(stretch, run, length=math.ceil(ticks / _STRETCH_TICKS))
-    return run, {name: rows.reshape(-1, rows.shape[-1]) for name, rows in trace.items()}
+    run, traces = lax.scan(stretch, run, length=math.ceil(ticks / _STRETCH_TICKS))
+    return run, jax.tree.map(lambda rows: rows.reshape(-1, rows.shape[-1]), traces)
 
 
 def _lane_rigs(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> Rig:

@@ -14,6 +14,9 @@ from diffcar.runtime import cache
 # The step is many tiny kernels. Handing them to other threads costs more than running them.
 _CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
 
+# Tracing holds the interpreter. In turn, one program compiles while the next is traced.
+_TRACING = Lock()
+
 
 class Program:
     """Like `jax.jit`, but it compiles in the background and goes through the cache on disk."""
@@ -27,31 +30,47 @@ class Program:
         """Start to compile for arguments like these, unless that is done or under way."""
         leaves, structure = jax.tree.flatten(args)
         types = tuple(jax.ShapeDtypeStruct(np.shape(leaf), leaf.dtype) for leaf in leaves)
-        wide = jax.dtypes.canonicalize_dtype(float) == np.float64
         with self._lock:
             if (structure, types) not in self._compiled:
                 future = self._compiled[structure, types] = Future()
                 # In a thread: Ctrl-C is heard at once, and two programs can use two cores.
-                Thread(target=self._build, args=(future, structure, types, wide)).start()
+                Thread(target=self._build, args=(future, structure, types, _is_float64())).start()
             return self._compiled[structure, types]
 
+    def bind(self, *args: Any) -> Callable[[], Any]:
+        """The compiled call, ready to be made from any thread."""
+        compiled, wide = self.prepare(*args).result(), _is_float64()
+
+        def call() -> Any:
+            with jax.enable_x64(wide):
+                return compiled(*jax.tree.leaves(args))
+
+        return call
+
     def __call__(self, *args: Any) -> Any:
-        return self.prepare(*args).result()(*jax.tree.leaves(args))
+        return self.bind(*args)()
 
     def _build(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
         def flat(*leaves: jax.Array) -> Any:
             return self._function(*jax.tree.unflatten(structure, leaves))
 
         try:
-            signature = repr((self._function.__qualname__, structure, types))
-            with jax.enable_x64(bool(wide)):
+            signature = repr((self._function.__name__, structure, types))
+            with jax.enable_x64(wide):
                 compiled = cache.load(signature)
                 if compiled is None:
-                    compiled = _compile(jax.jit(flat).lower(*types))
+                    with _TRACING:
+                        lowered = jax.jit(flat).lower(*types)
+                    compiled = _compile(lowered)
                     cache.store(signature, compiled)
             future.set_result(compiled)
         except BaseException as error:
             future.set_exception(error)
+
+
+def _is_float64() -> bool:
+    # The setting may be this thread's alone, so other threads are told it.
+    return bool(jax.dtypes.canonicalize_dtype(float) == np.float64)
 
 
 def _compile(lowered: Any) -> Any:

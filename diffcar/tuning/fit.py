@@ -76,7 +76,7 @@ class Fit:
         self._bands = bands
         self._space = Space(dials, free, [fixed] if isinstance(fixed, str) else fixed)
         self._optimize = _optimizer(optimizer, max_steps)
-        self._bench = Bench(dials, bands.world, bands.maneuvers)
+        self._bench = Bench(dials, bands.world, bands.maneuvers, self._space.dial_names)
 
     def run(
         self,
@@ -87,7 +87,7 @@ class Fit:
         search = Search(space, bench, Loss(bands.bands, bench.columns), on_progress)
         began, compiled, interrupted = time.perf_counter(), None, True
         with contextlib.suppress(KeyboardInterrupt):
-            bench.compile(slopes=True)
+            bench.compile()
             compiled = time.perf_counter()
             first = search.attempt(space.start[None])[0]
             if on_start:

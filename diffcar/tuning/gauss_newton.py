@@ -2,17 +2,18 @@
 
 import numpy as np
 
+from diffcar.battery.bench import BATCH
 from diffcar.tuning.linear import best_moves
 from diffcar.tuning.search import Search, Trial
 
 MAX_STEPS = 30
 PRICE = 0.05
 # All are tried at each step, in one batch.
-_DAMPINGS = np.array([0.01, 0.1, 0.4, 1.5, 5, 20, 100, 1000])[:, None]
+_DAMPINGS = np.geomspace(0.02, 500, BATCH)[:, None]
 _LEAST_GAIN = 0.02
 # A search that is stuck with red bands starts again from the best of some nearby cars.
 _RESTARTS = 3
-_RESTART_CARS = 24
+_RESTART_CARS = 2 * BATCH
 _RESTART_SPREAD = 0.15
 
 
@@ -25,7 +26,7 @@ def gauss_newton(search: Search, here: Trial, max_steps: int) -> None:
     while search.best and not search.best.score.centered and search.steps < max_steps:
         rows, jacobian = search.loss.rows(here.values), search.jacobian(here)
         for price in (price, price / 20):  # noqa: B020
-            points = best_moves(here, rows, jacobian, search.space.start, _DAMPINGS, price)
+            points = best_moves([here], rows, jacobian, search.space.start, _DAMPINGS, price)
             there = min(search.attempt(points), key=merit)
             gained = merit(here) - merit(there)
             if gained > _LEAST_GAIN * min(here.score.loss, 1):

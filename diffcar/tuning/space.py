@@ -12,7 +12,7 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
-from diffcar.car.paths import DIALS, entries, from_vector, locate, to_vector
+from diffcar.car.paths import DIALS, entries, from_vector, locate, split_path, to_vector
 
 Bounds = tuple[float, float]
 Free = Iterable[str] | Mapping[str, Bounds | None]
@@ -36,6 +36,7 @@ class Space:
         self.bounds = {p: b for p, b in free_bounds(dials, free).items() if p not in self._held}
         if not self.bounds:
             raise InputError("no dial is free. Free at least one; `diffcar dials` lists them.")
+        self.dial_names = {split_path(path)[0] for path in self.bounds}
         self._slots = [self._slot[path] for path in self.bounds]
         self._low, self._high = np.array(list(self.bounds.values())).T
         self._by_ratio = self._low > 0

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from diffcar.battery.bench import VALUE_BATCH
+from diffcar.battery.bench import BATCH
 from diffcar.tuning.gauss_newton import PRICE
 from diffcar.tuning.linear import best_moves
 from diffcar.tuning.search import Search, Trial, change_cost
 
-_ROUNDS = 4
+_ROUNDS = 3
 _CORRECTIONS = 2
 _LEAST_SAVING = 0.03
 _DAMPINGS = np.array([0.01, 0.3, 1.5])[:, None]
@@ -34,8 +34,8 @@ def _trade(search: Search, best: Trial) -> None:
     without_one = np.where(moved & ~np.eye(len(start), dtype=bool)[moved], PRICE, _PINNED)
     points = np.concatenate(
         [
-            best_moves(best, rows, jacobian, start, _DAMPINGS, PRICE),
-            best_moves(best, rows, jacobian, start, _DAMPINGS[1], without_one),
+            best_moves([best], rows, jacobian, start, _DAMPINGS, PRICE),
+            best_moves([best], rows, jacobian, start, _DAMPINGS[1], without_one),
         ]
     )
     predicted = [search.loss.score(best.values + jacobian @ (p - best.point)) for p in points]
@@ -43,19 +43,14 @@ def _trade(search: Search, best: Trial) -> None:
         range(len(points)),
         key=lambda i: (not predicted[i].centered, change_cost(points[i] - start)),
     )
-    trials = search.attempt(points[order[:VALUE_BATCH]])
+    trials = search.attempt(points[order[:BATCH]])
     for _ in range(_CORRECTIONS):
         cheapest = search.best.cost if search.best else np.inf
         trials = [trial for trial in trials if trial.cost < cheapest]
         if not trials:
             return
-        trials = search.attempt(np.concatenate([_corrected(search, t, jacobian) for t in trials]))
-
-
-def _corrected(search: Search, trial: Trial, jacobian: np.ndarray) -> np.ndarray:
-    price = np.where(trial.moves > 0, PRICE / 5, _PINNED)
-    rows = search.loss.rows(trial.values)
-    return best_moves(trial, rows, jacobian, search.space.start, _DAMPINGS[1], price)
+        price = np.where([trial.moves > 0 for trial in trials], PRICE / 5, _PINNED)
+        trials = search.attempt(best_moves(trials, rows, jacobian, start, _DAMPINGS[1], price))
 
 
 def _put_back(search: Search) -> bool:
