@@ -40,7 +40,7 @@ def _values(cars: Car, setup: Setup) -> Array:
     columns = []
     for maneuver, outcome in zip(setup.maneuvers, outcomes, strict=True):
         columns += [outcome.metrics[name] for name in maneuver.metrics]
-        columns += [outcome.shortfall, floats(outcome.rolled)]
+        columns += [outcome.shortfall, outcome.detour, floats(outcome.rolled)]
     return jnp.stack(columns, axis=-1)
 
 
@@ -77,7 +77,7 @@ class Bench:
         self.columns = [
             f"{name}.{column}"
             for name, maneuver in maneuvers.items()
-            for column in (*maneuver.metrics, "shortfall", "rolled")
+            for column in (*maneuver.metrics, "shortfall", "detour", "rolled")
         ]
 
     def compile(self) -> None:

@@ -4,6 +4,7 @@ import abc
 import dataclasses
 from typing import ClassVar
 
+import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
@@ -17,12 +18,22 @@ from diffcar.world.model import World
 
 # Named numbers that a pilot carries from tick to tick.
 Memory = dict[str, Array]
+# A gear with this much speed in hand keeps the outer wheels clear of the limiter.
+CORNER_HEADROOM = 1.25
 
 
 @dataclasses.dataclass(frozen=True)
 class Metric:
     unit: str
     meaning: str
+
+
+class Entry(eqx.Module):
+    speed_m_per_s: Array
+    memory: Memory = eqx.field(default_factory=dict)
+    # It enters in the lowest gear that goes this many times as fast, and may hold that gear.
+    headroom: Real = 1.0
+    hold_gear: bool = eqx.field(default=False, static=True)
 
 
 class Maneuver(Settings):
@@ -51,8 +62,8 @@ class Maneuver(Settings):
         """The longest that the run lasts."""
 
     @abc.abstractmethod
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
-        """The entry speed, and the pilot's first memory."""
+    def _start(self, rig: Rig, world: World) -> Entry:
+        """How the car enters."""
 
     @abc.abstractmethod
     def _pilot(
@@ -73,6 +84,10 @@ class Maneuver(Settings):
     def _done(self, memory: Memory, seen: Observation) -> Array:
         """Whether the metrics have all they need. Later rows of the trace must not change them."""
         return jnp.zeros((), bool)
+
+    def _detour(self, memory: Memory) -> Array:
+        """Like the shortfall, for a run that finished the long way round. A fit avoids that."""
+        return jnp.zeros(())
 
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""

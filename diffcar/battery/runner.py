@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Tree, all_floats, floats
+from diffcar.base.safe import Tree, all_floats, at_least, floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.maneuver import Maneuver, Memory
 from diffcar.battery.pilot import side_grip, tapped
@@ -37,6 +37,7 @@ class Outcome(eqx.Module):
 
     metrics: dict[str, Array]
     shortfall: Array  # 0 if it finished; else it falls as the car comes closer to finishing
+    detour: Array  # the same, but 0 only if it finished the direct way
     rolled: Array
 
 
@@ -59,12 +60,12 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
 
     rig = _lane_rigs(cars, world, maneuvers)
     rigs = split(rig)
-    starts = [_over(m._start, -1, None)(r, world) for m, r in zip(maneuvers, rigs, strict=True)]
-    speeds = once(_join([speed for speed, _ in starts]))
+    entries = [_over(m._start, -1, None)(r, world) for m, r in zip(maneuvers, rigs, strict=True)]
+    speeds, headroom = once(_join([(e.speed_m_per_s, floats(e.headroom)) for e in entries]))
+    held = jnp.repeat(jnp.array([entry.hold_gear for entry in entries]), count)
+    gears = rig.gearbox.settled(speeds, speeds * headroom, held)
     zero = floats(0)
-    state = _over(settle, -1, None, -1, None, None)(
-        rig, world, speeds, Vec3(zero, zero, zero), zero
-    )
+    state = _over(settle, -1, None, -1, None, None)(rig, world, gears, Vec3(zero, zero, zero), zero)
     binary = jnp.repeat(jnp.stack([floats(m.input) for m in maneuvers]), count)
 
     def advance(run: _Run) -> tuple[_Run, list[Observation]]:
@@ -85,7 +86,7 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
         return _Run(state, memories, live & ~_join(done), rolled), views
 
     live = jnp.ones(speeds.shape, bool)
-    run, traces = _drive(advance, _Run(state, [m for _, m in starts], live, ~live), max(ticks))
+    run, traces = _drive(advance, _Run(state, [e.memory for e in entries], live, ~live), max(ticks))
     parts = zip(maneuvers, rigs, run.memories, traces, split(run.rolled), ticks, strict=True)
     return [
         _over(functools.partial(_outcome, m, world, end), -1, -1, -1, -1)(r, memory, rows, rolled)
@@ -140,7 +141,8 @@ def _outcome(
     # What happens after a rollover says nothing of its cure. Grip over the tipping point does.
     grip = total(side_grip(rig, world)) / 4
     tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
-    return Outcome(metrics, jnp.where(rolled, tipping, shortfall), rolled)
+    detour = at_least(shortfall, maneuver._detour(memory))
+    return Outcome(metrics, *(jnp.where(rolled, tipping, x) for x in (shortfall, detour)), rolled)
 
 
 def _over(function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:

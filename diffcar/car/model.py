@@ -135,15 +135,16 @@ class Gearbox(eqx.Module):
     ratios: Array = dial([3.6, 2.1, 1.4, 1.05, 0.85], "", (0.1, 30), "Forward gears, lowest first",
         shape="list", fit=(0.7, 1.4), fit_per=("gearbox.ratios",))
     reverse_ratio: Array = dial(3.4, "", (0.1, 30), "Reverse gear", fit=(2, 5))
-    final_drive: Array = dial(3.9, "", (0.2, 30), "Multiplies every gear", fit=(2.3, 7.5), free=True)
+    final_drive: Array = dial(3.9, "", (0.2, 30), "Multiplies every gear",
+        fit=(2.3, 7.5), free=True)
     efficiency: Array = dial(0.88, "", (0.1, 1), "Share of engine torque that reaches the wheels",
         fit=(0.75, 0.97))
     shift_up_rpm: Array = dial(5800, "rpm", (200, 30_000),
         "Shifts up when ground speed implies this",
-        fit=(0.7, 0.93), fit_per=_REDLINE, free=True)
+        fit=(0.7, 0.92), fit_per=_REDLINE, free=True)
     shift_down_rpm: Array = dial(2200, "rpm", (0, 30_000),
         "Shifts down when ground speed implies this", fit=(0.25, 0.5), fit_per=_REDLINE)
-    latest_shift_share: Array = dial(0.95, "", (0.5, 1),
+    latest_shift_share: Array = dial(0.93, "", (0.5, 1),
         "Share of the redline where it shifts up even if shift_up_rpm is higher")
     shift_margin_share: Array = dial(0.1, "", (0, 0.5),
         "A downshift must land this far below the upshift point")

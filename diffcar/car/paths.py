@@ -114,10 +114,10 @@ def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
         name, index = locate(path, values)
         spec, old = DIALS[name], jnp.asarray(values[name])
         new = floats(spec.number(path, value) if isinstance(value, str) else value)
-        if not index and spec.shape in ("list", "curve") and new.ndim == old.ndim and new.size:
-            if spec.shape == "list" or new.shape[-1] == 2:
-                values[name] = new
-                continue
+        resizable = spec.shape == "list" or (spec.shape == "curve" and new.shape[-1:] == (2,))
+        if resizable and not index and new.ndim == old.ndim and new.size:
+            values[name] = new
+            continue
         try:
             values[name] = floats(old).at[index].set(jnp.broadcast_to(new, old[index].shape))
         except ValueError:
@@ -131,12 +131,9 @@ def stack_cars(cars: Sequence[Car]) -> Car:
     """Cars as one pytree with a leading axis, for `jax.vmap`."""
     if not cars:
         raise InputError("there are no cars to stack. Give at least one.")
-    for name in DIALS:
-        if DIALS[name].shape in ("list", "curve"):
-            if len({get_dial(car, name).shape for car in cars}) > 1:
-                raise InputError(
-                    f"{name} differs in length between the cars. Stack like with like."
-                )
+    for name, spec in DIALS.items():
+        if spec.shape in ("list", "curve") and len({get_dial(c, name).shape for c in cars}) > 1:
+            raise InputError(f"{name} differs in length between the cars. Stack like with like.")
     return jax.tree.map(lambda *dials: jnp.stack(dials), *cars)
 
 

@@ -23,7 +23,7 @@ _MARKS = (
 
 
 def bundled(folder: Folder) -> dict[str, Path]:
-    """The bundled files of one kind, by name: inside an installed package, or beside a checkout's."""
+    """The bundled files of one kind, by name: inside an installed package, or in a checkout."""
     installed = _PACKAGE / "bundled" / folder
     place = installed if installed.is_dir() else _PACKAGE.parent / folder
     return {path.stem: path for path in sorted(place.glob("*.toml"))}

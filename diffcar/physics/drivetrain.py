@@ -26,6 +26,10 @@ class WheelState(eqx.Module):
     throttle_share: Array  # what traction control and the limiter left in the last substep
 
 
+# The wheels, and the sums of their forward and side grip.
+_Carry = tuple[WheelState, Array, Array]
+
+
 def spin_wheels(
     rig: Rig, start: WheelState, inputs: Inputs, coupling: Coupling, foot: Footprint, drag_n: Array
 ) -> tuple[WheelState, Array, Array]:
@@ -40,8 +44,10 @@ def spin_wheels(
     redline = engine.redline_rad_per_s / jnp.abs(gearing)
     per_span = 1 / (redline * engine.limiter_span)
     wheel_kg = tire.inertia_kg_m2 / tire.radius_m**2
-    engine_kg = engine.inertia_kg_m2 * jnp.abs(gearing) * leverage
-    engine_drag = (1 - inputs.throttle) * engine.braking_nms * leverage
+    # The clutch opens for the handbrake, unless the throttle is down.
+    clutched = leverage * (1 - inputs.handbrake * (1 - inputs.throttle))
+    engine_kg = engine.inertia_kg_m2 * jnp.abs(gearing) * clutched
+    engine_drag = (1 - inputs.throttle) * engine.braking_nms * clutched
 
     pedal = inputs.brake * rig.brakes.pedal_nm / tire.radius_m
     eased = pedal * assists.abs_share
@@ -53,7 +59,7 @@ def spin_wheels(
     peak_n = foot.grip_n * tire.longitudinal.peak_grip
     side = foot.slip_tangent / tire.lateral.peak_slip
 
-    def substep(carry: tuple[WheelState, Array, Array], _: None):
+    def substep(carry: _Carry, _: None) -> tuple[_Carry, None]:
         wheels, along_sum, side_sum = carry
         rim = wheels.rim_m_per_s
 

@@ -13,6 +13,8 @@ from diffcar.car.model import Car
 NEVER_M_PER_S = 1e6
 # The shift clock stops here, past any lockout or shift time.
 _SETTLED_S = 10.0
+# A clock this far before its shift never sees the lockout end.
+_HELD_S = -1e4
 
 
 class GearState(eqx.Module):
@@ -59,10 +61,11 @@ class Gearbox(eqx.Module):
             lockout_s=at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s),
         )
 
-    def settled(self, speed: Array) -> GearState:
-        """The gear that accelerating from rest to this speed would end in."""
-        gear = 1 + jnp.sum(floats(speed >= self.up_m_per_s), axis=0)
-        return GearState(gear, in_gear(self.ratios, gear), jnp.full_like(gear, _SETTLED_S), speed)
+    def settled(self, speed: Array, reach: Array, held: Array | bool = False) -> GearState:
+        """At this speed, in the lowest gear that goes as fast as `reach`. A held gear stays in."""
+        gear = 1 + jnp.sum(floats(reach >= self.up_m_per_s), axis=0)
+        since = floats(jnp.where(held, _HELD_S, _SETTLED_S))
+        return GearState(gear, in_gear(self.ratios, gear), since, speed)
 
     def shift(self, last: GearState, speed: Array, dt: float) -> GearState:
         """Start a shift if one is due.

@@ -8,6 +8,7 @@ from diffcar.base.safe import angle, at_least, floats
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.chassis import Body
 from diffcar.physics.drivetrain import WheelState
+from diffcar.physics.gearbox import GearState
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.rig import Rig
 from diffcar.physics.suspension import StrutState
@@ -18,9 +19,9 @@ from diffcar.world.cast import sphere_cast
 from diffcar.world.model import World, ground_of
 
 
-def settle(rig: Rig, world: World, speed: Array, place: Vec3, yaw: Array) -> State:
-    """One car at (place.x, place.y), and place.z above its rest height."""
-    chassis, struts = rig.chassis, rig.suspension
+def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) -> State:
+    """One car at (place.x, place.y), and place.z above its rest height, at the gears' speed."""
+    chassis, struts, speed = rig.chassis, rig.suspension, gears.speed_m_per_s
     height, normal = once(_ground_plane(rig, world, place, yaw))
 
     pressure = 0.5 * world.air_density_kg_per_m3 * speed**2
@@ -53,7 +54,7 @@ def settle(rig: Rig, world: World, speed: Array, place: Vec3, yaw: Array) -> Sta
             rack=zero,
             struts=_lifted(rig, compression, load, place.z * normal.z),
             wheels=WheelState(wheels + speed, floats(1)),
-            gears=rig.gearbox.settled(speed),
+            gears=gears,
             slip_ratio=wheels,
             slip_tangent=wheels,
         ),

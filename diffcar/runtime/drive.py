@@ -40,7 +40,10 @@ def spawn(
         raise InputError(f"position_m has shape {place.shape}. Use (x, y) or (x, y, lift).")
     lift = place[2] if len(place) == 3 else floats(0)
     speed, yaw = floats(speed_m_per_s), floats(yaw_deg) * RAD_PER_DEG
-    return settle(rig_for(car, world), world, speed, Vec3(place[0], place[1], lift), yaw)
+    rig = rig_for(car, world)
+    return settle(
+        rig, world, rig.gearbox.settled(speed, speed), Vec3(place[0], place[1], lift), yaw
+    )
 
 
 @jax.jit

@@ -1,4 +1,4 @@
-"""A long run of given inputs, in stretches, so that its length neither recompiles nor fills memory."""
+"""A long run of given inputs, in stretches: its length neither recompiles nor fills memory."""
 
 from collections.abc import Iterator, Mapping
 

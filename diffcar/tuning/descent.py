@@ -43,10 +43,13 @@ def named_optimizer(name: str) -> optax.GradientTransformation:
 
 
 def descend(
-    search: Search, here: Trial, optimizer: optax.GradientTransformation, max_steps: int
+    optimizer: optax.GradientTransformation, search: Search, here: Trial, max_steps: int
 ) -> None:
+    def value(trial: Trial) -> jax.Array:
+        return floats(search.guide.score(trial.values).loss)
+
     def gradient(trial: Trial) -> jax.Array:
-        rows = search.loss.rows(trial.values)
+        rows = search.guide.rows(trial.values)
         pull = np.nan_to_num(rows.weight * rows.miss(trial.values[rows.columns]))
         return floats(pull @ search.jacobian(trial)[rows.columns])
 
@@ -59,11 +62,11 @@ def descend(
     # For optimizers with a line search, which call the loss themselves.
     @jax.custom_vjp
     def loss(point: jax.Array) -> jax.Array:
-        return floats(attempt(point).score.loss)
+        return value(attempt(point))
 
     def loss_and_gradient(point: jax.Array) -> tuple[jax.Array, jax.Array]:
         trial = attempt(point)
-        return floats(trial.score.loss), gradient(trial)
+        return value(trial), gradient(trial)
 
     loss.defvjp(loss_and_gradient, lambda slope, cotangent: (slope * cotangent,))
 
@@ -72,11 +75,11 @@ def descend(
     while (best := search.best) and not best.score.centered and search.steps < max_steps:
         if waited == (_RED_PATIENCE if best.score.red else _PATIENCE):
             return
-        point, slope, value = floats(here.point), gradient(here), floats(here.score.loss)
+        point, slope = floats(here.point), gradient(here)
         # Eagerly, so that a line search calls the compiled battery and does not trace it again.
         with jax.disable_jit():
             update, state = optimizer.update(
-                slope, state, point, value=value, grad=slope, value_fn=loss
+                slope, state, point, value=value(here), grad=slope, value_fn=loss
             )
         here = attempt(point + np.nan_to_num(update))
         waited = waited + 1 if search.best is best else 0

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 import time
 from collections.abc import Callable, Collection
 from typing import Any
@@ -22,6 +23,10 @@ from diffcar.tuning.tidy import tidy
 from diffcar.tuning.verdict import Verdict, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
+_DIRECT_SHARE = 0.7
+
+# Searches from a trial, until the steps taken so far reach a count.
+Optimize = Callable[[Search, Trial, int], None]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,7 +80,7 @@ class Fit:
         dials = plain_dials(car)
         self._bands = bands
         self._space = Space(dials, free, [fixed] if isinstance(fixed, str) else fixed)
-        self._optimize = _optimizer(optimizer, max_steps)
+        self._optimize, self._max_steps = _optimizer(optimizer, max_steps)
         self._bench = Bench(dials, bands.world, bands.maneuvers, self._space.dial_names)
 
     def run(
@@ -92,7 +97,7 @@ class Fit:
             first = search.attempt(space.start[None])[0]
             if on_start:
                 on_start(read_verdict(bench, first.values, bands))
-            self._optimize(search, first)
+            self._search(search, first)
             tidy(search)
             interrupted = False
         compiled = compiled or time.perf_counter()
@@ -113,15 +118,24 @@ class Fit:
             interrupted=interrupted,
         )
 
+    def _search(self, search: Search, first: Trial) -> None:
+        """Look for runs that finish the direct way. Failing that, settle for any that finish."""
+        search.guide = direct = Loss(self._bands.bands, self._bench.columns, direct=True)
+        self._optimize(search, first, math.ceil(self._max_steps * _DIRECT_SHARE))
+        best, search.guide = search.best or first, search.loss
+        detoured = any(direct.score(trial.values) != trial.score for trial in (first, best))
+        if best.score.red and (detoured or search.steps >= self._max_steps * _DIRECT_SHARE):
+            self._optimize(search, best, self._max_steps)
 
-def _optimizer(optimizer: Any, max_steps: int | None) -> Callable[[Search, Trial], None]:
+
+def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:
     if max_steps is not None and (type(max_steps) is not int or max_steps < 0):
         raise InputError(f"max_steps is {max_steps!r}. Use a whole number, 0 or more.")
     if isinstance(optimizer, str):
         optimizer = optimizer.lower().replace("gauss_", "gauss-")
     if optimizer is None or optimizer == DEFAULT_OPTIMIZER:
         steps = gauss_newton.MAX_STEPS if max_steps is None else max_steps
-        return functools.partial(gauss_newton.gauss_newton, max_steps=steps)
+        return gauss_newton.gauss_newton, steps
 
     # Late, because importing optax takes longer than some whole fits.
     from diffcar.tuning import descent
@@ -131,4 +145,4 @@ def _optimizer(optimizer: Any, max_steps: int | None) -> Callable[[Search, Trial
     if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise InputError(f"optimizer is {optimizer!r}. Use a name, or one like optax.adam(0.03).")
     steps = descent.MAX_STEPS if max_steps is None else max_steps
-    return functools.partial(descent.descend, optimizer=optimizer, max_steps=steps)
+    return functools.partial(descent.descend, optimizer), steps

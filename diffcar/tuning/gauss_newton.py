@@ -6,7 +6,7 @@ from diffcar.battery.bench import BATCH
 from diffcar.tuning.linear import best_moves
 from diffcar.tuning.search import Search, Trial
 
-MAX_STEPS = 30
+MAX_STEPS = 24
 PRICE = 0.05
 # All are tried at each step, in one batch.
 _DAMPINGS = np.geomspace(0.02, 500, BATCH)[:, None]
@@ -21,15 +21,15 @@ def gauss_newton(search: Search, here: Trial, max_steps: int) -> None:
     price, restarts, random = PRICE, 0, np.random.default_rng(0)
 
     def merit(trial: Trial) -> float:
-        return trial.score.loss + price * trial.moves.sum()
+        return search.guide.score(trial.values).loss + price * trial.moves.sum()
 
     while search.best and not search.best.score.centered and search.steps < max_steps:
-        rows, jacobian = search.loss.rows(here.values), search.jacobian(here)
+        rows, jacobian = search.guide.rows(here.values), search.jacobian(here)
         for price in (price, price / 20):  # noqa: B020
             points = best_moves([here], rows, jacobian, search.space.start, _DAMPINGS, price)
             there = min(search.attempt(points), key=merit)
             gained = merit(here) - merit(there)
-            if gained > _LEAST_GAIN * min(here.score.loss, 1):
+            if gained > _LEAST_GAIN * min(search.guide.score(here.values).loss, 1):
                 here = there
                 break
         else:

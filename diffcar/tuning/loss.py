@@ -41,11 +41,15 @@ class Loss:
     """The sum of log(1 + miss²) / 2, with each miss in half band widths.
 
     A band that is far out of reach then pulls weakly, and does not drag the others out of theirs.
+    A `direct` loss counts a run that finished the long way round as unfinished.
     """
 
-    def __init__(self, bands: Sequence[Band], columns: Sequence[str]) -> None:
+    def __init__(
+        self, bands: Sequence[Band], columns: Sequence[str], *, direct: bool = False
+    ) -> None:
         self._metrics = np.array([columns.index(band.metric) for band in bands])
-        shortfalls = [f"{maneuver_of(band.metric)}.shortfall" for band in bands]
+        kind = "detour" if direct else "shortfall"
+        shortfalls = [f"{maneuver_of(band.metric)}.{kind}" for band in bands]
         self._shortfalls = np.array([columns.index(name) for name in shortfalls])
         self._low, self._high = np.array([(band.low, band.high) for band in bands], float).T
         width = self._high - self._low

@@ -53,6 +53,8 @@ class Search:
         self, space: Space, bench: Bench, loss: Loss, report: Callable[[Progress], None] | None
     ) -> None:
         self.space, self.bench, self.loss = space, bench, loss
+        # Cars are ranked by `loss`. Optimizers follow `guide`, which may ask for more.
+        self.guide = loss
         self.steps = 0
         self.best: Trial | None = None
         self._report = report

@@ -14,7 +14,7 @@ from diffcar.world.terrain import Surface, Terrain, pieces, surface_at, tangent_
 
 # A sweep nearly parallel to the ground would meet it at infinity.
 MIN_FACING = 0.1
-# The search, in sphere radii: a grid over the sphere's shadow, then finer ones about the best point.
+# The search, in sphere radii: a grid over the sphere's shadow, then finer ones about its best.
 _COARSE_STEP = 0.3
 _COARSE = np.array([(i, j) for i in range(-3, 4) for j in range(-3, 4) if i * i + j * j < 11])
 _FINE = np.array([(i, j) for i in (0, -1, 1) for j in (0, -1, 1)])

@@ -6,10 +6,8 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import (
-    hold_lane,
-)
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
+from diffcar.battery.pilot import hold_lane
 from diffcar.battery.signals import first_reaching, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -30,8 +28,8 @@ class Brake(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
-        return floats(self.from_kmh * M_PER_S_PER_KMH), {}
+    def _start(self, rig: Rig, world: World) -> Entry:
+        return Entry(floats(self.from_kmh * M_PER_S_PER_KMH))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation

@@ -4,12 +4,13 @@ Front drive holds the lock and the handbrake, and pulls the nose round. Any othe
 handbrake for full throttle on the way, and runs on Sport unless told otherwise.
 """
 
+import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
 from diffcar.battery.signals import first_reaching, share_above, value_at
 from diffcar.car.model import LEVELS, Car
 from diffcar.physics.inputs import Inputs
@@ -24,7 +25,10 @@ _FRONT_DRIVE_FROM_SHARE = 0.8
 # Every change of input is a fade: a sharp one would leave the gradient blind to its timing.
 _TRADE_DEG = 60.0
 _TRADE_FADE_DEG = 30.0
-_RELEASE_S = 0.1
+_RELEASE_S = 0.2
+# The first swing is over when the yaw rate falls this low.
+_STALLED_DEG_PER_S = 5.0
+_UNDER_WAY_DEG = 10.0
 
 
 class JTurn(Maneuver):
@@ -43,9 +47,9 @@ class JTurn(Maneuver):
     def _usual_level(self, car: Car) -> Array:
         return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
-        memory = {"most_deg": floats(0), "past_s": floats(0)}
-        return floats(self.speed_kmh * M_PER_S_PER_KMH), memory
+    def _start(self, rig: Rig, world: World) -> Entry:
+        memory = dict.fromkeys(("most_deg", "past_s", "swing_deg", "stalled"), floats(0))
+        return Entry(floats(self.speed_kmh * M_PER_S_PER_KMH), memory, CORNER_HEADROOM)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -57,11 +61,14 @@ class JTurn(Maneuver):
         holding = 1 - smoothstep(past / _RELEASE_S)
         traded = smoothstep((most - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
         front = _front_drive(2 * rig.drive_share[0])
+        slow = (seen["yaw_rate_deg_per_s"] < _STALLED_DEG_PER_S) & (most > _UNDER_WAY_DEG)
+        swing = jnp.where(memory["stalled"] > 0, memory["swing_deg"], most)
+        stalled = jnp.where(slow, 1.0, memory["stalled"])
         return Inputs(
             throttle=holding * lerp(traded, _FRONT_DRIVE_THROTTLE, front),
             handbrake=holding * lerp(1 - traded, 1.0, front),
             steer=holding,
-        ), {"most_deg": most, "past_s": past}
+        ), {"most_deg": most, "past_s": past, "swing_deg": swing, "stalled": stalled}
 
     def _score(
         self, rig: Rig, memory: Memory, trace: Observation
@@ -73,6 +80,11 @@ class JTurn(Maneuver):
             "yaw_rate_deg_per_s": value_at(trace["yaw_rate_deg_per_s"], end),
             "overshoot_deg": at_least(memory["most_deg"] - _TURN_DEG, 0.0),
         }, shortfall
+
+    def _detour(self, memory: Memory) -> Array:
+        # A swing that stalls short rolls back and drives round, seconds later. The slope of that
+        # time says nothing of how to get round in one.
+        return at_least(1 - memory["swing_deg"] / _TURN_DEG, 0.0)
 
     def _why_unfinished(self) -> str:
         return f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s"

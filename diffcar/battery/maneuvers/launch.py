@@ -6,10 +6,8 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import (
-    hold_lane,
-)
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
+from diffcar.battery.pilot import hold_lane
 from diffcar.battery.signals import first_reaching, share_above, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -35,8 +33,8 @@ class Launch(Maneuver):
     def _seconds(self) -> float:
         return self.limit_s
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
-        return floats(0), {}
+    def _start(self, rig: Rig, world: World) -> Entry:
+        return Entry(floats(0))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation

@@ -1,4 +1,7 @@
-"""A circle to the left, at a speed that rises slowly until the car leaves the line."""
+"""A circle to the left, at a speed that rises slowly until the car leaves the line.
+
+It holds one gear: a shift at the limit would make this a test of the gearbox.
+"""
 
 import jax.numpy as jnp
 from jax import Array
@@ -7,13 +10,8 @@ from diffcar.base.dial import setting
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import (
-    YAW_GAIN_S,
-    hold_speed,
-    side_grip,
-    steer_to,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
+from diffcar.battery.pilot import YAW_GAIN_S, hold_speed, side_grip, steer_to
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -51,14 +49,15 @@ class Skidpad(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+    def _start(self, rig: Rig, world: World) -> Entry:
         grip = total(side_grip(rig, world) * rig.chassis.weight_share)
         lift = 0.5 * world.air_density_kg_per_m3 * total(rig.chassis.downforce_area_m2)
         gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
         limit = grip * at_least(world.gravity_m_per_s2, 0.1) * gain
         memory = dict.fromkeys(("off_m", "trim", "held", "best", "left_s"), floats(0))
         memory |= {"limit": limit, "on_line": floats(1)}
-        return jnp.sqrt(_RAMP[0] * limit * self.radius_m), memory
+        speed = jnp.sqrt(_RAMP[0] * limit * self.radius_m)
+        return Entry(speed, memory, CORNER_HEADROOM / _RAMP[0] ** 0.5, hold_gear=True)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation

@@ -6,12 +6,8 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import (
-    hold_speed,
-    normal_load_n,
-    side_grip,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
+from diffcar.battery.pilot import hold_speed, normal_load_n, side_grip
 from diffcar.battery.signals import first_reaching
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -45,7 +41,7 @@ class StepSteer(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+    def _start(self, rig: Rig, world: World) -> Entry:
         speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
         load = at_least(normal_load_n(rig, world, speed) / rig.chassis.mass_kg, 0.1)
         limits = side_grip(rig, world) * load
@@ -55,7 +51,8 @@ class StepSteer(Maneuver):
         neutral = rig.chassis.wheelbase_m() * target / speed**2
         angle = at_least(neutral + slips[0] - slips[2], _LEAST_STEP_SHARE * neutral)
         lock = rig.steering.lock_at(speed) * (1 - rig.steering.wheel_share[2])
-        return speed, {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
+        memory = {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
+        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation

@@ -10,12 +10,8 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Maneuver, Memory, Metric
-from diffcar.battery.pilot import (
-    hold_lane,
-    normal_load_n,
-    road_load_n,
-)
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
+from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -37,7 +33,7 @@ class TopSpeed(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> tuple[Array, Memory]:
+    def _start(self, rig: Rig, world: World) -> Entry:
         gears, count = rig.gearbox, _POINTS_PER_GEAR
         gearing = gears.ratios[:, None] / rig.tire.radius_m
         highest = jnp.append(gears.up_m_per_s[:-1], rig.engine.redline_rad_per_s / gearing[-1])
@@ -54,7 +50,7 @@ class TopSpeed(Maneuver):
         fading = at_least(spare[index] - spare[index + 1], 1e-3)
         approach = rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
         memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
-        return at_least(value_at(speeds, moment), shifted * 1.001), memory
+        return Entry(at_least(value_at(speeds, moment), shifted * 1.001), memory)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation

@@ -1,0 +1,46 @@
+"""How often, and how soon, each optimizer turns every band green.
+
+python -m benchmarks.fits [--starts 20] [--optimizers gauss-newton adam]
+"""
+
+import argparse
+
+import numpy as np
+
+import diffcar
+from benchmarks.sampling import CLASSES, as_car, nearby, space_of
+from diffcar.runtime import cache
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--starts", type=int, default=20)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--optimizers", nargs="+", default=["gauss-newton", "adam"])
+    parser.add_argument("--cars", nargs="+", default=CLASSES)
+    options = parser.parse_args()
+    cache.use_folder(cache.default_folder())
+
+    print("| Car | Optimizer | Untuned | Moved starts green | Centered | Steps | Seconds | Dials |")
+    print("|---|---|---|---|---|---|---|---|")
+    for name in options.cars:
+        space, bands = space_of(name), diffcar.load_bands(name)
+        starts = [as_car(space, row) for row in nearby(space, options.starts, 100 + options.seed)]
+        for optimizer in options.optimizers:
+            untuned, *moved = (
+                diffcar.fit(car, bands, optimizer=optimizer)
+                for car in (diffcar.load_car(name), *starts)
+            )
+            medians = np.median(
+                [(r.iterations, r.seconds, len(r.changed)) for r in (untuned, *moved)], axis=0
+            )
+            print(
+                f"| {name} | {optimizer} | {'green' if untuned.ok else 'RED'} "
+                f"| {sum(r.ok for r in moved)} of {len(moved)} | {sum(r.centered for r in moved)} "
+                f"| {medians[0]:g} | {medians[1]:.1f} | {medians[2]:g} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+"""Seeded random cars, for the benchmarks and the tests."""
+
+import numpy as np
+
+import diffcar
+from diffcar.base.safe import all_floats
+from diffcar.car.build import plain_dials
+from diffcar.car.paths import DIALS, assemble, from_vector
+from diffcar.tuning.space import Space
+
+CLASSES = ("hatch", "coupe", "kart", "pickup")
+EVERY_FIT_DIAL = [name for name, spec in DIALS.items() if spec.fit]
+
+
+def space_of(name: str, free: list[str] | None = None) -> Space:
+    return Space(plain_dials(diffcar.load_car(name)), free)
+
+
+def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarray:
+    """Rows of dials, each free one moved by up to `spread`. One at zero gets that of its range."""
+    moves = np.random.default_rng(seed).uniform(-spread, spread, (count, len(space.bounds)))
+    given = np.array([space.vector[space.all_paths.index(path)] for path in space.bounds])
+    points = np.where(given == 0, space.start + np.abs(moves), space.point(given * (1 + moves)))
+    return space.cars(points, rounded=False)
+
+
+def anywhere(space: Space, count: int, seed: int) -> np.ndarray:
+    """Rows of dials, each free one anywhere inside its fit bounds."""
+    points = np.random.default_rng(seed).uniform(0, 1, (count, len(space.bounds)))
+    return space.cars(points, rounded=False)
+
+
+def as_car(space: Space, rows: np.ndarray) -> diffcar.Car:
+    """One row as a car, or several as stacked cars."""
+    return all_floats(assemble(from_vector(rows, space.shapes)))
