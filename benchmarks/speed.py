@@ -85,7 +85,8 @@ def _in_lanes(cars: diffcar.Car, world: diffcar.World, inputs: diffcar.Inputs) -
 def ours(drive: Callable[..., diffcar.State], count: int) -> Timed:
     space = space_of("hatch")
     cars, world = as_car(space, nearby(space, count, 0)), diffcar.World(tick_hz=TICK_HZ)
-    inputs = diffcar.Inputs(throttle=jnp.full(count, THROTTLE), steer=jnp.full(count, STEER))
+    inputs = diffcar.Inputs(throttle=THROTTLE, steer=STEER)
+    inputs = jax.tree.map(lambda value: jnp.full(count, value), inputs)
     compiled = jax.jit(drive).lower(cars, world, inputs).compile()
 
     def run() -> tuple[float, float]:

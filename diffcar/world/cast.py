@@ -14,14 +14,21 @@ from diffcar.world.terrain import Surface, Terrain, pieces, surface_at, tangent_
 
 # A sweep nearly parallel to the ground would meet it at infinity.
 MIN_FACING = 0.1
-# The search, in sphere radii: a grid over the sphere's shadow, then finer ones about its best.
-_COARSE_STEP = 0.3
-_COARSE = np.array([(i, j) for i in range(-3, 4) for j in range(-3, 4) if i * i + j * j < 11])
-_FINE = np.array([(i, j) for i in (0, -1, 1) for j in (0, -1, 1)])
-_HALVINGS = 5
-_FINEST_STEP = _COARSE_STEP / 2**_HALVINGS
+# The search, in sphere radii: a grid over the sphere's shadow, then ever smaller rings.
+_STEP = 0.3
+_GRID = _STEP * np.array([(i, j) for i in range(-3, 4) for j in range(-3, 4) if i * i + j * j < 11])
+# How much lower the sphere hangs one step nearer its center than each point of the grid.
+_OUT = np.hypot(*_GRID.T)
+_HOPE = np.sqrt(1 - np.maximum(_OUT - _STEP, 0) ** 2) - np.sqrt(1 - _OUT**2)
+# Each ring is a center and six points. They turn, so that some point lies along any edge.
+_TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6)
+_SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
+_RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
+_LONGEST_POLISH = 0.1
+_ROUNDING = 1e-3
 
 Sweep = Callable[[Array, Array], Array]
+_Place = tuple[Array, Array]
 
 
 class Hit(eqx.Module):
@@ -65,18 +72,31 @@ def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
 
 
 def _search(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Array]:
-    """The first-touched of many probes. It is only a starting point, so it carries no gradient."""
+    """The first-touched of many probes. It is only a starting point, so it carries no gradient.
 
-    def best(place: tuple[Array, Array], pattern: np.ndarray, step: Array) -> tuple[Array, Array]:
-        offsets = floats(pattern).reshape(-1, 2, *[1] * x.ndim) * step
-        xs, ys = place[0] + offsets[:, 0], place[1] + offsets[:, 1]
-        chosen = floats(pattern)[jnp.argmin(sweep(xs, ys), axis=0)]
-        return place[0] + chosen[..., 0] * step, place[1] + chosen[..., 1] * step
+    An edge between two probes may be touched before either. So there are two tracks: one from the
+    best probe, and one from the probe that would be best if its ground ran on toward the center.
+    """
+    x, y, radius = lax.stop_gradient((x, y, radius))
 
-    x, y, step = lax.stop_gradient((x, y, radius * _COARSE_STEP))
-    scales = floats(0.5 ** np.arange(1, _HALVINGS + 1))
-    start = best((x, y), _COARSE, step)
-    return lax.scan(lambda place, scale: (best(place, _FINE, step * scale), None), start, scales)[0]
+    def probe(place: _Place, pattern: Array) -> Array:
+        offsets = pattern.reshape(-1, 2, *[1] * place[0].ndim) * radius
+        return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1])
+
+    def best(place: _Place, pattern: Array, distances: Array) -> _Place:
+        chosen = pattern[jnp.argmin(distances, axis=0)]
+        return place[0] + chosen[..., 0] * radius, place[1] + chosen[..., 1] * radius
+
+    def refine(place: _Place, ring: Array) -> tuple[_Place, Array]:
+        distances = probe(place, ring)
+        return best(place, ring, distances), distances.min(axis=0)
+
+    coarse = probe((x, y), floats(_GRID))
+    hopeful = coarse - floats(_HOPE).reshape(-1, *[1] * x.ndim) * radius
+    starts = best((x, y), floats(_GRID), jnp.stack([coarse, hopeful], axis=1))
+    (xs, ys), distances = lax.scan(refine, starts, floats(_RINGS))
+    second = distances[-1, 1] < distances[-1, 0]
+    return jnp.where(second, xs[1], xs[0]), jnp.where(second, ys[1], ys[0])
 
 
 def _polish(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Array]:
@@ -93,7 +113,9 @@ def _polish(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Arr
     flattest = MIN_FACING / radius
     xx, yy = at_least(xx, flattest), at_least(yy, flattest)
     determinant = at_least(xx * yy - xy * xy, flattest**2)
-    limit = 4 * _FINEST_STEP * radius
+    limit = _LONGEST_POLISH * radius
     dx = clip((xy * gy - yy * gx) / determinant, -limit, limit)
     dy = clip((xy * gx - xx * gy) / determinant, -limit, limit)
-    return x + dx, y + dy
+    # At a sharp edge the step would fall off it, and the point belongs where it is.
+    better = sweep(x + dx, y + dy) < sweep(x, y) + _ROUNDING * radius
+    return jnp.where(better, x + dx, x), jnp.where(better, y + dy, y)

@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import jax
+import pytest
+
+import diffcar
+from diffcar.cli.main import dispatch
+from diffcar.runtime import cache
+
+DATA = Path(__file__).parent / "data"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """One folder of compiled programs for the whole run, child processes included."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    os.environ["DIFFCAR_CACHE_DIR"] = str(folder)
+    cache.use_folder(folder)
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """1200 kg, rear drive, even weight, no drag, no load sensitivity, no assists."""
+    return diffcar.load_car(DATA / "reference.toml")
+
+
+@pytest.fixture
+def float64():
+    with jax.enable_x64(True):
+        yield
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs a command line in an empty folder: (status, standard output, standard error)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = dispatch([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,140 @@
+"""The fit, from Python."""
+
+import dataclasses
+
+import jax
+import numpy as np
+import optax
+import pytest
+from pytest import approx
+
+import diffcar
+from benchmarks.sampling import CLASSES, as_car, nearby, space_of
+from diffcar import Band, Bands, InputError, get_dial, load_bands, load_car, set_dials
+from diffcar.car.paths import DIALS, split_path
+from diffcar.tuning.verdict import judge
+from tests.conftest import DATA
+
+FIXED = ["chassis.mass_kg", "chassis.wheelbase_m", "chassis.track_m", "gearbox.layout"]
+
+
+def tail_share(car):
+    return float(get_dial(car, "tire.lateral.tail_grip") / get_dial(car, "tire.lateral.peak_grip"))
+
+
+@pytest.mark.parametrize("optimizer", ["gauss-newton", optax.adam(0.03)], ids=["default", "adam"])
+@pytest.mark.parametrize("name", CLASSES)
+def test_each_class_reaches_its_bands(name, optimizer):
+    car, bands = load_car(name), load_bands(name)
+    assert judge(car, bands).red
+    result = diffcar.fit(car, bands, optimizer=optimizer)
+    assert result.ok
+    assert judge(result.car, bands).ok
+    assert all(get_dial(result.car, path) == get_dial(car, path) for path in FIXED)
+    assert tail_share(result.car) == approx(tail_share(car), rel=1e-5)
+    bounds = space_of(name).bounds
+    for path, (_, after) in result.changed.items():
+        assert DIALS[split_path(path)[0]].follows or bounds[path][0] <= after <= bounds[path][1]
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_moved_starts_reach_them_too(name):
+    space, bands = space_of(name), load_bands(name)
+    assert all(diffcar.fit(as_car(space, row), bands).ok for row in nearby(space, 2, seed=7))
+
+
+def test_a_six_speed_all_wheel_drive_car_needs_no_recipe():
+    car, bands = load_car(DATA / "rally.toml"), load_bands(DATA / "rally-bands.toml")
+    assert len(judge(car, bands).red) >= 3
+    assert judge(diffcar.fit(car, bands).car, bands).ok
+
+
+def test_one_red_band_moves_one_dial_into_the_middle_half():
+    bands = Bands(bands=[Band(metric="brake.distance_m", min=46, max=50)])
+    result = diffcar.fit(load_car("hatch"), bands)
+    assert list(result.changed) == ["brakes.torque_nm"]
+    assert 47 <= result.metrics["brake.distance_m"] <= 49
+
+
+def test_a_centered_car_is_left_alone():
+    bands = Bands(bands=[Band(metric="brake.distance_m", min=30, max=80)])
+    result = diffcar.fit(load_car("hatch"), bands)
+    assert (result.ok, result.changed, result.iterations) == (True, {}, 0)
+
+
+def test_a_fit_can_start_from_a_car_that_does_not_finish():
+    car = set_dials(load_car("hatch"), {"engine.peak_torque_nm": 30})
+    bands = load_bands("hatch")
+    assert "launch" in judge(car, bands).unfinished
+    assert diffcar.fit(car, bands).ok
+
+
+def test_a_band_out_of_reach_is_named_and_spares_the_rest():
+    bands = load_bands("hatch")
+    others = [band for band in bands.bands if band.metric != "brake.distance_m"]
+    impossible = Band(metric="brake.distance_m", min=1, max=2)
+    result = diffcar.fit(load_car("hatch"), dataclasses.replace(bands, bands=[*others, impossible]))
+    assert (result.ok, result.red) == (False, ["brake.distance_m"])
+
+
+def test_an_interrupted_fit_keeps_its_best_car():
+    def interrupt(progress):
+        raise KeyboardInterrupt
+
+    car, bands = load_car("hatch"), load_bands("hatch")
+    result = diffcar.fit(car, bands, on_progress=interrupt)
+    assert (result.interrupted, result.iterations) == (True, 1)
+    assert result.red == judge(result.car, bands).red
+    assert len(result.red) < len(judge(car, bands).red)
+
+
+def test_a_fixed_dial_can_be_freed_within_given_bounds():
+    # Distance goes as mass, so this would need about 850 kg.
+    bands = Bands(bands=[Band(metric="brake.distance_m", min=40, max=44)])
+    result = diffcar.fit(load_car("hatch"), bands, free={"chassis.mass_kg": (1000, 1200)})
+    assert result.changed == {"chassis.mass_kg": (1150, 1000)}
+    assert result.at_bound == ["chassis.mass_kg"]
+
+
+@pytest.mark.parametrize("optimizer", ["lbfgs", "rmsprop", optax.sgd(0.01, momentum=0.5)])
+def test_other_optax_optimizers_work(optimizer):
+    bands = Bands(bands=[Band(metric="brake.distance_m", min=44, max=52)])
+    assert diffcar.fit(load_car("hatch"), bands, optimizer=optimizer, free=["brakes"]).ok
+
+
+def test_a_second_car_of_the_same_structure_compiles_nothing():
+    compiles = []
+
+    def listen(event, *_, **__):
+        compiles.extend([event] * event.endswith("backend_compile_duration"))
+
+    def use(name, **world):
+        car, world = load_car(name), diffcar.World(**world)
+        diffcar.fit(car, dataclasses.replace(load_bands(name), world=world))
+        diffcar.step(car, world, diffcar.spawn(car, world), diffcar.Inputs(throttle=1.0))
+
+    use("hatch")
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        use("pickup", friction=0.95, grade_pct=0.5)
+        assert not compiles
+        jax.jit(lambda x: x + 1)(np.ones(3))
+        assert compiles
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"optimizer": "adan_"}, "Did you mean"),
+        ({"optimizer": 3}, "optax.adam"),
+        ({"free": ["engine.peak_torque"]}, "Did you mean engine.peak_torque_nm"),
+        ({"free": {"chassis.mass_kg": (900, 800)}}, "lower one first"),
+        ({"free": ["brakes"], "fixed": ["brakes"]}, "no dial is free"),
+        ({"max_steps": -1}, "whole number"),
+    ],
+)
+def test_bad_options_are_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        diffcar.fit(load_car("hatch"), load_bands("hatch"), **options)

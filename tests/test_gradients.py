@@ -1,0 +1,110 @@
+"""Gradients against central differences. `benchmarks.gradients` runs the full sample."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax.flatten_util import ravel_pytree
+from pytest import approx
+
+import diffcar
+from benchmarks.gradients import compare, good_shares, median_cosines
+from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
+from diffcar import Inputs, World, get_dial, set_dials
+from diffcar.battery.bench import BATCH, Bench
+from diffcar.car.paths import from_vector
+
+TICKS = 100
+
+
+def ending(car, state, inputs):
+    """A sum of everything that the trace shows at its end, each in a unit of its own size."""
+    trace = diffcar.rollout(car, World(), state, inputs)[1]
+    sizes = {"rpm": 1000} | {name: 1000 for name in trace if name.startswith("load")}
+    return sum(column[-1] / sizes.get(name, 1) for name, column in trace.items())
+
+
+ending_slopes = jax.jit(jax.value_and_grad(ending, argnums=(0, 1, 2)))
+ending_value = jax.jit(ending)
+
+
+def held(**inputs):
+    return jax.tree.map(lambda value: jnp.broadcast_to(value, TICKS), Inputs(**inputs))
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_every_metrics_gradient_points_where_central_differences_do(float64, name):
+    agreement = compare(name, nearby(space_of(name), 5, seed=CLASSES.index(name)))
+    for metric, points in agreement.items():
+        assert not points or median_cosines(points)[0] >= 0.99, metric
+    fine, coarse = good_shares([point for points in agreement.values() for point in points])
+    assert fine >= 0.97
+    assert coarse >= 0.85
+
+
+@pytest.mark.parametrize("name", ["hatch", "coupe"])
+@pytest.mark.parametrize("argument", ["dials", "state", "inputs"])
+def test_reverse_gradients_of_a_rollout(float64, name, argument):
+    car, wave = diffcar.load_car(name), np.sin(np.arange(TICKS) / 9)
+    pedals = {"throttle": 0.6 + 0.2 * wave, "brake": 0.05 + 0.02 * wave, "handbrake": 0.01}
+    inputs = held(steer=0.3 + 0.1 * wave, **pedals)
+    # Under way, so that no spring or slip sits exactly on a corner.
+    state = diffcar.rollout(car, World(), diffcar.spawn(car, World(), speed_m_per_s=9.0), inputs)[0]
+    arguments, index = [car, state, inputs], ["dials", "state", "inputs"].index(argument)
+    here, rebuild = ravel_pytree(arguments[index])
+    slope = ravel_pytree(ending_slopes(*arguments)[1][index])[0]
+
+    def value(point):
+        return float(ending_value(*arguments[:index], rebuild(point), *arguments[index + 1 :]))
+
+    # Whole numbers are gears, selectors and the ends of ranges.
+    movable = np.where(here == np.round(here), np.abs(here) > 5, True) * np.asarray(here)
+    for direction in movable * np.random.default_rng(0).normal(size=(5, len(here))):
+        central = (value(here + 1e-6 * direction) - value(here - 1e-6 * direction)) / 2e-6
+        assert abs(central) > 1e-3
+        assert slope @ direction == approx(central, rel=1e-3)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+@pytest.mark.parametrize("lift_m", [0.0, 1.0, 50.0], ids=["at rest", "landing", "in the air"])
+def test_values_and_gradients_are_finite_where_nothing_moves_or_touches(precision, lift_m):
+    with jax.enable_x64(precision == "float64"):
+        for car in map(diffcar.load_car, ("hatch", "coupe")):
+            state = diffcar.spawn(car, World(), position_m=(0.0, 0.0, lift_m))
+            for inputs in (held(), held(brake=1, handbrake=1), held(throttle=1, steer=1)):
+                numbers = ravel_pytree(ending_slopes(car, state, inputs))[0]
+                assert numbers.dtype == precision
+                assert np.isfinite(numbers).all()
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_cars_from_anywhere_in_the_fit_bounds_stay_finite(name):
+    space, bands = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name)
+    bench = Bench(from_vector(space.vector, space.shapes), bands.world, bands.maneuvers)
+    cars = anywhere(space, 4 * BATCH, seed=1)
+    assert np.isfinite(bench.values(cars)).all()
+    assert all(np.isfinite(bench.slopes(car, car[None])).all() for car in cars[:BATCH])
+
+
+def test_measure_has_a_reverse_gradient_that_physics_predicts(reference):
+    @jax.jit
+    @jax.value_and_grad
+    def distance(car):
+        return diffcar.measure(car, ["brake"])["brake.distance_m"]
+
+    car = set_dials(reference, {"brakes.torque_nm": 2000, "tire.rolling_resistance": 0})
+    meters, slopes = distance(car)
+    # Distance goes as mass over torque.
+    assert get_dial(slopes, "brakes.torque_nm") == approx(-float(meters) / 2000, rel=0.02)
+    assert get_dial(slopes, "chassis.mass_kg") == approx(float(meters) / 1244, rel=0.02)
+    assert np.isfinite(ravel_pytree(slopes)[0]).all()
+
+
+def test_an_unfinished_run_slopes_toward_finishing(reference):
+    def launch(torque_nm):
+        results = diffcar.measure(set_dials(reference, {"engine.peak_torque_nm": torque_nm}), "launch")  # fmt: skip
+        return results["launch.time_s"], results["launch.finished"]
+
+    slope, finished = jax.jacfwd(launch, has_aux=True)(20.0)
+    assert not finished
+    assert slope < -0.1
