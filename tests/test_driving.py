@@ -68,7 +68,9 @@ def test_grip_and_weight_transfer_limit_acceleration(frictionless, layout, limit
 
 def test_drive_force_is_torque_through_the_gears(frictionless):
     flat = {"engine.torque_curve": [[0, 1], [1, 1]], "gearbox.ratios": [1.4]}
-    trace = drive(set_dials(frictionless, flat | {"gearbox.efficiency": 0.9}), 1, None, at(25), throttle=1)  # fmt: skip
+    trace = drive(
+        set_dials(frictionless, flat | {"gearbox.efficiency": 0.9}), 1, None, at(25), throttle=1
+    )
     gearing = 1.4 * 4 / 0.3
     mass = 1200 + 4 * WHEEL_KG + 0.15 * gearing**2
     assert trace["longitudinal_g"][-1] * G == approx(200 * 0.9 * gearing / mass, rel=0.01)
@@ -191,5 +193,7 @@ def test_assists_at_strength_zero_are_sim(reference):
     off = {f"assists.{name}_strength": 0 for name in ("abs", "traction", "stability")}
     inputs = {"steer": 0.7, "throttle": lambda t: 1.0 * (t < 2), "brake": lambda t: 1.0 * (t >= 2)}
     sim = drive(reference, 3, start=at(10), **inputs)
-    zeroed = drive(set_dials(reference, off | {"assists.level": "casual"}), 3, None, at(10), **inputs)  # fmt: skip
+    zeroed = drive(
+        set_dials(reference, off | {"assists.level": "casual"}), 3, None, at(10), **inputs
+    )
     assert np.array_equal(sim["yaw_deg"], zeroed["yaw_deg"])

@@ -32,12 +32,14 @@ def held(**inputs):
     return jax.tree.map(lambda value: jnp.broadcast_to(value, TICKS), Inputs(**inputs))
 
 
-@pytest.mark.parametrize("name", CLASSES)
-def test_every_metrics_gradient_points_where_central_differences_do(float64, name):
-    agreement = compare(name, nearby(space_of(name), 5, seed=CLASSES.index(name)))
-    for metric, points in agreement.items():
-        assert not points or median_cosines(points)[0] >= 0.99, metric
-    fine, coarse = good_shares([point for points in agreement.values() for point in points])
+def test_every_metrics_gradient_points_where_central_differences_do(float64):
+    pooled = []
+    for seed, name in enumerate(CLASSES):
+        for metric, points in compare(name, nearby(space_of(name), 10, seed)).items():
+            assert not points or median_cosines(points)[0] >= 0.99, (name, metric)
+            pooled += points
+    assert len(pooled) > 400
+    fine, coarse = good_shares(pooled)
     assert fine >= 0.97
     assert coarse >= 0.85
 
@@ -102,7 +104,9 @@ def test_measure_has_a_reverse_gradient_that_physics_predicts(reference):
 
 def test_an_unfinished_run_slopes_toward_finishing(reference):
     def launch(torque_nm):
-        results = diffcar.measure(set_dials(reference, {"engine.peak_torque_nm": torque_nm}), "launch")  # fmt: skip
+        results = diffcar.measure(
+            set_dials(reference, {"engine.peak_torque_nm": torque_nm}), "launch"
+        )
         return results["launch.time_s"], results["launch.finished"]
 
     slope, finished = jax.jacfwd(launch, has_aux=True)(20.0)

@@ -110,7 +110,8 @@ def test_the_cast_is_differentiable_in_place_and_in_the_terrain(float64):
 
     here = np.array([0.4, 0.2, 1.0, 0.1])
     central = [(result(here + h) - result(here - h)) / 2e-3 for h in 1e-3 * np.eye(4)]
-    assert jax.jacfwd(result)(here).T == approx(np.array(central), rel=0.02, abs=2e-3)
+    slopes = np.transpose(jax.jacfwd(result)(here))
+    assert slopes == approx(np.array(central), rel=0.02, abs=2e-3)
 
 
 def test_a_plane_as_a_heightfield_drives_like_the_plane(reference):

@@ -142,7 +142,8 @@ def _outcome(
     grip = total(side_grip(rig, world)) / 4
     tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
     detour = at_least(shortfall, maneuver._detour(memory))
-    return Outcome(metrics, *(jnp.where(rolled, tipping, x) for x in (shortfall, detour)), rolled)
+    shortfall, detour = (jnp.where(rolled, tipping, x) for x in (shortfall, detour))
+    return Outcome(metrics, shortfall, detour, rolled)
 
 
 def _over(function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:

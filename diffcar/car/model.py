@@ -103,8 +103,8 @@ class Tire(eqx.Module):
         fit=(0.05, 0.6))
     low_speed_m_per_s: Array = dial(3, "m/s", (0.5, 10),
         "Below this, slip is measured against it, not against ground speed")
-    longitudinal: Longitudinal
-    lateral: Lateral
+    longitudinal: Longitudinal = eqx.field(kw_only=True)
+    lateral: Lateral = eqx.field(kw_only=True)
 
 
 class Engine(eqx.Module):

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import at_least, smoothstep
+from diffcar.base.safe import Real, at_least, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
@@ -96,7 +96,7 @@ class Tire(eqx.Module):
             steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
         )
 
-    def grip_n(self, load: Array, friction: Array) -> Array:
+    def grip_n(self, load: Array, friction: Real) -> Array:
         overload = load / self.quarter_weight_n - 1
         return load * friction * self.grip_scale / (1 + self.load_sensitivity * overload)
 

@@ -81,6 +81,6 @@ def descend(
             update, state = optimizer.update(
                 slope, state, point, value=value(here), grad=slope, value_fn=loss
             )
-        here = attempt(point + np.nan_to_num(update))
+        here = attempt(point + np.nan_to_num(np.asarray(update)))
         waited = waited + 1 if search.best is best else 0
         search.step_done()

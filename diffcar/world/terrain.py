@@ -111,8 +111,8 @@ class Bank(Terrain):
 class Placed(Terrain):
     """A piece that can be moved and turned."""
 
-    x_m: Real = setting(0.0, "m", PLACE_M, "Where it is")
-    y_m: Real = setting(0.0, "m", PLACE_M, "Where it is")
+    x_m: Real = setting(0.0, "m", PLACE_M, "Where it is, along x")
+    y_m: Real = setting(0.0, "m", PLACE_M, "Where it is, along y")
     yaw_deg: Real = setting(0.0, "°", (-360, 360), "The heading of a car that meets it head on")
 
     def _local(self, x: Array, y: Array) -> tuple[Array, Array]:

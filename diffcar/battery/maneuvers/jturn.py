@@ -48,7 +48,7 @@ class JTurn(Maneuver):
         return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
 
     def _start(self, rig: Rig, world: World) -> Entry:
-        memory = dict.fromkeys(("most_deg", "past_s", "swing_deg", "stalled"), floats(0))
+        memory: Memory = dict.fromkeys(("most_deg", "past_s", "swing_deg", "stalled"), floats(0))
         return Entry(floats(self.speed_kmh * M_PER_S_PER_KMH), memory, CORNER_HEADROOM)
 
     def _pilot(

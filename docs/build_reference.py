@@ -1,0 +1,77 @@
+"""Writes reference.md from the declarations: `python -m docs.build_reference`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from diffcar import World, terrain
+from diffcar.base.dial import Dial, declared
+from diffcar.battery.maneuver import Maneuver
+from diffcar.battery.maneuvers import CORE
+from diffcar.car.paths import DIALS
+from diffcar.views.terminal import valid_text, value_text
+from diffcar.world.terrain import Placed
+
+PAGE = Path(__file__).with_name("reference.md")
+_COLUMNS = ("Default", "Unit", "Valid", "Meaning")
+_INTRO = """# Reference
+
+Every dial, setting and metric. `python -m docs.build_reference` writes this page from the code.
+
+## Car dials
+
+A dial marked † is per axle. A fit range in **bold** is free by default; the others apply when the
+dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car."""
+
+
+def page() -> str:
+    parts = [_INTRO]
+    for group in dict.fromkeys(path.split(".")[0] for path in DIALS):
+        rows = [
+            [*_cells(path.removeprefix(f"{group}."), spec), _fit(spec)]
+            for path, spec in DIALS.items()
+            if path.startswith(f"{group}.")
+        ]
+        parts += [f"### [{group}]", _table(("Dial", *_COLUMNS, "Fit range"), rows)]
+    parts += ["## World dials", _settings(World)]
+    parts += ["## Maneuvers", "Each takes these settings, and its own.", _settings(Maneuver)]
+    for name, kind in CORE.items():
+        metrics = [(f"`{name}.{key}`", m.unit, m.meaning) for key, m in kind.metrics.items()]
+        parts += [
+            f"### {name}",
+            _settings(kind, Maneuver),
+            _table(("Metric", "Unit", "Meaning"), metrics),
+        ]
+    parts += ["## Terrain", "All but the three planes and `Surface` take these.", _settings(Placed)]
+    for kind in (getattr(terrain, name) for name in terrain.__all__ if name != "Terrain"):
+        parts += [f"### {kind.__name__}", kind.__doc__.split("\n")[0], _settings(kind, Placed)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _settings(module: type, base: type | None = None) -> str:
+    inherited = declared(base) if base else {}
+    own = [(k, spec) for k, spec in declared(module).items() if "." not in k and k not in inherited]
+    return _table(("Name", *_COLUMNS), [_cells(*item) for item in own]) if own else ""
+
+
+def _cells(name: str, spec: Dial) -> list[str]:
+    default = value_text(spec, spec.default) + (
+        f" × {spec.default_per}" if spec.default_per else ""
+    )
+    label = f"`{name}`" + " †" * (spec.shape == "axle")
+    return [label, default, spec.unit, valid_text(spec), spec.meaning]
+
+
+def _fit(spec: Dial) -> str:
+    if spec.fit is None:
+        return ""
+    per = "".join(f" × {path.rsplit('.', 1)[1]}" for path in spec.fit_per)
+    text = f"{spec.fit[0]:g} to {spec.fit[1]:g}{per}"
+    return f"**{text}**" if spec.free else text
+
+
+def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows))
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

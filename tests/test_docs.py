@@ -1,0 +1,34 @@
+"""The notebooks run, and the reference page is current."""
+
+from pathlib import Path
+
+import pytest
+
+from docs.build_reference import PAGE, page
+
+ROOT = Path(__file__).parents[1]
+
+# What physics says that the notebook's table must show.
+CHECKS = """
+assert result.ok
+def effect(dial, metric):
+    return effects[DIALS.index(dial), METRICS.index(metric)]
+assert np.isfinite(effects).all()
+assert effect("engine.peak_torque_nm", "launch.time_s") < -0.3
+assert effect("tire.lateral.peak_grip", "skidpad.lateral_g") > 0.5
+assert -1.15 < effect("suspension.spring_n_per_m", "skidpad.roll_deg_per_g") < -0.85
+assert effect("brakes.torque_nm", "launch.time_s") == 0
+"""
+
+
+def test_the_notebook_fits_a_car_and_plots_its_sensitivities():
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(ROOT / "notebooks" / "fit-a-car.ipynb", as_version=4)
+    notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
+    nbclient.execute(notebook, cwd=ROOT)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
+
+
+def test_the_reference_page_is_current():
+    assert PAGE.read_text(encoding="utf-8") == page(), "Run: python -m docs.build_reference"
