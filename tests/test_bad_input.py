@@ -35,6 +35,7 @@ BANDS = [
     ("[launch]\nto_kph = 60", "launch.to_kph", "Did you mean launch.to_kmh"),
     ("[launch]\ntime_s = 9", "launch.time_s is a metric", "[launch.time_s]"),
     ("[world]\ntick_hz = 0", "world.tick_hz", "from 20 to 1000"),
+    ("", "it is empty", "Add a band"),
     ("format = 9", "format = 9", "Upgrade diffcar"),
 ]
 RECIPES = [
@@ -50,6 +51,7 @@ SCRIPTS = [
     ("time_s,steer\n0,nan\n1,0", "line 2: steer is not a number", "from -1 to 1"),
     ("time_s,brake\n2,1\n1,0", "line 3: time_s", "Make the times rise"),
     ("time_s,selector\n0,P\n1,D", "line 2: selector", "Use D, N or R"),
+    ("time_s,brake\n#DIV/0!,1\n1,0", "line 2: time_s is the text", "Use a number"),
     ("time_s,brake\n0,1", "no length", "Add a last row"),
     ("time_s,brake\n0,1\n1e9,0", "line 3: time_s", "to 14400"),
 ]

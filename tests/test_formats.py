@@ -83,6 +83,7 @@ def test_any_toml_spelling_reads_and_saves(file, tmp_path, text):
     [
         lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace("= ", "=\N{NO-BREAK SPACE}").encode(),
         lambda text: ("# 8° of slip\n" + text).encode("cp1252"),
     ],
 )
@@ -127,6 +128,7 @@ def test_a_recipe_finds_files_beside_itself(file):
     [
         "time_s,throttle,selector\n0,0.5,D\n0.14,1,R\n0.2,0,N\n",
         "My run\r\n\r\nTime (s);Throttle;Selector\r\n0;0,5;d\r\n0,14;1;Reverse\r\n0,2;;\r\n;;\r\n",
+        "time_s,throttle,selector,Notes\n0,0.5,D,go\n#0.1,0,N\n0.14,1,R\n# done\n0.2,0,N\n",
         "throttle\ttime_s\tselector\n0.5\t0\t\n1\t0.14\tR\n\t0.2",
     ],
 )

@@ -26,6 +26,8 @@ def load_bands(source: Source) -> Bands:
 def read_bands(path: Path) -> Bands:
     with located(path):
         document = read_toml(path)
+        if not document:
+            raise InputError("it is empty. Add a band, such as [launch.time_s] with a max.")
         if "chassis" in document:
             raise InputError("this is a car, not bands. Give it as CAR.")
         for name, table in document.items():

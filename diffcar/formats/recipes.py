@@ -31,7 +31,7 @@ def load_recipe(source: Source) -> Recipe:
         if not table.keys() & set(_KEYS):
             return Recipe(source=path, car=path)
         check_keys(table, _KEYS)
-        if "car" not in table:
+        if not text_at(table, "car"):
             raise InputError('car is missing. Add car = "…", a file or a bundled name.')
         if not isinstance(table.get("free", {}), dict):
             raise InputError('free is not a table. Under [free], write "dial.path" = [low, high].')

@@ -29,6 +29,9 @@ _COLUMNS = {
 }
 _SELECTOR_WORDS = {"DRIVE": "D", "NEUTRAL": "N", "REVERSE": "R"}
 _HEADER_WITHIN_LINES = 50
+_NOTES = re.compile(r"(note|comment|remark)s?")
+# Such as #N/A and #DIV/0!, which start like a comment.
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]?|#{3,}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +66,7 @@ def _rows(text: str) -> Iterator[list[float]]:
     for number, line in enumerate(lines[first + 1 :], first + 2):
         with located(f"line {number}"):
             cells = _cells(line, delimiter)
-            if not any(cells) or cells[0].startswith("#"):
+            if not any(cells) or _is_comment(cells):
                 continue
             named = dict(zip(header, cells, strict=False))
             if any(cells[len(header) :]) or any(
@@ -75,7 +78,9 @@ def _rows(text: str) -> Iterator[list[float]]:
             if not named.get("time_s"):
                 raise InputError("time_s is blank. Give every row its time.")
             # A blank cell holds the value above it.
-            row |= {name: _value(name, cell) for name, cell in named.items() if cell}
+            row |= {
+                name: _value(name, cell) for name, cell in named.items() if cell and name in row
+            }
             if row["time_s"] <= last_time:
                 raise InputError(
                     f"time_s is {row['time_s']:g}, after {last_time:g}. Make the times rise."
@@ -92,7 +97,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
         if "time_s" not in names or line.lstrip().startswith("#"):
             continue
         for name in filter(None, names):
-            if name not in _COLUMNS:
+            if name not in _COLUMNS and not _NOTES.fullmatch(name):
                 raise InputError(
                     f"line {index + 1}: unknown column {name}. {suggest(name, _COLUMNS)}"
                 )
@@ -100,6 +105,11 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
                 raise InputError(f"line {index + 1}: two columns are named {name}. Keep one.")
         return index, delimiter, names
     raise InputError(f"no column is named time_s. Start with a header like {','.join(_COLUMNS)}.")
+
+
+def _is_comment(cells: list[str]) -> bool:
+    broken = _SPREADSHEET_ERROR.fullmatch(cells[0]) and any(cells[1:])
+    return cells[0].startswith("#") and not broken
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
