@@ -54,9 +54,7 @@ def _settings(module: type, base: type | None = None) -> str:
 
 
 def _cells(name: str, spec: Dial) -> list[str]:
-    default = value_text(spec, spec.default) + (
-        f" × {spec.default_per}" if spec.default_per else ""
-    )
+    default = value_text(spec, spec.default) + _times(spec.default_per)
     label = f"`{name}`" + " †" * (spec.shape == "axle")
     return [label, default, spec.unit, valid_text(spec), spec.meaning]
 
@@ -64,9 +62,12 @@ def _cells(name: str, spec: Dial) -> list[str]:
 def _fit(spec: Dial) -> str:
     if spec.fit is None:
         return ""
-    per = "".join(f" × {path.rsplit('.', 1)[1]}" for path in spec.fit_per)
-    text = f"{spec.fit[0]:g} to {spec.fit[1]:g}{per}"
+    text = f"{spec.fit[0]:g} to {spec.fit[1]:g}{_times(spec.fit_per)}"
     return f"**{text}**" if spec.free else text
+
+
+def _times(paths: Sequence[str]) -> str:
+    return "".join(f" × {path.rsplit('.', 1)[1]}" for path in paths)
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

@@ -91,7 +91,7 @@ def test_no_dial_is_dead():
         "brakes.torque_nm": 9000,
         "steering.rear_share": 0.1,
         "suspension.travel_m": 0.11,
-        "suspension.rest_length_m": 0.11,
+        "suspension.rest_length_scale": 1,
         "suspension.load_cap_scale": 1.8,
         "suspension.anti_roll_n_per_m": 5000,
         "chassis.downforce_area_m2": 0.3,

@@ -22,6 +22,8 @@ CARS = [
     ("[gearbox]\nratios = []", "gearbox.ratios", "list of 1 to 64"),
     ("[engine]\nidle_rpm = 7000", "engine.idle_rpm", "Lower the first"),
     ("[tire]\ngrip_scale = { frnt = 1 }", "tire.grip_scale.frnt", "tire.grip_scale.front"),
+    ("[launch.time_s]\nmax = 9", "a bands file, not a car", "--bands"),
+    ("[world]\nfriction = 1", "[world]", "bands file"),
     ("", "no dial", "Start from"),
     ("#" * 1_000_001, "limit of 1 MB", "Check that"),
 ]
@@ -80,6 +82,8 @@ def test_a_bad_file(cli, command, text, place, fix):
         ("fit hach", "Did you mean hatch"),
         ("fit hatch --out nowhere/car.toml", "nowhere does not exist"),
         ("fit hatch --free brake", "unknown key brake"),
+        ("fit hatch targets.toml", "--bands"),
+        ("dials --set mass=900", "Did you mean chassis.mass_kg"),
         ("fit hatch --frobnicate", "--frobnicate"),
         ("battery hatch --only lanch", "Did you mean launch"),
         ("battery hatch --set chassis.mass_kg", "PATH=VALUE"),

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 
-from diffcar import World
+from diffcar import Inputs, World
 from diffcar.maneuvers import JTurn, StepSteer
 from diffcar.runtime import cache
 from diffcar.runtime.program import Program
@@ -24,9 +24,9 @@ def fresh_call(*arguments):
 
     def double(x, *_):
         traced.append(True)
-        return 2 * x
+        return Inputs(throttle=2 * x)
 
-    return float(Program(double)(np.float32(3), *arguments)), bool(traced)
+    return float(Program(double)(np.float32(3), *arguments)[0]), bool(traced)
 
 
 def test_a_later_program_loads_and_does_not_trace(folder):

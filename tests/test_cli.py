@@ -73,7 +73,7 @@ def test_a_fit_never_replaces_a_file_unless_it_is_named(cli):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_a_fit_with_its_best_car(tmp_path, name):
     with child("-m", "diffcar", "fit", "hatch", "--optimizer", "adam", cwd=tmp_path) as process:
         next(line for line in process.stdout if line.startswith("step   2"))
@@ -84,6 +84,34 @@ def test_a_signal_ends_a_fit_with_its_best_car(tmp_path, name):
     assert "Interrupted" in rest
     assert f"bands: {', '.join(red)}." in rest
     assert get_dial(load_car(tmp_path / "hatch-tuned.toml"), "brakes.torque_nm") > 2400
+
+
+def test_a_fit_is_saved_though_its_reader_has_left(tmp_path):
+    with child("-m", "diffcar", "fit", "hatch", cwd=tmp_path) as process:
+        process.stdout.readline()
+        process.stdout.close()
+    assert process.returncode == 0
+    assert judge(load_car(tmp_path / "hatch-tuned.toml"), load_bands("hatch")).ok
+
+
+@pytest.mark.parametrize(
+    ("table", "flags"),
+    [
+        ('default = false\n"brakes.torque_nm" = true', []),
+        ("default = true\nbrakes = false", ["--free", "brakes.torque_nm"]),
+    ],
+)
+def test_a_dial_that_is_freed_by_name_is_free(cli, table, flags):
+    Path("recipe.toml").write_text(f'car = "hatch"\n[free]\n{table}')
+    result = json.loads(cli("fit", "recipe.toml", "--max-steps", "1", "--json", *flags)[1])
+    assert list(result["changed"]) == ["brakes.torque_nm"]
+
+
+def test_before_is_the_given_car_even_outside_the_recipes_bounds(cli):
+    flags = ["--set", "engine.peak_torque_nm=400"]
+    time_s = json.loads(cli("battery", "hatch", "--json", *flags)[1])["metrics"]["launch.time_s"]
+    first_table = cli("fit", "hatch", "--max-steps", "0", *flags)[1].split("is first moved")[0]
+    assert f"{time_s:.4g}" in first_table
 
 
 def test_battery_measures_compares_and_filters(cli):
@@ -124,6 +152,9 @@ def test_run_writes_the_trace_of_a_rollout(cli):
     ]
     for name in ("time_s", "x_m", "y_m", "rpm", "load_rl_n"):
         assert [float(row[name]) for row in rows] == approx(trace[name], rel=1e-3, abs=1e-3)
+    # Another process gets its programs from the cache.
+    assert child("-m", "diffcar", *command, "again.csv").wait() == 0
+    assert Path("again.csv").read_text() == Path("trace.csv").read_text()
     assert "is the script file" in cli(*command, "script.csv")[2]
 
 

@@ -77,6 +77,13 @@ def test_a_band_out_of_reach_is_named_and_spares_the_rest():
     assert (result.ok, result.red) == (False, ["brake.distance_m"])
 
 
+def test_a_fit_does_not_roll_the_car_over_where_no_band_looks():
+    bands = Bands(bands=[Band(metric="step_steer.overshoot_pct", min=5, max=15)])
+    result = diffcar.fit(load_car("hatch"), bands)
+    assert result.ok
+    assert "rolled over" not in judge(result.car, bands).unfinished.values()
+
+
 def test_an_interrupted_fit_keeps_its_best_car():
     def interrupt(progress):
         raise KeyboardInterrupt
@@ -132,6 +139,7 @@ def test_a_second_car_of_the_same_structure_compiles_nothing():
         ({"free": ["engine.peak_torque"]}, "Did you mean engine.peak_torque_nm"),
         ({"free": {"chassis.mass_kg": (900, 800)}}, "lower one first"),
         ({"free": ["brakes"], "fixed": ["brakes"]}, "no dial is free"),
+        ({"free": {"gearbox.ratios.1": (3.7, 4.5)}}, "out of order"),
         ({"max_steps": -1}, "whole number"),
     ],
 )

@@ -58,6 +58,20 @@ def test_saving_keeps_comments_order_and_spelling(tmp_path):
         assert line in saved
 
 
+def test_saving_keeps_comments_in_lists_and_above_tables(file, tmp_path):
+    gears = "# Five-speed\n[gearbox]\nratios = [\n  3.5,  # first\n  {},  # second\n]\n"
+    source = file("[chassis]\nmass_kg = 900\n\n" + gears.format(2))
+    save_car(set_dials(load_car(source), {"gearbox.ratios.1": 2.25}), source, like=source)
+    assert gears.format(2.25) in source.read_text()
+
+
+def test_defaults_suit_the_files_mass_and_redline(file):
+    truck = load_car(file("[chassis]\nmass_kg = 9000\n[engine]\nredline_rpm = 2800"))
+    sag_m = 9000 * 9.81 / 4 / get_dial(truck, "suspension.spring_n_per_m.front")
+    assert sag_m < get_dial(truck, "suspension.travel_m.front") / 2
+    assert 2000 < get_dial(truck, "gearbox.shift_up_rpm") < 2800
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -12,6 +12,7 @@ from benchmarks.gradients import compare, good_shares, median_cosines
 from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 from diffcar import Inputs, World, get_dial, set_dials
 from diffcar.battery.bench import BATCH, Bench
+from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import from_vector
 
 TICKS = 100
@@ -33,12 +34,15 @@ def held(**inputs):
 
 
 def test_every_metrics_gradient_points_where_central_differences_do(float64):
-    pooled = []
+    pooled, checked = [], set()
     for seed, name in enumerate(CLASSES):
-        for metric, points in compare(name, nearby(space_of(name), 10, seed)).items():
-            assert not points or median_cosines(points)[0] >= 0.99, (name, metric)
-            pooled += points
-    assert len(pooled) > 400
+        # On Sim, because traction control leaves no wheelspin to differentiate.
+        for metric, points in compare(name, nearby(space_of(name), 10, seed), "sim").items():
+            if points:
+                assert median_cosines(points)[0] >= 0.99, (name, metric)
+                checked.add(metric)
+                pooled += points
+    assert checked == {f"{name}.{key}" for name, kind in CORE.items() for key in kind.metrics}
     fine, coarse = good_shares(pooled)
     assert fine >= 0.97
     assert coarse >= 0.85

@@ -33,8 +33,8 @@ class Dial:
     fit_per: tuple[str, ...] = ()
     # Whether a fit may move it without being asked to.
     free: bool = False
-    # The default is a multiple of this dial.
-    default_per: str | None = None
+    # The default is a multiple of these dials.
+    default_per: tuple[str, ...] = ()
     # Unless it is free itself, a fit keeps its ratio to this dial.
     follows: str | None = None
 

@@ -102,7 +102,7 @@ class Bench:
         batches = padded.reshape(-1, BATCH, self._width)
         calls = [program.bind(*arguments(self._lanes(batch)), self._setup) for batch in batches]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            results = list(pool.map(lambda call: np.asarray(call()), calls))
+            results = list(pool.map(lambda call: np.asarray(call()[0]), calls))
         return np.concatenate(results, dtype=float)[: len(rows)]
 
     def _lanes(self, rows: np.ndarray) -> Rows:

@@ -1,5 +1,6 @@
 """A checked car from plain values."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -20,28 +21,38 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + key, value
 
 
-def build_car(*layers: Iterable[tuple[str, Any]]) -> Car:
-    """The car that these (path, value) pairs describe. Later ones win; the rest are defaults."""
+def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any]] = ()) -> Car:
+    """The car that these (path, value) pairs describe, with defaults for the rest.
+
+    Some defaults scale with what is `given`. They do not follow the `changes`.
+    """
     values = {
-        name: spec.parse(name, spec.default) * (np.nan if spec.default_per else 1)
+        name: np.full([2] * (spec.shape == "axle"), np.nan)
+        if spec.default_per
+        else spec.parse(name, spec.default)
         for name, spec in DIALS.items()
     }
-    for layer in layers:
-        for path, value in layer:
-            name, index = locate(path, values)
-            spec = DIALS[name]
-            if not index:
-                values[name] = spec.parse(path, value)
-            elif values[name][index].ndim:
-                values[name][index] = spec.point(path, value)
-            else:
-                values[name][index] = spec.number(path, value)
+    _apply(values, given)
     for name, spec in DIALS.items():
         if spec.default_per:
-            default = spec.default * values[spec.default_per]
+            default = spec.default * math.prod(values[per] for per in spec.default_per)
+            default = np.clip(float(f"{default:.4g}"), *spec.valid)
             values[name] = np.where(np.isnan(values[name]), default, values[name])
+    _apply(values, changes)
     check_order(values)
     return assemble({name: floats(value) for name, value in values.items()})
+
+
+def _apply(values: dict[str, np.ndarray], pairs: Iterable[tuple[str, Any]]) -> None:
+    for path, value in pairs:
+        name, index = locate(path, values)
+        spec = DIALS[name]
+        if not index:
+            values[name] = spec.parse(path, value)
+        elif values[name][index].ndim:
+            values[name][index] = spec.point(path, value)
+        else:
+            values[name][index] = spec.number(path, value)
 
 
 def plain_dials(car: Car) -> dict[str, np.ndarray]:

@@ -45,17 +45,17 @@ class Chassis(eqx.Module):
 class Suspension(eqx.Module):
     travel_m: Array = dial(0.2, "m", (0.01, 1.5), "Compression from full droop to the bump stop",
         shape="axle", fit=(0.08, 0.4))
-    rest_length_m: Array = dial(2, "m", (0.01, 3),
-        "Strut length at full droop: places the mount, and limits the travel if shorter",
-        shape="axle", default_per="suspension.travel_m")
-    cast_radius_m: Array = dial(1, "m", (0.005, 2), "Radius of the sphere that feels the ground",
-        default_per="tire.radius_m")
-    spring_n_per_m: Array = dial(30_000, "N/m", (100, 5e6), "Spring rate of one wheel",
-        shape="axle", fit=(15, 110), fit_per=_MASS, free=True)
-    bump_ns_per_m: Array = dial(2500, "N·s/m", (0, 5e5), "Damping of one wheel as it compresses",
-        shape="axle", fit=(1, 8), fit_per=_MASS, free=True)
-    rebound_ns_per_m: Array = dial(2500, "N·s/m", (0, 5e5), "Damping of one wheel as it extends",
-        shape="axle", fit=(1, 8), fit_per=_MASS, free=True)
+    rest_length_scale: Array = dial(2, "", (0.1, 10),
+        "Strut length at full droop over the travel: places the mount; under 1, it cuts the travel",
+        shape="axle")
+    cast_radius_scale: Array = dial(1, "", (0.02, 2),
+        "Radius of the sphere that feels the ground, over the tire's")
+    spring_n_per_m: Array = dial(25, "N/m", (100, 5e6), "Spring rate of one wheel",
+        shape="axle", default_per=_MASS, fit=(15, 110), fit_per=_MASS, free=True)
+    bump_ns_per_m: Array = dial(2, "N·s/m", (0, 5e5), "Damping of one wheel as it compresses",
+        shape="axle", default_per=_MASS, fit=(1, 8), fit_per=_MASS, free=True)
+    rebound_ns_per_m: Array = dial(2, "N·s/m", (0, 5e5), "Damping of one wheel as it extends",
+        shape="axle", default_per=_MASS, fit=(1, 8), fit_per=_MASS, free=True)
     anti_roll_n_per_m: Array = dial(0, "N/m", (0, 5e6),
         "Force on each wheel per meter of difference between left and right",
         shape="axle", fit=(0, 25), fit_per=_MASS, free=True)
@@ -91,8 +91,8 @@ class Lateral(eqx.Module):
 class Tire(eqx.Module):
     radius_m: Array = dial(0.3, "m", (0.05, 2), "Rolling radius",
         fit=(0.85, 1.15), fit_per=("tire.radius_m",))
-    inertia_kg_m2: Array = dial(1.2, "kg·m²", (0.005, 500), "Spin inertia of one wheel",
-        fit=(0.5, 2), fit_per=("tire.inertia_kg_m2",))
+    inertia_kg_m2: Array = dial(0.001, "kg·m²", (0.005, 500), "Spin inertia of one wheel",
+        default_per=_MASS, fit=(0.5, 2), fit_per=("tire.inertia_kg_m2",))
     load_sensitivity: Array = dial(0.06, "", (0, 0.5),
         "Grip lost per added quarter of the car's weight", fit=(0, 0.2))
     rolling_resistance: Array = dial(0.012, "", (0, 0.5), "Rolling drag over load",
@@ -108,18 +108,18 @@ class Tire(eqx.Module):
 
 
 class Engine(eqx.Module):
-    peak_torque_nm: Array = dial(200, "N·m", (0, 1e5), "Torque where the curve is 1",
-        fit=(0.05, 0.5), fit_per=_MASS, free=True)
+    peak_torque_nm: Array = dial(0.16, "N·m", (0, 1e5), "Torque where the curve is 1",
+        default_per=_MASS, fit=(0.05, 0.5), fit_per=_MASS, free=True)
     torque_curve: Array = dial([[0.0, 0.47], [0.25, 0.76], [0.5, 0.94], [0.75, 1.0], [1.0, 0.94]],
         "", (0, 2), "Pairs of position (idle 0, redline 1) and share of peak torque", shape="curve")
-    idle_rpm: Array = dial(900, "rpm", (0, 10_000), "Lowest engine speed",
-        fit=(0.08, 0.25), fit_per=_REDLINE)
+    idle_rpm: Array = dial(0.14, "rpm", (0, 10_000), "Lowest engine speed",
+        default_per=_REDLINE, fit=(0.08, 0.25), fit_per=_REDLINE)
     redline_rpm: Array = dial(6500, "rpm", (500, 30_000), "Highest engine speed",
         fit=(0.75, 1.3), fit_per=_REDLINE)
-    braking_nm: Array = dial(40, "N·m", (0, 1e4), "Drag at the redline with the throttle closed",
-        fit=(0.01, 0.08), fit_per=_MASS)
-    inertia_kg_m2: Array = dial(0.15, "kg·m²", (0, 20), "Inertia of the engine and flywheel",
-        fit=(0.00003, 0.0003), fit_per=_MASS)
+    braking_nm: Array = dial(0.03, "N·m", (0, 1e4), "Drag at the redline with the throttle closed",
+        default_per=_MASS, fit=(0.01, 0.08), fit_per=_MASS)
+    inertia_kg_m2: Array = dial(0.000125, "kg·m²", (0, 20), "Inertia of the engine and flywheel",
+        default_per=_MASS, fit=(0.00003, 0.0003), fit_per=_MASS)
     launch_rpm_share: Array = dial(0.5, "", (0, 0.95),
         "Share of the redline that the slipping clutch holds at full throttle", fit=(0.25, 0.8))
     clutch_bite_share: Array = dial(0.08, "", (0.01, 0.5),
@@ -139,11 +139,12 @@ class Gearbox(eqx.Module):
         fit=(2.3, 7.5), free=True)
     efficiency: Array = dial(0.88, "", (0.1, 1), "Share of engine torque that reaches the wheels",
         fit=(0.75, 0.97))
-    shift_up_rpm: Array = dial(5800, "rpm", (200, 30_000),
+    shift_up_rpm: Array = dial(0.89, "rpm", (200, 30_000),
         "Shifts up when ground speed implies this",
-        fit=(0.7, 0.92), fit_per=_REDLINE, free=True)
-    shift_down_rpm: Array = dial(2200, "rpm", (0, 30_000),
-        "Shifts down when ground speed implies this", fit=(0.25, 0.5), fit_per=_REDLINE)
+        default_per=_REDLINE, fit=(0.7, 0.92), fit_per=_REDLINE, free=True)
+    shift_down_rpm: Array = dial(0.34, "rpm", (0, 30_000),
+        "Shifts down when ground speed implies this",
+        default_per=_REDLINE, fit=(0.25, 0.5), fit_per=_REDLINE)
     latest_shift_share: Array = dial(0.93, "", (0.5, 1),
         "Share of the redline where it shifts up even if shift_up_rpm is higher")
     shift_margin_share: Array = dial(0.1, "", (0, 0.5),
@@ -155,12 +156,12 @@ class Gearbox(eqx.Module):
 
 
 class Brakes(eqx.Module):
-    torque_nm: Array = dial(4500, "N·m", (0, 1e7), "Total of the four wheels at full pedal",
-        fit=(4, 25), fit_per=_MASS_RADIUS, free=True)
+    torque_nm: Array = dial(12.5, "N·m", (0, 1e7), "Total of the four wheels at full pedal",
+        default_per=_MASS_RADIUS, fit=(4, 25), fit_per=_MASS_RADIUS, free=True)
     front_share: Array = dial(0.62, "", (0, 1), "Share of that torque at the front",
         fit=(0.5, 0.8), free=True)
-    handbrake_nm: Array = dial(3000, "N·m", (0, 1e7), "Handbrake torque on each rear wheel",
-        fit=(2, 25), fit_per=_MASS_RADIUS, free=True)
+    handbrake_nm: Array = dial(8, "N·m", (0, 1e7), "Handbrake torque on each rear wheel",
+        default_per=_MASS_RADIUS, fit=(2, 25), fit_per=_MASS_RADIUS, free=True)
 
 
 class Steering(eqx.Module):

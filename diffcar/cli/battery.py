@@ -28,11 +28,11 @@ def battery_command(
         verdict = judge(car, bands).only(only or bands.maneuvers)
     output.say(name, style="bold")
     output.say(verdict_table(verdict, everything=True), "")
-    output.say(*unfinished_lines(verdict, everything=True))
+    output.say(*unfinished_lines(verdict))
     if verdict.bands:
         say_tally(output, verdict)
-    elif bands_source is None:
-        output.say("Add --bands to compare these with targets.")
+    else:
+        output.say("No band applies to these. Give some with --bands to compare them.")
     output.result(verdict_json(verdict))
     return 0 if verdict.ok else 1
 

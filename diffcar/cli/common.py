@@ -1,7 +1,9 @@
 """What the commands share: `--set`, the cache, and where text goes."""
 
+import contextlib
 import dataclasses
 import json
+import os
 import sys
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -71,6 +73,13 @@ def check_output(out: Path, inputs: Mapping[str, Path | None]) -> None:
             raise InputError(f"--out {out} is the {role} file. Choose another name.")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # A reader that has left, as `head` does, must not cost the user the result.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 class Output:
     """With `--json`, standard output is that one object, and people's text is dropped."""
 
@@ -78,11 +87,12 @@ class Output:
         self._as_json = as_json
         if sys.stdout.encoding.lower() != "utf-8" and hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(errors="replace")  # pyright: ignore[reportAttributeAccessIssue]
-        self._console = Console(markup=False, highlight=False, emoji=False, quiet=as_json)
+        self._console = _Console(markup=False, highlight=False, emoji=False, quiet=as_json)
 
     def say(self, *parts: RenderableType, style: str | None = None) -> None:
         for part in parts:
-            self._console.print(part, style=style, soft_wrap=isinstance(part, str))
+            with contextlib.suppress(OSError):  # The terminal has closed.
+                self._console.print(part, style=style, soft_wrap=isinstance(part, str))
 
     def waiting(self, message: str) -> Any:
         """A spinner, in a terminal, for as long as this context lasts."""

@@ -18,7 +18,7 @@ def dials_command(source: str | None, flags: Sequence[str], as_json: bool) -> in
     changes, output = Changes.parse(flags), Output(as_json)
     if source is None:
         with located("--set"):
-            dials = plain_dials(build_car(changes.car))
+            dials = plain_dials(build_car((), changes.car))
     else:
         dials = plain_dials(read_car(find(source, "cars"), changes.car)[0])
     world = changes.on_world(World())

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
+from diffcar.car.build import plain_dials
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, check_output, use_cache
 from diffcar.formats.cars import car_text, load_car, read_car
@@ -14,6 +15,7 @@ from diffcar.formats.files import bundled, find, same_file, writing
 from diffcar.formats.recipes import Recipe, load_recipe
 from diffcar.tuning.fit import Fit, FitResult
 from diffcar.tuning.search import Progress
+from diffcar.tuning.space import DEFAULT, Dials, expand
 from diffcar.tuning.verdict import Verdict, judge
 from diffcar.views.json import fit_json
 from diffcar.views.terminal import changes_table, unfinished_lines, verdict_table
@@ -44,7 +46,7 @@ def fit_command(
         bands,
         optimizer or recipe.optimizer,
         recipe.free if free is None else _with_bounds(free, recipe),
-        [*fixed, *(path for path in recipe.fixed if path not in (free or ()))],
+        [*fixed, *_still_fixed(recipe, free or (), plain_dials(car))],
         recipe.max_steps if max_steps is None else max_steps,
     )
     # Naming the car's own file as --out is the way to ask for it to be replaced.
@@ -79,9 +81,15 @@ def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
 
 def _with_bounds(free: Sequence[str], recipe: Recipe) -> dict[str, tuple[float, float] | None]:
     """The dials that --free names, with the recipe's bounds. `default` is the recipe's own set."""
-    listed = recipe.free or {"default": None}
-    usual = listed if "default" in free else {}
-    return usual | {path: listed.get(path) for path in free if path != "default"}
+    listed = recipe.free or {DEFAULT: None}
+    usual = listed if DEFAULT in free else {}
+    return usual | {path: listed.get(path) for path in free if path != DEFAULT}
+
+
+def _still_fixed(recipe: Recipe, free: Sequence[str], dials: Dials) -> set[str]:
+    """What the recipe fixes and --free does not name."""
+    fixed = {path for name in recipe.fixed for path in expand(name, dials, everything=True)}
+    return fixed - {path for name in free if name != DEFAULT for path in expand(name, dials)}
 
 
 def _short(bands: Path) -> str:
@@ -107,7 +115,14 @@ def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:
             compiling.close()
             started.append(verdict)
             output.say("", verdict_table(verdict, everything=False), "")
-            output.say(*unfinished_lines(verdict, everything=False))
+            output.say(*unfinished_lines(verdict))
+            for path in job.space.clipped:
+                low, high = job.space.bounds[path]
+                output.say(f"{path} is first moved inside its bounds, {low:g} to {high:g}.")
+
+        def on_interrupt() -> None:
+            compiling.close()
+            output.say("Stopping, to save the best car. Ctrl-C again quits without it.")
 
         def on_progress(best: Progress) -> None:
             output.say(
@@ -116,7 +131,7 @@ def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:
             )
 
         compiling.enter_context(output.waiting("Compiling, the first time only: under a minute"))
-        result = job.run(on_progress, on_start)
+        result = job.run(on_progress, on_start, on_interrupt)
     return (started[0] if started else None), result
 
 
@@ -128,7 +143,7 @@ def _summarize(
         output.say(changes_table(result.changed, result.at_bound), "")
     else:
         output.say("No dial moved.")
-    output.say(*unfinished_lines(verdict, everything=False))
+    output.say(*unfinished_lines(verdict))
     if result.interrupted:
         output.say("Interrupted: this is the best car so far.")
     say_tally(output, verdict)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from diffcar.base.errors import InputError
 
@@ -60,10 +60,11 @@ def fit(
     max_steps
         Stop after this many steps.
     out
-        Where to save the tuned car. By default NAME-tuned.toml, here.
+        Where to save the tuned car. By default here, as CAR-tuned.toml.
     """
     from diffcar.cli.fit import fit_command
 
+    out = out and _at_home(out)
     return fit_command(car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json)
 
 
@@ -119,7 +120,7 @@ def run(
     """
     from diffcar.cli.run import run_command
 
-    return run_command(car, script, out, speed_kmh, changes or [], json)
+    return run_command(car, _at_home(script), _at_home(out), speed_kmh, changes or [], json)
 
 
 @app.command
@@ -136,10 +137,18 @@ def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = Fa
     return dials_command(car, changes or [], json)
 
 
+def _at_home(path: Path) -> Path:
+    # A shell leaves the ~ of --out=~/car.toml as it is.
+    return Path(os.path.expanduser(path))
+
+
 def dispatch(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
         return app(list(arguments), exit_on_error=False, print_error=False) or 0
+    except UnusedCliTokensError as error:
+        extra = " ".join(error.unused_tokens or ())
+        message = f"unexpected {extra}. Only the car goes without a flag such as --bands or --out."
     except CycloptsError as error:
         message = f"{error} See `diffcar --help`."
     except InputError as error:
@@ -151,8 +160,10 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # So that a polite kill, like Ctrl-C, lets a fit save its best car.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # So that a polite kill or a closed terminal, like Ctrl-C, lets a fit save its best car.
+    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         status = dispatch(sys.argv[1:])
         sys.stdout.flush()

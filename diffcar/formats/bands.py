@@ -10,7 +10,7 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import CORE
 from diffcar.formats.files import Source, find
-from diffcar.formats.toml import check_keys, read_toml, text_at
+from diffcar.formats.toml import check_keys, check_kind, read_toml, text_at
 from diffcar.tuning.bands import Band, Bands, check_metric
 from diffcar.world.model import World
 
@@ -28,8 +28,7 @@ def read_bands(path: Path) -> Bands:
         document = read_toml(path)
         if not document:
             raise InputError("it is empty. Add a band, such as [launch.time_s] with a max.")
-        if "chassis" in document:
-            raise InputError("this is a car, not bands. Give it as CAR.")
+        check_kind(document, "bands")
         for name, table in document.items():
             if not isinstance(table, dict):
                 raise InputError(f"unknown key {name}. Put it in a table, such as [launch.time_s].")

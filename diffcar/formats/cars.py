@@ -1,5 +1,7 @@
 """Car files."""
 
+import os
+import re
 from collections.abc import Iterable, MutableMapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,9 @@ from diffcar.car.build import build_car, check_order, flatten, plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS
 from diffcar.formats.files import Source, find, read_text, writing
-from diffcar.formats.toml import FORMAT, LIMIT_MB, read_toml, text_at
+from diffcar.formats.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
+
+_COMMENTED_HEADER = re.compile(r"""^((?:[ \t]*#.*\n)+)([ \t]*\[[ \t]*[A-Za-z"'].*\n)""", re.M)
 
 
 def load_car(source: Source) -> Car:
@@ -28,8 +32,9 @@ def read_car(path: Path, changes: Iterable[tuple[str, Any]] = ()) -> tuple[Car, 
         table = read_toml(path)
         name = text_at(table, "name", default=path.stem)
         table.pop("name", None)
-        if "car" in table:
-            raise InputError("this is a recipe, not a car. Give it to `diffcar fit`.")
+        check_kind(table, "car")
+        if "world" in table:
+            raise InputError("[world] is no part of a car. Put it in the bands file, or use --set.")
         if not table:
             raise InputError("it sets no dial. Start from a bundled car's file.")
         car = build_car(flatten(table))
@@ -41,7 +46,7 @@ def read_car(path: Path, changes: Iterable[tuple[str, Any]] = ()) -> tuple[Car, 
 
 def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
     """Write every dial of a car. `like` is a car file whose name, comments and order it keeps."""
-    path = Path(path)
+    path = Path(os.path.expanduser(path))
     with located(path):
         text = car_text(car, None if like is None else find(like, "cars"), path.stem)
     with writing(path) as file:
@@ -59,11 +64,17 @@ def car_text(car: Car, like: Path | None, name: str) -> str:
     head = {"format": FORMAT, "name": name}
     document = tomlkit.parse(text)
     missing = tomlkit.dumps({key: value for key, value in head.items() if key not in document})
-    document = tomlkit.parse(missing + text.rstrip("\n") + "\n" if text else missing)
+    text = missing + text.rstrip("\n") + "\n" if text else missing
+    # tomlkit counts a comment above a header into the table before, and would add dials below it.
+    headings = _COMMENTED_HEADER.findall(text)
+    document = tomlkit.parse(_COMMENTED_HEADER.sub(r"\2", text))
     _drop_pieces(document, given)
     for path, value in dials.items():
         _put(document, path, DIALS[path], value)
-    return tomlkit.dumps(document)
+    lines = tomlkit.dumps(document).splitlines(keepends=True)
+    for comment, header in headings:
+        lines.insert(lines.index(header) if header in lines else len(lines), comment)
+    return "".join(lines)
 
 
 def _drop_pieces(document: Any, given: dict[str, Any], prefix: str = "") -> None:
@@ -85,19 +96,24 @@ def _put(document: Any, path: str, spec: Dial, value: np.ndarray) -> None:
             table[name] = tomlkit.table() if table is document else tomlkit.inline_table()
         table = table[name]
 
-    def update(table: Any, key: str, new: Any) -> None:
-        # An unchanged value keeps its spelling.
-        if key not in table or not _same(table[key], new):
-            table[key] = new
-
     if spec.shape != "axle":
         words = {number: word for word, number in spec.choices.items()}
-        update(table, key, words.get(float(value), _written(value)) if words else _written(value))
+        _update(table, key, words.get(float(value), _written(value)) if words else _written(value))
     elif isinstance(table.get(key), MutableMapping):
         for axle, number in zip(AXLES, value, strict=True):
-            update(table[key], axle, _written(number))
+            _update(table[key], axle, _written(number))
     else:
-        update(table, key, _written(value[0]) if value[0] == value[1] else _pair(value))
+        _update(table, key, _written(value[0]) if value[0] == value[1] else _pair(value))
+
+
+def _update(place: Any, key: str | int, new: Any) -> None:
+    """Change only what differs, so that the rest keeps its spelling and its comments."""
+    old = place[key] if isinstance(key, int) else place.get(key)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, item in enumerate(new):
+            _update(old, index, item)
+    elif old != new:
+        place[key] = new
 
 
 def _pair(value: np.ndarray) -> InlineTable:
@@ -110,7 +126,3 @@ def _written(value: Any) -> Any:
         return [_written(item) for item in value]
     number = plain(value)
     return int(number) if number.is_integer() else number
-
-
-def _same(old: Any, new: Any) -> bool:
-    return (old.unwrap() if hasattr(old, "unwrap") else old) == new

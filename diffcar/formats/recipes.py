@@ -8,6 +8,7 @@ from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
 from diffcar.formats.files import Source, find
 from diffcar.formats.toml import check_keys, read_toml, text_at
+from diffcar.tuning.space import DEFAULT
 
 _KEYS = ("car", "bands", "optimizer", "max_steps", "free")
 
@@ -36,7 +37,12 @@ def load_recipe(source: Source) -> Recipe:
         if not isinstance(table.get("free", {}), dict):
             raise InputError('free is not a table. Under [free], write "dial.path" = [low, high].')
         listed = dict(flatten(table.get("free", {})))
+        for key in listed:
+            if key.endswith((".min", ".max")):
+                raise InputError(f'unknown key {key}. Write "{key[:-4]}" = [low, high].')
         free = {k: None if v is True else v for k, v in listed.items() if v is not False}
+        if listed.get(DEFAULT) is False and not free:
+            raise InputError("default is false, and no other dial is free. Free at least one.")
         car, bands = text_at(table, "car"), text_at(table, "bands")
         return Recipe(
             source=path,
@@ -45,5 +51,5 @@ def load_recipe(source: Source) -> Recipe:
             optimizer=text_at(table, "optimizer") or None,
             max_steps=table.get("max_steps"),
             free=free or None,
-            fixed=tuple(key for key, value in listed.items() if value is False),
+            fixed=tuple(key for key, value in listed.items() if value is False and key != DEFAULT),
         )

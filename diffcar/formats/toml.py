@@ -7,10 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError, suggest
+from diffcar.battery.maneuvers import CORE
 from diffcar.formats.files import read_text
 
 FORMAT = 1
 LIMIT_MB = 1
+# The keys that give each kind of file away, and where it belongs.
+_KINDS = {
+    "recipe": ({"car"}, "Give it to `diffcar fit` in place of the car."),
+    "car": ({"chassis"}, "Give it first, as CAR."),
+    "bands": (set(CORE), "Give it after --bands."),
+}
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -49,6 +56,13 @@ def _explain(error: str, text: str) -> str:
     else:
         fix = 'Write [table], key = 1.5 or key = "text", and close every bracket and quote.'
     return f"broken TOML on line {number}, `{line}`: {error.split(' (at ')[0]}. {fix}"
+
+
+def check_kind(table: Mapping[str, Any], wanted: str) -> None:
+    """Refuse a file that is plainly of another kind."""
+    kinds = [kind for kind, (keys, _) in _KINDS.items() if table.keys() & keys]
+    if kinds and wanted not in kinds:
+        raise InputError(f"this is a {kinds[0]} file, not a {wanted} file. {_KINDS[kinds[0]][1]}")
 
 
 def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "") -> None:

@@ -40,7 +40,11 @@ class Suspension(eqx.Module):
     def of(car: Car, chassis: Chassis) -> "Suspension":
         dials = car.suspension
         weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
-        spring, rest_length = per_wheel(dials.spring_n_per_m), per_wheel(dials.rest_length_m)
+        spring, radius = (
+            per_wheel(dials.spring_n_per_m),
+            dials.cast_radius_scale * car.tire.radius_m,
+        )
+        rest_length = per_wheel(dials.rest_length_scale * dials.travel_m)
         stop = spring * per_wheel(dials.bump_stop_scale)
         travel = at_most(per_wheel(dials.travel_m), rest_length)
         sag = _compression_under(weight, spring, stop, travel)
@@ -48,9 +52,9 @@ class Suspension(eqx.Module):
         pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
         return Suspension(
             # The ride height is a dial, so the mounts go wherever the springs then need them.
-            mount_z_m=dials.cast_radius_m + rest_length - sag - chassis.com_height_m,
+            mount_z_m=radius + rest_length - sag - chassis.com_height_m,
             reach_m=rest_length,
-            cast_radius_m=dials.cast_radius_m,
+            cast_radius_m=radius,
             travel_m=travel,
             sag_m=sag,
             spring_n_per_m=spring,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -22,8 +23,9 @@ def _start(car: Car, world: World, speed: Array) -> State:
     return spawn(car, world, speed_m_per_s=speed)
 
 
-def _stretch(car: Car, world: World, state: State, inputs: Inputs) -> tuple[State, Array]:
-    state, trace = rollout(car, world, state, inputs)
+def _stretch(car: Car, world: World, leaves: list[Array], inputs: Inputs) -> tuple[State, Array]:
+    structure = jax.tree.structure(jax.eval_shape(_start, car, world, floats(0)))
+    state, trace = rollout(car, world, jax.tree.unflatten(structure, leaves), inputs)
     return state, jnp.stack([trace[name] for name in COLUMNS])
 
 
@@ -37,5 +39,5 @@ def play(
     for first in range(0, ticks, _STRETCH_TICKS):
         rows = np.minimum(first + np.arange(_STRETCH_TICKS), ticks - 1)
         given = Inputs(**{name: values[rows] for name, values in inputs.items()})
-        state, trace = _STRETCH(car, world, state, given)
+        *state, trace = _STRETCH(car, world, state, given)
         yield dict(zip(COLUMNS, np.asarray(trace)[:, : ticks - first], strict=True))

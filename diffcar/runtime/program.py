@@ -19,7 +19,10 @@ _TRACING = Lock()
 
 
 class Program:
-    """Like `jax.jit`, but it compiles in the background and goes through the cache on disk."""
+    """Like `jax.jit`, but it compiles in the background and goes through the cache on disk.
+
+    It returns the leaves of the function's result: a module's structure does not survive pickling.
+    """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -51,8 +54,8 @@ class Program:
         return self.bind(*args)()
 
     def _build(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
-        def flat(*leaves: jax.Array) -> Any:
-            return self._function(*jax.tree.unflatten(structure, leaves))
+        def flat(*leaves: jax.Array) -> list[jax.Array]:
+            return jax.tree.leaves(self._function(*jax.tree.unflatten(structure, leaves)))
 
         try:
             signature = repr((self._function.__name__, structure, types))

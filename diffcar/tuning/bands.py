@@ -2,12 +2,13 @@
 
 import dataclasses
 import math
-import numbers
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import CORE
+from diffcar.battery.measure import select
 from diffcar.world.model import World
 
 _LARGEST_LIMIT = 1e9
@@ -25,7 +26,10 @@ class Band:
 
     def __post_init__(self) -> None:
         for key, limit in (("min", self.min), ("max", self.max)):
-            is_number = isinstance(limit, numbers.Real) and not isinstance(limit, bool)
+            if getattr(limit, "shape", None) == ():
+                limit = np.asarray(limit).item()
+                object.__setattr__(self, key, limit)
+            is_number = isinstance(limit, int | float) and not isinstance(limit, bool)
             if limit is not None and not (is_number and abs(limit) <= _LARGEST_LIMIT):
                 raise InputError(
                     f"{self.metric}.{key} is {limit!r}. Use a number within ±{_LARGEST_LIMIT:g}, "
@@ -60,10 +64,12 @@ class Bands:
     world: World = dataclasses.field(default_factory=World)
 
     def __post_init__(self) -> None:
-        maneuvers = {name: kind() for name, kind in CORE.items()} | dict(self.maneuvers)
+        maneuvers = select(None) | (select(self.maneuvers) if self.maneuvers else {})
         object.__setattr__(self, "maneuvers", maneuvers)
         object.__setattr__(self, "bands", tuple(self.bands))
         for band in self.bands:
+            if not isinstance(band, Band):
+                raise InputError(f"bands holds {band!r}. Use a list of Band(metric=…, max=…).")
             check_metric(band.metric, maneuvers)
 
 

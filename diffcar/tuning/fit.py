@@ -1,12 +1,13 @@
 """`fit`: dials that put a car in its bands."""
 
-import contextlib
 import dataclasses
 import functools
 import math
 import time
 from collections.abc import Callable, Collection
 from typing import Any
+
+import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe import all_floats
@@ -15,7 +16,7 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.tuning import gauss_newton
-from diffcar.tuning.bands import Bands
+from diffcar.tuning.bands import Bands, maneuver_of
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.search import Progress, Search, Trial
 from diffcar.tuning.space import Free, Space
@@ -79,29 +80,33 @@ class Fit:
             raise InputError("there are no bands to fit to. Load some, each with a min or a max.")
         dials = plain_dials(car)
         self._bands = bands
-        self._space = Space(dials, free, [fixed] if isinstance(fixed, str) else fixed)
+        self.space = Space(dials, free, [fixed] if isinstance(fixed, str) else fixed)
         self._optimize, self._max_steps = _optimizer(optimizer, max_steps)
-        self._bench = Bench(dials, bands.world, bands.maneuvers, self._space.dial_names)
+        self._bench = Bench(dials, bands.world, bands.maneuvers, self.space.dial_names)
 
     def run(
         self,
         on_progress: Callable[[Progress], None] | None = None,
         on_start: Callable[[Verdict], None] | None = None,
+        on_interrupt: Callable[[], None] | None = None,
     ) -> FitResult:
-        space, bench, bands = self._space, self._bench, self._bands
+        space, bench, bands = self.space, self._bench, self._bands
         search = Search(space, bench, Loss(bands.bands, bench.columns), on_progress)
-        began, compiled, interrupted = time.perf_counter(), None, True
-        with contextlib.suppress(KeyboardInterrupt):
+        began, compiled, interrupted = time.perf_counter(), None, False
+        try:
             bench.compile()
             compiled = time.perf_counter()
-            first = search.attempt(space.start[None])[0]
+            given = bench.values(space.vector[None])[0]
             if on_start:
-                on_start(read_verdict(bench, first.values, bands))
-            self._search(search, first)
+                on_start(read_verdict(bench, given, bands))
+            self._search(search, given)
             tidy(search)
-            interrupted = False
-        compiled = compiled or time.perf_counter()
+        except KeyboardInterrupt:
+            interrupted = True
+            if on_interrupt:
+                on_interrupt()
         best = search.best or search.attempt(space.start[None])[0]
+        compiled = compiled or time.perf_counter()
         verdict = read_verdict(bench, best.values, bands)
         ends = zip(space.bounds, best.point, best.moves, strict=True)
         return FitResult(
@@ -118,14 +123,21 @@ class Fit:
             interrupted=interrupted,
         )
 
-    def _search(self, search: Search, first: Trial) -> None:
-        """Look for runs that finish the direct way. Failing that, settle for any that finish."""
-        search.guide = direct = Loss(self._bands.bands, self._bench.columns, direct=True)
+    def _search(self, search: Search, given: np.ndarray) -> None:
+        """Look for a car that finishes the direct way, and rolls over nowhere new.
+
+        Failing that, settle for any that is green.
+        """
+        bands, columns, lenient = self._bands.bands, self._bench.columns, search.loss
+        unbanded = self._bench.maneuvers.keys() - {maneuver_of(band.metric) for band in bands}
+        upright = sorted(name for name in unbanded if not given[columns.index(f"{name}.rolled")])
+        search.loss = Loss(bands, columns, upright=upright)
+        search.guide = Loss(bands, columns, direct=True, upright=upright)
+        first = search.attempt(self.space.start[None])[0]
         self._optimize(search, first, math.ceil(self._max_steps * _DIRECT_SHARE))
-        best, search.guide = search.best or first, search.loss
-        detoured = any(direct.score(trial.values) != trial.score for trial in (first, best))
-        if best.score.red and (detoured or search.steps >= self._max_steps * _DIRECT_SHARE):
-            self._optimize(search, best, self._max_steps)
+        if search.best and search.best.score.red:
+            search.guide = lenient
+            self._optimize(search, search.best, self._max_steps)
 
 
 def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:

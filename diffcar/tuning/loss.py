@@ -41,12 +41,20 @@ class Loss:
     """The sum of log(1 + miss²) / 2, with each miss in half band widths.
 
     A band that is far out of reach then pulls weakly, and does not drag the others out of theirs.
-    A `direct` loss counts a run that finished the long way round as unfinished.
+    A `direct` loss counts a run that finished the long way round as unfinished. A maneuver named
+    in `upright` needs no band to count as unfinished if the car rolls over, but is never red.
     """
 
     def __init__(
-        self, bands: Sequence[Band], columns: Sequence[str], *, direct: bool = False
+        self,
+        bands: Sequence[Band],
+        columns: Sequence[str],
+        *,
+        direct: bool = False,
+        upright: Sequence[str] = (),
     ) -> None:
+        self._given = np.arange(len(bands) + len(upright)) < len(bands)
+        bands = [*bands, *(Band(metric=f"{name}.rolled", min=-1, max=1) for name in upright)]
         self._metrics = np.array([columns.index(band.metric) for band in bands])
         kind = "detour" if direct else "shortfall"
         shortfalls = [f"{maneuver_of(band.metric)}.{kind}" for band in bands]
@@ -68,7 +76,7 @@ class Loss:
         inside = np.minimum(metrics - self._low, self._high - metrics)
         return Score(
             loss=float(loss.sum()),
-            red=int(np.sum(~(finished & (inside >= 0)))),
+            red=int(np.sum(self._given & ~(finished & (inside >= 0)))),
             centered=bool(np.all(finished & (inside >= self._margin))),
         )
 
@@ -86,4 +94,5 @@ class Loss:
         return dataclasses.replace(rows, weight=1 / (scale**2 + miss**2))
 
     def _finished(self, values: np.ndarray) -> np.ndarray:
-        return (values[self._shortfalls] <= 0) & np.isfinite(values[self._metrics])
+        failure = values[np.where(self._given, self._shortfalls, self._metrics)]
+        return (failure <= 0) & np.isfinite(values[self._metrics])

@@ -46,6 +46,19 @@ class Space:
         self._inside = (self._low <= given) & (given <= self._high)
         self.start = self.point(np.clip(given, self._low, self._high))
         check_order(self.dials(self.start))
+        # Free dials that start at a bound, because the car's own value lies outside.
+        self.clipped = [
+            p for p, inside in zip(self.bounds, self._inside, strict=True) if not inside
+        ]
+        for path, value in zip(
+            self.bounds, self.cars(self.start[None])[0, self._slots], strict=True
+        ):
+            low, high = self.bounds[path]
+            if not low <= value <= high:
+                raise InputError(
+                    f"the bounds of {path}, [{low:g}, {high:g}], put it out of order with the dial "
+                    f"next to it. Make them reach {value:g}."
+                )
 
     def point(self, values: np.ndarray) -> np.ndarray:
         """Where these values of the free dials lie."""
@@ -130,7 +143,8 @@ def expand(name: str, dials: Dials, *, everything: bool = False) -> list[str]:
         names = [dial for dial, spec in DIALS.items() if spec.free]
     else:
         table = [dial for dial in DIALS if dial.startswith(f"{name}.")]
-        names = [dial for dial in table if everything or DIALS[dial].fit]
+        # The layout is a choice of car, so only its own name frees it.
+        names = [d for d in table if everything or (DIALS[d].fit and not DIALS[d].choices)]
     if names:
         return [path for dial in names for path in entries(dial, dials[dial])]
     dial, _ = locate(name, dials)

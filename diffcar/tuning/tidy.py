@@ -12,13 +12,14 @@ _CORRECTIONS = 2
 _LEAST_SAVING = 0.03
 _DAMPINGS = np.array([0.01, 0.3, 1.5])[:, None]
 _PINNED = 1e6
+_SAME_LOSS = 0.005
 
 
 def tidy(search: Search) -> None:
     """Leaves `search.best` at least as good, with fewer and smaller changes."""
     for _ in range(_ROUNDS):
         best = search.best
-        if not best or not best.score.centered or not best.moves.any():
+        if not best or best.score.red or not best.moves.any():
             break
         _trade(search, best)
         if search.best and search.best.cost > best.cost - _LEAST_SAVING:
@@ -39,10 +40,11 @@ def _trade(search: Search, best: Trial) -> None:
         ]
     )
     predicted = [search.loss.score(best.values + jacobian @ (p - best.point)) for p in points]
-    order = sorted(
-        range(len(points)),
-        key=lambda i: (not predicted[i].centered, change_cost(points[i] - start)),
-    )
+    worse = [
+        not p.centered and (best.score.centered or p.loss > best.score.loss + _SAME_LOSS)
+        for p in predicted
+    ]
+    order = sorted(range(len(points)), key=lambda i: (worse[i], change_cost(points[i] - start)))
     trials = search.attempt(points[order[:BATCH]])
     for _ in range(_CORRECTIONS):
         cheapest = search.best.cost if search.best else np.inf

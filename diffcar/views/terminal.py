@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from diffcar.base.dial import Dial
-from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.bands import Band
 from diffcar.tuning.verdict import Verdict
 
 
@@ -34,18 +34,15 @@ def verdict_table(verdict: Verdict, before: Verdict | None = None, *, everything
         if band or everything:
             values = [before.metrics[metric], value] if before else [value]
             limits = [_limits(band), _light(verdict, band)] if band else ["", ""]
-            rows.append([metric, *map(_measured, values), *(limits if banded else [])])
+            rows.append(
+                [metric, *(_measured(v, band) for v in values), *(limits if banded else [])]
+            )
     headers = ["metric", *(["before", "after"] if before else ["value"])]
     return table([*headers, *(["band", ""] if banded else [])], rows, range(1, len(headers)))
 
 
-def unfinished_lines(verdict: Verdict, *, everything: bool) -> list[str]:
-    banded = {maneuver_of(band.metric) for band in verdict.bands}
-    return [
-        f"{name} did not finish: {reason}."
-        for name, reason in verdict.unfinished.items()
-        if everything or name in banded
-    ]
+def unfinished_lines(verdict: Verdict) -> list[str]:
+    return [f"{name} did not finish: {reason}." for name, reason in verdict.unfinished.items()]
 
 
 def changes_table(changed: Mapping[str, tuple[float, float]], at_bound: Sequence[str]) -> Table:
@@ -91,8 +88,14 @@ def value_text(spec: Dial, value: Any) -> str:
     return words.get(float(value), f"{value:g}")
 
 
-def _measured(value: float | None) -> str:
-    return "unfinished" if value is None else f"{value:.4g}" if abs(value) >= 1 else f"{value:.3f}"
+def _measured(value: float | None, band: Band | None) -> str:
+    if value is None:
+        return "unfinished"
+    text = f"{value:.4g}" if abs(value) >= 1 else f"{value:.3f}"
+    # A red value must not be rounded into its band, nor a green one out of it.
+    if band and (band.low <= float(text) <= band.high) != (band.low <= value <= band.high):
+        return f"{value:.7g}"
+    return text
 
 
 def _limits(band: Band) -> str:
