@@ -99,7 +99,8 @@ def test_a_fixed_dial_can_be_freed_within_given_bounds():
     # Distance goes as mass, so this would need about 850 kg.
     bands = Bands(bands=[Band(metric="brake.distance_m", min=40, max=44)])
     result = diffcar.fit(load_car("hatch"), bands, free={"chassis.mass_kg": (1000, 1200)})
-    assert result.changed == {"chassis.mass_kg": (1150, 1000)}
+    assert list(result.changed) == ["chassis.mass_kg"]
+    assert 1000 <= get_dial(result.car, "chassis.mass_kg") < 1005
     assert result.at_bound == ["chassis.mass_kg"]
 
 

@@ -25,6 +25,8 @@ from diffcar.tuning.verdict import Verdict, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
 _DIRECT_SHARE = 0.7
+# The last sliver of a range may gain too little to be taken.
+_AT_BOUND = 0.02
 
 # Searches from a trial, until the steps taken so far reach a count.
 Optimize = Callable[[Search, Trial, int], None]
@@ -116,7 +118,7 @@ class Fit:
             red=verdict.red,
             metrics=verdict.metrics,
             changed=space.changes(best.point),
-            at_bound=[path for path, at, moved in ends if moved and at in (0, 1)],
+            at_bound=[path for path, at, moved in ends if moved and min(at, 1 - at) < _AT_BOUND],
             iterations=search.steps,
             seconds=time.perf_counter() - compiled,
             compile_seconds=compiled - began,
