@@ -86,7 +86,7 @@ def test_no_dial_is_dead():
         "assists.traction_floor": 0.9,
         "engine.peak_torque_nm": 900,
         "gearbox.shift_up_rpm": 5500,
-        "gearbox.shift_down_rpm": 3000,
+        "gearbox.shift_down_rpm": 3500,
         "gearbox.shift_lockout_s": 2,
         "gearbox.final_drive": 6,
         "brakes.torque_nm": 9000,
