@@ -64,6 +64,14 @@ def test_downforce_loads_its_own_axle(reference):
     assert loads - 1200 * G / 4 == approx([0, 0, added, added], abs=0.03 * added)
 
 
+@pytest.mark.parametrize(("gravity", "wing_m2"), [(50, 0), (G, 8)])
+def test_the_load_cap_lets_it_carry_any_steady_load(reference, gravity, wing_m2):
+    car = set_dials(reference, {"tire.rolling_resistance": 0, "chassis.downforce_area_m2": wing_m2})
+    trace = drive(car, 2, World(gravity_m_per_s2=gravity), at(70), selector="N")
+    expected = 1200 * gravity + 1.225 * wing_m2 * 70**2
+    assert wheels(trace, "load_{}_n").sum(axis=0) == approx(expected, rel=0.01)
+
+
 def test_it_falls_freely_with_no_tire_force(reference):
     trace = drive(reference, 1, start={"position_m": (0, 0, 10)}, throttle=1, steer=1)
     time_s = trace["time_s"]

@@ -13,7 +13,8 @@ from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space
 from diffcar import Inputs, World, get_dial, set_dials
 from diffcar.battery.bench import BATCH, Bench
 from diffcar.battery.maneuvers import CORE
-from diffcar.car.paths import from_vector
+from diffcar.car.build import plain_dials
+from diffcar.car.paths import from_vector, to_vector
 
 TICKS = 100
 
@@ -90,6 +91,20 @@ def test_cars_from_anywhere_in_the_fit_bounds_stay_finite(name):
     cars = anywhere(space, 4 * BATCH, seed=1)
     assert np.isfinite(bench.values(cars)).all()
     assert all(np.isfinite(bench.slopes(car, car[None])).all() for car in cars[:BATCH])
+
+
+def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
+    bands = diffcar.load_bands("kart")
+    flips = {
+        "chassis.com_height_m": 0.7,
+        "tire.longitudinal.peak_grip": 1.6,
+        "brakes.torque_nm": 3000,
+    }
+    dials = plain_dials(set_dials(diffcar.load_car("kart"), flips))
+    bench, car = Bench(dials, bands.world, bands.maneuvers), to_vector(dials)
+    values, slopes = bench.values(car[None])[0], bench.slopes(car, np.diag(car))
+    assert values[bench.columns.index("brake.rolled")]
+    assert np.abs(slopes).max() < 1e6
 
 
 def test_measure_has_a_reverse_gradient_that_physics_predicts(reference):

@@ -4,6 +4,7 @@ A lane is one car in one maneuver. Lanes lie on the last axis, maneuver by maneu
 the pilots and the metrics see their own slice.
 """
 
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Sequence
@@ -83,6 +84,9 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
         inputs = tapped(once(_join(wishes)), binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (live & (run.state.body.orientation.frame().up.z < _ROLLED))
         state = tick(rig, world, run.state, inputs)
+        # A rollover ends the run. The tumble is chaotic, and its gradient would overflow.
+        body = jax.tree.map(functools.partial(jnp.where, rolled), run.state.body, state.body)
+        state = dataclasses.replace(state, body=body)
         return _Run(state, memories, live & ~_join(done), rolled), views
 
     live = jnp.ones(speeds.shape, bool)

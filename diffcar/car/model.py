@@ -61,7 +61,8 @@ class Suspension(eqx.Module):
         shape="axle", fit=(0, 25), fit_per=_MASS, free=True)
     bump_stop_scale: Array = dial(6, "", (0, 50), "Rate of the bump stop over the spring's",
         shape="axle", fit=(2, 12))
-    load_cap_scale: Array = dial(4, "", (1.5, 50), "Most that a wheel carries, in static loads",
+    load_cap_scale: Array = dial(4, "", (1.5, 50),
+        "Most that a wheel carries, over its share of weight and downforce",
         shape="axle", fit=(3, 10))
 
 

@@ -60,12 +60,16 @@ class Wrench(eqx.Module):
     torque_nm: Vec3
 
 
+def downforce_n(chassis: Chassis, forward: Array, density: Real) -> Array:
+    """Over each wheel."""
+    return 0.5 * density * forward**2 * chassis.downforce_area_m2
+
+
 def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
     """Drag at the center of mass, and downforce at each axle."""
     drag = velocity * (-0.5 * density * chassis.drag_area_m2 * velocity.length())
-    pressure = 0.5 * density * velocity.x**2
-    down = pressure * total(chassis.downforce_area_m2)
-    pitch = pressure * total(chassis.downforce_area_m2 * chassis.wheel_x_m)
+    pressed = downforce_n(chassis, velocity.x, density)
+    down, pitch = total(pressed), total(pressed * chassis.wheel_x_m)
     zero = jnp.zeros_like(pitch)
     return Wrench(Vec3(drag.x, drag.y, drag.z - down), Vec3(zero, pitch, zero))
 

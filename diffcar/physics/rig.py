@@ -4,7 +4,7 @@ import equinox as eqx
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import clip
+from diffcar.base.safe import Real, clip
 from diffcar.car.model import Car
 from diffcar.physics.assists import Assists
 from diffcar.physics.brakes import Brakes
@@ -31,11 +31,11 @@ class Rig(eqx.Module):
     substeps: int = eqx.field(static=True)
 
     @staticmethod
-    def of(car: Car, tick_s: float, substeps: int) -> "Rig":
+    def of(car: Car, gravity: Real, tick_s: float, substeps: int) -> "Rig":
         chassis, front = once(Chassis.of(car)), clip(car.gearbox.layout)
         return Rig(
             chassis=chassis,
-            suspension=Suspension.of(car, chassis),
+            suspension=Suspension.of(car, chassis, gravity),
             tire=Tire.of(car, chassis, tick_s),
             engine=Engine.of(car),
             gearbox=Gearbox.of(car),

@@ -6,7 +6,7 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import angle, at_least, floats
 from diffcar.base.vectors import Quaternion, Vec3
-from diffcar.physics.chassis import Body
+from diffcar.physics.chassis import Body, downforce_n
 from diffcar.physics.drivetrain import WheelState
 from diffcar.physics.gearbox import GearState
 from diffcar.physics.inputs import Inputs
@@ -24,9 +24,9 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
     chassis, struts, speed = rig.chassis, rig.suspension, gears.speed_m_per_s
     height, normal = once(_ground_plane(rig, world, place, yaw))
 
-    pressure = 0.5 * world.air_density_kg_per_m3 * speed**2
+    pressed = downforce_n(chassis, speed, world.air_density_kg_per_m3)
     weight = chassis.mass_kg * world.gravity_m_per_s2 * normal.z
-    load = at_least(weight * chassis.weight_share + pressure * chassis.downforce_area_m2, 0.0)
+    load = at_least(weight * chassis.weight_share + pressed, 0.0)
     compression = once(struts.compression_under(once(load)))
     squat = once(compression - struts.sag_m)
     dive = (squat[0] - squat[2]) / chassis.wheelbase_m()

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import at_least, at_most, clip, smoothstep
+from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
@@ -32,12 +32,13 @@ class Suspension(eqx.Module):
     anti_roll_n_per_m: Array
     bump_ns_per_m: Array
     rebound_ns_per_m: Array
-    max_load_n: Array
+    weight_n: Array
+    load_cap_scale: Array
     # One over the least mass that a strut pushes on: in heave, pitch or roll.
     mobility_per_kg: Array
 
     @staticmethod
-    def of(car: Car, chassis: Chassis) -> "Suspension":
+    def of(car: Car, chassis: Chassis, gravity: Real) -> "Suspension":
         dials = car.suspension
         weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
         spring, radius = (
@@ -62,7 +63,8 @@ class Suspension(eqx.Module):
             anti_roll_n_per_m=per_wheel(dials.anti_roll_n_per_m),
             bump_ns_per_m=per_wheel(dials.bump_ns_per_m),
             rebound_ns_per_m=per_wheel(dials.rebound_ns_per_m),
-            max_load_n=weight * per_wheel(dials.load_cap_scale),
+            weight_n=weight * at_least(gravity / STANDARD_GRAVITY_M_PER_S2, 1.0),
+            load_cap_scale=per_wheel(dials.load_cap_scale),
             mobility_per_kg=at_least(at_least(roll, pitch), 4 / chassis.mass_kg),
         )
 
@@ -70,7 +72,13 @@ class Suspension(eqx.Module):
         return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
 
     def press(
-        self, last: StrutState, compression: Array, closing: Array, facing: Array, dt: float
+        self,
+        last: StrutState,
+        compression: Array,
+        closing: Array,
+        facing: Array,
+        downforce: Array,
+        dt: float,
     ) -> StrutState:
         """The struts this tick.
 
@@ -96,7 +104,9 @@ class Suspension(eqx.Module):
         ahead = (rate - last.rate_m_per_s) / dt + last.load_n * self.mobility_per_kg
         load = (force * leverage + gain_kg * ahead) / (1 + gain_kg * self.mobility_per_kg)
         upright = smoothstep(facing / MIN_FACING - 1)
-        return StrutState(compression, rate, clip(load, 0.0, self.max_load_n) * upright)
+        # Downforce counts as static load, or a winged car would be pressed through the road.
+        cap = self.load_cap_scale * (self.weight_n + at_least(downforce, 0.0))
+        return StrutState(compression, rate, clip(load, 0.0, cap) * upright)
 
 
 def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:

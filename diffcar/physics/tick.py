@@ -25,7 +25,7 @@ class State(eqx.Module):
 
 
 def rig_for(car: Car, world: World) -> Rig:
-    return Rig.of(car, 1 / world.tick_hz, world.substeps)
+    return Rig.of(car, world.gravity_m_per_s2, 1 / world.tick_hz, world.substeps)
 
 
 def tick(rig: Rig, world: World, state: State, inputs: Inputs) -> State:

@@ -7,7 +7,7 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_most, root, sin_cos
 from diffcar.base.vectors import Vec3
-from diffcar.physics.chassis import Wrench, air_forces
+from diffcar.physics.chassis import Wrench, air_forces, downforce_n
 from diffcar.physics.drivetrain import WheelState, spin_wheels
 from diffcar.physics.gearbox import GearState
 from diffcar.physics.inputs import Inputs
@@ -65,7 +65,9 @@ def vehicle_forces(
 
     depth = rig.suspension.reach_m - contacts.distance_m - contacts.sinkage_m
     depth = jnp.where(contacts.hit, depth, 0.0)
-    struts = once(rig.suspension.press(state.struts, depth, -at_contact.dot(normal), normal.z, dt))
+    closing = -at_contact.dot(normal)
+    pressed = downforce_n(rig.chassis, velocity.x, motion.air_density_kg_per_m3)
+    struts = once(rig.suspension.press(state.struts, depth, closing, normal.z, pressed, dt))
 
     forward, sideways = once((at_contact.dot(heading), at_contact.dot(left)))
     grip = rig.tire.grip_n(struts.load_n, contacts.friction)
