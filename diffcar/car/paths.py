@@ -50,9 +50,11 @@ def suggest_dial(path: str) -> str:
     if table:
         return f"It is a table. Use one of: {', '.join(table)}."
     nearest = suggest(path, DIALS)
-    if not nearest.startswith("Did") and (similar := [name for name in DIALS if path in name]):
+    if nearest.startswith("Did"):
+        return nearest
+    if similar := [name for name in DIALS if path in name]:
         return f"Did you mean {' or '.join(similar[:3])}?"
-    return nearest if nearest.startswith("Did") else "Run `diffcar dials` for the list."
+    return "Run `diffcar dials` for the list."
 
 
 def entries(name: str, value: Any) -> dict[str, tuple[int, ...]]:

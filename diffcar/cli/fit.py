@@ -38,8 +38,10 @@ def fit_command(
     bands = changes.on_bands(bands_path)
     if not bands.bands:
         raise InputError(f"{bands_path}: it has no bands. Add one, such as [launch.time_s].")
-    if recipe.source != recipe.car:
-        with located(recipe.source):
+    recipe_path = None if recipe.source == recipe.car else recipe.source
+    if recipe_path:
+        # Checked without the flags first, so that a fault of its own names its file.
+        with located(recipe_path):
             Fit(car, bands, recipe.optimizer, recipe.free, recipe.fixed, recipe.max_steps)
     job = Fit(
         car,
@@ -49,9 +51,8 @@ def fit_command(
         [*fixed, *_still_fixed(recipe, free or (), plain_dials(car))],
         recipe.max_steps if max_steps is None else max_steps,
     )
-    # Naming the car's own file as --out is the way to ask for it to be replaced.
-    recipe_path = None if recipe.source == recipe.car else recipe.source
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
+    # Naming the car's own file as --out is the way to ask for it to be replaced.
     check_output(wanted, {"bands": bands_path, "recipe": recipe_path} if out else {})
 
     use_cache()

@@ -41,10 +41,8 @@ class Suspension(eqx.Module):
     def of(car: Car, chassis: Chassis, gravity: Real) -> "Suspension":
         dials = car.suspension
         weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
-        spring, radius = (
-            per_wheel(dials.spring_n_per_m),
-            dials.cast_radius_scale * car.tire.radius_m,
-        )
+        spring = per_wheel(dials.spring_n_per_m)
+        radius = dials.cast_radius_scale * car.tire.radius_m
         rest_length = per_wheel(dials.rest_length_scale * dials.travel_m)
         stop = spring * per_wheel(dials.bump_stop_scale)
         travel = at_most(per_wheel(dials.travel_m), rest_length)

@@ -4,6 +4,7 @@ A coordinate runs across its dial's bounds, by ratio if they are positive. So a 
 as much on one dial as on another.
 """
 
+import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping
 
@@ -45,15 +46,15 @@ class Space:
         given = self.vector[self._slots]
         self._inside = (self._low <= given) & (given <= self._high)
         self.start = self.point(np.clip(given, self._low, self._high))
-        check_order(self.dials(self.start))
         # Free dials that start at a bound, because the car's own value lies outside.
-        self.clipped = [
-            p for p, inside in zip(self.bounds, self._inside, strict=True) if not inside
-        ]
-        for path, value in zip(
-            self.bounds, self.cars(self.start[None])[0, self._slots], strict=True
-        ):
-            low, high = self.bounds[path]
+        self.clipped = list(itertools.compress(self.bounds, ~self._inside))
+        self._check_start()
+
+    def _check_start(self) -> None:
+        car = self.cars(self.start[None])[0]
+        check_order(from_vector(car, self.shapes))
+        for path, (low, high) in self.bounds.items():
+            value = car[self._slot[path]]
             if not low <= value <= high:
                 raise InputError(
                     f"the bounds of {path}, [{low:g}, {high:g}], put it out of order with the dial "

@@ -12,6 +12,7 @@ from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root,
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
 from diffcar.battery.pilot import YAW_GAIN_S, hold_speed, side_grip, steer_to
+from diffcar.physics.chassis import downforce_n
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -51,7 +52,7 @@ class Skidpad(Maneuver):
 
     def _start(self, rig: Rig, world: World) -> Entry:
         grip = total(side_grip(rig, world) * rig.chassis.weight_share)
-        lift = 0.5 * world.air_density_kg_per_m3 * total(rig.chassis.downforce_area_m2)
+        lift = total(downforce_n(rig.chassis, floats(1), world.air_density_kg_per_m3))
         gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
         limit = grip * at_least(world.gravity_m_per_s2, 0.1) * gain
         memory = dict.fromkeys(("off_m", "trim", "held", "best", "left_s"), floats(0))
