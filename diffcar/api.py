@@ -16,6 +16,7 @@ from diffcar.physics.inputs import Inputs as Inputs
 from diffcar.physics.tick import State as State
 from diffcar.runtime.drive import observe as observe
 from diffcar.runtime.drive import rollout as rollout
+from diffcar.runtime.drive import rut_depth_m as rut_depth_m
 from diffcar.runtime.drive import spawn as spawn
 from diffcar.runtime.drive import step as step
 from diffcar.tuning.bands import Band as Band

@@ -1,29 +1,13 @@
 """Terrain pieces. Add them with `+`, and pass the sum as `World(terrain=...)`."""
 
 from diffcar.world.heightfield import Heightfield
-from diffcar.world.terrain import (
-    Bank,
-    Bump,
-    Curb,
-    Patch,
-    Plane,
-    Ramp,
-    Ridges,
-    Slope,
-    Surface,
-    Terrain,
-)
+from diffcar.world.obstacles import Box, Wall
+from diffcar.world.patch import Patch
+from diffcar.world.ramp import Ramp
+from diffcar.world.surfaces import Soil, Surface
+from diffcar.world.terrain import Bank, Bump, Curb, Plane, Ridges, Slope, Terrain
 
 __all__ = [
-    "Bank",
-    "Bump",
-    "Curb",
-    "Heightfield",
-    "Patch",
-    "Plane",
-    "Ramp",
-    "Ridges",
-    "Slope",
-    "Surface",
-    "Terrain",
-]
+    "Bank", "Box", "Bump", "Curb", "Heightfield", "Patch", "Plane", "Ramp", "Ridges", "Slope",
+    "Soil", "Surface", "Terrain", "Wall",
+]  # fmt: skip

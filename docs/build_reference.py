@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from diffcar import World, terrain
-from diffcar.base.dial import Dial, declared
+from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import DIALS
 from diffcar.views.terminal import valid_text, value_text
+from diffcar.world.surfaces import SURFACES
 from diffcar.world.terrain import Placed
 
 PAGE = Path(__file__).with_name("reference.md")
@@ -41,10 +42,21 @@ def page() -> str:
             _settings(kind, Maneuver),
             _table(("Metric", "Unit", "Meaning"), metrics),
         ]
-    parts += ["## Terrain", "All but the three planes and `Surface` take these.", _settings(Placed)]
+    parts += [
+        "## Terrain",
+        "All but the planes and the surfaces take these.",
+        _settings(Placed),
+    ]
     for kind in (getattr(terrain, name) for name in terrain.__all__ if name != "Terrain"):
         parts += [f"### {kind.__name__}", kind.__doc__.split("\n")[0], _settings(kind, Placed)]
+    named = [(f"`{name}`", *_numbers(make())) for name, make in SURFACES.items()]
+    parts += ["### Named surfaces", _table(("Name", "Kind", *declared(terrain.Surface)), named)]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _numbers(surface: terrain.Surface) -> list[str]:
+    values = (f"{plain(getattr(surface, name)):g}" for name in declared(terrain.Surface))
+    return [type(surface).__name__, *values]
 
 
 def _settings(module: type, base: type | None = None) -> str:

@@ -4,9 +4,9 @@ from pathlib import Path
 import jax
 import pytest
 
-import diffcar
 from diffcar.cli.main import dispatch
 from diffcar.runtime import cache
+from validation.driving import reference_car
 
 DATA = Path(__file__).parent / "data"
 
@@ -22,8 +22,7 @@ def private_cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def reference():
-    """1200 kg, rear drive, even weight, no drag, no load sensitivity, no assists."""
-    return diffcar.load_car(DATA / "reference.toml")
+    return reference_car()
 
 
 @pytest.fixture

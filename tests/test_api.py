@@ -3,15 +3,12 @@
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 import pytest
 from pytest import approx
 
 import diffcar
 from diffcar import InputError, Inputs, World, get_dial, load_car, set_dials, stack_cars
-from diffcar.car.paths import DIALS
-from diffcar.terrain import Ridges
-from tests.driving import at, drive, scaled
+from validation.driving import at, drive
 
 
 def test_every_leaf_of_a_car_is_a_strong_float_array():
@@ -75,42 +72,3 @@ def test_a_policy_drives_from_what_it_sees():
     assert trace["speed_m_per_s"][-1] == approx(8, abs=0.2)
     with pytest.raises(InputError, match="ticks is not given"):
         diffcar.rollout(car, world, start, Inputs())
-
-
-def test_no_dial_is_dead():
-    """A drive that uses everything, and is changed by each dial in turn."""
-    lively = {
-        "gearbox.layout": 0.2,
-        "assists.level": 0.9,
-        "assists.traction_strength": 0.3,
-        "assists.traction_floor": 0.9,
-        "engine.peak_torque_nm": 900,
-        "gearbox.shift_up_rpm": 5500,
-        "gearbox.shift_down_rpm": 3500,
-        "gearbox.shift_lockout_s": 2,
-        "gearbox.final_drive": 6,
-        "brakes.torque_nm": 9000,
-        "steering.rear_share": 0.1,
-        "suspension.travel_m": 0.11,
-        "suspension.rest_length_scale": 1,
-        "suspension.load_cap_scale": 1.8,
-        "suspension.anti_roll_n_per_m": 5000,
-        "chassis.downforce_area_m2": 0.3,
-    }
-    car, world = set_dials(load_car("hatch"), lively), World(terrain=Ridges(x_m=20, count=5))
-
-    def ending(car):
-        trace = drive(
-            car,
-            20,
-            world,
-            throttle=lambda t: 1.0 * ((t < 7) | (t > 14)),
-            brake=lambda t: 1.0 * ((t > 8) & (t < 14)),
-            handbrake=lambda t: 0.3 * ((t > 7) & (t < 7.5)),
-            steer=lambda t: 0.6 * np.sin(t) * (t > 3),
-            selector=lambda t: np.where((t > 13) & (t < 15), -1, 1),
-        )
-        return trace["x_m"][-1], trace["y_m"][-1]
-
-    usual = ending(car)
-    assert [path for path in DIALS if ending(scaled(car, path, 0.8)) == usual] == []

@@ -9,7 +9,7 @@ import diffcar
 from benchmarks.sampling import CLASSES
 from diffcar import InputError, World, set_dials
 from diffcar.maneuvers import Brake, JTurn, Launch, Skidpad, StepSteer
-from tests.driving import G, at, drive, metrics, scaled, verdict, wheels
+from validation.driving import G, at, drive, metrics, scaled, verdict, wheels
 
 
 def crossing(trace, signal, level):

@@ -15,8 +15,7 @@ from diffcar import get_dial, load_bands, load_car
 from diffcar.car.paths import DIALS
 from diffcar.formats.files import bundled
 from diffcar.tuning.verdict import judge
-from tests.conftest import DATA
-from tests.driving import at, drive
+from validation.driving import CARS, at, drive
 
 ROOT = Path(__file__).parents[1]
 
@@ -127,7 +126,7 @@ def test_battery_measures_compares_and_filters(cli):
 
 def test_set_reaches_the_car_and_the_world(cli):
     flags = ["--set", "brakes.torque_nm=1e6", "--set", "world.friction=0.5"]
-    result = json.loads(cli("battery", DATA / "reference.toml", *flags, "--json")[1])
+    result = json.loads(cli("battery", CARS / "reference.toml", *flags, "--json")[1])
     assert result["metrics"]["brake.distance_m"] == approx(2 * 49.2, rel=0.04)
 
 

@@ -1,10 +1,12 @@
-"""The notebooks run, and the reference page is current."""
+"""The notebooks run, and the generated pages can be rewritten."""
 
+import re
 from pathlib import Path
 
 import pytest
 
 from docs.build_reference import PAGE, page
+from validation import __main__ as validation
 
 ROOT = Path(__file__).parents[1]
 
@@ -32,3 +34,13 @@ def test_the_notebook_fits_a_car_and_plots_its_sensitivities():
 
 def test_the_reference_page_is_current():
     assert PAGE.read_text(encoding="utf-8") == page(), "Run: python -m docs.build_reference"
+
+
+def test_every_validation_table_has_a_place_and_takes_only_that():
+    text = validation.PAGE.read_text(encoding="utf-8")
+    for name in validation.TABLES:
+        text = validation.with_table(text, name, iter([("Head",), (f"{name} row",)]))
+    assert re.findall(r"-->\n\n\| Head \|\n\| --- \|\n\| (\w+) row \|\n(?!\|)", text) == [
+        "scenarios", "ledger", "findings", "gradients", "endurance",
+    ]  # fmt: skip
+    assert "| Trait of the kit |" in text

@@ -1,12 +1,14 @@
 """Terrain pieces and the sphere cast, against geometry."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 from pytest import approx
 
-from diffcar import InputError, World, set_dials
+from diffcar import InputError, Inputs, World, rut_depth_m, set_dials, spawn, step
 from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.terrain import (
@@ -19,17 +21,15 @@ from diffcar.terrain import (
     Ramp,
     Ridges,
     Slope,
+    Soil,
     Surface,
+    Wall,
 )
 from diffcar.world.cast import sphere_cast
-from tests.driving import G, at, drive, wheels
+from validation.driving import G, at, drive, drive_on, placed, wheels
+from validation.scenarios import X, Y, field
 
 RADIUS = 0.3
-X, Y = np.meshgrid(np.arange(240) * 0.25 - 10, np.arange(80) * 0.25 - 10, indexing="ij")
-
-
-def field(heights):
-    return Heightfield(heights_m=heights, cell_m=0.25, x_m=-10, y_m=-10)
 
 
 @jax.jit
@@ -52,10 +52,6 @@ def test_pieces_have_the_heights_that_their_numbers_say():
         [0, 0.06, 0.06, 0], abs=1e-6
     )
     assert [height(Bump(x_m=4, rise_m=-0.2), x) for x in (3, 4)] == approx([0, -0.2])
-    x = floats(np.linspace(0, 6, 6001))
-    ramp = Ramp(rise_m=0.5, angle_deg=10)
-    assert float(ramp.height_m(x, 0 * x).max()) == approx(0.5, abs=2e-3)
-    assert ramp.normal(2.5, 0.0) == approx([-np.sin(np.radians(10)), 0, np.cos(np.radians(10))])
 
 
 def test_a_heightfield_has_a_continuous_normal_across_cells():
@@ -114,47 +110,108 @@ def test_the_cast_is_differentiable_in_place_and_in_the_terrain(float64):
     assert slopes == approx(np.array(central), rel=0.02, abs=2e-3)
 
 
-def test_a_plane_as_a_heightfield_drives_like_the_plane(reference):
-    inputs = {"start": at(8), "throttle": 0.4, "steer": 0.05}
-    plane = drive(reference, 3, World(grade_pct=5), **inputs)
-    grid = drive(reference, 3, World(terrain=field(0.05 * X)), **inputs)
-    for name in ("x_m", "y_m", "z_m", "pitch_deg", "yaw_deg"):
-        assert grid[name] == approx(plane[name], abs=5e-3), name
-    assert wheels(grid, "load_{}_n") == approx(wheels(plane, "load_{}_n"), rel=0.01)
+def test_on_a_bank_it_spawns_leaning_as_its_springs_say_and_does_not_rock(reference):
+    trace, bank = drive(reference, 2, World(terrain=Bank(angle_deg=10)), brake=1), np.radians(10)
+    weight = 1200 * G * np.cos(bank)
+    # The body leans about the axles, 0.2 m below its center of mass.
+    lean = weight * np.tan(bank) * 0.5 / (4 * 30_000 * 0.75**2 - weight * 0.2)
+    assert trace["roll_deg"] == approx(10 + np.degrees(lean), abs=0.05)
+    assert wheels(trace, "load_{}_n").sum(axis=0) == approx(weight, rel=0.01)
 
 
-def test_a_stepped_heightfield_is_climbed_without_a_kick(reference):
-    steps = 0.05 * np.floor(np.clip(X - 3, 0, 16) / 2)
-    trace = drive(reference, 7, World(terrain=field(steps)), at(4), throttle=0.15)
-    assert trace["x_m"][-1] > 24
-    assert trace["z_m"][-1] == approx(0.9, abs=0.01)
-    assert wheels(trace, "load_{}_n").max() < 2.5 * 1200 * G / 4
+def test_an_arc_ramp_is_a_circle_through_its_rise_and_angle():
+    ramp, angle = Ramp(rise_m=1.5, angle_deg=25), np.radians(25)
+    radius = 1.5 / (1 - np.cos(angle))
+    assert (ramp.radius_m, ramp.run_m) == approx((radius, radius * np.sin(angle)), rel=1e-5)
+    x = np.linspace(0, float(ramp.run_m), 20)
+    assert ramp.height_m(x, 0 * x) == approx(radius - np.sqrt(radius**2 - x**2), abs=1e-4)
+    assert ramp.height_m(np.array([-1, x[-1] + 0.2]), np.zeros(2)) == approx(0)
 
 
-def test_coasting_over_rough_ground_never_gains_energy(reference):
-    heights = np.random.default_rng(2).normal(0, 0.03, X.shape) * (X > 4)
-    car = set_dials(reference, {"tire.rolling_resistance": 0})
-    trace = drive(car, 4, World(terrain=field(heights)), at(10), selector="N")
-    energy = (
-        1200 * (G * trace["z_m"] + trace["speed_m_per_s"] ** 2 / 2)
-        + (wheels(trace, "spin_{}_rad_per_s") ** 2 / 2).sum(axis=0)
-        + (30_000 * wheels(trace, "compression_{}_m") ** 2 / 2).sum(axis=0)
+@pytest.mark.parametrize("blend", [0.3, 1])
+def test_a_clothoid_entry_gains_its_curvature_evenly(float64, blend):
+    ramp = Ramp(rise_m=1.5, angle_deg=25, blend=blend)
+    x = np.linspace(0, float(ramp.run_m), 2001)
+    height = np.asarray(ramp.height_m(x, 0 * x))
+    slope = np.gradient(height, x, edge_order=2)
+    curvature = np.gradient(slope, x) / (1 + slope**2) ** 1.5 * float(ramp.radius_m)
+    assert curvature == approx(np.minimum(x / (blend * x[-1]), 1), abs=2e-3)
+    assert (height[-1], np.degrees(np.arctan(slope[-1]))) == approx((1.5, 25), rel=1e-3)
+
+
+@pytest.mark.parametrize("blend", [0, 0.5])
+def test_a_ramps_radius_has_a_floor_that_flattens_it_and_keeps_its_rise(blend):
+    shape = {"rise_m": 1, "angle_deg": 30, "blend": blend, "load_g": 2.5}
+    ramp = Ramp(speed_kmh=108, **shape)
+    assert ramp.radius_m == approx(30**2 / (1.5 * G), rel=1e-5)
+    assert ramp.height_m(ramp.run_m, 0.0) == approx(1, rel=1e-4)
+    assert ramp.exit_deg < 11
+    assert Ramp(speed_kmh=10, **shape).exit_deg == approx(30, rel=1e-5)
+
+
+def test_a_jump_does_not_hang_on_the_tick_in_which_the_lip_comes(reference):
+    car = set_dials(reference, {"air.leveling_strength": 0})
+    ramps = (Ramp(x_m=5 + 0.08 * i, rise_m=1, angle_deg=10) for i in range(5))
+    pitches = [drive(car, 1.6, World(terrain=r), at(20), selector="N")["pitch_deg"] for r in ramps]
+    assert np.ptp([pitch[-1] - pitch[-2] for pitch in pitches]) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("surface", "friction"), [("asphalt", 1), ("wet", 0.7), ("gravel", 0.6), ("ice", 0.1)]
+)
+def test_locked_wheels_slide_on_a_patch_at_its_friction(reference, surface, friction):
+    patch = Patch(x_m=40, length_m=60, surface=surface)
+    car = set_dials(reference, {"brakes.torque_nm": 1e5})
+    trace = drive(car, 2, World(terrain=patch), at(25), brake=1)
+    assert trace["longitudinal_g"][trace["x_m"] < 8][-1] == approx(-0.8, rel=0.02)
+    assert trace["longitudinal_g"][-1] == approx(-0.8 * friction, rel=0.02)
+
+
+def test_soft_ground_drags_and_lowers_a_rolling_car(reference):
+    sand = Patch(length_m=100, surface=Surface(drag=0.1, sinkage_m=0.05))
+    trace = drive(reference, 2, World(terrain=sand), at(10), selector="N")
+    assert trace["longitudinal_g"][-1] == approx(-0.112 * 1200 / 1244.4, rel=0.02)
+    assert trace["z_m"][-1] == approx(0.45, abs=2e-3)
+
+
+def muddy(**soil):
+    surface = Soil(**{"friction": 0.45, "drag": 0.08} | soil)
+    return World(terrain=Patch(length_m=30, width_m=6, surface=surface))
+
+
+def test_the_soil_that_a_pass_moves_is_the_work_that_it_lost(reference):
+    world, car = muddy(rut_depth_m=1), set_dials(reference, {"tire.rolling_resistance": 0})
+    state, trace = drive_on(car, 2, world, at(6), selector="N")
+    x, y = np.meshgrid(np.arange(-15, 15, 0.05), np.arange(-3, 3, 0.05))
+    depth = np.asarray(rut_depth_m(world, state, x, y))
+    assert depth.sum() * 0.05**2 == approx(3e-6 * 0.08 * 1200 * G * trace["x_m"][-1], rel=0.03)
+    assert depth[(np.abs(np.abs(y) - 0.75) > 0.65) | (x < -2)].max() == 0
+
+
+def test_wheelspin_digs_to_a_limit_and_the_next_pass_meets_the_rut(reference):
+    world = muddy(rut_depth_m=0.06)
+    stuck = set_dials(reference, {"brakes.front_share": 1, "brakes.torque_nm": 1e5})
+    early, late = (drive_on(stuck, s, world, throttle=1, brake=1)[0] for s in (2, 10))
+    holes = [float(rut_depth_m(world, state, -1.3, 0.75)) for state in (early, late)]
+    assert 0.01 < holes[0] < holes[1] <= 0.06
+
+    start = placed(reference, world, speed_m_per_s=4, position_m=(-6, 0, 0))
+    fresh, rutted = (
+        drive(reference, 2, world, dataclasses.replace(start, ruts=ruts), throttle=0.1)
+        for ruts in (start.ruts, late.ruts)
     )
-    assert energy.max() < 1.01 * energy[0]
-    assert energy[-1] < 0.98 * energy[0]
+    assert fresh["pitch_deg"].max() < 0.2 < 0.5 < rutted["pitch_deg"].max()
 
 
-def test_spawn_is_level_with_a_bank(reference):
-    trace = drive(reference, 0.02, World(terrain=Bank(angle_deg=10)))
-    assert trace["roll_deg"][0] == approx(10, abs=0.05)
-    assert wheels(trace, "load_{}_n").sum() == approx(1200 * G * np.cos(np.radians(10)), rel=0.01)
-
-
-def test_a_patch_of_ice_takes_the_grip_away(reference):
-    ice = Patch(x_m=30, length_m=40, surface=Surface(friction=0.1))
-    trace = drive(reference, 2, World(terrain=ice), at(25), brake=1)
-    assert trace["longitudinal_g"][trace["x_m"] < 8].min() < -0.8
-    assert trace["longitudinal_g"][-1] == approx(-0.08, abs=0.01)
+def test_only_soil_adds_to_the_state(reference):
+    hard, mud = (World(terrain=Patch(surface=name)) for name in ("gravel", "mud"))
+    plain, *sizes = (
+        sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(spawn, reference, world)))
+        for world in (World(), hard, mud)
+    )
+    assert sizes == [plain, plain + 51 * 51]
+    with pytest.raises(InputError, match="other patches of soil"):
+        step(reference, mud, placed(reference, World()), Inputs())
 
 
 @pytest.mark.parametrize(
@@ -164,6 +221,9 @@ def test_a_patch_of_ice_takes_the_grip_away(reference):
         (lambda: Heightfield(heights_m=[1, 2]), "grid of at least 2 by 2"),
         (lambda: Heightfield(heights_m=[[0, 0], [np.nan, 0]]), r"heights_m\[1, 0\]"),
         (lambda: World(terrain="flat"), "diffcar.terrain"),
+        (lambda: Patch(surface="mudd"), "Did you mean mud"),
+        (lambda: Patch(surface="mud", length_m=1000, width_m=1000), "raise rut_cell_m"),
+        (lambda: Wall(thickness_m=0), "thickness_m is 0, out of range"),
         (lambda: World(substeps=2.5), "whole number"),
     ],
 )

@@ -16,7 +16,10 @@ from diffcar.base.safe import floats
 AXLES = ("front", "rear")
 MAX_LIST_LENGTH = 64
 
-Shape = Literal["number", "count", "axle", "list", "curve"]
+# The word for a dial that can be switched off, below its valid range.
+OFF = {"off": 0.0}
+
+Shape = Literal["number", "count", "choice", "axle", "list", "curve"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Dial:
     default_per: tuple[str, ...] = ()
     # Unless it is free itself, a fit keeps its ratio to this dial.
     follows: str | None = None
+    # It is compiled in, and no leaf of the pytree.
+    static: bool = False
 
     def number(self, path: str, value: Any) -> float:
         """One number of this dial, checked."""
@@ -45,6 +50,8 @@ class Dial:
         kind = "a whole number" if self.shape == "count" else "a number"
         wanted = f"{kind} from {low:g} to {high:g} {self.unit}".rstrip()
         fix = f"Use {words}, or {wanted}." if words else f"Use {wanted}."
+        if self.shape == "choice":
+            fix, low, high = f"Use {words}.", math.inf, -math.inf
         if isinstance(value, str):
             if value.strip().lower() in self.choices:
                 return self.choices[value.strip().lower()]
@@ -103,6 +110,13 @@ def dial(default: Any, unit: str, valid: tuple[float, float], meaning: str, **mo
     return eqx.field(metadata={"dial": Dial(default, unit, valid, meaning, **more)})
 
 
+def choice(default: str, words: Mapping[str, float], meaning: str, *, static: bool = False) -> Any:
+    """A dial that is one of a few words, with nothing in between."""
+    span = min(words.values()), max(words.values())
+    spec = Dial(default, "", span, meaning, "choice", words, static=static)
+    return eqx.field(static=static, metadata={"dial": spec})
+
+
 def setting(
     default: Any,
     unit: str,
@@ -113,7 +127,7 @@ def setting(
     **more: Any,
 ) -> Any:
     """A dial that is also a constructor argument, with its default. `Settings` checks it."""
-    spec = Dial(default, unit, valid, meaning, **more)
+    spec = Dial(default, unit, valid, meaning, static=static, **more)
     return eqx.field(default=default, static=static, kw_only=True, metadata={"dial": spec})
 
 
@@ -147,7 +161,7 @@ class Settings(eqx.Module):
                 value = spec.number(field.name, plain(value) if is_array else value)
             if spec.shape == "count":
                 value = int(value)
-            elif not field.metadata.get("static"):
+            elif not spec.static:
                 value = floats(value)
             object.__setattr__(self, field.name, value)
 

@@ -1,10 +1,11 @@
 """Math whose value and gradient are finite everywhere."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 Real = Array | float
 Tree = TypeVar("Tree")
@@ -37,6 +38,10 @@ def lerp(start: Real, end: Real, share: Array) -> Array:
     return start + (end - start) * share
 
 
+def pick(which: Array, chosen: Tree, other: Tree) -> Tree:
+    return jax.tree.map(lambda x, y: jnp.where(which, x, y), chosen, other)
+
+
 def smoothstep(x: Real) -> Array:
     """Exactly 0 below 0 and exactly 1 above 1, with a continuous slope."""
     u = clip(x)
@@ -57,6 +62,21 @@ def root(x: Array) -> Array:
     """Square root that is 0, with slope 0, at and below 0."""
     positive = x > 1e-16
     return jnp.where(positive, jnp.sqrt(jnp.where(positive, x, 1.0)), 0.0)
+
+
+def first_zero(function: Callable[[Array], Array], like: Array, halvings: int = 7) -> Array:
+    """Where a function falls through zero between 0 and 1; 1 if it stays above."""
+
+    def halve(bracket: Array, _: None) -> tuple[Array, None]:
+        middle = bracket.mean(axis=0)
+        above = function(middle) > 0
+        return jnp.where(jnp.stack([above, ~above]), middle, bracket), None
+
+    whole = jnp.stack([jnp.zeros_like(like), jnp.ones_like(like)])
+    bracket = lax.scan(halve, whole, length=halvings)[0]
+    # The bracket moves in steps. This last interpolation carries the derivative.
+    above, below = function(bracket)
+    return lerp(bracket[0], bracket[1], clip(above / at_least(above - below, 1e-6)))
 
 
 def angle(y: Array, x: Array) -> Array:

@@ -9,6 +9,11 @@ from jax import Array, lax
 from diffcar.base.safe import Real, root
 
 
+def dot(one: Array, other: Array) -> Array:
+    """Over a last axis of components. Unlike a matrix product, it fuses and keeps its digits."""
+    return Vec3.of(one).dot(Vec3.of(other))
+
+
 class Vec3(eqx.Module):
     x: Array
     y: Array
@@ -45,6 +50,14 @@ class Vec3(eqx.Module):
     def unit(self) -> "Vec3":
         return self * lax.rsqrt(self.dot(self) + 1e-12)
 
+    def array(self) -> Array:
+        """With the components on a last axis."""
+        return jnp.stack(jnp.broadcast_arrays(self.x, self.y, self.z), axis=-1)
+
+    @staticmethod
+    def of(array: Array) -> "Vec3":
+        return Vec3(array[..., 0], array[..., 1], array[..., 2])
+
     def map(self, function: Callable[[Array], Array]) -> "Vec3":
         return Vec3(function(self.x), function(self.y), function(self.z))
 
@@ -55,6 +68,10 @@ class Frame(eqx.Module):
     forward: Vec3
     left: Vec3
     up: Vec3
+
+    def axes(self) -> Array:
+        """As the rows of a matrix."""
+        return jnp.stack([self.forward.array(), self.left.array(), self.up.array()], axis=-2)
 
     def to_world(self, v: Vec3) -> Vec3:
         return self.forward * v.x + self.left * v.y + self.up * v.z

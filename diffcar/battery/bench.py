@@ -18,7 +18,7 @@ from diffcar.base.safe import all_floats, floats
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.runner import run_battery
 from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, assemble, from_vector, leaves
+from diffcar.car.paths import DIALS, STATIC, assemble, from_vector, leaves
 from diffcar.runtime.program import Program
 from diffcar.world.model import World
 
@@ -51,7 +51,7 @@ def _slopes(cars: Car, directions: dict[str, Array], setup: Setup) -> Array:
     return jax.jvp(lambda m: _values(assemble(dials | m), setup), (moving,), (directions,))[1]
 
 
-_VALUES, _SLOPES = Program(_values), Program(_slopes)
+_VALUES, _SLOPES = Program(_values, light=True), Program(_slopes)
 
 
 class Bench:
@@ -72,7 +72,7 @@ class Bench:
         self._width = sum(value.size for value in like.values())
         self._type = jax.dtypes.canonicalize_dtype(float)
         # Fewer derivatives compile and run sooner, but each set is another program: so, two sets.
-        self._moving = _USUAL if _USUAL.issuperset(moving) else DIALS.keys()
+        self._moving = _USUAL if _USUAL.issuperset(moving) else DIALS.keys() - STATIC
         self.maneuvers = dict(maneuvers)
         self.columns = [
             f"{name}.{column}"

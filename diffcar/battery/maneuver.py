@@ -10,7 +10,8 @@ from jax import Array
 
 from diffcar.base.dial import Settings, setting
 from diffcar.base.safe import Real
-from diffcar.car.model import LEVELS, Car
+from diffcar.car.feel import LEVELS
+from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig

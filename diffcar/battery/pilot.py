@@ -1,5 +1,7 @@
 """Driving skills that the maneuvers share."""
 
+import dataclasses
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -25,7 +27,7 @@ def steer_to(rig: Rig, seen: Observation, angle_rad: Array) -> Array:
     lock = at_least(rig.steering.lock_at(seen["speed_m_per_s"]), 1e-3)
     rack = seen["steer_angle_deg"] * RAD_PER_DEG / lock
     move = (angle_rad / lock - rack) * -jnp.expm1(-_HANDS_PER_S * rig.tick_s)
-    return clip(rig.steering.input_for(rack, move), -1.0)
+    return clip(rig.steering.input_for(rack, move, seen["speed_m_per_s"]), -1.0)
 
 
 def hold_lane(rig: Rig, seen: Observation) -> Array:
@@ -51,7 +53,8 @@ def hold_speed(rig: Rig, world: World, seen: Observation, target: Array) -> Arra
     speed, revs = seen["speed_m_per_s"], seen["rpm"] * RAD_PER_S_PER_RPM
     wanted = road_load_n(rig, world, speed) + _FOOT_PER_S * rig.chassis.mass_kg * (target - speed)
     gearing = in_gear(rig.gearbox.ratios, seen["gear"]) / rig.tire.radius_m
-    closed, opened = -rig.engine.braking_nms * revs * gearing, rig.engine.torque_nm(revs) * gearing
+    closed = -rig.engine.braking_nms * revs * gearing
+    opened = rig.engine.torque_nm(revs) * gearing * rig.arcade.boost_at(speed)
     return clip((wanted - closed) / at_least(opened - closed, 1.0))
 
 
@@ -59,7 +62,7 @@ def side_grip(rig: Rig, world: World) -> Array:
     """Each wheel's most side force over load, at its static load."""
     tire = rig.tire
     load = 4 * rig.chassis.weight_share * tire.quarter_weight_n
-    return once(at_least(tire.lateral.peak_grip * tire.grip_n(load, world.friction) / load, 0.01))
+    return once(at_least(tire.most_grip(tire.lateral, load) * world.friction, 0.01))
 
 
 def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
@@ -75,10 +78,5 @@ def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
         held = at_most(end, duty) - at_most(start, duty) + clip(end - 1, 0.0, duty)
         return lerp(value, jnp.sign(value) * held * (_TAP_S / dt), jnp.asarray(binary))
 
-    return Inputs(
-        throttle=tap(inputs.throttle),
-        brake=tap(inputs.brake),
-        steer=tap(inputs.steer),
-        handbrake=tap(inputs.handbrake),
-        selector=inputs.selector,
-    )
+    analog = ("throttle", "brake", "steer", "handbrake")
+    return dataclasses.replace(inputs, **{name: tap(getattr(inputs, name)) for name in analog})

@@ -20,7 +20,10 @@ from diffcar.base.safe import Tree, all_floats, at_least, floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.maneuver import Maneuver, Memory
 from diffcar.battery.pilot import side_grip, tapped
+from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
+from diffcar.car.paths import set_dials
+from diffcar.physics.gearbox import is_direct
 from diffcar.physics.observe import Observation, read
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
@@ -83,7 +86,7 @@ def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[
             done.append(_over(m._done, -1, -1)(memory, view))
         inputs = tapped(once(_join(wishes)), binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (live & (run.state.body.orientation.frame().up.z < _ROLLED))
-        state = tick(rig, world, run.state, inputs)
+        state = tick(rig, world, run.state, inputs, unflips=False)
         # A rollover ends the run. The tumble is chaotic, and its gradient would overflow.
         body = jax.tree.map(functools.partial(jnp.where, rolled), run.state.body, state.body)
         state = dataclasses.replace(state, body=body)
@@ -129,7 +132,10 @@ def _lane_rigs(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> Rig:
         return jnp.where(floats(maneuver.assist) < 0, usual, floats(maneuver.assist))
 
     levels = _join([level(index, maneuver) for index, maneuver in enumerate(maneuvers)])
-    return _over(rig_for, 0, None)(eqx.tree_at(lambda c: c.assists.level, cars, levels), world)
+    # The pilot has a foot for each pedal, and leaves the shifting to the car.
+    mode = jnp.where(is_direct(cars), cars.gearbox.mode, MODES["automatic"])
+    changes = {"assists.level": levels, "gearbox.mode": mode, "pedals.mapping": "separate"}
+    return _over(rig_for, 0, None)(set_dials(cars, changes), world)
 
 
 def _outcome(

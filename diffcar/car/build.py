@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.base.dial import plain
 from diffcar.base.errors import InputError
-from diffcar.base.safe import floats
+from diffcar.base.safe import all_floats
 from diffcar.car.model import ORDERED, Car
 from diffcar.car.paths import DIALS, assemble, leaves, locate
 
@@ -40,7 +40,7 @@ def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any
             values[name] = np.where(np.isnan(values[name]), default, values[name])
     _apply(values, changes)
     check_order(values)
-    return assemble({name: floats(value) for name, value in values.items()})
+    return all_floats(assemble(values))
 
 
 def _apply(values: dict[str, np.ndarray], pairs: Iterable[tuple[str, Any]]) -> None:

@@ -11,15 +11,16 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base.dial import AXLES, Dial, declared
+from diffcar.base.dial import AXLES, Dial, declared, plain
 from diffcar.base.errors import InputError, suggest
 from diffcar.base.safe import floats
 from diffcar.car.model import Car
 
-# In the order of the car's leaves.
+# In the order of the car's fields.
 DIALS: dict[str, Dial] = declared(Car)
+STATIC = tuple(name for name, spec in DIALS.items() if spec.static)
 
-_DEPTH = {"number": 0, "axle": 1, "list": 1, "curve": 2}
+_DEPTH = {"number": 0, "choice": 0, "axle": 1, "list": 1, "curve": 2}
 
 
 def split_path(path: str) -> tuple[str, tuple[int, ...]]:
@@ -35,7 +36,11 @@ def split_path(path: str) -> tuple[str, tuple[int, ...]]:
         shape != "axle" and len(parts) <= _DEPTH[shape] and all(p.isdecimal() for p in parts)
     ):
         return name, tuple(int(part) for part in parts)
-    fixes = {"number": f"{name}, which is one number", "axle": f"{name}.front or {name}.rear"}
+    fixes = {
+        "number": f"{name}, which is one number",
+        "choice": f"{name}, which is one word",
+        "axle": f"{name}.front or {name}.rear",
+    }
     raise InputError(
         f"unknown key {path}. Use {fixes.get(shape, f'{name}.0, {name}.1 and so on')}."
     )
@@ -67,11 +72,14 @@ def entries(name: str, value: Any) -> dict[str, tuple[int, ...]]:
 def leaves(car: Car) -> dict[str, Array]:
     if not isinstance(car, Car):
         raise InputError(f"expected a car, not {type(car).__name__}. Get one from load_car.")
-    return {name: functools.reduce(getattr, name.split("."), car) for name in DIALS}  # pyright: ignore[reportReturnType]
+    values: Any = {name: functools.reduce(getattr, name.split("."), car) for name in DIALS}
+    shape = np.shape(values["chassis.mass_kg"])
+    return values | {name: np.full(shape, values[name], np.float32) for name in STATIC}
 
 
 def assemble(values: Mapping[str, Any]) -> Car:
     """The car with these leaves, as they are."""
+    values = {**values, **{name: float(np.ravel(values[name])[0]) for name in STATIC}}
 
     def build(module: Any, prefix: str) -> Any:
         return module(
@@ -101,7 +109,8 @@ def get_dial(car: Car, path: str) -> Array:
     """A dial, in the unit that its name gives. A bare per-axle path gives [front, rear]."""
     values = leaves(car)
     name, index = locate(path, values)
-    return values[name][index] if index else values[name]
+    value = floats(values[name]) if name in STATIC else values[name]
+    return value[index] if index else value
 
 
 def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
@@ -117,6 +126,11 @@ def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
             continue
         name, index = locate(path, values)
         spec, old = DIALS[name], jnp.asarray(values[name])
+        if spec.static:
+            if isinstance(value, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
+                raise InputError(f"{path} is compiled in. Set it outside jit, vmap and grad.")
+            values[name] = spec.parse(path, value if isinstance(value, str) else plain(value))  # pyright: ignore[reportArgumentType]
+            continue
         new = floats(spec.number(path, value) if isinstance(value, str) else value)
         resizable = spec.shape == "list" or (spec.shape == "curve" and new.shape[-1:] == (2,))
         if resizable and not index and new.ndim == old.ndim and new.size:
@@ -138,6 +152,8 @@ def stack_cars(cars: Sequence[Car]) -> Car:
     for name, spec in DIALS.items():
         if spec.shape in ("list", "curve") and len({get_dial(c, name).shape for c in cars}) > 1:
             raise InputError(f"{name} differs in length between the cars. Stack like with like.")
+        if spec.static and len({np.ravel(leaves(c)[name])[0] for c in cars}) > 1:
+            raise InputError(f"{name} differs between the cars. Stack like with like.")
     return jax.tree.map(lambda *dials: jnp.stack(dials), *cars)
 
 

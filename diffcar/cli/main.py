@@ -112,7 +112,7 @@ def run(
     car
         A car file or a bundled name.
     script
-        CSV with time_s, and any of throttle, brake, handbrake, steer and selector.
+        CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector, shift_up.
     out
         Where to write the trace.
     speed_kmh

@@ -12,7 +12,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.files import read_text
-from diffcar.physics.inputs import SELECTORS
+from diffcar.physics.inputs import MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 
 LIMIT_MB = 50
 LIMIT_S = 14_400
@@ -26,6 +26,8 @@ _COLUMNS = {
     "handbrake": _PEDAL,
     "steer": Dial(0.0, "", (-1, 1), "Positive to the left"),
     "selector": Dial(SELECTORS["D"], "", (-1, 1), "D, N or R"),
+    **dict.fromkeys(REQUESTS, Dial(0.0, "", (0, 1), "1 while it is pressed", shape="count")),
+    **dict.fromkeys(MULTIPLIERS, Dial(1.0, "", (0, MOST_MULTIPLIER), "Scales one wheel")),
 }
 _SELECTOR_WORDS = {"DRIVE": "D", "NEUTRAL": "N", "REVERSE": "R"}
 _HEADER_WITHIN_LINES = 50
@@ -104,7 +106,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
             if names.count(name) > 1:
                 raise InputError(f"line {index + 1}: two columns are named {name}. Keep one.")
         return index, delimiter, names
-    raise InputError(f"no column is named time_s. Start with a header like {','.join(_COLUMNS)}.")
+    raise InputError("no column is named time_s. Start with a header like time_s,throttle,steer.")
 
 
 def _is_comment(cells: list[str]) -> bool:

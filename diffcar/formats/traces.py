@@ -8,10 +8,11 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.formats.files import writing
-from diffcar.physics.inputs import SELECTORS
+from diffcar.physics.inputs import REQUESTS, SELECTORS
 from diffcar.physics.observe import COLUMNS
 
 _LETTERS = {number: letter for letter, number in SELECTORS.items()}
+_WHOLE = ("gear", *REQUESTS, "manual")
 
 
 def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_hz: float) -> None:
@@ -30,7 +31,7 @@ def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_
             # Adding zero turns -0.0 into 0.0.
             text = {name: (values + 0).astype(str) for name, values in stretch.items()}
             text["time_s"] = times.round(9).astype(str)
-            text["gear"] = stretch["gear"].round().astype(int).astype(str)
+            text |= {name: stretch[name].round().astype(int).astype(str) for name in _WHOLE}
             text["selector"] = np.array([_LETTERS[value] for value in stretch["selector"].tolist()])
             writer.writerows(zip(*(text[name].tolist() for name in COLUMNS), strict=True))
             done += len(times)

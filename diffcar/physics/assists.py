@@ -1,4 +1,4 @@
-"""ABS, traction control and stability.
+"""ABS, traction control, stability, drift catch and spin recovery.
 
 The first two act on the slip that the substep will end with, not the one it starts from. So they
 never overshoot and chatter, which would multiply the gradient at every substep.
@@ -11,6 +11,12 @@ from jax import Array
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.model import Car
+
+# The drift catch's window closes over this share of its length.
+_CLOSING_SHARE = 0.2
+# Spin recovery is whole from this throttle, and from this speed against the gear.
+_UNDER_THROTTLE = 0.5
+_SLIDING_M_PER_S = 0.5
 
 
 class Assists(eqx.Module):
@@ -25,14 +31,19 @@ class Assists(eqx.Module):
     stability_fast_per_s: Array
     stability_onset_tangent: Array
     stability_rate: Array
+    catch_share: Array
+    catch_s: Array
+    catch_onset_tangent: Array
+    catch_rate: Array
+    recovery_m_per_s2: Array
 
     @staticmethod
     def of(car: Car) -> "Assists":
         dials, peak_slip = car.assists, car.tire.longitudinal.peak_slip
         sport, casual = smoothstep(2 * dials.level), smoothstep(2 * dials.level - 1)
         stability = casual * dials.stability_strength
-        onset = jnp.tan(dials.stability_onset_deg * RAD_PER_DEG)
-        full = jnp.tan(dials.stability_full_deg * RAD_PER_DEG)
+        onset, rate = _gate(dials.stability_onset_deg, dials.stability_full_deg)
+        catch_onset, catch_rate = _gate(dials.drift_catch_onset_deg, dials.drift_catch_full_deg)
         fade_span = dials.traction_floor_gone_slip - dials.traction_floor_fade_slip
         return Assists(
             abs_share=at_most(sport * dials.abs_strength, 1.0),
@@ -45,13 +56,13 @@ class Assists(eqx.Module):
             stability_slow_per_s=stability * dials.stability_slow_per_s,
             stability_fast_per_s=stability * dials.stability_fast_per_s,
             stability_onset_tangent=onset,
-            stability_rate=1 / at_least(full - onset, 1e-3),
+            stability_rate=rate,
+            catch_share=at_most(sport * dials.drift_catch_strength, 1.0),
+            catch_s=dials.drift_catch_s,
+            catch_onset_tangent=catch_onset,
+            catch_rate=catch_rate,
+            recovery_m_per_s2=sport * dials.spin_recovery_m_per_s2,
         )
-
-    def abs_rim_speed(self, forward: Array, reference: Array) -> Array:
-        """The rim speed below which ABS does not brake a wheel."""
-        slip = self.abs_slip * reference
-        return forward - clip(forward, -slip, slip)
 
     def traction_share(self, slip_now: Array, coasting_slip: Array, push: Array) -> Array:
         """The share of throttle left. The whole throttle would add `push` to `coasting_slip`."""
@@ -63,3 +74,23 @@ class Assists(eqx.Module):
         sliding = jnp.abs(rear_tangent) - self.stability_onset_tangent
         rate = lerp(self.stability_slow_per_s, self.stability_fast_per_s, fast_share)
         return at_most(rate * smoothstep(sliding * self.stability_rate), 1 / dt)
+
+    def catch_window(self, last: Array, handbrake: Array, dt: float) -> Array:
+        """The share of the drift catch's time that is left. A half pull opens half of it."""
+        return at_least(last - dt / self.catch_s, handbrake)
+
+    def catch_throttle(self, window: Array, handbrake: Array, rear_tangent: Array) -> Array:
+        """The share of throttle that the drift catch leaves."""
+        sliding = smoothstep((jnp.abs(rear_tangent) - self.catch_onset_tangent) * self.catch_rate)
+        return 1 - self.catch_share * smoothstep((window - handbrake) / _CLOSING_SHARE) * sliding
+
+    def recovery_rate(self, throttle: Array, along_gear: Array, speed: Array) -> Array:
+        """Spin recovery's deceleration, at this speed in the gear's direction."""
+        opposed = smoothstep(-along_gear / _SLIDING_M_PER_S) * -along_gear / at_least(speed, 1e-3)
+        return self.recovery_m_per_s2 * smoothstep(throttle / _UNDER_THROTTLE) * opposed
+
+
+def _gate(onset_deg: Array, full_deg: Array) -> tuple[Array, Array]:
+    """The tangent where a gate starts to open, and one over its width."""
+    onset = jnp.tan(onset_deg * RAD_PER_DEG)
+    return onset, 1 / at_least(jnp.tan(full_deg * RAD_PER_DEG) - onset, 1e-3)

@@ -8,6 +8,9 @@ from diffcar.base.safe import at_least, at_most, clip
 from diffcar.car.model import Car
 from diffcar.physics.wheels import by_axle
 
+# A force at the rim, and the rim speed below which it lets go.
+Eased = tuple[Array, Array]
+
 
 class Brakes(eqx.Module):
     pedal_nm: Array
@@ -22,11 +25,17 @@ class Brakes(eqx.Module):
         )
 
 
-def slow(speed: Array, by: Array, eased_by: Array, eased_to: Array) -> Array:
-    """Friction takes `by` off a rim speed, and `eased_by` more until it is down to `eased_to`.
+def rim_speed_at(slip: Array, forward: Array, reference: Array) -> Array:
+    """How fast a braked wheel turns at this slip ratio."""
+    return at_least(jnp.abs(forward) - slip * reference, 0.0)
+
+
+def slow(speed: Array, give: Array, friction: Array, *eased: Eased) -> Array:
+    """A rim speed after friction, each newton of which takes `give` off it.
 
     It stops a wheel and never reverses it.
     """
-    spare = at_least(jnp.abs(speed) - by - jnp.abs(eased_to), 0.0)
-    most = by + at_most(eased_by, spare)
+    most = give * friction
+    for force, until in eased:
+        most += at_most(give * force, at_least(jnp.abs(speed) - most - until, 0.0))
     return speed - clip(speed, -most, most)

@@ -19,6 +19,7 @@ class Chassis(eqx.Module):
     wheel_x_m: Array
     wheel_y_m: Array
     weight_share: Array
+    angular_damping_per_s: Array
     drag_area_m2: Array
     downforce_area_m2: Array
 
@@ -36,6 +37,7 @@ class Chassis(eqx.Module):
             wheel_x_m=by_axle(1 - front, -front) * dials.wheelbase_m,
             wheel_y_m=floats([0.5, -0.5, 0.5, -0.5]) * dials.track_m,
             weight_share=by_axle(front, 1 - front) / 2,
+            angular_damping_per_s=dials.angular_damping_per_s,
             drag_area_m2=dials.drag_area_m2,
             downforce_area_m2=by_axle(*dials.downforce_area_m2) / 2,
         )
@@ -49,8 +51,6 @@ class Body(eqx.Module):
     orientation: Quaternion
     velocity_m_per_s: Vec3  # world frame
     spin_rad_per_s: Vec3  # body frame
-    acceleration_m_per_s2: Vec3  # over the last tick, body frame, gravity's share included
-    turns: Array  # whole turns to the left, which keep the reported yaw continuous
 
 
 class Wrench(eqx.Module):
@@ -75,14 +75,16 @@ def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
 
 
 def advance(
-    chassis: Chassis, body: Body, frame: Frame, wrench: Wrench, gravity: Vec3, dt: float
+    chassis: Chassis, body: Body, acceleration: Vec3, torque: Vec3, free: Array, dt: float
 ) -> Body:
-    """Semi-implicit Euler. `gravity` is in the body frame."""
-    acceleration = wrench.force_n * (1 / chassis.mass_kg) + gravity
-    velocity = body.velocity_m_per_s + frame.to_world(acceleration) * dt
+    """Semi-implicit Euler, for a body that is `free` for this share of the tick and else held.
+
+    The acceleration is in the world frame, and the torque in the body's.
+    """
+    velocity = (body.velocity_m_per_s + acceleration * dt) * free
 
     inverse_inertia = chassis.inertia_kg_m2.map(jnp.reciprocal)
-    momentum = body.spin_rad_per_s.times(chassis.inertia_kg_m2) + wrench.torque_nm * dt
+    momentum = (body.spin_rad_per_s.times(chassis.inertia_kg_m2) + torque * dt) * free
     half_turn = once(momentum.times(inverse_inertia) * (dt / 2))
     orientation = once(body.orientation @ Quaternion(jnp.ones_like(half_turn.x), half_turn)).unit()
     # The momentum stays put in the world while the body turns under it. Unlike an explicit
@@ -90,13 +92,16 @@ def advance(
     swing = half_turn.cross(momentum)
     momentum += (half_turn.cross(swing) - swing) * (2 / (1 + half_turn.dot(half_turn)))
 
-    forward = orientation.frame().forward
-    crossed = floats(frame.forward.y >= 0) - floats(forward.y >= 0)
     return Body(
         position_m=body.position_m + velocity * dt,
         orientation=orientation,
         velocity_m_per_s=velocity,
         spin_rad_per_s=momentum.times(inverse_inertia),
-        acceleration_m_per_s2=acceleration,
-        turns=body.turns + jnp.where(forward.x < 0, crossed, 0.0),
     )
+
+
+def counted_turns(turns: Array, last: Frame, orientation: Quaternion) -> Array:
+    """Whole turns to the left, which keep the reported yaw continuous."""
+    forward = orientation.frame().forward
+    crossed = floats(last.forward.y >= 0) - floats(forward.y >= 0)
+    return turns + jnp.where(forward.x < 0, crossed, 0.0)

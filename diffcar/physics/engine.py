@@ -8,13 +8,14 @@ from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
+from diffcar.physics.gearbox import is_direct
 
 
 class Engine(eqx.Module):
     idle_rad_per_s: Array
     redline_rad_per_s: Array
     launch_rad_per_s: Array
-    bite_rad_per_s: Array
+    per_bite: Array  # one over the speed in which the clutch locks
     limiter_span: Array  # share of the redline over which torque fades
     # The torque curve after driveline losses: its corners, its start and each segment's slope.
     corners_rad_per_s: Array
@@ -29,11 +30,12 @@ class Engine(eqx.Module):
         idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
         corners = once(lerp(idle, redline, dials.torque_curve[:, 0]))
         torques = once(dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency)
+        launch = jnp.where(is_direct(car), idle, dials.launch_rpm_share * redline)
         return Engine(
             idle_rad_per_s=idle,
             redline_rad_per_s=redline,
-            launch_rad_per_s=at_least(dials.launch_rpm_share * redline, idle),
-            bite_rad_per_s=dials.clutch_bite_share * redline,
+            launch_rad_per_s=at_least(launch, idle),
+            per_bite=1 / (dials.clutch_bite_share * redline),
             limiter_span=at_least(1 - dials.limiter_onset_share, 1e-4),
             corners_rad_per_s=corners,
             idle_torque_nm=torques[0],
@@ -55,7 +57,7 @@ class Engine(eqx.Module):
 
     def locked(self, geared: Array, held: Array) -> Array:
         """How far the clutch has closed, and so lets inertia and engine braking through."""
-        return smoothstep((geared - held) / self.bite_rad_per_s)
+        return smoothstep((geared - held) * self.per_bite)
 
 
 def limiter_fade(room: Array, push: Array) -> Array:

@@ -1,4 +1,6 @@
-"""The automatic gearbox. It shifts on ground speed, at a moment found inside the tick."""
+"""The gearbox. By itself it shifts on ground speed, at a moment found inside the tick."""
+
+from collections.abc import Mapping
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -7,6 +9,7 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, floats, lerp, mean_smoothstep, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 
 # A shift point that is never reached.
@@ -22,6 +25,8 @@ class GearState(eqx.Module):
     from_ratio: Array  # of the gear before the last shift
     since_shift_s: Array  # negative until the shift begins
     speed_m_per_s: Array  # last tick's, to find when a shift point was passed
+    toggled: Array  # 1 while the mode is the opposite of the dial's
+    asked: Array  # 1 or -1 while a manual shift waits for the last one's torque cut to end
 
 
 class Coupling(eqx.Module):
@@ -37,14 +42,18 @@ class Gearbox(eqx.Module):
     reverse_ratio: Array
     up_m_per_s: Array
     down_m_per_s: Array
+    redline_m_per_s: Array
+    manual: Array
+    shiftable: Array  # the highest gear that the driver can ask for
     shift_s: Array
     fade_s: Array
     lockout_s: Array
 
     @staticmethod
     def of(car: Car) -> "Gearbox":
-        dials = car.gearbox
-        ratios = dials.ratios * dials.final_drive
+        dials, direct = car.gearbox, is_direct(car)
+        ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
+        reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive
         speed_per_rpm = RAD_PER_S_PER_RPM * car.tire.radius_m / ratios
         latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
         up = (at_most(dials.shift_up_rpm, latest_rpm) * speed_per_rpm)[:-1]
@@ -53,9 +62,12 @@ class Gearbox(eqx.Module):
         never = floats([NEVER_M_PER_S])
         return Gearbox(
             ratios=ratios,
-            reverse_ratio=dials.reverse_ratio * dials.final_drive,
-            up_m_per_s=jnp.concatenate([up, never]),
+            reverse_ratio=reverse,
+            up_m_per_s=jnp.concatenate([jnp.where(direct, never, up), never]),
             down_m_per_s=jnp.concatenate([-never, down]),
+            redline_m_per_s=car.engine.redline_rpm * speed_per_rpm,
+            manual=floats(jnp.round(dials.mode) == MODES["manual"]),
+            shiftable=floats(jnp.where(direct, 1, len(ratios))),
             shift_s=dials.shift_time_s,
             fade_s=dials.shift_fade_s,
             lockout_s=at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s),
@@ -65,13 +77,19 @@ class Gearbox(eqx.Module):
         """At this speed, in the lowest gear that goes as fast as `reach`. A held gear stays in."""
         gear = 1 + jnp.sum(floats(reach >= self.up_m_per_s), axis=0)
         since = floats(jnp.where(held, _HELD_S, _SETTLED_S))
-        return GearState(gear, in_gear(self.ratios, gear), since, speed)
+        zero = jnp.zeros_like(gear)
+        return GearState(gear, in_gear(self.ratios, gear), since, speed, zero, zero)
 
-    def shift(self, last: GearState, speed: Array, dt: float) -> GearState:
-        """Start a shift if one is due.
+    def is_manual(self, state: GearState) -> Array:
+        return state.toggled != self.manual
 
-        It begins one tick after its speed was passed or its lockout ended, at the same fraction
-        of the tick. So its timing moves smoothly with the dials, and has a gradient.
+    def shift(
+        self, last: GearState, speed: Array, pressed: Mapping[str, Array], dt: float
+    ) -> GearState:
+        """Start a shift if one is due, or asked for.
+
+        An automatic one begins one tick after its speed was passed or its lockout ended, at the
+        same fraction of the tick. So its timing moves smoothly with the dials, and has a gradient.
         """
         since = at_most(last.since_shift_s + dt, _SETTLED_S)
         over = once(speed - in_gear(self.up_m_per_s, last.gear))
@@ -80,11 +98,22 @@ class Gearbox(eqx.Module):
         due = (past >= 0) & (unlocked >= dt)
         change = at_least(jnp.abs(speed - last.speed_m_per_s), 1e-6)
         late = at_most(clip(at_least(past, 0.0) / change) * dt, unlocked - dt)
+        automatic = jnp.where(due, jnp.where(over >= 0, 1.0, -1.0), 0.0)
+
+        toggled = jnp.where(pressed["shift_mode"], 1 - last.toggled, last.toggled)
+        manual = toggled != self.manual
+        asked = clip(last.asked + floats(pressed["shift_up"]) - floats(pressed["shift_down"]), -1.0)
+        free = since >= self.shift_s + self.fade_s
+        room = jnp.abs(speed) <= in_gear(self.redline_m_per_s, last.gear - 1)
+        allowed = jnp.where(asked > 0, last.gear < self.shiftable, (last.gear > 1) & room)
+        move = once(jnp.where(manual, jnp.where(free & allowed, asked, 0.0), automatic))
         return GearState(
-            gear=last.gear + jnp.where(due, jnp.where(over >= 0, 1.0, -1.0), 0.0),
-            from_ratio=jnp.where(due, in_gear(self.ratios, last.gear), last.from_ratio),
-            since_shift_s=jnp.where(due, late - dt, since),
+            gear=last.gear + move,
+            from_ratio=once(jnp.where(move != 0, in_gear(self.ratios, last.gear), last.from_ratio)),
+            since_shift_s=once(jnp.where(move != 0, jnp.where(manual, 0.0, late - dt), since)),
             speed_m_per_s=speed,
+            toggled=toggled,
+            asked=jnp.where(manual & ~free, asked, 0.0),
         )
 
     def coupling(self, state: GearState, selector: Array, dt: float) -> Coupling:
@@ -96,10 +125,14 @@ class Gearbox(eqx.Module):
         left_first = floats(state.from_ratio == self.ratios[0])
         reverse = selector < 0
         return Coupling(
-            ratio=jnp.where(reverse, -self.reverse_ratio, ratio),
-            engaged=jnp.where(selector > 0, 1 - cut, -selector),
+            ratio=once(jnp.where(reverse, -self.reverse_ratio, ratio)),
+            engaged=once(jnp.where(selector > 0, 1 - cut, -selector)),
             launching=jnp.where(reverse, 1.0, lerp(left_first, floats(state.gear < 1.5), progress)),
         )
+
+
+def is_direct(car: Car) -> Array:
+    return jnp.round(car.gearbox.mode) == MODES["direct"]
 
 
 def in_gear(table: Array, gear: Array) -> Array:

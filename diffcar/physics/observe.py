@@ -4,11 +4,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import angle, root, smoothstep
+from diffcar.base.safe import angle, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.drivetrain import engine_rad_per_s
+from diffcar.physics.inputs import REQUESTS, is_set
 from diffcar.physics.rig import Rig
 from diffcar.physics.tick import State
+from diffcar.physics.vehicle import steer_angle_rad
 from diffcar.physics.wheels import WHEELS
 
 Observation = dict[str, Array]
@@ -22,6 +24,8 @@ COLUMNS = (
     "speed_m_per_s", "forward_m_per_s", "roll_deg", "pitch_deg", "yaw_deg", "yaw_rate_deg_per_s",
     "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "steer_angle_deg",
     *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
+    *(name.format(wheel) for name in ("tire_forward_{}_n", "tire_left_{}_n") for wheel in WHEELS),
+    *REQUESTS, "manual", "impact_m_per_s", "damage",
 )  # fmt: skip
 
 # A car this slow has no direction of travel worth reporting.
@@ -29,11 +33,15 @@ _CRAWL_M_PER_S = 0.3
 
 
 def read(rig: Rig, state: State) -> Observation:
-    body, vehicle, inputs = state.body, state.vehicle, state.inputs
+    body, vehicle, inputs = state.body, state.vehicle, state.vehicle.driver.controls
+    controls = rig.driver.controls(vehicle.driver, rig.tick_s)
     frame = once(body.orientation.frame())
     forward, velocity = frame.forward, once(frame.to_body(body.velocity_m_per_s))
     planar = root(velocity.x**2 + velocity.y**2)
-    coupling = rig.gearbox.coupling(vehicle.gears, inputs.selector, rig.tick_s)
+    coupling = rig.gearbox.coupling(vehicle.gears, controls.selector, rig.tick_s)
+    steer = steer_angle_rad(
+        rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, velocity.x, planar
+    )
     sideslip = angle(velocity.y, velocity.x) * smoothstep(planar / _CRAWL_M_PER_S)
     columns = {
         "time_s": state.ticks * rig.tick_s,
@@ -49,14 +57,18 @@ def read(rig: Rig, state: State) -> Observation:
         "forward_m_per_s": velocity.x,
         "roll_deg": angle(frame.left.z, frame.up.z) / RAD_PER_DEG,
         "pitch_deg": angle(-forward.z, root(forward.x**2 + forward.y**2)) / RAD_PER_DEG,
-        "yaw_deg": angle(forward.y, forward.x) / RAD_PER_DEG + 360 * body.turns,
+        "yaw_deg": angle(forward.y, forward.x) / RAD_PER_DEG + 360 * state.turns,
         "yaw_rate_deg_per_s": frame.to_world(body.spin_rad_per_s).z / RAD_PER_DEG,
         "sideslip_deg": sideslip / RAD_PER_DEG,
-        "longitudinal_g": body.acceleration_m_per_s2.x / STANDARD_GRAVITY_M_PER_S2,
-        "lateral_g": body.acceleration_m_per_s2.y / STANDARD_GRAVITY_M_PER_S2,
-        "rpm": engine_rad_per_s(rig, vehicle.wheels, inputs, coupling) / RAD_PER_S_PER_RPM,
-        "gear": jnp.where(inputs.selector > 0, vehicle.gears.gear, inputs.selector),
-        "steer_angle_deg": vehicle.rack * rig.steering.lock_at(planar) / RAD_PER_DEG,
+        "longitudinal_g": state.acceleration_m_per_s2.x / STANDARD_GRAVITY_M_PER_S2,
+        "lateral_g": state.acceleration_m_per_s2.y / STANDARD_GRAVITY_M_PER_S2,
+        "rpm": engine_rad_per_s(rig, vehicle.wheels, controls, coupling) / RAD_PER_S_PER_RPM,
+        "gear": jnp.where(controls.selector > 0, vehicle.gears.gear, controls.selector),
+        "steer_angle_deg": steer / RAD_PER_DEG,
+        **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
+        "manual": floats(rig.gearbox.is_manual(vehicle.gears)),
+        "impact_m_per_s": state.impulse_n_s / rig.chassis.mass_kg,
+        "damage": vehicle.damage,
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,
@@ -64,6 +76,8 @@ def read(rig: Rig, state: State) -> Observation:
         "spin_{}_rad_per_s": vehicle.wheels.rim_m_per_s / rig.tire.radius_m,
         "slip_ratio_{}": vehicle.slip_ratio,
         "slip_angle_{}_deg": jnp.arctan(vehicle.slip_tangent) / RAD_PER_DEG,
+        "tire_forward_{}_n": vehicle.tire_forward_n,
+        "tire_left_{}_n": vehicle.tire_left_n,
     }
     for name, values in per_wheel.items():
         columns |= {name.format(wheel): values[i] for i, wheel in enumerate(WHEELS)}

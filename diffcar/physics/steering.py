@@ -17,20 +17,24 @@ class Steering(eqx.Module):
     lock_rad: Array
     fast_lock_rad: Array
     fast_speed_m_per_s: Array
-    # The share of the way to its target that the rack covers in a tick.
-    input_gain: Array
-    centering_gain: Array
+    # The share of the way to its target that the rack covers in a tick: at rest, and when fast.
+    input_gains: tuple[Array, Array]
+    centering_gains: tuple[Array, Array]
     wheel_share: Array
 
     @staticmethod
     def of(car: Car, dt: float) -> "Steering":
         dials = car.steering
+
+        def gains(rate: Array) -> tuple[Array, Array]:
+            return -jnp.expm1(-rate * dt), -jnp.expm1(-rate * dials.fast_rate_scale * dt)
+
         return Steering(
             lock_rad=dials.lock_deg * RAD_PER_DEG,
             fast_lock_rad=dials.fast_lock_deg * RAD_PER_DEG,
             fast_speed_m_per_s=dials.fast_speed_m_per_s,
-            input_gain=-jnp.expm1(-dials.input_rate_per_s * dt),
-            centering_gain=-jnp.expm1(-dials.centering_rate_per_s * dt),
+            input_gains=gains(dials.input_rate_per_s),
+            centering_gains=gains(dials.centering_rate_per_s),
             wheel_share=by_axle(jnp.ones_like(dials.rear_share), dials.rear_share),
         )
 
@@ -40,13 +44,18 @@ class Steering(eqx.Module):
     def lock_at(self, speed: Array) -> Array:
         return lerp(self.lock_rad, self.fast_lock_rad, self.fast_share(speed))
 
-    def follow(self, rack: Array, steer: Array) -> Array:
+    def follow(self, rack: Array, steer: Array, speed: Array) -> Array:
         """The rack a tick later. Only the part of the move toward the center self-centers."""
         inward = clip(steer, at_most(rack, 0.0), at_least(rack, 0.0)) - rack
         inward *= smoothstep(jnp.abs(rack) / _CENTER)
-        return rack + self.input_gain * (steer - rack - inward) + self.centering_gain * inward
+        input_gain, centering_gain = self._gains_at(speed)
+        return rack + input_gain * (steer - rack - inward) + centering_gain * inward
 
-    def input_for(self, rack: Array, move: Array) -> Array:
+    def input_for(self, rack: Array, move: Array, speed: Array) -> Array:
         """The input that moves the rack by this much in a tick, as a practiced driver finds it."""
         inward = jnp.where(move * rack < 0, smoothstep(jnp.abs(rack) / _CENTER), 0.0)
-        return rack + move / lerp(self.input_gain, self.centering_gain, inward)
+        return rack + move / lerp(*self._gains_at(speed), inward)
+
+    def _gains_at(self, speed: Array) -> tuple[Array, Array]:
+        fast = self.fast_share(speed)
+        return lerp(*self.input_gains, fast), lerp(*self.centering_gains, fast)

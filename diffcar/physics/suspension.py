@@ -1,9 +1,12 @@
 """Springs, dampers, bump stops and anti-roll bars."""
 
+import dataclasses
+
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
@@ -86,7 +89,7 @@ class Suspension(eqx.Module):
         # Leverage on both rate and force keeps the strut's work equal to the contact's.
         leverage = 1 / at_least(facing, MIN_FACING)
         rate = closing * leverage
-        compression = at_least(compression, 0.0)
+        compression, rate = once((at_least(compression, 0.0), rate))
         # A wheel that lands inside a tick is damped for only that part of it.
         touch = at_most(compression / (jnp.abs(rate) * dt + _TOUCH_M), 1.0)
         past_stop = at_least(compression - self.travel_m, 0.0)
@@ -104,7 +107,20 @@ class Suspension(eqx.Module):
         upright = smoothstep(facing / MIN_FACING - 1)
         # Downforce counts as static load, or a winged car would be pressed through the road.
         cap = self.load_cap_scale * (self.weight_n + at_least(downforce, 0.0))
-        return StrutState(compression, rate, clip(load, 0.0, cap) * upright)
+        return StrutState(compression, rate, once(clip(load, 0.0, cap) * upright))
+
+    def cut_short(
+        self, struts: StrutState, before_drop: Array, speed: Array, dt: float
+    ) -> StrutState:
+        """The struts with their mean load, in a tick during which the ground ends.
+
+        Else a whole tick's load would hang on a hair's breadth at a ramp's lip, and so would the
+        flight. Past the edge the sphere rolls off, until the damper has taken all the load.
+        """
+        damped = self.rebound_ns_per_m * speed**2 * dt + 1.0
+        rolling_off = struts.load_n * self.cast_radius_m / (2 * damped)
+        share = at_most(before_drop + rolling_off, 1.0)
+        return dataclasses.replace(struts, load_n=once(struts.load_n * share))
 
 
 def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:

@@ -1,66 +1,119 @@
 """One tick: intent, contacts, forces, chassis."""
 
+import functools
+
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
+from diffcar.base.lanes import each_lane
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
-from diffcar.physics.chassis import Body, advance
-from diffcar.physics.inputs import Inputs, in_range
+from diffcar.physics.chassis import Body, advance, counted_turns
+from diffcar.physics.driver import held_share
+from diffcar.physics.glance import Turning
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.mishaps import answer_mishaps
 from diffcar.physics.rig import Rig
 from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
-from diffcar.world.cast import MIN_FACING, sphere_cast
+from diffcar.world.cast import MIN_FACING, share_before_drop, sphere_cast
 from diffcar.world.model import World, ground_of
+from diffcar.world.ruts import Ruts, check_ruts, depth_and_slopes, dug
+from diffcar.world.terrain import is_planar
 
 
 class State(eqx.Module):
     """A car in motion, as a pytree of float arrays. Its fields are private: use `observe`."""
 
     ticks: Array  # counted, because a float32 sum of tick lengths drifts
-    inputs: Inputs
     body: Body
+    turns: Array
     vehicle: VehicleState
+    # Over the last tick, in the body frame: from forces and gravity, and not from collisions.
+    acceleration_m_per_s2: Vec3
+    impulse_n_s: Array  # from the last tick's collisions
+    turning: Turning
+    ruts: Ruts
 
 
 def rig_for(car: Car, world: World) -> Rig:
-    return Rig.of(car, world.gravity_m_per_s2, 1 / world.tick_hz, world.substeps)
+    gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
+    return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps)
 
 
-def tick(rig: Rig, world: World, state: State, inputs: Inputs) -> State:
-    inputs = once(in_range(inputs))
+def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
+    """The state a tick later. A caller that never asks for an unflip need not compile it."""
+    check_ruts(world.terrain, state.ruts)
     body, frame = state.body, once(state.body.orientation.frame())
-    contacts = find_contacts(rig, world, body.position_m, frame)
-    velocity = once(frame.to_body(body.velocity_m_per_s))
-    motion = Motion(velocity, body.spin_rad_per_s, world.air_density_kg_per_m3)
-    forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
+    contacts, points = find_contacts(rig, world, state.ruts, body, frame)
+
     gravity = Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2
-    body = advance(rig.chassis, body, frame, once(forces.wrench), gravity, rig.tick_s)
-    return State(state.ticks + 1, inputs, body, forces.state)
+    motion = Motion(
+        velocity_m_per_s=once(frame.to_body(body.velocity_m_per_s)),
+        spin_rad_per_s=body.spin_rad_per_s,
+        gravity_m_per_s2=gravity,
+        air_density_kg_per_m3=world.air_density_kg_per_m3,
+        impulse_n_s=state.impulse_n_s,
+    )
+    forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
+
+    wrench, free = once(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
+    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + gravity
+    in_world = frame.to_world(acceleration)
+    moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
+    unflip = forces.unflip if unflips else None
+    after = answer_mishaps(rig, world, body, moved, state.turning, forces.airborne, unflip)
+    turns = counted_turns(state.turns, frame, after.body.orientation)
+    ruts = state.ruts
+    if ruts:
+        dig = each_lane(functools.partial(dug, world.terrain), turns)
+        ruts = dig(ruts, points.x, points.y, forces.slip_work_j)
+    return State(
+        ticks=state.ticks + 1,
+        body=after.body,
+        turns=turns,
+        vehicle=forces.state,
+        acceleration_m_per_s2=acceleration * free,
+        impulse_n_s=after.impulse_n_s,
+        turning=after.turning or state.turning,
+        ruts=ruts,
+    )
 
 
-def find_contacts(rig: Rig, world: World, position: Vec3, frame: Frame) -> Contacts:
-    struts = rig.suspension
+def find_contacts(
+    rig: Rig, world: World, ruts: Ruts, body: Body, frame: Frame
+) -> tuple[Contacts, Vec3]:
+    """The contacts, and their points in the world."""
+    struts, terrain, position = rig.suspension, ground_of(world), body.position_m
     mounts = Vec3(rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, struts.mount_z_m)
     hit = sphere_cast(
-        ground_of(world),
+        terrain,
         position + frame.to_world(mounts),
         -frame.up,
         struts.cast_radius_m,
         near=struts.reach_m - struts.sag_m,
+        side=jnp.sign(mounts.y),
     )
+    normal, point, sinkage = hit.normal, hit.point_m, hit.surface.sinkage_m
+    if ruts:
+        feel = each_lane(functools.partial(depth_and_slopes, world.terrain), position.x)
+        depth, along_x, along_y = once(feel(ruts, point.x, point.y))
+        normal = (normal + Vec3(along_x, along_y, jnp.zeros_like(depth)) * normal.z).unit()
+        sinkage += depth
     # From the mount, not from the world point, which far from the origin has lost its digits.
-    normal = once(frame.to_body(hit.normal))
-    center = Vec3(mounts.x, mounts.y, mounts.z - hit.distance_m)
-    zero = jnp.zeros_like(position.x)
+    normal = once(frame.to_body(normal))
+    center = Vec3(mounts.x, mounts.y, mounts.z - hit.distance_m - sinkage)
+    zero, path = jnp.zeros_like(position.x), body.velocity_m_per_s * rig.tick_s
     return Contacts(
-        hit=normal.z > MIN_FACING,
+        # On its roof, a car has the ground behind its casts.
+        hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
         distance_m=hit.distance_m,
         point_m=once(center - normal * struts.cast_radius_m),
         normal=normal,
         ground_m_per_s=Vec3(zero, zero, zero),
         friction=jnp.multiply(world.friction, hit.surface.friction),
         drag=hit.surface.drag,
-        sinkage_m=hit.surface.sinkage_m,
-    )
+        sinkage_m=sinkage,
+        before_drop=None if is_planar(terrain) else share_before_drop(terrain, hit, path),
+    ), point

@@ -4,40 +4,26 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import Real, at_least, smoothstep
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
+from diffcar.physics.curves import Curve, curve_of
 from diffcar.physics.wheels import per_wheel, total
 
 # The most of a contact's sliding that its force may undo in one tick. At 2 it would ring for ever.
 _MAX_GAIN = 1.4
+_UNCAPPED_NS_PER_M = 1e12
 
 
-class Curve(eqx.Module):
-    """Grip against slip: a parabola up to the peak, a smoothstep down to the tail, then level."""
+class Contact(eqx.Module):
+    """How a tire meets the ground, along its heading and to its left."""
 
-    peak_slip: Array
-    peak_grip: Array
-    fall_rate: Array  # one over the slip from peak to tail, in peak slips
-    drop: Array  # share of the peak grip that the tail loses
-
-    @staticmethod
-    def of(peak_slip: Array, peak_grip: Array, tail_slip: Array, tail_grip: Array) -> "Curve":
-        return Curve(
-            peak_slip=peak_slip,
-            peak_grip=peak_grip,
-            fall_rate=1 / at_least(tail_slip / peak_slip - 1, 0.01),
-            drop=at_least(1 - tail_grip / peak_grip, 0.0),
-        )
-
-    def stiffness(self) -> Array:
-        return 2 * self.peak_grip / self.peak_slip
-
-    def secant(self, slip: Array, per_slip: Array) -> Array:
-        """Grip over slip, both in units of the peak."""
-        tail = (1 - self.drop * smoothstep((slip - 1) * self.fall_rate)) * per_slip
-        return jnp.where(slip < 1, 2 - slip, tail)
+    forward_m_per_s: Array
+    side_m_per_s: Array
+    load_n: Array
+    friction: Array
 
 
 class Footprint(eqx.Module):
@@ -47,6 +33,7 @@ class Footprint(eqx.Module):
     reference_m_per_s: Array  # the speed that slip ratio is measured against
     slip_tangent: Array  # of the slip angle, positive while sliding to the left
     grip_n: Array  # load times everything that scales both curves
+    per_budget: Array  # that grip over the most force that the budget allows; 0 with no budget
 
 
 class Tire(eqx.Module):
@@ -56,6 +43,8 @@ class Tire(eqx.Module):
     grip_scale: Array
     load_sensitivity: Array
     quarter_weight_n: Array
+    per_budget: Array
+    max_damping_ns_per_m: Array
     relaxation_m: Array
     low_speed_m_per_s: Array
     longitudinal: Curve
@@ -67,13 +56,17 @@ class Tire(eqx.Module):
     @staticmethod
     def of(car: Car, chassis: Chassis, dt: float) -> "Tire":
         dials, along, side = car.tire, car.tire.longitudinal, car.tire.lateral
-        longitudinal = Curve.of(along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip)
-        lateral = Curve.of(
+        longitudinal = curve_of(
+            dials, along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
+        )
+        lateral = curve_of(
+            dials,
             jnp.tan(side.peak_slip_deg * RAD_PER_DEG),
             side.peak_grip,
             jnp.tan(side.tail_slip_deg * RAD_PER_DEG),
             side.tail_grip,
         )
+        damping = dials.max_damping_ns_per_m
         # How fast a newton on every tire moves the contacts, as the body slides, tilts and yaws.
         inertia, height = chassis.inertia_kg_m2, chassis.com_height_m
         slide = 4 / chassis.mass_kg
@@ -88,6 +81,8 @@ class Tire(eqx.Module):
             grip_scale=per_wheel(dials.grip_scale),
             load_sensitivity=dials.load_sensitivity,
             quarter_weight_n=chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4,
+            per_budget=jnp.where(dials.grip_budget > 0, 1 / at_least(dials.grip_budget, 1e-3), 0.0),
+            max_damping_ns_per_m=jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M),
             relaxation_m=dials.relaxation_m,
             low_speed_m_per_s=dials.low_speed_m_per_s,
             longitudinal=longitudinal,
@@ -96,26 +91,36 @@ class Tire(eqx.Module):
             steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
         )
 
-    def grip_n(self, load: Array, friction: Real) -> Array:
-        overload = load / self.quarter_weight_n - 1
-        return load * friction * self.grip_scale / (1 + self.load_sensitivity * overload)
+    def grip_share(self, load: Real) -> Array:
+        """What the tire itself scales both curves by."""
+        return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
 
-    def footprint(
-        self, last_tangent: Array, forward: Array, side: Array, grip: Array, dt: float
-    ) -> Footprint:
-        """Slip references for this tick.
+    def most_grip(self, curve: Curve, load: Real) -> Array:
+        """Force over load at a curve's peak, within the budget, where surface friction is 1."""
+        share = self.grip_share(load)
+        return curve.peak_grip * share / at_least(curve.peak_grip * self._over_budget(share), 1.0)
+
+    def _over_budget(self, share: Array) -> Array:
+        # A heavy load lowers the budget as it does the curves. A light one does not raise it.
+        return at_least(share, self.grip_scale) * self.per_budget
+
+    def footprint(self, last_tangent: Array, contact: Contact, hold: Array, dt: float) -> Footprint:
+        """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
 
         Slip divides by speed, so near rest a tire is a damper too stiff for the tick. The
         references stop falling where an implicit step would stop its force from growing.
         """
-        speed = jnp.abs(forward)
+        forward, share = contact.forward_m_per_s, self.grip_share(contact.load_n)
+        speed, grip = jnp.abs(forward), once(contact.load_n * contact.friction * share)
         rolling = at_least(speed, self.low_speed_m_per_s)
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
         held = grip * self.steady_forward_m_per_s * (1 - speed / self.low_speed_m_per_s)
-        lag = self.relaxation_m / dt
+        lag = (1 - hold) * self.relaxation_m / dt
         across = at_least(rolling + lag, grip * self.steady_side_m_per_s)
-        tangent = (last_tangent * lag + side) / across
-        return Footprint(forward, at_least(rolling, held), tangent, grip)
+        tangent = (last_tangent * lag + contact.side_m_per_s) / across
+        return Footprint(
+            forward, once(at_least(rolling, held)), tangent, grip, self._over_budget(share)
+        )
 
     def secants(self, along: Array, side: Array) -> tuple[Array, Array]:
         """Grip over slip on each axis, for slips in units of their peaks.
@@ -126,3 +131,10 @@ class Tire(eqx.Module):
         per_slip = lax.rsqrt(squared)
         slip = squared * per_slip
         return self.longitudinal.secant(slip, per_slip), self.lateral.secant(slip, per_slip)
+
+    def within_limits(self, along: Array, side: Array, per_budget: Array) -> tuple[Array, Array]:
+        """Grips in units of their peaks, scaled back inside the ellipse and the budget."""
+        force = (along * self.longitudinal.peak_grip) ** 2 + (side * self.lateral.peak_grip) ** 2
+        used = at_least(along**2 + side**2, force * per_budget**2)
+        scale = lax.rsqrt(at_least(used, 1.0))
+        return along * scale, side * scale

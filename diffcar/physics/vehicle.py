@@ -5,21 +5,27 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_most, root, sin_cos
+from diffcar.base.safe import Real, at_least, at_most, clip, root, sin_cos
 from diffcar.base.vectors import Vec3
+from diffcar.physics.arcade import slowing
 from diffcar.physics.chassis import Wrench, air_forces, downforce_n
-from diffcar.physics.drivetrain import WheelState, spin_wheels
+from diffcar.physics.driver import DriverState
+from diffcar.physics.drivetrain import Demand, WheelState, spin_wheels
 from diffcar.physics.gearbox import GearState
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.inputs import Controls, Inputs, multipliers_of
 from diffcar.physics.rig import Rig
+from diffcar.physics.stiction import Bend
 from diffcar.physics.suspension import StrutState
+from diffcar.physics.tire import Contact
 from diffcar.physics.wheels import total
 
 
 class Motion(eqx.Module):
     velocity_m_per_s: Vec3
     spin_rad_per_s: Vec3
+    gravity_m_per_s2: Vec3
     air_density_kg_per_m3: Real
+    impulse_n_s: Array  # the size of what collisions gave the body in the last tick
 
 
 class Contacts(eqx.Module):
@@ -33,21 +39,31 @@ class Contacts(eqx.Module):
     friction: Array
     drag: Real
     sinkage_m: Real
+    # The share of the tick before the ground under each wheel falls away, where that is known.
+    before_drop: Array | None = None
 
 
 class VehicleState(eqx.Module):
+    driver: DriverState
     rack: Array  # the steering input after its lag, from -1 to 1
     struts: StrutState
     wheels: WheelState
     gears: GearState
     slip_ratio: Array
     slip_tangent: Array
+    bend: Bend
+    tire_forward_n: Array
+    tire_left_n: Array
+    catch_window: Array
+    damage: Array
 
 
 class Forces(eqx.Module):
     wrench: Wrench
     state: VehicleState
-    slip_work_j: Array  # what each tire rubbed away during the tick
+    slip_work_j: Array  # what each tire rubbed away during the tick, or lost to soft ground
+    airborne: Array  # from 0 to 1, for the spin cap
+    unflip: Array  # whether the body is to be set on its wheels now
 
 
 def vehicle_forces(
@@ -58,47 +74,128 @@ def vehicle_forces(
     at_contact = velocity + motion.spin_rad_per_s.cross(contacts.point_m)
     at_contact = once(at_contact - contacts.ground_m_per_s)
 
-    rack = once(rig.steering.follow(state.rack, inputs.steer))
-    sin, cos = once(sin_cos(rig.steering.wheel_share * once(rack * rig.steering.lock_at(speed))))
+    driver, pressed = rig.driver.listen(state.driver, inputs, velocity.x, dt)
+    controls = rig.driver.controls(driver, dt)
+    live_grip, live_park = multipliers_of(inputs, speed)
+    damage = rig.damage.after(state.damage, motion.impulse_n_s)
+
+    rack = once(rig.steering.follow(state.rack, controls.steer, speed))
+    angle = once(steer_angle_rad(rig, rack, damage, state.slip_tangent, velocity.x, speed))
+    sin, cos = once(sin_cos(rig.steering.wheel_share * angle))
     heading = once(Vec3(cos * normal.z, sin * normal.z, -sin * normal.y - cos * normal.x).unit())
     left = normal.cross(heading)
 
     depth = rig.suspension.reach_m - contacts.distance_m - contacts.sinkage_m
     depth = jnp.where(contacts.hit, depth, 0.0)
     closing = -at_contact.dot(normal)
-    pressed = downforce_n(rig.chassis, velocity.x, motion.air_density_kg_per_m3)
-    struts = once(rig.suspension.press(state.struts, depth, closing, normal.z, pressed, dt))
+    wings = downforce_n(rig.chassis, velocity.x, motion.air_density_kg_per_m3)
+    struts = rig.suspension.press(state.struts, depth, closing, normal.z, wings, dt)
+    if contacts.before_drop is not None:
+        struts = rig.suspension.cut_short(struts, contacts.before_drop, speed, dt)
+    load = struts.load_n
 
     forward, sideways = once((at_contact.dot(heading), at_contact.dot(left)))
-    grip = rig.tire.grip_n(struts.load_n, contacts.friction)
-    foot = once(rig.tire.footprint(state.slip_tangent, forward, sideways, grip, dt))
-    gears = once(rig.gearbox.shift(state.gears, velocity.x, dt))
-    coupling = once(rig.gearbox.coupling(gears, inputs.selector, dt))
-    drag = struts.load_n * (rig.tire.rolling_resistance + contacts.drag)
-    wheels, along_n, side_n = spin_wheels(rig, state.wheels, inputs, coupling, foot, drag)
+    friction = contacts.friction * live_grip * (1 - rig.damage.grip_loss * damage)
+    swing = motion.spin_rad_per_s.z * rig.chassis.wheel_x_m[0]
+    hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
+    hold = once(hold) * at_most(live_park, 1.0)
+    bend = rig.stiction.bend(state.bend, motion.gravity_m_per_s2, hold, load)
+    contact = Contact(forward, sideways, load, friction)
+    foot = rig.tire.footprint(state.slip_tangent, contact, hold, dt)
+    rear_tangent = _rear(foot.slip_tangent)
 
-    force = once(normal * struts.load_n + heading * along_n + left * side_n)
-    torque = once(contacts.point_m.cross(force)).map(total)
+    gears = rig.gearbox.shift(state.gears, velocity.x, pressed, dt)
+    window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
+    top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
+    demand = Demand(
+        controls=controls,
+        coupling=rig.gearbox.coupling(gears, controls.selector, dt),
+        torque_scale=rig.arcade.boost_at(speed)
+        * rig.assists.catch_throttle(window, controls.handbrake, rear_tangent),
+        cap_m_per_s=rig.governor.cap_m_per_s(controls.selector, top),
+        handbrake=controls.handbrake * live_park,
+        drag_n=load * (rig.tire.rolling_resistance + contacts.drag),
+        bend=bend,
+    )
+    wheels, along_n, side_n = spin_wheels(rig, state.wheels, demand, foot)
+
+    force = once(normal * load + heading * along_n + left * side_n)
     air = air_forces(rig.chassis, velocity, motion.air_density_kg_per_m3)
-    steadying = _stability_nm(rig, inputs, motion, foot.slip_tangent, struts.load_n, speed)
+    force, torque = force.map(total), once(contacts.point_m.cross(force)).map(total)
+    force, carried = once((force + air.force_n, total(load)))
+    grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
+    airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
+    force += _slowing_n(rig, controls, motion, force, speed, grounded)
+    torque += air.torque_nm + _steadying_nm(
+        rig, controls, motion, rear_tangent, speed, grounded, airborne
+    )
 
     slip = wheels.rim_m_per_s - forward
+    ratio = slip / foot.reference_m_per_s
+    peaks = ratio / rig.tire.longitudinal.peak_slip, foot.slip_tangent / rig.tire.lateral.peak_slip
+    churning = load * contacts.drag * jnp.abs(wheels.rim_m_per_s)
     return Forces(
-        Wrench(
-            force.map(total) + air.force_n,
-            Vec3(torque.x, torque.y, torque.z + steadying) + air.torque_nm,
+        wrench=Wrench(force, torque),
+        state=VehicleState(
+            driver=driver,
+            rack=rack,
+            struts=struts,
+            wheels=wheels,
+            gears=gears,
+            slip_ratio=ratio,
+            slip_tangent=foot.slip_tangent,
+            bend=rig.stiction.gathered(bend, motion.gravity_m_per_s2, hold, Bend(*peaks)),
+            tire_forward_n=along_n,
+            tire_left_n=side_n,
+            catch_window=window,
+            damage=damage,
         ),
-        VehicleState(rack, struts, wheels, gears, slip / foot.reference_m_per_s, foot.slip_tangent),
-        slip_work_j=(along_n * slip - side_n * sideways) * dt,
+        slip_work_j=(along_n * slip - side_n * sideways + churning) * dt,
+        airborne=airborne,
+        unflip=pressed["unflip"],
     )
 
 
-def _stability_nm(
-    rig: Rig, inputs: Inputs, motion: Motion, tangent: Array, load: Array, speed: Array
+def steer_angle_rad(
+    rig: Rig, rack: Array, damage: Array, tangent: Array, forward: Array, speed: Array
 ) -> Array:
-    """The stability assist's yaw torque. It needs tires on the ground, and no handbrake."""
+    """Of the front wheels. The drift assist may use the whole lock at any speed."""
+    steering = rig.steering
+    angle = rack * steering.lock_at(speed) + rig.arcade.countersteer_rad(_rear(tangent), forward)
+    most = at_least(steering.lock_rad, steering.fast_lock_rad)
+    return clip(angle, -most, most) * (1 - rig.damage.steering_loss * damage)
+
+
+def _rear(wheels: Array) -> Array:
+    return (wheels[2] + wheels[3]) / 2
+
+
+def _slowing_n(
+    rig: Rig, controls: Controls, motion: Motion, force: Vec3, speed: Array, grounded: Array
+) -> Vec3:
+    """Brake assist and spin recovery, which both need tires on the ground."""
+    velocity, mass = motion.velocity_m_per_s, rig.chassis.mass_kg
+    rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, speed)
+    rate = grounded * (rate + rig.arcade.brake_assist_m_per_s2 * controls.brake)
+    acceleration = force * (1 / mass) + motion.gravity_m_per_s2
+    return slowing(rate, velocity, acceleration, rig.tick_s) * mass
+
+
+def _steadying_nm(
+    rig: Rig,
+    controls: Controls,
+    motion: Motion,
+    rear_tangent: Array,
+    speed: Array,
+    grounded: Array,
+    airborne: Array,
+) -> Vec3:
+    """Leveling in the air; on the ground and off the handbrake, the stability assist."""
+    spin = motion.spin_rad_per_s
+    leveling = rig.air.leveling_rad_per_s2(motion.gravity_m_per_s2, spin) * airborne
     damping = rig.assists.yaw_damping_per_s(
-        (tangent[2] + tangent[3]) / 2, rig.steering.fast_share(speed), rig.tick_s
+        rear_tangent, rig.steering.fast_share(speed), rig.tick_s
     )
-    authority = (1 - inputs.handbrake) * at_most(total(load) / rig.tire.quarter_weight_n, 1.0)
-    return -damping * authority * rig.chassis.inertia_kg_m2.z * motion.spin_rad_per_s.z
+    yaw = -damping * (1 - controls.handbrake) * grounded * spin.z
+    turning = Vec3(leveling.x, leveling.y, yaw) - spin * rig.chassis.angular_damping_per_s
+    return turning.times(rig.chassis.inertia_kg_m2)

@@ -20,6 +20,7 @@ from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
 from diffcar.world.model import World
+from diffcar.world.ruts import check_ruts, depth_m
 
 Policy = Callable[[Observation], Inputs]
 
@@ -58,6 +59,14 @@ def observe(car: Car, world: World, state: State) -> Observation:
     """The trace's columns for one state."""
     car, world, state = all_floats((car, world, state))
     return read(rig_for(car, world), state)
+
+
+@jax.jit
+def rut_depth_m(world: World, state: State, x_m: ArrayLike, y_m: ArrayLike) -> Array:
+    """How deep this car has rutted the soil at these points."""
+    world, state = all_floats((world, state))
+    check_ruts(world.terrain, state.ruts)
+    return depth_m(world.terrain, state.ruts, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))
 
 
 def rollout(

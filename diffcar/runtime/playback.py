@@ -29,7 +29,7 @@ def _stretch(car: Car, world: World, leaves: list[Array], inputs: Inputs) -> tup
     return state, jnp.stack([trace[name] for name in COLUMNS])
 
 
-_START, _STRETCH = Program(_start), Program(_stretch)
+_START, _STRETCH = Program(_start, light=True), Program(_stretch, light=True)
 
 
 def play(

@@ -1,7 +1,7 @@
 """A function compiled once for each structure of its arguments."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from threading import Lock, Thread
 from typing import Any
@@ -13,6 +13,9 @@ from diffcar.runtime import cache
 
 # The step is many tiny kernels. Handing them to other threads costs more than running them.
 _CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
+# Where XLA still has its older code generator, that takes half the time and a sixth of the memory
+# to compile, for code that runs at 0.6 of the speed.
+_LIGHT_OPTIONS = _CPU_OPTIONS | {"xla_cpu_use_fusion_emitters": False}
 
 # Tracing holds the interpreter. In turn, one program compiles while the next is traced.
 _TRACING = Lock()
@@ -22,10 +25,12 @@ class Program:
     """Like `jax.jit`, but it compiles in the background and goes through the cache on disk.
 
     It returns the leaves of the function's result: a module's structure does not survive pickling.
+    A `light` one is quicker to compile than to run.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], *, light: bool = False) -> None:
         self._function = function
+        self._options = (_LIGHT_OPTIONS, _CPU_OPTIONS) if light else (_CPU_OPTIONS,)
         self._compiled: dict[Any, Future[Any]] = {}
         self._lock = Lock()
 
@@ -64,7 +69,7 @@ class Program:
                 if compiled is None:
                     with _TRACING:
                         lowered = jax.jit(flat).lower(*types)
-                    compiled = _compile(lowered)
+                    compiled = _compile(lowered, self._options)
                     cache.store(signature, compiled)
             future.set_result(compiled)
         except BaseException as error:
@@ -76,8 +81,9 @@ def _is_float64() -> bool:
     return bool(jax.dtypes.canonicalize_dtype(float) == np.float64)
 
 
-def _compile(lowered: Any) -> Any:
+def _compile(lowered: Any, choices: Sequence[dict[str, bool]]) -> Any:
     # The options are XLA's own, and another release may not know them.
-    with contextlib.suppress(jax.errors.JaxRuntimeError):
-        return lowered.compile(_CPU_OPTIONS)
+    for options in choices:
+        with contextlib.suppress(jax.errors.JaxRuntimeError):
+            return lowered.compile(options)
     return lowered.compile()

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
+from diffcar.base.dial import OFF
 from diffcar.base.errors import InputError
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
@@ -134,8 +135,17 @@ def free_bounds(dials: Dials, free: Free | None) -> dict[str, Bounds]:
     # Bounds that were spelled out win over those that a table or the default set brings.
     for name, given in sorted(asked.items(), key=lambda item: item[1] is not None):
         for path in expand(name, dials):
+            _check_movable(path, dials)
             bounds[path] = fit_range(path, dials) if given is None else _checked(path, given, dials)
     return bounds
+
+
+def _check_movable(path: str, dials: Dials) -> None:
+    name = split_path(path)[0]
+    if DIALS[name].shape == "choice":
+        raise InputError(f"{path} is a choice, so it cannot be free. Set it, and fit each in turn.")
+    if DIALS[name].choices == OFF and dials[name] == OFF["off"]:
+        raise InputError(f"{path} is off, so it cannot be free. Set it to a first guess.")
 
 
 def expand(name: str, dials: Dials, *, everything: bool = False) -> list[str]:

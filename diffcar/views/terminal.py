@@ -73,6 +73,8 @@ def dial_lines(path: str, spec: Dial, value: Any, fit: Sequence[float] | None) -
 
 
 def valid_text(spec: Dial) -> str:
+    if spec.shape == "choice":
+        return ", ".join(spec.choices)
     return ", ".join([*spec.choices, f"{spec.valid[0]:g} to {spec.valid[1]:g}"])
 
 

@@ -8,9 +8,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from diffcar.base.safe import at_least, clip, floats
+from diffcar.base.safe import Real, at_least, at_most, clip, first_zero, floats, pick
 from diffcar.base.vectors import Vec3
-from diffcar.world.terrain import Surface, Terrain, pieces, surface_at, tangent_plane
+from diffcar.world.obstacles import Blocks, blocks_of
+from diffcar.world.patch import Footing, surface_at
+from diffcar.world.terrain import Terrain, is_planar, tangent_plane
 
 # A sweep nearly parallel to the ground would meet it at infinity.
 MIN_FACING = 0.1
@@ -26,6 +28,10 @@ _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)
 _RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
+# Ground this far below a contact's tangent has fallen away.
+_DROP_M = 0.05
+_TOP_ROUNDS = 2
+_MISSED_M = 1e9
 
 Sweep = Callable[[Array, Array], Array]
 _Place = tuple[Array, Array]
@@ -37,12 +43,17 @@ class Hit(eqx.Module):
     distance_m: Array
     point_m: Vec3
     normal: Vec3
-    surface: Surface
+    surface: Footing
 
 
-def sphere_cast(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array) -> Hit:
-    """Sweep a sphere from `origin` along the unit `direction`, seeking ground `near` that far."""
-    if all(piece.planar for piece in pieces(terrain)):
+def sphere_cast(
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real = 1.0
+) -> Hit:
+    """Sweep a sphere from `origin` along the unit `direction`, seeking ground `near` that far.
+
+    A `side` of -1 mirrors the search, so that a right wheel errs as a left one's mirror image.
+    """
+    if is_planar(terrain):
         zero = jnp.zeros_like(direction.x)
         anchor, normal = tangent_plane(terrain, zero, zero)
         facing = at_least(-normal.dot(direction), MIN_FACING)
@@ -54,11 +65,56 @@ def sphere_cast(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, 
             return _distance_to(Vec3(x, y, terrain.height_m(x, y)) - origin, direction, radius)
 
         center = origin + direction * near
-        x, y = _polish(sweep, *_search(sweep, center.x, center.y, radius), radius)
+        x, y = _polish(sweep, *_search(sweep, center.x, center.y, radius, side), radius)
         distance = sweep(x, y)
         point = Vec3(x, y, terrain.height_m(x, y))
         normal = (origin + direction * distance - point).unit()
-    return Hit(distance, point, normal, surface_at(terrain, point.x, point.y))
+    hit = Hit(distance, point, normal, surface_at(terrain, point.x, point.y))
+    if obstacles := blocks_of(terrain):
+        top = _top_hit(*obstacles, origin, direction, radius, near)
+        return pick(top.distance_m < distance, top, hit)
+    return hit
+
+
+def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
+    """How much of a path along the ground a contact covers before the ground falls away."""
+    start, normal = hit.point_m, hit.normal
+    path -= normal * path.dot(normal)
+    # On a box, the terrain is far below from the start, and says nothing of its edge.
+    on_terrain = start.z - terrain.height_m(start.x, start.y) < _DROP_M / 2
+
+    def spare(share: Array) -> Array:
+        point = start + path * share
+        return terrain.height_m(point.x, point.y) - point.z + _DROP_M
+
+    return jnp.where(on_terrain, first_zero(spare, start.x), 1.0)
+
+
+def _top_hit(
+    blocks: Blocks, surfaces: Footing, origin: Vec3, direction: Vec3, radius: Array, near: Array
+) -> Hit:
+    """The first top of a block that the sphere meets.
+
+    The sphere is wider than a wheel. So a top above the axle does not count: the hull meets that.
+    """
+    axle = origin + direction * near
+    blocks = jax.tree.map(lambda x: jnp.expand_dims(x, range(1, 1 + axle.x.ndim)), blocks)
+    top = blocks.center_m[..., 2] + blocks.half_m[..., 2]
+    center = point = axle
+    distance = near
+    for _ in range(_TOP_ROUNDS):
+        over = Vec3.of(blocks.nearest(Vec3(center.x, center.y, top).array()))
+        point = Vec3(over.x, over.y, top + jnp.zeros_like(over.x))
+        distance = _distance_to(point - origin, direction, radius)
+        center = origin + direction * at_most(distance, near + radius)
+    reached = (point - origin - direction * distance).length() < radius * (1 + _ROUNDING)
+    distance = jnp.where(reached & (top < axle.z), distance, _MISSED_M)
+    first = jnp.argmin(distance, axis=0)
+    distance, point = jax.tree.map(
+        lambda x: jnp.take_along_axis(x, first[None], axis=0)[0], (distance, point)
+    )
+    normal = (origin + direction * distance - point).unit()
+    return Hit(distance, point, normal, jax.tree.map(lambda x: x[first], surfaces))
 
 
 def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
@@ -71,7 +127,7 @@ def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
     return along - jnp.sqrt(at_least(room, rim)) + at_least(rim - room, 0.0) / (2 * jnp.sqrt(rim))
 
 
-def _search(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Array]:
+def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tuple[Array, Array]:
     """The first-touched of many probes. It is only a starting point, so it carries no gradient.
 
     An edge between two probes may be touched before either. So there are two tracks: one from the
@@ -81,11 +137,11 @@ def _search(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Arr
 
     def probe(place: _Place, pattern: Array) -> Array:
         offsets = pattern.reshape(-1, 2, *[1] * place[0].ndim) * radius
-        return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1])
+        return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1] * side)
 
     def best(place: _Place, pattern: Array, distances: Array) -> _Place:
         chosen = pattern[jnp.argmin(distances, axis=0)]
-        return place[0] + chosen[..., 0] * radius, place[1] + chosen[..., 1] * radius
+        return place[0] + chosen[..., 0] * radius, place[1] + chosen[..., 1] * radius * side
 
     def refine(place: _Place, ring: Array) -> tuple[_Place, Array]:
         distances = probe(place, ring)

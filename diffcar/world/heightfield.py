@@ -2,13 +2,13 @@
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
-from diffcar.base.safe import Real, clip, floats
+from diffcar.base.safe import Real, floats
+from diffcar.world.spline import sample
 from diffcar.world.terrain import Placed
 
 
@@ -35,20 +35,4 @@ class Heightfield(Placed):
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         ahead, left = self._local(x_m, y_m)
-        rows, row_weights = _taps(ahead / self.cell_m, self.heights_m.shape[0])
-        columns, column_weights = _taps(left / self.cell_m, self.heights_m.shape[1])
-        samples = self.heights_m.at[rows[:, None], columns[None]].get(mode="promise_in_bounds")
-        # Relative to the middle sample, so that high ground keeps float32's precision in its slope.
-        middle = samples[1, 1]
-        weights = row_weights[:, None] * column_weights[None]
-        return middle + jnp.sum((samples - middle) * weights, axis=(0, 1))
-
-
-def _taps(position: Array, size: int) -> tuple[Array, Array]:
-    """The three samples around a position on one axis, and their weights."""
-    position = clip(position, -1.0, float(size))
-    nearest = jnp.round(position)
-    offset = position - nearest
-    indices = jnp.stack([nearest - 1, nearest, nearest + 1]).astype(jnp.int32)
-    weights = jnp.stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
-    return jnp.clip(indices, 0, size - 1), weights
+        return sample(self.heights_m, ahead / self.cell_m, left / self.cell_m)

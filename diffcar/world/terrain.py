@@ -1,4 +1,4 @@
-"""Terrain: pieces whose heights add, and patches that set the surface.
+"""Terrain: pieces whose heights add.
 
 `Slope(grade_pct=5) + Curb(x_m=20)` is a terrain. Every height has a continuous slope, and is
 differentiable in position and in the piece's own numbers.
@@ -7,27 +7,18 @@ differentiable in position and in the piece's own numbers.
 import abc
 from typing import ClassVar
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import Settings, setting
-from diffcar.base.safe import Real, at_least, clip, floats, lerp, smoothstep
+from diffcar.base.safe import Real, at_least, clip, floats, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 
 PLACE_M = (-1e6, 1e6)
-_SIZE_M = (0.01, 1e6)
+SIZE_M = (0.01, 1e6)
 _RISE_M = (-100, 100)
-
-
-class Surface(Settings):
-    """What the ground is made of."""
-
-    friction: Real = setting(1.0, "", (0, 5), "Multiplies tire grip")
-    drag: Real = setting(0.0, "", (0, 1), "Adds to the tire's rolling resistance")
-    sinkage_m: Real = setting(0.0, "m", (0, 1), "How deep a wheel sits in it")
 
 
 class Terrain(Settings):
@@ -45,9 +36,6 @@ class Terrain(Settings):
         normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
         return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
 
-    def _cover(self, x_m: Array, y_m: Array, below: Surface) -> Surface:
-        return below
-
     def __add__(self, other: "Terrain") -> "Terrain":
         return Sum(pieces=(*pieces(self), *pieces(other)))
 
@@ -56,7 +44,8 @@ class Sum(Terrain):
     pieces: tuple[Terrain, ...]
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
-        first, *rest = (piece.height_m(x_m, y_m) for piece in self.pieces)
+        shaped = [piece for piece in self.pieces if not isinstance(piece, Flat)] or self.pieces[:1]
+        first, *rest = (piece.height_m(x_m, y_m) for piece in shaped)
         return sum(rest, start=first)
 
 
@@ -64,18 +53,15 @@ def pieces(terrain: Terrain) -> tuple[Terrain, ...]:
     return terrain.pieces if isinstance(terrain, Sum) else (terrain,)
 
 
+def is_planar(terrain: Terrain) -> bool:
+    return all(piece.planar for piece in pieces(terrain))
+
+
 def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
     """The ground point over (x, y), and the normal there."""
     height, slope = jax.linearize(terrain.height_m, x, y)
     one, zero = jnp.ones_like(x), jnp.zeros_like(x)
     return Vec3(x, y, height), Vec3(-slope(one, zero), -slope(zero, one), one).unit()
-
-
-def surface_at(terrain: Terrain, x: Array, y: Array) -> Surface:
-    surface = Surface()
-    for piece in pieces(terrain):
-        surface = piece._cover(x, y, surface)
-    return surface
 
 
 class Plane(Terrain):
@@ -122,38 +108,30 @@ class Placed(Terrain):
         return dx * cos + dy * sin, dy * cos - dx * sin
 
 
+class Flat(Placed):
+    """A piece that lies or stands on the ground, and adds nothing to its height."""
+
+    planar = True
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return jnp.zeros_like(floats(x_m))
+
+
 class Curb(Placed):
     """A step up, or down, that goes on for ever. Two opposite steps make a gap."""
 
     rise_m: Real = setting(0.12, "m", _RISE_M, "Height of the step")
-    edge_m: Real = setting(0.04, "m", _SIZE_M, "Run of its rounded face")
+    edge_m: Real = setting(0.04, "m", SIZE_M, "Run of its rounded face")
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         return self.rise_m * smoothstep(self._local(x_m, y_m)[0] / self.edge_m)
-
-
-class Ramp(Placed):
-    """A straight face with a rounded foot, and a drop after its lip."""
-
-    rise_m: Real = setting(0.5, "m", (0.01, 100), "Height of the lip")
-    angle_deg: Real = setting(10.0, "°", (0.1, 60), "Angle of the face")
-    foot_share: Real = setting(0.2, "", (0.01, 1), "Share of the rise that the foot takes")
-    edge_m: Real = setting(0.1, "m", _SIZE_M, "Run of the drop")
-
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
-        ahead = self._local(x_m, y_m)[0]
-        grade = jnp.tan(self.angle_deg * RAD_PER_DEG)
-        foot = 2 * self.foot_share * self.rise_m / grade
-        face = grade * (clip(ahead, 0.0, foot) ** 2 / (2 * foot) + at_least(ahead - foot, 0.0))
-        lip = self.rise_m / grade + foot / 2
-        return face * (1 - smoothstep((ahead - lip) / self.edge_m))
 
 
 class Ridges(Placed):
     """Raised-cosine ridges across the road: a washboard."""
 
     rise_m: Real = setting(0.06, "m", _RISE_M, "Height of a crest")
-    spacing_m: Real = setting(1.5, "m", _SIZE_M, "Distance between crests")
+    spacing_m: Real = setting(1.5, "m", SIZE_M, "Distance between crests")
     count: Real = setting(20, "", (1, 1e6), "Number of ridges")
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
@@ -165,27 +143,8 @@ class Bump(Placed):
     """A round mound, or a pothole if its rise is negative."""
 
     rise_m: Real = setting(0.1, "m", _RISE_M, "Height at the center")
-    radius_m: Real = setting(1.0, "m", _SIZE_M, "Distance from the center to its edge")
+    radius_m: Real = setting(1.0, "m", SIZE_M, "Distance from the center to its edge")
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         spread = ((x_m - self.x_m) ** 2 + (y_m - self.y_m) ** 2) / self.radius_m**2
         return self.rise_m * at_least(1 - spread, 0.0) ** 3
-
-
-class Patch(Placed):
-    """A rectangle of another surface, centered on its place. Later patches cover earlier ones."""
-
-    planar = True
-    surface: Surface = eqx.field(default_factory=Surface, kw_only=True)
-    length_m: Real = setting(10.0, "m", _SIZE_M, "Size along its heading")
-    width_m: Real = setting(10.0, "m", _SIZE_M, "Size across its heading")
-    edge_m: Real = setting(0.5, "m", _SIZE_M, "Distance over which the surfaces blend")
-
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
-        return jnp.zeros_like(floats(x_m))
-
-    def _cover(self, x_m: Array, y_m: Array, below: Surface) -> Surface:
-        ahead, left = self._local(x_m, y_m)
-        inside = smoothstep((self.length_m / 2 - jnp.abs(ahead)) / self.edge_m + 0.5)
-        inside *= smoothstep((self.width_m / 2 - jnp.abs(left)) / self.edge_m + 0.5)
-        return jax.tree.map(lambda old, new: lerp(old, new, inside), below, self.surface)

@@ -12,7 +12,8 @@ from diffcar.base.safe import Real, at_least, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
 from diffcar.battery.signals import first_reaching, share_above, value_at
-from diffcar.car.model import LEVELS, Car
+from diffcar.car.feel import LEVELS
+from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -60,7 +61,7 @@ class JTurn(Maneuver):
         )
         holding = 1 - smoothstep(past / _RELEASE_S)
         traded = smoothstep((most - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
-        front = _front_drive(2 * rig.drive_share[0])
+        front = _front_drive(2 * rig.differential.share[0])
         slow = (seen["yaw_rate_deg_per_s"] < _STALLED_DEG_PER_S) & (most > _UNDER_WAY_DEG)
         swing = jnp.where(memory["stalled"] > 0, memory["swing_deg"], most)
         stalled = jnp.where(slow, 1.0, memory["stalled"])

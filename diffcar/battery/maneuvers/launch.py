@@ -54,7 +54,7 @@ class Launch(Maneuver):
         shortfall = jnp.where(shortfall > 0, 1 - speed[-1] / target, 0.0)
 
         slips = jnp.stack([trace[f"slip_ratio_{wheel}"] for wheel in WHEELS])
-        slip = -least(jnp.where(rig.drive_share[:, None] > 0, -slips, 0.0))
+        slip = -least(jnp.where(rig.differential.share[:, None] > 0, -slips, 0.0))
         spinning = share_above(slip[:-1], slip[1:], _WHEELSPIN_SLIP, _WHEELSPIN_BLUR)
         return {
             "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * self.limit_s,

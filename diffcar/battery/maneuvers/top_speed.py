@@ -36,7 +36,9 @@ class TopSpeed(Maneuver):
     def _start(self, rig: Rig, world: World) -> Entry:
         gears, count = rig.gearbox, _POINTS_PER_GEAR
         gearing = gears.ratios[:, None] / rig.tire.radius_m
-        highest = jnp.append(gears.up_m_per_s[:-1], rig.engine.redline_rad_per_s / gearing[-1])
+        highest = at_most(
+            at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s
+        )
         lowest = jnp.append(0.0, highest[:-1])
         speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
         speeds = once(speeds)
@@ -74,12 +76,13 @@ def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Arra
     """Full throttle's force at a steady speed, less the road load."""
     engine, tire = rig.engine, rig.tire
     needed = once(road_load_n(rig, world, speed))
-    driven = jnp.where(rig.drive_share > 0, rig.chassis.weight_share * tire.grip_scale, 0.0)
-    driven = once(total(driven))
-    grip = normal_load_n(rig, world, speed) * driven * world.friction * tire.longitudinal.peak_grip
+    driven = rig.chassis.weight_share * tire.most_grip(tire.longitudinal, tire.quarter_weight_n)
+    driven = once(total(jnp.where(rig.differential.share > 0, driven, 0.0)))
+    grip = normal_load_n(rig, world, speed) * driven * world.friction
     used = clip(needed / at_least(grip, 1.0), 0.0, 0.99)
-    revs = speed * gearing * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used)))
-    revs = once(revs)
-    fade = smoothstep((1 - revs / engine.redline_rad_per_s) / engine.limiter_span)
+    rim = once(speed * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used))))
+    revs, redline = rim * gearing, engine.redline_rad_per_s / gearing
+    end, span = rig.governor.limits(rig.governor.top_m_per_s, redline, engine.limiter_span)
+    fade = smoothstep((end - rim) / span) * rig.arcade.boost_at(speed)
     held = engine.held_rad_per_s(floats(jnp.arange(len(gearing)) == 0))[:, None]
     return at_most(engine.torque_nm(at_least(revs, held)) * fade * gearing, grip) - needed

@@ -1,0 +1,79 @@
+"""What rarely happens to the body after it has moved: a collision, the spin cap, an unflip."""
+
+import dataclasses
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.lanes import each_lane, if_any
+from diffcar.base.safe import angle, floats, pick
+from diffcar.base.vectors import Vec3
+from diffcar.physics.chassis import Body
+from diffcar.physics.glance import Turning
+from diffcar.physics.hull import ground_touches, in_ground
+from diffcar.physics.impact import resolve
+from diffcar.physics.rig import Rig
+from diffcar.physics.stance import stance
+from diffcar.physics.walls import hit_blocks, near_blocks
+from diffcar.world.model import World, ground_of
+from diffcar.world.obstacles import blocks_of
+
+
+class Outcome(eqx.Module):
+    body: Body
+    impulse_n_s: Array  # the size of what collisions gave it
+    turning: Turning | None  # None where there are no walls, so that it costs nothing there
+
+
+def answer_mishaps(
+    rig: Rig,
+    world: World,
+    before: Body,
+    body: Body,
+    turning: Turning,
+    airborne: Array,
+    unflip: Array | None,
+) -> Outcome:
+    terrain, like = ground_of(world), body.position_m.x
+    obstacles = blocks_of(terrain)
+    needed = in_ground(rig.hull, terrain, body.position_m, body.orientation.frame())
+    needed |= rig.air.too_fast(body.spin_rad_per_s, airborne)
+    if obstacles:
+        near = each_lane(lambda hull, *ends: near_blocks(hull, obstacles[0], *ends), like)
+        needed |= near(rig.hull, before, body) | (turning.left_s > 0)
+    if unflip is not None:
+        needed |= unflip
+
+    def answer(
+        rig: Rig, before: Body, now: Outcome, airborne: Array, unflip: Array | None
+    ) -> Outcome:
+        spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
+        body = dataclasses.replace(now.body, spin_rad_per_s=spin)
+        if unflip is not None:
+            body = if_any(unflip, lambda old: pick(unflip, unflipped(rig, world, old), old), body)
+            before = pick(unflip, body, before)
+        free = body.velocity_m_per_s
+        if obstacles and turning:
+            friction = rig.hull.friction * obstacles[1].friction
+            body, turning = hit_blocks(rig, obstacles[0], friction, before, body, turning)
+        touches = ground_touches(rig.hull, terrain, before, body)
+        touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
+        body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
+        return Outcome(body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning)
+
+    # Going backward, only a tick that had a mishap works it out again.
+    @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
+    def work(now: Outcome) -> Outcome:
+        return pick(needed, each_lane(answer, like)(rig, before, now, airborne, unflip), now)
+
+    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if obstacles else None))
+
+
+def unflipped(rig: Rig, world: World, body: Body) -> Body:
+    """At rest on its wheels, level with the ground under it, with the heading that it had."""
+    place, forward, zero = body.position_m, body.orientation.frame().forward, floats(0)
+    stand = stance(rig, world, place, angle(forward.y, forward.x), zero)
+    still = Vec3(zero, zero, zero)
+    return Body(Vec3(place.x, place.y, stand.height_m), stand.orientation, still, still)

@@ -1,0 +1,77 @@
+"""A launch ramp, from its rise and its exit angle."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.world.terrain import SIZE_M, Placed
+
+_ROUNDS = 4
+
+
+class Ramp(Placed):
+    """A circular arc from its place to a lip, and a drop after that.
+
+    Over the `blend`, curvature rises evenly with the run from none to the arc's: a clothoid entry.
+    Where the radius would fall below its floor, the ramp keeps its rise and leaves flatter.
+    """
+
+    rise_m: Real = setting(0.5, "m", (0.01, 100), "Height of the lip")
+    angle_deg: Real = setting(10.0, "°", (0.1, 45), "Angle at the lip")
+    blend: Real = setting(0.0, "", (0, 1), "Share of the run that is a clothoid entry")
+    speed_kmh: Real = setting(0.0, "km/h", (0, 500), "Speed that sets the radius floor; 0 is none")
+    load_g: Real = setting(2.0, "g", (1.05, 20), "Load that a car may bear at that speed")
+    width_m: Real = setting(1e4, "m", SIZE_M, "Size across its heading")
+    edge_m: Real = setting(0.1, "m", SIZE_M, "Run of the drop, after the lip and at the sides")
+
+    @property
+    def radius_m(self) -> Array:
+        return self._shape()[0]
+
+    @property
+    def exit_deg(self) -> Array:
+        return jnp.arcsin(self._shape()[1]) / RAD_PER_DEG
+
+    @property
+    def run_m(self) -> Array:
+        radius, sine = self._shape()
+        return radius * sine / (1 - self.blend / 2)
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        ahead, left = self._local(x_m, y_m)
+        radius, sine = once(self._shape())
+        run = sine / (1 - self.blend / 2)
+        face = radius * _height(clip(ahead / radius, 0.0, run), run * self.blend)
+        before_lip = 1 - smoothstep((ahead - radius * run) / self.edge_m)
+        # The face runs on into the drop, so that the slope has no corner at the lip.
+        onward = clip(ahead - radius * run, 0.0, self.edge_m) * sine / jnp.sqrt(1 - sine**2)
+        between_sides = 1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m)
+        return (face + onward) * before_lip * between_sides
+
+    def _shape(self) -> tuple[Array, Array]:
+        """The arc's radius, and the sine of the exit angle."""
+
+        def rise(sine: Array) -> Array:
+            run = sine / (1 - self.blend / 2)
+            return _height(run, run * self.blend)
+
+        asked = jnp.sin(self.angle_deg * RAD_PER_DEG)
+        spare = (self.load_g - 1) * STANDARD_GRAVITY_M_PER_S2
+        floor = (self.speed_kmh * M_PER_S_PER_KMH) ** 2 / spare
+        radius, sine = at_least(self.rise_m / rise(asked), floor), asked
+        # Rise goes nearly as the square of the sine, so this settles at once.
+        for _ in range(_ROUNDS):
+            sine = once(sine * jnp.sqrt(self.rise_m / (radius * rise(sine))))
+        return radius, sine
+
+
+def _height(run: Array, entry: Array) -> Array:
+    """Of a face with a radius of 1. Curvature is the rate of the slope's sine along the run."""
+    eased = at_most(run, entry)
+    start = eased**2 / (2 * at_least(entry, 1e-9))
+    q, sine = start**2, start + run - eased
+    series = 1 / 3 + q * (1 / 14 + q * (3 / 88 + q * (1 / 48 + q * (35 / 2432))))
+    return eased * start * series + (sine**2 - q) / (jnp.sqrt(1 - q) + jnp.sqrt(1 - sine**2))

@@ -1,0 +1,1 @@
+"""The checks behind docs/validation.md. The tests run them too."""

@@ -1,0 +1,160 @@
+"""Random driving over rough ground among walls: no NaN, no tunneling, no fall-through.
+
+Each bundled car drives a walled yard of hills, thin walls, posts, crates and patches. The driver
+heads for random goals with random inputs, backs away when stuck, and unflips when over. Geometry
+that shares no code with the collisions then checks every tick.
+"""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+import diffcar
+from diffcar import Car, Inputs, State, World, get_dial
+from diffcar.base.safe import floats
+from diffcar.formats.files import bundled
+from diffcar.terrain import Box, Heightfield, Patch, Wall
+from validation.driving import Trace, placed
+
+HALF_M = 90.0
+# How far the hull may be inside anything, for the tick or two before it is pushed out.
+SLACK_M = 0.15
+_RAM_S = 6
+_EXTREMES = ("in a block, m", "in the ground, m")
+# Center x and y, heading in degrees, length, width, rise.
+Block = tuple[float, float, float, float, float, float]
+
+
+def yard(seed: int) -> tuple[World, list[Block]]:
+    random, cell = np.random.default_rng(seed), 0.5
+    x, y = np.meshgrid(*[np.arange(-HALF_M - 5, HALF_M + 5, cell)] * 2, indexing="ij")
+    heights = random.normal(0, 0.025, x.shape)
+    for wavelength, size in ((60, 1.0), (35, 0.5), (15, 0.2), (9, 0.1), (4, 0.04)):
+        heading, phase = random.uniform(0, 2 * np.pi, 2)
+        along = x * np.cos(heading) + y * np.sin(heading)
+        heights += size * np.sin(2 * np.pi * along / wavelength + phase)
+    terrain = Heightfield(heights_m=heights, cell_m=cell, x_m=x[0, 0], y_m=y[0, 0])
+    for surface, place in (("mud", (30, 30)), ("ice", (-40, 20)), ("gravel", (0, -45))):
+        terrain += Patch(x_m=place[0], y_m=place[1], length_m=20, width_m=20, surface=surface)
+
+    fence = [(HALF_M, 0, 0), (-HALF_M, 0, 0), (0, HALF_M, 90), (0, -HALF_M, 90)]
+    blocks: list[Block] = [(*place, 0.1, 2 * HALF_M + 2, 100) for place in fence]
+    sizes = [(0.05, 25, 8)] * 6 + [(0.2, 0.2, 6)] * 6 + [(6, 9, 8)] * 3 + [(2, 2, 1)] * 3
+    for size in sizes:
+        reach, bearing = random.uniform(18, 75), random.uniform(0, 2 * np.pi)
+        place = reach * np.cos(bearing), reach * np.sin(bearing)
+        blocks.append((*place, random.uniform(0, 180), *size))
+    for bx, by, yaw, length, width, rise in blocks:
+        where = {"x_m": bx, "y_m": by, "yaw_deg": yaw, "rise_m": rise}
+        if length < width / 10:
+            terrain += Wall(thickness_m=length, span_m=width, **where)
+        else:
+            terrain += Box(length_m=length, width_m=width, **where)
+    return World(terrain=terrain), blocks
+
+
+class _Wish(eqx.Module):
+    """Held inputs, with steering toward a goal added to them."""
+
+    inputs: Inputs
+    goal: Array
+
+    def __call__(self, seen: dict[str, Array]) -> Inputs:
+        bearing = jnp.arctan2(self.goal[1] - seen["y_m"], self.goal[0] - seen["x_m"])
+        off = (bearing - jnp.radians(seen["yaw_deg"]) + jnp.pi) % (2 * jnp.pi) - jnp.pi
+        steer = self.inputs.steer + jnp.clip(off, -1, 1) * self.inputs.selector
+        return dataclasses.replace(self.inputs, steer=steer)
+
+
+def random_drive(car: Car, world: World, state: State, seconds: int, seed: int) -> Trace:
+    random, stretches, slow, backing = np.random.default_rng(seed), [], 0, 0
+    goal = random.uniform(-HALF_M, HALF_M, 2)
+    for _ in range(seconds):
+        chances = {"brake": 0.03, "handbrake": 0.05, "shift_up": 0.3, "shift_down": 0.2}
+        wish = {name: random.random() < chance for name, chance in chances.items()}
+        wish |= {"throttle": random.choice([0, 0.5, 1, 1, 1, 1]), "steer": random.normal(0, 0.3)}
+        if stretches:
+            last = {name: column[-1] for name, column in stretches[-1].items()}
+            slow = slow + 1 if last["speed_m_per_s"] < 1.5 else 0
+            backing = random.integers(2, 5) if slow % 6 == 2 else max(backing - 1, 0)
+            wish["unflip"] = slow % 2 == 1 and (abs(last["roll_deg"]) > 60 or slow > 10)
+            wish["shift_mode"] = random.random() < (0.3 if last["manual"] else 0.02)
+            there = np.hypot(*(goal - (last["x_m"], last["y_m"]))) < 15
+            if there or slow == 2 or random.random() < 0.05:
+                goal = random.uniform(-1.1 * HALF_M, 1.1 * HALF_M, 2)
+        driver = _Wish(Inputs(selector="R" if backing else "D", **wish), floats(goal))
+        state, trace = diffcar.rollout(car, world, state, driver, round(world.tick_hz))
+        stretches.append(jax.device_get(trace))
+    return {name: np.concatenate([s[name] for s in stretches], dtype=float) for name in trace}
+
+
+def _hull_points(car: Car, trace: Trace) -> Iterator[np.ndarray]:
+    """The path of each corner of the hull, from the dials and the trace's angles."""
+    names = "length_m width_m height_m clearance_m com_height_m wheelbase_m front_weight_share"
+    length, width, height, clearance, com, wheelbase, front = (
+        float(get_dial(car, f"chassis.{name}")) for name in names.split()
+    )
+    ends = (0.5 - front) * wheelbase + np.array([-length, length]) / 2
+    for point in itertools.product(ends, (-width / 2, width / 2), (0, height)):
+        x, y, z = point[0], point[1], point[2] + clearance - com
+        roll, pitch, yaw = (np.radians(trace[f"{name}_deg"]) for name in ("roll", "pitch", "yaw"))
+        y, z = _turned(y, z, roll)
+        z, x = _turned(z, x, pitch)
+        x, y = _turned(x, y, yaw)
+        yield np.stack([x + trace["x_m"], y + trace["y_m"], z + trace["z_m"]])
+
+
+def _turned(u: np.ndarray, v: np.ndarray, angle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return u * np.cos(angle) - v * np.sin(angle), u * np.sin(angle) + v * np.cos(angle)
+
+
+def inspect(car: Car, world: World, blocks: list[Block], trace: Trace) -> dict[str, float]:
+    def ground(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.asarray(world.terrain.height_m(np.asarray(x), np.asarray(y)))
+
+    corners, passes, in_block = list(_hull_points(car, trace)), 0, 0.0
+    # An unflip may set the car down against a wall, which then pushes it out.
+    settled = np.convolve(np.diff(trace["unflip"], prepend=0) > 0, np.ones(25))[:-24] == 0
+    for x, y, yaw, length, width, rise in blocks:
+        top, turn = ground(x, y) + rise, -np.radians(yaw)
+        for cx, cy, cz in corners:
+            ahead, left = _turned(cx - x, cy - y, turn)
+            inside = np.min([length / 2 - abs(ahead), width / 2 - abs(left), top - cz], axis=0)
+            in_block = max(in_block, inside[settled].max())
+        # The center of mass passing either middle plane of the block, within it.
+        local = _turned(trace["x_m"] - x, trace["y_m"] - y, turn)
+        for across, along, size in ((*local, width), (*local[::-1], length)):
+            crossed = across[:-1] * across[1:] < 0
+            passes += np.sum(crossed & (abs(along[1:]) < size / 2) & (trace["z_m"][1:] < top))
+    return {
+        "not finite": sum(np.sum(~np.isfinite(column)) for column in trace.values()),
+        "passes through": passes,
+        "in a block, m": in_block,
+        "in the ground, m": max(0, *((ground(x, y) - z).max() for x, y, z in corners)),
+        "km": np.sum(trace["speed_m_per_s"]) / world.tick_hz / 1000,
+        "hits over 3 m/s": np.sum(trace["impact_m_per_s"] > 3),
+        "rollovers": np.sum(np.diff(1 * (abs(trace["roll_deg"]) > 90)) > 0),
+    }
+
+
+def is_sound(report: dict[str, float]) -> bool:
+    depth = max(report[key] for key in _EXTREMES)
+    return report["not finite"] == report["passes through"] == 0 and depth < SLACK_M
+
+
+def report(name: str, minutes: float, rams: int) -> dict[str, float]:
+    """One long drive, and short ones that start from the middle at up to 270 km/h."""
+    seed = list(bundled("cars")).index(name)
+    car, (world, blocks), random = diffcar.load_car(name), yard(seed), np.random.default_rng(seed)
+    runs = [random_drive(car, world, placed(car, world), round(60 * minutes), seed)]
+    for index in range(rams):
+        start = {"speed_m_per_s": random.uniform(25, 75), "yaw_deg": random.uniform(0, 360)}
+        runs.append(random_drive(car, world, placed(car, world, **start), _RAM_S, index))
+    found = [inspect(car, world, blocks, trace) for trace in runs]
+    return {key: (max if key in _EXTREMES else sum)(f[key] for f in found) for key in found[0]}
