@@ -74,7 +74,11 @@ def test_a_fit_never_replaces_a_file_unless_it_is_named(cli):
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_a_fit_with_its_best_car(tmp_path, name):
-    with child("-m", "diffcar", "fit", "hatch", "--optimizer", "adam", cwd=tmp_path) as process:
+    # A run in the background, or under nohup, hands its children these signals ignored.
+    usual = "default_int_handler" if name == "SIGINT" else "SIG_DFL"
+    code = f"import runpy, signal; signal.signal(signal.{name}, signal.{usual});"
+    code += "runpy.run_module('diffcar', run_name='__main__')"
+    with child("-c", code, "fit", "hatch", "--optimizer", "adam", cwd=tmp_path) as process:
         next(line for line in process.stdout if line.startswith("step   2"))
         process.send_signal(getattr(signal, name))
         rest = process.stdout.read()

@@ -31,4 +31,4 @@ def test_pacejkas_curvature_has_a_true_gradient(float64, reference):
 
     central = (secants(0.3 + 1e-5) - secants(0.3 - 1e-5)) / 2e-5
     assert np.abs(central).min() > 1e-3
-    assert jax.jacfwd(secants)(0.3) == approx(central, rel=1e-6)
+    assert np.asarray(jax.jacfwd(secants)(0.3)) == approx(np.asarray(central), rel=1e-6)

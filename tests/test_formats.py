@@ -152,3 +152,10 @@ def test_a_script_row_holds_until_the_next(file, text):
     assert script.inputs["throttle"].tolist() == [0.5] * 7 + [1] * 3
     assert script.inputs["selector"].tolist() == [1] * 7 + [-1] * 3
     assert not script.inputs["brake"].any()
+
+
+def test_a_script_holds_requests_and_multipliers(file):
+    inputs = read_script(file("time_s,shift_up,grip_rl\n0.04,1,\n0.06,0,0.5\n0.1,,"), 50).inputs
+    assert inputs["shift_up"].tolist() == [0, 0, 1, 0, 0]
+    assert inputs["grip_rl"].tolist() == [1, 1, 1, 0.5, 0.5]
+    assert inputs["park_fl"].tolist() == [1] * 5

@@ -94,7 +94,8 @@ def spin_wheels(
         geared = once(total(shares * rim) * gearing)
         locked = once(engine.locked(geared, held))
         drive = shares * once(pull * engine.torque_nm(at_least(geared, held)))
-        resist = friction + shares * (engine_drag * locked * geared)
+        braking = shares * (engine_drag * locked * geared)
+        resist = friction + braking
         mass = wheel_kg + shares * (engine_kg * locked)
 
         # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
@@ -110,7 +111,7 @@ def spin_wheels(
 
         give = h / mass
         dragged = once(rim - give * peak_n * along_grip)
-        passed = rig.differential.passed_n(dragged, mass / h, driving)
+        passed = rig.differential.passed_n(dragged, mass / h, at_least(driving - braking, 0.0))
 
         # From here on, speeds are in the direction of the gear.
         coasting = direction * (dragged - give * passed)
