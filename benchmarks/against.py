@@ -10,11 +10,13 @@ import importlib
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-ROUNDS = 100
+# Long enough to outlast a busy moment on a shared machine.
+SECONDS = 15
 TARGET = 0.75
 LAYOUTS = {
     "The battery's layout, 256 cars": ("_in_lanes", 256),
@@ -47,10 +49,12 @@ def main() -> int:
     print(f"| Step | µs a tick, at {revision} | Now | Share of its speed |\n|---|---|---|---|")
     ticks, shares = sys.modules["benchmarks.speed"].TICKS, []
     for name, runs in zip(LAYOUTS, pairs, strict=True):
-        turns = [[run()[0] for run in runs] for _ in range(ROUNDS)]
+        turns, end = [], time.perf_counter() + SECONDS
+        while time.perf_counter() < end:
+            turns.append([run()[0] for run in runs])
         old, new = (1e6 * min(seconds) / ticks for seconds in zip(*turns, strict=True))
         shares.append(old / new)
-        print(f"| {name} | {old:.1f} | {new:.1f} | {old / new:.2f} |")
+        print(f"| {name} | {old:.2f} | {new:.2f} | {old / new:.2f} |")
     return int(min(shares) < TARGET)
 
 

@@ -35,3 +35,12 @@ mlir.register_lowering(_once_p, mlir.lower_fun(_divide_by_one, multiple_results=
 
 def once(tree: Tree) -> Tree:
     return jax.tree.map(_once_p.bind, tree)
+
+
+@jax.custom_jvp
+def once_for_slopes(tree: Tree) -> Tree:
+    """For a value with one reader, until it is differentiated. A plain run skips the division."""
+    return tree
+
+
+once_for_slopes.defjvp(lambda values, tangents: (once(values[0]), once(tangents[0])))

@@ -10,7 +10,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import once, once_for_slopes
 from diffcar.base.safe import at_least, at_most, lerp
 from diffcar.physics.brakes import rim_speed_at, slow
 from diffcar.physics.engine import clamp_to_redline, limiter_fade
@@ -101,11 +101,11 @@ def spin_wheels(
         # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
         slip, driving = rim - rolling, drive * wheels.throttle_share
         along_secant, side_secant = tire.secants(slip * per_peak, side)
-        along_secant, side_secant = once((at_most(along_secant, steepest), side_secant))
+        along_secant, side_secant = once_for_slopes((at_most(along_secant, steepest), side_secant))
         damper = peak_n * along_secant * per_peak
         give = h / (mass + h * damper)
-        free = once(rim + give * (direction * driving - wheels.passed_n - damper * slip))
-        ahead = slow(free, give, resist, *brakes)
+        free = rim + give * (direction * driving - wheels.passed_n - damper * slip)
+        ahead = slow(once_for_slopes(free), give, resist, *brakes)
         along_grip = once((ahead - rolling) * per_peak * along_secant)
         along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
 
@@ -122,11 +122,12 @@ def spin_wheels(
             (braked - direction * rolling) * per_reference,
             push * per_reference,
         )
-        share = once(share)
-        share *= limiter_fade(*once(((redline - braked) * per_span, push * share * per_span)))
-        share = once(least(once(jnp.where(shares > 0, share, 1.0))))
+        share = once_for_slopes(share)
+        room, wanted = once_for_slopes(((redline - braked) * per_span, push * share * per_span))
+        share *= limiter_fade(room, wanted)
+        share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
         driven = clamp_to_redline(braked, braked + push * share, redline) - braked + coasting
-        rim = slow(once(direction * driven), give, resist, *brakes)
+        rim = slow(once_for_slopes(direction * driven), give, resist, *brakes)
         return (WheelState(rim, share, passed), along_sum + along_grip, side_sum + side_grip), None
 
     zero = jnp.zeros_like(start.rim_m_per_s)
