@@ -55,6 +55,7 @@ SCRIPTS = [
     ("time_s,selector\n0,P\n1,D", "line 2: selector", "Use D, N or R"),
     ("time_s,brake\n#DIV/0!,1\n1,0", "line 2: time_s is the text", "Use a number"),
     ("time_s,unflip\n0,0.5\n1,0", "line 2: unflip is 0.5", "whole number"),
+    ("time_s,shift_up\n1.001,1\n1.01,0\n2,0", "by time_s 1.01", "for 0.02 s or more"),
     ("time_s,grip_fl\n0,-1\n1,0", "line 2: grip_fl is -1", "from 0 to 5"),
     ("time_s,brake\n0,1", "no length", "Add a last row"),
     ("time_s,brake\n0,1\n1e9,0", "line 3: time_s", "to 14400"),

@@ -161,6 +161,12 @@ def test_run_writes_the_trace_of_a_rollout(cli):
     assert "is the script file" in cli(*command, "script.csv")[2]
 
 
+def test_a_bundled_car_without_a_recipe_asks_for_bands(cli):
+    status, _, error = cli("fit", "cop")
+    assert status == 2
+    assert "--bands" in error
+
+
 def test_dials_lists_every_dial_with_the_cars_value(cli):
     listed = json.loads(cli("dials", "hatch", "--json")[1])["dials"]
     assert set(DIALS) < set(listed)

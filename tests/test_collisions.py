@@ -184,6 +184,26 @@ def test_an_unflip_levels_it_with_the_ground_and_holds_it_briefly(reference):
     assert trace["forward_m_per_s"][-1] > 5
 
 
+@pytest.mark.parametrize("deck_m", [0, 2])
+def test_an_unflip_stands_on_what_is_under_it_and_not_on_a_rail_beside_it(reference, deck_m):
+    rail = {"y_m": 1.06, "yaw_deg": 90, "rise_m": deck_m + 0.45}
+    world = among(rail, {"length_m": 20, "width_m": 20, "rise_m": deck_m} if deck_m else FAR)
+    trace = drive(reference, 2, world, {"position_m": (0, 0, deck_m + 0.3)}, unflip=lambda t: t > 1)
+    assert trace["roll_deg"][55:] == approx(0, abs=0.1)
+    assert trace["z_m"][55:] == approx(deck_m + 0.5, abs=2e-3)
+
+
+@pytest.mark.parametrize("name", ["hatch", "kart", "offroader"])
+def test_a_wreck_loses_its_share_of_the_cars_own_top_speed(name):
+    car = diffcar.load_car(name)
+    start = placed(car, World())
+    sound, wrecked = (
+        drive(car, 150, start=state, throttle=1)["speed_m_per_s"][-1]
+        for state in (start, eqx.tree_at(lambda s: s.vehicle.damage, start, floats(1)))
+    )
+    assert wrecked / sound == approx(0.6, abs=0.025)
+
+
 def test_impacts_add_up_to_damage_only_when_it_is_on():
     walls = among({"x_m": 6}, other={"x_m": -6})
     bouncy = PLAIN | {"collision.restitution": 0.5}

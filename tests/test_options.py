@@ -65,6 +65,25 @@ def test_two_keys_brake_and_then_reverse_and_back_again():
     assert speed[199] < -5 < 5 < speed[-1]
 
 
+def test_the_back_key_held_through_a_spin_brakes_until_the_car_has_stopped():
+    inputs = {"steer": lambda t: t < 1.5, "handbrake": lambda t: t < 1.2, "brake": lambda t: t > 1}
+    trace = drive(reference_car({"pedals.mapping": "two_key"}), 10, start=at(30), **inputs)
+    change = first(trace["gear"] < 0)
+    assert trace["forward_m_per_s"][:change].min() < -3
+    assert trace["speed_m_per_s"][change] < 0.5
+
+
+def test_spawned_backward_the_forward_key_brakes():
+    keyed = drive(reference_car({"pedals.mapping": "two_key"}), 1, start=at(-10), throttle=1)
+    braked = drive(reference_car(), 1, start=at(-10), brake=1, selector="R")
+    assert np.array_equal(keyed["x_m"], braked["x_m"])
+
+
+def test_a_fade_wider_than_its_governor_starts_half_way():
+    car = reference_car({"governor.top_speed_kmh": 10, "governor.fade_kmh": 50})
+    assert 9 < drive(car, 10, throttle=1)["speed_m_per_s"][-1] / KMH <= 10
+
+
 def test_direct_drive_pulls_through_one_ratio_either_way():
     flat = {"engine.torque_curve": [[0, 1]] + [[x, 1] for x in (0.25, 0.5, 0.75, 1)]}
     changes = {"gearbox.mode": "direct", "gearbox.direct_ratio": 1.5, "engine.inertia_kg_m2": 0}
@@ -73,6 +92,7 @@ def test_direct_drive_pulls_through_one_ratio_either_way():
         trace = drive(car, 12, throttle=1, selector=selector, shift_mode=1, shift_up=pressed(1))
         assert trace["longitudinal_g"][100] * G == approx(sign * 200 * 6 / 0.3 / 1244.4, rel=0.01)
         assert set(trace["gear"]) == {sign}
+        assert not trace["manual"].any()
 
 
 def test_the_governors_cap_speed_and_the_battery_finds_the_cap():

@@ -13,6 +13,7 @@ from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.terrain import (
     Bank,
+    Box,
     Bump,
     Curb,
     Heightfield,
@@ -203,6 +204,18 @@ def test_wheelspin_digs_to_a_limit_and_the_next_pass_meets_the_rut(reference):
     assert fresh["pitch_deg"].max() < 0.2 < 0.5 < rutted["pitch_deg"].max()
 
 
+def test_wheels_on_a_deck_neither_dig_nor_feel_the_mud_under_it(reference):
+    world = World(terrain=muddy().terrain + Box(length_m=30, width_m=6, rise_m=0.1))
+    start = placed(reference, world)
+    rutted = dataclasses.replace(start, ruts=(start.ruts[0] + 0.05,))
+    (end, trace), (_, over) = (
+        drive_on(reference, 2, world, s, throttle=1) for s in (start, rutted)
+    )
+    assert trace["x_m"][-1] > 3
+    assert not end.ruts[0].any()
+    assert np.array_equal(over["z_m"], trace["z_m"])
+
+
 def test_only_soil_adds_to_the_state(reference):
     hard, mud = (World(terrain=Patch(surface=name)) for name in ("gravel", "mud"))
     plain, *sizes = (
@@ -221,6 +234,7 @@ def test_only_soil_adds_to_the_state(reference):
         (lambda: Heightfield(heights_m=[1, 2]), "grid of at least 2 by 2"),
         (lambda: Heightfield(heights_m=[[0, 0], [np.nan, 0]]), r"heights_m\[1, 0\]"),
         (lambda: World(terrain="flat"), "diffcar.terrain"),
+        (lambda: Plane() + Surface(), r"Patch\(surface"),
         (lambda: Patch(surface="mudd"), "Did you mean mud"),
         (lambda: Patch(surface="mud", length_m=1000, width_m=1000), "raise rut_cell_m"),
         (lambda: Wall(thickness_m=0), "thickness_m is 0, out of range"),

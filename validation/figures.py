@@ -41,10 +41,10 @@ def at_least(name: str, value: float, low: float, unit: str = "") -> Figure:
 
 def falls(name: str, before: float, after: float, published: str, unit: str = "") -> Figure:
     """A finding whose direction must hold, by more than rounding."""
-    ours = f"{before:.3g} → {text(after, unit)}"
+    ours = f"{text(before)} → {text(after, unit)}"
     return Figure(name, ours, published, bool(after < before - 0.01 * abs(before)))
 
 
 def rises(name: str, before: float, after: float, published: str, unit: str = "") -> Figure:
-    ours = f"{before:.3g} → {text(after, unit)}"
+    ours = f"{text(before)} → {text(after, unit)}"
     return Figure(name, ours, published, bool(after > before + 0.01 * abs(before)))

@@ -129,6 +129,9 @@ def backward_slide() -> Figures:
     }
     for name, (seconds, meters) in published.items():
         car = with_kit_solver(kit_car(name))
+        if name == "coupe":
+            # It ran on the kit's Sport, which has no traction control.
+            car = set_dials(car, {"assists.traction_strength": 0})
         off = spin_recovery(name, set_dials(car, {"assists.spin_recovery_m_per_s2": 0}))
         on = spin_recovery(name, car)
         yield falls(f"Spin recovery, {name}: time", off[0], on[0], seconds, "s")

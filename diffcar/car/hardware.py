@@ -188,7 +188,8 @@ class Governor(eqx.Module):
     top_speed_kmh: Array = dial("off", "km/h", (5, 700), "Speed that drive takes no wheel past",
         choices=OFF)
     reverse_speed_kmh: Array = dial("off", "km/h", (5, 700), "The same in reverse", choices=OFF)
-    fade_kmh: Array = dial(3, "km/h", (1, 50), "How far below those speeds the fade starts")
+    fade_kmh: Array = dial(3, "km/h", (1, 50),
+        "How far below those speeds the fade starts; at most half way to rest")
 
 
 class Brakes(eqx.Module):

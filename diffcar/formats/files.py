@@ -30,8 +30,10 @@ def bundled(folder: Folder) -> dict[str, Path]:
 
 
 def find(source: Source, folder: Folder, beside: Path = Path()) -> Path:
-    """A file, or else the bundled one of that name."""
+    """A file, or else the bundled one of that name. A car with no recipe stands for one."""
     path, names = beside / os.path.expanduser(source), bundled(folder)
+    if folder == "fit":
+        names = bundled("cars") | names
     if os.path.exists(path) and not os.path.isdir(path):
         return path
     if os.fspath(source) in names:

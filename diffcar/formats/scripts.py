@@ -57,7 +57,19 @@ def read_script(path: Path, tick_hz: float) -> Script:
             raise InputError(f"the run is {ticks} ticks long. Keep it to {LIMIT_TICKS}.")
         table = np.array([[spec.default for spec in _COLUMNS.values()], *rows])
         held = table[np.searchsorted(starts, np.arange(ticks), side="right")]
+        _check_presses(table, starts, tick_hz)
         return Script(ticks, dict(list(zip(_COLUMNS, held.T, strict=True))[1:]))
+
+
+def _check_presses(table: np.ndarray, starts: np.ndarray, tick_hz: float) -> None:
+    """A request that changes twice between two ticks would be lost."""
+    for name in REQUESTS:
+        changes = np.flatnonzero(np.diff(table[:, list(_COLUMNS).index(name)]))
+        for row in changes[1:][np.diff(starts[changes]) == 0]:
+            raise InputError(
+                f"{name} changes twice within one tick, by time_s {table[row + 1, 0]:g}. "
+                f"Hold each press and each release for {1 / tick_hz:g} s or more."
+            )
 
 
 def _rows(text: str) -> Iterator[list[float]]:

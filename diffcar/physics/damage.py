@@ -2,12 +2,15 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.safe import Real, at_least, at_most
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.engine import Engine
 from diffcar.physics.gearbox import NEVER_M_PER_S, Gearbox
+
+_ROUNDS = 6
 
 
 class Damage(eqx.Module):
@@ -21,17 +24,13 @@ class Damage(eqx.Module):
     @staticmethod
     def of(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> "Damage":
         dials, mass = car.damage, car.chassis.mass_kg
-        # An estimate from above: the governor, the redline in top gear, or peak power against drag.
-        power = jnp.max(engine.corners_rad_per_s * engine.torque_nm(engine.corners_rad_per_s))
-        drag = 0.5 * density * car.chassis.drag_area_m2
-        top = at_most(jnp.cbrt((power + 1) / (drag + 1e-6)), gearbox.redline_m_per_s[-1])
         return Damage(
             harmless_n_s=dials.harmless_m_per_s * mass,
             per_n_s=dials.strength / (dials.wreck_m_per_s * mass),
             grip_loss=dials.grip_loss,
             top_speed_loss=dials.top_speed_loss,
             steering_loss=dials.steering_loss,
-            sound_top_m_per_s=top,
+            sound_top_m_per_s=_top_speed(car, engine, gearbox, density),
         )
 
     def after(self, damage: Array, impulse: Array) -> Array:
@@ -41,3 +40,17 @@ class Damage(eqx.Module):
         lost = self.top_speed_loss * damage
         top = at_most(self.sound_top_m_per_s, governed) * (1 - lost)
         return jnp.where(lost > 0, top, NEVER_M_PER_S)
+
+
+def _top_speed(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> Array:
+    """Where power meets the road load in the best gear, or the limiter comes first."""
+    gearing = gearbox.ratios / car.tire.radius_m
+    limit = gearbox.redline_m_per_s * (1 - engine.limiter_span / 2)
+    drag = 0.5 * density * car.chassis.drag_area_m2 + 1e-6
+    rolling = car.tire.rolling_resistance * car.chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
+
+    def improve(speed: Array, _: None) -> tuple[Array, None]:
+        force = at_least(engine.torque_nm(speed * gearing) * gearing - rolling, 1.0)
+        return at_most(jnp.cbrt(speed * force / drag), limit), None
+
+    return lax.scan(improve, limit, length=_ROUNDS)[0].max()

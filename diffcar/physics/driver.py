@@ -17,8 +17,9 @@ class DriverState(eqx.Module):
     hold_s: Array  # what was left of the unflip's hold as the last tick began
 
     @staticmethod
-    def idle() -> "DriverState":
-        return DriverState(controls_of(Inputs()), requests_of(Inputs()), floats(1), floats(0))
+    def idle(forward: Array) -> "DriverState":
+        direction = floats(jnp.where(forward < 0, -1, 1))
+        return DriverState(controls_of(Inputs()), requests_of(Inputs()), direction, floats(0))
 
 
 class Driver(eqx.Module):
@@ -38,22 +39,24 @@ class Driver(eqx.Module):
         )
 
     def listen(
-        self, last: DriverState, inputs: Inputs, forward: Array, dt: float
+        self, last: DriverState, inputs: Inputs, speed: Array, dt: float
     ) -> tuple[DriverState, dict[str, Array]]:
         """The state with these inputs in it, and which requests have just been pressed."""
         controls, requests = controls_of(inputs), requests_of(inputs)
         pressed = {name: is_set(requests, name) & ~is_set(last.requests, name) for name in REQUESTS}
         hold = jnp.where(pressed["unflip"], self.hold_s, at_least(last.hold_s - dt, 0.0))
-        direction = self._direction(last.direction, controls, forward)
+        direction = self._direction(last.direction, controls, speed)
         return DriverState(controls, requests, direction, hold), pressed
 
-    def _direction(self, last: Array, controls: Controls, forward: Array) -> Array:
+    def _direction(self, last: Array, controls: Controls, speed: Array) -> Array:
         push = controls.throttle - controls.brake
         wanted = jnp.where(jnp.where(push == 0, last, push) < 0, -1.0, 1.0)
-        stopped = smoothstep(2 + 2 * wanted * forward * self.per_stopped)
+        stopped = smoothstep(2 - 2 * speed * self.per_stopped)
         # Once the brake has begun to let go, the change goes through.
         begun = smoothstep(2 - 2 * jnp.abs(last))
-        moved = clip(last + wanted * self.changeover_per_tick * at_least(stopped, begun), -1.0)
+        # A key that agrees with the gear always settles it there.
+        going = jnp.where(wanted * last > 0, 1.0, at_least(stopped, begun))
+        moved = clip(last + wanted * self.changeover_per_tick * going, -1.0)
         return jnp.where(self.two_key > 0, moved, 1.0)
 
     def controls(self, state: DriverState, dt: float) -> Controls:

@@ -81,7 +81,7 @@ class Gearbox(eqx.Module):
         return GearState(gear, in_gear(self.ratios, gear), since, speed, zero, zero)
 
     def is_manual(self, state: GearState) -> Array:
-        return state.toggled != self.manual
+        return (state.toggled != self.manual) & (self.shiftable > 1)
 
     def shift(
         self, last: GearState, speed: Array, pressed: Mapping[str, Array], dt: float

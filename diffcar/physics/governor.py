@@ -29,5 +29,6 @@ class Governor(eqx.Module):
 
     def limits(self, cap: Real, redline: Array, span_share: Array) -> tuple[Array, Array]:
         """The rim speed where drive ends, and the span of speed below it in which it fades."""
-        end = at_most(redline, cap)
-        return end, at_least(end - redline + redline * span_share, end - cap + self.fade_m_per_s)
+        # A fade that reached down to rest would keep the car from moving at all.
+        end, fade = at_most(redline, cap), at_most(self.fade_m_per_s, cap / 2)
+        return end, at_least(end - redline + redline * span_share, end - cap + fade)

@@ -18,7 +18,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.stance import stance
 from diffcar.physics.walls import hit_blocks, near_blocks
 from diffcar.world.model import World, ground_of
-from diffcar.world.obstacles import blocks_of
+from diffcar.world.obstacles import blocks_of, floor_m
 
 
 class Outcome(eqx.Module):
@@ -74,6 +74,8 @@ def answer_mishaps(
 def unflipped(rig: Rig, world: World, body: Body) -> Body:
     """At rest on its wheels, level with the ground under it, with the heading that it had."""
     place, forward, zero = body.position_m, body.orientation.frame().forward, floats(0)
-    stand = stance(rig, world, place, angle(forward.y, forward.x), zero)
+    # From the axles' height, so that a wheel is not set on a rail beside the car.
+    axles = floor_m(ground_of(world), place) + rig.suspension.cast_radius_m
+    stand = stance(rig, world, Vec3(place.x, place.y, axles), angle(forward.y, forward.x), zero)
     still = Vec3(zero, zero, zero)
     return Body(Vec3(place.x, place.y, stand.height_m), stand.orientation, still, still)

@@ -36,7 +36,7 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
         ),
         turns=jnp.round((yaw - angle(forward.y, forward.x)) / (2 * jnp.pi)),
         vehicle=VehicleState(
-            driver=DriverState.idle(),
+            driver=DriverState.idle(speed),
             rack=zero,
             struts=_lifted(rig, stand, place.z * stand.normal.z),
             wheels=WheelState(wheels + speed, floats(1), wheels),

@@ -17,7 +17,7 @@ from diffcar.physics.inputs import Inputs
 from diffcar.physics.mishaps import answer_mishaps
 from diffcar.physics.rig import Rig
 from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
-from diffcar.world.cast import MIN_FACING, share_before_drop, sphere_cast
+from diffcar.world.cast import MIN_FACING, Hit, share_before_drop, sphere_cast
 from diffcar.world.model import World, ground_of
 from diffcar.world.ruts import Ruts, check_ruts, depth_and_slopes, dug
 from diffcar.world.terrain import is_planar
@@ -46,7 +46,7 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     """The state a tick later. A caller that never asks for an unflip need not compile it."""
     check_ruts(world.terrain, state.ruts)
     body, frame = state.body, once(state.body.orientation.frame())
-    contacts, points = find_contacts(rig, world, state.ruts, body, frame)
+    contacts, hit = find_contacts(rig, world, state.ruts, body, frame)
 
     gravity = Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2
     motion = Motion(
@@ -68,7 +68,8 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     ruts = state.ruts
     if ruts:
         dig = each_lane(functools.partial(dug, world.terrain), turns)
-        ruts = dig(ruts, points.x, points.y, forces.slip_work_j)
+        work = jnp.where(hit.on_block, 0.0, forces.slip_work_j)
+        ruts = dig(ruts, hit.point_m.x, hit.point_m.y, work)
     return State(
         ticks=state.ticks + 1,
         body=after.body,
@@ -83,8 +84,8 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
 
 def find_contacts(
     rig: Rig, world: World, ruts: Ruts, body: Body, frame: Frame
-) -> tuple[Contacts, Vec3]:
-    """The contacts, and their points in the world."""
+) -> tuple[Contacts, Hit]:
+    """The contacts, and the same in the world frame."""
     struts, terrain, position = rig.suspension, ground_of(world), body.position_m
     mounts = Vec3(rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, struts.mount_z_m)
     hit = sphere_cast(
@@ -98,7 +99,8 @@ def find_contacts(
     normal, point, sinkage = hit.normal, hit.point_m, hit.surface.sinkage_m
     if ruts:
         feel = each_lane(functools.partial(depth_and_slopes, world.terrain), position.x)
-        depth, along_x, along_y = once(feel(ruts, point.x, point.y))
+        felt = feel(ruts, point.x, point.y)
+        depth, along_x, along_y = once([jnp.where(hit.on_block, 0.0, x) for x in felt])
         normal = (normal + Vec3(along_x, along_y, jnp.zeros_like(depth)) * normal.z).unit()
         sinkage += depth
     # From the mount, not from the world point, which far from the origin has lost its digits.
@@ -116,4 +118,4 @@ def find_contacts(
         drag=hit.surface.drag,
         sinkage_m=sinkage,
         before_drop=None if is_planar(terrain) else share_before_drop(terrain, hit, path),
-    ), point
+    ), hit

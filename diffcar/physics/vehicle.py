@@ -74,7 +74,7 @@ def vehicle_forces(
     at_contact = velocity + motion.spin_rad_per_s.cross(contacts.point_m)
     at_contact = once(at_contact - contacts.ground_m_per_s)
 
-    driver, pressed = rig.driver.listen(state.driver, inputs, velocity.x, dt)
+    driver, pressed = rig.driver.listen(state.driver, inputs, speed, dt)
     controls = rig.driver.controls(driver, dt)
     live_grip, live_park = multipliers_of(inputs, speed)
     damage = rig.damage.after(state.damage, motion.impulse_n_s)

@@ -44,6 +44,7 @@ class Hit(eqx.Module):
     point_m: Vec3
     normal: Vec3
     surface: Footing
+    on_block: Array
 
 
 def sphere_cast(
@@ -69,7 +70,8 @@ def sphere_cast(
         distance = sweep(x, y)
         point = Vec3(x, y, terrain.height_m(x, y))
         normal = (origin + direction * distance - point).unit()
-    hit = Hit(distance, point, normal, surface_at(terrain, point.x, point.y))
+    footing = surface_at(terrain, point.x, point.y)
+    hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))
     if obstacles := blocks_of(terrain):
         top = _top_hit(*obstacles, origin, direction, radius, near)
         return pick(top.distance_m < distance, top, hit)
@@ -80,14 +82,13 @@ def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
     """How much of a path along the ground a contact covers before the ground falls away."""
     start, normal = hit.point_m, hit.normal
     path -= normal * path.dot(normal)
-    # On a box, the terrain is far below from the start, and says nothing of its edge.
-    on_terrain = start.z - terrain.height_m(start.x, start.y) < _DROP_M / 2
 
     def spare(share: Array) -> Array:
         point = start + path * share
         return terrain.height_m(point.x, point.y) - point.z + _DROP_M
 
-    return jnp.where(on_terrain, first_zero(spare, start.x), 1.0)
+    # The terrain says nothing of a block's edge.
+    return jnp.where(hit.on_block, 1.0, first_zero(spare, start.x))
 
 
 def _top_hit(
@@ -114,7 +115,8 @@ def _top_hit(
         lambda x: jnp.take_along_axis(x, first[None], axis=0)[0], (distance, point)
     )
     normal = (origin + direction * distance - point).unit()
-    return Hit(distance, point, normal, jax.tree.map(lambda x: x[first], surfaces))
+    footing = jax.tree.map(lambda x: x[first], surfaces)
+    return Hit(distance, point, normal, footing, on_block=jnp.ones(distance.shape, bool))
 
 
 def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:

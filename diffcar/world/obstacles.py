@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, clip, floats
+from diffcar.base.safe import Real, at_least, clip, floats
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.base.vectors import dot
+from diffcar.base.vectors import Vec3, dot
 from diffcar.world.patch import Footing
 from diffcar.world.surfaces import Surface, surface_of
 from diffcar.world.terrain import Flat, Terrain, pieces
@@ -33,7 +33,7 @@ class Obstacle(Flat):
 
 
 class Box(Obstacle):
-    """A building, a crate or a post."""
+    """A building, a crate or a post. Like a wall, it takes a `surface`, as a patch does."""
 
     length_m: Real = setting(2.0, "m", _SIZE_M, "Size along its heading")
     width_m: Real = setting(2.0, "m", _SIZE_M, "Size across its heading")
@@ -82,3 +82,16 @@ def blocks_of(terrain: Terrain) -> tuple[Blocks, Footing] | None:
     center = jnp.stack([x, y, terrain.height_m(x, y) + rise - _DEPTH_M / 2], axis=-1)
     half = jnp.stack([length, width, zero + _DEPTH_M], axis=-1) / 2
     return Blocks(center, axes.reshape(-1, 3, 3), half), footing
+
+
+def floor_m(terrain: Terrain, place: Vec3) -> Array:
+    """The height of what lies right under one point: the ground, or the top of a block."""
+    ground = terrain.height_m(place.x, place.y)
+    if not (obstacles := blocks_of(terrain)):
+        return ground
+    blocks = obstacles[0]
+    local = dot(blocks.axes, (place.array() - blocks.center_m)[:, None])
+    past = jnp.abs(local) > blocks.half_m
+    over = ~past[:, 0] & ~past[:, 1] & (local[:, 2] > blocks.half_m[:, 2])
+    tops = jnp.where(over, blocks.center_m[:, 2] + blocks.half_m[:, 2], ground)
+    return at_least(tops.max(), ground)

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import Settings, setting
+from diffcar.base.errors import InputError
 from diffcar.base.safe import Real, at_least, clip, floats, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
@@ -37,6 +38,11 @@ class Terrain(Settings):
         return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
 
     def __add__(self, other: "Terrain") -> "Terrain":
+        if not isinstance(other, Terrain):
+            raise InputError(
+                f"a {type(other).__name__} is added to a terrain. Add only pieces, and lay a "
+                "surface with Patch(surface=…)."
+            )
         return Sum(pieces=(*pieces(self), *pieces(other)))
 
 
