@@ -18,6 +18,8 @@ def private_cache(tmp_path_factory):
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     os.environ["DIFFCAR_CACHE_DIR"] = str(folder)
     cache.use_folder(folder)
+    # The run compiles more programs than a user's cache keeps.
+    cache.MAX_ENTRIES = 1000
 
 
 @pytest.fixture(scope="session")

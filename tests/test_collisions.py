@@ -11,7 +11,7 @@ from diffcar import World
 from diffcar.base.safe import floats
 from diffcar.base.vectors import Quaternion
 from diffcar.terrain import Box, Curb, Wall
-from validation.driving import KMH, G, at, drive, first, placed, reference_car, wheels
+from validation.driving import KMH, G, at, drive, first, hasty_jit, placed, reference_car, wheels
 
 # Nothing but the hit acts: the tires have no grip, and the hit is at the center of mass's height.
 PLAIN = {"collision.glance_strength": 0, "collision.friction": 0, "tire.rolling_resistance": 0}
@@ -232,5 +232,5 @@ def test_a_bounce_has_the_gradient_of_its_closed_form():
         return diffcar.rollout(car, world, start, diffcar.Inputs(), 50)[1]["x_m"][-1]
 
     # x = gap - e·(v·t - gap), with a gap of 4.07 m.
-    slopes = jax.jacfwd(ending)(floats([6.22, 0.4, 10]))
+    slopes = hasty_jit(jax.jacfwd(ending))(floats([6.22, 0.4, 10]))
     assert slopes == approx([1.4, -5.93, -0.4], rel=0.01)

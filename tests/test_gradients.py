@@ -15,6 +15,7 @@ from diffcar.battery.bench import BATCH, Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import from_vector, to_vector
+from validation.driving import hasty_jit
 
 TICKS = 100
 
@@ -26,8 +27,8 @@ def ending(car, state, inputs):
     return sum(column[-1] / sizes.get(name, 1) for name, column in trace.items())
 
 
-ending_slopes = jax.jit(jax.value_and_grad(ending, argnums=(0, 1, 2)))
-ending_value = jax.jit(ending)
+ending_slopes = hasty_jit(jax.value_and_grad(ending, argnums=(0, 1, 2)))
+ending_value = hasty_jit(ending)
 
 
 def held(**inputs):
@@ -108,7 +109,7 @@ def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
 
 
 def test_measure_has_a_reverse_gradient_that_physics_predicts(reference):
-    @jax.jit
+    @hasty_jit
     @jax.value_and_grad
     def distance(car):
         return diffcar.measure(car, ["brake"])["brake.distance_m"]
@@ -128,6 +129,6 @@ def test_an_unfinished_run_slopes_toward_finishing(reference):
         )
         return results["launch.time_s"], results["launch.finished"]
 
-    slope, finished = jax.jacfwd(launch, has_aux=True)(20.0)
+    slope, finished = hasty_jit(jax.jacfwd(launch, has_aux=True))(20.0)
     assert not finished
     assert slope < -0.1

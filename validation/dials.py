@@ -15,7 +15,7 @@ from diffcar import Car, Inputs, World, get_dial, set_dials
 from diffcar.base.safe import floats
 from diffcar.car.paths import DIALS
 from diffcar.terrain import Wall
-from validation.driving import scaled
+from validation.driving import hasty_jit, scaled
 
 TICKS = 300
 CONTINUOUS = [path for path, spec in DIALS.items() if spec.shape != "choice"]
@@ -119,14 +119,16 @@ def _staged(scene: Scene) -> tuple[Car, tuple[Any, ...]]:
     return car, (world, inputs, floats([scene.speed, scene.lift, scene.yaw, scene.roll_rate]))
 
 
-@jax.jit
-def _ending(car: Car, world: World, inputs: Inputs, start: Array) -> Array:
+def _path(car: Car, world: World, inputs: Inputs, start: Array) -> Array:
     """One number from the whole path."""
     speed, lift, yaw, roll_rate = start
     state = diffcar.spawn(car, world, speed_m_per_s=speed, position_m=(0, 0, lift), yaw_deg=yaw)
     state = eqx.tree_at(lambda s: s.body.spin_rad_per_s.x, state, roll_rate)
     trace = diffcar.rollout(car, world, state, inputs)[1]
     return jnp.mean(trace["x_m"] + 0.7 * trace["y_m"] + 5 * trace["z_m"])
+
+
+_ending, _slopes = hasty_jit(_path), hasty_jit(jax.grad(_path))
 
 
 def dead_dials() -> list[str]:
@@ -161,8 +163,7 @@ def gradients() -> Iterator[tuple[str, str, float, float]]:
     its logarithm by reverse mode and by central differences."""
     with jax.enable_x64(True):
         staged = {name: _staged(scene) for name, scene in SCENES.items()}
-        slope = jax.jit(jax.grad(_ending))
-        slopes = {name: slope(car, *rest) for name, (car, rest) in staged.items()}
+        slopes = {name: _slopes(car, *rest) for name, (car, rest) in staged.items()}
         for path in CONTINUOUS:
             if path == "tire.pacejka_curvature":
                 continue

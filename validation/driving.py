@@ -1,5 +1,6 @@
 """Ways to drive and measure that share compiled programs."""
 
+import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,21 @@ _STRETCH = 100
 Trace = dict[str, np.ndarray]
 # Inputs, and a test on the trace for the rows that end them.
 Phase = tuple[Mapping[str, float], Callable[[Trace], np.ndarray]]
+
+
+@functools.cache
+def _hasty_options() -> dict[str, Any]:
+    options = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+    try:
+        jax.jit(lambda x: x + 1).lower(0.0).compile(options)
+    except jax.errors.JaxRuntimeError:
+        del options["xla_cpu_use_fusion_emitters"]
+    return options
+
+
+def hasty_jit(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`jax.jit` for short runs of one car, where compiling takes far longer than running."""
+    return jax.jit(function, compiler_options=_hasty_options())
 
 
 def reference_car(changes: Mapping[str, Any] | None = None) -> Car:

@@ -1,8 +1,9 @@
 """Random driving over rough ground among walls: no NaN, no tunneling, no fall-through.
 
 Each bundled car drives a walled yard of hills, thin walls, posts, crates and patches. The driver
-heads for random goals with random inputs, backs away when stuck, and unflips when over. Geometry
-that shares no code with the collisions then checks every tick.
+heads for random goals with random inputs, backs away when stuck, and unflips when over. A car that
+stays trapped, as in a hollow of ice, starts again from the middle. Geometry that shares no code
+with the collisions then checks every tick.
 """
 
 import dataclasses
@@ -26,6 +27,7 @@ HALF_M = 90.0
 # How far the hull may be inside anything, for the tick or two before it is pushed out.
 SLACK_M = 0.15
 _RAM_S = 6
+_TRAPPED_S, _TRAPPED_M = 20, 6.0
 _EXTREMES = ("in a block, m", "in the ground, m")
 # Center x and y, heading in degrees, length, width, rise.
 Block = tuple[float, float, float, float, float, float]
@@ -73,6 +75,7 @@ class _Wish(eqx.Module):
 
 
 def random_drive(car: Car, world: World, state: State, seconds: int, seed: int) -> Trace:
+    """For this long, or until the car is trapped."""
     random, stretches, slow, backing = np.random.default_rng(seed), [], 0, 0
     goal = random.uniform(-HALF_M, HALF_M, 2)
     for _ in range(seconds):
@@ -91,6 +94,9 @@ def random_drive(car: Car, world: World, state: State, seconds: int, seed: int) 
         driver = _Wish(Inputs(selector="R" if backing else "D", **wish), floats(goal))
         state, trace = diffcar.rollout(car, world, state, driver, round(world.tick_hz))
         stretches.append(jax.device_get(trace))
+        places = [(s["x_m"][-1], s["y_m"][-1]) for s in stretches[-_TRAPPED_S:]]
+        if len(places) == _TRAPPED_S and np.ptp(places, axis=0).max() < _TRAPPED_M:
+            break
     return {name: np.concatenate([s[name] for s in stretches], dtype=float) for name in trace}
 
 
@@ -116,7 +122,9 @@ def _turned(u: np.ndarray, v: np.ndarray, angle: np.ndarray) -> tuple[np.ndarray
 
 def inspect(car: Car, world: World, blocks: list[Block], trace: Trace) -> dict[str, float]:
     def ground(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return np.asarray(world.terrain.height_m(np.asarray(x), np.asarray(y)))
+        # Each new length would compile again.
+        padded = (np.resize(u, 4096 * (1 + np.size(u) // 4096)) for u in (x, y))
+        return np.asarray(world.terrain.height_m(*padded))[: np.size(x)]
 
     corners, passes, in_block = list(_hull_points(car, trace)), 0, 0.0
     # An unflip may set the car down against a wall, which then pushes it out.
@@ -149,12 +157,16 @@ def is_sound(report: dict[str, float]) -> bool:
 
 
 def report(name: str, minutes: float, rams: int) -> dict[str, float]:
-    """One long drive, and short ones that start from the middle at up to 270 km/h."""
+    """Long drives from rest, and short ones that start from the middle at up to 270 km/h."""
     seed = list(bundled("cars")).index(name)
     car, (world, blocks), random = diffcar.load_car(name), yard(seed), np.random.default_rng(seed)
-    runs = [random_drive(car, world, placed(car, world), round(60 * minutes), seed)]
+    runs, left_s = [], round(60 * minutes)
     for index in range(rams):
         start = {"speed_m_per_s": random.uniform(25, 75), "yaw_deg": random.uniform(0, 360)}
         runs.append(random_drive(car, world, placed(car, world, **start), _RAM_S, index))
+    while left_s > 0:
+        start = placed(car, world, yaw_deg=random.uniform(0, 360))
+        runs.append(random_drive(car, world, start, left_s, len(runs)))
+        left_s -= round(len(runs[-1]["time_s"]) / world.tick_hz)
     found = [inspect(car, world, blocks, trace) for trace in runs]
     return {key: (max if key in _EXTREMES else sum)(f[key] for f in found) for key in found[0]}

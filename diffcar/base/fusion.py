@@ -37,10 +37,10 @@ def once(tree: Tree) -> Tree:
     return jax.tree.map(_once_p.bind, tree)
 
 
-@jax.custom_jvp
+_for_slopes: Any = jax.custom_jvp(lambda x: x)
+_for_slopes.defjvp(lambda values, tangents: once((values[0], tangents[0])))
+
+
 def once_for_slopes(tree: Tree) -> Tree:
     """For a value with one reader, until it is differentiated. A plain run skips the division."""
-    return tree
-
-
-once_for_slopes.defjvp(lambda values, tangents: (once(values[0]), once(tangents[0])))
+    return jax.tree.map(_for_slopes, tree)

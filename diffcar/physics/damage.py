@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import Real, at_least, at_most
+from diffcar.base.safe import Real, at_least, at_most, floats
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.engine import Engine
@@ -53,4 +53,4 @@ def _top_speed(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> Arr
         force = at_least(engine.torque_nm(speed * gearing) * gearing - rolling, 1.0)
         return at_most(jnp.cbrt(speed * force / drag), limit), None
 
-    return lax.scan(improve, limit, length=_ROUNDS)[0].max()
+    return lax.scan(improve, floats(limit), length=_ROUNDS)[0].max()

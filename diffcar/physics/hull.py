@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base.safe import at_least, first_zero, floats
+from diffcar.base.safe import at_least, first_zero, floats, pick
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Body, Chassis
@@ -18,6 +18,8 @@ from diffcar.world.terrain import Terrain, is_planar, tangent_plane
 CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 # Uneven ground can reach the floor or the roof between the corners.
 _LATTICE = np.array(list(itertools.product((-1, -0.5, 0, 0.5, 1), (-1, 0, 1), (-1, 1))))
+# A point that ends a tick deeper than this went in from the side.
+_CLIFF_M = 0.25
 
 
 class Touches(eqx.Module):
@@ -83,8 +85,13 @@ def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body) -> To
         met = start + path * first_zero(lambda s: _clearance(terrain, start + path * s), path.x)
     anchor, normal = tangent_plane(terrain, met.x, met.y)
     depth = (anchor - end).dot(normal)
-    # The tangent of a crest passes over ground that the point is clear of.
-    depth = jnp.where(_clearance(terrain, end) > 0, -jnp.abs(depth), depth)
+    if not is_planar(terrain):
+        # That tangent passes under the far side of a hollow, and over the far side of a crest.
+        last_anchor, last_normal = tangent_plane(terrain, end.x, end.y)
+        last_depth = (last_anchor - end).dot(last_normal)
+        hollow = (last_depth > at_least(depth, 0.0)) & (last_depth < _CLIFF_M)
+        normal, depth = pick(hollow, (last_normal, last_depth), (normal, depth))
+        depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction
     return Touches(arm.array(), normal.array(), depth, jnp.broadcast_to(friction, depth.shape))
 
