@@ -6,8 +6,9 @@ from diffcar.world.patch import Patch
 from diffcar.world.ramp import Ramp
 from diffcar.world.surfaces import Soil, Surface
 from diffcar.world.terrain import Bank, Bump, Curb, Plane, Ridges, Slope, Terrain
+from diffcar.world.track import Line, Track
 
 __all__ = [
-    "Bank", "Box", "Bump", "Curb", "Heightfield", "Patch", "Plane", "Ramp", "Ridges", "Slope",
-    "Soil", "Surface", "Terrain", "Wall",
+    "Bank", "Box", "Bump", "Curb", "Heightfield", "Line", "Patch", "Plane", "Ramp", "Ridges",
+    "Slope", "Soil", "Surface", "Terrain", "Track", "Wall",
 ]  # fmt: skip

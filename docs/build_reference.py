@@ -47,7 +47,8 @@ def page() -> str:
         "All but the planes and the surfaces take these.",
         _settings(Placed),
     ]
-    for kind in (getattr(terrain, name) for name in terrain.__all__ if name != "Terrain"):
+    pieces = [name for name in terrain.__all__ if name not in ("Line", "Terrain", "Track")]
+    for kind in (getattr(terrain, name) for name in pieces):
         parts += [f"### {kind.__name__}", kind.__doc__.split("\n")[0], _settings(kind, Placed)]
     named = [(f"`{name}`", *_numbers(make())) for name, make in SURFACES.items()]
     parts += ["### Named surfaces", _table(("Name", "Kind", *declared(terrain.Surface)), named)]
