@@ -27,6 +27,9 @@ Changes = Annotated[
     Parameter(name="--set", help="PATH=VALUE: change a dial of the car or the world. Repeats."),
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Plugins = Annotated[
+    list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
+]
 
 
 @app.command
@@ -37,9 +40,13 @@ def fit(
     bands: str | None = None,
     free: list[str] | None = None,
     fix: list[str] | None = None,
+    tie: list[str] | None = None,
+    starts: int | None = None,
+    robust: bool = False,
     optimizer: str | None = None,
     max_steps: int | None = None,
     out: Path | None = None,
+    plugin: Plugins = None,
     changes: Changes = None,
     json: Json = False,
 ) -> int:
@@ -48,13 +55,21 @@ def fit(
     Parameters
     ----------
     car
-        A car file, a recipe file, or a bundled class: hatch, coupe, kart or pickup.
+        A car file, a recipe file, or a bundled class: hatch, coupe, kart, pickup, cop, offroader
+        or chase.
     bands
         A bands file or a bundled name.
     free
         Move only these dials. Repeats. `default` stands for the usual set.
     fix
         Do not move this dial. Repeats.
+    tie
+        PATH or PATH,PATH: these dials move together and keep their ratio; a bare per-axle path
+        ties its two axles. Repeats.
+    starts
+        Search from this many cars at once: yours, and seeded others.
+    robust
+        Stay green with 5% more mass and on 5% less friction, or across the recipe's [robust] table.
     optimizer
         gauss-newton (the default), or the name of an optax optimizer, such as adam.
     max_steps
@@ -65,7 +80,10 @@ def fit(
     from diffcar.cli.fit import fit_command
 
     out = out and _at_home(out)
-    return fit_command(car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json)
+    return fit_command(
+        car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
+        tied=tie or [], starts=starts, robust=robust, plugins=_all_at_home(plugin),
+    )  # fmt: skip
 
 
 @app.command
@@ -75,6 +93,7 @@ def battery(
     *,
     bands: str | None = None,
     only: list[str] | None = None,
+    plugin: Plugins = None,
     changes: Changes = None,
     json: Json = False,
 ) -> int:
@@ -91,7 +110,7 @@ def battery(
     """
     from diffcar.cli.battery import battery_command
 
-    return battery_command(car, bands, only or [], changes or [], json)
+    return battery_command(car, bands, only or [], changes or [], json, plugins=_all_at_home(plugin))
 
 
 @app.command
@@ -140,6 +159,10 @@ def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = Fa
 def _at_home(path: Path) -> Path:
     # A shell leaves the ~ of --out=~/car.toml as it is.
     return Path(os.path.expanduser(path))
+
+
+def _all_at_home(paths: Sequence[Path] | None) -> list[Path]:
+    return [_at_home(path) for path in paths or []]
 
 
 def dispatch(arguments: Sequence[str]) -> int:
