@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Band", "Bands", "Car", "FitResult", "InputError", "Inputs", "Maneuver", "State", "World",
-    "fit", "get_dial", "load_bands", "load_car", "maneuvers", "measure", "observe", "rollout",
-    "rut_depth_m", "save_car", "set_dials", "spawn", "stack_cars", "step", "terrain",
+    "fit", "get_dial", "load_bands", "load_car", "load_track", "maneuvers", "measure", "observe",
+    "rollout", "rut_depth_m", "save_car", "set_dials", "spawn", "stack_cars", "step", "terrain",
 ]  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from diffcar.car.paths import stack_cars as stack_cars
 from diffcar.formats.bands import load_bands as load_bands
 from diffcar.formats.cars import load_car as load_car
 from diffcar.formats.cars import save_car as save_car
+from diffcar.formats.tracks import load_track as load_track
 from diffcar.physics.inputs import Inputs as Inputs
 from diffcar.physics.tick import State as State
 from diffcar.runtime.drive import observe as observe

@@ -1,16 +1,19 @@
 """The commands and their flags. Each does its work in the module of its name."""
 
+import contextlib
 import json as json_module
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
 
 from diffcar.base.errors import InputError
+from diffcar.formats.files import InputWarning
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -110,7 +113,9 @@ def battery(
     """
     from diffcar.cli.battery import battery_command
 
-    return battery_command(car, bands, only or [], changes or [], json, plugins=_all_at_home(plugin))
+    return battery_command(
+        car, bands, only or [], changes or [], json, plugins=_all_at_home(plugin)
+    )
 
 
 @app.command
@@ -120,6 +125,7 @@ def run(
     *,
     script: Path,
     out: Path,
+    track: str | None = None,
     speed_kmh: float = 0.0,
     changes: Changes = None,
     json: Json = False,
@@ -134,12 +140,14 @@ def run(
         CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector, shift_up.
     out
         Where to write the trace.
+    track
+        A track file or a bundled name: pad, slope, trail or city. The car starts on its line.
     speed_kmh
         Speed at the start.
     """
     from diffcar.cli.run import run_command
 
-    return run_command(car, _at_home(script), _at_home(out), speed_kmh, changes or [], json)
+    return run_command(car, _at_home(script), track, _at_home(out), speed_kmh, changes or [], json)
 
 
 @app.command
@@ -165,10 +173,28 @@ def _all_at_home(paths: Sequence[Path] | None) -> list[Path]:
     return [_at_home(path) for path in paths or []]
 
 
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Show each warning about the input once, without Python's file and line."""
+    usual, seen = warnings.showwarning, set()
+
+    def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if category is not InputWarning:
+            usual(message, category, *place, **more)
+        elif str(message) not in seen:
+            seen.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings(action="always", category=InputWarning):
+        warnings.showwarning = show
+        yield
+
+
 def dispatch(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
     try:
-        return app(list(arguments), exit_on_error=False, print_error=False) or 0
+        with _plain_warnings():
+            return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except UnusedCliTokensError as error:
         extra = " ".join(error.unused_tokens or ())
         message = f"unexpected {extra}. Only the car goes without a flag such as --bands or --out."

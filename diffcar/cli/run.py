@@ -1,5 +1,6 @@
 """`diffcar run`."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,14 +11,22 @@ from diffcar.formats.cars import read_car
 from diffcar.formats.files import find
 from diffcar.formats.scripts import read_script
 from diffcar.formats.traces import write_trace
+from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.runtime.playback import play
 from diffcar.world.model import World
+from diffcar.world.track import Track
 
 _SPEED = Dial(0.0, "km/h", (-500, 500), "Speed at the start")
 
 
 def run_command(
-    source: str, script_path: Path, out: Path, speed_kmh: float, flags: Sequence[str], as_json: bool
+    source: str,
+    script_path: Path,
+    track_source: str | None,
+    out: Path,
+    speed_kmh: float,
+    flags: Sequence[str],
+    as_json: bool,
 ) -> int:
     changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
     car, _ = read_car(car_path, changes.car)
@@ -25,11 +34,21 @@ def run_command(
     speed = _SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
     script = read_script(script_path, world.tick_hz)
     check_output(out, {"car": car_path, "script": script_path})
+    track = Track() if track_source is None else _track(find(track_source, "tracks"), out)
+    world = dataclasses.replace(world, terrain=track.terrain)
 
     use_cache()
     with output.waiting("Driving (the first run compiles)"):
-        write_trace(out, play(car, world, speed, script.inputs, script.ticks), world.tick_hz)
+        trace = play(car, world, speed, script.inputs, script.ticks, track.line)
+        write_trace(out, trace, world.tick_hz)
     seconds = script.ticks / world.tick_hz
     output.say(f"Saved {out}: {script.ticks} ticks, {seconds:g} s.")
     output.result({"ok": True, "out": str(out), "ticks": script.ticks, "time_s": seconds})
     return 0
+
+
+def _track(path: Path, out: Path) -> Track:
+    check_output(out, {"track": path})
+    for heightmap in heightmaps_of(path):
+        check_output(out, {"heightmap": heightmap})
+    return read_track(path)

@@ -12,7 +12,7 @@ from typing import Literal, TextIO
 from diffcar.base.errors import InputError, suggest
 
 Source = str | os.PathLike[str]
-Folder = Literal["cars", "bands", "fit"]
+Folder = Literal["cars", "bands", "fit", "tracks"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _MARKS = (
@@ -20,6 +20,10 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+
+
+class InputWarning(UserWarning):
+    """Input that can be used, but is probably not what was meant."""
 
 
 def bundled(folder: Folder) -> dict[str, Path]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from diffcar import terrain
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers import CORE
 from diffcar.formats.files import read_text
@@ -18,6 +19,7 @@ _KINDS = {
     "car": ({"chassis"}, "Give it first, as CAR."),
     "bands": (set(CORE), "Give it after --bands."),
 }
+_TRACK_PLACE = "Give it to `diffcar run` after --track."
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -60,9 +62,20 @@ def _explain(error: str, text: str) -> str:
 
 def check_kind(table: Mapping[str, Any], wanted: str) -> None:
     """Refuse a file that is plainly of another kind."""
-    kinds = [kind for kind, (keys, _) in _KINDS.items() if table.keys() & keys]
+    kinds = {kind: place for kind, (keys, place) in _KINDS.items() if table.keys() & keys}
+    if any(_is_of_track(key, value) for key, value in table.items()):
+        kinds = {"track": _TRACK_PLACE} | kinds
     if kinds and wanted not in kinds:
-        raise InputError(f"this is a {kinds[0]} file, not a {wanted} file. {_KINDS[kinds[0]][1]}")
+        kind, place = next(iter(kinds.items()))
+        raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")
+
+
+def _is_of_track(key: str, value: Any) -> bool:
+    # Not by the name alone: a bands file may call a maneuver `ramp` or `line`.
+    if isinstance(value, dict):
+        return (key == "line" and "points_m" in value) or (key == "heightfield" and "file" in value)
+    is_piece = key.capitalize() in terrain.__all__ and isinstance(value, list)
+    return is_piece or key == "surface"
 
 
 def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "") -> None:
