@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import jax.numpy as jnp
 import numpy as np
 
 from diffcar.base.dial import Dial
@@ -62,7 +63,7 @@ def read_heightmap(table: Mapping[str, Any], folder: Path, room: int = MAX_SAMPL
         if picture.dtype.kind == "u" and picture.itemsize <= 2:
             return _scaled(upward.T, options, path)
         _check_meters(picture, options)
-        return upward.T.astype(float)
+        return upward.T.astype(jnp.result_type(float), order="C")
 
 
 def _picture(path: Path, options: Options, room: int) -> np.ndarray:
@@ -197,7 +198,7 @@ def _scaled(samples: np.ndarray, options: Options, path: Path) -> np.ndarray:
             f"holds only 8 bits of height, so slopes become terraces of {height / 255:.3g} m "
             "that shake the car. Export it from its source with 16 bits.",
         )
-    return np.linspace(0, height, top + 1)[samples]
+    return np.linspace(0, height, top + 1).astype(jnp.result_type(float))[samples]
 
 
 def _was_8_bit(samples: np.ndarray) -> bool:

@@ -53,6 +53,8 @@ def _explain(error: str, text: str) -> str:
         fix = "Keep only one of the two."
     elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):
         fix = "Write numbers with a decimal point, and no commas."
+    elif "\\" in line and re.search("escape|hex", error, re.IGNORECASE):
+        fix = "Write a path with / in place of \\."
     elif re.search("[“”‘’]", line):  # noqa: RUF001
         fix = "Use straight quotes."
     else:

@@ -9,6 +9,7 @@ from typing import Any
 from diffcar import terrain
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
+from diffcar.base.safe import floats
 from diffcar.formats import heightmaps
 from diffcar.formats.files import Source, find
 from diffcar.formats.toml import check_keys, check_kind, read_toml
@@ -111,7 +112,7 @@ def _heightfield(table: Table, folder: Path, room: int) -> Heightfield:
     _check_keys(table, [*_settings(Heightfield), *heightmaps.KEYS])
     settings = {key: value for key, value in table.items() if key not in heightmaps.KEYS}
     Heightfield.check_keys(settings, "")
-    return Heightfield(heights_m=heightmaps.read_heightmap(table, folder, room), **settings)
+    return Heightfield(heights_m=floats(heightmaps.read_heightmap(table, folder, room)), **settings)
 
 
 def _check_keys(table: Table, known: list[str]) -> None:
@@ -135,7 +136,7 @@ def _surfaces(tables: Any) -> dict[str, Surface]:
 def _surface(given: Any, named: Mapping[str, Surface], place: str) -> Surface:
     if isinstance(given, str):
         if given.strip().lower() not in named:
-            raise InputError(f"unknown surface {given} at {place}. {suggest(given, named)}")
+            raise InputError(f"unknown surface {given!r} at {place}. {suggest(given, named)}")
         return named[given.strip().lower()]
     if not isinstance(given, dict):
         raise InputError(
