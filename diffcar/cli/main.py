@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import App, CycloptsError, Parameter, UnusedCliTokensError
+from cyclopts import App, CycloptsError, Parameter, Token, UnusedCliTokensError
 
 from diffcar.base.errors import InputError
 from diffcar.formats.files import InputWarning
@@ -164,6 +164,51 @@ def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = Fa
     return dials_command(car, changes or [], json)
 
 
+def _as_typed(_: type, tokens: Sequence[Token]) -> str:
+    # Otherwise the word "none" would mean that the flag was not given.
+    return tokens[0].value
+
+
+Text = Annotated[str | None, Parameter(converter=_as_typed)]
+bands_app = app.command(App(name="bands", help="Work on a bands file."))
+
+
+@bands_app.command
+def revise(
+    bands: str,
+    metric: str,
+    /,
+    *,
+    reason: str,
+    min: Text = None,
+    max: Text = None,
+    out: Path | None = None,
+    plugin: Plugins = None,
+    json: Json = False,
+) -> int:
+    """Change a band's limits, and keep the old ones in the file with the reason.
+
+    Parameters
+    ----------
+    bands
+        A bands file, or a bundled name with --out.
+    metric
+        The band, such as launch.time_s.
+    reason
+        Why it changes.
+    min
+        The new lower limit, or none for an open end.
+    max
+        The new upper limit, or none for an open end.
+    out
+        Where to save the bands. By default, over their file.
+    """
+    from diffcar.cli.bands import revise_command
+
+    limits, out = {"min": min, "max": max}, out and _at_home(out)
+    return revise_command(bands, metric, limits, reason, out, _all_at_home(plugin), json)
+
+
 def _at_home(path: Path) -> Path:
     # A shell leaves the ~ of --out=~/car.toml as it is.
     return Path(os.path.expanduser(path))
@@ -197,7 +242,10 @@ def dispatch(arguments: Sequence[str]) -> int:
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except UnusedCliTokensError as error:
         extra = " ".join(error.unused_tokens or ())
-        message = f"unexpected {extra}. Only the car goes without a flag such as --bands or --out."
+        fix = "Only the car goes without a flag such as --bands or --out."
+        if arguments[0] == "bands":
+            fix = "Write `bands revise BANDS METRIC`, and put the reason in quotes."
+        message = f"unexpected {extra}. {fix}"
     except CycloptsError as error:
         message = f"{error} See `diffcar --help`."
     except InputError as error:

@@ -51,6 +51,11 @@ def find(source: Source, folder: Folder, beside: Path = Path()) -> Path:
 
 def read_text(path: Path, limit_mb: float) -> str:
     """The text of a file as editors and spreadsheets save it, with plain line ends and spaces."""
+    text = read_verbatim(path, limit_mb)
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
+
+
+def read_verbatim(path: Path, limit_mb: float) -> str:
     limit = int(limit_mb * 1e6)
     try:
         with path.open("rb") as file:
@@ -66,7 +71,7 @@ def read_text(path: Path, limit_mb: float) -> str:
         text = content.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError("is not a text file. Save it as UTF-8 text.")
-    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\N{NO-BREAK SPACE}", " ")
+    return text
 
 
 def check_writable(path: Path) -> None:

@@ -1,0 +1,86 @@
+"""`diffcar bands revise`."""
+
+import datetime
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from diffcar.base.errors import InputError, located
+from diffcar.cli.common import Output, check_output
+from diffcar.formats.bands import read_bands
+from diffcar.formats.files import find, read_verbatim, writing
+from diffcar.formats.plugins import load_plugins
+from diffcar.formats.revisions import Limits, revised
+from diffcar.formats.toml import LIMIT_MB
+
+
+def revise_command(
+    source: str,
+    metric: str,
+    given: Mapping[str, str | None],
+    reason: str,
+    out: Path | None,
+    plugins: Sequence[Path],
+    as_json: bool,
+) -> int:
+    path, output, today = find(source, "bands"), Output(as_json), datetime.date.today()
+    limits = {key: _limit(key, text) for key, text in given.items() if text is not None}
+    if not limits:
+        raise InputError("there is nothing to change. Give --min, --max or both.")
+    # Bytes that are not UTF-8 reach us as surrogates, which cannot be saved.
+    reason = reason.encode(errors="replace").decode().strip()
+    if not any(letter.isprintable() and not letter.isspace() for letter in reason):
+        raise InputError("--reason is blank. Say why the band changes.")
+    target = _target(source, path, out, plugins)
+    kinds = load_plugins(plugins)
+    read_bands(path, kinds)
+    with located(path):
+        text = read_verbatim(path, LIMIT_MB)
+        revision = revised(re.sub(r"\r\n?", "\n", text), metric, limits, reason, today)
+
+    with writing(target) as file:
+        file.write(revision.text.replace("\n", "\r\n" if "\r\n" in text else "\n"))
+        file.flush()
+        try:
+            read_bands(Path(file.name), kinds)
+        except InputError as error:
+            problem = str(error).removeprefix(f"{file.name}: ")
+            raise InputError(f"{target} is not written: {problem}") from None
+    output.say(f"Saved {target}: {metric} was {_words(revision.old)}, now {_words(revision.new)}.")
+    result = {"ok": True, "out": str(target), "metric": metric, **revision.new}
+    output.result(result | {"old": revision.old, "reason": reason, "date": today.isoformat()})
+    return 0
+
+
+def _limit(key: str, text: str) -> float | None:
+    if text.strip().lower() == "none":
+        return None
+    try:
+        number = float(text.replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f"--{key} is {text!r}. Use a number such as 8.5, or none for an open end.")
+    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+
+
+def _target(source: str, path: Path, out: Path | None, plugins: Sequence[Path]) -> Path:
+    is_bundled = path != Path(os.path.expanduser(source))
+    if is_bundled and out is None:
+        raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
+    target = out or path
+    check_output(target, {"bundled bands": path if is_bundled else None})
+    for plugin in plugins:
+        check_output(target, {"plugin": plugin})
+    if os.path.exists(target) and not os.access(target, os.W_OK):
+        raise InputError(f"{target}: the file is read-only. Save a copy with --out FILE.")
+    return target
+
+
+def _words(limits: Limits) -> str:
+    low, high = limits["min"], limits["max"]
+    if low is None:
+        return f"at most {high}"
+    return f"at least {low}" if high is None else f"{low} to {high}"
