@@ -1,50 +1,58 @@
 """Autodiff gradients of every metric against central differences, over the log of the free dials.
 
-python -m benchmarks.gradients [--points 25] [--anywhere] [--float32]
+python -m benchmarks.gradients [--points 5] [--cars hatch ...] [--float32]
+
+It exits 1 unless 9 in 10 pairs of car and metric have a median cosine of 0.99, and the rest of 0.9.
 """
 
 import argparse
-import collections
-import dataclasses
+import sys
+from collections.abc import Mapping, Sequence
 
 import jax
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import CLASSES, anywhere, nearby, space_of
+from benchmarks.sampling import FLEET, nearby, space_of
 from diffcar.battery.bench import Bench
-from diffcar.car.paths import from_vector
+from diffcar.battery.maneuvers import CORE
+from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
+from diffcar.tuning.space import Space
 
 STEPS = (0.001, 0.02)
 # Below this, a metric does not move: the car has no wheelspin, or no overshoot.
 _FLAT = 1e-6
+_SPREAD = 0.1
 
 # By metric, a row per point: the cosine and the norm ratio at each step.
 Agreement = dict[str, list[np.ndarray]]
 
 
-def compare(name: str, rows: np.ndarray, assist: str = "usual") -> Agreement:
-    space, bands = space_of(name), diffcar.load_bands(name)
-    maneuvers = dict(bands.maneuvers)
-    maneuvers["launch"] = dataclasses.replace(maneuvers["launch"], assist=assist)
-    bench = Bench(from_vector(space.vector, space.shapes), bands.world, maneuvers)
+def compare(
+    space: Space,
+    maneuvers: Mapping[str, diffcar.Maneuver],
+    rows: np.ndarray,
+    steps: Sequence[float] = STEPS,
+) -> Agreement:
+    """At each row of dials, for each run that finishes there."""
+    bench = Bench(space.dials_given, diffcar.World(), maneuvers)
+    bench.prepare(slopes=True)
     free = np.eye(len(space.vector))[[space.all_paths.index(path) for path in space.bounds]]
-    metrics = [f"{key}.{metric}" for key, m in maneuvers.items() for metric in m.metrics]
-    found: Agreement = {metric: [] for metric in metrics}
-    for row in rows:
+    found: Agreement = {}
+    for row, values in zip(rows, bench.values(rows), strict=True):
         exact = bench.slopes(row, free * row)
-        differences = [
-            (bench.values(row * (1 + step * free)) - bench.values(row * (1 - step * free)))
-            / (2 * step)
-            for step in STEPS
-        ]
-        for metric in metrics:
-            column = bench.columns.index(metric)
-            if np.linalg.norm([exact[:, column], differences[0][:, column]]) > _FLAT:
-                found[metric].append(
-                    np.array([_agreement(exact[:, column], d[:, column]) for d in differences])
-                )
+        moved = np.concatenate([row * (1 + s * h * free) for h in steps for s in (1, -1)])
+        ends = bench.values(moved).reshape(len(steps), 2, len(free), -1)
+        differences = (ends[:, 0] - ends[:, 1]) / (2 * np.array(steps)[:, None, None])
+        for name, maneuver in maneuvers.items():
+            finished = values[bench.columns.index(f"{name}.shortfall")] <= 0
+            for key in (key for key, metric in maneuver.metrics.items() if not metric.count):
+                column = bench.columns.index(f"{name}.{key}")
+                ours, theirs = exact[:, column], differences[..., column]
+                points = found.setdefault(f"{name}.{key}", [])
+                if finished and np.linalg.norm([ours, theirs[0]]) > _FLAT:
+                    points.append(np.array([_agreement(ours, each) for each in theirs]))
     return found
 
 
@@ -59,44 +67,49 @@ def good_shares(points: list[np.ndarray]) -> np.ndarray:
     return np.mean((table[..., 0] > 0.95) & (np.abs(table[..., 1] - 1) <= 0.25), axis=0)
 
 
-def median_cosines(points: list[np.ndarray]) -> np.ndarray:
-    return np.median(np.array(points)[..., 0], axis=0)
+def median_cosine(points: list[np.ndarray]) -> float:
+    """At the first step."""
+    return float(np.median(np.array(points)[:, 0, 0]))
 
 
-def _line(label: str, by_car: dict[str, list[np.ndarray]]) -> str:
-    points = [point for found in by_car.values() for point in found]
-    if not points:
-        return f"| {label} | 0 | | | | |"
-    worst = np.min([median_cosines(found) for found in by_car.values() if found], axis=0)
-    cells = [*(f"{x:.4f}" for x in worst), *(f"{x:.1%}" for x in good_shares(points))]
-    return f"| {label} | {len(points)} | {' | '.join(cells)} |"
+def _around(name: str, points: int, seed: int) -> Agreement:
+    """As many points near the untuned car as near the tuned one."""
+    free = load_recipe(name).options.free
+    spaces = [space_of(car, free) for car in (name, f"{name}-tuned")]
+    rows = [nearby(space, points, 2 * seed + i, _SPREAD) for i, space in enumerate(spaces)]
+    return compare(spaces[0], diffcar.load_bands(name).maneuvers, np.concatenate(rows))
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=25)
+    parser.add_argument("--points", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--anywhere", action="store_true", help="the whole fit bounds, not ±20%%")
+    parser.add_argument("--cars", nargs="+", default=FLEET)
     parser.add_argument("--float32", action="store_true")
     options = parser.parse_args()
     jax.config.update("jax_enable_x64", not options.float32)
     cache.use_folder(cache.default_folder())
 
-    table: dict[str, dict[str, list[np.ndarray]]] = collections.defaultdict(dict)
-    sample = anywhere if options.anywhere else nearby
-    for index, name in enumerate(CLASSES):
-        rows = sample(space_of(name), options.points, 4 * options.seed + index)
-        for metric, points in compare(name, rows).items():
-            table[metric][name] = points
-        # Traction control leaves no wheelspin to differentiate.
-        table["launch.wheelspin_s on Sim"][name] = compare(name, rows, "sim")["launch.wheelspin_s"]
-
-    print("| Metric | Points | Worst car's median cosine, 0.1% | 2% | Good at 0.1% | at 2% |")
-    print("|---|---|---|---|---|---|")
-    for metric in sorted(table):
-        print(_line(f"`{metric}`", table[metric]))
-    print(_line("All", {c: [p for m in table.values() for p in m[c]] for c in CLASSES}))
+    seeds = {name: len(FLEET) * options.seed + FLEET.index(name) for name in options.cars}
+    cars = {name: _around(name, options.points, seed) for name, seed in seeds.items()}
+    print(f"| Metric | {' | '.join(cars)} |\n|---|{'---|' * len(cars)}")
+    medians, core, every = [], [], []
+    for metric in cars[options.cars[0]]:
+        each = [found[metric] for found in cars.values()]
+        cells = [f"{median_cosine(points):.3f}" if points else "" for points in each]
+        print(f"| `{metric}` | {' | '.join(cells)} |")
+        medians += [median_cosine(points) for points in each if points]
+        every += (pooled := [point for points in each for point in points])
+        core += pooled if metric.partition(".")[0] in CORE else []
+    share, least = np.mean(np.array(medians) >= 0.99), min(medians)
+    print(f"\nOf {len(medians)} pairs, {share:.1%} reach 0.99, and the least is {least:.3f}.")
+    for label, points in (("the whole battery", every), ("the core", core)):
+        fine, coarse = good_shares(points)
+        print(
+            f"Of {len(points)} points in {label}, {fine:.1%} are good at 0.1%, {coarse:.1%} at 2%."
+        )
+    return int(share < 0.9 or least < 0.9)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -1,19 +1,30 @@
 """Seeded random cars, for the benchmarks and the tests."""
 
+import dataclasses
+
 import numpy as np
 
 import diffcar
 from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS, assemble, from_vector
-from diffcar.tuning.space import Space
+from diffcar.formats.recipes import load_recipe
+from diffcar.tuning.fit import Fit
+from diffcar.tuning.space import Free, Space
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
+FLEET = (*CLASSES, "chase", "cop", "offroader")
 EVERY_FIT_DIAL = [name for name, spec in DIALS.items() if spec.fit]
 
 
-def space_of(name: str, free: list[str] | None = None) -> Space:
+def space_of(name: str, free: Free | None = None) -> Space:
     return Space(plain_dials(diffcar.load_car(name)), free)
+
+
+def by_recipe(name: str, car: diffcar.Car | None = None, **changes: object) -> diffcar.FitResult:
+    """A bundled class's fit, from its own car or another."""
+    options = dataclasses.replace(load_recipe(name).options, **changes)
+    return Fit(car or diffcar.load_car(name), diffcar.load_bands(name), options).run()
 
 
 def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarray:

@@ -1,5 +1,40 @@
-"""The maneuvers, to pass to `measure` with settings of your own: `Launch(to_kmh=50)`."""
+"""The maneuvers, to pass to `measure` with settings of your own: `Launch(to_kmh=50)`.
 
-from diffcar.battery.maneuvers import Brake, JTurn, Launch, Skidpad, StepSteer, TopSpeed
+`Custom`, `Metric` and `setting` are for writing another.
+"""
 
-__all__ = ["Brake", "JTurn", "Launch", "Skidpad", "StepSteer", "TopSpeed"]
+from diffcar.base.dial import setting
+from diffcar.battery.custom import Custom
+from diffcar.battery.maneuver import Metric
+from diffcar.battery.maneuvers import (
+    Brake,
+    Catch,
+    Course,
+    DragStrip,
+    DriftExit,
+    Drop,
+    Figure8,
+    HandbrakeTurn,
+    Hill,
+    JTurn,
+    Jump,
+    LaneChange,
+    Launch,
+    Liftoff,
+    Park,
+    PowerCorner,
+    Skidpad,
+    Slalom,
+    SpinRecovery,
+    StepSteer,
+    TopSpeed,
+    Wall,
+    Washboard,
+)  # fmt: skip
+
+__all__ = [
+    "Brake", "Catch", "Course", "Custom", "DragStrip", "DriftExit", "Drop", "Figure8",
+    "HandbrakeTurn", "Hill", "JTurn", "Jump", "LaneChange", "Launch", "Liftoff", "Metric", "Park",
+    "PowerCorner", "Skidpad", "Slalom", "SpinRecovery", "StepSteer", "TopSpeed", "Wall",
+    "Washboard", "setting",
+]  # fmt: skip

@@ -69,7 +69,7 @@ def first_zero(function: Callable[[Array], Array], like: Array, halvings: int = 
 
     def halve(bracket: Array, _: None) -> tuple[Array, None]:
         middle = bracket.mean(axis=0)
-        above = function(middle) > 0
+        above = lax.stop_gradient(function(middle)) > 0
         return jnp.where(jnp.stack([above, ~above]), middle, bracket), None
 
     whole = jnp.stack([jnp.zeros_like(like), jnp.ones_like(like)])

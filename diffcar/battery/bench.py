@@ -1,112 +1,137 @@
-"""The battery as two compiled programs over rows of dials: its values, and their derivatives.
+"""The battery over rows of numbers: its values, and their derivatives.
 
-Dials, settings and the world are arguments, so any car of the same structure reuses both.
+Each maneuver is a call of its own, on whichever core is free, so none waits for a longer one.
 """
 
 import os
-from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Collection, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from diffcar.base.safe import all_floats, floats
+from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.runner import run_battery
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, STATIC, assemble, from_vector, leaves
-from diffcar.runtime.program import Program
-from diffcar.world.model import World
+from diffcar.battery.programs import BATCH, DIRECTIONS, Driver
+from diffcar.world.model import NUMBERS, World
 
-# Cars, or directions, per call. One size for both programs lets them share a trace.
-BATCH = 16
-_USUAL = frozenset(name for name, spec in DIALS.items() if spec.free or spec.follows)
-
-Rows = dict[str, np.ndarray]
-
-
-class Setup(eqx.Module):
-    world: World
-    maneuvers: tuple[Maneuver, ...]
-
-
-@jax.jit
-def _values(cars: Car, setup: Setup) -> Array:
-    outcomes = run_battery(cars, setup.world, setup.maneuvers)
-    columns = []
-    for maneuver, outcome in zip(setup.maneuvers, outcomes, strict=True):
-        columns += [outcome.metrics[name] for name in maneuver.metrics]
-        columns += [outcome.shortfall, outcome.detour, floats(outcome.rolled)]
-    return jnp.stack(columns, axis=-1)
-
-
-def _slopes(cars: Car, directions: dict[str, Array], setup: Setup) -> Array:
-    # Forward mode, a lane per direction: it compiles in under half the time of reverse mode.
-    dials = leaves(cars)
-    moving = {name: dials[name] for name in directions}
-    return jax.jvp(lambda m: _values(assemble(dials | m), setup), (moving,), (directions,))[1]
-
-
-_VALUES, _SLOPES = Program(_values, light=True), Program(_slopes)
+Only = Collection[str] | None
 
 
 class Bench:
-    """Measures cars given as rows of `to_vector`. A result has an entry for each of `columns`.
+    """Measures cars. A result has an entry for each of `columns`: 0 where it was not asked for.
 
-    `moving` names the dials that derivatives will be asked for.
+    A row is a car's `to_vector`, and then, if they differ from those given here, the numbers of
+    the world and of each maneuver, which `extras` lists by path.
     """
 
     def __init__(
-        self,
-        like: Mapping[str, np.ndarray],
-        world: World,
-        maneuvers: Mapping[str, Maneuver],
-        moving: Collection[str] = (),
+        self, like: Mapping[str, np.ndarray], world: World, maneuvers: Mapping[str, Maneuver]
     ) -> None:
-        self._shapes = tuple(value.shape for value in like.values())
-        self._setup = all_floats(Setup(world, tuple(maneuvers.values())))
-        self._width = sum(value.size for value in like.values())
-        self._type = jax.dtypes.canonicalize_dtype(float)
-        # Fewer derivatives compile and run sooner, but each set is another program: so, two sets.
-        self._moving = _USUAL if _USUAL.issuperset(moving) else DIALS.keys() - STATIC
         self.maneuvers = dict(maneuvers)
-        self.columns = [
-            f"{name}.{column}"
+        self.waited_s = 0.0  # for programs to compile or load
+        self.extras = extras(world, maneuvers)
+        self.columns = [f"{name}.{key}" for name, m in maneuvers.items() for key in m._results()]
+        self._dials = sum(value.size for value in like.values())
+        slots = {path: self._dials + i for i, path in enumerate(self.extras)}
+        # A prelude takes its settings from the maneuver that it is run for.
+        self._chains = {
+            name: [
+                (Driver(m, like, world), [slots[f"{name}.{key}"] for key in m._numbers()])
+                for m in (maneuver._prelude(), maneuver)
+                if m
+            ]
             for name, maneuver in maneuvers.items()
-            for column in (*maneuver.metrics, "shortfall", "detour", "rolled")
-        ]
+        }
+        self._preludes = {type(m._prelude()) for m in maneuvers.values()}
 
-    def compile(self) -> None:
-        """Compile both programs now, side by side, and not one by one on first use."""
-        blank = self._lanes(np.zeros((BATCH, self._width)))
-        values = _VALUES.prepare(assemble(blank), self._setup)
-        _SLOPES.prepare(assemble(blank), self._tangents(blank), self._setup).result()
-        values.result()
+    def prepare(self, only: Only = None, *, slopes: bool = False) -> None:
+        """Start to compile in the background, so that several programs compile side by side."""
+        # The plain ground's programs hold the most pilots, and take longest.
+        for name in reversed(self._names(only)):
+            for driver, _ in self._chains[name]:
+                driver.prepare(slopes)
 
-    def values(self, cars: np.ndarray) -> np.ndarray:
-        return self._in_batches(_VALUES, lambda lanes: (assemble(lanes),), cars)
+    def wait(self, *, slopes: bool) -> None:
+        began = time.perf_counter()
+        for chain in self._chains.values():
+            for driver, _ in chain:
+                driver.wait(slopes)
+        self.waited_s += time.perf_counter() - began
 
-    def slopes(self, car: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """The derivative of every column along each direction, a row per direction."""
-        copies = assemble(self._lanes(np.tile(car, (BATCH, 1))))
-        return self._in_batches(_SLOPES, lambda lanes: (copies, self._tangents(lanes)), directions)
+    def on_plain_ground(self) -> set[str]:
+        return {name for name, chain in self._chains.items() if chain[-1][0].plain}
 
-    def _in_batches(
-        self, program: Program, arguments: Callable[[Rows], tuple[Any, ...]], rows: np.ndarray
-    ) -> np.ndarray:
-        padded = np.pad(rows, ((0, -len(rows) % BATCH), (0, 0)), mode="edge")
-        batches = padded.reshape(-1, BATCH, self._width)
-        calls = [program.bind(*arguments(self._lanes(batch)), self._setup) for batch in batches]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            results = list(pool.map(lambda call: np.asarray(call()[0]), calls))
-        return np.concatenate(results, dtype=float)[: len(rows)]
+    def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
+        padded = np.pad(self._whole(rows), ((0, -len(rows) % BATCH), (0, 0)), mode="edge")
+        batches = padded.reshape(-1, BATCH, padded.shape[1])
+        return self._run(batches, only, slopes=False).reshape(len(padded), -1)[: len(rows)]
 
-    def _lanes(self, rows: np.ndarray) -> Rows:
-        return from_vector(np.tile(rows.astype(self._type), (len(self.maneuvers), 1)), self._shapes)
+    def slopes(self, rows: np.ndarray, directions: np.ndarray, only: Only = None) -> np.ndarray:
+        """The derivative of every column along each direction, a row per direction.
 
-    def _tangents(self, lanes: Rows) -> Rows:
-        return {name: lanes[name] for name in self._moving}
+        It takes one row and its directions, or a stack of each.
+        """
+        if rows.ndim == 1:
+            return self.slopes(rows[None], directions[None], only)[0]
+        rows, (count, length, width) = self._whole(rows), directions.shape
+        along = np.pad(directions, ((0, 0), (0, -length % DIRECTIONS), (0, rows.shape[1] - width)))
+        along = along.reshape(-1, DIRECTIONS, rows.shape[1])
+        stacks = np.concatenate([np.repeat(rows, len(along) // count, 0)[:, None], along], axis=1)
+        found = self._run(stacks, only, slopes=True)[:, 1:]
+        return found.reshape(count, -1, len(self.columns))[:, :length]
+
+    def _run(self, batches: np.ndarray, only: Only, slopes: bool) -> np.ndarray:
+        self.prepare(only, slopes=slopes)
+        self.wait(slopes=slopes)
+
+        def run(driver: Driver, batch: np.ndarray, slots: list[int], before: Any) -> np.ndarray:
+            earlier = before.result() if before else batch[:, :0]
+            numbers = batch[:, : self._dials + len(NUMBERS)]
+            return driver.run(slopes, numbers, batch[:, slots], earlier)
+
+        results = np.zeros((*batches.shape[:2], len(self.columns)))
+        pool = ThreadPoolExecutor(os.cpu_count())
+        jobs: dict[Any, Future[np.ndarray]] = {}
+        last: dict[tuple[str, int], Future[np.ndarray]] = {}
+        try:
+            for name in self._names(only):
+                for index, batch in enumerate(batches):
+                    job = None
+                    for driver, slots in self._chains[name]:
+                        # A prelude is most often a run that was asked for anyway.
+                        kind = type(driver.maneuver)
+                        key = index, kind, batch[:, slots].tobytes(), kind in self._preludes or name
+                        if key not in jobs:
+                            jobs[key] = pool.submit(run, driver, batch, slots, job)
+                        job = last[name, index] = jobs[key]
+            for (name, index), job in last.items():
+                first, size = (
+                    self.columns.index(f"{name}.shortfall"),
+                    len(self.maneuvers[name]._results()),
+                )
+                results[index, :, first : first + size] = job.result()[:, :size]
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+        return results
+
+    def _names(self, only: Only) -> list[str]:
+        """The slow ones first, so that the cores end together."""
+        names = [name for name in self.maneuvers if only is None or name in only]
+        return sorted(names, key=lambda name: self._chains[name][-1][0].plain)
+
+    def _whole(self, rows: np.ndarray) -> np.ndarray:
+        rest = [value for value, _ in self.extras.values()][rows.shape[1] - self._dials :]
+        return np.concatenate([rows, np.tile(rest, (len(rows), 1))], axis=1)
+
+
+def extras(world: World, maneuvers: Mapping[str, Maneuver]) -> dict[str, tuple[float, Dial]]:
+    """The numbers of a run that are no part of the car, by path."""
+    owners = [("world", world, {key: declared(World)[key] for key in NUMBERS})]
+    owners += [(name, maneuver, maneuver._numbers()) for name, maneuver in maneuvers.items()]
+    return {
+        f"{name}.{key}": (plain(getattr(owner, key)), spec)
+        for name, owner, specs in owners
+        for key, spec in specs.items()
+    }

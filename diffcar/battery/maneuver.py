@@ -1,14 +1,16 @@
 """What a maneuver is: a settled start, a pilot that only produces inputs, and metrics."""
 
 import abc
+import copy
 import dataclasses
-from typing import ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import Settings, setting
+from diffcar.base.dial import Dial, Settings, declared, setting
 from diffcar.base.safe import Real
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
@@ -16,32 +18,65 @@ from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World
+from diffcar.world.terrain import Terrain
 
-# Named numbers that a pilot carries from tick to tick.
+# Named numbers that a pilot carries from tick to tick, or a maneuver from leg to leg.
 Memory = dict[str, Array]
+# The metrics, and the shortfall: 0 for a finished run, else how far it was from one.
+Score = tuple[dict[str, Array], Array]
 # A gear with this much speed in hand keeps the outer wheels clear of the limiter.
 CORNER_HEADROOM = 1.25
+# The height of the roof's unit normal, below which a car has rolled over.
+ROLLED = 0.3
+INPUTS = {"analog": 0.0, "binary": 1.0}
 
 
 @dataclasses.dataclass(frozen=True)
 class Metric:
+    """What a maneuver measures.
+
+    A `count` has no slope. So its score also has "NAME_margin", which is continuous, and passes 0
+    as the count leaves 0.
+    """
+
     unit: str
     meaning: str
+    count: bool = dataclasses.field(default=False, kw_only=True)
 
 
 class Entry(eqx.Module):
-    speed_m_per_s: Array
+    speed_m_per_s: Real
     memory: Memory = eqx.field(default_factory=dict)
     # It enters in the lowest gear that goes this many times as fast, and may hold that gear.
     headroom: Real = 1.0
     hold_gear: bool = eqx.field(default=False, static=True)
+    x_m: Real = 0.0
+    y_m: Real = 0.0
+    lift_m: Real = 0.0
+    yaw_rad: Real = 0.0
+    grade_pct: Real | None = None  # in place of the world's
+
+
+def input_setting(default: str) -> Any:
+    meaning = "Binary taps each input fully on and off, as a touch player does"
+    return setting(default, "", (0, 1), meaning, choices=INPUTS)
 
 
 class Maneuver(Settings):
-    """One test of the battery. Its settings are keyword arguments; its methods are private."""
+    """One test of the battery. Its settings are keyword arguments.
+
+    To add a metric, subclass one, extend `metrics`, and define `score`.
+    """
 
     kind: ClassVar[str]
     metrics: ClassVar[dict[str, Metric]]
+    # It is driven this many times in turn. Each leg gets the last one's score, with these extras.
+    _legs: ClassVar[int] = 1
+    _carried: ClassVar[tuple[str, ...]] = ()
+    # Whether a leg that rolls over is only a failed try.
+    _tries: ClassVar[bool] = False
+    # Whether it starts on the plain part of its own terrain, where a spawn is quicker to compile.
+    _starts_level: ClassVar[bool] = False
 
     assist: Real | str = setting(
         "usual",
@@ -50,21 +85,23 @@ class Maneuver(Settings):
         "Assist level for this run; the usual one is the car's own, but see jturn",
         choices={**LEVELS, "usual": -1.0},
     )
-    input: Real | str = setting(
-        "analog",
-        "",
-        (0, 1),
-        "Binary taps each input fully on and off, as a touch player does",
-        choices={"analog": 0.0, "binary": 1.0},
-    )
+    input: Real | str = input_setting("analog")
+
+    def score(self, trace: Observation) -> Mapping[str, Any]:
+        """Metrics of your own, from the trace's columns. The run's last row repeats to the end."""
+        return {}
+
+    def terrain(self) -> Terrain | None:
+        """Ground of its own, in place of the world's."""
+        return None
 
     @abc.abstractmethod
     def _seconds(self) -> float:
-        """The longest that the run lasts."""
+        """The longest that a leg lasts."""
 
     @abc.abstractmethod
-    def _start(self, rig: Rig, world: World) -> Entry:
-        """How the car enters."""
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        """How the car enters. `earlier` has the last leg's score, or zeros, and "leg", from 0."""
 
     @abc.abstractmethod
     def _pilot(
@@ -73,17 +110,19 @@ class Maneuver(Settings):
         """The next inputs, and the entries of the memory that change."""
 
     @abc.abstractmethod
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
-        """The metrics, and the shortfall: 0 for a finished run, else how far it was from one."""
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        """From the last memory, and the trace of `_record`."""
 
     @abc.abstractmethod
     def _why_unfinished(self) -> str:
         """What a shortfall means."""
 
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        """The signals that the score needs from every tick."""
+        return {}
+
     def _done(self, memory: Memory, seen: Observation) -> Array:
-        """Whether the metrics have all they need. Later rows of the trace must not change them."""
+        """Whether the metrics have all they need."""
         return jnp.zeros((), bool)
 
     def _detour(self, memory: Memory) -> Array:
@@ -93,3 +132,29 @@ class Maneuver(Settings):
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""
         return car.assists.level
+
+    def _prelude(self) -> "Maneuver | None":
+        """A maneuver to run first, whose score the first leg gets."""
+        return None
+
+    @classmethod
+    def _numbers(cls) -> dict[str, Dial]:
+        """The settings that are arguments of the compiled program."""
+        return {k: spec for k, spec in declared(cls).items() if "." not in k and not spec.static}
+
+    def _with(self, numbers: Any) -> Self:
+        """With these values of `_numbers`, unchecked."""
+        changed = copy.copy(self)
+        for index, name in enumerate(self._numbers()):
+            object.__setattr__(changed, name, numbers[index])
+        return changed
+
+    @classmethod
+    def _results(cls) -> tuple[str, ...]:
+        """The names of all that a leg gives."""
+        margins = (f"{name}_margin" for name, metric in cls.metrics.items() if metric.count)
+        return "shortfall", "detour", "rolled", *cls.metrics, *margins, *cls._carried
+
+
+def columns(seen: Observation, *names: str) -> Observation:
+    return {name: seen[name] for name in names}

@@ -1,15 +1,19 @@
 """`measure`: the battery as a differentiable function of a car."""
 
-from collections.abc import Mapping, Sequence
+import collections
+from collections.abc import Hashable, Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import CORE
-from diffcar.battery.runner import Outcome, run_battery
+from diffcar.base.safe import all_floats, floats
+from diffcar.battery.blame import is_builtin
+from diffcar.battery.loops import reversible
+from diffcar.battery.maneuver import Maneuver, Metric
+from diffcar.battery.maneuvers import KINDS
+from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import get_dial
 from diffcar.world.model import World
@@ -27,20 +31,51 @@ def measure(
     """
     if get_dial(car, "chassis.mass_kg").ndim:
         raise InputError("measure got stacked cars. Wrap it in jax.vmap.")
-    named = select(maneuvers)
-    outcomes = _measure(car, World() if world is None else world, tuple(named.values()))
-    results = {}
-    for (name, maneuver), outcome in zip(named.items(), outcomes, strict=True):
-        results |= {f"{name}.{metric}": outcome.metrics[metric] for metric in maneuver.metrics}
-        results[f"{name}.finished"] = outcome.shortfall <= 0
-    return results
+    named, groups = select(maneuvers), collections.defaultdict(list)
+    for name, maneuver in named.items():
+        groups[ground_key(maneuver)].append(name)
+    outcomes = {}
+    for names in groups.values():
+        found = _measure(car, world or World(), tuple(named[name] for name in names))
+        outcomes |= dict(zip(names, found, strict=True))
+    return {
+        f"{name}.{key}": outcomes[name][key]
+        for name, maneuver in named.items()
+        for key in (*maneuver.metrics, "finished")
+    }
 
 
 @jax.jit
-def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[Outcome]:
-    lanes = jax.tree.map(lambda dial: jnp.broadcast_to(dial, (len(maneuvers), *dial.shape)), car)
-    outcomes = run_battery(lanes, world, maneuvers)
-    return jax.tree.map(lambda values: values[0], outcomes)
+def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[dict[str, Array]]:
+    car, world, maneuvers = all_floats((car, world, maneuvers))
+    kinds, plan, ends = [], [], []
+    for maneuver in maneuvers:
+        chain = [m for m in (maneuver._prelude(), maneuver) if m]
+        legs = [(len(kinds) + i, leg) for i, m in enumerate(chain) for leg in range(m._legs)]
+        plan += [(*leg, index > 0) for index, leg in enumerate(legs)]
+        kinds += chain
+        ends.append(len(plan) - 1)
+    size, results = widths(kinds)
+    numbers = [[getattr(m, name) for name in m._numbers()] for m in kinds]
+    settings = floats([row + [0] * (size - len(row)) for row in numbers])
+
+    def advance(earlier: Array, planned: Array) -> tuple[Array, Array]:
+        which, number, follows = planned
+        leg = Leg(which, number, settings[which], jnp.where(follows, earlier, 0.0))
+        return (result := run_leg(car, world, kinds, leg, reversible)), result
+
+    table = lax.scan(advance, floats([0] * results), jnp.array(plan))[1]
+    rows = [
+        dict(zip(m._results(), table[i], strict=False))
+        for m, i in zip(maneuvers, ends, strict=True)
+    ]
+    return [row | {"finished": row["shortfall"] <= 0} for row in rows]
+
+
+def ground_key(maneuver: Maneuver) -> Hashable:
+    """The same for maneuvers that one program can run."""
+    numbers, structure = jax.tree.flatten(maneuver.terrain())
+    return id(maneuver) if any(map(jnp.ndim, numbers)) else structure
 
 
 def select(maneuvers: Selection) -> dict[str, Maneuver]:
@@ -49,18 +84,35 @@ def select(maneuvers: Selection) -> dict[str, Maneuver]:
     if isinstance(maneuvers, Mapping):
         named = {name: _maneuver(item) for name, item in maneuvers.items()}
     else:
-        listed = [_maneuver(item) for item in (CORE if maneuvers is None else maneuvers)]
+        listed = [_maneuver(item) for item in (KINDS if maneuvers is None else maneuvers)]
         named = {maneuver.kind: maneuver for maneuver in listed}
         if len(named) < len(listed):
             raise InputError('a maneuver is listed twice. Name each run: {"sprint": Launch(), …}.')
     if not named:
-        raise InputError(f"there is no maneuver to run. Use some of: {', '.join(CORE)}.")
+        raise InputError(f"there is no maneuver to run. Use some of: {', '.join(KINDS)}.")
     return named
 
 
 def _maneuver(item: str | Maneuver) -> Maneuver:
     if isinstance(item, Maneuver):
+        check_kind(type(item))
         return item
-    if not isinstance(item, str) or item not in CORE:
-        raise InputError(f"unknown maneuver {item}. {suggest(str(item), CORE)}")
-    return CORE[item]()
+    if not isinstance(item, str) or item not in KINDS:
+        raise InputError(f"unknown maneuver {item}. {suggest(str(item), KINDS)}")
+    return KINDS[item]()
+
+
+def check_kind(kind: type[Maneuver]) -> None:
+    """Refuse a subclass that does not say what it is and what it measures."""
+    name, metrics = getattr(kind, "kind", None), getattr(kind, "metrics", None)
+    if not (isinstance(name, str) and name.isidentifier()):
+        raise InputError(f'{kind.__name__} has no name. Add one word, such as kind = "coast".')
+    if not (isinstance(metrics, dict) and metrics) or not all(
+        isinstance(key, str) and key.isidentifier() and isinstance(metric, Metric)
+        for key, metric in metrics.items()
+    ):
+        example = 'metrics = {"distance_m": Metric("m", "Distance to rest")}'
+        raise InputError(f"{kind.__name__} has no metrics, or a faulty one. Write {example}.")
+    for key in metrics.keys() & {"shortfall", "detour", "rolled", "finished", *kind._numbers()}:
+        if not is_builtin(kind):
+            raise InputError(f"{kind.__name__}: the name {key} is taken. Rename that metric.")

@@ -6,33 +6,66 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, lerp
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
+from diffcar.battery.maneuver import Memory
+from diffcar.battery.signals import per_wheel, share_above
 from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import total
+from diffcar.physics.wheels import least, total
 from diffcar.world.model import World
+from diffcar.world.track import Spot
 
-_HANDS_PER_S = 15.0
+HANDS_PER_S = 15.0
 _FOOT_PER_S = 2.5
 # Road wheel angle per unit of yaw rate error.
 YAW_GAIN_S = 0.1
 _TAP_S = 0.2
+_RELEASE_S = 0.1
+# Following a line: a spring and damper toward it, and how far ahead its bend is read.
+SPRING_PER_S2 = 3.0
+DAMPER_PER_S = 3.0
+PREVIEW_S = 0.25
+_CRAWL_M_PER_S = 3.0
+# An oversteering car gets at least this share of a neutral one's steering.
+_LEAST_STEER_SHARE = 0.2
+_MOST_USED = 0.98
 
 
-def steer_to(rig: Rig, seen: Observation, angle_rad: Array) -> Array:
-    """The input that brings the wheels to an angle at the pilot's pace, whatever the car's lag."""
-    lock = at_least(rig.steering.lock_at(seen["speed_m_per_s"]), 1e-3)
+def senses(rig: Rig, world: World, seen: Observation) -> Observation:
+    """How the car would answer its controls now. Worked out here, it is compiled once for all."""
+    speed, revs = seen["speed_m_per_s"], seen["rpm"] * RAD_PER_S_PER_RPM
+    lock = at_least(rig.steering.lock_at(speed), 1e-3)
     rack = seen["steer_angle_deg"] * RAD_PER_DEG / lock
-    move = (angle_rad / lock - rack) * -jnp.expm1(-_HANDS_PER_S * rig.tick_s)
-    return clip(rig.steering.input_for(rack, move, seen["speed_m_per_s"]), -1.0)
+    hands = -jnp.expm1(-HANDS_PER_S * rig.tick_s)
+    gearing = in_gear(rig.gearbox.ratios, seen["gear"]) / rig.tire.radius_m
+    closed = -rig.engine.braking_nms * revs * gearing
+    opened = rig.engine.torque_nm(revs) * gearing * rig.arcade.boost_at(speed)
+    limits = side_limits(rig, world, speed)
+    return {
+        "lock_rad": lock,
+        "rack": rack,
+        "left_gain": hands / rig.steering.gain_toward(1.0, rack, speed),
+        "right_gain": hands / rig.steering.gain_toward(-1.0, rack, speed),
+        "coasting_n": road_load_n(rig, world, speed) - closed,
+        "throttle_n": at_least(opened - closed, 1.0),
+        "front_limit": limits[0],
+        "rear_limit": limits[2],
+    }
 
 
-def hold_lane(rig: Rig, seen: Observation) -> Array:
+def steer_to(seen: Observation, angle_rad: Array) -> Array:
+    """The input that brings the wheels to an angle at the pilot's pace, whatever the car's lag."""
+    move = angle_rad / seen["lock_rad"] - seen["rack"]
+    gain = jnp.where(move < 0, seen["right_gain"], seen["left_gain"])
+    return clip(seen["rack"] + move * gain, -1.0)
+
+
+def hold_lane(seen: Observation) -> Array:
     """Countersteer, so that rounding error cannot grow into a spin on a straight."""
-    return steer_to(rig, seen, -YAW_GAIN_S * RAD_PER_DEG * seen["yaw_rate_deg_per_s"])
+    return steer_to(seen, -YAW_GAIN_S * RAD_PER_DEG * seen["yaw_rate_deg_per_s"])
 
 
 def normal_load_n(rig: Rig, world: World, speed: Array) -> Array:
@@ -48,14 +81,20 @@ def road_load_n(rig: Rig, world: World, speed: Array) -> Array:
     return air + climb + rig.tire.rolling_resistance * normal_load_n(rig, world, speed)
 
 
-def hold_speed(rig: Rig, world: World, seen: Observation, target: Array) -> Array:
+def hold_speed(rig: Rig, seen: Observation, target: Real) -> Array:
     """The throttle that closes on a speed at the same pace in any car and gear."""
-    speed, revs = seen["speed_m_per_s"], seen["rpm"] * RAD_PER_S_PER_RPM
-    wanted = road_load_n(rig, world, speed) + _FOOT_PER_S * rig.chassis.mass_kg * (target - speed)
-    gearing = in_gear(rig.gearbox.ratios, seen["gear"]) / rig.tire.radius_m
-    closed = -rig.engine.braking_nms * revs * gearing
-    opened = rig.engine.torque_nm(revs) * gearing * rig.arcade.boost_at(speed)
-    return clip((wanted - closed) / at_least(opened - closed, 1.0))
+    return clip(_wanted_n(rig, seen, target) / seen["throttle_n"])
+
+
+def brake_to(rig: Rig, seen: Observation, target: Real) -> Array:
+    """The brake that does the same."""
+    pedal_n = at_least(total(rig.brakes.pedal_nm), 1.0) / rig.tire.radius_m
+    return clip(-_wanted_n(rig, seen, target) / pedal_n)
+
+
+def _wanted_n(rig: Rig, seen: Observation, target: Real) -> Array:
+    lacking = target - seen["speed_m_per_s"]
+    return seen["coasting_n"] + _FOOT_PER_S * rig.chassis.mass_kg * lacking
 
 
 def side_grip(rig: Rig, world: World) -> Array:
@@ -63,6 +102,11 @@ def side_grip(rig: Rig, world: World) -> Array:
     tire = rig.tire
     load = 4 * rig.chassis.weight_share * tire.quarter_weight_n
     return once(at_least(tire.most_grip(tire.lateral, load) * world.friction, 0.01))
+
+
+def tap_begins(time_s: Array, dt: float) -> Array:
+    """Whether the next tick is the first of a tap."""
+    return (time_s + dt / 2) % _TAP_S < dt
 
 
 def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
@@ -80,3 +124,79 @@ def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
 
     analog = ("throttle", "brake", "steer", "handbrake")
     return dataclasses.replace(inputs, **{name: tap(getattr(inputs, name)) for name in analog})
+
+
+def side_limits(rig: Rig, world: World, speed: Array) -> Array:
+    """The most side acceleration that each wheel's axle holds."""
+    load = at_least(normal_load_n(rig, world, speed) / rig.chassis.mass_kg, 0.1)
+    return side_grip(rig, world) * load
+
+
+def slip_per_turning(rig: Rig, limits: Array, turning: Array) -> Array:
+    """Each wheel's slip angle over this side acceleration, read backward from its parabola."""
+    used = at_most(jnp.abs(turning) / limits, _MOST_USED)
+    return once(rig.tire.lateral.peak_slip / (limits * (1 + jnp.sqrt(1 - used))))
+
+
+def axle_limits(seen: Observation) -> Array:
+    return jnp.stack([seen["front_limit"], seen["rear_limit"]])
+
+
+def turn_angle_rad(rig: Rig, limits: Array, speed: Array, turning: Array) -> Array:
+    """The front wheels' angle for a steady side acceleration, by the bicycle model."""
+    slips = slip_per_turning(rig, limits, turning)
+    neutral = rig.chassis.wheelbase_m() / speed**2
+    angle = turning * at_least(neutral + slips[0] - slips[-1], _LEAST_STEER_SHARE * neutral)
+    return angle / (1 - rig.steering.wheel_share[2])
+
+
+def drift_m_per_s(seen: Observation, heading_rad: Real) -> Array:
+    """Speed to the left of a heading."""
+    course = (seen["yaw_deg"] + seen["sideslip_deg"]) * RAD_PER_DEG
+    return seen["speed_m_per_s"] * jnp.sin(course - heading_rad)
+
+
+def follow(rig: Rig, seen: Observation, here: Spot, curvature: Array) -> tuple[Array, Array, Array]:
+    """The steering that keeps to a line, and how far the car is along it from `here`, and off it.
+
+    The `curvature` is the line's a moment ahead.
+    """
+    speed = at_least(seen["speed_m_per_s"], _CRAWL_M_PER_S)
+    sin, cos = jnp.sin(here.heading_rad), jnp.cos(here.heading_rad)
+    x, y = seen["x_m"] - here.x_m, seen["y_m"] - here.y_m
+    along, off = once((x * cos + y * sin, y * cos - x * sin))
+    pull = SPRING_PER_S2 * off + DAMPER_PER_S * drift_m_per_s(seen, here.heading_rad)
+    turning = once(speed**2 * curvature - pull)
+    error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
+    angle = turn_angle_rad(rig, axle_limits(seen), speed, turning) + YAW_GAIN_S * error
+    return steer_to(seen, angle), along, off
+
+
+def until(time_s: float, rig: Rig, seen: Observation) -> Array:
+    """The share of the next tick that lies before a time."""
+    return clip((time_s - seen["time_s"]) / rig.tick_s)
+
+
+def swing_memory() -> Memory:
+    return {"most_deg": floats(0), "past_s": floats(0)}
+
+
+def swing(rig: Rig, memory: Memory, seen: Observation, turn_deg: Real) -> Memory:
+    """The most that the car has turned, and the time since that passed an angle."""
+    most = at_least(memory["most_deg"], seen["yaw_deg"])
+    past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, turn_deg, 0.01)
+    return once({"most_deg": most, "past_s": past})
+
+
+def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
+    """From 0 to 1. A sharp change of input would leave the gradient blind to its timing."""
+    return smoothstep(past_s / fade_s)
+
+
+def short_of(memory: Memory, turn_deg: Real) -> Array:
+    return at_least(1 - memory["most_deg"] / turn_deg, 0.0)
+
+
+def driven_slip(rig: Rig, seen: Observation) -> Array:
+    """The largest slip ratio of a driven wheel."""
+    return -least(jnp.where(rig.differential.share > 0, -per_wheel(seen, "slip_ratio_{}"), 0.0))

@@ -1,7 +1,7 @@
-"""Every maneuver on every car, in one loop over one trace of the step.
+"""One leg of any of several maneuvers, on one trace of the step.
 
-A lane is one car in one maneuver. Lanes lie on the last axis, maneuver by maneuver, and only
-the pilots and the metrics see their own slice.
+A number picks the maneuver at run time. So one program serves them all, and a leg lasts only as
+long as it needs. It drives one car, or several in lanes on the last axis of every array.
 """
 
 import dataclasses
@@ -15,151 +15,217 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from diffcar.base.errors import InputError
 from diffcar.base.fusion import once
-from diffcar.base.safe import Tree, all_floats, at_least, floats
+from diffcar.base.lanes import each_lane, each_lane_in
+from diffcar.base.safe import at_least, floats, pick
 from diffcar.base.vectors import Vec3
-from diffcar.battery.maneuver import Maneuver, Memory
-from diffcar.battery.pilot import side_grip, tapped
+from diffcar.battery.blame import blamed_on, is_builtin
+from diffcar.battery.loops import Loop
+from diffcar.battery.maneuver import ROLLED, Maneuver, Memory, columns
+from diffcar.battery.pilot import senses, side_grip, tapped
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
-from diffcar.physics.gearbox import is_direct
-from diffcar.physics.observe import Observation, read
+from diffcar.physics.gearbox import GearState, is_direct
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import COLUMNS, Observation, read
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
 from diffcar.physics.wheels import total
-from diffcar.world.model import World
+from diffcar.world.model import World, changed
+from diffcar.world.terrain import Plane
 
-# The height of the roof's unit normal, below which a car has rolled over.
-_ROLLED = 0.3
-_STRETCH_TICKS = 50
+_CONTROLS = ("throttle", "brake", "steer", "handbrake", "selector")
+# Marks the columns that are recorded for a user's own `score`.
+_OWN = "own "
 
 
-class Outcome(eqx.Module):
-    """One maneuver's result, with an entry per car."""
-
-    metrics: dict[str, Array]
-    shortfall: Array  # 0 if it finished; else it falls as the car comes closer to finishing
-    detour: Array  # the same, but 0 only if it finished the direct way
-    rolled: Array
+class Leg(eqx.Module):
+    which: Array  # the index of its maneuver
+    number: Array  # from 0
+    settings: Array  # that maneuver's `_numbers`, padded
+    earlier: Array  # the result of the leg before, or zeros
 
 
 class _Run(eqx.Module):
     state: State
-    memories: list[Memory]
+    memory: Array
+    row: Array
     live: Array
     rolled: Array
 
 
-def run_battery(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> list[Outcome]:
-    """The outcome of each maneuver, for cars stacked on a leading axis, one for each lane."""
-    cars, world, maneuvers = all_floats((cars, world, tuple(maneuvers)))
-    count = len(cars.chassis.mass_kg) // len(maneuvers)
-    ticks = [math.ceil(maneuver._seconds() * world.tick_hz) + 1 for maneuver in maneuvers]
+def widths(kinds: Sequence[Maneuver]) -> tuple[int, int]:
+    """How many settings a leg of these has, and how many results."""
+    return max(len(m._numbers()) for m in kinds), max(len(m._results()) for m in kinds)
 
-    def split(tree: Tree) -> list[Tree]:
-        bounds = [slice(i * count, (i + 1) * count) for i in range(len(maneuvers))]
-        return [jax.tree.map(lambda x, at=at: x[..., at], tree) for at in bounds]
 
-    rig = _lane_rigs(cars, world, maneuvers)
-    rigs = split(rig)
-    entries = [_over(m._start, -1, None)(r, world) for m, r in zip(maneuvers, rigs, strict=True)]
-    speeds, headroom = once(_join([(e.speed_m_per_s, floats(e.headroom)) for e in entries]))
-    held = jnp.repeat(jnp.array([entry.hold_gear for entry in entries]), count)
-    gears = rig.gearbox.settled(speeds, speeds * headroom, held)
-    zero = floats(0)
-    state = _over(settle, -1, None, -1, None, None)(rig, world, gears, Vec3(zero, zero, zero), zero)
-    binary = jnp.repeat(jnp.stack([floats(m.input) for m in maneuvers]), count)
+def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop) -> Array:
+    """The `_results` of the leg, padded. All the kinds have the same ground."""
+    like = car.chassis.mass_kg
 
-    def advance(run: _Run) -> tuple[_Run, list[Observation]]:
-        seen = once(read(rig, run.state))
-        over = run.state.ticks >= jnp.repeat(floats(ticks), count)
-        live = run.live & ~over
-        views, wishes, memories, done = split(seen), [], [], []
-        lanes = zip(maneuvers, rigs, run.memories, views, split(live), strict=True)
-        for m, r, memory, view, keep in lanes:
-            inputs, changes = _over(m._pilot, -1, None, -1, -1)(r, world, memory, view)
-            wishes.append(inputs)
-            # A lane drives on until the last is done, but nothing of that is kept.
-            memories.append(memory | {k: jnp.where(keep, v, memory[k]) for k, v in changes.items()})
-            done.append(_over(m._done, -1, -1)(memory, view))
-        inputs = tapped(once(_join(wishes)), binary, seen["time_s"], rig.tick_s)
-        rolled = run.rolled | (live & (run.state.body.orientation.frame().up.z < _ROLLED))
+    def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
+        def branch(kind: Maneuver, *own: Any) -> Any:
+            with blamed_on(type(kind)):
+                return work(kind, *own)
+
+        branches = [functools.partial(branch, *own) for own in zip(kinds, *each, strict=True)]
+        return lax.switch(leg.which, branches)
+
+    def terrain_of(kind: Maneuver) -> Any:
+        terrain = kind._with(leg.settings).terrain()
+        return jax.tree.map(lambda number: jnp.broadcast_to(number, like.shape), terrain)
+
+    with blamed_on(type(kinds[0])):
+        terrain = kinds[0]._with(leg.settings).terrain()
+    terrain = terrain and (terrain if len(kinds) == 1 else choose(terrain_of))
+    world = changed(world, terrain=(terrain or world.terrain)._solved())
+    level = choose(lambda m: each_lane(_level(m), like)(car, leg.settings))
+    rig = each_lane_in(_rig, like, world)(car, level)
+
+    starts = [jax.jit(each_lane_in(_start(m, leg.number), like, world)) for m in kinds]
+    names = [list(jax.eval_shape(f, rig, leg.settings, leg.earlier)[1]) for f in starts]
+    slots = max(1, *map(len, names))
+
+    def start(_: Maneuver, begin: Callable[..., Any], keys: list[str]) -> tuple[Array, Array]:
+        entry, memory = begin(rig, leg.settings, leg.earlier)
+        return entry, _packed([memory[key] for key in keys], slots, like)
+
+    entry, memory = choose(start, starts, names)
+    speed, headroom, held, x, y, lift, yaw, grade = once(tuple(entry))
+    world = changed(world, grade_pct=grade)
+    gears = rig.gearbox.settled(speed, speed * headroom, held > 0)
+    plain = all(m._starts_level and is_builtin(type(m)) for m in kinds)
+    state = each_lane_in(_settle, like, changed(world, terrain=Plane()) if plain else world)(
+        rig, gears, Vec3(x, y, lift), yaw
+    )
+
+    seen = jax.eval_shape(_seen, rig, world, state)
+    records = [each_lane(functools.partial(_record, m), like) for m in kinds]
+    signals = [list(jax.eval_shape(f, rig, leg.settings, seen)) for f in records]
+    width = max(1, *map(len, signals))
+    ticks = [math.ceil(m._seconds() * world.tick_hz) + 1 for m in kinds]
+    rows = max(count if keys else 1 for count, keys in zip(ticks, signals, strict=True))
+    binary = leg.settings[list(Maneuver._numbers()).index("input")]
+
+    def advance(run: _Run) -> _Run:
+        seen = once(_seen(rig, world, run.state))
+
+        def steer(
+            m: Maneuver, keys: list[str], record: Callable[..., Any], wanted: list[str]
+        ) -> Any:
+            memory = dict(zip(keys, run.memory, strict=False))
+            pilot = each_lane_in(functools.partial(_pilot, m), like, world)
+            controls, memory, done = pilot(rig, leg.settings, memory, seen)
+            row = record(rig, leg.settings, seen)
+            memory, row = [memory[key] for key in keys], [row[key] for key in wanted]
+            return controls, _packed(memory, slots, like), _packed(row, width, like), done
+
+        controls, memory, row, done = choose(steer, names, records, signals)
+        memory, row = pick(run.live, (memory, row), (run.memory, run.row))
+        inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
+        inputs = jax.tree.map(lambda value: jnp.broadcast_to(value, like.shape), inputs)
+        inputs = tapped(inputs, binary, seen["time_s"], rig.tick_s)
+        rolled = run.rolled | (run.live & (seen["upright"] < ROLLED))
+        live = run.live & ~done & ~rolled & (run.state.ticks + 1 < floats(ticks)[leg.which])
         state = tick(rig, world, run.state, inputs, unflips=False)
-        # A rollover ends the run. The tumble is chaotic, and its gradient would overflow.
-        body = jax.tree.map(functools.partial(jnp.where, rolled), run.state.body, state.body)
-        state = dataclasses.replace(state, body=body)
-        return _Run(state, memories, live & ~_join(done), rolled), views
+        # A lane that is done stays put. A tumble is chaotic, and its gradient would overflow.
+        state = dataclasses.replace(state, body=pick(live, state.body, run.state.body))
+        return _Run(state, memory, row, live, rolled)
 
-    live = jnp.ones(speeds.shape, bool)
-    run, traces = _drive(advance, _Run(state, [e.memory for e in entries], live, ~live), max(ticks))
-    parts = zip(maneuvers, rigs, run.memories, traces, split(run.rolled), ticks, strict=True)
-    return [
-        _over(functools.partial(_outcome, m, world, end), -1, -1, -1, -1)(r, memory, rows, rolled)
-        for m, r, memory, rows, rolled, end in parts
-    ]
+    live = jnp.ones(like.shape, bool)
+    run = _Run(state, memory, _packed([], width, like), live, ~live)
+    run, trace = loop(advance, run, max(ticks), rows)
 
+    def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
+        memory = dict(zip(keys, run.memory, strict=False))
+        recorded = {key: trace[:count, index] for index, key in enumerate(wanted)}
+        outcome = each_lane_in(functools.partial(_outcome, m), like, world)
+        results = outcome(rig, leg.settings, leg.earlier, memory, recorded, run.rolled)
+        return _packed(results, len(leg.earlier), like)
 
-def _drive(
-    advance: Callable[[_Run], tuple[_Run, list[Observation]]], run: _Run, ticks: int
-) -> tuple[_Run, list[Observation]]:
-    """Advance until no lane is live. The rest of each trace is zeros, and unread columns
-    are compiled away.
-
-    A `while_loop` has no reverse derivative, so this is a scan that skips whole stretches.
-    """
-    # Going backward, recomputing a tick is faster than storing all that is in it.
-    recomputed = jax.checkpoint(lambda run, _: advance(run), prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
-
-    @jax.jit
-    def go(run: _Run) -> tuple[_Run, list[Observation]]:
-        return lax.scan(recomputed, run, length=_STRETCH_TICKS)
-
-    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(go, run)[1])
-
-    @functools.partial(jax.checkpoint, prevent_cse=False)  # pyright: ignore[reportPrivateImportUsage]
-    def stretch(run: _Run, _: None) -> tuple[_Run, list[Observation]]:
-        return lax.cond(run.live.any(), go, lambda run: (run, blank), run)
-
-    run, traces = lax.scan(stretch, run, length=math.ceil(ticks / _STRETCH_TICKS))
-    return run, jax.tree.map(lambda rows: rows.reshape(-1, rows.shape[-1]), traces)
+    return choose(score, names, signals, ticks)
 
 
-def _lane_rigs(cars: Car, world: World, maneuvers: Sequence[Maneuver]) -> Rig:
-    def level(index: int, maneuver: Maneuver) -> Array:
-        usual = jax.vmap(maneuver._usual_level)(cars).reshape(len(maneuvers), -1)[index]
-        return jnp.where(floats(maneuver.assist) < 0, usual, floats(maneuver.assist))
+def _level(kind: Maneuver) -> Callable[[Car, Array], Array]:
+    def level(car: Car, settings: Array) -> Array:
+        asked = floats(kind._with(settings).assist)
+        return jnp.where(asked < 0, kind._usual_level(car), asked)
 
-    levels = _join([level(index, maneuver) for index, maneuver in enumerate(maneuvers)])
+    return level
+
+
+def _rig(world: World, car: Car, level: Array) -> Rig:
     # The pilot has a foot for each pedal, and leaves the shifting to the car.
-    mode = jnp.where(is_direct(cars), cars.gearbox.mode, MODES["automatic"])
-    changes = {"assists.level": levels, "gearbox.mode": mode, "pedals.mapping": "separate"}
-    return _over(rig_for, 0, None)(set_dials(cars, changes), world)
+    mode = jnp.where(is_direct(car), car.gearbox.mode, MODES["automatic"])
+    changes = {"assists.level": level, "gearbox.mode": mode, "pedals.mapping": "separate"}
+    return rig_for(set_dials(car, changes), world)
+
+
+def _start(kind: Maneuver, number: Array) -> Callable[..., tuple[Array, Memory]]:
+    def start(world: World, rig: Rig, settings: Array, earlier: Array) -> tuple[Array, Memory]:
+        m = kind._with(settings)
+        before = dict(zip((m._prelude() or m)._results(), earlier, strict=False))
+        at = m._start(rig, world, before | {"leg": number})
+        grade = world.grade_pct if at.grade_pct is None else at.grade_pct
+        entry = at.speed_m_per_s, at.headroom, at.hold_gear, at.x_m, at.y_m, at.lift_m, at.yaw_rad
+        return floats([*entry, grade]), jax.tree.map(floats, at.memory)
+
+    return start
+
+
+def _settle(world: World, rig: Rig, gears: GearState, place: Vec3, yaw: Array) -> State:
+    return settle(rig, world, gears, place, yaw)
+
+
+def _seen(rig: Rig, world: World, state: State) -> Observation:
+    seen = read(rig, state)
+    return seen | senses(rig, world, seen) | {"upright": state.body.orientation.frame().up.z}
+
+
+def _pilot(
+    kind: Maneuver, world: World, rig: Rig, settings: Array, memory: Memory, seen: Observation
+) -> tuple[Array, Memory, Array]:
+    m = kind._with(settings)
+    inputs, changes = m._pilot(rig, world, memory, seen)
+    controls = jnp.stack([getattr(inputs, name) for name in _CONTROLS])
+    return controls, memory | changes, m._done(memory, seen)
+
+
+def _record(kind: Maneuver, rig: Rig, settings: Array, seen: Observation) -> Observation:
+    own = {} if type(kind).score is Maneuver.score else columns(seen, *COLUMNS)
+    return kind._with(settings)._record(rig, seen) | {_OWN + k: v for k, v in own.items()}
 
 
 def _outcome(
-    maneuver: Maneuver,
+    kind: Maneuver,
     world: World,
-    ticks: int,
     rig: Rig,
+    settings: Array,
+    earlier: Array,
     memory: Memory,
     trace: Observation,
     rolled: Array,
-) -> Outcome:
-    metrics, shortfall = maneuver._score(rig, memory, {k: v[:ticks] for k, v in trace.items()})
-    # What happens after a rollover says nothing of its cure. Grip over the tipping point does.
-    grip = total(side_grip(rig, world)) / 4
-    tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
-    detour = at_least(shortfall, maneuver._detour(memory))
-    shortfall, detour = (jnp.where(rolled, tipping, x) for x in (shortfall, detour))
-    return Outcome(metrics, shortfall, detour, rolled)
+) -> list[Array]:
+    m = kind._with(settings)
+    metrics, shortfall = m._score(rig, memory, trace)
+    metrics |= m.score({k.removeprefix(_OWN): v for k, v in trace.items() if k.startswith(_OWN)})
+    detour = at_least(shortfall, m._detour(memory))
+    if not m._tries:
+        # What happens after a rollover says nothing of its cure. Grip over the tipping point does.
+        grip = total(side_grip(rig, world)) / 4
+        tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
+        shortfall, detour = (jnp.where(rolled, tipping, x) for x in (shortfall, detour))
+    failures = [shortfall, detour, floats(rolled & (not m._tries))]
+    if m._legs > 1:
+        failures = [now + before for now, before in zip(failures, earlier, strict=False)]
+    for name in m._results()[len(failures) :]:
+        if name not in metrics or jnp.shape(metrics[name]):
+            raise InputError(f'score gave no single number for "{name}". Return one in its dict.')
+    return [*failures, *(floats(metrics[name]) for name in m._results()[len(failures) :])]
 
 
-def _over(function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:
-    """A function of one lane, as a function of many."""
-    return jax.vmap(lambda *args: function(*args), in_axes=axes, out_axes=-1)
-
-
-def _join(parts: Sequence[Tree]) -> Tree:
-    return jax.tree.map(lambda *lanes: jnp.concatenate(lanes, axis=-1), *parts)
+def _packed(values: Sequence[Array], size: int, like: Array) -> Array:
+    return jnp.stack([*values, *[jnp.zeros_like(like)] * (size - len(values))])

@@ -1,10 +1,16 @@
 """Reading events from a trace, between its ticks."""
 
+from collections.abc import Mapping
+
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, clip, lerp
+from diffcar.physics.wheels import WHEELS
+
+# In shares of the level.
+_CALM_BLUR = 0.4
 
 
 def first_reaching(signal: Array, level: Real) -> Array:
@@ -19,7 +25,7 @@ def first_reaching(signal: Array, level: Real) -> Array:
 
 def value_at(signal: Array, moment: Array) -> Array:
     before = jnp.clip(jnp.floor(moment).astype(int), 0, len(signal) - 2)
-    return lerp(signal[before], signal[before + 1], moment - before)
+    return lerp(signal[before], signal[before + 1], clip(moment - before))
 
 
 def sum_until(per_tick: Array, moment: Array) -> Array:
@@ -31,3 +37,23 @@ def sum_until(per_tick: Array, moment: Array) -> Array:
 def share_above(start: Array, end: Array, level: Real, blur: Real) -> Array:
     """The share of a tick that a signal spends above a level, blurred so that it is continuous."""
     return clip(0.5 + ((start + end) / 2 - level) / jnp.sqrt((end - start) ** 2 + blur**2))
+
+
+def calm_after(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Array]:
+    """The ticks from a moment until a size stays under a level, and how far over it that ends.
+
+    A swing near the level counts in part, or the time would leap as that swing died away.
+    """
+
+    def back(most: Array, now: Array) -> tuple[Array, Array]:
+        return (most := at_least(most, now)), most
+
+    size = once(size / level)
+    ahead = lax.scan(back, size[-1], size, reverse=True)[1]
+    last = share_above(ahead[:-1], ahead[1:], 1.0, _CALM_BLUR).sum()
+    return at_least(last - moment, 0.0), at_least(size[-1] - 1 + _CALM_BLUR / 2, 0.0)
+
+
+def per_wheel(seen: Mapping[str, Array], pattern: str) -> Array:
+    """One per-wheel column, with the wheels on a first axis."""
+    return jnp.stack([seen[pattern.format(wheel)] for wheel in WHEELS])

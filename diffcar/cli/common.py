@@ -14,10 +14,12 @@ from rich.console import Console, RenderableType
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
-from diffcar.formats.bands import changed_world, read_bands
+from diffcar.car.paths import DIALS
+from diffcar.formats.bands import changed_world, read_bands, usual_runs
 from diffcar.formats.files import check_writable, same_file
+from diffcar.formats.plugins import Kinds
 from diffcar.runtime import cache
-from diffcar.tuning.bands import Bands
+from diffcar.tuning.bands import Bands, with_settings
 from diffcar.world.model import World
 
 
@@ -27,6 +29,8 @@ class Changes:
 
     car: list[tuple[str, Any]]
     world: dict[str, Any]
+    # Of the world and the maneuvers, by path, once the bands have said which those are.
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     @staticmethod
     def parse(flags: Sequence[str]) -> "Changes":
@@ -46,9 +50,15 @@ class Changes:
         with located("--set"):
             return changed_world(world, self.world)
 
-    def on_bands(self, path: Path | None) -> Bands:
-        bands = Bands() if path is None else read_bands(path)
-        return dataclasses.replace(bands, world=self.on_world(bands.world))
+    def on_bands(self, path: Path | None, kinds: Kinds) -> "tuple[Bands, Changes]":
+        """The changed bands, and the changes with the maneuvers' taken out of the car's."""
+        bands = Bands(maneuvers=usual_runs(kinds)) if path is None else read_bands(path, kinds)
+        runs = bands.maneuvers.keys() - {name.partition(".")[0] for name in DIALS}
+        settings = {f"world.{name}": value for name, value in self.world.items()}
+        settings |= {name: value for name, value in self.car if name.partition(".")[0] in runs}
+        car = [(name, value) for name, value in self.car if name not in settings]
+        with located("--set"):
+            return with_settings(bands, settings), Changes(car, self.world, settings)
 
 
 def _value(text: str) -> Any:

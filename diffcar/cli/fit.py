@@ -1,6 +1,7 @@
 """`diffcar fit`."""
 
 import contextlib
+import dataclasses
 import itertools
 import os
 from collections.abc import Sequence
@@ -8,17 +9,25 @@ from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
+from diffcar.car.paths import DIALS
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.formats.bands import bands_text, files_of
 from diffcar.formats.cars import car_text, load_car, read_car
 from diffcar.formats.files import bundled, find, same_file, writing
+from diffcar.formats.plugins import load_plugins
 from diffcar.formats.recipes import Recipe, load_recipe
-from diffcar.tuning.fit import Fit, FitResult
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.conflicts import MAX_EXPLAINED
+from diffcar.tuning.fit import Fit, FitResult, Options
 from diffcar.tuning.search import Progress
 from diffcar.tuning.space import DEFAULT, Dials, expand
 from diffcar.tuning.verdict import Verdict, judge
+from diffcar.views.explain import conditions_table, conflict_lines, design_table
 from diffcar.views.json import fit_json
 from diffcar.views.terminal import changes_table, unfinished_lines, verdict_table
+
+_CAR_TABLES = {name.partition(".")[0] for name in DIALS} | {DEFAULT}
 
 
 def fit_command(
@@ -31,41 +40,58 @@ def fit_command(
     out: Path | None,
     flags: Sequence[str],
     as_json: bool,
+    *,
+    tied: Sequence[str],
+    starts: int | None,
+    robust: bool,
+    plugins: Sequence[Path],
 ) -> int:
     changes, output, recipe = Changes.parse(flags), Output(as_json), load_recipe(source)
-    car, name = read_car(recipe.car, changes.car)
+    name = read_car(recipe.car)[1]
     bands_path = _bands_path(bands_source, recipe, name)
-    bands = changes.on_bands(bands_path)
+    bands, changes = changes.on_bands(bands_path, load_plugins(plugins))
+    car, own = read_car(recipe.car, changes.car)[0], recipe.options
     if not bands.bands:
         raise InputError(f"{bands_path}: it has no bands. Add one, such as [launch.time_s].")
     recipe_path = None if recipe.source == recipe.car else recipe.source
     if recipe_path:
         # Checked without the flags first, so that a fault of its own names its file.
         with located(recipe_path):
-            Fit(car, bands, recipe.optimizer, recipe.free, recipe.fixed, recipe.max_steps)
-    job = Fit(
-        car,
-        bands,
-        optimizer or recipe.optimizer,
-        recipe.free if free is None else _with_bounds(free, recipe),
-        [*fixed, *_still_fixed(recipe, free or (), plain_dials(car))],
-        recipe.max_steps if max_steps is None else max_steps,
+            Fit(car, bands, own)
+    options = dataclasses.replace(
+        own,
+        optimizer=optimizer or own.optimizer,
+        free=own.free if free is None else _with_bounds(free, own),
+        fixed=[*fixed, *_still_fixed(own, free or (), plain_dials(car))],
+        tied=[*own.tied, *([path.strip() for path in group.split(",")] for group in tied)],
+        starts=own.starts if starts is None else starts,
+        robust=own.robust or robust,
+        max_steps=own.max_steps if max_steps is None else max_steps,
     )
+    job = Fit(car, bands, options)
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
     # Naming the car's own file as --out is the way to ask for it to be replaced.
     check_output(wanted, {"bands": bands_path, "recipe": recipe_path} if out else {})
+    for path in [*plugins, *files_of(bands_path)] if out else ():
+        check_output(wanted, {} if same_file(path, recipe.car) else {"input": path})
 
     use_cache()
     output.say(f"Fitting {name} to {_short(bands_path)}", style="bold")
     before, result = _run(job, output)
-    text = car_text(result.car, recipe.car, name)
-    out = out or _unused(wanted, text)
-    with writing(out) as file:
-        file.write(text)
-    verdict = judge(load_car(out), bands)
-    _summarize(output, before, result, verdict, out)
-    output.result(fit_json(result, verdict, str(out)))
-    return 0 if verdict.ok else 1
+    saved = [_save(car_text(result.car, recipe.car, name), wanted, replace=out is not None)]
+    settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}
+    if settings:
+        text = bands_text(bands_path, changes.settings | settings, wanted.parent)
+        saved.append(_save(text, saved[0].with_name(f"{saved[0].stem}-bands.toml"), replace=False))
+    measured = dict.fromkeys(map(maneuver_of, result.metrics))
+    verdict = judge(load_car(saved[0]), result.bands, measured)
+    _summarize(output, before, result, verdict, options)
+    output.say(
+        f"Saved {' and '.join(map(str, saved))} after {result.iterations} steps: "
+        f"{result.seconds:.1f} s, and {result.compile_seconds:.1f} s to compile or load."
+    )
+    output.result(fit_json(result, verdict, *map(str, saved)))
+    return 0 if verdict.ok and result.ok else 1
 
 
 def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
@@ -80,17 +106,22 @@ def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
     return path
 
 
-def _with_bounds(free: Sequence[str], recipe: Recipe) -> dict[str, tuple[float, float] | None]:
+def _with_bounds(free: Sequence[str], own: Options) -> dict[str, tuple[float, float] | None]:
     """The dials that --free names, with the recipe's bounds. `default` is the recipe's own set."""
-    listed = recipe.free or {DEFAULT: None}
+    listed = own.free if isinstance(own.free, dict) else {DEFAULT: None}
     usual = listed if DEFAULT in free else {}
     return usual | {path: listed.get(path) for path in free if path != DEFAULT}
 
 
-def _still_fixed(recipe: Recipe, free: Sequence[str], dials: Dials) -> set[str]:
+def _still_fixed(own: Options, free: Sequence[str], dials: Dials) -> set[str]:
     """What the recipe fixes and --free does not name."""
-    fixed = {path for name in recipe.fixed for path in expand(name, dials, everything=True)}
-    return fixed - {path for name in free if name != DEFAULT for path in expand(name, dials)}
+
+    def paths(name: str, everything: bool) -> list[str]:
+        is_dial = name.partition(".")[0] in _CAR_TABLES
+        return expand(name, dials, everything=everything) if is_dial else [name]
+
+    fixed = {path for name in own.fixed for path in paths(name, True)}
+    return fixed - {path for name in free if name != DEFAULT for path in paths(name, False)}
 
 
 def _short(bands: Path) -> str:
@@ -98,14 +129,19 @@ def _short(bands: Path) -> str:
     return f"the bundled {bands.stem} bands" if is_bundled else str(bands)
 
 
-def _unused(wanted: Path, text: str) -> Path:
-    """The default name, or a numbered one if that would replace a different file."""
+def _save(text: str, wanted: Path, *, replace: bool) -> Path:
+    """Unless asked to replace a different file, this takes a numbered name."""
     numbered = (wanted.with_stem(f"{wanted.stem}-{n}") for n in itertools.count(2))
-    return next(
+    path = next(
         path
         for path in itertools.chain([wanted], numbered)
-        if not os.path.lexists(path) or (path.is_file() and path.read_bytes() == text.encode())
+        if replace
+        or not os.path.lexists(path)
+        or (path.is_file() and path.read_bytes() == text.encode())
     )
+    with writing(path) as file:
+        file.write(text)
+    return path
 
 
 def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:
@@ -131,28 +167,29 @@ def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:
                 f"{best.changed} dials moved"
             )
 
-        compiling.enter_context(output.waiting("Compiling, the first time only: under a minute"))
+        compiling.enter_context(output.waiting("Compiling, the first time only: a minute or two"))
         result = job.run(on_progress, on_start, on_interrupt)
     return (started[0] if started else None), result
 
 
 def _summarize(
-    output: Output, before: Verdict | None, result: FitResult, verdict: Verdict, out: Path
+    output: Output, before: Verdict | None, result: FitResult, verdict: Verdict, options: Options
 ) -> None:
     output.say("", verdict_table(verdict, before, everything=False), "")
+    if result.conditions:
+        output.say(conditions_table(result), "", f"Conditions: {'; '.join(result.conditions)}.", "")
     if result.changed:
         output.say(changes_table(result.changed, result.at_bound), "")
     else:
-        output.say("No dial moved.")
+        output.say("No dial moved.", "")
+    output.say(design_table(result.design, judged=options.plausible is not False), "")
     output.say(*unfinished_lines(verdict))
+    for conflict in result.conflicts:
+        output.say(*conflict_lines(conflict, verdict.bands), "")
+    if result.conflicts and len(result.red) > MAX_EXPLAINED:
+        output.say(f"Only {MAX_EXPLAINED} red bands are explained. Mend those, and fit again.")
     if result.interrupted:
         output.say("Interrupted: this is the best car so far.")
-    say_tally(output, verdict)
-    if not verdict.ok and not result.interrupted:
-        output.say("Free more dials (--free default --free PATH), or check those bands.")
-    elif verdict.ok and not result.centered:
+    say_tally(output, list(dict.fromkeys([*verdict.red, *result.red])), len(verdict.bands))
+    if result.ok and not result.centered:
         output.say("Some are outside the middle half of their band.")
-    output.say(
-        f"Saved {out} after {result.iterations} steps: {result.seconds:.1f} s, "
-        f"and {result.compile_seconds:.1f} s to compile or load."
-    )

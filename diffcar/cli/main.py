@@ -1,6 +1,7 @@
 """The commands and their flags. Each does its work in the module of its name."""
 
 import contextlib
+import gc
 import json as json_module
 import os
 import signal
@@ -27,7 +28,7 @@ app = App(
 
 Changes = Annotated[
     list[str] | None,
-    Parameter(name="--set", help="PATH=VALUE: change a dial of the car or the world. Repeats."),
+    Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
 Plugins = Annotated[
@@ -109,7 +110,7 @@ def battery(
     bands
         A bands file or a bundled name. Without it, the car is only measured.
     only
-        Report only this maneuver. Repeats.
+        Run only this maneuver. Repeats.
     """
     from diffcar.cli.battery import battery_command
 
@@ -257,6 +258,8 @@ def dispatch(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Tracing makes millions of small objects, and a fifth of its time would go to sweeping them.
+    gc.set_threshold(200_000)
     # So that a polite kill or a closed terminal, like Ctrl-C, lets a fit save its best car.
     for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         if signal.getsignal(number) == signal.SIG_DFL:

@@ -1,29 +1,36 @@
 """Bands files: a table per maneuver, with its settings and a sub-table per metric."""
 
 import dataclasses
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
+from diffcar.battery.blame import blamed_on
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import CORE
-from diffcar.formats.files import Source, find
-from diffcar.formats.toml import check_keys, check_kind, read_toml, text_at
+from diffcar.battery.maneuvers import KINDS, Course
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import Source, find, read_text
+from diffcar.formats.plugins import Kinds
+from diffcar.formats.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
+from diffcar.formats.tracks import read_track
 from diffcar.tuning.bands import Band, Bands, check_metric
 from diffcar.world.model import World
 
-MAX_MANEUVERS = 24
-_BAND_KEYS = ("min", "max", "basis", "deviation", "revisions")
+MAX_MANEUVERS = 64
+_BAND_KEYS = ("min", "max", "weight", "relative_to", "basis", "deviation", "revisions")
 
 
-def load_bands(source: Source) -> Bands:
-    """The bands in a file, or the bundled ones of that name."""
-    return read_bands(find(source, "bands"))
+def load_bands(source: Source, *, maneuvers: Iterable[type[Maneuver]] = ()) -> Bands:
+    """The bands in a file, or the bundled ones of that name. It may use these classes of yours."""
+    return read_bands(find(source, "bands"), {kind.kind: kind for kind in maneuvers})
 
 
-def read_bands(path: Path) -> Bands:
+def read_bands(path: Path, kinds: Kinds | None = None) -> Bands:
     with located(path):
         document = read_toml(path)
         if not document:
@@ -35,9 +42,11 @@ def read_bands(path: Path) -> Bands:
         world = changed_world(World(), document.pop("world", {}))
         if len(document) > MAX_MANEUVERS:
             raise InputError(f"it has {len(document)} maneuvers. Keep to {MAX_MANEUVERS}.")
-        maneuvers = {name: _maneuver(name, table) for name, table in document.items()}
+        known = {**KINDS, **(kinds or {})}
+        maneuvers = usual_runs(kinds or {})
+        maneuvers |= {k: _maneuver(k, table, known, path.parent) for k, table in document.items()}
         bands = [
-            _band(f"{name}.{key}", value, maneuvers)
+            _band(f"{name}.{key}", value, maneuvers, path.parent)
             for name, table in document.items()
             for key, value in table.items()
             if isinstance(value, dict)
@@ -45,35 +54,88 @@ def read_bands(path: Path) -> Bands:
         return Bands(bands=bands, maneuvers=maneuvers, world=world)
 
 
+def usual_runs(kinds: Kinds) -> dict[str, Maneuver]:
+    runs = {}
+    for name, kind in kinds.items():
+        with blamed_on(kind):
+            runs[name] = kind()
+    return runs
+
+
 def changed_world(world: World, changes: Mapping[str, Any]) -> World:
     World.check_keys(changes, "world.")
     return dataclasses.replace(world, **changes)
 
 
-def _maneuver(name: str, table: Mapping[str, Any]) -> Maneuver:
-    kind = text_at(table, "maneuver", f"{name}.", default=name)
-    if kind not in CORE:
+def bands_text(source: Path, settings: Mapping[str, float], folder: Path) -> str:
+    """A bands file with other settings, by path, to be saved in another folder."""
+    document: Any = tomlkit.parse(read_text(source, LIMIT_MB))
+    for path, value in settings.items():
+        name, _, key = path.rpartition(".")
+        document.setdefault(name, tomlkit.table())[key] = value
+    for table, key in _references(document):
+        if os.path.isfile(file := source.parent / table[key]) and not os.path.isabs(table[key]):
+            table[key] = Path(os.path.relpath(file, folder)).as_posix()
+    return tomlkit.dumps(document)
+
+
+def files_of(path: Path) -> list[Path]:
+    """The tracks and cars that a valid bands file reads."""
+    found = _references(read_toml(path))
+    return [find(t[key], "tracks" if key == "track" else "cars", path.parent) for t, key in found]
+
+
+def _references(document: Mapping[str, Any]) -> Iterator[tuple[Any, str]]:
+    for table in (table for table in document.values() if isinstance(table, Mapping)):
+        if "track" in table:
+            yield table, "track"
+        for band in table.values():
+            if isinstance(band, Mapping) and "relative_to" in band:
+                yield band, "relative_to"
+
+
+def _maneuver(name: str, table: Mapping[str, Any], known: Kinds, folder: Path) -> Maneuver:
+    word = text_at(table, "maneuver", f"{name}.", default=name)
+    if word not in known:
         place = f"{name}.maneuver" if "maneuver" in table else f"[{name}]"
         again = "" if "maneuver" in table else ' To run one under a new name, add maneuver = "…".'
-        raise InputError(f"unknown maneuver {kind} at {place}. {suggest(kind, CORE)}{again}")
+        raise InputError(
+            f"unknown maneuver {word} at {place}. {suggest(word, known)}{again} "
+            "For one of your own, add --plugin FILE."
+        )
+    kind, more = known[word], {}
     settings = {k: v for k, v in table.items() if k != "maneuver" and not isinstance(v, dict)}
-    for key in settings.keys() & CORE[kind].metrics.keys():
+    for key in settings.keys() & kind.metrics.keys():
         raise InputError(f"{name}.{key} is a metric. Write [{name}.{key}], with a min or a max.")
-    for key in (table.keys() - settings.keys()) & declared(CORE[kind]).keys():
+    for key in (table.keys() - settings.keys()) & declared(kind).keys():
         raise InputError(f"{name}.{key} is a setting. Write {key} = … under [{name}].")
-    CORE[kind].check_keys(settings, f"{name}.")
-    return CORE[kind](**settings)
+    if issubclass(kind, Course) and "track" in settings:
+        source = text_at(settings, "track", f"{name}.")
+        with located(f"{name}.track"):
+            more["track"] = read_track(find(source, "tracks", folder))
+        del settings["track"]
+    kind.check_keys(settings, f"{name}.")
+    with located(name), blamed_on(kind):
+        return kind(**settings, **more)
 
 
-def _band(metric: str, table: Mapping[str, Any], maneuvers: Mapping[str, Maneuver]) -> Band:
+def _band(
+    metric: str, table: Mapping[str, Any], maneuvers: Mapping[str, Maneuver], folder: Path
+) -> Band:
     check_metric(metric, maneuvers)
     check_keys(table, _BAND_KEYS, f"{metric}.")
     if not isinstance(table.get("revisions", []), list):
         raise InputError(f"{metric}.revisions is not a list. Write [[{metric}.revisions]].")
+    other, name = None, text_at(table, "relative_to", f"{metric}.")
+    if "relative_to" in table:
+        with located(f"{metric}.relative_to"):
+            other = read_car(find(name, "cars", folder))[0]
     return Band(
         metric=metric,
         min=table.get("min"),
         max=table.get("max"),
         basis=text_at(table, "basis", f"{metric}."),
         deviation=text_at(table, "deviation", f"{metric}."),
+        weight=table.get("weight", Band.weight),
+        relative_to=other,
     )

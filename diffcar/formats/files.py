@@ -5,7 +5,7 @@ import contextlib
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, TextIO
 
@@ -33,11 +33,11 @@ def bundled(folder: Folder) -> dict[str, Path]:
     return {path.stem: path for path in sorted(place.glob("*.toml"))}
 
 
-def find(source: Source, folder: Folder, beside: Path = Path()) -> Path:
-    """A file, or else the bundled one of that name. A car with no recipe stands for one."""
-    path, names = beside / os.path.expanduser(source), bundled(folder)
-    if folder == "fit":
-        names = bundled("cars") | names
+def find(
+    source: Source, folder: Folder, beside: Path = Path(), others: Mapping[str, Path] | None = None
+) -> Path:
+    """A file, or else the bundled one of that name, or else one of the `others`."""
+    path, names = beside / os.path.expanduser(source), {**(others or {}), **bundled(folder)}
     if os.path.exists(path) and not os.path.isdir(path):
         return path
     if os.fspath(source) in names:

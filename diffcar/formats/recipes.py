@@ -2,15 +2,17 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
-from diffcar.formats.files import Source, find
+from diffcar.formats.files import Source, bundled, find
 from diffcar.formats.toml import check_keys, read_toml, text_at
+from diffcar.tuning.fit import Options
 from diffcar.tuning.space import DEFAULT
 
-_KEYS = ("car", "bands", "optimizer", "max_steps", "free")
+# Keys that are arguments of the fit as they stand.
+_PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible")
+_KEYS = ("car", "bands", "optimizer", "free", *_PLAIN)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -18,15 +20,12 @@ class Recipe:
     source: Path
     car: Path
     bands: Path | None = None
-    optimizer: str | None = None
-    max_steps: int | None = None
-    free: dict[str, Any] | None = None  # path to [low, high], or to None for its plausible range
-    fixed: tuple[str, ...] = ()
+    options: Options = dataclasses.field(default_factory=Options)
 
 
 def load_recipe(source: Source) -> Recipe:
     """The recipe in a file or of a bundled name. A car file is a recipe that names only itself."""
-    path = find(source, "fit")
+    path = find(source, "fit", others=bundled("cars"))
     with located(path):
         table = read_toml(path)
         if not table.keys() & set(_KEYS):
@@ -38,6 +37,8 @@ def load_recipe(source: Source) -> Recipe:
             raise InputError('free is not a table. Under [free], write "dial.path" = [low, high].')
         listed = dict(flatten(table.get("free", {})))
         for key in listed:
+            if key in _KEYS:
+                raise InputError(f"{key} is under [free]. Move it above the first table.")
             if key.endswith((".min", ".max")):
                 raise InputError(f'unknown key {key}. Write "{key[:-4]}" = [low, high].')
         free = {k: None if v is True else v for k, v in listed.items() if v is not False}
@@ -48,8 +49,10 @@ def load_recipe(source: Source) -> Recipe:
             source=path,
             car=find(car, "cars", path.parent),
             bands=find(bands, "bands", path.parent) if bands else None,
-            optimizer=text_at(table, "optimizer") or None,
-            max_steps=table.get("max_steps"),
-            free=free or None,
-            fixed=tuple(key for key, value in listed.items() if value is False and key != DEFAULT),
+            options=Options(
+                optimizer=text_at(table, "optimizer") or None,
+                free=free or None,
+                fixed=[key for key, value in listed.items() if value is False and key != DEFAULT],
+                **{key: table[key] for key in _PLAIN if key in table},
+            ),
         )

@@ -8,7 +8,7 @@ from typing import Any
 
 from diffcar import terrain
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.maneuvers import CORE
+from diffcar.battery.maneuvers import KINDS
 from diffcar.formats.files import read_text
 
 FORMAT = 1
@@ -17,9 +17,11 @@ LIMIT_MB = 1
 _KINDS = {
     "recipe": ({"car"}, "Give it to `diffcar fit` in place of the car."),
     "car": ({"chassis"}, "Give it first, as CAR."),
-    "bands": (set(CORE), "Give it after --bands."),
+    "bands": (set(KINDS), "Give it after --bands."),
 }
-_TRACK_PLACE = "Give it to `diffcar run` after --track."
+_TRACK_PLACE = (
+    "Give it to `diffcar run` after --track, or name it as a course's track in a bands file."
+)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

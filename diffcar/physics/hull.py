@@ -3,10 +3,12 @@
 import itertools
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, first_zero, floats, pick
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
@@ -78,20 +80,25 @@ def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body) -> To
     """Of one car. Each point meets the ground where its path went in, so a cliff is a wall."""
     pattern = CORNERS if is_planar(terrain) else _LATTICE
     arm = hull.arms(body.orientation.frame(), pattern)
-    met = end = body.position_m + arm
-    if not is_planar(terrain):
-        start = before.position_m + hull.arms(before.orientation.frame(), pattern)
+    met = end = once(body.position_m + arm)
+    if is_planar(terrain):
+        anchor, normal = tangent_plane(terrain, met.x, met.y)
+        depth = (anchor - end).dot(normal)
+    else:
+        start = once(before.position_m + hull.arms(before.orientation.frame(), pattern))
         path = end - start
-        met = start + path * first_zero(lambda s: _clearance(terrain, start + path * s), path.x)
-    anchor, normal = tangent_plane(terrain, met.x, met.y)
-    depth = (anchor - end).dot(normal)
-    if not is_planar(terrain):
+        inside = first_zero(lambda s: _clearance(terrain, once(start + path * s)), path.x)
+        met = start + path * once(inside)
+        # One call for both points compiles the terrain once.
+        planes = once(tangent_plane(terrain, jnp.stack([met.x, end.x]), jnp.stack([met.y, end.y])))
+        anchor, normal = jax.tree.map(lambda both: both[0], planes)
+        depth = (anchor - end).dot(normal)
         # That tangent passes under the far side of a hollow, and over the far side of a crest.
-        last_anchor, last_normal = tangent_plane(terrain, end.x, end.y)
+        last_anchor, last_normal = jax.tree.map(lambda both: both[1], planes)
         last_depth = (last_anchor - end).dot(last_normal)
         hollow = (last_depth > at_least(depth, 0.0)) & (last_depth < _CLIFF_M)
         normal, depth = pick(hollow, (last_normal, last_depth), (normal, depth))
-        depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
+        normal, depth = once((normal, jnp.where(last_depth < 0, -jnp.abs(depth), depth)))
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction
     return Touches(arm.array(), normal.array(), depth, jnp.broadcast_to(friction, depth.shape))
 

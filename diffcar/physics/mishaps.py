@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.lanes import each_lane, if_any
+from diffcar.base.lanes import each_lane_in, if_any
 from diffcar.base.safe import angle, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Body
@@ -18,7 +18,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.stance import stance
 from diffcar.physics.walls import hit_blocks, near_blocks
 from diffcar.world.model import World, ground_of
-from diffcar.world.obstacles import blocks_of, floor_m
+from diffcar.world.obstacles import blocks_of, floor_m, has_blocks
 
 
 class Outcome(eqx.Module):
@@ -37,17 +37,17 @@ def answer_mishaps(
     unflip: Array | None,
 ) -> Outcome:
     terrain, like = ground_of(world), body.position_m.x
-    obstacles = blocks_of(terrain)
+    walled = has_blocks(terrain)
     needed = in_ground(rig.hull, terrain, body.position_m, body.orientation.frame())
     needed |= rig.air.too_fast(body.spin_rad_per_s, airborne)
-    if obstacles:
-        near = each_lane(lambda hull, *ends: near_blocks(hull, obstacles[0], *ends), like)
-        needed |= near(rig.hull, before, body) | (turning.left_s > 0)
+    if walled:
+        near = each_lane_in(near_blocks, like, terrain)(rig.hull, before, body)
+        needed |= near | (turning.left_s > 0)
     if unflip is not None:
         needed |= unflip
 
     def answer(
-        rig: Rig, before: Body, now: Outcome, airborne: Array, unflip: Array | None
+        world: World, rig: Rig, before: Body, now: Outcome, airborne: Array, unflip: Array | None
     ) -> Outcome:
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
@@ -55,10 +55,10 @@ def answer_mishaps(
             body = if_any(unflip, lambda old: pick(unflip, unflipped(rig, world, old), old), body)
             before = pick(unflip, body, before)
         free = body.velocity_m_per_s
-        if obstacles and turning:
+        if turning and (obstacles := blocks_of(ground_of(world))):
             friction = rig.hull.friction * obstacles[1].friction
             body, turning = hit_blocks(rig, obstacles[0], friction, before, body, turning)
-        touches = ground_touches(rig.hull, terrain, before, body)
+        touches = ground_touches(rig.hull, ground_of(world), before, body)
         touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
         body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
         return Outcome(body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning)
@@ -66,9 +66,10 @@ def answer_mishaps(
     # Going backward, only a tick that had a mishap works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
     def work(now: Outcome) -> Outcome:
-        return pick(needed, each_lane(answer, like)(rig, before, now, airborne, unflip), now)
+        answered = each_lane_in(answer, like, world)(rig, before, now, airborne, unflip)
+        return pick(needed, answered, now)
 
-    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if obstacles else None))
+    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if walled else None))
 
 
 def unflipped(rig: Rig, world: World, body: Body) -> Body:

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import angle, floats, root, smoothstep
+from diffcar.base.safe import angle, at_least, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.drivetrain import engine_rad_per_s
 from diffcar.physics.inputs import REQUESTS, is_set
@@ -25,7 +25,7 @@ COLUMNS = (
     "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "steer_angle_deg",
     *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
     *(name.format(wheel) for name in ("tire_forward_{}_n", "tire_left_{}_n") for wheel in WHEELS),
-    *REQUESTS, "manual", "impact_m_per_s", "damage",
+    *REQUESTS, "manual", "impact_m_per_s", "damage", *(f"gap_{wheel}_m" for wheel in WHEELS),
 )  # fmt: skip
 
 # A car this slow has no direction of travel worth reporting.
@@ -72,7 +72,8 @@ def read(rig: Rig, state: State) -> Observation:
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,
-        "compression_{}_m": vehicle.struts.compression_m,
+        "compression_{}_m": at_least(vehicle.struts.compression_m, 0.0),
+        "gap_{}_m": -vehicle.struts.compression_m,
         "spin_{}_rad_per_s": vehicle.wheels.rim_m_per_s / rig.tire.radius_m,
         "slip_ratio_{}": vehicle.slip_ratio,
         "slip_angle_{}_deg": jnp.arctan(vehicle.slip_tangent) / RAD_PER_DEG,

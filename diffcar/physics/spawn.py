@@ -57,6 +57,6 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
 
 
 def _lifted(rig: Rig, stand: Stance, lift: Array) -> StrutState:
-    left = at_least(stand.compression_m - lift, 0.0)
+    left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
     return StrutState(left, jnp.zeros_like(left), jnp.where(left > 0, load, 0.0))

@@ -51,10 +51,9 @@ class Steering(eqx.Module):
         input_gain, centering_gain = self._gains_at(speed)
         return rack + input_gain * (steer - rack - inward) + centering_gain * inward
 
-    def input_for(self, rack: Array, move: Array, speed: Array) -> Array:
-        """The input that moves the rack by this much in a tick, as a practiced driver finds it."""
-        inward = jnp.where(move * rack < 0, smoothstep(jnp.abs(rack) / _CENTER), 0.0)
-        return rack + move / lerp(*self._gains_at(speed), inward)
+    def gain_toward(self, side: float, rack: Array, speed: Array) -> Array:
+        """The share of a small move to the left (1) or right (-1) that the rack makes in a tick."""
+        return lerp(*self._gains_at(speed), smoothstep(-side * rack / _CENTER))
 
     def _gains_at(self, speed: Array) -> tuple[Array, Array]:
         fast = self.fast_share(speed)

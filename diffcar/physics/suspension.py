@@ -19,7 +19,7 @@ _TOUCH_M = 0.002
 
 
 class StrutState(eqx.Module):
-    compression_m: Array  # from full droop
+    compression_m: Array  # from full droop; negative by the gap under a wheel in the air
     rate_m_per_s: Array  # positive while compressing
     load_n: Array  # along the contact normal
 
@@ -75,7 +75,7 @@ class Suspension(eqx.Module):
     def press(
         self,
         last: StrutState,
-        compression: Array,
+        depth: Array,
         closing: Array,
         facing: Array,
         downforce: Array,
@@ -89,7 +89,7 @@ class Suspension(eqx.Module):
         # Leverage on both rate and force keeps the strut's work equal to the contact's.
         leverage = 1 / at_least(facing, MIN_FACING)
         rate = closing * leverage
-        compression, rate = once((at_least(compression, 0.0), rate))
+        compression, rate = once((at_least(depth, 0.0), rate))
         # A wheel that lands inside a tick is damped for only that part of it.
         touch = at_most(compression / (jnp.abs(rate) * dt + _TOUCH_M), 1.0)
         past_stop = at_least(compression - self.travel_m, 0.0)
@@ -107,7 +107,7 @@ class Suspension(eqx.Module):
         upright = smoothstep(facing / MIN_FACING - 1)
         # Downforce counts as static load, or a winged car would be pressed through the road.
         cap = self.load_cap_scale * (self.weight_n + at_least(downforce, 0.0))
-        return StrutState(compression, rate, once(clip(load, 0.0, cap) * upright))
+        return StrutState(depth, rate, once(clip(load, 0.0, cap) * upright))
 
     def cut_short(
         self, struts: StrutState, before_drop: Array, speed: Array, dt: float

@@ -86,7 +86,7 @@ def vehicle_forces(
     left = normal.cross(heading)
 
     depth = rig.suspension.reach_m - contacts.distance_m - contacts.sinkage_m
-    depth = jnp.where(contacts.hit, depth, 0.0)
+    depth = jnp.where(contacts.hit, depth, -rig.suspension.reach_m)
     closing = -at_contact.dot(normal)
     wings = downforce_n(rig.chassis, velocity.x, motion.air_density_kg_per_m3)
     struts = rig.suspension.press(state.struts, depth, closing, normal.z, wings, dt)

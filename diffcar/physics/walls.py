@@ -17,7 +17,8 @@ from diffcar.physics.glance import Turning
 from diffcar.physics.hull import CORNERS, Hull, Touches
 from diffcar.physics.impact import resolve
 from diffcar.physics.rig import Rig
-from diffcar.world.obstacles import Blocks
+from diffcar.world.obstacles import Blocks, blocks_of
+from diffcar.world.terrain import Terrain
 
 # Of many obstacles, a tick looks at this many of the nearest, and answers this many hits in turn.
 _NEAREST = 8
@@ -32,10 +33,12 @@ _NEVER = 1e6
 _Car = tuple[Body, Turning]
 
 
-def near_blocks(hull: Hull, blocks: Blocks, before: Body, body: Body) -> Array:
+def near_blocks(terrain: Terrain, hull: Hull, before: Body, body: Body) -> Array:
+    if not (obstacles := blocks_of(terrain)):
+        return jnp.zeros((), bool)
     reach = hull.half_m.length() + hull.center_m.length()
     reach += (body.position_m - before.position_m).length()
-    return _squared_distances(blocks, body).min() < reach**2
+    return _squared_distances(obstacles[0], body).min() < reach**2
 
 
 def hit_blocks(

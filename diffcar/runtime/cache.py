@@ -19,8 +19,9 @@ from typing import Any
 import jax
 from jax.experimental import serialize_executable
 
-MAX_ENTRIES = 24
+MAX_ENTRIES = 48
 _DIGEST_BYTES = 32
+_COMPILED_LAYERS = ("base", "car", "world", "physics", "runtime", "battery")
 
 _folder: Path | None = None
 
@@ -41,6 +42,10 @@ def use_folder(folder: Path | None) -> None:
             info = programs.stat()
             if os.name != "posix" or (info.st_uid == os.getuid() and not info.st_mode & 0o022):
                 _folder = programs
+
+
+def has(signature: str) -> bool:
+    return _folder is not None and os.path.isfile(_path(_folder, signature))
 
 
 def load(signature: str) -> Any | None:
@@ -84,8 +89,9 @@ def _path(folder: Path, signature: str) -> Path:
 def _environment() -> str:
     """Everything but the arguments that decides what a program compiles to."""
     code = hashlib.sha256()
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        code.update(source.read_bytes())
+    for layer in _COMPILED_LAYERS:
+        for source in sorted((Path(__file__).parents[1] / layer).rglob("*.py")):
+            code.update(source.read_bytes())
     processor = platform.processor()
     with contextlib.suppress(OSError):
         lines = Path("/proc/cpuinfo").read_text().splitlines()

@@ -1,8 +1,10 @@
 """A function compiled once for each structure of its arguments."""
 
 import contextlib
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Lock, Thread
 from typing import Any
 
@@ -10,6 +12,7 @@ import jax
 import numpy as np
 
 from diffcar.runtime import cache
+from diffcar.runtime.kernel import one_kernel_allowed
 
 # The step is many tiny kernels. Handing them to other threads costs more than running them.
 _CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
@@ -17,19 +20,44 @@ _CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
 # to compile, for code that runs at 0.6 of the speed.
 _LIGHT_OPTIONS = _CPU_OPTIONS | {"xla_cpu_use_fusion_emitters": False}
 
-# Tracing holds the interpreter. In turn, one program compiles while the next is traced.
-_TRACING = Lock()
+# Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
+# Then one compiles while the next is traced.
+_TRACING = ThreadPoolExecutor(1, "tracing")
+
+
+@dataclasses.dataclass(frozen=True)
+class Bound:
+    """A compiled call that can be made from any thread."""
+
+    compiled: "Future[Any]"
+    leaves: list[Any]
+    wide: bool
+
+    def wait(self) -> None:
+        self.compiled.result()
+
+    def __call__(self, *arrays: Any) -> Any:
+        with jax.enable_x64(self.wide):
+            return self.compiled.result()(*self.leaves, *arrays)
 
 
 class Program:
     """Like `jax.jit`, but it compiles in the background and goes through the cache on disk.
 
     It returns the leaves of the function's result: a module's structure does not survive pickling.
-    A `light` one is quicker to compile than to run.
+    A `light` one is quicker to compile than to run, and `one_kernel` is the reverse. One that runs
+    `foreign` code is traced every time, because the cache knows only this package's source.
     """
 
-    def __init__(self, function: Callable[..., Any], *, light: bool = False) -> None:
-        self._function = function
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        *,
+        light: bool = False,
+        one_kernel: bool = False,
+        foreign: bool = False,
+    ) -> None:
+        self._function, self._one_kernel, self._foreign = function, one_kernel, foreign
         self._options = (_LIGHT_OPTIONS, _CPU_OPTIONS) if light else (_CPU_OPTIONS,)
         self._compiled: dict[Any, Future[Any]] = {}
         self._lock = Lock()
@@ -41,39 +69,48 @@ class Program:
         with self._lock:
             if (structure, types) not in self._compiled:
                 future = self._compiled[structure, types] = Future()
-                # In a thread: Ctrl-C is heard at once, and two programs can use two cores.
-                Thread(target=self._build, args=(future, structure, types, _is_float64())).start()
+                # In threads: Ctrl-C is heard at once, and two programs can use two cores.
+                _TRACING.submit(self._trace, future, structure, types, _is_float64())
             return self._compiled[structure, types]
 
-    def bind(self, *args: Any) -> Callable[[], Any]:
-        """The compiled call, ready to be made from any thread."""
-        compiled, wide = self.prepare(*args).result(), _is_float64()
-
-        def call() -> Any:
-            with jax.enable_x64(wide):
-                return compiled(*jax.tree.leaves(args))
-
-        return call
+    def bind(self, *args: Any, like: Sequence[np.ndarray] = ()) -> "Bound":
+        """Start to compile the call with these first arguments, and then arrays `like` those."""
+        return Bound(self.prepare(*args, *like), jax.tree.leaves(args), _is_float64())
 
     def __call__(self, *args: Any) -> Any:
         return self.bind(*args)()
 
-    def _build(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
-        def flat(*leaves: jax.Array) -> list[jax.Array]:
-            return jax.tree.leaves(self._function(*jax.tree.unflatten(structure, leaves)))
+    def _trace(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
+        @functools.cache
+        def lowered(one_kernel: bool = self._one_kernel) -> Any:
+            def flat(*leaves: jax.Array) -> list[jax.Array]:
+                return jax.tree.leaves(self._function(*jax.tree.unflatten(structure, leaves)))
 
-        try:
-            signature = repr((self._function.__name__, structure, types))
-            with jax.enable_x64(wide):
+            with one_kernel_allowed(one_kernel):
+                return jax.jit(flat).lower(*types)
+
+        def build(signature: str) -> None:
+            with _reporting_to(future), jax.enable_x64(wide):
                 compiled = cache.load(signature)
                 if compiled is None:
-                    with _TRACING:
-                        lowered = jax.jit(flat).lower(*types)
-                    compiled = _compile(lowered, self._options)
+                    compiled = _compile(lowered(), self._options) or lowered(False).compile()
                     cache.store(signature, compiled)
-            future.set_result(compiled)
-        except BaseException as error:
-            future.set_exception(error)
+                future.set_result(compiled)
+
+        with _reporting_to(future), jax.enable_x64(wide):
+            signature = repr((self._function.__name__, self._one_kernel, structure, types))
+            signature += lowered().as_text() if self._foreign else ""
+            if not cache.has(signature):
+                lowered()
+            Thread(target=build, args=(signature,)).start()
+
+
+@contextlib.contextmanager
+def _reporting_to(future: "Future[Any]") -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        future.set_exception(error)
 
 
 def _is_float64() -> bool:
@@ -86,4 +123,4 @@ def _compile(lowered: Any, choices: Sequence[dict[str, bool]]) -> Any:
     for options in choices:
         with contextlib.suppress(jax.errors.JaxRuntimeError):
             return lowered.compile(options)
-    return lowered.compile()
+    return None

@@ -3,28 +3,40 @@
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
+from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.measure import select
+from diffcar.car.model import Car
 from diffcar.world.model import World
 
 _LARGEST_LIMIT = 1e9
+_WEIGHT = Dial(1.0, "", (0.01, 100), "How much a band counts where not all can be met")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Band:
-    """The range that a metric, such as "launch.time_s", should fall in. One end may be open."""
+    """The range that a metric, such as "launch.time_s", should fall in. One end may be open.
+
+    With `relative_to`, the limits are multiples of that car's value.
+    """
 
     metric: str
     min: float | None = None
     max: float | None = None
     basis: str = ""
     deviation: str = ""
+    weight: float = _WEIGHT.default
+    relative_to: Car | None = dataclasses.field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "weight", _WEIGHT.number(f"{self.metric}.weight", self.weight))
+        if not isinstance(self.relative_to, Car | None):
+            raise InputError(f"{self.metric}.relative_to is no car. Get one from load_car.")
         for key, limit in (("min", self.min), ("max", self.max)):
             if getattr(limit, "shape", None) == ():
                 limit = np.asarray(limit).item()
@@ -56,7 +68,7 @@ class Band:
 class Bands:
     """Bands, with the maneuvers and the world that they are measured in.
 
-    `maneuvers` replaces or adds to the core battery, by name.
+    `maneuvers` replaces or adds to the battery, by name.
     """
 
     bands: Sequence[Band] = ()
@@ -82,3 +94,15 @@ def check_metric(metric: str, maneuvers: Mapping[str, Maneuver]) -> None:
 
 def maneuver_of(metric: str) -> str:
     return metric.rpartition(".")[0]
+
+
+def with_settings(bands: Bands, changes: Mapping[str, Any]) -> Bands:
+    """With other settings, by paths such as "jump.rise_m" and "world.friction"."""
+    owners: dict[str, Any] = {**bands.maneuvers, "world": bands.world}
+    for path, value in changes.items():
+        name, _, key = path.rpartition(".")
+        if name not in owners:
+            raise InputError(f"unknown key {path}. {suggest(name, owners)}")
+        type(owners[name]).check_keys({key: value}, f"{name}.")
+        owners[name] = dataclasses.replace(owners[name], **{key: value})
+    return dataclasses.replace(bands, world=owners.pop("world"), maneuvers=owners)

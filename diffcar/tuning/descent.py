@@ -1,6 +1,7 @@
 """The fit through an optax optimizer."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -43,6 +44,16 @@ def named_optimizer(name: str) -> optax.GradientTransformation:
 
 
 def descend(
+    optimizer: optax.GradientTransformation, search: Search, starts: Sequence[Trial], steps: int
+) -> None:
+    """From each start in turn, until one is green."""
+    for start in sorted(starts, key=lambda trial: trial.rank):
+        _descend(optimizer, search, start, steps)
+        if search.best and not search.best.score.red:
+            return
+
+
+def _descend(
     optimizer: optax.GradientTransformation, search: Search, here: Trial, max_steps: int
 ) -> None:
     def value(trial: Trial) -> jax.Array:

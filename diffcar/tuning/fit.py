@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,36 +15,63 @@ from diffcar.battery.bench import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
-from diffcar.tuning import gauss_newton
-from diffcar.tuning.bands import Bands, maneuver_of
+from diffcar.tuning import design, gauss_newton
+from diffcar.tuning.bands import Bands, maneuver_of, with_settings
+from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain, out_of_reach
+from diffcar.tuning.goals import GUARDED, Goal, band_goals, design_goals, safety_goals
 from diffcar.tuning.loss import Loss
+from diffcar.tuning.probe import Probe, Robust, conditions
 from diffcar.tuning.search import Progress, Search, Trial
-from diffcar.tuning.space import Free, Space
+from diffcar.tuning.shake import widened
+from diffcar.tuning.space import Free, Groups, Space
 from diffcar.tuning.tidy import tidy
-from diffcar.tuning.verdict import Verdict, read_verdict
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
-_DIRECT_SHARE = 0.7
-# The last sliver of a range may gain too little to be taken.
-_AT_BOUND = 0.02
+MAX_STARTS = 64
+# Shares of the steps by which the search for a direct car ends, and the one for any green car.
+_DIRECT_SHARE = 0.5
+_GREEN_SHARE = 0.75
+_START_SPREAD = 0.15
+_SHAKES = 3
+_SHAKE_PARTS = 8
 
-# Searches from a trial, until the steps taken so far reach a count.
-Optimize = Callable[[Search, Trial, int], None]
+# Searches from some trials, until the steps taken so far reach a count.
+Optimize = Callable[[Search, Sequence[Trial], int], None]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class FitResult:
     car: Car  # the best one found, even if the fit failed or was interrupted
-    ok: bool  # every band is green
+    bands: Bands  # with the settings that were free, as fitted
+    ok: bool  # every band is green, in every condition
     centered: bool  # and in its middle half
     red: list[str]
     metrics: dict[str, float | None]  # None for a run that did not finish
+    conditions: dict[str, dict[str, float | None]]  # the metrics in a robust fit's other ones
+    design: dict[str, design.Figure]
+    conflicts: list[Conflict]
     changed: dict[str, tuple[float, float]]  # before and after, by path
     at_bound: list[str]  # free dials that ended at an end of their range
     iterations: int
     seconds: float  # compiling apart
     compile_seconds: float
     interrupted: bool
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Options:
+    """The arguments of `fit`, as a recipe holds them."""
+
+    optimizer: Any = None
+    free: Free | None = None
+    fixed: Collection[str] = ()
+    tied: Groups = ()
+    ordered: Groups = ()
+    starts: int = 1
+    robust: Robust = False
+    plausible: design.Plausible = True
+    max_steps: int | None = None
 
 
 def fit(
@@ -54,6 +81,11 @@ def fit(
     optimizer: Any = DEFAULT_OPTIMIZER,
     free: Free | None = None,
     fixed: Collection[str] = (),
+    tied: Groups = (),
+    ordered: Groups = (),
+    starts: int = 1,
+    robust: Robust = False,
+    plausible: design.Plausible = True,
     max_steps: int | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
@@ -61,30 +93,41 @@ def fit(
 
     `optimizer` is "gauss-newton", an optax optimizer, or the name of one. `free` lists paths, or
     maps them to (low, high) or None; "default" stands for the usual set. `fixed` takes paths out
-    of it. Ctrl-C ends the fit early, with its best car.
+    of it. Each list in `tied` keeps its ratios, and each in `ordered` keeps rising. `robust` is
+    True, or ranges of "payload_kg" and "friction". Ctrl-C ends the fit early, with its best car.
     """
-    return Fit(car, bands, optimizer, free, fixed, max_steps).run(on_progress)
+    given = locals()
+    options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options)})
+    return Fit(car, bands, options).run(on_progress)
 
 
 class Fit:
     """A fit whose input has been checked, and that has not run yet."""
 
-    def __init__(
-        self,
-        car: Car,
-        bands: Bands,
-        optimizer: Any,
-        free: Free | None,
-        fixed: Collection[str],
-        max_steps: int | None,
-    ) -> None:
+    def __init__(self, car: Car, bands: Bands, options: Options) -> None:
         if not isinstance(bands, Bands) or not bands.bands:
             raise InputError("there are no bands to fit to. Load some, each with a min or a max.")
-        dials = plain_dials(car)
-        self._bands = bands
-        self.space = Space(dials, free, [fixed] if isinstance(fixed, str) else fixed)
-        self._optimize, self._max_steps = _optimizer(optimizer, max_steps)
-        self._bench = Bench(dials, bands.world, bands.maneuvers, self.space.dial_names)
+        if type(options.starts) is not int or not 1 <= options.starts <= MAX_STARTS:
+            raise InputError(
+                f"starts is {options.starts!r}. Use a whole number, 1 to {MAX_STARTS}."
+            )
+        dials, self._bands, self._options = plain_dials(car), bands, options
+        self._banded = {maneuver_of(band.metric) for band in bands.bands}
+        measured = {k: m for k, m in bands.maneuvers.items() if k in (*self._banded, *GUARDED)}
+        bench = Bench(dials, bands.world, measured)
+        _check_settings(options.free, bands.maneuvers.keys() - self._banded)
+        self.space = Space(
+            dials,
+            options.free,
+            [options.fixed] if isinstance(options.fixed, str) else options.fixed,
+            tied=options.tied,
+            ordered=options.ordered,
+            settings=bench.extras,
+        )
+        self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
+        self._plausible = design.ranges(options.plausible)
+        among = conditions(options.robust, float(dials["chassis.mass_kg"]))
+        self._probe = Probe(self.space, bench, among)
 
     def run(
         self,
@@ -92,54 +135,101 @@ class Fit:
         on_start: Callable[[Verdict], None] | None = None,
         on_interrupt: Callable[[], None] | None = None,
     ) -> FitResult:
-        space, bench, bands = self.space, self._bench, self._bands
-        search = Search(space, bench, Loss(bands.bands, bench.columns), on_progress)
-        began, compiled, interrupted = time.perf_counter(), None, False
+        space, probe, bench = self.space, self._probe, self._probe.bench
+        began, interrupted, conflicts = time.perf_counter(), False, []
+        # The slowest to compile goes first.
+        bench.prepare(self._banded & bench.on_plain_ground(), slopes=True)
+        bench.prepare()
+        bench.wait(slopes=False)
+        bands = absolute(self._bands).bands
+        plain = Loss(band_goals(probe, bands))
+        search = Search(probe, plain, on_progress)
         try:
-            bench.compile()
-            compiled = time.perf_counter()
-            given = bench.values(space.vector[None])[0]
+            given = probe.values(space.vector[None], bench.maneuvers)[0]
+            bench.prepare(search.loss.pulling(given), slopes=True)
             if on_start:
-                on_start(read_verdict(bench, given, bands))
-            self._search(search, given)
+                on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
+            self._search(search, safety_goals(probe, given, bands))
+            self._steady(search)
             tidy(search)
+            conflicts = explain(search) if search.steps else []
         except KeyboardInterrupt:
             interrupted = True
             if on_interrupt:
                 on_interrupt()
         best = search.best or search.attempt(space.start[None])[0]
-        compiled = compiled or time.perf_counter()
-        verdict = read_verdict(bench, best.values, bands)
+        values = probe.values(space.cars(best.point[None]), bench.maneuvers)[0]
+        verdicts = {
+            str(condition): read_verdict(bench, probe.in_condition(values, index), bands)
+            for index, condition in enumerate(probe.conditions)
+        }
+        red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
+        dials, changed = space.dials(best.point), space.changes(best.point)
+        settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
         ends = zip(space.bounds, best.point, best.moves, strict=True)
         return FitResult(
-            car=all_floats(assemble(space.dials(best.point))),
-            ok=verdict.ok,
-            centered=best.score.centered,
-            red=verdict.red,
-            metrics=verdict.metrics,
-            changed=space.changes(best.point),
-            at_bound=[path for path, at, moved in ends if moved and min(at, 1 - at) < _AT_BOUND],
+            car=all_floats(assemble(dials)),
+            bands=with_settings(dataclasses.replace(self._bands, bands=bands), settings),
+            ok=not red,
+            centered=plain.score(values).centered,
+            red=red,
+            metrics=verdicts.pop(str(probe.conditions[0])).metrics,
+            conditions={name: verdict.metrics for name, verdict in verdicts.items()},
+            design=design.review(dials, self._plausible),
+            conflicts=conflicts,
+            changed=changed,
+            at_bound=[path for path, at, moved in ends if moved and min(at, 1 - at) < AT_BOUND],
             iterations=search.steps,
-            seconds=time.perf_counter() - compiled,
-            compile_seconds=compiled - began,
+            seconds=time.perf_counter() - began - bench.waited_s,
+            compile_seconds=bench.waited_s,
             interrupted=interrupted,
         )
 
-    def _search(self, search: Search, given: np.ndarray) -> None:
-        """Look for a car that finishes the direct way, and rolls over nowhere new.
+    def _search(self, search: Search, guards: list[Goal]) -> None:
+        """Look for a car that finishes the direct way, and breaks no guard.
 
         Failing that, settle for any that is green.
         """
-        bands, columns, lenient = self._bands.bands, self._bench.columns, search.loss
-        unbanded = self._bench.maneuvers.keys() - {maneuver_of(band.metric) for band in bands}
-        upright = sorted(name for name in unbanded if not given[columns.index(f"{name}.rolled")])
-        search.loss = Loss(bands, columns, upright=upright)
-        search.guide = Loss(bands, columns, direct=True, upright=upright)
-        first = search.attempt(self.space.start[None])[0]
-        self._optimize(search, first, math.ceil(self._max_steps * _DIRECT_SHARE))
-        if search.best and search.best.score.red:
+        space, lenient = self.space, search.loss
+        if self._options.plausible is not False:
+            guards += design_goals(
+                self._probe, design.review(space.dials(space.start), self._plausible)
+            )
+        search.loss = Loss([*lenient.goals, *guards])
+        search.guide = Loss(search.loss.goals, direct=True)
+        kicks = np.random.default_rng(0).normal(
+            0, _START_SPREAD, (self._options.starts, len(space.start))
+        )
+        kicks[0] = 0
+        starts = search.attempt(space.start + kicks)
+        self._optimize(search, starts, math.ceil(self._max_steps * _DIRECT_SHARE))
+        if (
+            search.best
+            and search.best.score.red
+            and search.steps
+            and not out_of_reach(search, search.best)
+        ):
             search.guide = lenient
-            self._optimize(search, search.best, self._max_steps)
+            self._optimize(search, [search.best], math.ceil(self._max_steps * _GREEN_SHARE))
+
+    def _steady(self, search: Search) -> None:
+        """Move a green car away from any edge that a slight change of its dials would cross."""
+        for _ in range(_SHAKES):
+            best = search.best
+            if not best or best.score.red or not search.steps or search.steps >= self._max_steps:
+                return
+            if not (goals := widened(search, best)):
+                return
+            search.loss, search.guide = Loss(goals), Loss(goals, direct=True)
+            search.best = dataclasses.replace(best, score=search.loss.score(best.values))
+            steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
+            self._optimize(search, [search.best], steps)
+
+
+def _check_settings(free: Free | None, unbanded: Collection[str]) -> None:
+    for path in [free] if isinstance(free, str) else free or ():
+        if (name := str(path).partition(".")[0]) in unbanded:
+            raise InputError(f"{path} is free, but {name} has no band. Add one, or fix it.")
 
 
 def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:

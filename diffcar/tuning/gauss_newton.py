@@ -1,42 +1,79 @@
 """The default optimizer: damped Gauss-Newton, with a price on moving a dial."""
 
+import dataclasses
+from collections.abc import Sequence
+
 import numpy as np
 
-from diffcar.battery.bench import BATCH
+from diffcar.battery.programs import BATCH
 from diffcar.tuning.linear import best_moves
 from diffcar.tuning.search import Search, Trial
 
-MAX_STEPS = 24
+MAX_STEPS = 40
 PRICE = 0.05
 # All are tried at each step, in one batch.
-_DAMPINGS = np.geomspace(0.02, 500, BATCH)[:, None]
+_DAMPINGS = np.geomspace(0.05, 5000, BATCH)[:, None]
 _LEAST_GAIN = 0.02
+# Below this loss, the last of the centering is not worth moving dials far for.
+_GOOD_ENOUGH = 0.1
 # A search that is stuck with red bands starts again from the best of some nearby cars.
 _RESTARTS = 3
 _RESTART_CARS = 2 * BATCH
-_RESTART_SPREAD = 0.15
+_RESTART_SPREAD = 0.1
 
 
-def gauss_newton(search: Search, here: Trial, max_steps: int) -> None:
-    price, restarts, random = PRICE, 0, np.random.default_rng(0)
+@dataclasses.dataclass(frozen=True)
+class _Walker:
+    here: Trial
+    price: float = PRICE
 
-    def merit(trial: Trial) -> float:
-        return search.guide.score(trial.values).loss + price * trial.moves.sum()
 
+def gauss_newton(
+    search: Search, starts: Sequence[Trial], max_steps: int, restarts: int = _RESTARTS
+) -> None:
+    """From all the starts at once: each step tries the moves of all of them as one stack."""
+    walkers, random = [_Walker(start) for start in starts], np.random.default_rng(0)
     while search.best and not search.best.score.centered and search.steps < max_steps:
-        rows, jacobian = search.guide.rows(here.values), search.jacobian(here)
-        for price in (price, price / 20):  # noqa: B020
-            points = best_moves([here], rows, jacobian, search.space.start, _DAMPINGS, price)
-            there = min(search.attempt(points), key=merit)
-            gained = merit(here) - merit(there)
-            if gained > _LEAST_GAIN * min(search.guide.score(here.values).loss, 1):
-                here = there
-                break
-        else:
-            if not search.best.score.red or restarts == _RESTARTS:
-                search.step_done()
+        if not walkers:
+            if not search.best.score.red or not restarts:
                 return
-            restarts, price = restarts + 1, PRICE
-            kicks = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(here.point)))
-            here = min(search.attempt(search.best.point + kicks), key=merit)
+            restarts -= 1
+            kicks = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(search.best.point)))
+            nearby = search.attempt(search.best.point + kicks)
+            walkers = [_Walker(min(nearby, key=lambda trial: _merit(search, trial, PRICE)))]
+        walkers = _step(search, walkers)
         search.step_done()
+
+
+def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
+    """The walkers that are not stuck, a step on. One that gains nothing tries a lower price."""
+    moved = []
+    waiting = list(zip(walkers, search.jacobians([w.here for w in walkers]), strict=True))
+    while waiting:
+        points = [
+            best_moves(
+                [w.here],
+                search.guide.rows(w.here.values),
+                slopes,
+                search.space.start,
+                _DAMPINGS,
+                w.price,
+            )
+            for w, slopes in waiting
+        ]
+        trials, again = search.attempt(np.concatenate(points)), []
+        for index, (walker, slopes) in enumerate(waiting):
+            here, price, own = walker.here, walker.price, trials[index * BATCH :][:BATCH]
+            merits = [_merit(search, trial, price) for trial in own]
+            loss = search.guide.score(here.values).loss
+            gained = _merit(search, here, price) - min(merits)
+            if gained > _LEAST_GAIN * np.clip(loss, _GOOD_ENOUGH, 1):
+                moved.append(_Walker(own[int(np.argmin(merits))], price))
+            elif price == PRICE and loss > _GOOD_ENOUGH:
+                again.append((_Walker(here, PRICE / 20), slopes))
+        waiting = again
+    return moved
+
+
+def _merit(search: Search, trial: Trial, price: float) -> float:
+    return search.guide.score(trial.values).loss + price * trial.moves.sum()

@@ -1,16 +1,17 @@
-"""The band loss: how far each metric is from the middle of its band."""
+"""The loss: how far each value is from its band, and from the middle of it."""
 
 import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.goals import Goal
 
-# An open-ended band has no middle half. Its margin is this share of its one limit.
-_OPEN_MARGIN = 0.1
-# The loss aims a little inside the middle half, so that it gets there in a finite time.
-_AIM_MARGINS = 1.3
+# Each goal has two zones, given in margins inside its limits, and in shares of its scale. The first
+# is just green, and steep: so no band is traded for the centering of others. The second is a
+# little inside the middle half, so that a search gets there in a finite time.
+_INSETS = np.array([0.35, 1.3])[:, None]
+_SCALES = np.array([0.25, 1.0])[:, None]
 # Any finished run beats any unfinished one, whose loss falls with its shortfall.
 _UNFINISHED_LOSS = 30.0
 _SHORTFALL_SCALE = 0.2
@@ -21,14 +22,16 @@ _SHORTFALL_AIM = -0.05
 class Score:
     loss: float
     red: int
-    centered: bool  # every metric is in the middle half of its band
+    red_weight: float
+    broken: int  # guards
+    centered: bool  # every metric is in the middle half of its band, and no guard is broken
 
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
     """The loss near one car, as rows whose values should lie from low to high."""
 
-    columns: np.ndarray  # of the bench
+    columns: np.ndarray  # of the probe
     low: np.ndarray
     high: np.ndarray
     weight: np.ndarray  # of the squared miss
@@ -38,61 +41,78 @@ class Rows:
 
 
 class Loss:
-    """The sum of log(1 + miss²) / 2, with each miss in half band widths.
+    """The weighted sum of log(1 + miss²) / 2 over the zones.
 
     A band that is far out of reach then pulls weakly, and does not drag the others out of theirs.
-    A `direct` loss counts a run that finished the long way round as unfinished. A maneuver named
-    in `upright` needs no band to count as unfinished if the car rolls over, but is never red.
+    A `direct` loss counts a run that finished the long way round as unfinished.
     """
 
-    def __init__(
-        self,
-        bands: Sequence[Band],
-        columns: Sequence[str],
-        *,
-        direct: bool = False,
-        upright: Sequence[str] = (),
-    ) -> None:
-        self._given = np.arange(len(bands) + len(upright)) < len(bands)
-        bands = [*bands, *(Band(metric=f"{name}.rolled", min=-1, max=1) for name in upright)]
-        self._metrics = np.array([columns.index(band.metric) for band in bands])
-        kind = "detour" if direct else "shortfall"
-        shortfalls = [f"{maneuver_of(band.metric)}.{kind}" for band in bands]
-        self._shortfalls = np.array([columns.index(name) for name in shortfalls])
-        self._low, self._high = np.array([(band.low, band.high) for band in bands], float).T
-        width = self._high - self._low
-        size = np.minimum(np.abs(self._low), np.abs(self._high))
-        self._margin = np.where(np.isfinite(width), width / 4, _OPEN_MARGIN * size)
-        self._scale = 2 * np.where(
-            self._margin > 0, self._margin, _OPEN_MARGIN * np.maximum(size, 1)
-        )
+    def __init__(self, goals: Sequence[Goal], *, direct: bool = False) -> None:
+        def each(field: str) -> np.ndarray:
+            return np.array([getattr(goal, field) for goal in goals])
+
+        self.goals = list(goals)
+        self.maneuvers = {goal.maneuver for goal in goals if goal.maneuver}
+        self._column, self._low, self._high = each("column"), each("low"), each("high")
+        self._margin, self._scale, self._weight = each("margin"), each("scale"), each("weight")
+        self._guard, self._only_rolled = each("guard"), each("only_rolled")
+        self._driven = np.array([goal.failures is not None for goal in goals])
+        self._failure = np.array([(goal.failures or (0, 0))[direct] for goal in goals])
+        self._count = np.array([goal.steered_by is not None for goal in goals])
+        self._steered = np.where(self._count, [g.steered_by or 0 for g in goals], self._column)
+
+    def holds(self, values: np.ndarray) -> np.ndarray:
+        """Whether each goal is met."""
+        return self._finished(values) & (self._inside(values) >= 0)
 
     def score(self, values: np.ndarray) -> Score:
-        metrics, finished = values[self._metrics], self._finished(values)
-        rows = self.rows(values)
+        finished, holds = self._finished(values), self.holds(values)
+        rows, scale = self._zones(values)
         miss = np.nan_to_num(rows.miss(values[rows.columns]), nan=1e6, posinf=1e6, neginf=-1e6)
-        scale = np.where(finished, self._scale, _SHORTFALL_SCALE)
-        loss = np.log1p((miss / scale) ** 2) / 2 + _UNFINISHED_LOSS * ~finished
-        inside = np.minimum(metrics - self._low, self._high - metrics)
+        loss = rows.weight @ np.log1p((miss / scale) ** 2) / 2
         return Score(
-            loss=float(loss.sum()),
-            red=int(np.sum(self._given & ~(finished & (inside >= 0)))),
-            centered=bool(np.all(finished & (inside >= self._margin))),
+            loss=float(loss + _UNFINISHED_LOSS * self._weight @ ~finished),
+            red=int(np.sum(~holds & ~self._guard)),
+            red_weight=float(self._weight @ (~holds & ~self._guard)),
+            broken=int(np.sum(~holds & self._guard)),
+            centered=bool(np.all(self._centered(values))),
         )
 
     def rows(self, values: np.ndarray) -> Rows:
-        """A row per band: its metric, or its maneuver's shortfall while that is unfinished."""
-        finished, aim = self._finished(values), _AIM_MARGINS * self._margin
-        rows = Rows(
-            columns=np.where(finished, self._metrics, self._shortfalls),
-            low=np.where(finished, self._low + aim, -np.inf),
-            high=np.where(finished, self._high - aim, _SHORTFALL_AIM),
-            weight=np.ones(len(finished)),
-        )
-        scale = np.where(finished, self._scale, _SHORTFALL_SCALE)
+        rows, scale = self._zones(values)
         miss = rows.miss(np.nan_to_num(values[rows.columns], posinf=0, neginf=0))
-        return dataclasses.replace(rows, weight=1 / (scale**2 + miss**2))
+        return dataclasses.replace(rows, weight=rows.weight / (scale**2 + miss**2))
+
+    def pulling(self, values: np.ndarray) -> set[str]:
+        """The maneuvers with a goal that is not met with its margin."""
+        easy = self._centered(values) & (~self._guard | (self._inside(values) > 10 * self._margin))
+        return {g.maneuver for g, ok in zip(self.goals, easy, strict=True) if g.maneuver and not ok}
+
+    def _centered(self, values: np.ndarray) -> np.ndarray:
+        spare = self._guard | self._count | (self._inside(values) >= self._margin)
+        return self.holds(values) & spare
+
+    def _zones(self, values: np.ndarray) -> tuple[Rows, np.ndarray]:
+        """Two rows per goal: on its value, or on its run's shortfall while that is unfinished."""
+        finished, inset = self._finished(values), _INSETS * self._margin
+        # A count that may be over 0 is pushed down only while it is too high.
+        counted = np.where((self._high < 1) | (values[self._column] > self._high), 0.0, np.inf)
+        low = np.where(finished & ~self._count, self._low + inset, -np.inf)
+        high = np.where(
+            finished, np.where(self._count, counted, self._high) - inset, _SHORTFALL_AIM
+        )
+        scale = np.where(finished, self._scale * _SCALES, _SHORTFALL_SCALE)
+        columns = np.where(finished, self._steered, self._failure)
+        twice = len(_INSETS)
+        rows = Rows(
+            np.tile(columns, twice), low.ravel(), high.ravel(), np.tile(self._weight, twice)
+        )
+        return rows, scale.ravel()
+
+    def _inside(self, values: np.ndarray) -> np.ndarray:
+        value = np.nan_to_num(values[self._column], posinf=0, neginf=0)
+        return np.minimum(value - self._low, self._high - value)
 
     def _finished(self, values: np.ndarray) -> np.ndarray:
-        failure = values[np.where(self._given, self._shortfalls, self._metrics)]
-        return (failure <= 0) & np.isfinite(values[self._metrics])
+        failure = values[np.where(self._only_rolled, self._column, self._failure)]
+        return (~self._driven | (failure <= 0)) & np.isfinite(values[self._column])

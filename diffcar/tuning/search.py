@@ -1,13 +1,12 @@
 """What every optimizer shares: it tries cars, counts steps, and never loses the best car."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from diffcar.battery.bench import Bench
 from diffcar.tuning.loss import Loss, Score
-from diffcar.tuning.space import Space
+from diffcar.tuning.probe import Probe
 
 # Moving one more dial counts as much as moving a dial this share of its range.
 _COST_PER_DIAL = 0.1
@@ -36,9 +35,10 @@ class Trial:
 
     @property
     def rank(self) -> tuple[float, ...]:
-        """Lower is better: fewer red bands, then nearer the middles, then less changed."""
+        """Lower is better: fewer red bands, broken guards, loss and change, in that order."""
         return (
-            self.score.red,
+            self.score.red_weight,
+            self.score.broken,
             0 if self.score.centered else 1 + round(self.score.loss, 2),
             self.cost,
         )
@@ -50,31 +50,38 @@ def change_cost(moves: np.ndarray) -> float:
 
 class Search:
     def __init__(
-        self, space: Space, bench: Bench, loss: Loss, report: Callable[[Progress], None] | None
+        self, probe: Probe, loss: Loss, report: Callable[[Progress], None] | None = None
     ) -> None:
-        self.space, self.bench, self.loss = space, bench, loss
+        self.probe, self.space, self.loss = probe, probe.space, loss
         # Cars are ranked by `loss`. Optimizers follow `guide`, which may ask for more.
         self.guide = loss
         self.steps = 0
         self.best: Trial | None = None
         self._report = report
+        # Slopes on other ground are a program of their own, so they wait until they are needed.
+        banded = {goal.maneuver for goal in loss.goals if goal.maneuver and not goal.guard}
+        self._steered = banded & probe.bench.on_plain_ground()
 
     def attempt(self, points: np.ndarray) -> list[Trial]:
         points = np.clip(points, 0, 1)
+        found = self.probe.values(self.space.cars(points), self.loss.maneuvers)
         trials = [
             Trial(point, values, self.loss.score(values), np.abs(point - self.space.start))
-            for point, values in zip(
-                points, self.bench.values(self.space.cars(points)), strict=True
-            )
+            for point, values in zip(points, found, strict=True)
         ]
         self.best = min([self.best, *trials] if self.best else trials, key=lambda t: t.rank)
         return trials
 
     def jacobian(self, trial: Trial) -> np.ndarray:
-        """Each bench column's derivative along each free dial, by automatic differentiation."""
-        car = self.space.cars(trial.point[None])[0]
-        slopes = self.bench.slopes(car, self.space.directions(trial.point)).T
-        return np.where(np.isfinite(slopes), slopes, 0.0)
+        """Each value's derivative along each free dial, by automatic differentiation."""
+        return self.jacobians([trial])[0]
+
+    def jacobians(self, trials: Sequence[Trial]) -> np.ndarray:
+        points = np.array([trial.point for trial in trials])
+        for trial in trials:
+            self._steered |= self.guide.pulling(trial.values)
+        directions = np.array([self.space.directions(point) for point in points])
+        return self.probe.slopes(self.space.cars(points), directions, self._steered)
 
     def step_done(self) -> None:
         self.steps += 1

@@ -6,12 +6,13 @@ as much on one dial as on another.
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import OFF
-from diffcar.base.errors import InputError
+from diffcar.base.dial import OFF, Dial
+from diffcar.base.errors import InputError, suggest
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, entries, from_vector, locate, split_path, to_vector
@@ -19,6 +20,10 @@ from diffcar.car.paths import DIALS, entries, from_vector, locate, split_path, t
 Bounds = tuple[float, float]
 Free = Iterable[str] | Mapping[str, Bounds | None]
 Dials = Mapping[str, np.ndarray]
+# Each is a path that stands for several numbers, or a list of paths.
+Groups = Iterable[str | Sequence[str]]
+# The numbers of the world and the maneuvers, by path.
+Settings = Mapping[str, tuple[float, Dial]]
 
 DEFAULT = "default"
 # Digits kept of a dial that moved, and of one that follows another.
@@ -29,27 +34,133 @@ _ORDER_GAP = 0.95
 
 
 class Space:
-    def __init__(self, dials: Dials, free: Free | None = None, fixed: Collection[str] = ()) -> None:
+    """A row of `vector` is the car's numbers and then the `settings`, which may be free too.
+
+    Of dials that are `tied`, the first has a coordinate and the others keep their ratio to it.
+    Each list in `ordered` is kept rising.
+    """
+
+    def __init__(
+        self,
+        dials: Dials,
+        free: Free | None = None,
+        fixed: Collection[str] = (),
+        *,
+        tied: Groups = (),
+        ordered: Groups = (),
+        settings: Settings | None = None,
+    ) -> None:
+        self.dials_given, self.settings = dials, settings or {}
         self.shapes = [value.shape for value in dials.values()]
-        self.vector = to_vector(dials)
+        self.vector = np.append(to_vector(dials), [value for value, _ in self.settings.values()])
         self.all_paths = [path for name in DIALS for path in entries(name, dials[name])]
+        self.all_paths += self.settings
         self._slot = {path: i for i, path in enumerate(self.all_paths)}
-        self._held = {path for name in fixed for path in expand(name, dials, everything=True)}
-        self.bounds = {p: b for p, b in free_bounds(dials, free).items() if p not in self._held}
+        self._held = {path for name in fixed for path in self._expand(name, everything=True)}
+        self.bounds = {p: b for p, b in self._free_bounds(free).items() if p not in self._held}
+        self.leaders: dict[str, str] = {}
+        for group in self._groups("tied", tied):
+            self._tie(group)
         if not self.bounds:
             raise InputError("no dial is free. Free at least one; `diffcar dials` lists them.")
-        self.dial_names = {split_path(path)[0] for path in self.bounds}
         self._slots = [self._slot[path] for path in self.bounds]
         self._low, self._high = np.array(list(self.bounds.values())).T
         self._by_ratio = self._low > 0
         gears = list(entries("gearbox.ratios", dials["gearbox.ratios"]))
         self._ordered = [*ORDERED, *zip(gears[1:], gears, strict=False)]
+        for group in self._groups("ordered", ordered):
+            self._order(group)
         given = self.vector[self._slots]
         self._inside = (self._low <= given) & (given <= self._high)
         self.start = self.point(np.clip(given, self._low, self._high))
         # Free dials that start at a bound, because the car's own value lies outside.
         self.clipped = list(itertools.compress(self.bounds, ~self._inside))
         self._check_start()
+
+    def given(self, path: str) -> float:
+        return float(self.vector[self._slot[path]])
+
+    def moves(self, path: str) -> bool:
+        return path in self.bounds or path in self.leaders
+
+    def _expand(self, name: str, *, everything: bool = False) -> list[str]:
+        if not isinstance(name, str):
+            raise InputError(f'{name!r} is no path. Use text, such as "brakes.torque_nm".')
+        if name in self.settings:
+            return [name]
+        head = name.partition(".")[0]
+        own = [path for path in self.settings if path.startswith(f"{head}.")]
+        if own and not any(dial.startswith(f"{head}.") for dial in DIALS):
+            raise InputError(f"unknown key {name}. {suggest(name, own)}")
+        return expand(name, self.dials_given, everything=everything)
+
+    def _free_bounds(self, free: Free | None) -> dict[str, Bounds]:
+        free = [DEFAULT] if free is None else [free] if isinstance(free, str) else free
+        asked = dict(free) if isinstance(free, Mapping) else dict.fromkeys(free)
+        # Bounds that were spelled out win over those that a table or the default set brings.
+        return {
+            path: self._bounds_of(path, given)
+            for name, given in sorted(asked.items(), key=lambda item: item[1] is not None)
+            for path in self._expand(name)
+        }
+
+    def _bounds_of(self, path: str, given: Bounds | None) -> Bounds:
+        value = self.given(path)
+        spec = self.settings[path][1] if path in self.settings else DIALS[split_path(path)[0]]
+        if spec.shape == "choice" or (path in self.settings and spec.choices):
+            raise InputError(
+                f"{path} is a choice, so it cannot be free. Set it, and fit each in turn."
+            )
+        if spec.choices == OFF and value == OFF["off"]:
+            raise InputError(f"{path} is off, so it cannot be free. Set it to a first guess.")
+        if given is not None:
+            return _checked(path, given, spec)
+        if path in self.settings:
+            return _holding(spec.fit, value, spec)
+        return fit_range(path, self.dials_given)
+
+    def _groups(self, key: str, groups: Groups) -> list[list[str]]:
+        if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
+            raise InputError(f'{key} is {groups!r}. Use a list, such as [["a.path", "another"]].')
+        found = []
+        for group in groups:
+            names: Any = group if isinstance(group, list | tuple) else [group]
+            found.append(list(dict.fromkeys(p for name in names for p in self._expand(name))))
+            if len(found[-1]) < 2:
+                raise InputError(f"{key}: {group!r} is not two or more numbers. Add another.")
+        return found
+
+    def _tie(self, group: Sequence[str]) -> None:
+        for path in group:
+            if path in self._held:
+                raise InputError(f"{path} is both tied and fixed. Choose one.")
+            if path in self.leaders or path in self.leaders.values():
+                raise InputError(f"{path} is tied twice. Join the two lists.")
+        values = np.array([self.given(path) for path in group])
+        if values.any() and not (values > 0).all():
+            raise InputError(
+                f"{', '.join(group)} are tied, but have no ratio to keep. "
+                "Set all above 0, or all to 0."
+            )
+        ratios = values / values[0] if values.any() else np.ones(len(group))
+        ends = [self.bounds.get(path) or self._bounds_of(path, None) for path in group]
+        lows, highs = np.array(ends).T / ratios
+        if lows.max() >= highs.min():
+            raise InputError(
+                f"{', '.join(group)} are tied, but their bounds never meet. Widen one."
+            )
+        self.leaders |= dict.fromkeys(group[1:], group[0])
+        self.bounds = {path: ends for path, ends in self.bounds.items() if path not in group[1:]}
+        self.bounds[group[0]] = float(lows.max()), float(highs.min())
+
+    def _order(self, group: Sequence[str]) -> None:
+        for low, high in itertools.pairwise(group):
+            if not 0 <= self.given(low) <= self.given(high):
+                raise InputError(
+                    f"{low} ({self.given(low):g}) is not from 0 up to {high} "
+                    f"({self.given(high):g}). List ordered dials from the lowest, and start so."
+                )
+            self._ordered.append((low, high))
 
     def _check_start(self) -> None:
         car = self.cars(self.start[None])[0]
@@ -78,7 +189,9 @@ class Space:
             values = np.where(unmoved, self.vector[self._slots], values)
         cars = np.tile(self.vector, (len(points), 1))
         cars[:, self._slots] = values
-        self._keep_order(cars)
+        self._keep_ties(cars)
+        if self._keep_order(cars):
+            self._keep_ties(cars)
         self._follow(cars)
         return (
             np.where(cars == self.vector, cars, _round(cars, _FOLLOWER_DIGITS)) if rounded else cars
@@ -104,48 +217,41 @@ class Space:
     def _scaled(self, values: np.ndarray) -> np.ndarray:
         return np.where(self._by_ratio, np.log(np.where(self._by_ratio, values, 1)), values)
 
-    def _keep_order(self, cars: np.ndarray) -> None:
-        def slots_and_gap(low: str, high: str) -> tuple[int, int, float]:
-            below, above = self._slot[low], self._slot[high]
-            given = self.vector[below] / self.vector[above] * (1 + 1e-9)
-            return below, above, given if _ORDER_GAP < given < 1 else _ORDER_GAP
+    def _keep_ties(self, cars: np.ndarray) -> None:
+        for path, leader in self.leaders.items():
+            lead, own = cars[:, self._slot[leader]], self.given(path)
+            cars[:, self._slot[path]] = own * (lead / self.given(leader)) if own else lead
+
+    def _keep_order(self, cars: np.ndarray) -> bool:
+        """Whether any dial had to give way. A tied one takes its leader along."""
+        before = cars.copy()
+
+        def gap(low: str, high: str) -> float:
+            given = self.given(low) / self.given(high) if self.given(high) else 1.0
+            return min(given * (1 + 1e-9), 1.0) if given > _ORDER_GAP else _ORDER_GAP
+
+        def give_way(path: str, values: np.ndarray) -> None:
+            old, leader = cars[:, self._slot[path]], self.leaders.get(path)
+            if leader:
+                cars[:, self._slot[leader]] *= np.where(old > 0, values / np.maximum(old, 1e-30), 1)
+            old[:] = values
 
         for low, high in self._ordered:
-            if low in self.bounds:
-                below, above, gap = slots_and_gap(low, high)
-                cars[:, below] = np.minimum(cars[:, below], cars[:, above] * gap)
+            if self.moves(low):
+                most = cars[:, self._slot[high]] * gap(low, high)
+                give_way(low, np.minimum(cars[:, self._slot[low]], most))
         for low, high in reversed(self._ordered):
-            if high in self.bounds:
-                below, above, gap = slots_and_gap(low, high)
-                cars[:, above] = np.maximum(cars[:, above], cars[:, below] / gap)
+            if self.moves(high):
+                least = cars[:, self._slot[low]] / gap(low, high)
+                give_way(high, np.maximum(cars[:, self._slot[high]], least))
+        return bool((cars != before).any())
 
     def _follow(self, cars: np.ndarray) -> None:
         for name, spec in DIALS.items():
-            if spec.follows in self.bounds and name not in self.bounds and name not in self._held:
+            if self.moves(str(spec.follows)) and not self.moves(name) and name not in self._held:
                 slot, leader = self._slot[name], self._slot[str(spec.follows)]
                 moved = cars[:, leader] / self.vector[leader]
                 cars[:, slot] = np.clip(self.vector[slot] * moved, *spec.valid)
-
-
-def free_bounds(dials: Dials, free: Free | None) -> dict[str, Bounds]:
-    """Each free number's bounds, by path."""
-    free = [DEFAULT] if free is None else [free] if isinstance(free, str) else free
-    asked = dict(free) if isinstance(free, Mapping) else dict.fromkeys(free)
-    bounds = {}
-    # Bounds that were spelled out win over those that a table or the default set brings.
-    for name, given in sorted(asked.items(), key=lambda item: item[1] is not None):
-        for path in expand(name, dials):
-            _check_movable(path, dials)
-            bounds[path] = fit_range(path, dials) if given is None else _checked(path, given, dials)
-    return bounds
-
-
-def _check_movable(path: str, dials: Dials) -> None:
-    name = split_path(path)[0]
-    if DIALS[name].shape == "choice":
-        raise InputError(f"{path} is a choice, so it cannot be free. Set it, and fit each in turn.")
-    if DIALS[name].choices == OFF and dials[name] == OFF["off"]:
-        raise InputError(f"{path} is off, so it cannot be free. Set it to a first guess.")
 
 
 def expand(name: str, dials: Dials, *, everything: bool = False) -> list[str]:
@@ -173,18 +279,19 @@ def fit_range(path: str, dials: Dials) -> Bounds:
     """The plausible range of one number, widened to hold its present value."""
     name, index = locate(path, dials)
     spec, value = DIALS[name], float(dials[name][index])
-    if spec.fit is None:
-        low, high = (value / 2, value * 2) if value > 0 else spec.valid
-    else:
-        scale = np.broadcast_to(math.prod(dials[per] for per in spec.fit_per), dials[name].shape)
-        low, high = _round(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
+    scale = np.broadcast_to(math.prod(dials[per] for per in spec.fit_per), dials[name].shape)
+    ends = spec.fit and _round(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
+    return _holding(ends, value, spec)
+
+
+def _holding(ends: Sequence[float] | None, value: float, spec: Dial) -> Bounds:
+    low, high = ends or ((value / 2, value * 2) if value > 0 else spec.valid)
     return max(min(low, value), spec.valid[0]), min(max(high, value), spec.valid[1])
 
 
-def _checked(path: str, given: Bounds, dials: Dials) -> Bounds:
+def _checked(path: str, given: Bounds, spec: Dial) -> Bounds:
     if not isinstance(given, list | tuple) or len(given) != 2:
         raise InputError(f"the bounds of {path} are {given!r}. Use a pair, [low, high].")
-    spec = DIALS[locate(path, dials)[0]]
     low, high = (spec.number(f"a bound of {path}", end) for end in given)
     if low >= high:
         raise InputError(f"the bounds of {path} are [{low:g}, {high:g}]. Put the lower one first.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diffcar.battery.bench import BATCH
+from diffcar.battery.programs import BATCH
 from diffcar.tuning.gauss_newton import PRICE
 from diffcar.tuning.linear import best_moves
 from diffcar.tuning.search import Search, Trial, change_cost

@@ -2,15 +2,18 @@
 
 import dataclasses
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
+from diffcar.base.errors import InputError
 from diffcar.battery.bench import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector
 from diffcar.tuning.bands import Band, Bands, maneuver_of
+
+ROLLED_OVER = "rolled over"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -21,7 +24,8 @@ class Verdict:
 
     def holds(self, band: Band) -> bool:
         value = self.metrics[band.metric]
-        return value is not None and band.low <= value <= band.high
+        finished = maneuver_of(band.metric) not in self.unfinished
+        return finished and value is not None and band.low <= value <= band.high
 
     @property
     def red(self) -> list[str]:
@@ -31,21 +35,38 @@ class Verdict:
     def ok(self) -> bool:
         return not self.red
 
-    def only(self, maneuvers: Collection[str]) -> "Verdict":
-        return Verdict(
-            metrics={k: v for k, v in self.metrics.items() if maneuver_of(k) in maneuvers},
-            unfinished={k: v for k, v in self.unfinished.items() if k in maneuvers},
-            bands=tuple(band for band in self.bands if maneuver_of(band.metric) in maneuvers),
-        )
+
+def judge(car: Car, bands: Bands, only: Collection[str] | None = None) -> Verdict:
+    """The whole battery, or only these maneuvers."""
+    dials, names = plain_dials(car), [k for k in bands.maneuvers if only is None or k in only]
+    bench = Bench(dials, bands.world, {name: bands.maneuvers[name] for name in names})
+    bench.prepare()
+    kept = [band for band in bands.bands if maneuver_of(band.metric) in names]
+    limits = absolute(dataclasses.replace(bands, bands=kept)).bands
+    return read_verdict(bench, bench.values(to_vector(dials)[None])[0], limits)
 
 
-def judge(car: Car, bands: Bands) -> Verdict:
-    dials = plain_dials(car)
-    bench = Bench(dials, bands.world, bands.maneuvers)
-    return read_verdict(bench, bench.values(to_vector(dials)[None])[0], bands)
+def absolute(bands: Bands) -> Bands:
+    """With each relative band's limits worked out, by measuring the car that it refers to."""
+
+    def resolved(band: Band) -> Band:
+        if band.relative_to is None:
+            return band
+        name = maneuver_of(band.metric)
+        other = judge(band.relative_to, dataclasses.replace(bands, bands=()), [name])
+        if (value := other.metrics[band.metric]) is None:
+            raise InputError(
+                f"{band.metric} is relative to a car that does not finish {name}: "
+                f"{other.unfinished[name]}. Tune that car first, or name another."
+            )
+        ends = [None if x is None else float(f"{x * value:.6g}") for x in (band.min, band.max)]
+        low, high = ends[::-1] if value < 0 else ends
+        return dataclasses.replace(band, min=low, max=high, relative_to=None)
+
+    return dataclasses.replace(bands, bands=[resolved(band) for band in bands.bands])
 
 
-def read_verdict(bench: Bench, values: np.ndarray, bands: Bands) -> Verdict:
+def read_verdict(bench: Bench, values: np.ndarray, bands: Sequence[Band]) -> Verdict:
     row = dict(zip(bench.columns, values.tolist(), strict=True))
     metrics: dict[str, float | None] = {}
     unfinished = {}
@@ -54,8 +75,10 @@ def read_verdict(bench: Bench, values: np.ndarray, bands: Bands) -> Verdict:
         if not all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall")):
             unfinished[name] = "the simulation diverged; raise world.tick_hz or soften the car"
         elif row[f"{name}.rolled"]:
-            unfinished[name] = "rolled over"
+            unfinished[name] = ROLLED_OVER
         elif row[f"{name}.shortfall"] > 0:
             unfinished[name] = maneuver._why_unfinished()
         metrics |= {path: None if name in unfinished else row[path] for path in paths}
-    return Verdict(metrics=metrics, unfinished=unfinished, bands=tuple(bands.bands))
+        if unfinished.get(name) == ROLLED_OVER and "flips" in maneuver.metrics:
+            metrics[f"{name}.flips"] = row[f"{name}.flips"]
+    return Verdict(metrics=metrics, unfinished=unfinished, bands=tuple(bands))

@@ -1,5 +1,6 @@
 """Results as the objects that `--json` prints."""
 
+import dataclasses
 from typing import Any
 
 from diffcar.tuning.fit import FitResult
@@ -24,13 +25,23 @@ def verdict_json(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def fit_json(result: FitResult, verdict: Verdict, out: str) -> dict[str, Any]:
+def fit_json(
+    result: FitResult, verdict: Verdict, out: str, bands_out: str | None = None
+) -> dict[str, Any]:
     return verdict_json(verdict) | {
+        "ok": verdict.ok and result.ok,
         "iterations": result.iterations,
         "seconds": result.seconds,
         "compile_seconds": result.compile_seconds,
         "changed": result.changed,
         "at_bound": result.at_bound,
         "interrupted": result.interrupted,
+        "conditions": result.conditions,
+        "design": {
+            name: {"value": f.value, "min": f.low, "max": f.high, "ok": f.plausible}
+            for name, f in result.design.items()
+        },
+        "conflicts": [dataclasses.asdict(conflict) for conflict in result.conflicts],
         "out": out,
+        "bands_out": bands_out,
     }

@@ -33,9 +33,9 @@ def verdict_table(verdict: Verdict, before: Verdict | None = None, *, everything
         band = banded.get(metric)
         if band or everything:
             values = [before.metrics[metric], value] if before else [value]
-            limits = [_limits(band), _light(verdict, band)] if band else ["", ""]
+            limits = [limits_text(band), _light(verdict, band)] if band else ["", ""]
             rows.append(
-                [metric, *(_measured(v, band) for v in values), *(limits if banded else [])]
+                [metric, *(measured_text(v, band) for v in values), *(limits if banded else [])]
             )
     headers = ["metric", *(["before", "after"] if before else ["value"])]
     return table([*headers, *(["band", ""] if banded else [])], rows, range(1, len(headers)))
@@ -90,7 +90,7 @@ def value_text(spec: Dial, value: Any) -> str:
     return words.get(float(value), f"{value:g}")
 
 
-def _measured(value: float | None, band: Band | None) -> str:
+def measured_text(value: float | None, band: Band | None) -> str:
     if value is None:
         return "unfinished"
     text = f"{value:.4g}" if abs(value) >= 1 else f"{value:.3f}"
@@ -100,7 +100,7 @@ def _measured(value: float | None, band: Band | None) -> str:
     return text
 
 
-def _limits(band: Band) -> str:
+def limits_text(band: Band) -> str:
     if band.min is None or band.max is None:
         return f"at most {band.max:g}" if band.min is None else f"at least {band.min:g}"
     return f"{band.min:g} to {band.max:g}"

@@ -1,5 +1,6 @@
 """A sphere swept along a line until it touches the terrain."""
 
+import functools
 from collections.abc import Callable
 
 import equinox as eqx
@@ -8,11 +9,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from diffcar.base.fusion import once, once_for_slopes
+from diffcar.base.lanes import if_any
 from diffcar.base.safe import Real, at_least, at_most, clip, first_zero, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Blocks, blocks_of
 from diffcar.world.patch import Footing, surface_at
-from diffcar.world.terrain import Terrain, is_planar, tangent_plane
+from diffcar.world.terrain import Terrain, is_planar, tangent_plane, with_slopes
 
 # A sweep nearly parallel to the ground would meet it at infinity.
 MIN_FACING = 0.1
@@ -26,6 +29,10 @@ _HOPE = np.sqrt(1 - np.maximum(_OUT - _STEP, 0) ** 2) - np.sqrt(1 - _OUT**2)
 _TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6)
 _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
 _RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
+# Ground that bends less than this, within so many radii, has one touch, and needs no search.
+_GENTLE = 0.35
+_GENTLE_REACH = 1.5
+_TANGENTS = 3
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
 # Ground this far below a contact's tangent has fallen away.
@@ -57,18 +64,15 @@ def sphere_cast(
     if is_planar(terrain):
         zero = jnp.zeros_like(direction.x)
         anchor, normal = tangent_plane(terrain, zero, zero)
-        facing = at_least(-normal.dot(direction), MIN_FACING)
-        distance = ((origin - anchor).dot(normal) - radius) / facing
+        distance = _distance_to_plane(origin - anchor, normal, direction, radius)
         point = origin + direction * distance - normal * radius
     else:
-
-        def sweep(x: Array, y: Array) -> Array:
-            return _distance_to(Vec3(x, y, terrain.height_m(x, y)) - origin, direction, radius)
-
-        center = origin + direction * near
-        x, y = _polish(sweep, *_search(sweep, center.x, center.y, radius, side), radius)
-        distance = sweep(x, y)
-        point = Vec3(x, y, terrain.height_m(x, y))
+        sphere = terrain, *once((origin, direction)), radius
+        frozen = lax.stop_gradient(sphere)
+        guess = _roughly(*frozen, lax.stop_gradient(near), side)
+        x, y = _polish(_sweep(*sphere), _sweep(*frozen), *guess, radius)
+        point = Vec3(x, y, once(terrain.height_m(x, y)))
+        distance = once(_distance_to(point - origin, direction, radius))
         normal = (origin + direction * distance - point).unit()
     footing = surface_at(terrain, point.x, point.y)
     hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))
@@ -84,7 +88,7 @@ def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
     path -= normal * path.dot(normal)
 
     def spare(share: Array) -> Array:
-        point = start + path * share
+        point = once(start + path * share)
         return terrain.height_m(point.x, point.y) - point.z + _DROP_M
 
     # The terrain says nothing of a block's edge.
@@ -119,6 +123,10 @@ def _top_hit(
     return Hit(distance, point, normal, footing, on_block=jnp.ones(distance.shape, bool))
 
 
+def _distance_to_plane(over: Vec3, normal: Vec3, direction: Vec3, radius: Array) -> Array:
+    return (over.dot(normal) - radius) / at_least(-normal.dot(direction), MIN_FACING)
+
+
 def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
     """How far the sphere goes before it touches the point at this offset from its center."""
     along = offset.dot(direction)
@@ -129,13 +137,45 @@ def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
     return along - jnp.sqrt(at_least(room, rim)) + at_least(rim - room, 0.0) / (2 * jnp.sqrt(rim))
 
 
+def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sweep:
+    """How far the sphere goes before it touches the ground over (x, y)."""
+
+    def sweep(x: Array, y: Array) -> Array:
+        point = Vec3(x, y, once_for_slopes(terrain.height_m(x, y)))
+        return _distance_to(point - origin, direction, radius)
+
+    return sweep
+
+
+def _roughly(
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
+) -> _Place:
+    """About where the sphere first touches. It is only a starting point, so it has no gradient."""
+    center = origin + direction * near
+
+    def on_tangent(place: _Place, _: None) -> tuple[_Place, None]:
+        anchor, normal = tangent_plane(terrain, *place)
+        distance = _distance_to_plane(origin - anchor, normal, direction, radius)
+        distance = clip(distance, near - radius, near + radius)
+        point = origin + direction * distance - normal * radius
+        return (point.x, point.y), None
+
+    sweep = _sweep(terrain, origin, direction, radius)
+    guess = lax.scan(on_tangent, (center.x, center.y), length=_TANGENTS)[0]
+    sharp = terrain._bend_per_m(center.x, center.y, _GENTLE_REACH * radius) * radius > _GENTLE
+    return if_any(
+        jnp.asarray(sharp),
+        lambda guess: pick(sharp, _search(sweep, center.x, center.y, radius, side), guess),
+        guess,
+    )
+
+
 def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tuple[Array, Array]:
-    """The first-touched of many probes. It is only a starting point, so it carries no gradient.
+    """The first-touched of many probes.
 
     An edge between two probes may be touched before either. So there are two tracks: one from the
     best probe, and one from the probe that would be best if its ground ran on toward the center.
     """
-    x, y, radius = lax.stop_gradient((x, y, radius))
 
     def probe(place: _Place, pattern: Array) -> Array:
         offsets = pattern.reshape(-1, 2, *[1] * place[0].ndim) * radius
@@ -157,23 +197,23 @@ def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tupl
     return jnp.where(second, xs[1], xs[0]), jnp.where(second, ys[1], ys[0])
 
 
-def _polish(sweep: Sweep, x: Array, y: Array, radius: Array) -> tuple[Array, Array]:
-    """One Newton step to the first-touched point. Its derivative is that of the point itself."""
-    one, zero = jnp.ones_like(x), jnp.zeros_like(x)
+def _polish(sweep: Sweep, frozen: Sweep, x: Array, y: Array, radius: Array) -> _Place:
+    """One Newton step to the first-touched point. Its derivative is that of the point itself.
 
-    def slopes(x: Array, y: Array) -> tuple[Array, Array]:
-        slope = jax.linearize(sweep, x, y)[1]
-        return slope(one, zero), slope(zero, one)
+    That needs the derivative of the slopes alone, so the rest comes from a `frozen` sweep.
+    """
+    one, zero, radius = jnp.ones_like(x), jnp.zeros_like(x), lax.stop_gradient(radius)
 
-    (gx, gy), bend = jax.linearize(slopes, x, y)
-    (xx, xy), (_, yy) = bend(one, zero), bend(zero, one)
+    _, gx, gy = with_slopes(sweep, x, y)
+    (before, *_), bend = jax.linearize(functools.partial(with_slopes, frozen), x, y)
+    _, (xx, _), (xy, yy) = jax.vmap(bend)(jnp.stack([one, zero]), jnp.stack([zero, one]))
     # In a hollow as round as the sphere the minimum is flat; keep the step a descent.
     flattest = MIN_FACING / radius
-    xx, yy = at_least(xx, flattest), at_least(yy, flattest)
+    xx, yy, xy, gx, gy = once((at_least(xx, flattest), at_least(yy, flattest), xy, gx, gy))
     determinant = at_least(xx * yy - xy * xy, flattest**2)
     limit = _LONGEST_POLISH * radius
     dx = clip((xy * gy - yy * gx) / determinant, -limit, limit)
     dy = clip((xy * gx - xx * gy) / determinant, -limit, limit)
     # At a sharp edge the step would fall off it, and the point belongs where it is.
-    better = sweep(x + dx, y + dy) < sweep(x, y) + _ROUNDING * radius
-    return jnp.where(better, x + dx, x), jnp.where(better, y + dy, y)
+    better = frozen(*lax.stop_gradient((x + dx, y + dy))) < before + _ROUNDING * radius
+    return once((jnp.where(better, x + dx, x), jnp.where(better, y + dy, y)))

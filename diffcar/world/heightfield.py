@@ -2,14 +2,15 @@
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.safe import Real, floats
-from diffcar.world.spline import sample
-from diffcar.world.terrain import Placed
+from diffcar.world.spline import bend, sample
+from diffcar.world.terrain import SHARP_PER_M, Placed
 
 
 class Heightfield(Placed):
@@ -36,3 +37,8 @@ class Heightfield(Placed):
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         ahead, left = self._local(x_m, y_m)
         return sample(self.heights_m, ahead / self.cell_m, left / self.cell_m)
+
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        ahead, left = self._local(x, y)
+        most = bend(self.heights_m, ahead / self.cell_m, left / self.cell_m) / self.cell_m**2
+        return jnp.where(reach <= self.cell_m, most, SHARP_PER_M)

@@ -1,8 +1,10 @@
 """The world that a car drives in."""
 
+from typing import Any
+
 import equinox as eqx
 
-from diffcar.base.dial import Settings, setting
+from diffcar.base.dial import Settings, declared, setting
 from diffcar.base.errors import InputError
 from diffcar.base.safe import Real
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
@@ -30,6 +32,15 @@ class World(Settings):
                 f"terrain is a {type(self.terrain).__name__}. "
                 "Use a piece from diffcar.terrain, or add several with +."
             )
+
+
+# The dials of a world that are arguments of a compiled program.
+NUMBERS = tuple(name for name, spec in declared(World).items() if not spec.static)
+
+
+def changed(world: World, **changes: Any) -> World:
+    """Not through the constructor, whose range checks cannot take a batch."""
+    return eqx.tree_at(lambda w: [getattr(w, name) for name in changes], world, [*changes.values()])
 
 
 def ground_of(world: World) -> Terrain:

@@ -70,6 +70,10 @@ class Blocks(eqx.Module):
         return dot(jnp.abs(dot(self.axes, direction[..., None, :])), self.half_m)
 
 
+def has_blocks(terrain: Terrain) -> bool:
+    return any(isinstance(piece, Obstacle) for piece in pieces(terrain))
+
+
 def blocks_of(terrain: Terrain) -> tuple[Blocks, Footing] | None:
     """The terrain's obstacles on a first axis, and their surfaces."""
     found = [piece for piece in pieces(terrain) if isinstance(piece, Obstacle)]

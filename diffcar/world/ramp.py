@@ -1,5 +1,6 @@
 """A launch ramp, from its rise and its exit angle."""
 
+import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
@@ -7,7 +8,7 @@ from diffcar.base.dial import setting
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.world.terrain import SIZE_M, Placed
+from diffcar.world.terrain import SHARP_PER_M, SIZE_M, Placed, Terrain
 
 _ROUNDS = 4
 
@@ -26,6 +27,7 @@ class Ramp(Placed):
     load_g: Real = setting(2.0, "g", (1.05, 20), "Load that a car may bear at that speed")
     width_m: Real = setting(1e4, "m", SIZE_M, "Size across its heading")
     edge_m: Real = setting(0.1, "m", SIZE_M, "Run of the drop, after the lip and at the sides")
+    _known: tuple[Array, Array] | None = eqx.field(default=None, kw_only=True, repr=False)
 
     @property
     def radius_m(self) -> Array:
@@ -41,18 +43,30 @@ class Ramp(Placed):
         return radius * sine / (1 - self.blend / 2)
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
-        ahead, left = self._local(x_m, y_m)
-        radius, sine = once(self._shape())
+        ahead, left = once(self._local(x_m, y_m))
+        radius, sine = self._shape()
         run = sine / (1 - self.blend / 2)
-        face = radius * _height(clip(ahead / radius, 0.0, run), run * self.blend)
-        before_lip = 1 - smoothstep((ahead - radius * run) / self.edge_m)
+        face = radius * once(_height(once(clip(ahead / radius, 0.0, run)), run * self.blend))
+        before_lip = once(1 - smoothstep((ahead - radius * run) / self.edge_m))
         # The face runs on into the drop, so that the slope has no corner at the lip.
         onward = clip(ahead - radius * run, 0.0, self.edge_m) * sine / jnp.sqrt(1 - sine**2)
-        between_sides = 1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m)
-        return (face + onward) * before_lip * between_sides
+        between_sides = once(1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m))
+        return once(face + onward) * before_lip * between_sides
+
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        (ahead, left), (radius, sine), run = self._local(x, y), self._shape(), self.run_m
+        under = (ahead > -reach) & (ahead < run + self.edge_m + reach)
+        by_edge = (ahead > run - reach) | (jnp.abs(left) > self.width_m / 2 - reach)
+        face = 1 / (radius * (1 - sine**2) ** 2)
+        return jnp.where(under, jnp.where(by_edge, SHARP_PER_M, face), 0.0)
+
+    def _solved(self) -> Terrain:
+        return eqx.tree_at(lambda r: r._known, self, self._shape(), is_leaf=lambda x: x is None)
 
     def _shape(self) -> tuple[Array, Array]:
         """The arc's radius, and the sine of the exit angle."""
+        if self._known is not None:
+            return self._known
 
         def rise(sine: Array) -> Array:
             run = sine / (1 - self.blend / 2)
@@ -65,7 +79,7 @@ class Ramp(Placed):
         # Rise goes nearly as the square of the sine, so this settles at once.
         for _ in range(_ROUNDS):
             sine = once(sine * jnp.sqrt(self.rise_m / (radius * rise(sine))))
-        return radius, sine
+        return once((radius, sine))
 
 
 def _height(run: Array, entry: Array) -> Array:

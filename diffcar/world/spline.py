@@ -21,6 +21,22 @@ def sample(grid: Array, row: Array, column: Array) -> Array:
     return middle + jnp.sum((samples - middle) * weights, axis=(0, 1))
 
 
+def bend(grid: Array, row: Array, column: Array) -> Array:
+    """At least the largest second derivative in any direction, within one cell of a place."""
+
+    def around(position: Array, size: int) -> Array:
+        nearest = jnp.round(clip(position, -3.0, size + 3.0)).astype(jnp.int32)
+        return jnp.clip(jnp.stack([nearest + step for step in range(-2, 3)]), 0, size - 1)
+
+    indices = around(row, grid.shape[0])[:, None], around(column, grid.shape[1])[None]
+    samples = grid.at[indices].get(mode="promise_in_bounds")
+
+    def most(first: int, second: int) -> Array:
+        return jnp.abs(jnp.diff(jnp.diff(samples, axis=first), axis=second)).max(axis=(0, 1))
+
+    return jnp.maximum(most(0, 0), most(1, 1)) + most(0, 1)
+
+
 def _along(position: Array, size: int) -> tuple[Array, Array]:
     position = clip(position, -1.0, float(size))
     nearest = jnp.round(position)

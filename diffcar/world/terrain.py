@@ -5,6 +5,7 @@ differentiable in position and in the piece's own numbers.
 """
 
 import abc
+from collections.abc import Callable
 from typing import ClassVar
 
 import jax
@@ -13,12 +14,14 @@ from jax import Array
 
 from diffcar.base.dial import Settings, setting
 from diffcar.base.errors import InputError
-from diffcar.base.safe import Real, at_least, clip, floats, smoothstep
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least, clip, floats, sin_cos, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 
 PLACE_M = (-1e6, 1e6)
 SIZE_M = (0.01, 1e6)
+SHARP_PER_M = 1e6
 _RISE_M = (-100, 100)
 
 
@@ -37,6 +40,14 @@ class Terrain(Settings):
         normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
         return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
 
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        """At least the steepest change of slope, within reach of these points."""
+        return 0.0 if self.planar else SHARP_PER_M
+
+    def _solved(self) -> "Terrain":
+        """The same ground, with what a run would work out again and again done once."""
+        return self
+
     def __add__(self, other: "Terrain") -> "Terrain":
         if not isinstance(other, Terrain):
             raise InputError(
@@ -54,6 +65,12 @@ class Sum(Terrain):
         first, *rest = (piece.height_m(x_m, y_m) for piece in shaped)
         return sum(rest, start=first)
 
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        return sum(piece._bend_per_m(x, y, reach) for piece in self.pieces)
+
+    def _solved(self) -> Terrain:
+        return Sum(pieces=tuple(piece._solved() for piece in self.pieces))
+
 
 def pieces(terrain: Terrain) -> tuple[Terrain, ...]:
     return terrain.pieces if isinstance(terrain, Sum) else (terrain,)
@@ -65,9 +82,20 @@ def is_planar(terrain: Terrain) -> bool:
 
 def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
     """The ground point over (x, y), and the normal there."""
-    height, slope = jax.linearize(terrain.height_m, x, y)
     one, zero = jnp.ones_like(x), jnp.zeros_like(x)
-    return Vec3(x, y, height), Vec3(-slope(one, zero), -slope(zero, one), one).unit()
+    if is_planar(terrain):
+        # A plane may be asked at one point for many cars, each with its own grade.
+        height, slope = jax.linearize(terrain.height_m, x, y)
+        along_x, along_y = slope(one, zero), slope(zero, one)
+    else:
+        height, along_x, along_y = once(with_slopes(terrain.height_m, *once((x, y))))
+    return Vec3(x, y, height), Vec3(-along_x, -along_y, one).unit()
+
+
+def with_slopes(function: Callable[[Array, Array], Array], x: Array, y: Array) -> tuple[Array, ...]:
+    """A function of each point alone, and its slopes along x and y."""
+    value, pull = jax.vjp(function, x, y)
+    return value, *pull(jnp.ones_like(value))
 
 
 class Plane(Terrain):
@@ -132,6 +160,10 @@ class Curb(Placed):
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         return self.rise_m * smoothstep(self._local(x_m, y_m)[0] / self.edge_m)
 
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        near = jnp.abs(self._local(x, y)[0] - self.edge_m / 2) < self.edge_m / 2 + reach
+        return jnp.where(near, 6 * jnp.abs(self.rise_m) / self.edge_m**2, 0.0)
+
 
 class Ridges(Placed):
     """Raised-cosine ridges across the road: a washboard."""
@@ -142,7 +174,11 @@ class Ridges(Placed):
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         turns = clip(self._local(x_m, y_m)[0] / self.spacing_m, 0.0, jnp.round(self.count))
-        return self.rise_m * jnp.sin(jnp.pi * turns) ** 2
+        sin, cos = sin_cos(once(jnp.pi / 2 * (turns - jnp.round(turns))))
+        return self.rise_m * once(2 * sin * cos) ** 2
+
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        return 2 * jnp.abs(self.rise_m) * (jnp.pi / self.spacing_m) ** 2
 
 
 class Bump(Placed):
@@ -154,3 +190,7 @@ class Bump(Placed):
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         spread = ((x_m - self.x_m) ** 2 + (y_m - self.y_m) ** 2) / self.radius_m**2
         return self.rise_m * at_least(1 - spread, 0.0) ** 3
+
+    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+        near = (x - self.x_m) ** 2 + (y - self.y_m) ** 2 < (self.radius_m + reach) ** 2
+        return jnp.where(near, 6 * jnp.abs(self.rise_m) / self.radius_m**2, 0.0)

@@ -15,7 +15,8 @@ from diffcar.world.terrain import PLACE_M, Plane, Terrain
 MAX_POINTS = 10_000
 # One size for every line, so that a new line compiles nothing.
 _SAMPLES = 1024
-_ARC_POINTS = 33
+# Points of an arc for each sample. With few, the curvature would jump about.
+_FINER = 16
 _CORNER = Dial(15.0, "m", (1, 1e4), "Radius that corners are rounded to, where there is room")
 _SAME_M = 1e-3
 _SHARPEST_DEG = 170.0
@@ -43,7 +44,6 @@ class Line(eqx.Module):
         self, *, points_m: Any, closed: bool = False, corner_m: float = _CORNER.default
     ) -> None:
         path = _rounded(_checked(points_m, closed), _CORNER.number("corner_m", corner_m))
-        path = path[np.append(True, np.abs(np.diff(path)) > _SAME_M / 10)]
         along = np.append(0, np.cumsum(np.abs(np.diff(path))))
         at, step = np.linspace(0, along[-1], _SAMPLES, retstep=True)
         path = np.interp(at, along, path)
@@ -84,7 +84,7 @@ def _checked(points_m: Any, closed: bool) -> np.ndarray:
         points = np.array(points_m, float)
     except (TypeError, ValueError, OverflowError):
         points = np.zeros(0)
-    if points.ndim != 2 or points.shape[1] != 2 or len(points) > MAX_POINTS:
+    if points.shape[1:] != (2,) or len(points) > MAX_POINTS:
         raise InputError(
             f"points_m must be a list of at most {MAX_POINTS:,} pairs, such as [[0, 0], [80, 0]]."
         )
@@ -107,7 +107,7 @@ def _rounded(path: np.ndarray, radius: float) -> np.ndarray:
     # A corner may take half of a side that it shares, and all of one at an end.
     spare = np.abs(sides) / 2
     spare[[0, -1]] *= 2
-    parts = [path[:1]]
+    parts, step = [path[:1]], np.abs(sides).sum() / (_FINER * _SAMPLES)
     for i, corner in enumerate(path[1:-1]):
         turn, inward = np.angle(sides[i + 1] / sides[i]), sides[i] / abs(sides[i])
         if abs(turn) > np.radians(_SHARPEST_DEG):
@@ -119,6 +119,6 @@ def _rounded(path: np.ndarray, radius: float) -> np.ndarray:
             continue
         cut = min(radius * np.tan(abs(turn) / 2), spare[i], spare[i + 1])
         to_center = 1j * inward * cut / np.tan(turn / 2)
-        swept = np.exp(1j * np.linspace(0, turn, _ARC_POINTS))
+        swept = np.exp(1j * np.linspace(0, turn, 2 + int(abs(to_center * turn) / step)))
         parts.append(corner - inward * cut + to_center * (1 - swept))
     return np.concatenate([*parts, path[-1:]])

@@ -6,7 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_lane
 from diffcar.battery.signals import first_reaching, sum_until
 from diffcar.physics.inputs import Inputs
@@ -28,21 +28,22 @@ class Brake(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> Entry:
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(floats(self.from_kmh * M_PER_S_PER_KMH))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        return Inputs(brake=1.0, steer=hold_lane(rig, seen), selector="N"), {}
+        return Inputs(brake=1.0, steer=hold_lane(seen), selector="N"), {}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return _speed_left(seen) <= _STOPPED_M_PER_S
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
-        speed, left = trace["speed_m_per_s"], _speed_left(trace)
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return {"speed_m_per_s": seen["speed_m_per_s"], "left_m_per_s": _speed_left(seen)}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        speed, left = trace["speed_m_per_s"], trace["left_m_per_s"]
         end = first_reaching(-left, -_STOPPED_M_PER_S)
         shortfall = jnp.where(left.min() > _STOPPED_M_PER_S, speed[-1] / speed[0], 0.0)
         distance = sum_until((speed[:-1] + speed[1:]) / 2, end) * rig.tick_s

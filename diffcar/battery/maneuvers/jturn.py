@@ -10,8 +10,17 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
-from diffcar.battery.signals import first_reaching, share_above, value_at
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
+from diffcar.battery.pilot import released, short_of, swing, swing_memory
+from diffcar.battery.signals import first_reaching, value_at
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
@@ -23,16 +32,33 @@ _SECONDS = 10.0
 _TURN_DEG = 180.0
 _FRONT_DRIVE_THROTTLE = 0.6
 _FRONT_DRIVE_FROM_SHARE = 0.8
-# Every change of input is a fade: a sharp one would leave the gradient blind to its timing.
 _TRADE_DEG = 60.0
 _TRADE_FADE_DEG = 30.0
 _RELEASE_S = 0.2
+_AFTER_S = 4.0
 # The first swing is over when the yaw rate falls this low.
 _STALLED_DEG_PER_S = 5.0
 _UNDER_WAY_DEG = 10.0
 
 
-class JTurn(Maneuver):
+class Handbraked(Maneuver):
+    """The inputs that the J-turn and the handbrake turn share."""
+
+    def _usual_level(self, car: Car) -> Array:
+        return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
+
+    def _inputs(self, rig: Rig, turned: Memory) -> Inputs:
+        holding = 1 - released(turned["past_s"], _RELEASE_S)
+        traded = smoothstep((turned["most_deg"] - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
+        front = _front_drive(2 * rig.differential.share[0])
+        return Inputs(
+            throttle=holding * lerp(traded, _FRONT_DRIVE_THROTTLE, front),
+            handbrake=holding * lerp(1 - traded, 1.0, front),
+            steer=holding,
+        )
+
+
+class JTurn(Handbraked):
     kind = "jturn"
     metrics = {
         "time_s": Metric("s", "Time to 180°"),
@@ -45,37 +71,30 @@ class JTurn(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _usual_level(self, car: Car) -> Array:
-        return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
-
-    def _start(self, rig: Rig, world: World) -> Entry:
-        memory: Memory = dict.fromkeys(("most_deg", "past_s", "swing_deg", "stalled"), floats(0))
-        return Entry(floats(self.speed_kmh * M_PER_S_PER_KMH), memory, CORNER_HEADROOM)
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        memory = swing_memory() | {"swing_deg": floats(0), "stalled": floats(0)}
+        return Entry(self.speed_kmh * M_PER_S_PER_KMH, memory, CORNER_HEADROOM)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        most = at_least(memory["most_deg"], seen["yaw_deg"])
-        past = memory["past_s"] + rig.tick_s * share_above(
-            memory["most_deg"], most, _TURN_DEG, 0.01
-        )
-        holding = 1 - smoothstep(past / _RELEASE_S)
-        traded = smoothstep((most - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
-        front = _front_drive(2 * rig.differential.share[0])
+        turned = swing(rig, memory, seen, _TURN_DEG)
+        most = turned["most_deg"]
         slow = (seen["yaw_rate_deg_per_s"] < _STALLED_DEG_PER_S) & (most > _UNDER_WAY_DEG)
-        swing = jnp.where(memory["stalled"] > 0, memory["swing_deg"], most)
-        stalled = jnp.where(slow, 1.0, memory["stalled"])
-        return Inputs(
-            throttle=holding * lerp(traded, _FRONT_DRIVE_THROTTLE, front),
-            handbrake=holding * lerp(1 - traded, 1.0, front),
-            steer=holding,
-        ), {"most_deg": most, "past_s": past, "swing_deg": swing, "stalled": stalled}
+        return self._inputs(rig, turned), turned | {
+            "swing_deg": jnp.where(memory["stalled"] > 0, memory["swing_deg"], most),
+            "stalled": jnp.where(slow, 1.0, memory["stalled"]),
+        }
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return memory["past_s"] > _AFTER_S
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "yaw_deg", "yaw_rate_deg_per_s")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         end = first_reaching(trace["yaw_deg"], _TURN_DEG)
-        shortfall = at_least(1 - memory["most_deg"] / _TURN_DEG, 0.0)
+        shortfall = short_of(memory, _TURN_DEG)
         return {
             "time_s": end * rig.tick_s + shortfall * _SECONDS,
             "yaw_rate_deg_per_s": value_at(trace["yaw_rate_deg_per_s"], end),

@@ -6,13 +6,12 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
-from diffcar.battery.pilot import hold_lane
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.pilot import driven_slip, hold_lane
 from diffcar.battery.signals import first_reaching, share_above, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least
 from diffcar.world.model import World
 
 _WHEELSPIN_SLIP = 0.2
@@ -33,28 +32,28 @@ class Launch(Maneuver):
     def _seconds(self) -> float:
         return self.limit_s
 
-    def _start(self, rig: Rig, world: World) -> Entry:
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(floats(0))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=hold_lane(rig, seen)), {}
+        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return seen["forward_m_per_s"] >= self.to_kmh * M_PER_S_PER_KMH
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "x_m", "forward_m_per_s") | {"slip": driven_slip(rig, seen)}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, target = trace["forward_m_per_s"], self.to_kmh * M_PER_S_PER_KMH
         end = first_reaching(speed, target)
         start = first_reaching(trace["x_m"] - trace["x_m"][0], self.rollout_m)
         shortfall = at_least(1 - speed.max() / target, 0.0)
         shortfall = jnp.where(shortfall > 0, 1 - speed[-1] / target, 0.0)
 
-        slips = jnp.stack([trace[f"slip_ratio_{wheel}"] for wheel in WHEELS])
-        slip = -least(jnp.where(rig.differential.share[:, None] > 0, -slips, 0.0))
+        slip = trace["slip"]
         spinning = share_above(slip[:-1], slip[1:], _WHEELSPIN_SLIP, _WHEELSPIN_BLUR)
         return {
             "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * self.limit_s,

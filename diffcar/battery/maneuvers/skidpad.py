@@ -10,7 +10,15 @@ from diffcar.base.dial import setting
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
 from diffcar.battery.pilot import YAW_GAIN_S, hold_speed, side_grip, steer_to
 from diffcar.physics.chassis import downforce_n
 from diffcar.physics.inputs import Inputs
@@ -50,7 +58,7 @@ class Skidpad(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> Entry:
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         grip = total(side_grip(rig, world) * rig.chassis.weight_share)
         lift = total(downforce_n(rig.chassis, floats(1), world.air_density_kg_per_m3))
         gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
@@ -73,11 +81,11 @@ class Skidpad(Maneuver):
         yaw_rate = speed / self.radius_m + pull / speed
         error = once(yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG)
         geometry = rig.chassis.wheelbase_m() / speed / (1 - rig.steering.wheel_share[2])
-        lock = rig.steering.lock_at(speed)
+        lock = seen["lock_rad"]
         trim = clip(memory["trim"] + _TRIM_PER_S * dt * geometry * error, -lock, lock)
-        steer = steer_to(rig, seen, geometry * yaw_rate + YAW_GAIN_S * error + trim)
+        steer = steer_to(seen, geometry * yaw_rate + YAW_GAIN_S * error + trim)
         target = jnp.sqrt(_demand(seen["time_s"]) * memory["limit"] * self.radius_m)
-        throttle = hold_speed(rig, world, seen, target)
+        throttle = hold_speed(rig, seen, target)
         return Inputs(throttle=throttle * on_line, steer=steer * on_line), {
             "off_m": off,
             "trim": trim,
@@ -90,13 +98,14 @@ class Skidpad(Maneuver):
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["left_s"] > _AFTER_S
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
-        demand, limit_g = _demand(trace["time_s"]), memory["limit"] / STANDARD_GRAVITY_M_PER_S2
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "steer_angle_deg", "roll_deg") | {"turning_g": _turning_g(seen)}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        turning, limit_g = trace["turning_g"], memory["limit"] / STANDARD_GRAVITY_M_PER_S2
+        demand = _demand(jnp.arange(len(turning)) * rig.tick_s)
         window = at_least((demand - _LINEAR[0]) * (_LINEAR[1] - demand), 0.0)
         window *= smoothstep(10 * (memory["best"] / limit_g - demand))
-        turning = once(_turning_g(trace))
 
         def per_g(signal: Array) -> Array:
             weight = window / (window.sum() + 1e-9)

@@ -1,13 +1,20 @@
 """A sudden steering input at held speed, sized to settle near 0.4 g."""
 
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric
-from diffcar.battery.pilot import hold_speed, normal_load_n, side_grip
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
+from diffcar.battery.pilot import hold_speed, side_limits, turn_angle_rad
 from diffcar.battery.signals import first_reaching
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -20,8 +27,6 @@ _STEADY_S = 1.0
 _TARGET_G = 0.4
 # On a slippery road the target falls to this share of the weaker axle's grip.
 _MOST_GRIP_SHARE = 0.7
-# An oversteering car gets at least this share of a neutral one's step.
-_LEAST_STEP_SHARE = 0.2
 _RISEN = 0.9
 # An overshoot this small is the speed settling, not the car ringing.
 _RIPPLE_PCT = 0.5
@@ -41,28 +46,24 @@ class StepSteer(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> Entry:
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
-        load = at_least(normal_load_n(rig, world, speed) / rig.chassis.mass_kg, 0.1)
-        limits = side_grip(rig, world) * load
+        limits = side_limits(rig, world, speed)
         target = at_most(_TARGET_G * STANDARD_GRAVITY_M_PER_S2, _MOST_GRIP_SHARE * least(limits))
-        # The bicycle model, with each axle's slip read backward from the tire's parabola.
-        slips = rig.tire.lateral.peak_slip * (1 - jnp.sqrt(1 - target / limits))
-        neutral = rig.chassis.wheelbase_m() * target / speed**2
-        angle = at_least(neutral + slips[0] - slips[2], _LEAST_STEP_SHARE * neutral)
-        lock = rig.steering.lock_at(speed) * (1 - rig.steering.wheel_share[2])
+        angle, lock = turn_angle_rad(rig, limits, speed, target), rig.steering.lock_at(speed)
         memory = {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
         return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, world, seen, floats(self.speed_kmh * M_PER_S_PER_KMH))
+        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=throttle, steer=memory["steer"]), {}
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "lateral_g", "sideslip_deg")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         lateral, window = trace["lateral_g"], round(_STEADY_S / rig.tick_s)
         steady = at_least(lateral[-window:].mean(), 0.01)
         response = lateral / steady

@@ -10,7 +10,7 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.inputs import Inputs
@@ -33,7 +33,7 @@ class TopSpeed(Maneuver):
     def _seconds(self) -> float:
         return _SECONDS
 
-    def _start(self, rig: Rig, world: World) -> Entry:
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         gears, count = rig.gearbox, _POINTS_PER_GEAR
         gearing = gears.ratios[:, None] / rig.tire.radius_m
         highest = at_most(
@@ -57,11 +57,12 @@ class TopSpeed(Maneuver):
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=hold_lane(rig, seen)), {}
+        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
 
-    def _score(
-        self, rig: Rig, memory: Memory, trace: Observation
-    ) -> tuple[dict[str, Array], Array]:
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "forward_m_per_s")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, window = trace["forward_m_per_s"], round(_WINDOW_S / rig.tick_s)
         gaining = (speed[-1] - speed[-1 - window]) / (window * rig.tick_s)
         top = speed[-1] + gaining * memory["approach_s"]

@@ -1,0 +1,80 @@
+"""Whether the tuned cars' results are an accident of the simulation.
+
+python -m benchmarks.steady [--cars hatch ...]
+
+Each is measured at 120 ticks a second, and with every dial moved by 0.5%: all up, all down, and
+up or down at random. It exits 1 if a band is then missed by over 3% of its limit.
+"""
+
+import argparse
+import dataclasses
+import math
+import sys
+
+import diffcar
+from benchmarks.sampling import FLEET
+from diffcar.battery.bench import Bench
+from diffcar.car.build import plain_dials
+from diffcar.car.paths import to_vector
+from diffcar.runtime import cache
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.goals import LOCK_IN
+from diffcar.tuning.shake import shaken
+from diffcar.tuning.verdict import Verdict, absolute, judge, read_verdict
+
+ALLOWED = 0.03
+_MOVE = 0.005
+
+
+def worst_miss(verdicts: list[Verdict]) -> tuple[float, str]:
+    """The most that a band is missed by, as a share of its limit."""
+    misses = [(0.0, "")]
+    for verdict in verdicts:
+        for band in (band for band in verdict.bands if not verdict.holds(band)):
+            value = verdict.metrics[band.metric]
+            limit = math.nan if value is None else min(max(value, band.low), band.high)
+            known = value is not None and limit != 0
+            misses.append((abs(value / limit - 1) if known else math.inf, band.metric))
+    return max(misses)
+
+
+def with_dials_moved(car: diffcar.Car, bands: diffcar.Bands, count: int) -> list[Verdict]:
+    dials, limits = plain_dials(car), absolute(bands).bands
+    rows = shaken(dials, to_vector(dials), _MOVE, count, seed=1)
+    bench = Bench(dials, bands.world, {name: bands.maneuvers[name] for name in _banded(bands)})
+    return [read_verdict(bench, values, limits) for values in bench.values(rows)]
+
+
+def at_tick_rate(car: diffcar.Car, bands: diffcar.Bands, tick_hz: float) -> Verdict:
+    world = dataclasses.replace(bands.world, tick_hz=tick_hz)
+    return judge(car, dataclasses.replace(bands, world=world), _banded(bands))
+
+
+def _banded(bands: diffcar.Bands) -> set[str]:
+    return {maneuver_of(band.metric) for band in bands.bands}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cars", nargs="+", default=FLEET)
+    parser.add_argument("--moves", type=int, default=128)
+    options = parser.parse_args()
+    cache.use_folder(cache.default_folder())
+    print("| Car | At 120 Hz | Moved cars green | Worst of those | Peak slip | Recovery, s |")
+    print("|---|---|---|---|---|---|")
+    worst = 0.0
+    for name in options.cars:
+        car, bands = diffcar.load_car(f"{name}-tuned"), diffcar.load_bands(name)
+        moved = with_dials_moved(car, bands, options.moves)
+        misses = [worst_miss([at_tick_rate(car, bands, 120)]), worst_miss(moved)]
+        cells = [f"`{metric}` {miss:.1%} out" if metric else "green" for miss, metric in misses]
+        cells.insert(1, f"{sum(verdict.ok for verdict in moved)} of {len(moved)}")
+        corner = judge(car, bands, ["power_corner"]).metrics
+        cells += ["locked in" if corner[key] is None else f"{corner[key]:.2f}" for key in LOCK_IN]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        worst = max(worst, *(miss for miss, _ in misses))
+    return int(worst > ALLOWED)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

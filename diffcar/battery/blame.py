@@ -1,0 +1,38 @@
+"""A fault in a user's own code is bad input, and names its place."""
+
+import contextlib
+import sys
+import traceback
+from collections.abc import Iterator
+
+from diffcar.base.errors import InputError
+
+
+def is_builtin(kind: type) -> bool:
+    return kind.__module__.startswith("diffcar.")
+
+
+@contextlib.contextmanager
+def blamed_on(kind: type) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_builtin(kind):
+            raise
+        source = getattr(sys.modules.get(kind.__module__), "__file__", None)
+        raise blame(error, source or kind.__name__, f"{kind.__name__}: ") from error
+
+
+def blame(error: Exception, source: str, prefix: str = "") -> InputError:
+    lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source]
+    if isinstance(error, SyntaxError):
+        lines.append(error.lineno)
+    place = f"{source}, line {lines[-1]}" if lines else source
+    if isinstance(error, InputError):
+        return InputError(f"{place}: {prefix}{error}")
+    what = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(".")
+    traced = "Tracer" in type(error).__name__ or "Concretization" in type(error).__name__
+    fix = (
+        "Values are JAX arrays here: use jax.numpy, and jnp.where for if." if traced else "Fix it."
+    )
+    return InputError(f"{place}: {prefix}{what}. {fix}")

@@ -1,0 +1,61 @@
+"""The base of a user's own maneuver."""
+
+import abc
+from typing import ClassVar
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.errors import InputError
+from diffcar.base.safe import Real, at_least, floats
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Score, columns
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import COLUMNS, Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+MAX_SECONDS = 300
+
+
+class Custom(Maneuver):
+    """Subclass it with a `kind`, `metrics`, `seconds`, a `pilot` and a `score`."""
+
+    seconds: ClassVar[float] = 10.0
+
+    speed_kmh: Real = setting(0, "km/h", (-500, 500), "Entry speed")
+
+    @abc.abstractmethod
+    def pilot(self, seen: Observation) -> Inputs:
+        """The inputs for the next tick, from the trace's columns."""
+
+    def shortfall(self, trace: Observation) -> Real:
+        """Above 0 for a run that did not finish, and less as it comes closer to finishing."""
+        return 0.0
+
+    def _seconds(self) -> float:
+        if not isinstance(self.seconds, int | float) or not 0 < self.seconds <= MAX_SECONDS:
+            raise InputError(f"seconds is {self.seconds!r}. Use a number up to {MAX_SECONDS}.")
+        return self.seconds
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        return Entry(self.speed_kmh * M_PER_S_PER_KMH)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        inputs = self.pilot(columns(seen, *COLUMNS))
+        if not isinstance(inputs, Inputs):
+            raise InputError(f"pilot gave a {type(inputs).__name__}. Return diffcar.Inputs(…).")
+        return inputs, {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, *COLUMNS)
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        shortfall: Array = jnp.reshape(floats(self.shortfall(trace)), ())
+        return {}, at_least(shortfall, 0.0)
+
+    def _why_unfinished(self) -> str:
+        return "its shortfall is above 0"

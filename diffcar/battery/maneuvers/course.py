@@ -1,0 +1,119 @@
+"""A track's line, as fast as a share of the tires' grip allows."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.errors import InputError
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, root
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.battery.maneuver import ROLLED, Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.pilot import PREVIEW_S, brake_to, follow, hold_speed, side_limits
+from diffcar.battery.signals import per_wheel, share_above
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, least, total
+from diffcar.world.model import World
+from diffcar.world.patch import surface_at
+from diffcar.world.terrain import Plane, Terrain
+from diffcar.world.track import Line, Track
+
+_LOST_M = 6.0
+_GAP_BLUR_M = 0.004
+# The pilot brakes for the line this far ahead.
+_BRAKING_S = 0.6
+_STUCK_M_PER_S = 0.2
+_STUCK_S = 3.0
+
+
+def _oval() -> Track:
+    return Track(line=Line(points_m=[[0, 0], [90, 0], [90, 40], [0, 40]], closed=True, corner_m=20))
+
+
+class Course(Maneuver):
+    kind = "course"
+    metrics = {
+        "time_s": Metric("s", "Time along the whole line, from rest"),
+        "contact_loss_pct": Metric("%", "Share of wheel-time with no ground in reach"),
+        "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
+    }
+
+    track: Track = eqx.field(default_factory=_oval, kw_only=True)
+    speed_kmh: Real = setting(120, "km/h", (5, 400), "Most that the pilot goes", fit=(20, 200))
+    grip_share: Real = setting(
+        0.7, "", (0.1, 1), "Share of the tires' grip that the pilot plans on", fit=(0.4, 0.9)
+    )
+    limit_s: float = setting(120, "s", (1, 1800), "Time allowed; a change recompiles", static=True)
+
+    def __check_init__(self) -> None:
+        if not isinstance(self.track, Track):
+            raise InputError("track is no Track. Get one from diffcar.load_track.")
+        if self.track.line is None:
+            raise InputError("the track has no line to follow. Add a [line] with points_m.")
+
+    def terrain(self) -> Terrain | None:
+        bare = isinstance(self.track.terrain, Plane)
+        return None if bare else self.track.terrain
+
+    def _seconds(self) -> float:
+        return self.limit_s
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        start = self._line().at(floats(0))
+        memory = dict.fromkeys(("along_m", "off_m", "time_s", "loose_s", "stuck_s"), floats(0))
+        memory |= {f"gap_{wheel}_m": -rig.suspension.sag_m[i] for i, wheel in enumerate(WHEELS)}
+        memory["upright"] = floats(1)
+        return Entry(0.0, memory, x_m=start.x_m, y_m=start.y_m, yaw_rad=start.heading_rad)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        line, last, speed = self._line(), memory["along_m"], seen["speed_m_per_s"]
+        spots = once(line.at(last + speed * floats([0, PREVIEW_S, _BRAKING_S])))
+        here = jax.tree.map(lambda column: column[0], spots)
+        steer, gained, off = follow(rig, seen, here, spots.curvature_per_m[1])
+
+        friction = jnp.min(surface_at(world.terrain, spots.x_m, spots.y_m).friction)
+        # The pilot respects the point where the car would tip, as well as where it would slide.
+        tipping = world.gravity_m_per_s2 * rig.chassis.wheel_y_m[0] / rig.chassis.com_height_m
+        grip = at_most(least(side_limits(rig, world, floats(0))) * friction, tipping)
+        target = root(self.grip_share * grip * spots.room_m.min())
+        target = at_most(target, self.speed_kmh * M_PER_S_PER_KMH)
+        throttle, brake = hold_speed(rig, seen, target), brake_to(rig, seen, target)
+
+        gaps = per_wheel(seen, "gap_{}_m")
+        loose = total(share_above(per_wheel(memory, "gap_{}_m"), gaps, 0.0, _GAP_BLUR_M)) / 4
+        left = clip((line.length_m - last) / at_least(gained, 1e-3))
+        racing = rig.tick_s * left * (seen["time_s"] > 0)
+        return Inputs(throttle=throttle, brake=brake, steer=steer), {
+            "along_m": last + gained,
+            "off_m": jnp.abs(off),
+            "time_s": memory["time_s"] + racing,
+            "loose_s": memory["loose_s"] + racing * loose,
+            "stuck_s": jnp.where(speed < _STUCK_M_PER_S, memory["stuck_s"] + rig.tick_s, 0.0),
+            "upright": at_most(seen["upright"], memory["upright"]),
+            **columns(seen, *(f"gap_{wheel}_m" for wheel in WHEELS)),
+        }
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        failed = (memory["off_m"] > _LOST_M) | (memory["stuck_s"] > _STUCK_S)
+        return failed | (memory["along_m"] >= self._line().length_m)
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        shortfall = at_least(1 - memory["along_m"] / self._line().length_m, 0.0)
+        return {
+            "time_s": memory["time_s"] + shortfall * self.limit_s,
+            "contact_loss_pct": 100 * memory["loose_s"] / at_least(memory["time_s"], rig.tick_s),
+            "flips": memory["upright"] < ROLLED,
+            "flips_margin": ROLLED - memory["upright"],
+        }, shortfall
+
+    def _why_unfinished(self) -> str:
+        return f"left the line by {_LOST_M:g} m, got stuck, or took over {self.limit_s:g} s"
+
+    def _line(self) -> Line:
+        return self.track.line  # pyright: ignore[reportReturnType]

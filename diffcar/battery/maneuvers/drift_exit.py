@@ -1,0 +1,75 @@
+"""A drift begun with the handbrake, and left with the wheels straight and full throttle."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, angle
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
+from diffcar.battery.pilot import released, short_of, swing, swing_memory
+from diffcar.battery.signals import calm_after, first_reaching, value_at
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+_SECONDS = 9.0
+_STEER = 0.7
+_GRIPPING_DEG = 8.0
+_AFTER_S = 5.0
+
+
+class DriftExit(Maneuver):
+    kind = "drift_exit"
+    metrics = {
+        "time_s": Metric("s", "From the release until the rear slip angle stays under 8°"),
+        "retention": Metric("", "Speed then, over the entry speed"),
+        "peak_slip_deg": Metric("°", "Largest slip angle of the rear axle; past 90° it has spun"),
+    }
+
+    speed_kmh: Real = setting(80, "km/h", (5, 300), "Entry speed")
+    release_deg: Real = setting(40, "°", (5, 170), "Turn at which the handbrake is released")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        return Entry(self.speed_kmh * M_PER_S_PER_KMH, swing_memory(), CORNER_HEADROOM)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        turned = swing(rig, memory, seen, self.release_deg)
+        let_go = released(turned["past_s"])
+        return Inputs(throttle=let_go, steer=_STEER * (1 - let_go), handbrake=1 - let_go), turned
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        aside = seen["speed_m_per_s"] * jnp.sin(seen["sideslip_deg"] * RAD_PER_DEG)
+        aside += seen["yaw_rate_deg_per_s"] * RAD_PER_DEG * rig.chassis.wheel_x_m[2]
+        slip = angle(jnp.abs(aside), seen["forward_m_per_s"]) / RAD_PER_DEG
+        return columns(seen, "yaw_deg", "speed_m_per_s") | {"slip_deg": slip}
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return memory["past_s"] > _AFTER_S
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        speed, short = trace["speed_m_per_s"], short_of(memory, self.release_deg)
+        release = first_reaching(trace["yaw_deg"], self.release_deg)
+        ticks, sliding = calm_after(trace["slip_deg"], _GRIPPING_DEG, release)
+        return {
+            "time_s": ticks * rig.tick_s + short * _SECONDS,
+            "retention": value_at(speed, release + ticks) / speed[0],
+            "peak_slip_deg": trace["slip_deg"].max(),
+        }, short + jnp.log1p(sliding)
+
+    def _why_unfinished(self) -> str:
+        return f"did not turn {self.release_deg:g}°, or still slid {_AFTER_S:g} s after that"

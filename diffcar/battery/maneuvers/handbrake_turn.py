@@ -1,0 +1,75 @@
+"""The J-turn's inputs for a 90° corner, at three speeds."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, floats
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score, columns
+from diffcar.battery.maneuvers.jturn import Handbraked
+from diffcar.battery.pilot import short_of, swing, swing_memory
+from diffcar.battery.signals import first_reaching, value_at
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+_SECONDS = 8.0
+_TURN_DEG = 90.0
+# The final heading is read this long after the release.
+_AFTER_S = 2.5
+_NO_HEADING_DEG = 1e6
+
+
+class HandbrakeTurn(Handbraked):
+    kind = "handbrake_turn"
+    metrics = {
+        "exit_kmh": Metric("km/h", "Speed at 90°, as the mean of the three runs"),
+        "spread_deg": Metric("°", "From the least to the most of their final headings"),
+    }
+    _legs = 3
+    _carried = ("least_deg", "most_deg")
+
+    slow_kmh: Real = setting(40, "km/h", (5, 300), "Entry speed of the first run")
+    middle_kmh: Real = setting(60, "km/h", (5, 300), "Of the second")
+    fast_kmh: Real = setting(80, "km/h", (5, 300), "Of the third")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        speed = floats([self.slow_kmh, self.middle_kmh, self.fast_kmh])[earlier["leg"]]
+        memory = swing_memory() | {
+            "exit_kmh": earlier["exit_kmh"],
+            "low_deg": jnp.where(earlier["leg"] > 0, earlier["least_deg"], _NO_HEADING_DEG),
+            "high_deg": earlier["most_deg"],
+        }
+        return Entry(speed * M_PER_S_PER_KMH, memory, CORNER_HEADROOM)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        turned = swing(rig, memory, seen, _TURN_DEG)
+        return self._inputs(rig, turned), turned
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "yaw_deg", "speed_m_per_s")
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return memory["past_s"] > _AFTER_S
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        moment = first_reaching(trace["yaw_deg"], _TURN_DEG)
+        exit_kmh = value_at(trace["speed_m_per_s"], moment) / M_PER_S_PER_KMH
+        final = value_at(trace["yaw_deg"], moment + _AFTER_S / rig.tick_s)
+        low, high = at_most(final, memory["low_deg"]), at_least(final, memory["high_deg"])
+        return {
+            "exit_kmh": memory["exit_kmh"] + exit_kmh / self._legs,
+            "spread_deg": high - low,
+            "least_deg": low,
+            "most_deg": high,
+        }, short_of(memory, _TURN_DEG)
+
+    def _why_unfinished(self) -> str:
+        return f"did not turn {_TURN_DEG:g}° at every speed"

@@ -1,0 +1,71 @@
+"""Full throttle from rest, on slopes that close in on the steepest one that the car can climb.
+
+Three starts each measure the acceleration, and the limit is where that would be 0. They come from
+below: past the limit the wheels spin, or an assist catches the car. A fourth is on half the grade.
+"""
+
+import jax.numpy as jnp
+
+from diffcar.base.safe import at_least, clip, floats, lerp
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.pilot import hold_lane
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+_SECONDS = 1.0
+# The acceleration is read from here on, once the body has rocked back.
+_FROM_S = 0.5
+# How far toward the limit, as it is known so far, each next start goes.
+_SHARES = (0.0, 0.6, 0.85)
+_STEEPEST_RAD = jnp.pi / 4
+# Acceleration falls by about 1 g per radian, and by no less than this.
+_LEAST_FALL = 0.3
+_MOVING_G = 0.002
+
+
+class Hill(Maneuver):
+    kind = "hill"
+    metrics = {
+        "grade_pct": Metric("%", "Steepest grade that it pulls away on, up to 100%"),
+        "rollback_m": Metric("m", "Distance that it rolls back first, on half that grade"),
+    }
+    _legs = len(_SHARES) + 1
+    _carried = ("tried_rad", "gain_g")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        leg, limit = earlier["leg"], jnp.arctan(earlier["grade_pct"] / 100)
+        slope = lerp(earlier["tried_rad"], limit, floats([*_SHARES, 0])[leg])
+        grade = jnp.where(leg < len(_SHARES), 100 * jnp.tan(slope), earlier["grade_pct"] / 2)
+        memory = {name: earlier[name] for name in ("leg", "grade_pct", *self._carried)}
+        memory |= {"slope_rad": slope, "gravity": at_least(world.gravity_m_per_s2, 0.1)}
+        return Entry(0.0, memory, hold_gear=True, grade_pct=grade)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "x_m", "forward_m_per_s")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        speed, first, slope = trace["forward_m_per_s"], memory["leg"] == 0, memory["slope_rad"]
+        row = round(_FROM_S / rig.tick_s)
+        gain = (speed[-1] - speed[row]) / ((len(speed) - 1 - row) * rig.tick_s * memory["gravity"])
+        fall = (memory["gain_g"] - gain) / at_least(slope - memory["tried_rad"], 1e-4)
+        limit = slope + gain / jnp.where(first, 1.0, at_least(fall, _LEAST_FALL))
+        grade = 100 * jnp.tan(clip(limit, 0.0, _STEEPEST_RAD))
+        return {
+            "grade_pct": jnp.where(memory["leg"] < len(_SHARES), grade, memory["grade_pct"]),
+            "rollback_m": at_least(trace["x_m"][0] - trace["x_m"].min(), 0.0),
+            "tried_rad": slope,
+            "gain_g": gain,
+        }, jnp.where(first, at_least(1 - gain / _MOVING_G, 0.0), 0.0)
+
+    def _why_unfinished(self) -> str:
+        return "did not pull away on the level"

@@ -1,0 +1,64 @@
+"""Full lock and full throttle, then full opposite lock with the throttle still down.
+
+A car whose driven wheels spin up locks in: it keeps turning, whatever the steering does.
+"""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.pilot import driven_slip, until
+from diffcar.battery.signals import first_reaching, value_at
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+_CORNER_S = 2.0
+_SECONDS = 5.0
+_FAST_DEG_PER_S = 100.0
+
+
+class PowerCorner(Maneuver):
+    kind = "power_corner"
+    metrics = {
+        "peak_slip_ratio": Metric("", "Most that a driven wheel slips until the car recovers"),
+        "recover_s": Metric("s", "From the countersteer until the car stops turning left"),
+    }
+
+    speed_kmh: Real = setting(30, "km/h", (5, 300), "Entry speed")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        return Entry(self.speed_kmh * M_PER_S_PER_KMH)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        return Inputs(throttle=1.0, steer=2 * until(_CORNER_S, rig, seen) - 1), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "yaw_rate_deg_per_s") | {"slip": driven_slip(rig, seen)}
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return (seen["time_s"] > _CORNER_S) & (seen["yaw_rate_deg_per_s"] <= 0)
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        first = round(_CORNER_S / rig.tick_s)
+        turning = trace["yaw_rate_deg_per_s"][first:]
+        moment = first_reaching(-turning, 0.0)
+        before = jnp.arange(len(trace["slip"])) <= first + moment
+        peak = jnp.where(before, trace["slip"], 0.0).max()
+        shortfall = at_least(turning.min(), 0.0) / _FAST_DEG_PER_S
+        return {
+            "peak_slip_ratio": at_least(peak, value_at(trace["slip"], first + moment)),
+            "recover_s": moment * rig.tick_s + shortfall * _SECONDS,
+        }, shortfall
+
+    def _why_unfinished(self) -> str:
+        return f"locked in: it still turned after {_SECONDS - _CORNER_S:g} s of countersteer"

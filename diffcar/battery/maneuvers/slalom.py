@@ -1,0 +1,147 @@
+"""The fastest pass through a row of cones.
+
+Four passes halve a range of speeds around what the tires should allow. The result lies between
+the fastest clean one and the slowest that struck, where the clearance would be 0.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least, clip, floats, lerp, pick
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
+from diffcar.battery.pilot import (
+    DAMPER_PER_S,
+    HANDS_PER_S,
+    SPRING_PER_S2,
+    YAW_GAIN_S,
+    drift_m_per_s,
+    hold_speed,
+    side_limits,
+    slip_per_turning,
+    steer_to,
+)
+from diffcar.battery.signals import first_reaching, value_at
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import least
+from diffcar.world.model import World
+
+_SECONDS = 40.0
+_CONES = 8
+_CONE_RADIUS_M = 0.1
+# The pilot aims this far clear of each cone.
+_AIM_M = 0.2
+# A pass is no worse than one that is this far inside a cone.
+_WORST_M = 0.4
+# In shares of the speed at which the pilot's line would take all of the weaker axle's grip.
+_SPEEDS = (0.7, 1.3)
+_LOST_M = 5.0
+# The pilot plans on the tires' stiffness at this share of the line's peak acceleration.
+_PLANNED = 0.85
+
+
+class Slalom(Maneuver):
+    kind = "slalom"
+    metrics = {
+        "speed_kmh": Metric("km/h", "Mean speed of the fastest pass that clears all 8 cones"),
+        "strikes": Metric("", "Cones struck: none, unless even the slowest pass does", count=True),
+    }
+    _legs = 4
+    _carried = ("low", "high", "clean_kmh", "clean_m", "struck_kmh", "struck_m")
+    _tries = True
+
+    spacing_m: Real = setting(18, "m", (6, 60), "Distance between cones")
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
+        nominal = jnp.sqrt(least(side_limits(rig, world, floats(0))) / sway) / wave
+        slowest, fastest = (share * nominal / M_PER_S_PER_KMH for share in _SPEEDS)
+        whole = (0.0, 1.0, slowest, _AIM_M, fastest, -_WORST_M)
+        whole = dict(zip(self._carried, map(floats, whole), strict=True))
+        memory = pick(earlier["leg"] > 0, {name: earlier[name] for name in whole}, whole)
+        speed = lerp(*_SPEEDS, (memory["low"] + memory["high"]) / 2) * nominal
+        memory |= {"speed": speed} | _plan(rig, world, speed, wave, sway)
+        yaw = jnp.arctan(sway * wave)
+        return Entry(speed, memory, hold_gear=True, headroom=CORNER_HEADROOM, yaw_rad=yaw)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
+        sin, cos = once((jnp.sin(wave * seen["x_m"]), jnp.cos(wave * seen["x_m"])))
+        speed = at_least(seen["speed_m_per_s"], 1.0)
+        drift = drift_m_per_s(seen, sway * wave * cos)
+        pull = SPRING_PER_S2 * (seen["y_m"] - sway * sin) + DAMPER_PER_S * drift
+        yaw_rate = memory["yaw_sin"] * sin + memory["yaw_cos"] * cos - pull / speed
+        steer = memory["steer_sin"] * sin + memory["steer_cos"] * cos
+        steer += YAW_GAIN_S * (yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG)
+        steer -= rig.chassis.wheelbase_m() * pull / speed**2
+        throttle = hold_speed(rig, seen, memory["speed"])
+        return Inputs(throttle=throttle, steer=steer_to(seen, steer)), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return {"x_m": seen["x_m"], "aside_m": seen["y_m"] * jnp.cos(seen["yaw_deg"] * RAD_PER_DEG)}
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        lost = (jnp.abs(seen["y_m"]) > _LOST_M) | (seen["forward_m_per_s"] < 0)
+        return lost | (seen["x_m"] > (_CONES + 0.5) * self.spacing_m)
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        # The first swing has no cone: it lets the car find its rhythm.
+        cones = jnp.arange(1, _CONES + 1)
+        places = (cones + 0.5) * self.spacing_m
+        moments = jax.vmap(first_reaching, (None, 0))(trace["x_m"], places)
+        aside = value_at(trace["aside_m"], moments) * (1 - 2 * (cones % 2))
+        gaps = jnp.where(trace["x_m"][-1] >= places, aside - _half_width_m(rig), -_WORST_M)
+        gap = at_least(gaps.min(), -_WORST_M)
+        time_s = at_least(moments[-1] - moments[0], 1.0) * rig.tick_s
+        # A pass that went far wrong has no mean speed worth the name.
+        kmh = lerp((places[-1] - places[0]) / time_s, memory["speed"], clip(-gap / _WORST_M))
+        kmh, middle = kmh / M_PER_S_PER_KMH, (memory["low"] + memory["high"]) / 2
+
+        old = {name: memory[name] for name in self._carried}
+        clean = old | {"low": middle, "clean_kmh": kmh, "clean_m": gap}
+        new = pick(gap > 0, clean, old | {"high": middle, "struck_kmh": kmh, "struck_m": gap})
+        share = new["clean_m"] / (new["clean_m"] - new["struck_m"])
+        never = new["low"] == 0
+        return new | {
+            "speed_kmh": lerp(new["clean_kmh"], new["struck_kmh"], share),
+            "strikes": jnp.where(never, jnp.sum(gaps <= 0), 0),
+            "strikes_margin": jnp.where(never, -gaps.min() / _AIM_M, -1.0),
+        }, floats(0)
+
+    def _why_unfinished(self) -> str:
+        return "did not get through"
+
+
+def _half_width_m(rig: Rig) -> Array:
+    """How far aside the car's middle is as its flank touches a cone."""
+    return rig.hull.half_m.y + _CONE_RADIUS_M
+
+
+def _plan(rig: Rig, world: World, speed: Array, wave: Real, sway: Array) -> Memory:
+    """The steering and yaw rate that make a bicycle model follow y = sway · sin(wave · x)."""
+    chassis, s = rig.chassis, 1j * wave * speed
+    turning = -sway * (wave * speed) ** 2
+    slips = slip_per_turning(rig, side_limits(rig, world, speed), _PLANNED * turning)
+    ahead, behind = chassis.wheel_x_m[0], -chassis.wheel_x_m[2]
+    gyration = chassis.inertia_kg_m2.z / chassis.mass_kg
+    lead = behind / speed + slips[2] * gyration / ahead * s
+    yaw_rate = turning * (1 / speed + s * slips[2]) / (1 + s * lead)
+    sideslip = yaw_rate * lead - slips[2] * turning
+    steer = sideslip + yaw_rate * (ahead / speed + slips[0] * gyration / behind * s)
+    steer = (steer + slips[0] * turning) * (1 + s / HANDS_PER_S) / (1 - rig.steering.wheel_share[2])
+    return {
+        "steer_sin": steer.real,
+        "steer_cos": steer.imag,
+        "yaw_sin": yaw_rate.real,
+        "yaw_cos": yaw_rate.imag,
+    }

@@ -1,0 +1,69 @@
+"""Coasting into a wall on the left."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, floats
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.signals import value_at
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world import obstacles
+from diffcar.world.model import World
+from diffcar.world.terrain import Terrain
+
+# The front corner meets the wall after this long: inside a tick, at the usual rates.
+_HIT_S = 0.113
+_SPEED_AFTER_S = 0.3
+_YAW_AFTER_S = 1.0
+_SECONDS = 1.2
+_THICKNESS_M = 2.0
+
+
+class Wall(Maneuver):
+    kind = "wall"
+    metrics = {
+        "retention": Metric("", "Speed 0.3 s after the hit, over the speed before it"),
+        "yaw_deg": Metric("°", "How far the car has turned away from the wall 1 s after the hit"),
+    }
+    _starts_level = True
+
+    angle_deg: Real = setting(20, "°", (2, 90), "Angle between the path and the wall")
+    speed_kmh: Real = setting(80, "km/h", (5, 400), "Entry speed")
+
+    def terrain(self) -> Terrain:
+        return obstacles.Wall(
+            y_m=_THICKNESS_M / 2, yaw_deg=90, span_m=600, thickness_m=_THICKNESS_M
+        )
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        speed, yaw, hull = self.speed_kmh * M_PER_S_PER_KMH, self.angle_deg * RAD_PER_DEG, rig.hull
+        ahead = hull.center_m.x + hull.half_m.x + speed * _HIT_S
+        return Entry(speed, y_m=-ahead * jnp.sin(yaw) - hull.half_m.y * jnp.cos(yaw), yaw_rad=yaw)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        return Inputs(selector="N"), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "yaw_deg", "speed_m_per_s")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        def after(name: str, time_s: float) -> Array:
+            return value_at(trace[name], floats((_HIT_S + time_s) / rig.tick_s))
+
+        before = trace["speed_m_per_s"][int(_HIT_S / rig.tick_s)]
+        return {
+            "retention": after("speed_m_per_s", _SPEED_AFTER_S) / before,
+            "yaw_deg": self.angle_deg - after("yaw_deg", _YAW_AFTER_S),
+        }, floats(0)
+
+    def _why_unfinished(self) -> str:
+        return "did not meet the wall"

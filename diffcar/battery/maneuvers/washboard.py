@@ -1,0 +1,87 @@
+"""Held speed and lane over a row of ridges."""
+
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, root, smoothstep
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
+from diffcar.battery.maneuvers.bumps import bumps
+from diffcar.battery.pilot import hold_lane, hold_speed
+from diffcar.battery.signals import per_wheel, share_above
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import WHEELS, total
+from diffcar.world.model import World
+from diffcar.world.terrain import Ridges, Terrain
+
+_SECONDS = 20.0
+_RIDGES = 20
+# More than from any center of mass to an axle.
+_RUN_UP_M = 6.0
+_GAP_BLUR_M = 0.004
+# A wheel counts in part for this far at each end of the ridges.
+_EDGE_M = 0.75
+
+
+class Washboard(Maneuver):
+    kind = "washboard"
+    metrics = {
+        "contact_loss_pct": Metric("%", "Share of wheel-time on them with no ground in reach"),
+        "heave_rms_g": Metric("g", "Root mean square of the body's vertical acceleration there"),
+    }
+    _starts_level = True
+
+    speed_kmh: Real = setting(54, "km/h", (15, 200), "Held speed", fit=(20, 100))
+    height_m: Real = setting(0.06, "m", (0, 0.5), "Height of the 20 ridges", fit=(0.01, 0.2))
+    spacing_m: Real = setting(1.5, "m", (0.3, 3.5), "Distance between crests", fit=(0.8, 3))
+
+    def terrain(self) -> Terrain:
+        return bumps(ridges=Ridges(rise_m=self.height_m, spacing_m=self.spacing_m, count=_RIDGES))
+
+    def _seconds(self) -> float:
+        return _SECONDS
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        speed = self.speed_kmh * M_PER_S_PER_KMH
+        return Entry(speed, {}, CORNER_HEADROOM, hold_gear=True, x_m=-_RUN_UP_M)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
+        return Inputs(throttle=throttle, steer=hold_lane(seen)), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        heave = total(per_wheel(seen, "load_{}_n")) / (4 * rig.tire.quarter_weight_n)
+        return columns(seen, "x_m", *(f"gap_{wheel}_m" for wheel in WHEELS)) | {"load": heave}
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return seen["x_m"] > _RIDGES * self.spacing_m + _RUN_UP_M
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        length, x = _RIDGES * self.spacing_m, trace["x_m"][:-1]
+
+        def mean_over_ridges(signal: Array, x: Array) -> Array:
+            weight = smoothstep(x / _EDGE_M) * smoothstep((length - x) / _EDGE_M)
+            return (weight * signal).sum() / (weight.sum() + 1e-6)
+
+        gaps = per_wheel(trace, "gap_{}_m")
+        loose = share_above(gaps[:, :-1], gaps[:, 1:], 0.0, _GAP_BLUR_M)
+        mean = mean_over_ridges(trace["load"][1:], x)
+        return {
+            "contact_loss_pct": 100 * mean_over_ridges(loose, x + rig.chassis.wheel_x_m[:, None]),
+            "heave_rms_g": root(mean_over_ridges((trace["load"][1:] - mean) ** 2, x)),
+        }, at_least(1 - x[-1] / length, 0.0)
+
+    def _why_unfinished(self) -> str:
+        return "did not get across"

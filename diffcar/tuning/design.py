@@ -1,0 +1,96 @@
+"""What an engineer looks at first: figures that follow from the dials, with no driving."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from diffcar.base.dial import AXLES
+from diffcar.base.errors import InputError, suggest
+
+Range = tuple[float, float]
+# True for the usual ranges, False for none, or some ranges of your own by name.
+Plausible = bool | Mapping[str, Range]
+
+
+@dataclasses.dataclass(frozen=True)
+class Check:
+    plausible: Range
+    meaning: str
+
+
+CHECKS = {
+    "ride_hz": Check((0.9, 2.2), "Ride frequency"),
+    "ride_rear_over_front": Check((0.85, 1.35), "Ride frequency, rear over front"),
+    "damping_ratio": Check((0.2, 0.7), "Damping ratio, as the mean of bump and rebound"),
+    "rebound_over_bump": Check((0.9, 3.0), "Damping, rebound over bump"),
+    "brake_front_share": Check((0.5, 0.85), "Brake balance"),
+    "brake_over_weight_share": Check((1.0, 1.7), "Brake balance over the front's weight share"),
+    "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
+    "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Figure:
+    value: float
+    low: float
+    high: float
+
+    @property
+    def plausible(self) -> bool:
+        return self.low <= round(self.value, 6) <= self.high
+
+
+def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """By "check" or "check.part", for one car or for cars on a first axis."""
+    front = dials["chassis.front_weight_share"]
+    corner = np.stack([front, 1 - front], axis=-1) * dials["chassis.mass_kg"][..., None] / 2
+    spring, ratios = dials["suspension.spring_n_per_m"], dials["gearbox.ratios"]
+    bump, rebound = dials["suspension.bump_ns_per_m"], dials["suspension.rebound_ns_per_m"]
+    ride = np.sqrt(spring / corner) / (2 * np.pi)
+
+    def by_axle(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
+        return {f"{name}.{axle}": values[..., i] for i, axle in enumerate(AXLES)}
+
+    gears = range(1, ratios.shape[-1])
+    return {
+        **by_axle("ride_hz", ride),
+        "ride_rear_over_front": ride[..., 1] / ride[..., 0],
+        **by_axle("damping_ratio", (bump + rebound) / (4 * np.sqrt(spring * corner))),
+        **by_axle("rebound_over_bump", np.maximum(rebound, 1) / np.maximum(bump, 1)),
+        "brake_front_share": dials["brakes.front_share"],
+        "brake_over_weight_share": dials["brakes.front_share"] / front,
+        **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
+        "side_over_drive_grip": dials["tire.lateral.peak_grip"]
+        / dials["tire.longitudinal.peak_grip"],
+    }
+
+
+def ranges(plausible: Plausible) -> dict[str, Range]:
+    """Each check's range, with those given in place of the usual ones."""
+    if not isinstance(plausible, bool | Mapping):
+        raise InputError(f"plausible is {plausible!r}. Use true, false or a table of ranges.")
+    found = {name: check.plausible for name, check in CHECKS.items()}
+    for name, given in ({} if isinstance(plausible, bool) else plausible).items():
+        if name not in CHECKS:
+            raise InputError(f"unknown key plausible.{name}. {suggest(name, CHECKS)}")
+        found[name] = checked_range(f"plausible.{name}", given, 0, 1e3)
+    return found
+
+
+def checked_range(name: str, given: object, least: float, most: float) -> Range:
+    if isinstance(given, list | tuple) and len(given) == 2:
+        low, high = given
+        numbers = all(isinstance(x, int | float) and not isinstance(x, bool) for x in given)
+        if numbers and least <= low <= high <= most:
+            return float(low), float(high)
+    raise InputError(f"{name} is {given!r}. Use [low, high], from {least:g} to {most:g}.")
+
+
+def review(dials: Mapping[str, np.ndarray], limits: Mapping[str, Range]) -> dict[str, Figure]:
+    found = {}
+    for name, value in figures(dials).items():
+        low, high = limits[name.partition(".")[0]]
+        found[name] = Figure(value=float(value), low=low, high=high)
+    return found

@@ -1,0 +1,121 @@
+"""What a fit aims at: the bands, and guards against a car that meets them badly."""
+
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from diffcar.battery.maneuvers import CORE
+from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.design import Figure
+from diffcar.tuning.probe import Probe
+
+# Measured in every fit, with or without a band.
+GUARDED = (*CORE, "power_corner")
+# Past these, a car is on its way to locking in.
+LOCK_IN = {"power_corner.peak_slip_ratio": 1.5, "power_corner.recover_s": 1.0}
+
+# An open-ended band has no middle half. Its margin is this share of its one limit.
+_OPEN_MARGIN = 0.1
+_GUARD_MARGIN = 0.01
+# A count is steered by a margin, which should stay this far below 0.
+_COUNT_MARGIN = 0.1
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Goal:
+    """A value that should lie from low to high, and a margin inside that if it can."""
+
+    name: str
+    maneuver: str | None
+    column: int
+    low: float = -math.inf
+    high: float = math.inf
+    margin: float
+    scale: float  # a miss of this size counts as 1
+    weight: float = 1.0
+    # A guard is never red.
+    guard: bool = False
+    # The columns that are above 0 unless its run finished, and finished the direct way.
+    failures: tuple[int, int] | None = None
+    # Whether only a rollover counts as not finishing. Its own column then says so.
+    only_rolled: bool = False
+    # For a count: the column of its continuous margin.
+    steered_by: int | None = None
+
+
+def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
+    goals = []
+    for condition in range(len(probe.conditions)):
+        for band in bands:
+            name, _, key = band.metric.rpartition(".")
+            width, size = band.high - band.low, min(abs(band.low), abs(band.high))
+            margin = width / 4 if math.isfinite(width) else _OPEN_MARGIN * size
+            scale, steered_by = 2 * (margin or _OPEN_MARGIN * max(size, 1)), None
+            if probe.bench.maneuvers[name].metrics[key].count:
+                steered_by = probe.column(f"{band.metric}_margin", condition)
+                margin, scale = _COUNT_MARGIN, 2 * _COUNT_MARGIN
+            goal = Goal(
+                name=band.metric,
+                maneuver=name,
+                column=probe.column(band.metric, condition),
+                low=band.low,
+                high=band.high,
+                # The conditions spread a metric over its band, which leaves less to spare.
+                margin=margin / (2 if len(probe.conditions) > 1 else 1),
+                scale=scale,
+                weight=band.weight,
+                failures=_failures(probe, name, condition),
+                steered_by=steered_by,
+            )
+            goals.append(goal)
+    return goals
+
+
+def safety_goals(probe: Probe, given: np.ndarray, bands: Sequence[Band]) -> list[Goal]:
+    """No rollover and no lock-in that the `given` car does not have, where no band looks."""
+    goals = []
+    for name in sorted({*GUARDED} - {maneuver_of(band.metric) for band in bands}):
+        if not given[rolled := probe.column(f"{name}.rolled")]:
+            tipping = probe.column(f"{name}.shortfall")
+            goal = _guard(f"{name}.rolled", rolled, -1, 0.5, failures=(tipping, tipping))
+            goals.append(dataclasses.replace(goal, only_rolled=True))
+    for metric, limit in LOCK_IN.items():
+        known = metric in probe.bench.columns and metric not in {band.metric for band in bands}
+        if known and given[(failures := _failures(probe, maneuver_of(metric), 0))[0]] <= 0:
+            column = probe.column(metric)
+            most = max(limit, given[column] * (1 + 2 * _GUARD_MARGIN))
+            goals.append(_guard(metric, column, -most, most, failures=(failures[0], failures[0])))
+    return goals
+
+
+def design_goals(probe: Probe, given: Mapping[str, Figure]) -> list[Goal]:
+    """Each figure stays plausible, or gets no worse."""
+    goals = []
+    for name, figure in given.items():
+        low, high = min(figure.low, figure.value), max(figure.high, figure.value)
+        spare = min(figure.value - low, high - figure.value)
+        goal = _guard(name, probe.column(name), low - 1e-9, high + 1e-9)
+        goals.append(dataclasses.replace(goal, maneuver=None, margin=min(goal.margin, spare / 2)))
+    return goals
+
+
+def _guard(
+    name: str, column: int, low: float, high: float, failures: tuple[int, int] | None = None
+) -> Goal:
+    return Goal(
+        name=name,
+        maneuver=maneuver_of(name),
+        column=column,
+        low=low,
+        high=high,
+        margin=_GUARD_MARGIN * (high - low),
+        scale=(high - low) / 10,
+        guard=True,
+        failures=failures,
+    )
+
+
+def _failures(probe: Probe, name: str, condition: int) -> tuple[int, int]:
+    return probe.column(f"{name}.shortfall", condition), probe.column(f"{name}.detour", condition)
