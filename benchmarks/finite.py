@@ -1,4 +1,4 @@
-"""Random cars from anywhere inside the fit bounds: is every metric and derivative finite?
+"""Random cars from anywhere inside the fit bounds: is every core metric and derivative finite?
 
 python -m benchmarks.finite [--cars 1000]
 
@@ -15,6 +15,7 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, as_car, space_of
+from diffcar.battery.maneuvers import CORE
 
 _BATCH = 50
 
@@ -45,7 +46,8 @@ def main() -> int:
     print("| Class | Cars | Finite values | Finite gradients | Finished every maneuver |")
     print("|---|---|---|---|---|")
     for index, name in enumerate(CLASSES):
-        space, maneuvers = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name).maneuvers
+        space, battery = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name).maneuvers
+        maneuvers = {key: battery[key] for key in CORE}
         batches = np.split(anywhere(space, count, 4 * options.seed + index), count // _BATCH)
         checks = np.concatenate([_all_finite(as_car(space, b), maneuvers) for b in batches], axis=1)
         print(f"| {name} | {count} | {' | '.join(map(str, checks.sum(axis=1)))} |", flush=True)

@@ -7,7 +7,7 @@ It exits 1 unless 9 in 10 pairs of car and metric have a median cosine of 0.99, 
 
 import argparse
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import jax
 import numpy as np
@@ -20,7 +20,8 @@ from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
 from diffcar.tuning.space import Space
 
-STEPS = (0.001, 0.02)
+# The core is checked at both steps, and the rest at the fine one.
+FINE, COARSE = 0.001, 0.02
 # Below this, a metric does not move: the car has no wheelspin, or no overshoot.
 _FLAT = 1e-6
 _SPREAD = 0.1
@@ -33,19 +34,21 @@ def compare(
     space: Space,
     maneuvers: Mapping[str, diffcar.Maneuver],
     rows: np.ndarray,
-    steps: Sequence[float] = STEPS,
 ) -> Agreement:
     """At each row of dials, for each run that finishes there."""
     bench = Bench(space.dials_given, diffcar.World(), maneuvers)
     bench.prepare(slopes=True)
     free = np.eye(len(space.vector))[[space.all_paths.index(path) for path in space.bounds]]
+    both = np.concatenate([free, -free])
     found: Agreement = {}
     for row, values in zip(rows, bench.values(rows), strict=True):
         exact = bench.slopes(row, free * row)
-        moved = np.concatenate([row * (1 + s * h * free) for h in steps for s in (1, -1)])
-        ends = bench.values(moved).reshape(len(steps), 2, len(free), -1)
-        differences = (ends[:, 0] - ends[:, 1]) / (2 * np.array(steps)[:, None, None])
+        fine, coarse = (
+            np.subtract(*np.split(bench.values(row * (1 + step * both), only), 2)) / (2 * step)
+            for step, only in ((FINE, None), (COARSE, CORE))
+        )
         for name, maneuver in maneuvers.items():
+            differences = np.array([fine, coarse] if name in CORE else [fine])
             finished = values[bench.columns.index(f"{name}.shortfall")] <= 0
             for key in (key for key, metric in maneuver.metrics.items() if not metric.count):
                 column = bench.columns.index(f"{name}.{key}")
@@ -73,10 +76,10 @@ def median_cosine(points: list[np.ndarray]) -> float:
 
 
 def _around(name: str, points: int, seed: int) -> Agreement:
-    """As many points near the untuned car as near the tuned one."""
+    """Near the untuned car and near the tuned one, in turn."""
     free = load_recipe(name).options.free
     spaces = [space_of(car, free) for car in (name, f"{name}-tuned")]
-    rows = [nearby(space, points, 2 * seed + i, _SPREAD) for i, space in enumerate(spaces)]
+    rows = [nearby(spaces[i % 2], 1, points * seed + i, _SPREAD) for i in range(points)]
     return compare(spaces[0], diffcar.load_bands(name).maneuvers, np.concatenate(rows))
 
 
@@ -93,21 +96,18 @@ def main() -> int:
     seeds = {name: len(FLEET) * options.seed + FLEET.index(name) for name in options.cars}
     cars = {name: _around(name, options.points, seed) for name, seed in seeds.items()}
     print(f"| Metric | {' | '.join(cars)} |\n|---|{'---|' * len(cars)}")
-    medians, core, every = [], [], []
+    medians, core = [], []
     for metric in cars[options.cars[0]]:
         each = [found[metric] for found in cars.values()]
         cells = [f"{median_cosine(points):.3f}" if points else "" for points in each]
         print(f"| `{metric}` | {' | '.join(cells)} |")
         medians += [median_cosine(points) for points in each if points]
-        every += (pooled := [point for points in each for point in points])
-        core += pooled if metric.partition(".")[0] in CORE else []
+        if metric.partition(".")[0] in CORE:
+            core += [point for points in each for point in points]
     share, least = np.mean(np.array(medians) >= 0.99), min(medians)
     print(f"\nOf {len(medians)} pairs, {share:.1%} reach 0.99, and the least is {least:.3f}.")
-    for label, points in (("the whole battery", every), ("the core", core)):
-        fine, coarse = good_shares(points)
-        print(
-            f"Of {len(points)} points in {label}, {fine:.1%} are good at 0.1%, {coarse:.1%} at 2%."
-        )
+    fine, coarse = good_shares(core)
+    print(f"Of {len(core)} points in the core, {fine:.1%} are good at 0.1%, {coarse:.1%} at 2%.")
     return int(share < 0.9 or least < 0.9)
 
 

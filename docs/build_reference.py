@@ -6,7 +6,7 @@ from pathlib import Path
 from diffcar import World, terrain
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import CORE
+from diffcar.battery.maneuvers import KINDS
 from diffcar.car.paths import DIALS
 from diffcar.views.terminal import valid_text, value_text
 from diffcar.world.surfaces import SURFACES
@@ -35,7 +35,7 @@ def page() -> str:
         parts += [f"### [{group}]", _table(("Dial", *_COLUMNS, "Fit range"), rows)]
     parts += ["## World dials", _settings(World)]
     parts += ["## Maneuvers", "Each takes these settings, and its own.", _settings(Maneuver)]
-    for name, kind in CORE.items():
+    for name, kind in KINDS.items():
         metrics = [(f"`{name}.{key}`", m.unit, m.meaning) for key, m in kind.metrics.items()]
         parts += [
             f"### {name}",

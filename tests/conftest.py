@@ -16,6 +16,7 @@ def private_cache(tmp_path_factory):
     """One folder of compiled programs for the whole run, child processes included."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
+    folder = Path(os.environ.get("DIFFCAR_TEST_CACHE_DIR", folder))
     os.environ["DIFFCAR_CACHE_DIR"] = str(folder)
     cache.use_folder(folder)
     # The run compiles more programs than a user's cache keeps.

@@ -1,4 +1,4 @@
-"""Each metric against a closed form or against a plain rollout."""
+"""Each core metric against a closed form or against a plain rollout."""
 
 import jax
 import numpy as np
@@ -7,9 +7,9 @@ from pytest import approx
 
 import diffcar
 from benchmarks.sampling import CLASSES
-from diffcar import InputError, World, set_dials
-from diffcar.maneuvers import Brake, JTurn, Launch, Skidpad, StepSteer
-from validation.driving import G, at, drive, metrics, scaled, verdict, wheels
+from diffcar import InputError, set_dials
+from diffcar.maneuvers import Brake, Figure8, JTurn, Launch, Skidpad, StepSteer
+from validation.driving import G, at, drive, hasty_jit, metrics, scaled, verdict, wheels
 
 
 def crossing(trace, signal, level):
@@ -126,21 +126,17 @@ def test_an_unfinished_run_says_why_and_has_no_value(reference, changes, maneuve
     assert {v for k, v in found.metrics.items() if k.startswith(maneuver)} == {None}
 
 
-@pytest.mark.parametrize(("tick_hz", "tolerance"), [(30, 0.05), (144, 0.02), (240, 0.02)])
-def test_the_tick_rate_hardly_matters(reference, tick_hz, tolerance):
-    usual, other = metrics(reference), metrics(reference, World(tick_hz=tick_hz))
-    for metric in ("launch.time_s", "brake.distance_m", "skidpad.lateral_g"):
-        assert other[metric] == approx(usual[metric], rel=tolerance), metric
-
-
 def test_measure_under_vmap_matches_each_car_alone():
     hatch = diffcar.load_car("hatch")
     cars = [hatch, scaled(hatch, "brakes.torque_nm", 1.5), scaled(hatch, "brakes.torque_nm", 0)]
-    many = jax.vmap(lambda car: diffcar.measure(car, ["brake"]))(diffcar.stack_cars(cars))
+    each = hasty_jit(jax.vmap(lambda car: diffcar.measure(car, ["brake", "figure8"])))
+    many = each(diffcar.stack_cars(cars))
     assert many["brake.finished"].tolist() == [True, True, False]
     assert np.isfinite(many["brake.distance_m"]).all()
     alone = [metrics(car)["brake.distance_m"] for car in cars[:2]]
     assert many["brake.distance_m"][:2] == approx(alone, rel=1e-4)
+    eight = metrics(hatch, figure8=Figure8())["figure8.lateral_g"]
+    assert many["figure8.lateral_g"][0] == approx(eight, rel=1e-3)
 
 
 @pytest.mark.parametrize(

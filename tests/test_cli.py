@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from benchmarks.sampling import FLEET
 from diffcar import get_dial, load_bands, load_car
 from diffcar.car.paths import DIALS
 from diffcar.formats.files import bundled
@@ -33,18 +34,21 @@ def test_the_main_job_shows_red_then_progress_then_green_and_saves(cli):
     assert "RED" in before
     assert "RED" not in after
     assert "brakes.torque_nm" in after
+    assert all(name in after for name in ("ride_hz", "damping_ratio", "brake_front", "gear_step"))
     assert Path("hatch-tuned.toml").read_text().startswith("# Front-drive compact")
     assert cli("battery", "hatch-tuned.toml", "--bands", "hatch")[0] == 0
 
 
-@pytest.mark.parametrize("name", ["coupe", "kart", "pickup"])
+@pytest.mark.parametrize("name", FLEET[1:])
 def test_a_recipes_verdict_is_the_saved_files(cli, name):
     status, out, _ = cli("fit", name, "--out", "car.toml", "--json")
     result = json.loads(out)
     assert (status, result["ok"]) == (0, True)
     assert result["iterations"] > 0
     again = json.loads(cli("battery", "car.toml", "--bands", name, "--json")[1])
-    assert (again["metrics"], again["bands"]) == (result["metrics"], result["bands"])
+    assert again["bands"] == result["bands"]
+    assert result["metrics"].items() <= again["metrics"].items()
+    assert name == "chase" or all(figure["ok"] for figure in result["design"].values())
     for path, pair in result["changed"].items():
         assert [float(get_dial(load_car(c), path)) for c in (name, "car.toml")] == approx(pair)
 
@@ -161,8 +165,8 @@ def test_run_writes_the_trace_of_a_rollout(cli):
     assert "is the script file" in cli(*command, "script.csv")[2]
 
 
-def test_a_bundled_car_without_a_recipe_asks_for_bands(cli):
-    status, _, error = cli("fit", "cop")
+def test_a_car_of_no_bundled_class_asks_for_bands(cli):
+    status, _, error = cli("fit", CARS / "reference.toml")
     assert status == 2
     assert "--bands" in error
 

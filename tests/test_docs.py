@@ -10,6 +10,7 @@ from validation import __main__ as validation
 
 ROOT = Path(__file__).parents[1]
 
+SHARE_PROGRAMS = "from diffcar.runtime import cache; cache.use_folder(cache.default_folder())"
 # What physics says that the notebook's table must show.
 CHECKS = """
 assert result.ok
@@ -26,6 +27,7 @@ assert effect("brakes.torque_nm", "launch.time_s") == 0
 def test_the_notebook_fits_a_car_and_plots_its_sensitivities():
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     notebook = nbformat.read(ROOT / "notebooks" / "fit-a-car.ipynb", as_version=4)
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(SHARE_PROGRAMS))
     notebook.cells.append(nbformat.v4.new_code_cell(CHECKS))
     nbclient.execute(notebook, cwd=ROOT)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]

@@ -11,21 +11,37 @@ from pytest import approx
 import diffcar
 from benchmarks.sampling import CLASSES, as_car, nearby, space_of
 from diffcar import Band, Bands, InputError, get_dial, load_bands, load_car, set_dials
+from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import DIALS, split_path
-from diffcar.tuning.verdict import judge
+from diffcar.tuning import verdict
+from diffcar.tuning.bands import maneuver_of
 from tests.conftest import DATA
 
 FIXED = ["chassis.mass_kg", "chassis.wheelbase_m", "chassis.track_m", "gearbox.layout"]
+
+
+def judge(car, bands):
+    return verdict.judge(car, bands, {*CORE, *(maneuver_of(band.metric) for band in bands.bands)})
+
+
+def core_bands(name):
+    bands = load_bands(name)
+    kept = [band for band in bands.bands if maneuver_of(band.metric) in CORE]
+    return dataclasses.replace(bands, bands=kept)
 
 
 def tail_share(car):
     return float(get_dial(car, "tire.lateral.tail_grip") / get_dial(car, "tire.lateral.peak_grip"))
 
 
-@pytest.mark.parametrize("optimizer", ["gauss-newton", optax.adam(0.03)], ids=["default", "adam"])
+@pytest.mark.parametrize(
+    ("optimizer", "bands_of"),
+    [("gauss-newton", load_bands), (optax.adam(0.03), core_bands)],
+    ids=["default", "adam"],
+)
 @pytest.mark.parametrize("name", CLASSES)
-def test_each_class_reaches_its_bands(name, optimizer):
-    car, bands = load_car(name), load_bands(name)
+def test_each_class_reaches_its_bands(name, optimizer, bands_of):
+    car, bands = load_car(name), bands_of(name)
     assert judge(car, bands).red
     result = diffcar.fit(car, bands, optimizer=optimizer)
     assert result.ok
@@ -39,7 +55,7 @@ def test_each_class_reaches_its_bands(name, optimizer):
 
 @pytest.mark.parametrize("name", CLASSES)
 def test_moved_starts_reach_them_too(name):
-    space, bands = space_of(name), load_bands(name)
+    space, bands = space_of(name), core_bands(name)
     assert all(diffcar.fit(as_car(space, row), bands).ok for row in nearby(space, 2, seed=7))
 
 
@@ -62,15 +78,21 @@ def test_a_centered_car_is_left_alone():
     assert (result.ok, result.changed, result.iterations) == (True, {}, 0)
 
 
-def test_a_fit_can_start_from_a_car_that_does_not_finish():
-    car = set_dials(load_car("hatch"), {"engine.peak_torque_nm": 30})
-    bands = load_bands("hatch")
-    assert "launch" in judge(car, bands).unfinished
+@pytest.mark.parametrize(
+    ("name", "changes", "maneuver", "reason"),
+    [
+        ("hatch", {"engine.peak_torque_nm": 30}, "launch", "did not reach"),
+        ("pickup", {"chassis.com_height_m": 1.3}, "skidpad", "rolled over"),
+    ],
+)
+def test_a_fit_can_start_from_a_car_that_does_not_finish(name, changes, maneuver, reason):
+    car, bands = set_dials(load_car(name), changes), load_bands(name)
+    assert reason in judge(car, bands).unfinished[maneuver]
     assert diffcar.fit(car, bands).ok
 
 
 def test_a_band_out_of_reach_is_named_and_spares_the_rest():
-    bands = load_bands("hatch")
+    bands = core_bands("hatch")
     others = [band for band in bands.bands if band.metric != "brake.distance_m"]
     impossible = Band(metric="brake.distance_m", min=1, max=2)
     result = diffcar.fit(load_car("hatch"), dataclasses.replace(bands, bands=[*others, impossible]))
@@ -118,7 +140,7 @@ def test_a_second_car_of_the_same_structure_compiles_nothing():
 
     def use(name, **world):
         car, world = load_car(name), diffcar.World(**world)
-        diffcar.fit(car, dataclasses.replace(load_bands(name), world=world))
+        diffcar.fit(car, dataclasses.replace(core_bands(name), world=world))
         diffcar.step(car, world, diffcar.spawn(car, world), diffcar.Inputs(throttle=1.0))
 
     use("hatch")
@@ -142,6 +164,13 @@ def test_a_second_car_of_the_same_structure_compiles_nothing():
         ({"free": ["brakes"], "fixed": ["brakes"]}, "no dial is free"),
         ({"free": {"gearbox.ratios.1": (3.7, 4.5)}}, "out of order"),
         ({"max_steps": -1}, "whole number"),
+        ({"starts": 0}, "1 to 64"),
+        ({"tied": ["brakes.torque_nm"]}, "Add another"),
+        ({"tied": ["tire.grip_scale"], "fixed": ["tire.grip_scale.rear"]}, "tied and fixed"),
+        ({"ordered": [["chassis.mass_kg", "chassis.track_m"]]}, "from the lowest"),
+        ({"robust": {"payload": (0, 9)}}, "Did you mean payload_kg"),
+        ({"plausible": {"ride_hz": (3, 1)}}, "low, high"),
+        ({"free": ["wall.angle_deg"]}, "wall has no band"),
     ],
 )
 def test_bad_options_are_refused(options, words):

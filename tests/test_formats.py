@@ -133,8 +133,8 @@ def test_a_recipe_finds_files_beside_itself(file):
     car = file("[chassis]\nmass_kg = 900", "mine.toml")
     free = 'default = true\n"chassis.mass_kg" = [800, 1000]\nbrakes.front_share = false'
     recipe = load_recipe(file(f'car = "mine.toml"\nbands = "kart"\n[free]\n{free}'))
-    assert (recipe.car, recipe.fixed) == (car, ("brakes.front_share",))
-    assert recipe.free == {"default": None, "chassis.mass_kg": [800, 1000]}
+    assert (recipe.car, recipe.options.fixed) == (car, ["brakes.front_share"])
+    assert recipe.options.free == {"default": None, "chassis.mass_kg": [800, 1000]}
 
 
 @pytest.mark.parametrize(

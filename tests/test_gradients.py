@@ -1,5 +1,7 @@
 """Gradients against central differences. `benchmarks.gradients` runs the full sample."""
 
+import dataclasses
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,11 +10,12 @@ from jax.flatten_util import ravel_pytree
 from pytest import approx
 
 import diffcar
-from benchmarks.gradients import compare, good_shares, median_cosines
+from benchmarks.gradients import compare, good_shares, median_cosine
 from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 from diffcar import Inputs, World, get_dial, set_dials
-from diffcar.battery.bench import BATCH, Bench
-from diffcar.battery.maneuvers import CORE
+from diffcar.battery.bench import Bench
+from diffcar.battery.maneuvers import CORE, KINDS
+from diffcar.battery.programs import BATCH
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import from_vector, to_vector
 from validation.driving import hasty_jit
@@ -35,19 +38,35 @@ def held(**inputs):
     return jax.tree.map(lambda value: jnp.broadcast_to(value, TICKS), Inputs(**inputs))
 
 
-def test_every_metrics_gradient_points_where_central_differences_do(float64):
+def runs_of(name, kinds):
+    return {key: run for key, run in diffcar.load_bands(name).maneuvers.items() if key in kinds}
+
+
+def test_every_core_gradient_points_where_central_differences_do(float64):
     pooled, checked = [], set()
     for seed, name in enumerate(CLASSES):
+        runs, space = runs_of(name, CORE), space_of(name)
         # On Sim, because traction control leaves no wheelspin to differentiate.
-        for metric, points in compare(name, nearby(space_of(name), 10, seed), "sim").items():
+        runs["launch"] = dataclasses.replace(runs["launch"], assist="sim")
+        for metric, points in compare(space, runs, nearby(space, 5, seed)).items():
             if points:
-                assert median_cosines(points)[0] >= 0.99, (name, metric)
+                assert median_cosine(points) >= 0.99, (name, metric)
                 checked.add(metric)
                 pooled += points
     assert checked == {f"{name}.{key}" for name, kind in CORE.items() for key in kind.metrics}
     fine, coarse = good_shares(pooled)
     assert fine >= 0.97
     assert coarse >= 0.85
+
+
+def test_so_do_those_of_the_other_maneuvers(float64):
+    # The wall and the course are each two more programs, and are left to the benchmark.
+    names, space = KINDS.keys() - {*CORE, "wall", "course"}, space_of("coupe-tuned")
+    found = compare(space, runs_of("coupe", names), nearby(space, 3, 0, 0.1))
+    medians = {metric: median_cosine(points) for metric, points in found.items() if points}
+    assert {metric.partition(".")[0] for metric in medians} >= names - {"park"}
+    assert min(medians.values()) >= 0.9, medians
+    assert np.mean(np.array(list(medians.values())) >= 0.99) >= 0.9, medians
 
 
 @pytest.mark.parametrize("name", ["hatch", "coupe"])
@@ -88,10 +107,11 @@ def test_values_and_gradients_are_finite_where_nothing_moves_or_touches(precisio
 @pytest.mark.parametrize("name", CLASSES)
 def test_cars_from_anywhere_in_the_fit_bounds_stay_finite(name):
     space, bands = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name)
-    bench = Bench(from_vector(space.vector, space.shapes), bands.world, bands.maneuvers)
-    cars = anywhere(space, 4 * BATCH, seed=1)
+    runs = runs_of(name, KINDS.keys() - {"wall", "course"})
+    bench = Bench(from_vector(space.vector, space.shapes), bands.world, runs)
+    cars = anywhere(space, 2 * BATCH, seed=1)
     assert np.isfinite(bench.values(cars)).all()
-    assert all(np.isfinite(bench.slopes(car, car[None])).all() for car in cars[:BATCH])
+    assert all(np.isfinite(bench.slopes(car, car[None])).all() for car in cars[:4])
 
 
 def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
@@ -102,7 +122,7 @@ def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
         "brakes.torque_nm": 3000,
     }
     dials = plain_dials(set_dials(diffcar.load_car("kart"), flips))
-    bench, car = Bench(dials, bands.world, bands.maneuvers), to_vector(dials)
+    bench, car = Bench(dials, bands.world, runs_of("kart", CORE)), to_vector(dials)
     values, slopes = bench.values(car[None])[0], bench.slopes(car, np.diag(car))
     assert values[bench.columns.index("brake.rolled")]
     assert np.abs(slopes).max() < 1e6

@@ -99,13 +99,12 @@ def test_the_governors_cap_speed_and_the_battery_finds_the_cap():
     car = reference_car({"governor.top_speed_kmh": 90, "governor.reverse_speed_kmh": 20})
     assert 86 < drive(car, 20, throttle=1)["speed_m_per_s"].max() / KMH <= 90
     assert 16 < drive(car, 8, throttle=1, selector="R")["speed_m_per_s"].max() / KMH <= 20
-    assert 86 < metrics(car, **diffcar.load_bands("hatch").maneuvers)["top_speed.speed_kmh"] <= 90
+    assert 86 < metrics(car)["top_speed.speed_kmh"] <= 90
 
 
 def test_the_battery_drives_a_manual_two_key_car_as_usual(reference):
-    maneuvers = diffcar.load_bands("hatch").maneuvers
     other = reference_car(MANUAL | {"pedals.mapping": "two_key"})
-    assert metrics(other, **maneuvers) == metrics(reference, **maneuvers)
+    assert metrics(other) == metrics(reference)
 
 
 @pytest.mark.parametrize(("preload_nm", "lock"), [(0, 0), (150, 0), (0, 0.5), (150, 0.5)])
@@ -224,7 +223,7 @@ def test_choices_take_their_words_alone(reference, tmp_path):
 
 def test_the_cop_and_the_offroader_are_what_their_files_say():
     cop, coupe, offroader, pickup = map(diffcar.load_car, ("cop", "coupe", "offroader", "pickup"))
-    ours, theirs = (metrics(car, **diffcar.load_bands("hatch").maneuvers) for car in (cop, coupe))
+    ours, theirs = metrics(cop), metrics(coupe)
     assert get_dial(cop, "chassis.mass_kg") > 1.2 * get_dial(coupe, "chassis.mass_kg")
     assert ours["top_speed.speed_kmh"] > 1.05 * theirs["top_speed.speed_kmh"]
     assert ours["skidpad.lateral_g"] < theirs["skidpad.lateral_g"]

@@ -10,6 +10,7 @@ import numpy as np
 
 import diffcar
 from diffcar import Car, Maneuver, State, World
+from diffcar.battery.maneuvers import CORE
 from diffcar.physics.wheels import WHEELS
 from diffcar.tuning.verdict import Verdict, judge
 
@@ -115,7 +116,15 @@ def wheels(trace: Trace, pattern: str) -> np.ndarray:
 
 
 def verdict(car: Car, world: World | None = None, **maneuvers: Maneuver) -> Verdict:
-    return judge(car, diffcar.Bands(maneuvers=maneuvers, world=world or World()))
+    """Of the core and of the maneuvers given."""
+    bands = diffcar.Bands(maneuvers=maneuvers, world=world or World())
+    return judge(car, bands, [*CORE, *maneuvers])
+
+
+def measured(car: Car, maneuver: Maneuver, world: World | None = None) -> dict[str, Any]:
+    """One maneuver's metrics, by their own names."""
+    bands = diffcar.Bands(maneuvers={"run": maneuver}, world=world or World())
+    return {key[len("run.") :]: value for key, value in judge(car, bands, ["run"]).metrics.items()}
 
 
 def metrics(car: Car, world: World | None = None, **maneuvers: Maneuver) -> dict[str, Any]:

@@ -4,11 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+import diffcar
 from diffcar import Car, World, get_dial, set_dials
-from diffcar.maneuvers import Brake, Launch, Skidpad
 from diffcar.terrain import Heightfield
 from validation.dials import dead_dials
-from validation.driving import KMH, G, Trace, at, drive, first, metrics, reference_car, wheels
+from validation.driving import (
+    KMH,
+    G,
+    Trace,
+    at,
+    drive,
+    first,
+    hasty_jit,
+    reference_car,
+    wheels,
+)
 from validation.figures import Figure, at_least, at_most, between, near
 
 Figures = Iterator[Figure]
@@ -18,6 +28,7 @@ _MASS_KG = 1200
 _ROLLING_KG = _MASS_KG + 4 * 1.0 / 0.3**2
 _HUNDRED = 100 * KMH
 _BEST_STOP_M = _HUNDRED**2 / (2 * G)
+_TIMED = ("launch", "brake", "skidpad")
 _NO_ROLLING = {"tire.rolling_resistance": 0}
 
 X, Y = np.meshgrid(np.arange(240) * 0.25 - 10, np.arange(80) * 0.25 - 10, indexing="ij")
@@ -143,11 +154,11 @@ def gentle_turn() -> Figures:
 
 
 def tick_rates() -> Figures:
-    maneuvers = {"launch": Launch(), "brake": Brake(), "skidpad": Skidpad()}
-    runs = [
-        metrics(reference_car(), World(tick_hz=hz), **maneuvers) for hz in (50, 60, 120, 144, 240)
-    ]
-    slow = metrics(reference_car(), World(tick_hz=30), **maneuvers)
+    measure = hasty_jit(lambda car, world: diffcar.measure(car, _TIMED, world=world))
+    slow, *runs = (
+        {key: float(value) for key, value in measure(reference_car(), World(tick_hz=hz)).items()}
+        for hz in (30, 50, 60, 120, 144, 240)
+    )
     names = ("launch.time_s", "brake.distance_m", "skidpad.lateral_g")
     for name in names:
         values = [run[name] for run in runs]

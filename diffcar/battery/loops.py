@@ -13,8 +13,6 @@ import jax.numpy as jnp
 from equinox.internal import unvmap_any
 from jax import Array, lax
 
-from diffcar.runtime.kernel import as_one_kernel
-
 _STRETCH_TICKS = 50
 
 # A run has `live`, and the `row` of the tick that it last advanced over.
@@ -27,15 +25,12 @@ def forward_only(advance: Advance, run: Any, ticks: int, rows: int) -> tuple[Any
 
     def body(carry: tuple[Any, Array, Array]) -> tuple[Any, Array, Array]:
         run, trace, count = advance(carry[0]), *carry[1:]
-        return run, lax.dynamic_update_index_in_dim(trace, run.row, count, 0), count + 1
+        return run, lax.dynamic_update_slice_in_dim(trace, run.row[None], count, 0), count + 1
 
-    def drive() -> tuple[Any, Array, Array]:
-        # One row more, for the ticks past the last to land in.
-        blank = jnp.zeros((rows + 1, *run.row.shape), run.row.dtype)
-        start = run, blank, jnp.zeros((), int)
-        return lax.while_loop(lambda carry: carry[0].live.any(), body, start)
-
-    last, trace, count = as_one_kernel(drive)
+    # One row more, for the ticks past the last to land in.
+    blank = jnp.zeros((rows + 1, *run.row.shape), run.row.dtype)
+    start = run, blank, jnp.zeros((), int)
+    last, trace, count = lax.while_loop(lambda carry: carry[0].live.any(), body, start)
     written = (jnp.arange(rows) < count).reshape(-1, *[1] * run.row.ndim)
     return last, jnp.where(written, trace[:rows], last.row)
 

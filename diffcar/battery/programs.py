@@ -57,8 +57,8 @@ def _slopes(setup: _Setup, place: Array, *stacks: Array) -> Array:
 
 
 @functools.cache
-def _program(function: Callable[..., Array], one_kernel: bool, foreign: bool) -> Program:
-    return Program(function, light=True, one_kernel=one_kernel, foreign=foreign)
+def _program(function: Callable[..., Array], joined: bool, foreign: bool) -> Program:
+    return Program(function, light=True, joined=joined, foreign=foreign)
 
 
 class Driver:

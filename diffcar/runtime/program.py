@@ -12,13 +12,16 @@ import jax
 import numpy as np
 
 from diffcar.runtime import cache
-from diffcar.runtime.kernel import one_kernel_allowed
+from diffcar.runtime.kernel import with_large_kernels
 
 # The step is many tiny kernels. Handing them to other threads costs more than running them.
 _CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
 # Where XLA still has its older code generator, that takes half the time and a sixth of the memory
 # to compile, for code that runs at 0.6 of the speed.
-_LIGHT_OPTIONS = _CPU_OPTIONS | {"xla_cpu_use_fusion_emitters": False}
+_LIGHT_OPTIONS = _CPU_OPTIONS | {
+    "xla_cpu_use_fusion_emitters": False,
+    "xla_backend_optimization_level": 1,
+}
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
@@ -45,7 +48,7 @@ class Program:
     """Like `jax.jit`, but it compiles in the background and goes through the cache on disk.
 
     It returns the leaves of the function's result: a module's structure does not survive pickling.
-    A `light` one is quicker to compile than to run, and `one_kernel` is the reverse. One that runs
+    A `light` one is quicker to compile than to run. A `joined` one has large kernels. One that runs
     `foreign` code is traced every time, because the cache knows only this package's source.
     """
 
@@ -54,10 +57,10 @@ class Program:
         function: Callable[..., Any],
         *,
         light: bool = False,
-        one_kernel: bool = False,
+        joined: bool = False,
         foreign: bool = False,
     ) -> None:
-        self._function, self._one_kernel, self._foreign = function, one_kernel, foreign
+        self._function, self._joined, self._foreign = function, joined, foreign
         self._options = (_LIGHT_OPTIONS, _CPU_OPTIONS) if light else (_CPU_OPTIONS,)
         self._compiled: dict[Any, Future[Any]] = {}
         self._lock = Lock()
@@ -82,12 +85,11 @@ class Program:
 
     def _trace(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
         @functools.cache
-        def lowered(one_kernel: bool = self._one_kernel) -> Any:
+        def lowered(joined: bool = self._joined) -> Any:
             def flat(*leaves: jax.Array) -> list[jax.Array]:
                 return jax.tree.leaves(self._function(*jax.tree.unflatten(structure, leaves)))
 
-            with one_kernel_allowed(one_kernel):
-                return jax.jit(flat).lower(*types)
+            return jax.jit(with_large_kernels(flat) if joined else flat).lower(*types)
 
         def build(signature: str) -> None:
             with _reporting_to(future), jax.enable_x64(wide):
@@ -98,7 +100,7 @@ class Program:
                 future.set_result(compiled)
 
         with _reporting_to(future), jax.enable_x64(wide):
-            signature = repr((self._function.__name__, self._one_kernel, structure, types))
+            signature = repr((self._function.__name__, self._joined, structure, types))
             signature += lowered().as_text() if self._foreign else ""
             if not cache.has(signature):
                 lowered()
@@ -118,7 +120,7 @@ def _is_float64() -> bool:
     return bool(jax.dtypes.canonicalize_dtype(float) == np.float64)
 
 
-def _compile(lowered: Any, choices: Sequence[dict[str, bool]]) -> Any:
+def _compile(lowered: Any, choices: Sequence[dict[str, Any]]) -> Any:
     # The options are XLA's own, and another release may not know them.
     for options in choices:
         with contextlib.suppress(jax.errors.JaxRuntimeError):

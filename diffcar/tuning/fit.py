@@ -24,7 +24,7 @@ from diffcar.tuning.probe import Probe, Robust, conditions
 from diffcar.tuning.search import Progress, Search, Trial
 from diffcar.tuning.shake import widened
 from diffcar.tuning.space import Free, Groups, Space
-from diffcar.tuning.tidy import tidy
+from diffcar.tuning.tidy import put_back, tidy
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
@@ -33,7 +33,7 @@ MAX_STARTS = 64
 _DIRECT_SHARE = 0.5
 _GREEN_SHARE = 0.75
 _START_SPREAD = 0.15
-_SHAKES = 3
+_SHAKES = 4
 _SHAKE_PARTS = 8
 
 # Searches from some trials, until the steps taken so far reach a count.
@@ -150,8 +150,8 @@ class Fit:
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
             self._search(search, safety_goals(probe, given, bands))
-            self._steady(search)
             tidy(search)
+            self._steady(search)
             conflicts = explain(search) if search.steps else []
         except KeyboardInterrupt:
             interrupted = True
@@ -224,6 +224,7 @@ class Fit:
             search.best = dataclasses.replace(best, score=search.loss.score(best.values))
             steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
             self._optimize(search, [search.best], steps)
+            put_back(search)
 
 
 def _check_settings(free: Free | None, unbanded: Collection[str]) -> None:

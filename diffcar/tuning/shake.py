@@ -16,7 +16,9 @@ from diffcar.tuning.loss import Loss
 from diffcar.tuning.search import Search, Trial
 from diffcar.tuning.space import Dials
 
-_SHARE = 0.008
+_SHARE = 0.01
+# Of the limit. Half the shake would leave such a car green, or very nearly.
+_FORGIVEN = 0.02
 _CARS = 2 * BATCH
 # Of the band's width. With more, the zone that the loss aims at would close.
 _WIDEST_MARGIN = 0.38
@@ -39,15 +41,20 @@ def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 
 
 
 def widened(search: Search, best: Trial) -> Sequence[Goal] | None:
-    """The goals with wider margins, or None if no shaken car is red."""
+    """The goals with wider margins, or None if the shaken cars keep to their bands."""
     space, loss = search.space, search.loss
     cars = shaken(space.dials_given, space.cars(best.point[None])[0], _SHARE, _CARS)
     found = search.probe.values(cars, loss.maneuvers)
-    firm = np.all([loss.holds(values) for values in found], axis=0)
 
     def wider(goal: Goal) -> Goal:
-        single, here = Loss([goal]), best.values[goal.column]
-        moves = [abs(row[goal.column] - here) for row in found if not single.holds(row)[0]]
+        low, high = goal.low - _FORGIVEN * abs(goal.low), goal.high + _FORGIVEN * abs(goal.high)
+        lenient, here = (
+            Loss([dataclasses.replace(goal, low=low, high=high)]),
+            best.values[goal.column],
+        )
+        moves = [abs(row[goal.column] - here) for row in found if not lenient.holds(row)[0]]
+        if not moves:
+            return goal
         inside = min(here - goal.low, goal.high - here)
         # A move past a cliff says little of how near the cliff is.
         margin = _GROWTH * max(
@@ -56,8 +63,5 @@ def widened(search: Search, best: Trial) -> Sequence[Goal] | None:
         margin = min(margin, _WIDEST_MARGIN * (goal.high - goal.low), max(abs(here), goal.margin))
         return dataclasses.replace(goal, margin=float(margin))
 
-    goals = [
-        goal if ok or goal.guard or goal.steered_by is not None else wider(goal)
-        for goal, ok in zip(loss.goals, firm, strict=True)
-    ]
+    goals = [g if g.guard or g.steered_by is not None else wider(g) for g in loss.goals]
     return None if goals == loss.goals else goals

@@ -24,7 +24,7 @@ def tidy(search: Search) -> None:
         _trade(search, best)
         if search.best and search.best.cost > best.cost - _LEAST_SAVING:
             break
-    while _put_back(search):
+    while put_back(search):
         pass
 
 
@@ -55,7 +55,7 @@ def _trade(search: Search, best: Trial) -> None:
         trials = search.attempt(best_moves(trials, rows, jacobian, start, _DAMPINGS[1], price))
 
 
-def _put_back(search: Search) -> bool:
+def put_back(search: Search) -> bool:
     """Return dials to where they started if that does no harm. True if any went back."""
     best, start = search.best, search.space.start
     if not best or not best.moves.any():
