@@ -23,6 +23,8 @@ _RIVALS = 3
 _NAMED = 3
 # A dial is worth naming if it closes this share of what is still missing.
 _WORTH = 0.05
+# Of a fixed dial's range: how far it is moved to see which way it helps.
+_STEP = 0.02
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -129,7 +131,7 @@ def _at_bound(search: Search, trial: Trial) -> dict[str, float]:
 
 
 def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, float | None]]:
-    """Slopes pick the likely ones, and a run at the end of each one's range confirms them."""
+    """Small moves pick the likely ones, and a run at the end of each one's range confirms them."""
     space, probe, dials = search.space, search.probe, search.space.dials_given
     names = [name for name, spec in DIALS.items() if spec.fit and not spec.follows]
     paths = [path for name in names for path in entries(name, dials[name]) if not space.moves(path)]
@@ -137,10 +139,10 @@ def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, 
         return {}
     car, slots = space.cars(trial.point[None]), [space.all_paths.index(path) for path in paths]
     along = np.eye(car.shape[1])[slots]
-    falls = _descent(
-        search.loss, trial.values, probe.slopes(car, along[None], search.loss.maneuvers)[0]
-    )
     lows, highs = np.array([fit_range(path, dials) for path in paths]).T
+    steps = _STEP * np.where(2 * car[0, slots] > lows + highs, lows - highs, highs - lows)
+    nearby = probe.values(car + steps[:, None] * along, search.loss.maneuvers)
+    falls = _descent(search.loss, trial.values, np.nan_to_num((nearby - trial.values).T / steps))
     ends = np.where(falls > 0, highs, lows)
     likely = np.argsort(-falls * (ends - car[0, slots]))[:BATCH]
     tried = probe.values(

@@ -137,7 +137,8 @@ class Fit:
     ) -> FitResult:
         space, probe, bench = self.space, self._probe, self._probe.bench
         began, interrupted, conflicts = time.perf_counter(), False, []
-        # The slowest to compile goes first.
+        # One that is quick to trace gives the other core work, and then the slowest goes.
+        bench.prepare(bench.on_plain_ground())
         bench.prepare(self._banded & bench.on_plain_ground(), slopes=True)
         bench.prepare()
         bench.wait(slopes=False)
@@ -146,7 +147,6 @@ class Fit:
         search = Search(probe, plain, on_progress)
         try:
             given = probe.values(space.vector[None], bench.maneuvers)[0]
-            bench.prepare(search.loss.pulling(given), slopes=True)
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
             self._search(search, safety_goals(probe, given, bands))

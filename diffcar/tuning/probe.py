@@ -65,6 +65,10 @@ class Probe:
             return len(self.conditions) * width + self._figures.index(name)
         return condition * width + self.bench.columns.index(name)
 
+    def columns_of(self, maneuver: str) -> np.ndarray:
+        own = [name.rpartition(".")[0] == maneuver for name in self.bench.columns]
+        return np.flatnonzero(own * len(self.conditions))
+
     def in_condition(self, values: np.ndarray, condition: int) -> np.ndarray:
         return values[condition * len(self.bench.columns) :][: len(self.bench.columns)]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from diffcar.tuning.loss import Loss, Score
 from diffcar.tuning.probe import Probe
+from diffcar.tuning.slopes import Slopes
 
 # Moving one more dial counts as much as moving a dial this share of its range.
 _COST_PER_DIAL = 0.1
@@ -58,7 +59,8 @@ class Search:
         self.steps = 0
         self.best: Trial | None = None
         self._report = report
-        # Slopes on other ground are a program of their own, so they wait until they are needed.
+        self._slopes = Slopes(probe)
+        # Other ground is slow to drive on, so its slopes wait until a band needs them.
         banded = {goal.maneuver for goal in loss.goals if goal.maneuver and not goal.guard}
         self._steered = banded & probe.bench.on_plain_ground()
 
@@ -73,15 +75,14 @@ class Search:
         return trials
 
     def jacobian(self, trial: Trial) -> np.ndarray:
-        """Each value's derivative along each free dial, by automatic differentiation."""
+        """Each value's derivative along each free dial."""
         return self.jacobians([trial])[0]
 
     def jacobians(self, trials: Sequence[Trial]) -> np.ndarray:
         points = np.array([trial.point for trial in trials])
-        for trial in trials:
-            self._steered |= self.guide.pulling(trial.values)
-        directions = np.array([self.space.directions(point) for point in points])
-        return self.probe.slopes(self.space.cars(points), directions, self._steered)
+        pulling = set().union(*(self.guide.pulling(trial.values) for trial in trials))
+        self._steered |= pulling
+        return self._slopes.at(points, self._steered, pulling)
 
     def step_done(self) -> None:
         self.steps += 1

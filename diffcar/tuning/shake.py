@@ -48,10 +48,8 @@ def widened(search: Search, best: Trial) -> Sequence[Goal] | None:
 
     def wider(goal: Goal) -> Goal:
         low, high = goal.low - _FORGIVEN * abs(goal.low), goal.high + _FORGIVEN * abs(goal.high)
-        lenient, here = (
-            Loss([dataclasses.replace(goal, low=low, high=high)]),
-            best.values[goal.column],
-        )
+        lenient = Loss([dataclasses.replace(goal, low=low, high=high)])
+        here = best.values[goal.column]
         moves = [abs(row[goal.column] - here) for row in found if not lenient.holds(row)[0]]
         if not moves:
             return goal
