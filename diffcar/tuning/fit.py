@@ -18,11 +18,11 @@ from diffcar.car.paths import assemble
 from diffcar.tuning import design, gauss_newton
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain, out_of_reach
-from diffcar.tuning.goals import GUARDED, Goal, band_goals, design_goals, safety_goals
+from diffcar.tuning.goals import GUARDED, Goal, band_goals, design_goals, safety_goals, tick_goals
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe, Robust, conditions
 from diffcar.tuning.search import Progress, Search, Trial
-from diffcar.tuning.shake import widened
+from diffcar.tuning.shake import steady
 from diffcar.tuning.space import Free, Groups, Space
 from diffcar.tuning.tidy import put_back, tidy
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -33,7 +33,6 @@ MAX_STARTS = 64
 _DIRECT_SHARE = 0.5
 _GREEN_SHARE = 0.75
 _START_SPREAD = 0.15
-_SHAKES = 4
 _SHAKE_PARTS = 8
 
 # Searches from some trials, until the steps taken so far reach a count.
@@ -149,9 +148,11 @@ class Fit:
             given = probe.values(space.vector[None], bench.maneuvers)[0]
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
-            self._search(search, safety_goals(probe, given, bands))
+            guards = safety_goals(probe, given, bands)
+            self._search(search, guards + tick_goals(probe, plain.goals, self._bands.world.tick_hz))
             tidy(search)
-            self._steady(search)
+            if search.steps:
+                steady(search, lambda: self._search_on(search))
             conflicts = explain(search) if search.steps else []
         except KeyboardInterrupt:
             interrupted = True
@@ -195,8 +196,7 @@ class Fit:
             guards += design_goals(
                 self._probe, design.review(space.dials(space.start), self._plausible)
             )
-        search.loss = Loss([*lenient.goals, *guards])
-        search.guide = Loss(search.loss.goals, direct=True)
+        search.aim_at([*lenient.goals, *guards])
         kicks = np.random.default_rng(0).normal(
             0, _START_SPREAD, (self._options.starts, len(space.start))
         )
@@ -212,16 +212,8 @@ class Fit:
             search.guide = lenient
             self._optimize(search, [search.best], math.ceil(self._max_steps * _GREEN_SHARE))
 
-    def _steady(self, search: Search) -> None:
-        """Move a green car away from any edge that a slight change of its dials would cross."""
-        for _ in range(_SHAKES):
-            best = search.best
-            if not best or best.score.red or not search.steps or search.steps >= self._max_steps:
-                return
-            if not (goals := widened(search, best)):
-                return
-            search.loss, search.guide = Loss(goals), Loss(goals, direct=True)
-            search.best = dataclasses.replace(best, score=search.loss.score(best.values))
+    def _search_on(self, search: Search) -> None:
+        if search.best:
             steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
             self._optimize(search, [search.best], steps)
             put_back(search)

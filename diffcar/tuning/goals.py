@@ -21,6 +21,8 @@ _OPEN_MARGIN = 0.1
 _GUARD_MARGIN = 0.01
 # A count is steered by a margin, which should stay this far below 0.
 _COUNT_MARGIN = 0.1
+# Explicit steps make a quick response early, by up to this many ticks against fine ones.
+_EARLY_TICKS = 2
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -87,6 +89,18 @@ def safety_goals(probe: Probe, given: np.ndarray, bands: Sequence[Band]) -> list
             column = probe.column(metric)
             most = max(limit, given[column] * (1 + 2 * _GUARD_MARGIN))
             goals.append(_guard(metric, column, -most, most, failures=(failures[0], failures[0])))
+    return goals
+
+
+def tick_goals(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:
+    """A time whose band is only a few ticks wide leaves room for a higher tick rate."""
+    room, goals = _EARLY_TICKS / tick_hz, []
+    for goal in bands:
+        name, _, key = goal.name.rpartition(".")
+        timed = probe.bench.maneuvers[name].metrics[key].unit == "s"
+        if timed and 2 * room < goal.high - goal.low < 4 * room:
+            earlier = dataclasses.replace(goal, high=goal.high - room, margin=room / 10)
+            goals.append(dataclasses.replace(earlier, guard=True))
     return goals
 
 

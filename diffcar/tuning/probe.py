@@ -49,7 +49,10 @@ def conditions(robust: Robust, mass_kg: float) -> list[Condition]:
 
 
 class Probe:
-    """A row of values is the bench's columns in each condition, and then the design figures."""
+    """A row of values is the bench's columns in each condition, and then the design figures.
+
+    After those come the bench's columns for each copy: the car with scaled dials, in one run.
+    """
 
     def __init__(self, space: Space, bench: Bench, among: Sequence[Condition]) -> None:
         self.space, self.bench, self.conditions = space, bench, among
@@ -58,6 +61,17 @@ class Probe:
         self._shift *= 0
         self._scale[:, space.all_paths.index("world.friction")] = [c.friction for c in among]
         self._shift[:, space.all_paths.index("chassis.mass_kg")] = [c.payload_kg for c in among]
+        self._copies: list[tuple[str, np.ndarray, np.ndarray]] = []
+
+    def add_copy(self, maneuver: str, column: int, scale: np.ndarray) -> int:
+        """A copy in the condition of `column`. Its own columns are later by the result."""
+        width = len(self.bench.columns)
+        condition = column // width
+        copy = maneuver, scale * self._scale[condition], self._shift[condition]
+        same = [all(map(np.array_equal, copy, other)) for other in self._copies]
+        if not any(same):
+            self._copies.append(copy)
+        return self._first_of_copy([*same, True].index(True)) - condition * width
 
     def column(self, name: str, condition: int = 0) -> int:
         width = len(self.bench.columns)
@@ -66,15 +80,21 @@ class Probe:
         return condition * width + self.bench.columns.index(name)
 
     def columns_of(self, maneuver: str) -> np.ndarray:
-        own = [name.rpartition(".")[0] == maneuver for name in self.bench.columns]
-        return np.flatnonzero(own * len(self.conditions))
+        own = np.flatnonzero([name.rpartition(".")[0] == maneuver for name in self.bench.columns])
+        firsts = [index * len(self.bench.columns) for index in range(len(self.conditions))]
+        firsts += [self._first_of_copy(i) for i, c in enumerate(self._copies) if c[0] == maneuver]
+        return np.concatenate([first + own for first in firsts])
 
     def in_condition(self, values: np.ndarray, condition: int) -> np.ndarray:
         return values[condition * len(self.bench.columns) :][: len(self.bench.columns)]
 
     def values(self, cars: np.ndarray, only: Collection[str]) -> np.ndarray:
-        driven = self.bench.values(self._varied(cars), only)
-        return np.concatenate([driven.reshape(len(cars), -1), self._designed(cars)], axis=1)
+        driven = self.bench.values(self._varied(cars), only).reshape(len(cars), -1)
+        copies = [
+            self.bench.values(cars * scale + shift, {name} & {*only})
+            for name, scale, shift in self._copies
+        ]
+        return np.concatenate([driven, self._designed(cars), *copies], axis=1)
 
     def slopes(self, cars: np.ndarray, directions: np.ndarray, only: Collection[str]) -> np.ndarray:
         """For each car, the derivative of each value (rows) along each of its directions."""
@@ -85,8 +105,15 @@ class Probe:
         ahead, behind = (
             self._designed(cars[:, None] + side * directions) for side in (_STEP, -_STEP)
         )
-        slopes = np.concatenate([driven, (ahead - behind).swapaxes(1, 2) / (2 * _STEP)], axis=1)
+        others = [(ahead - behind) / (2 * _STEP)] + [
+            self.bench.slopes(cars * scale + shift, directions * scale, {name} & {*only})
+            for name, scale, shift in self._copies
+        ]
+        slopes = np.concatenate([driven, *(part.swapaxes(1, 2) for part in others)], axis=1)
         return np.where(np.isfinite(slopes), slopes, 0.0)
+
+    def _first_of_copy(self, index: int) -> int:
+        return (len(self.conditions) + index) * len(self.bench.columns) + len(self._figures)
 
     def _varied(self, cars: np.ndarray) -> np.ndarray:
         return (cars[:, None] * self._scale + self._shift).reshape(-1, cars.shape[1])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from diffcar.tuning.goals import Goal
 from diffcar.tuning.loss import Loss, Score
 from diffcar.tuning.probe import Probe
 from diffcar.tuning.slopes import Slopes
@@ -63,6 +64,13 @@ class Search:
         # Other ground is slow to drive on, so its slopes wait until a band needs them.
         banded = {goal.maneuver for goal in loss.goals if goal.maneuver and not goal.guard}
         self._steered = banded & probe.bench.on_plain_ground()
+
+    def aim_at(self, goals: Sequence[Goal]) -> None:
+        """Go on from the best car with other goals, which may read new columns of the probe."""
+        self.loss, self.guide = Loss(goals), Loss(goals, direct=True)
+        self._slopes = Slopes(self.probe)
+        if self.best:
+            self.best = self.attempt(self.best.point[None])[0]
 
     def attempt(self, points: np.ndarray) -> list[Trial]:
         points = np.clip(points, 0, 1)

@@ -1,11 +1,12 @@
-"""Margins that fit each metric's nerves.
+"""Keep a fit away from cliffs.
 
-Near a cliff, a metric can be in the middle of its band and still leave it at the slightest change.
-So a green car is shaken, and a band that it comes close to leaving gets a wider margin.
+A metric can be in the middle of its band and still leave it at the slightest change, as when a car
+is just short of a spin. No slope shows that. So a green car is shaken, and the copies that fall
+farthest out of a band are fitted along with it from then on.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,13 +17,12 @@ from diffcar.tuning.loss import Loss
 from diffcar.tuning.search import Search, Trial
 from diffcar.tuning.space import Dials
 
-_SHARE = 0.01
-# Of the limit. Half the shake would leave such a car green, or very nearly.
-_FORGIVEN = 0.02
-_CARS = 2 * BATCH
-# Of the band's width. With more, the zone that the loss aims at would close.
-_WIDEST_MARGIN = 0.38
-_GROWTH = 1.5
+_SHARE = 0.008
+_CARS = 4 * BATCH
+# Of a band's limit: a copy that misses it by less has not fallen.
+_FORGIVEN = 0.025
+_ROUNDS = 4
+_BANDS_PER_ROUND = 3
 
 
 def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0) -> np.ndarray:
@@ -40,26 +40,58 @@ def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 
     return rows
 
 
-def widened(search: Search, best: Trial) -> Sequence[Goal] | None:
-    """The goals with wider margins, or None if the shaken cars keep to their bands."""
-    space, loss = search.space, search.loss
-    cars = shaken(space.dials_given, space.cars(best.point[None])[0], _SHARE, _CARS)
-    found = search.probe.values(cars, loss.maneuvers)
+def steady(search: Search, search_on: Callable[[], None]) -> None:
+    """Leaves `search.best` as the green car that shaking upsets least."""
+    unshaken, goals = search.loss, list(search.loss.goals)
+    bands = [_lenient(goal) for goal in goals if not goal.guard]
+    tried: list[tuple[int, float, Trial]] = []
+    while (best := search.best) and not best.score.red:
+        if tried and np.array_equal(best.point, tried[-1][2].point):
+            break
+        row = search.space.cars(best.point[None])[0]
+        cars = shaken(search.space.dials_given, row, _SHARE, _CARS, seed=len(tried))
+        found = search.probe.values(cars, unshaken.maneuvers)
+        falls = {goal: _falls(goal, found) for goal in bands}
+        share = np.any([*falls.values()], axis=0).mean()
+        tried.append((unshaken.score(best.values).broken, share, best))
+        if not share or len(tried) > _ROUNDS:
+            break
+        scales = np.divide(cars, row, out=np.ones_like(cars), where=row != 0)
+        for goal in sorted(falls, key=lambda goal: -falls[goal].sum())[:_BANDS_PER_ROUND]:
+            goals += [_guard(search, goal, scales[i]) for i in _worst(goal, found, falls[goal])]
+        search.aim_at(goals)
+        search_on()
+    if tried:
+        best = min(tried, key=lambda entry: entry[:2])[2]
+        search.loss = unshaken
+        search.best = dataclasses.replace(best, score=unshaken.score(best.values))
 
-    def wider(goal: Goal) -> Goal:
-        low, high = goal.low - _FORGIVEN * abs(goal.low), goal.high + _FORGIVEN * abs(goal.high)
-        lenient = Loss([dataclasses.replace(goal, low=low, high=high)])
-        here = best.values[goal.column]
-        moves = [abs(row[goal.column] - here) for row in found if not lenient.holds(row)[0]]
-        if not moves:
-            return goal
-        inside = min(here - goal.low, goal.high - here)
-        # A move past a cliff says little of how near the cliff is.
-        margin = _GROWTH * max(
-            goal.margin, min(np.nan_to_num(max(moves)), 2 * inside + goal.margin)
-        )
-        margin = min(margin, _WIDEST_MARGIN * (goal.high - goal.low), max(abs(here), goal.margin))
-        return dataclasses.replace(goal, margin=float(margin))
 
-    goals = [g if g.guard or g.steered_by is not None else wider(g) for g in loss.goals]
-    return None if goals == loss.goals else goals
+def _lenient(goal: Goal) -> Goal:
+    low, high = goal.low - _FORGIVEN * abs(goal.low), goal.high + _FORGIVEN * abs(goal.high)
+    return dataclasses.replace(goal, low=low, high=high, margin=goal.margin / 4)
+
+
+def _falls(goal: Goal, found: np.ndarray) -> np.ndarray:
+    """Each copy's loss if it has fallen, and 0 if not."""
+    # Where only some finish the direct way, there is a cliff between them and the rest.
+    direct = bool(goal.failures and (found[:, goal.failures[1]] <= 0).any())
+    loss = Loss([goal], direct=direct)
+    return np.array([0.0 if loss.holds(row)[0] else loss.score(row).loss for row in found])
+
+
+def _worst(goal: Goal, found: np.ndarray, falls: np.ndarray) -> list[int]:
+    """The copy that falls farthest below the band, and the one that fails worst otherwise."""
+    below = found[:, goal.column] < goal.low
+    return [int(np.argmax(falls * side)) for side in (below, ~below) if falls[side].any()]
+
+
+def _guard(search: Search, goal: Goal, scale: np.ndarray) -> Goal:
+    later = search.probe.add_copy(str(goal.maneuver), goal.column, scale)
+    return dataclasses.replace(
+        goal,
+        guard=True,
+        column=goal.column + later,
+        failures=goal.failures and (goal.failures[1] + later, goal.failures[1] + later),
+        steered_by=None if goal.steered_by is None else goal.steered_by + later,
+    )
