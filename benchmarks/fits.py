@@ -1,6 +1,6 @@
 """How often, and how soon, each optimizer turns every band green.
 
-python -m benchmarks.fits [--starts 20] [--optimizers gauss-newton adam]
+python -m benchmarks.fits [--starts 10] [--optimizers gauss-newton adam] [--cars hatch ...]
 """
 
 import argparse
@@ -8,27 +8,28 @@ import argparse
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import CLASSES, as_car, nearby, space_of
+from benchmarks.sampling import FLEET, as_car, by_recipe, nearby, space_of
+from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--starts", type=int, default=20)
+    parser.add_argument("--starts", type=int, default=10)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--optimizers", nargs="+", default=["gauss-newton", "adam"])
-    parser.add_argument("--cars", nargs="+", default=CLASSES)
+    parser.add_argument("--optimizers", nargs="+", default=["gauss-newton"])
+    parser.add_argument("--cars", nargs="+", default=FLEET)
     options = parser.parse_args()
     cache.use_folder(cache.default_folder())
 
     print("| Car | Optimizer | Untuned | Moved starts green | Centered | Steps | Seconds | Dials |")
     print("|---|---|---|---|---|---|---|---|")
     for name in options.cars:
-        space, bands = space_of(name), diffcar.load_bands(name)
+        space = space_of(name, load_recipe(name).options.free)
         starts = [as_car(space, row) for row in nearby(space, options.starts, 100 + options.seed)]
         for optimizer in options.optimizers:
             untuned, *moved = (
-                diffcar.fit(car, bands, optimizer=optimizer)
+                by_recipe(name, car, optimizer=optimizer)
                 for car in (diffcar.load_car(name), *starts)
             )
             medians = np.median(
