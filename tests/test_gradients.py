@@ -48,7 +48,7 @@ def test_every_core_gradient_points_where_central_differences_do(float64):
         runs, space = runs_of(name, CORE), space_of(name)
         # On Sim, because traction control leaves no wheelspin to differentiate.
         runs["launch"] = dataclasses.replace(runs["launch"], assist="sim")
-        for metric, points in compare(space, runs, nearby(space, 5, seed)).items():
+        for metric, points in compare(space, runs, nearby(space, 10, seed)).items():
             if points:
                 assert median_cosine(points) >= 0.99, (name, metric)
                 checked.add(metric)

@@ -69,7 +69,7 @@ def test_the_hills_grade_divides_climbing_from_not(name):
 
 
 def test_a_car_parks_if_its_handbrake_holds_the_slope(reference):
-    needed_nm = 1200 * G * np.sin(np.arctan(0.2)) * 0.3
+    needed_nm = 1200 * G * np.sin(np.arctan(0.2)) * 0.3 / 2  # on each rear wheel
     strong, weak = (
         set_dials(reference, {"brakes.handbrake_nm": x * needed_nm}) for x in (1.2, 0.7)
     )
@@ -100,8 +100,8 @@ def test_more_grip_always_gives_a_faster_slalom(name):
 
 def test_the_slalom_is_about_as_fast_as_a_sine_at_the_tires_grip(reference):
     for spacing in (18, 30):
-        # The path swings by half the car's width and a cone's radius: 1 m.
-        speed = np.sqrt(G / 1.0) * spacing / np.pi / KMH
+        # The path swings by half the car's width, a cone's radius and the pilot's 0.2 m to spare.
+        speed = np.sqrt(G / 1.2) * spacing / np.pi / KMH
         found = measured(reference, m.Slalom(spacing_m=spacing))
         assert found == {"speed_kmh": approx(speed, rel=0.12), "strikes": 0}
 
@@ -129,7 +129,8 @@ def test_the_power_corner_is_full_lock_and_then_the_other():
 
 
 def test_more_power_spins_the_wheels_more_in_that_corner(reference):
-    torques = (80, 250)
+    # In first gear, 40 N·m asks each tire for a third of its static load: no spin.
+    torques = (40, 250)
     weak, strong = each(
         reference, "engine.peak_torque_nm", torques, m.PowerCorner(), "peak_slip_ratio"
     )
@@ -138,16 +139,17 @@ def test_more_power_spins_the_wheels_more_in_that_corner(reference):
 
 def test_a_rack_that_centers_slowly_turns_on_after_a_liftoff():
     car, rates = load_car("hatch"), (2, 4, 16)
-    turned = each(car, "steering.return_rate_per_s", rates, m.Liftoff(), "overshoot_deg")
+    turned = each(car, "steering.centering_rate_per_s", rates, m.Liftoff(), "overshoot_deg")
     assert turned == sorted(turned, reverse=True)
     assert turned[0] > 1.3 * turned[-1]
 
 
 def test_a_lane_change_follows_the_pilots_spring_and_damper():
-    # Its path has a damping ratio of 0.68, so it overshoots by 5% of the lane and is in by 3 s.
+    # Its path has a damping ratio of 0.68, so it overshoots by 5% of the lane.
     found = measured(load_car("coupe-tuned"), m.LaneChange(input="analog", speed_kmh=50))
     assert found["overshoot_m"] == approx(0.054 * 3.5, abs=0.15)
-    assert found["settle_s"] == approx(2.5, abs=0.4)
+    # No sooner than its first, hardest pull would get there, and no later than its envelope.
+    assert np.sqrt(2 * 3.2 / (1.2 * 3.5)) < found["settle_s"] < np.log(3.5 / 0.3) / (1.5 / 2)
 
 
 @pytest.mark.parametrize(

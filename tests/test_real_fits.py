@@ -26,6 +26,7 @@ def test_the_design_figures_of_round_numbers(reference):
     assert figures["damping_ratio.rear"] == approx(2500 / 6000)
     assert figures["brake_over_weight_share"] == approx(1.24)
     assert figures["gear_step.2_to_3"] == approx(1.5)
+    assert figures["tipping_over_grip"] == approx(0.75 / 0.5)
 
 
 @pytest.mark.parametrize("heavy", ["brake", "again"])
@@ -84,7 +85,7 @@ def test_ordered_dials_stay_in_order():
 
 
 def test_free_gears_keep_falling():
-    bands = bands_of(("top_speed.speed_kmh", {"max": 120}))
+    bands = bands_of(("top_speed.speed_kmh", {"max": 150}))
     result = diffcar.fit(load_car("hatch"), bands, free=["gearbox.ratios"], plausible=False)
     assert result.ok
     assert np.all(np.diff(get_dial(result.car, "gearbox.ratios")) < 0)

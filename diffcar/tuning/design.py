@@ -28,6 +28,7 @@ CHECKS = {
     "brake_over_weight_share": Check((1.0, 1.7), "Brake balance over the front's weight share"),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
+    "tipping_over_grip": Check((1.15, 3.0), "Side acceleration that tips it, over what slides it"),
 }
 
 
@@ -48,6 +49,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     corner = np.stack([front, 1 - front], axis=-1) * dials["chassis.mass_kg"][..., None] / 2
     spring, ratios = dials["suspension.spring_n_per_m"], dials["gearbox.ratios"]
     bump, rebound = dials["suspension.bump_ns_per_m"], dials["suspension.rebound_ns_per_m"]
+    grip = dials["tire.lateral.peak_grip"] * dials["tire.grip_scale"].mean(axis=-1)
     ride = np.sqrt(spring / corner) / (2 * np.pi)
 
     def by_axle(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -64,6 +66,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
         "side_over_drive_grip": dials["tire.lateral.peak_grip"]
         / dials["tire.longitudinal.peak_grip"],
+        "tipping_over_grip": dials["chassis.track_m"] / (2 * dials["chassis.com_height_m"]) / grip,
     }
 
 
