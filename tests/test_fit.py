@@ -82,7 +82,7 @@ def test_a_centered_car_is_left_alone():
     ("name", "changes", "maneuver", "reason"),
     [
         ("hatch", {"engine.peak_torque_nm": 30}, "launch", "did not reach"),
-        ("pickup", {"chassis.com_height_m": 1.3}, "skidpad", "rolled over"),
+        ("hatch", {"chassis.com_height_m": 1.1}, "skidpad", "rolled over"),
     ],
 )
 def test_a_fit_can_start_from_a_car_that_does_not_finish(name, changes, maneuver, reason):

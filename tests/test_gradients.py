@@ -62,7 +62,7 @@ def test_every_core_gradient_points_where_central_differences_do(float64):
 def test_so_do_those_of_the_other_maneuvers(float64):
     # The wall and the course are each two more programs, and are left to the benchmark.
     names, space = KINDS.keys() - {*CORE, "wall", "course"}, space_of("coupe-tuned")
-    found = compare(space, runs_of("coupe", names), nearby(space, 3, 0, 0.1))
+    found = compare(space, runs_of("coupe", names), nearby(space, 5, 0, 0.1))
     medians = {metric: median_cosine(points) for metric, points in found.items() if points}
     assert {metric.partition(".")[0] for metric in medians} >= names - {"park"}
     assert min(medians.values()) >= 0.9, medians
