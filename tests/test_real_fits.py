@@ -12,6 +12,7 @@ from diffcar import Band, Bands, InputError, World, get_dial, load_car, set_dial
 from diffcar.car.build import plain_dials
 from diffcar.maneuvers import Brake, Jump
 from diffcar.tuning import design
+from diffcar.tuning.space import Space
 from diffcar.tuning.verdict import judge
 from validation.driving import measured, scaled
 
@@ -135,3 +136,85 @@ def test_a_relative_band_follows_the_other_car():
     stalled = scaled(other, "engine.peak_torque_nm", 0.02)
     with pytest.raises(InputError, match="relative to a car that does not finish"):
         judge(other, bands_of(("launch.time_s", {"max": 1, "relative_to": stalled})), ["launch"])
+
+
+def test_ordered_dials_keep_to_their_bounds_too():
+    low, high = "suspension.bump_ns_per_m.front", "suspension.rebound_ns_per_m.front"
+    dials = plain_dials(set_dials(load_car("hatch"), {low: 2500, high: 2550}))
+    space = Space(dials, {low: (2450, 9000), high: (1000, 2600)}, ordered=[[low, high]])
+    cars = space.cars(np.random.default_rng(0).uniform(0, 1, (200, 2)))
+    bump, rebound = (cars[:, space.all_paths.index(path)] for path in (low, high))
+    assert np.all((bump >= 2450) & (bump <= rebound) & (rebound <= 2600))
+
+
+def test_a_search_that_was_cut_short_names_no_conflict():
+    result = diffcar.fit(load_car("hatch"), diffcar.load_bands("hatch"), max_steps=1)
+    assert result.red
+    assert [conflict.rivals for conflict in result.conflicts] == [[]] * len(result.conflicts)
+
+
+def test_a_dial_that_only_trades_one_band_for_another_is_not_advised():
+    bands = bands_of(("brake.distance_m", {"min": 45}))
+    short = Band(metric="again.distance_m", max=36)
+    bands = Bands(bands=[*bands.bands, short], maneuvers={"again": Brake()})
+    (conflict,) = diffcar.fit(load_car("hatch"), bands, free=["brakes.torque_nm", "tire"]).conflicts
+    assert conflict.rivals
+    assert "arcade.brake_assist_m_per_s2" not in conflict.to_free
+
+
+def test_a_ramp_that_is_taken_too_slowly_names_its_other_settings():
+    bands = Bands(
+        bands=[Band(metric="jump.airtime_s", min=1.6)], maneuvers={"jump": Jump(speed_kmh=40)}
+    )
+    (conflict,) = diffcar.fit(load_car("offroader"), bands, free=["jump.angle_deg"]).conflicts
+    assert "jump.speed_kmh" in conflict.to_free
+
+
+def test_a_relative_band_cannot_have_its_maneuver_reshaped():
+    bands = bands_of(("jump.airtime_s", {"min": 1.1, "relative_to": load_car("coupe")}))
+    with pytest.raises(InputError, match="would move with jump.angle_deg"):
+        diffcar.fit(load_car("hatch"), bands, free=["jump.angle_deg"])
+
+
+@pytest.mark.parametrize(
+    "flags", [["--free", "engine"], ["--fix", "engine", "--free", "engine.peak_torque_nm"]]
+)
+def test_flags_free_a_dial_within_its_recipes_bounds(cli, flags):
+    Path("b.toml").write_text("[launch.time_s]\nmax = 6\n")
+    Path("r.toml").write_text(
+        'car="hatch"\nbands="b.toml"\n[free]\n"engine.peak_torque_nm"=[99,170]'
+    )
+    changed = json.loads(cli("fit", "r.toml", *flags, "--max-steps", 3, "--json")[1])["changed"]
+    assert 150 < changed["engine.peak_torque_nm"][1] <= 170
+
+
+@pytest.fixture
+def own_course(cli):
+    np.save("map.npy", np.zeros((8, 8)))
+    Path("t.toml").write_text('[[heightfield]]\nfile="map.npy"\n[line]\npoints_m=[[0,0],[9,0]]')
+    diffcar.save_car(load_car("hatch"), "other.toml")
+    Path("b.toml").write_text(
+        '[course]\ntrack = "t.toml"\n[course.time_s]\nmax = 2\nrelative_to = "other.toml"\n'
+    )
+    return ["bands", "revise", "b.toml", "course.time_s", "--max", 3, "--reason", "Too hard"]
+
+
+@pytest.mark.parametrize("name", ["map.npy", "t.toml", "other.toml"])
+def test_no_output_replaces_a_file_that_the_bands_read(cli, own_course, name):
+    before = Path(name).read_bytes()
+    for command in (own_course, ["fit", "other.toml", "--bands", "b.toml"]):
+        status, _, error = cli(*command, "--out", name)
+        assert (status, "Choose another name" in error) == (2, True)
+    assert Path(name).read_bytes() == before
+
+
+def test_bands_revised_into_another_folder_find_their_files(cli, own_course):
+    Path("sub").mkdir()
+    assert cli(*own_course, "--out", "sub/b.toml")[0] == 0
+    assert diffcar.load_bands("sub/b.toml").bands[0].max == 3
+
+
+def test_a_bundled_tuned_car_is_not_silently_taken_for_the_one_just_fitted(cli):
+    assert cli("dials", "hatch-tuned")[2] == ""
+    diffcar.save_car(load_car("hatch"), "hatch-tuned.toml")
+    assert "write hatch-tuned.toml" in cli("dials", "hatch-tuned")[2]

@@ -5,7 +5,8 @@ import sys
 import traceback
 from collections.abc import Iterator
 
-from diffcar.base.errors import InputError
+from diffcar.base.errors import InputError, suggest
+from diffcar.physics.observe import COLUMNS
 
 
 def is_builtin(kind: type) -> bool:
@@ -35,4 +36,6 @@ def blame(error: Exception, source: str, prefix: str = "") -> InputError:
     fix = (
         "Values are JAX arrays here: use jax.numpy, and jnp.where for if." if traced else "Fix it."
     )
+    if isinstance(error, KeyError) and error.args:
+        fix = f"If it is a column of the trace: {suggest(str(error.args[0]), COLUMNS)}"
     return InputError(f"{place}: {prefix}{what}. {fix}")

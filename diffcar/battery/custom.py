@@ -36,7 +36,10 @@ class Custom(Maneuver):
 
     def _seconds(self) -> float:
         if not isinstance(self.seconds, int | float) or not 0 < self.seconds <= MAX_SECONDS:
-            raise InputError(f"seconds is {self.seconds!r}. Use a number up to {MAX_SECONDS}.")
+            raise InputError(
+                f"{type(self).__name__}.seconds is {self.seconds!r}. "
+                f"Use a number above 0, up to {MAX_SECONDS}."
+            )
         return self.seconds
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.cli.common import Output, check_output
-from diffcar.formats.bands import read_bands
+from diffcar.formats.bands import files_of, moved_text, read_bands
 from diffcar.formats.files import find, read_verbatim, writing
 from diffcar.formats.plugins import load_plugins
 from diffcar.formats.revisions import Limits, revised
@@ -36,12 +36,15 @@ def revise_command(
     target = _target(source, path, out, plugins)
     kinds = load_plugins(plugins)
     read_bands(path, kinds)
+    for role, file in files_of(path):
+        check_output(target, {role: file})
     with located(path):
         text = read_verbatim(path, LIMIT_MB)
         revision = revised(re.sub(r"\r\n?", "\n", text), metric, limits, reason, today)
+        new_text = moved_text(revision.text, path.parent, target.parent)
 
     with writing(target) as file:
-        file.write(revision.text.replace("\n", "\r\n" if "\r\n" in text else "\n"))
+        file.write(new_text.replace("\n", "\r\n" if "\r\n" in text else "\n"))
         file.flush()
         try:
             read_bands(Path(file.name), kinds)

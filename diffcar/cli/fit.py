@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
@@ -62,7 +62,7 @@ def fit_command(
         own,
         optimizer=optimizer or own.optimizer,
         free=own.free if free is None else _with_bounds(free, own),
-        fixed=[*fixed, *_still_fixed(own, free or (), plain_dials(car))],
+        fixed=_fixed(fixed, own.fixed, free or (), plain_dials(car)),
         tied=[*own.tied, *([path.strip() for path in group.split(",")] for group in tied)],
         starts=own.starts if starts is None else starts,
         robust=own.robust or robust,
@@ -72,8 +72,8 @@ def fit_command(
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
     # Naming the car's own file as --out is the way to ask for it to be replaced.
     check_output(wanted, {"bands": bands_path, "recipe": recipe_path} if out else {})
-    for path in [*plugins, *files_of(bands_path)] if out else ():
-        check_output(wanted, {} if same_file(path, recipe.car) else {"input": path})
+    for role, path in [*(("plugin", path) for path in plugins), *files_of(bands_path)]:
+        check_output(wanted, {role: path} if out else {})
 
     use_cache()
     output.say(f"Fitting {name} to {_short(bands_path)}", style="bold")
@@ -109,19 +109,35 @@ def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
 def _with_bounds(free: Sequence[str], own: Options) -> dict[str, tuple[float, float] | None]:
     """The dials that --free names, with the recipe's bounds. `default` is the recipe's own set."""
     listed = own.free if isinstance(own.free, dict) else {DEFAULT: None}
-    usual = listed if DEFAULT in free else {}
-    return usual | {path: listed.get(path) for path in free if path != DEFAULT}
+    found = dict(listed) if DEFAULT in free else {}
+    for path in (path for path in free if path != DEFAULT):
+        wider = sorted((name for name in listed if _within(path, name)), key=len)
+        found[path] = listed[wider[-1]] if wider else None
+        found |= {name: ends for name, ends in listed.items() if _within(name, path)}
+    return found
 
 
-def _still_fixed(own: Options, free: Sequence[str], dials: Dials) -> set[str]:
-    """What the recipe fixes and --free does not name."""
+def _within(path: str, table: str) -> bool:
+    return f"{path}.".startswith(f"{table}.")
+
+
+def _fixed(
+    flags: Sequence[str], recipe: Collection[str], free: Sequence[str], dials: Dials
+) -> set[str]:
+    """--free wins over the recipe, and over a --fix of a table that it names a part of."""
 
     def paths(name: str, everything: bool) -> list[str]:
         is_dial = name.partition(".")[0] in _CAR_TABLES
         return expand(name, dials, everything=everything) if is_dial else [name]
 
-    fixed = {path for name in own.fixed for path in paths(name, True)}
-    return fixed - {path for name in free if name != DEFAULT for path in paths(name, False)}
+    def held(name: str, unless: Iterable[str]) -> set[str]:
+        freed = {path for other in unless if other != DEFAULT for path in paths(other, False)}
+        return set(paths(name, True)) - freed
+
+    return set().union(
+        *(held(name, free) for name in recipe),
+        *(held(name, [f for f in free if f != name and _within(f, name)]) for name in flags),
+    )
 
 
 def _short(bands: Path) -> str:

@@ -13,11 +13,12 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.blame import blamed_on
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
+from diffcar.battery.measure import check_kind as check_class
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import Source, find, read_text
 from diffcar.formats.plugins import Kinds
 from diffcar.formats.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
-from diffcar.formats.tracks import read_track
+from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.tuning.bands import Band, Bands, check_metric
 from diffcar.world.model import World
 
@@ -27,6 +28,11 @@ _BAND_KEYS = ("min", "max", "weight", "relative_to", "basis", "deviation", "revi
 
 def load_bands(source: Source, *, maneuvers: Iterable[type[Maneuver]] = ()) -> Bands:
     """The bands in a file, or the bundled ones of that name. It may use these classes of yours."""
+    maneuvers = list(maneuvers) if isinstance(maneuvers, Iterable) else [maneuvers]
+    for kind in maneuvers:
+        if not (isinstance(kind, type) and issubclass(kind, Maneuver)):
+            raise InputError(f"maneuvers holds {kind!r}. List the classes themselves: [Coast].")
+        check_class(kind)
     return read_bands(find(source, "bands"), {kind.kind: kind for kind in maneuvers})
 
 
@@ -73,16 +79,27 @@ def bands_text(source: Path, settings: Mapping[str, float], folder: Path) -> str
     for path, value in settings.items():
         name, _, key = path.rpartition(".")
         document.setdefault(name, tomlkit.table())[key] = value
-    for table, key in _references(document):
-        if os.path.isfile(file := source.parent / table[key]) and not os.path.isabs(table[key]):
-            table[key] = Path(os.path.relpath(file, folder)).as_posix()
-    return tomlkit.dumps(document)
+    return moved_text(tomlkit.dumps(document), source.parent, folder)
 
 
-def files_of(path: Path) -> list[Path]:
-    """The tracks and cars that a valid bands file reads."""
-    found = _references(read_toml(path))
-    return [find(t[key], "tracks" if key == "track" else "cars", path.parent) for t, key in found]
+def moved_text(text: str, old: Path, new: Path) -> str:
+    """A bands file that names the same tracks and cars from a new folder."""
+    document: Any = tomlkit.parse(text.replace("\N{NO-BREAK SPACE}", " "))
+    moved = False
+    for table, key in _references(document) if old.resolve() != new.resolve() else ():
+        if os.path.isfile(file := old / table[key]) and not os.path.isabs(table[key]):
+            table[key], moved = Path(os.path.relpath(file, new)).as_posix(), True
+    return tomlkit.dumps(document) if moved else text
+
+
+def files_of(path: Path) -> Iterator[tuple[str, Path]]:
+    """The other files that a valid bands file reads, each with what it is."""
+    for table, key in _references(read_toml(path)):
+        if key == "track":
+            yield "track", (track := find(table[key], "tracks", path.parent))
+            yield from (("heightmap", file) for file in heightmaps_of(track))
+        else:
+            yield "relative_to", find(table[key], "cars", path.parent)
 
 
 def _references(document: Mapping[str, Any]) -> Iterator[tuple[Any, str]]:

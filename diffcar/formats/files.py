@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 import uuid
+import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, TextIO
@@ -41,6 +42,11 @@ def find(
     if os.path.exists(path) and not os.path.isdir(path):
         return path
     if os.fspath(source) in names:
+        # A fit saves its car under just such a name.
+        own = Path(f"{path}.toml")
+        if own.stem.endswith("-tuned") and own.is_file() and not same_file(own, names[own.stem]):
+            message = f"{source} is the bundled car. For the file of that name, write {own.name}."
+            warnings.warn(message, InputWarning, stacklevel=2)
         return names[os.fspath(source)]
     if os.path.isdir(path):
         raise InputError(f"{path}: this is a folder. Name a file, or one of: {', '.join(names)}.")

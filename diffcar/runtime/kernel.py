@@ -6,7 +6,7 @@ it was tried on. Later ones are nearly as fast without it.
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import jax
 import jax.numpy as jnp
@@ -88,5 +88,5 @@ def _read_by(eqns: Iterable[JaxprEqn]) -> list[Var]:
     return list(dict.fromkeys(atom for eqn in eqns for atom in eqn.invars if _is_var(atom)))
 
 
-def _is_var(atom: Any) -> bool:
+def _is_var(atom: Any) -> TypeGuard[Var]:
     return isinstance(atom, Var)

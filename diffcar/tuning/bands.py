@@ -10,6 +10,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
+from diffcar.battery.maneuvers import Course
 from diffcar.battery.measure import select
 from diffcar.car.model import Car
 from diffcar.world.model import World
@@ -103,6 +104,8 @@ def with_settings(bands: Bands, changes: Mapping[str, Any]) -> Bands:
         name, _, key = path.rpartition(".")
         if name not in owners:
             raise InputError(f"unknown key {path}. {suggest(name, owners)}")
+        if key == "track" and isinstance(owners[name], Course):
+            raise InputError(f'{path} is a file. In the bands, write track = "…" under [{name}].')
         type(owners[name]).check_keys({key: value}, f"{name}.")
         owners[name] = dataclasses.replace(owners[name], **{key: value})
     return dataclasses.replace(bands, world=owners.pop("world"), maneuvers=owners)

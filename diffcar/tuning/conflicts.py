@@ -4,11 +4,13 @@ Each finding comes from small fits of their own, with that band alone or with on
 """
 
 import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
 from diffcar.battery.programs import BATCH
 from diffcar.car.paths import DIALS, entries
+from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.gauss_newton import gauss_newton
 from diffcar.tuning.goals import Goal
 from diffcar.tuning.loss import Loss
@@ -41,14 +43,16 @@ class Conflict:
     to_free: dict[str, tuple[float, float | None]]  # a fixed dial's range end, and the value there
 
 
-def explain(search: Search) -> list[Conflict]:
+def explain(search: Search, max_steps: int) -> list[Conflict]:
     """For the red bands of the best car, the weightiest first."""
     best, goals = search.best, search.loss.goals
     if best is None:
         return []
     red = [g for g, met in zip(goals, search.loss.holds(best.values), strict=True) if not met]
     names = dict.fromkeys(g.name for g in sorted(red, key=lambda g: -g.weight) if not g.guard)
-    return [_explain(search, best, name) for name in list(names)[:MAX_EXPLAINED]]
+    # A search that was given fewer steps than these small ones shows no conflict.
+    hasty = max_steps < _STEPS
+    return [_explain(search, best, name, hasty) for name in list(names)[:MAX_EXPLAINED]]
 
 
 def out_of_reach(search: Search, best: Trial) -> bool:
@@ -58,23 +62,25 @@ def out_of_reach(search: Search, best: Trial) -> bool:
     return len(red) <= MAX_EXPLAINED and all(_fit(search, best, name)[1].score.red for name in red)
 
 
-def _explain(search: Search, best: Trial, name: str) -> Conflict:
+def _explain(search: Search, best: Trial, name: str, hasty: bool) -> Conflict:
     small, alone = _fit(search, best, name)
     rivals, together = [], False
-    if not alone.score.red:
+    if alone.score.red:
+        stuck = alone
+    elif hasty:
+        stuck = None
+    else:
         everything = search.probe.values(
             search.space.cars(alone.point[None]), search.loss.maneuvers
         )
         rivals = _upset(search, name, best.values, everything[0])
-        pairs = {rival: _fit(search, best, name, rival) for rival in rivals[:_RIVALS]}
+        pairs = {rival: _pair(search, (best, alone), name, rival) for rival in rivals[:_RIVALS]}
         firm = [
             rival for rival, (_, trial) in pairs.items() if trial.score.red or trial.score.broken
         ]
         rivals, together = firm or rivals, not firm
         # The dials that would help are those that the closest conflict runs into.
         small, stuck = pairs[firm[0]] if firm else (search, best)
-    else:
-        stuck = alone
     own = Loss([goal for goal in search.loss.goals if goal.name == name])
     return Conflict(
         metric=name,
@@ -83,8 +89,8 @@ def _explain(search: Search, best: Trial, name: str) -> Conflict:
         reachable=not alone.score.red,
         rivals=rivals,
         together=together,
-        at_bound=_at_bound(small, stuck),
-        to_free=_to_free(small, stuck, own),
+        at_bound=_at_bound(small, stuck) if stuck else {},
+        to_free=_to_free(small, stuck, own) if stuck else {},
     )
 
 
@@ -93,6 +99,16 @@ def _fit(search: Search, start: Trial, *names: str) -> tuple[Search, Trial]:
     first = small.attempt(start.point[None])[0]
     gauss_newton(small, [first], _STEPS, restarts=0)
     return small, small.best or first
+
+
+def _pair(search: Search, starts: Sequence[Trial], *names: str) -> tuple[Search, Trial]:
+    """From each start in turn, until both are met."""
+    found = []
+    for start in starts:
+        found.append(_fit(search, start, *names))
+        if not (found[-1][1].score.red or found[-1][1].score.broken):
+            break
+    return min(found, key=lambda pair: pair[1].rank)
 
 
 def _upset(search: Search, name: str, before: np.ndarray, after: np.ndarray) -> list[str]:
@@ -135,11 +151,17 @@ def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, 
     space, probe, dials = search.space, search.probe, search.space.dials_given
     names = [name for name, spec in DIALS.items() if spec.fit and not spec.follows]
     paths = [path for name in names for path in entries(name, dials[name]) if not space.moves(path)]
-    if not paths:
+    ranges = {path: fit_range(path, dials) for path in paths}
+    # A maneuver's settings are the test itself, unless the fit is already shaping that test.
+    shaped = {maneuver_of(path) for path in space.settings if space.moves(path)}
+    for path, (_, spec) in space.settings.items():
+        if spec.fit and maneuver_of(path) in shaped and not space.moves(path):
+            ranges[path] = spec.fit
+    if not (paths := list(ranges)):
         return {}
     car, slots = space.cars(trial.point[None]), [space.all_paths.index(path) for path in paths]
     along = np.eye(car.shape[1])[slots]
-    lows, highs = np.array([fit_range(path, dials) for path in paths]).T
+    lows, highs = np.array(list(ranges.values())).T
     steps = _STEP * np.where(2 * car[0, slots] > lows + highs, lows - highs, highs - lows)
     nearby = probe.values(car + steps[:, None] * along, search.loss.maneuvers)
     falls = _descent(search.loss, trial.values, np.nan_to_num((nearby - trial.values).T / steps))
@@ -149,16 +171,22 @@ def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, 
         np.where(along[likely] > 0, ends[likely, None], car), search.loss.maneuvers
     )
     gains = [_missing(own, trial.values) - _missing(own, values) for values in tried]
+    worth = max(_WORTH * _missing(own, trial.values), 0)
     return {
         paths[likely[i]]: (float(ends[likely[i]]), _value(own, tried[i]))
         for i in np.argsort(gains)[::-1][:_NAMED]
-        if gains[i] > max(_WORTH * _missing(own, trial.values), 0)
-        or _cures(search, trial, tried[i])
+        if _cures(search, trial, tried[i])
+        or (gains[i] > worth and not _harms(search, trial, tried[i]))
     }
 
 
 def _cures(search: Search, trial: Trial, values: np.ndarray) -> bool:
     return search.loss.score(values).red < trial.score.red
+
+
+def _harms(search: Search, trial: Trial, values: np.ndarray) -> bool:
+    """Whether it only trades one band for another."""
+    return bool(np.any(search.loss.holds(trial.values) & ~search.loss.holds(values)))
 
 
 def _missing(own: Loss, values: np.ndarray) -> float:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -114,15 +114,17 @@ class Fit:
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
         measured = {k: m for k, m in bands.maneuvers.items() if k in (*self._banded, *GUARDED)}
         bench = Bench(dials, bands.world, measured)
-        _check_settings(options.free, bands.maneuvers.keys() - self._banded)
+        free = tuple(options.free) if isinstance(options.free, Iterator) else options.free
+        _check_settings([free, options.tied], bands.maneuvers.keys() - self._banded)
         self.space = Space(
             dials,
-            options.free,
-            [options.fixed] if isinstance(options.fixed, str) else options.fixed,
+            free,
+            [options.fixed] if isinstance(options.fixed, str) else options.fixed or (),
             tied=options.tied,
             ordered=options.ordered,
             settings=bench.extras,
         )
+        _check_relative(self.space, bands)
         self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
         self._plausible = design.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
@@ -153,7 +155,7 @@ class Fit:
             tidy(search)
             if search.steps:
                 steady(search, lambda: self._search_on(search))
-            conflicts = explain(search) if search.steps else []
+            conflicts = explain(search, self._max_steps) if search.steps else []
         except KeyboardInterrupt:
             interrupted = True
             if on_interrupt:
@@ -219,10 +221,24 @@ class Fit:
             put_back(search)
 
 
-def _check_settings(free: Free | None, unbanded: Collection[str]) -> None:
-    for path in [free] if isinstance(free, str) else free or ():
-        if (name := str(path).partition(".")[0]) in unbanded:
-            raise InputError(f"{path} is free, but {name} has no band. Add one, or fix it.")
+def _check_settings(paths: Any, unbanded: Collection[str]) -> None:
+    """Of a path, or of lists of them at any depth."""
+    if isinstance(paths, str):
+        if (name := paths.partition(".")[0]) in unbanded:
+            raise InputError(f"{paths} is free, but {name} has no band. Add one, or fix it.")
+    elif isinstance(paths, Collection):
+        for item in paths:
+            _check_settings(item, unbanded)
+
+
+def _check_relative(space: Space, bands: Bands) -> None:
+    for band in (band for band in bands.bands if band.relative_to is not None):
+        for path in filter(space.moves, space.settings):
+            if maneuver_of(path) in ("world", maneuver_of(band.metric)):
+                raise InputError(
+                    f"{band.metric} is relative to another car, whose value would move with "
+                    f"{path}. Give that band plain limits, or fix the setting."
+                )
 
 
 def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:

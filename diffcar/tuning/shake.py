@@ -27,8 +27,11 @@ _BANDS_PER_ROUND = 3
 
 def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0) -> np.ndarray:
     """Copies of a row with every dial moved by a share: all up, all down, and then at random."""
-    # A layout or an assist level is a choice, and a curve's positions end at 0 and 1.
-    movable = {name: np.full(value.shape, not DIALS[name].choices) for name, value in dials.items()}
+    # A value with a name, such as "rwd" or "off", is a choice, and a curve's positions are fixed.
+    movable = {
+        name: np.isin(value, [*(DIALS[name].choices or {}).values()], invert=True)
+        for name, value in dials.items()
+    }
     movable["engine.torque_curve"][:, 0] = False
     mask = to_vector(movable)
     signs = np.random.default_rng(seed).choice([-1, 1], (count, len(mask)))

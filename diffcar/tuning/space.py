@@ -75,7 +75,13 @@ class Space:
         self.start = self.point(np.clip(given, self._low, self._high))
         # Free dials that start at a bound, because the car's own value lies outside.
         self.clipped = list(itertools.compress(self.bounds, ~self._inside))
+        self._floors: dict[str, float] = {}
         self._check_start()
+        # The start is in order within its bounds, so the higher of a pair can always make room.
+        self._floors = {path: low for path, (low, _) in self.bounds.items()}
+        for path, leader in self.leaders.items():
+            ratio = self.given(path) / self.given(leader) if self.given(path) else 1.0
+            self._floors[path] = ratio * self._floors[leader]
 
     def given(self, path: str) -> float:
         return float(self.vector[self._slot[path]])
@@ -127,7 +133,10 @@ class Space:
             names: Any = group if isinstance(group, list | tuple) else [group]
             found.append(list(dict.fromkeys(p for name in names for p in self._expand(name))))
             if len(found[-1]) < 2:
-                raise InputError(f"{key}: {group!r} is not two or more numbers. Add another.")
+                raise InputError(
+                    f"{key}: {group!r} is not two or more numbers. Give the paths that belong "
+                    'together as one list, [["a", "b"]], or as --tie A,B.'
+                )
         return found
 
     def _tie(self, group: Sequence[str]) -> None:
@@ -239,6 +248,7 @@ class Space:
         for low, high in self._ordered:
             if self.moves(low):
                 most = cars[:, self._slot[high]] * gap(low, high)
+                most = np.maximum(most, self._floors.get(low, -np.inf))
                 give_way(low, np.minimum(cars[:, self._slot[low]], most))
         for low, high in reversed(self._ordered):
             if self.moves(high):

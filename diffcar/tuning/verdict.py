@@ -8,6 +8,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.battery.bench import Bench
+from diffcar.battery.blame import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector
@@ -74,6 +75,8 @@ def read_verdict(bench: Bench, values: np.ndarray, bands: Sequence[Band]) -> Ver
         paths = [f"{name}.{metric}" for metric in maneuver.metrics]
         if not all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall")):
             unfinished[name] = "the simulation diverged; raise world.tick_hz or soften the car"
+            if not is_builtin(kind := type(maneuver)):
+                unfinished[name] = f"{kind.__name__} gave no finite number, or {unfinished[name]}"
         elif row[f"{name}.rolled"]:
             unfinished[name] = ROLLED_OVER
         elif row[f"{name}.shortfall"] > 0:

@@ -30,6 +30,7 @@ def fit_json(
 ) -> dict[str, Any]:
     return verdict_json(verdict) | {
         "ok": verdict.ok and result.ok,
+        "red": list(dict.fromkeys([*verdict.red, *result.red])),
         "iterations": result.iterations,
         "seconds": result.seconds,
         "compile_seconds": result.compile_seconds,

@@ -113,7 +113,9 @@ class Course(Maneuver):
         }, shortfall
 
     def _why_unfinished(self) -> str:
-        return f"left the line by {_LOST_M:g} m, got stuck, or took over {self.limit_s:g} s"
+        return (
+            f"left the line by {_LOST_M:g} m, got stuck, or took over limit_s, {self.limit_s:g} s"
+        )
 
     def _line(self) -> Line:
         return self.track.line  # pyright: ignore[reportReturnType]
