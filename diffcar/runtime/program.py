@@ -3,9 +3,10 @@
 import contextlib
 import dataclasses
 import functools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock, Thread
+from threading import Lock, Semaphore, Thread
 from typing import Any
 
 import jax
@@ -26,6 +27,8 @@ _LIGHT_OPTIONS = _CPU_OPTIONS | {
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
 _TRACING = ThreadPoolExecutor(1, "tracing")
+# A program loads on one core. If the largest had to share its core, the others would end up idle.
+_LOADING = Semaphore(os.cpu_count() or 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,7 +96,8 @@ class Program:
 
         def build(signature: str) -> None:
             with _reporting_to(future), jax.enable_x64(wide):
-                compiled = cache.load(signature)
+                with _LOADING:
+                    compiled = cache.load(signature)
                 if compiled is None:
                     compiled = _compile(lowered(), self._options) or lowered(False).compile()
                     cache.store(signature, compiled)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -17,6 +17,7 @@ Robust = bool | Mapping[str, Range]
 
 _USUAL_SPREAD = 0.05
 _STEP = 1e-5
+_REMEMBERED_RUNS = 4096
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Probe:
         self._scale[:, space.all_paths.index("world.friction")] = [c.friction for c in among]
         self._shift[:, space.all_paths.index("chassis.mass_kg")] = [c.payload_kg for c in among]
         self._copies: list[tuple[str, np.ndarray, np.ndarray]] = []
+        self._known: dict[tuple[frozenset[str], bytes], np.ndarray] = {}
 
     def add_copy(self, maneuver: str, column: int, scale: np.ndarray) -> int:
         """A copy in the condition of `column`. Its own columns are later by the result."""
@@ -89,11 +91,12 @@ class Probe:
         return values[condition * len(self.bench.columns) :][: len(self.bench.columns)]
 
     def values(self, cars: np.ndarray, only: Collection[str]) -> np.ndarray:
-        driven = self.bench.values(self._varied(cars), only).reshape(len(cars), -1)
-        copies = [
-            self.bench.values(cars * scale + shift, {name} & {*only})
-            for name, scale, shift in self._copies
-        ]
+        driven = self._measured(self._varied(cars), only).reshape(len(cars), -1)
+        copies = self._each_copy(
+            lambda scale, shift, name: self._measured(
+                (cars * scale + shift).reshape(-1, cars.shape[1]), {name} & {*only}
+            )
+        )
         return np.concatenate([driven, self._designed(cars), *copies], axis=1)
 
     def slopes(self, cars: np.ndarray, directions: np.ndarray, only: Collection[str]) -> np.ndarray:
@@ -105,12 +108,38 @@ class Probe:
         ahead, behind = (
             self._designed(cars[:, None] + side * directions) for side in (_STEP, -_STEP)
         )
-        others = [(ahead - behind) / (2 * _STEP)] + [
-            self.bench.slopes(cars * scale + shift, directions * scale, {name} & {*only})
-            for name, scale, shift in self._copies
-        ]
+        others = [(ahead - behind) / (2 * _STEP)] + self._each_copy(
+            lambda scale, shift, name: self.bench.slopes(
+                (cars * scale + shift).reshape(-1, width),
+                (directions * scale[:, None]).reshape(-1, length, width),
+                {name} & {*only},
+            )
+        )
         slopes = np.concatenate([driven, *(part.swapaxes(1, 2) for part in others)], axis=1)
         return np.where(np.isfinite(slopes), slopes, 0.0)
+
+    def _measured(self, rows: np.ndarray, only: Collection[str]) -> np.ndarray:
+        """A search comes back to the same cars, and these are not driven again."""
+        keys = [(frozenset(only), row.tobytes()) for row in rows]
+        if len(self._known) > _REMEMBERED_RUNS:
+            self._known.clear()
+        new = {key: row for key, row in zip(keys, rows, strict=True) if key not in self._known}
+        if new:
+            self._known.update(
+                zip(new, self.bench.values(np.array([*new.values()]), only), strict=True)
+            )
+        return np.array([self._known[key] for key in keys])
+
+    def _each_copy(
+        self, run: Callable[[np.ndarray, np.ndarray, str], np.ndarray]
+    ) -> list[np.ndarray]:
+        """The copies of one maneuver run as one stack, which keeps the cores busy."""
+        found = {}
+        for name in {name for name, *_ in self._copies}:
+            own = [i for i, copy in enumerate(self._copies) if copy[0] == name]
+            scale, shift = (np.array([self._copies[i][k] for i in own])[:, None] for k in (1, 2))
+            found.update(zip(own, np.split(run(scale, shift, name), len(own)), strict=True))
+        return [found[i] for i in range(len(found))]
 
     def _first_of_copy(self, index: int) -> int:
         return (len(self.conditions) + index) * len(self.bench.columns) + len(self._figures)

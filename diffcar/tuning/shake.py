@@ -48,13 +48,19 @@ def steady(search: Search, search_on: Callable[[], None]) -> None:
     unshaken, goals = search.loss, list(search.loss.goals)
     bands = [_lenient(goal) for goal in goals if not goal.guard]
     tried: list[tuple[int, float, Trial]] = []
+    first = search.probe.bench.on_plain_ground() & unshaken.maneuvers
     while (best := search.best) and not best.score.red:
         if tried and np.array_equal(best.point, tried[-1][2].point):
             break
         row = search.space.cars(best.point[None])[0]
         cars = shaken(search.space.dials_given, row, _SHARE, _CARS, seed=len(tried))
-        found = search.probe.values(cars, unshaken.maneuvers)
-        falls = {goal: _falls(goal, found) for goal in bands}
+        # Other ground is slow and seldom has a cliff, so it waits until the rest holds.
+        found = search.probe.values(cars, first)
+        falls = {goal: _falls(goal, found) for goal in bands if goal.maneuver in first}
+        if not np.any([*falls.values()]):
+            found = search.probe.values(cars, unshaken.maneuvers - first)
+            falls = {goal: _falls(goal, found) for goal in bands if goal.maneuver not in first}
+            first |= {str(goal.maneuver) for goal in falls if falls[goal].any()}
         share = np.any([*falls.values()], axis=0).mean()
         tried.append((unshaken.score(best.values).broken, share, best))
         if not share or len(tried) > _ROUNDS:
