@@ -12,6 +12,7 @@ from diffcar.base.safe import floats
 from diffcar.base.vectors import Quaternion
 from diffcar.terrain import Box, Curb, Wall
 from validation.driving import KMH, G, at, drive, first, hasty_jit, placed, reference_car, wheels
+from validation.endurance import SLACK_M
 
 # Nothing but the hit acts: the tires have no grip, and the hit is at the center of mass's height.
 PLAIN = {"collision.glance_strength": 0, "collision.friction": 0, "tire.rolling_resistance": 0}
@@ -115,6 +116,18 @@ def test_a_narrowing_corner_stops_it():
     trace = drive(reference_car(), 4, world, {"speed_m_per_s": 70, "yaw_deg": 3}, throttle=1)
     assert trace["x_m"].max() < 40 - 0.6 / np.tan(np.radians(12)) - 1
     assert np.all(np.abs(trace["y_m"]) < (40 - trace["x_m"]) * np.tan(np.radians(12)))
+
+
+@pytest.mark.parametrize("speed", [30, 45, 60, 75])
+def test_a_wedge_stops_it_before_the_hull_is_buried(speed):
+    half = np.radians(7)
+    sides = [{"x_m": 40, "yaw_deg": 90 + side * 7, "thickness_m": 0.05} for side in (1, -1)]
+    car = reference_car({"collision.glance_strength": 0})
+    trace = drive(car, 2, among(sides[0], other=sides[1]), at(speed))
+    length, width = (float(diffcar.get_dial(car, f"chassis.{k}_m")) for k in ("length", "width"))
+    # The nose is as wide as the gap here.
+    full_m = 40 - (width / 2 + 0.025 / np.cos(half)) / np.tan(half) - length / 2
+    assert 0 < (trace["x_m"].max() - full_m) * np.sin(half) < SLACK_M
 
 
 def test_it_slides_along_a_wall_past_a_joint_and_backs_away_from_one():

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from diffcar.base.lanes import if_any
 from diffcar.base.safe import at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Quaternion, Vec3, dot
 from diffcar.physics.chassis import Body
@@ -23,6 +24,8 @@ from diffcar.world.terrain import Terrain
 # Of many obstacles, a tick looks at this many of the nearest, and answers this many hits in turn.
 _NEAREST = 8
 _HITS = 4
+# In a narrow wedge, each face pushes the car into the other, and it takes more turns to stop.
+_WEDGED_HITS = 12
 # An overlap this shallow is a scrape along a face. So the joint of two walls catches no car.
 _SCRAPE_M = 0.02
 # Edges nearer parallel than this sine give no axis that the faces do not.
@@ -49,7 +52,7 @@ def hit_blocks(
         blocks, friction = jax.tree.map(lambda x: x[nearest], (blocks, friction))
     start = rig.hull.block(before)
 
-    def answer(car: _Car, _: None) -> tuple[_Car, None]:
+    def answer(car: _Car) -> tuple[_Car, Array]:
         body, turning = car
         end = rig.hull.block(body)
         order, normal, depth = jax.vmap(_first_touch, (None, None, 0))(start, end, blocks)
@@ -65,9 +68,17 @@ def hit_blocks(
         touches = Touches(arm, jnp.broadcast_to(normal, arm.shape), depth - spare, rough)
         hit = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
         glanced = _glanced(rig, car, hit, Vec3.of(normal), after * rig.tick_s)
-        return pick(depth > 0, glanced, car), None
+        return pick(depth > 0, glanced, car), depth
 
-    return lax.scan(answer, _turned(rig, body, turning), length=min(_HITS, len(friction) + 1))[0]
+    def turn(last: tuple[_Car, Array], least_m: Array) -> tuple[tuple[_Car, Array], None]:
+        """Another answer, if the last was to a hit deeper than this."""
+        due = last[1] > least_m
+        return if_any(due, lambda last: pick(due, answer(last[0]), last), last), None
+
+    usual = min(_HITS, len(friction) + 1)
+    wedged = _WEDGED_HITS - usual if len(friction) > 1 else 0
+    least_m = floats([0.0] * usual + [_SCRAPE_M] * wedged)
+    return lax.scan(turn, (_turned(rig, body, turning), floats(_NEVER)), least_m)[0][0]
 
 
 def _squared_distances(blocks: Blocks, body: Body) -> Array:
