@@ -165,7 +165,7 @@ def test_a_second_car_of_the_same_structure_compiles_nothing():
         ({"free": {"gearbox.ratios.1": (3.7, 4.5)}}, "out of order"),
         ({"max_steps": -1}, "whole number"),
         ({"starts": 0}, "1 to 64"),
-        ({"tied": ["brakes.torque_nm"]}, "Add another"),
+        ({"tied": ["brakes.torque_nm"]}, "not two or more"),
         ({"tied": ["tire.grip_scale"], "fixed": ["tire.grip_scale.rear"]}, "tied and fixed"),
         ({"ordered": [["chassis.mass_kg", "chassis.track_m"]]}, "from the lowest"),
         ({"robust": {"payload": (0, 9)}}, "Did you mean payload_kg"),

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import diffcar
-from benchmarks.sampling import EVERY_FIT_DIAL, anywhere, as_car, space_of
+from benchmarks.sampling import EVERY_FIT_DIAL, FLEET, anywhere, as_car, space_of
 from diffcar import Inputs, World, get_dial
 from diffcar.formats.files import bundled
 from diffcar.physics.inputs import REQUESTS
@@ -59,7 +59,7 @@ def batched(inputs):
     return jax.tree.map(lambda x: np.broadcast_to(x, (CARS, TICKS)), inputs)
 
 
-@pytest.fixture(params=enumerate(bundled("cars")), ids=lambda param: param[1])
+@pytest.fixture(params=enumerate(FLEET), ids=lambda param: param[1])
 def drawn(request, float64):
     """Random cars of one class, their seed and their traces. In float64, so that two runs that
     differ by rounding alone stay together through a crash."""

@@ -5,6 +5,7 @@ Each finding comes from small fits of their own, with that band alone or with on
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -175,18 +176,15 @@ def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, 
     return {
         paths[likely[i]]: (float(ends[likely[i]]), _value(own, tried[i]))
         for i in np.argsort(gains)[::-1][:_NAMED]
-        if _cures(search, trial, tried[i])
-        or (gains[i] > worth and not _harms(search, trial, tried[i]))
+        if (gains[i] > worth or search.loss.score(tried[i]).red < trial.score.red)
+        and not _harms(search, trial, tried[i])
     }
-
-
-def _cures(search: Search, trial: Trial, values: np.ndarray) -> bool:
-    return search.loss.score(values).red < trial.score.red
 
 
 def _harms(search: Search, trial: Trial, values: np.ndarray) -> bool:
     """Whether it only trades one band for another."""
-    return bool(np.any(search.loss.holds(trial.values) & ~search.loss.holds(values)))
+    unmet = (Loss([goal]) for goal in compress(search.loss.goals, ~search.loss.holds(values)))
+    return any(_missing(one, values) > (1 + _WORTH) * _missing(one, trial.values) for one in unmet)
 
 
 def _missing(own: Loss, values: np.ndarray) -> float:
