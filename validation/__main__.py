@@ -49,7 +49,8 @@ def _gradients() -> Rows:
 
 
 def _endurance() -> Rows:
-    reports = {name: endurance.report(name, minutes=60, rams=100) for name in bundled("cars")}
+    classes = [name for name in bundled("cars") if not name.endswith("-tuned")]
+    reports = {name: endurance.report(name, minutes=60, rams=100) for name in classes}
     yield "Car", *(key.capitalize() for key in next(iter(reports.values()))), ""
     for name, report in reports.items():
         numbers = (f"{x:.3f}" if 0 < x < 1 else f"{x:.0f}" for x in report.values())
