@@ -1,6 +1,6 @@
 """How often, and how soon, each optimizer turns every band green.
 
-python -m benchmarks.fits [--starts 10] [--optimizers gauss-newton adam] [--cars hatch ...]
+python -m benchmarks.fits [--starts 5] [--optimizers gauss-newton adam] [--cars hatch ...]
 """
 
 import argparse
@@ -8,14 +8,14 @@ import argparse
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import FLEET, as_car, by_recipe, nearby, space_of
+from benchmarks.sampling import FLEET, as_car, by_recipe, nearby, space_of, valid
 from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--starts", type=int, default=10)
+    parser.add_argument("--starts", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--optimizers", nargs="+", default=["gauss-newton"])
     parser.add_argument("--cars", nargs="+", default=FLEET)
@@ -26,7 +26,8 @@ def main() -> None:
     print("|---|---|---|---|---|---|---|---|")
     for name in options.cars:
         space = space_of(name, load_recipe(name).options.free)
-        starts = [as_car(space, row) for row in nearby(space, options.starts, 100 + options.seed)]
+        rows = valid(space, nearby(space, options.starts, 100 + options.seed))
+        starts = [as_car(space, row) for row in rows]
         for optimizer in options.optimizers:
             untuned, *moved = (
                 by_recipe(name, car, optimizer=optimizer)

@@ -7,7 +7,7 @@ import numpy as np
 import diffcar
 from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
-from diffcar.car.paths import DIALS, assemble, from_vector
+from diffcar.car.paths import DIALS, assemble, from_vector, to_vector
 from diffcar.formats.recipes import load_recipe
 from diffcar.tuning.fit import Fit
 from diffcar.tuning.space import Free, Space
@@ -33,6 +33,13 @@ def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarr
     given = np.array([space.vector[space.all_paths.index(path)] for path in space.bounds])
     points = np.where(given == 0, space.start + np.abs(moves), space.point(given * (1 + moves)))
     return space.cars(points, rounded=False)
+
+
+def valid(space: Space, rows: np.ndarray) -> np.ndarray:
+    """The rows with each dial inside the range that a car file allows."""
+    dials = space.dials_given.items()
+    ends = [{k: np.full(v.shape, DIALS[k].valid[end]) for k, v in dials} for end in (0, 1)]
+    return np.clip(rows, *map(to_vector, ends))
 
 
 def anywhere(space: Space, count: int, seed: int) -> np.ndarray:
