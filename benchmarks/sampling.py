@@ -36,10 +36,10 @@ def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarr
 
 
 def valid(space: Space, rows: np.ndarray) -> np.ndarray:
-    """The rows with each dial inside the range that a car file allows."""
+    """The rows with each moved dial inside the range that a car file allows."""
     dials = space.dials_given.items()
     ends = [{k: np.full(v.shape, DIALS[k].valid[end]) for k, v in dials} for end in (0, 1)]
-    return np.clip(rows, *map(to_vector, ends))
+    return np.where(rows == space.vector, rows, np.clip(rows, *map(to_vector, ends)))
 
 
 def anywhere(space: Space, count: int, seed: int) -> np.ndarray:
