@@ -7,9 +7,10 @@ import numpy as np
 import diffcar
 from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
-from diffcar.car.paths import DIALS, assemble, from_vector, to_vector
+from diffcar.car.paths import DIALS, assemble, from_vector
 from diffcar.formats.recipes import load_recipe
 from diffcar.tuning.fit import Fit
+from diffcar.tuning.shake import valid_ends
 from diffcar.tuning.space import Free, Space
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
@@ -37,9 +38,7 @@ def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarr
 
 def valid(space: Space, rows: np.ndarray) -> np.ndarray:
     """The rows with each moved dial inside the range that a car file allows."""
-    dials = space.dials_given.items()
-    ends = [{k: np.full(v.shape, DIALS[k].valid[end]) for k, v in dials} for end in (0, 1)]
-    return np.where(rows == space.vector, rows, np.clip(rows, *map(to_vector, ends)))
+    return np.where(rows == space.vector, rows, np.clip(rows, *valid_ends(space.dials_given)))
 
 
 def anywhere(space: Space, count: int, seed: int) -> np.ndarray:

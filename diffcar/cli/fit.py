@@ -72,8 +72,9 @@ def fit_command(
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
     # Naming the car's own file as --out is the way to ask for it to be replaced.
     check_output(wanted, {"bands": bands_path, "recipe": recipe_path} if out else {})
-    for role, path in [*(("plugin", path) for path in plugins), *files_of(bands_path)]:
-        check_output(wanted, {role: path} if out else {})
+    if out:
+        for role, path in [*(("plugin", path) for path in plugins), *files_of(bands_path)]:
+            check_output(wanted, {role: path})
 
     use_cache()
     output.say(f"Fitting {name} to {_short(bands_path)}", style="bold")

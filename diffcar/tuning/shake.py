@@ -25,6 +25,12 @@ _ROUNDS = 4
 _BANDS_PER_ROUND = 3
 
 
+def valid_ends(dials: Dials) -> list[np.ndarray]:
+    """The lowest and the highest number that each dial allows, as two rows."""
+    ends = [{k: np.full(v.shape, DIALS[k].valid[end]) for k, v in dials.items()} for end in (0, 1)]
+    return [to_vector(end) for end in ends]
+
+
 def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0) -> np.ndarray:
     """Copies of a row with every dial moved by a share: all up, all down, and then at random."""
     # A value with a name, such as "rwd" or "off", is a choice, and a curve's positions are fixed.
@@ -36,9 +42,8 @@ def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 
     mask = to_vector(movable)
     signs = np.random.default_rng(seed).choice([-1, 1], (count, len(mask)))
     signs[:2] = [[1], [-1]]
-    valid = [{k: np.full(v.shape, DIALS[k].valid[end]) for k, v in dials.items()} for end in (0, 1)]
     rows = np.tile(row, (count, 1))
-    moved = np.clip(row[: len(mask)] * (1 + share * signs), *map(to_vector, valid))
+    moved = np.clip(row[: len(mask)] * (1 + share * signs), *valid_ends(dials))
     rows[:, : len(mask)] = np.where(mask, moved, row[: len(mask)])
     return rows
 
