@@ -82,6 +82,18 @@ class Bench:
         found = self._run(stacks, only, slopes=True)[:, 1:]
         return found.reshape(count, -1, len(self.columns))[:, :length]
 
+    def traces(self, row: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+        """The main signals of each maneuver's last leg, for one car."""
+        for chain in self._chains.values():
+            for driver, _ in chain:
+                driver.prepare_trace()
+        row, found = self._whole(row[None])[0], {}
+        for name, chain in self._chains.items():
+            earlier, numbers = row[:0], row[: self._dials + len(NUMBERS)]
+            for driver, slots in chain:
+                earlier, found[name] = driver.trace(numbers, row[slots], earlier)
+        return found
+
     def _run(self, batches: np.ndarray, only: Only, slopes: bool) -> np.ndarray:
         self.prepare(only, slopes=slopes)
         self.wait(slopes=slopes)

@@ -1,4 +1,4 @@
-"""The compiled programs that run a leg: its values for several cars, or its slopes for one.
+"""The compiled programs that run a leg: its values for several cars, its slopes or trace for one.
 
 Dials, settings and the world are arguments, so any car of the same structure reuses them.
 """
@@ -15,11 +15,13 @@ from jax import Array
 
 from diffcar.base.safe import all_floats
 from diffcar.battery.blame import blamed_on, is_builtin
+from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import ground_key
-from diffcar.battery.runner import Leg, run_leg, widths
+from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
+from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
 from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
@@ -28,6 +30,10 @@ from diffcar.world.terrain import Bank, Plane, Slope, pieces
 # Cars in one call for values, and directions in one call for slopes.
 BATCH = 16
 DIRECTIONS = 48
+WATCHED = (
+    "time_s", "x_m", "y_m", "z_m", "speed_m_per_s", "longitudinal_g", "lateral_g", "sideslip_deg",
+    "yaw_rate_deg_per_s", "steer_angle_deg", "pitch_deg", "rpm",
+)  # fmt: skip
 
 
 class _Setup(eqx.Module):
@@ -37,14 +43,24 @@ class _Setup(eqx.Module):
     static: tuple[float, ...] = eqx.field(static=True)
 
 
-def _values(setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array) -> Array:
+def _car_and_world(setup: _Setup, numbers: Array) -> tuple[Car, World]:
     """`numbers` are the car's and then the world's. Lanes, if any, lie on the last axis."""
     dials = from_vector(numbers[: -len(NUMBERS)].T, setup.shapes)
     dials = {k: jnp.moveaxis(v, 0, -1) if numbers.ndim > 1 else v for k, v in dials.items()}
     car = assemble(dials | dict(zip(STATIC, setup.static, strict=True)))
-    world = changed(setup.world, **dict(zip(NUMBERS, numbers[-len(NUMBERS) :], strict=True)))
+    return car, changed(setup.world, **dict(zip(NUMBERS, numbers[-len(NUMBERS) :], strict=True)))
+
+
+def _values(setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array) -> Array:
     leg = Leg(place[0], place[1], settings, earlier)
-    return run_leg(car, world, setup.kinds, leg, forward_only)
+    return run_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only)
+
+
+def _trace(
+    setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array
+) -> tuple[Array, Array]:
+    leg = Leg(place[0], place[1], settings, earlier)
+    return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, WATCHED)
 
 
 def _slopes(setup: _Setup, place: Array, *stacks: Array) -> Array:
@@ -57,7 +73,7 @@ def _slopes(setup: _Setup, place: Array, *stacks: Array) -> Array:
 
 
 @functools.cache
-def _program(function: Callable[..., Array], joined: bool, foreign: bool) -> Program:
+def _program(function: Callable[..., Any], joined: bool, foreign: bool) -> Program:
     return Program(function, light=True, joined=joined, foreign=foreign)
 
 
@@ -78,15 +94,33 @@ class Driver:
         # On other ground the time goes to a few large kernels, and joining them gains little.
         self.plain = all(isinstance(piece, Plane | Slope | Bank) for piece in pieces(terrain))
         self._calls: dict[bool, Bound] = {}
+        self._tracing: Bound | None = None
 
     def prepare(self, slopes: bool) -> None:
         """Start to compile, in the background."""
         if slopes not in self._calls:
             shapes = [(DIRECTIONS + 1, n) if slopes else (n, BATCH) for n in self._sizes]
-            blanks = [np.zeros(2, np.int32), *(np.zeros(shape, self._type) for shape in shapes)]
-            foreign = not is_builtin(type(self.maneuver))
-            program = _program(_slopes if slopes else _values, self.plain and not foreign, foreign)
-            self._calls[slopes] = program.bind(self._setup, like=blanks)
+            self._calls[slopes] = self._bind(_slopes if slopes else _values, shapes, self.plain)
+
+    def prepare_trace(self) -> Bound:
+        self._tracing = self._tracing or self._bind(_trace, [(n,) for n in self._sizes], False)
+        return self._tracing
+
+    def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
+        rows = [row[None] for row in given]
+        numbers, settings, earlier = (
+            x[0] for x in map(self._laid_out, rows, self._sizes, [True] * 3)
+        )
+        call, trace = self.prepare_trace(), None
+        for leg in range(self.maneuver._legs):
+            earlier, trace = call(
+                np.array([self._which, leg], np.int32), numbers, settings, earlier
+            )
+        trace = np.asarray(trace, float)
+        return np.asarray(earlier), dict(
+            zip(WATCHED, trace[: trace[:, 0].argmax() + 1].T, strict=True)
+        )
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
         """The last leg's result, from the numbers, the settings and the earlier result, as rows."""
@@ -99,6 +133,11 @@ class Driver:
     def wait(self, slopes: bool) -> None:
         if slopes in self._calls:
             self._calls[slopes].wait()
+
+    def _bind(self, function: Callable[..., Any], shapes: Sequence[Any], joined: bool) -> Bound:
+        blanks = [np.zeros(2, np.int32), *(np.zeros(shape, self._type) for shape in shapes)]
+        foreign = not is_builtin(type(self.maneuver))
+        return _program(function, joined and not foreign, foreign).bind(self._setup, like=blanks)
 
     def _laid_out(self, rows: np.ndarray, size: int, slopes: bool) -> np.ndarray:
         full = np.zeros((len(rows), size), self._type)
@@ -119,4 +158,5 @@ def _usual(_: Any) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
     # The course has the largest pilot, and is nearly always on ground of its own.
     shared = [kind for kind in KINDS.values() if kind is not Course]
     keyed = [(m, ground_key(m)) for m in (kind() for kind in shared)]
+    keyed += [(kind(), CHECKUPS) for kind in CHECKUPS]
     return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}

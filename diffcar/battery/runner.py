@@ -64,6 +64,13 @@ def widths(kinds: Sequence[Maneuver]) -> tuple[int, int]:
 
 def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop) -> Array:
     """The `_results` of the leg, padded. All the kinds have the same ground."""
+    return watch_leg(car, world, kinds, leg, loop, ())[0]
+
+
+def watch_leg(
+    car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop, watched: Sequence[str]
+) -> tuple[Array, Array]:
+    """The same, and these columns of its trace. After the leg's end, the last row repeats."""
     like = car.chassis.mass_kg
 
     def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
@@ -107,7 +114,7 @@ def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: L
     signals = [list(jax.eval_shape(f, rig, leg.settings, seen)) for f in records]
     width = max(1, *map(len, signals))
     ticks = [math.ceil(m._seconds() * world.tick_hz) + 1 for m in kinds]
-    rows = max(count if keys else 1 for count, keys in zip(ticks, signals, strict=True))
+    rows = max(count if keys or watched else 1 for count, keys in zip(ticks, signals, strict=True))
     binary = leg.settings[list(Maneuver._numbers()).index("input")]
 
     def advance(run: _Run) -> _Run:
@@ -124,6 +131,8 @@ def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: L
             return controls, _packed(memory, slots, like), _packed(row, width, like), done
 
         controls, memory, row, done = choose(steer, names, records, signals)
+        if watched:
+            row = jnp.concatenate([row, jnp.stack([seen[name] for name in watched])])
         memory, row = pick(run.live, (memory, row), (run.memory, run.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
         inputs = jax.tree.map(lambda value: jnp.broadcast_to(value, like.shape), inputs)
@@ -136,7 +145,7 @@ def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: L
         return _Run(state, memory, row, live, rolled)
 
     live = jnp.ones(like.shape, bool)
-    run = _Run(state, memory, _packed([], width, like), live, ~live)
+    run = _Run(state, memory, _packed([], width + len(watched), like), live, ~live)
     run, trace = loop(advance, run, max(ticks), rows)
 
     def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
@@ -146,7 +155,7 @@ def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: L
         results = outcome(rig, leg.settings, leg.earlier, memory, recorded, run.rolled)
         return _packed(results, len(leg.earlier), like)
 
-    return choose(score, names, signals, ticks)
+    return choose(score, names, signals, ticks), trace[:, width:]
 
 
 def _level(kind: Maneuver) -> Callable[[Car, Array], Array]:

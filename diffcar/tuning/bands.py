@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -95,6 +95,17 @@ def check_metric(metric: str, maneuvers: Mapping[str, Maneuver]) -> None:
 
 def maneuver_of(metric: str) -> str:
     return metric.rpartition(".")[0]
+
+
+def narrowed(bands: Bands, only: Iterable[str] | str | None) -> tuple[dict[str, Maneuver], Bands]:
+    """Only these maneuvers, or all for None, and the bands without those of the others."""
+    names = [only] if isinstance(only, str) else list(bands.maneuvers if only is None else only)
+    for name in names or [""]:
+        if not isinstance(name, str) or name not in bands.maneuvers:
+            raise InputError(f"unknown maneuver {name}. {suggest(str(name), bands.maneuvers)}")
+    kept = [band for band in bands.bands if maneuver_of(band.metric) in names]
+    maneuvers = {name: run for name, run in bands.maneuvers.items() if name in names}
+    return maneuvers, dataclasses.replace(bands, bands=kept)
 
 
 def with_settings(bands: Bands, changes: Mapping[str, Any]) -> Bands:

@@ -12,7 +12,7 @@ from diffcar.battery.blame import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector
-from diffcar.tuning.bands import Band, Bands, maneuver_of
+from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed
 
 ROLLED_OVER = "rolled over"
 
@@ -39,11 +39,10 @@ class Verdict:
 
 def judge(car: Car, bands: Bands, only: Collection[str] | None = None) -> Verdict:
     """The whole battery, or only these maneuvers."""
-    dials, names = plain_dials(car), [k for k in bands.maneuvers if only is None or k in only]
-    bench = Bench(dials, bands.world, {name: bands.maneuvers[name] for name in names})
+    dials, (maneuvers, bands) = plain_dials(car), narrowed(bands, only)
+    bench = Bench(dials, bands.world, maneuvers)
     bench.prepare()
-    kept = [band for band in bands.bands if maneuver_of(band.metric) in names]
-    limits = absolute(dataclasses.replace(bands, bands=kept)).bands
+    limits = absolute(bands).bands
     return read_verdict(bench, bench.values(to_vector(dials)[None])[0], limits)
 
 

@@ -1,0 +1,1 @@
+"""Why a car drives as it does: sensitivities, symptoms and differences."""

@@ -1,0 +1,192 @@
+"""Short runs that each bring out a fault of feel. The doctor drives them; they take no bands."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.dial import setting
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import (
+    CORNER_HEADROOM,
+    Entry,
+    Maneuver,
+    Memory,
+    Metric,
+    Score,
+    columns,
+)
+from diffcar.battery.pilot import hold_lane, hold_speed, until
+from diffcar.battery.signals import first_reaching, per_wheel
+from diffcar.physics.gearbox import in_gear
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.world.model import World
+
+_WIND_S = 5.0
+_HOLD_S = 0.3
+_SPUN_DEG = 60.0
+_TAP_S = 0.04
+_BRAKED_S = 4.0
+_GROWING_S = 1.5
+_CLIMB_S = 8.0
+_CLIMB_PCT = 10.0
+_FASTEST_SHIFT_M_PER_S = 40.0
+
+
+class _AtSpeed(Maneuver):
+    speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        most = rig.gearbox.redline_m_per_s[-1] / CORNER_HEADROOM
+        speed = at_most(self.speed_kmh * M_PER_S_PER_KMH, most)
+        memory = dict.fromkeys(("held", "best"), floats(0)) | {"speed": speed}
+        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
+
+    def _why_unfinished(self) -> str:
+        return "did not get to its end"
+
+
+class WindOn(_AtSpeed):
+    """The steering wound slowly to full lock, at held speed."""
+
+    kind = "wind_on"
+    metrics = {
+        "grip_used": Metric("", "Most side acceleration, over what the better axle could hold"),
+        "slide_deg": Metric("°", "Largest slip angle of the rear tires"),
+        "mean_slide_deg": Metric("°", "Its mean, which also tells an early spin from a late one"),
+    }
+
+    def _seconds(self) -> float:
+        return _WIND_S + 1
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        limit = at_least(seen["front_limit"], seen["rear_limit"])
+        used = seen["lateral_g"] * STANDARD_GRAVITY_M_PER_S2 / limit
+        held = lerp(memory["held"], used, at_most(floats(rig.tick_s / _HOLD_S), 1.0))
+        steer = at_most(seen["time_s"] / _WIND_S, 1.0) ** 2
+        inputs = Inputs(throttle=hold_speed(rig, seen, memory["speed"]), steer=steer)
+        return inputs, {"held": held, "best": at_least(memory["best"], held)}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return {"slide_deg": at_most(_rear_slip_deg(seen), _SPUN_DEG)}
+
+    def _done(self, memory: Memory, seen: Observation) -> Array:
+        return _rear_slip_deg(seen) > _SPUN_DEG
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        slide = trace["slide_deg"]
+        metrics = {"slide_deg": slide.max(), "mean_slide_deg": slide.mean()}
+        return metrics | {"grip_used": memory["best"]}, floats(0)
+
+
+class Tap(_AtSpeed):
+    """The shortest touch of the steering, at held speed."""
+
+    kind = "tap"
+    metrics = {
+        "bite": Metric("", "Largest slip angle of the front tires, over that of their most grip"),
+        "turn_deg": Metric("°", "Change of heading"),
+    }
+
+    def _seconds(self) -> float:
+        return 2.0
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        throttle = hold_speed(rig, seen, memory["speed"])
+        return Inputs(throttle=throttle, steer=until(_TAP_S, rig, seen)), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "slip_angle_fl_deg", "yaw_deg")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        peak_deg = jnp.arctan(rig.tire.lateral.peak_slip) / RAD_PER_DEG
+        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / peak_deg
+        return {"bite": bite, "turn_deg": trace["yaw_deg"].max()}, floats(0)
+
+
+class Rest(Maneuver):
+    """Set down at a crawl with the wheels turned, braked to a stop, and then left alone."""
+
+    kind = "rest"
+    metrics = {
+        "buzz_pct": Metric("%", "Tick-to-tick shake of the wheel loads, over their static load"),
+        "log_buzz": Metric("", "Its mean logarithm at first, which follows how fast it grows"),
+    }
+
+    def _seconds(self) -> float:
+        return 2 * _BRAKED_S
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        return Entry(0.5, lift_m=0.005, grade_pct=0.0)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        return Inputs(brake=until(_BRAKED_S, rig, seen), steer=1.0, selector="N"), {}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return {key: value for key, value in seen.items() if key.startswith("load_")}
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        loads, second = per_wheel(trace, "load_{}_n"), round(1 / rig.tick_s)
+        # A swing from tick to tick passes this whole, and the body's own bounce hardly at all.
+        shake = (jnp.diff(loads, 2, axis=1) / (4 * rig.tire.quarter_weight_n)) ** 2
+        power, release = shake.mean(axis=0), round(_BRAKED_S / rig.tick_s) - 2
+        worst = at_least(power[release - second : release].mean(), power[-second:].mean())
+        early = jnp.log(power[: round(_GROWING_S / rig.tick_s)] + 1e-10).mean()
+        return {"buzz_pct": 100 * root(worst), "log_buzz": early}, floats(0)
+
+    def _why_unfinished(self) -> str:
+        return "did not get to its end"
+
+
+class Climb(Maneuver):
+    """Up a hill on a steady throttle that is too much for first gear, and too little for second."""
+
+    kind = "climb"
+    metrics = {
+        "shifts": Metric("", "Gear changes in 8 s"),
+        "stay_s": Metric("s", "From the first upshift until the speed calls for a downshift"),
+    }
+
+    def _seconds(self) -> float:
+        return _CLIMB_S
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        speed = 0.99 * at_most(rig.gearbox.up_m_per_s[0], _FASTEST_SHIFT_M_PER_S)
+        return Entry(speed, {"throttle": floats(0)}, grade_pct=_CLIMB_PCT)
+
+    def _pilot(
+        self, rig: Rig, world: World, memory: Memory, seen: Observation
+    ) -> tuple[Inputs, Memory]:
+        ratios = rig.gearbox.ratios
+        steady = hold_speed(rig, seen, seen["speed_m_per_s"])
+        between = steady * jnp.sqrt(ratios[0] / ratios[:2][-1])
+        throttle = jnp.where(seen["time_s"] > 0, memory["throttle"], clip(between))
+        return Inputs(throttle=throttle, steer=hold_lane(seen)), {"throttle": throttle}
+
+    def _record(self, rig: Rig, seen: Observation) -> Observation:
+        return columns(seen, "gear", "forward_m_per_s")
+
+    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+        speed, box = trace["forward_m_per_s"], rig.gearbox
+        up = first_reaching(speed, box.up_m_per_s[0])
+        under = in_gear(box.down_m_per_s, floats(2)) - speed
+        down = first_reaching(jnp.where(jnp.arange(len(speed)) > up, under, -1.0), 0.0)
+        shifts = jnp.sum(floats(jnp.diff(trace["gear"]) != 0))
+        return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
+
+    def _why_unfinished(self) -> str:
+        return "did not get to its end"
+
+
+def _rear_slip_deg(seen: Observation) -> Array:
+    return jnp.abs(seen["slip_angle_rl_deg"] + seen["slip_angle_rr_deg"]) / 2
+
+
+CHECKUPS = (WindOn, Tap, Rest, Climb)
