@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from diffcar.api import *  # noqa: F403
 
 __all__ = [
-    "Band", "Bands", "Car", "FitResult", "InputError", "Inputs", "Maneuver", "State", "World",
-    "fit", "get_dial", "load_bands", "load_car", "load_track", "maneuvers", "measure", "observe",
-    "rollout", "rut_depth_m", "save_car", "set_dials", "spawn", "stack_cars", "step", "terrain",
+    "Band", "Bands", "Car", "FitResult", "InputError", "Inputs", "Maneuver", "Sensitivity", "State",
+    "World", "fit", "get_dial", "load_bands", "load_car", "load_track", "maneuvers", "measure",
+    "observe", "rollout", "rut_depth_m", "save_car", "sensitivity", "set_dials", "spawn",
+    "stack_cars", "step", "terrain",
 ]  # fmt: skip
 
 

@@ -2,6 +2,8 @@
 
 from diffcar import maneuvers as maneuvers
 from diffcar import terrain as terrain
+from diffcar.analysis.sensitivity import Sensitivity as Sensitivity
+from diffcar.analysis.sensitivity import sensitivity as sensitivity
 from diffcar.base.errors import InputError as InputError
 from diffcar.battery.maneuver import Maneuver as Maneuver
 from diffcar.battery.measure import measure as measure
@@ -24,4 +26,7 @@ from diffcar.tuning.bands import Band as Band
 from diffcar.tuning.bands import Bands as Bands
 from diffcar.tuning.fit import FitResult as FitResult
 from diffcar.tuning.fit import fit as fit
+from diffcar.views.html import notebook as _notebook
 from diffcar.world.model import World as World
+
+_notebook.show_as_tables()

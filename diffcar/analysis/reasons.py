@@ -75,12 +75,12 @@ def saturation(subject: Subject, path: str) -> str | None:
     scales = subject["tire.grip_scale.front"], subject["tire.grip_scale.rear"]
     friction, runs = subject.bench.extras["world.friction"][0], subject.bench.maneuvers.values()
     asked, given = subject["brakes.torque_nm"] / per_g, grip * friction * math.fsum(scales) / 2
-    if path in ("brakes.torque_nm", "brakes.front_share") and asked > given:
-        if any(run.kind == "brake" for run in runs):
-            return (
-                f"the brakes are already at the tires' limit: they ask for {asked:.2f} g, "
-                f"and the tires give about {given:.2f} g"
-            )
+    saturated = asked > given and any(run.kind == "brake" for run in runs)
+    if path in ("brakes.torque_nm", "brakes.front_share") and saturated:
+        return (
+            f"the brakes are already at the tires' limit: they ask for {asked:.2f} g, "
+            f"and the tires give about {given:.2f} g"
+        )
     latest = subject["gearbox.latest_shift_share"] * subject["engine.redline_rpm"]
     if path == "gearbox.shift_up_rpm" and subject[path] > latest:
         return f"gearbox.latest_shift_share shifts first, at {latest:.0f} rpm"

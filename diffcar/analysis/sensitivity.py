@@ -88,9 +88,9 @@ def study(
         effects=local.ranked(at_zero=False),
         from_zero=local.ranked(at_zero=True),
         skipped={
-            name: "its run did not finish"
+            name: "the run did not finish"
             if name.rpartition(".")[0] in verdict.unfinished
-            else "it is 0"
+            else "the value is 0"
             for name in subject.metrics
             if name not in local.metrics
         },

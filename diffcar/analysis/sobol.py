@@ -87,6 +87,9 @@ def _of_metric(
     variance = np.maximum(variance, known.var() / len(a))
     change = mixed - a[:, None]
     first, total = mean(both[:, 1:] * change) / variance, mean(change**2) / (2 * variance)
+    # Shares cannot lie outside this, though their estimates can.
+    total = np.clip(total, 0, 1)
+    first = np.clip(first, 0, total)
 
     def interval(estimates: np.ndarray) -> Interval:
         low, high = np.percentile(estimates[1:], _INTERVAL_PCT)

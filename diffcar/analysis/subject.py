@@ -1,5 +1,6 @@
 """One car under study, and copies of it with some numbers changed."""
 
+import copy
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 
@@ -10,7 +11,7 @@ from diffcar.battery.bench import Bench, Only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED, Car
-from diffcar.car.paths import DIALS, entries, to_vector
+from diffcar.car.paths import DIALS, entries, from_vector, to_vector
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.space import fit_range
 from diffcar.world.model import World
@@ -45,6 +46,12 @@ class Subject:
     def __getitem__(self, path: str) -> float:
         return float(self.row[self._slot[path]])
 
+    def changed(self, change: Mapping[str, float]) -> "Subject":
+        other = copy.copy(self)
+        other.row = self.copies([change])[0]
+        other.dials = from_vector(other.row, [value.shape for value in self.dials.values()])
+        return other
+
     def spec(self, path: str) -> Dial:
         return self._specs[path]
 
@@ -77,9 +84,9 @@ class Subject:
 
     def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         """The bench's columns for each row, of which there may be none."""
-        return (
-            self.bench.values(rows, only) if len(rows) else np.zeros((0, len(self.bench.columns)))
-        )
+        if not len(rows):
+            return np.zeros((0, len(self.bench.columns)))
+        return self.bench.values(rows, only)
 
     def measure(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         """Each row's `metrics`, with NaN for a run that did not finish."""

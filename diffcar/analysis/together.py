@@ -1,4 +1,4 @@
-"""Dials that only act together: the runs feel their product or ratio, and cannot tell them apart."""
+"""Dials that only act together: the runs feel their product or ratio, and nothing else."""
 
 import dataclasses
 

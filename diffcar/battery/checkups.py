@@ -26,7 +26,8 @@ from diffcar.world.model import World
 _WIND_S = 5.0
 _HOLD_S = 0.3
 _SPUN_DEG = 60.0
-_TAP_S = 0.04
+_TAP_S = 0.02
+_BITE_S = 0.1
 _BRAKED_S = 4.0
 _GROWING_S = 1.5
 _CLIMB_S = 8.0
@@ -34,7 +35,12 @@ _CLIMB_PCT = 10.0
 _FASTEST_SHIFT_M_PER_S = 40.0
 
 
-class _AtSpeed(Maneuver):
+class _Checkup(Maneuver):
+    def _why_unfinished(self) -> str:
+        return "did not get to its end"
+
+
+class _AtSpeed(_Checkup):
     speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
@@ -43,9 +49,6 @@ class _AtSpeed(Maneuver):
         memory = dict.fromkeys(("held", "best"), floats(0)) | {"speed": speed}
         return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
 
-    def _why_unfinished(self) -> str:
-        return "did not get to its end"
-
 
 class WindOn(_AtSpeed):
     """The steering wound slowly to full lock, at held speed."""
@@ -53,8 +56,8 @@ class WindOn(_AtSpeed):
     kind = "wind_on"
     metrics = {
         "grip_used": Metric("", "Most side acceleration, over what the better axle could hold"),
-        "slide_deg": Metric("°", "Largest slip angle of the rear tires"),
-        "mean_slide_deg": Metric("°", "Its mean, which also tells an early spin from a late one"),
+        "slide": Metric("", "Largest slip angle of the rear tires, over that of their most grip"),
+        "mean_slide": Metric("", "Its mean, which also tells an early spin from a late one"),
     }
 
     def _seconds(self) -> float:
@@ -77,8 +80,8 @@ class WindOn(_AtSpeed):
         return _rear_slip_deg(seen) > _SPUN_DEG
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        slide = trace["slide_deg"]
-        metrics = {"slide_deg": slide.max(), "mean_slide_deg": slide.mean()}
+        slide = trace["slide_deg"] / _peak_slip_deg(rig)
+        metrics = {"slide": slide.max(), "mean_slide": slide.mean()}
         return metrics | {"grip_used": memory["best"]}, floats(0)
 
 
@@ -88,11 +91,10 @@ class Tap(_AtSpeed):
     kind = "tap"
     metrics = {
         "bite": Metric("", "Largest slip angle of the front tires, over that of their most grip"),
-        "turn_deg": Metric("°", "Change of heading"),
     }
 
     def _seconds(self) -> float:
-        return 2.0
+        return _BITE_S
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -101,15 +103,13 @@ class Tap(_AtSpeed):
         return Inputs(throttle=throttle, steer=until(_TAP_S, rig, seen)), {}
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "slip_angle_fl_deg", "yaw_deg")
+        return columns(seen, "slip_angle_fl_deg")
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        peak_deg = jnp.arctan(rig.tire.lateral.peak_slip) / RAD_PER_DEG
-        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / peak_deg
-        return {"bite": bite, "turn_deg": trace["yaw_deg"].max()}, floats(0)
+        return {"bite": jnp.abs(trace["slip_angle_fl_deg"]).max() / _peak_slip_deg(rig)}, floats(0)
 
 
-class Rest(Maneuver):
+class Rest(_Checkup):
     """Set down at a crawl with the wheels turned, braked to a stop, and then left alone."""
 
     kind = "rest"
@@ -141,11 +141,8 @@ class Rest(Maneuver):
         early = jnp.log(power[: round(_GROWING_S / rig.tick_s)] + 1e-10).mean()
         return {"buzz_pct": 100 * root(worst), "log_buzz": early}, floats(0)
 
-    def _why_unfinished(self) -> str:
-        return "did not get to its end"
 
-
-class Climb(Maneuver):
+class Climb(_Checkup):
     """Up a hill on a steady throttle that is too much for first gear, and too little for second."""
 
     kind = "climb"
@@ -181,8 +178,9 @@ class Climb(Maneuver):
         shifts = jnp.sum(floats(jnp.diff(trace["gear"]) != 0))
         return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
 
-    def _why_unfinished(self) -> str:
-        return "did not get to its end"
+
+def _peak_slip_deg(rig: Rig) -> Array:
+    return jnp.arctan(rig.tire.lateral.peak_slip) / RAD_PER_DEG
 
 
 def _rear_slip_deg(seen: Observation) -> Array:

@@ -108,19 +108,15 @@ class Driver:
 
     def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
-        rows = [row[None] for row in given]
-        numbers, settings, earlier = (
-            x[0] for x in map(self._laid_out, rows, self._sizes, [True] * 3)
-        )
+        pairs = zip(given, self._sizes, strict=True)
+        numbers, settings, earlier = (self._laid_out(x[None], size, True)[0] for x, size in pairs)
         call, trace = self.prepare_trace(), None
         for leg in range(self.maneuver._legs):
-            earlier, trace = call(
-                np.array([self._which, leg], np.int32), numbers, settings, earlier
-            )
+            place = np.array([self._which, leg], np.int32)
+            earlier, trace = call(place, numbers, settings, earlier)
         trace = np.asarray(trace, float)
-        return np.asarray(earlier), dict(
-            zip(WATCHED, trace[: trace[:, 0].argmax() + 1].T, strict=True)
-        )
+        driven = trace[: np.nanargmax(trace[:, 0]) + 1]
+        return np.asarray(earlier), dict(zip(WATCHED, driven.T, strict=True))
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
         """The last leg's result, from the numbers, the settings and the earlier result, as rows."""

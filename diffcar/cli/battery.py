@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.base.errors import InputError, suggest
-from diffcar.cli.common import Changes, Output, use_cache
-from diffcar.formats.cars import read_car
-from diffcar.formats.files import find
-from diffcar.formats.plugins import load_plugins
+from diffcar.cli.common import Output, use_cache
+from diffcar.cli.inputs import read_given
+from diffcar.cli.report import check_report, write_report
 from diffcar.tuning.verdict import judge
 from diffcar.views.json import verdict_json
 from diffcar.views.terminal import unfinished_lines, verdict_table
@@ -21,29 +19,24 @@ def battery_command(
     as_json: bool,
     *,
     plugins: Sequence[Path],
+    report: Path | None,
 ) -> int:
-    changes, output = Changes.parse(flags), Output(as_json)
-    car_path = find(source, "cars")
-    read_car(car_path)
-    bands_path = None if bands_source is None else find(bands_source, "bands")
-    bands, changes = changes.on_bands(bands_path, load_plugins(plugins))
-    car, name = read_car(car_path, changes.car)
-    for maneuver in only:
-        if maneuver not in bands.maneuvers:
-            fix = suggest(maneuver, bands.maneuvers)
-            raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
+    given, output = read_given(source, bands_source, flags, plugins, only=only), Output(as_json)
+    check_report(report, given.files())
 
     use_cache()
     with output.waiting("Measuring (the first run compiles)"):
-        verdict = judge(car, bands, only or None)
-    output.say(name, style="bold")
+        verdict = judge(given.car, given.bands, only or None)
+    output.say(given.name, style="bold")
     output.say(verdict_table(verdict, everything=True), "")
     output.say(*unfinished_lines(verdict))
     if verdict.bands:
         say_tally(output, verdict.red, len(verdict.bands))
     else:
         output.say("No band applies to these. Give some with --bands to compare them.")
-    output.result(verdict_json(verdict))
+    notes, cars = [f"Car: {source}.", *given.notes()], [(given.car, given.bands)]
+    saved = write_report(report, output, f"Battery of {given.name}", notes, cars, only)
+    output.result(verdict_json(verdict) | saved)
     return 0 if verdict.ok else 1
 
 

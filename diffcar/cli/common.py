@@ -76,11 +76,11 @@ def use_cache() -> None:
     cache.use_folder(cache.default_folder())
 
 
-def check_output(out: Path, inputs: Mapping[str, Path | None]) -> None:
+def check_output(out: Path, inputs: Mapping[str, Path | None], flag: str = "--out") -> None:
     check_writable(out)
     for role, path in inputs.items():
-        if path is not None and same_file(out, path):
-            raise InputError(f"--out {out} is the {role} file. Choose another name.")
+        if path is not None and (same_file(out, path) or out.resolve() == path.resolve()):
+            raise InputError(f"{flag} {out} is the {role} file. Choose another name.")
 
 
 class _Console(Console):

@@ -12,9 +12,11 @@ from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, check_output, use_cache
-from diffcar.formats.bands import bands_text, files_of
+from diffcar.cli.inputs import Given, short
+from diffcar.cli.report import check_report, write_report
+from diffcar.formats.bands import bands_text
 from diffcar.formats.cars import car_text, load_car, read_car
-from diffcar.formats.files import bundled, find, same_file, writing
+from diffcar.formats.files import bundled, check_writable, find, writing
 from diffcar.formats.plugins import load_plugins
 from diffcar.formats.recipes import Recipe, load_recipe
 from diffcar.tuning.bands import maneuver_of
@@ -45,6 +47,7 @@ def fit_command(
     starts: int | None,
     robust: bool,
     plugins: Sequence[Path],
+    report: Path | None,
 ) -> int:
     changes, output, recipe = Changes.parse(flags), Output(as_json), load_recipe(source)
     name = read_car(recipe.car)[1]
@@ -70,14 +73,19 @@ def fit_command(
     )
     job = Fit(car, bands, options)
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
-    # Naming the car's own file as --out is the way to ask for it to be replaced.
-    check_output(wanted, {"bands": bands_path, "recipe": recipe_path} if out else {})
-    if out:
-        for role, path in [*(("plugin", path) for path in plugins), *files_of(bands_path)]:
-            check_output(wanted, {role: path})
+    check_writable(wanted)
+    given = Given(
+        car=car, name=name, bands=bands, car_path=recipe.car, bands_path=bands_path,
+        plugins=plugins, flags=flags,
+    )  # fmt: skip
+    files = [*given.files(), ("recipe", recipe_path)] if out or report else []
+    for role, path in files if out else ():
+        # Naming the car's own file as --out is the way to ask for it to be replaced.
+        check_output(wanted, {} if path == recipe.car else {role: path})
+    check_report(report, [*files, ("tuned car's", wanted)])
 
     use_cache()
-    output.say(f"Fitting {name} to {_short(bands_path)}", style="bold")
+    output.say(f"Fitting {name} to {short(bands_path)}", style="bold")
     before, result = _run(job, output)
     saved = [_save(car_text(result.car, recipe.car, name), wanted, replace=out is not None)]
     settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}
@@ -91,7 +99,11 @@ def fit_command(
         f"Saved {' and '.join(map(str, saved))} after {result.iterations} steps: "
         f"{result.seconds:.1f} s, and {result.compile_seconds:.1f} s to compile or load."
     )
-    output.result(fit_json(result, verdict, *map(str, saved)))
+    check_report(report, [("tuned car's", path) for path in saved])
+    notes = [f"Before: {source}. After: {saved[0]}.", *given.notes()]
+    cars, title = [(car, bands), (result.car, result.bands)], f"Fit of {name}"
+    written = write_report(report, output, title, notes, cars, list(measured), fit=result)
+    output.result(fit_json(result, verdict, *map(str, saved)) | written)
     return 0 if verdict.ok and result.ok else 1
 
 
@@ -139,11 +151,6 @@ def _fixed(
         *(held(name, free) for name in recipe),
         *(held(name, [f for f in free if f != name and _within(f, name)]) for name in flags),
     )
-
-
-def _short(bands: Path) -> str:
-    is_bundled = any(same_file(bands, path) for path in bundled("bands").values())
-    return f"the bundled {bands.stem} bands" if is_bundled else str(bands)
 
 
 def _save(text: str, wanted: Path, *, replace: bool) -> Path:

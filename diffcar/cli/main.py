@@ -34,6 +34,9 @@ Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")
 Plugins = Annotated[
     list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
 ]
+Report = Annotated[
+    Path | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
+]
 
 
 @app.command
@@ -50,6 +53,7 @@ def fit(
     optimizer: str | None = None,
     max_steps: int | None = None,
     out: Path | None = None,
+    report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
     json: Json = False,
@@ -87,6 +91,7 @@ def fit(
     return fit_command(
         car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
         tied=tie or [], starts=starts, robust=robust, plugins=_all_at_home(plugin),
+        report=report and _at_home(report),
     )  # fmt: skip
 
 
@@ -97,6 +102,7 @@ def battery(
     *,
     bands: str | None = None,
     only: list[str] | None = None,
+    report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
     json: Json = False,
@@ -115,8 +121,108 @@ def battery(
     from diffcar.cli.battery import battery_command
 
     return battery_command(
-        car, bands, only or [], changes or [], json, plugins=_all_at_home(plugin)
-    )
+        car, bands, only or [], changes or [], json,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def sensitivity(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    free: list[str] | None = None,
+    samples: int | None = None,
+    top: int | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Show which dial moves which metric, and how far each can go.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
+    only
+        Study only this maneuver, which is much quicker. Repeats.
+    free
+        Let only these dials roam for the Sobol indices. Repeats. By default, those of a fit.
+    samples
+        Cars for each dial's Sobol indices: 64 by default, or 0 to leave them out.
+    top
+        How many dials to list for each metric: 5 by default.
+    """
+    from diffcar.cli.sensitivity import sensitivity_command
+
+    return sensitivity_command(
+        car, bands, only or [], changes or [], json, free=free, samples=samples, top=top,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def doctor(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Find out why a car feels wrong, and what cures it.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        The bands that a remedy should keep green: a file or a bundled name. By default, the
+        bundled bands of the car's name, if any.
+    """
+    from diffcar.cli.doctor import doctor_command
+
+    return doctor_command(car, bands, changes or [], json, plugins=_all_at_home(plugin))
+
+
+@app.command
+def diff(
+    before: str,
+    after: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Show what differs between two cars, in dials and in metrics.
+
+    Parameters
+    ----------
+    before
+        A car file or a bundled name.
+    after
+        Another, or the same one. A dial that --set names changes in this car alone.
+    bands
+        A bands file or a bundled name. By default, the bundled bands of the second car's name.
+    only
+        Run only this maneuver. Repeats.
+    """
+    from diffcar.cli.diff import diff_command
+
+    return diff_command(
+        (before, after), bands, only or [], changes or [], json,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
 
 
 @app.command
@@ -246,6 +352,8 @@ def dispatch(arguments: Sequence[str]) -> int:
         fix = "Only the car goes without a flag such as --bands or --out."
         if arguments[0] == "bands":
             fix = "Write `bands revise BANDS METRIC`, and put the reason in quotes."
+        elif arguments[0] == "diff":
+            fix = "Only the two cars go without a flag such as --bands or --report."
         message = f"unexpected {extra}. {fix}"
     except CycloptsError as error:
         message = f"{error} See `diffcar --help`."

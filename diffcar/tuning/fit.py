@@ -56,6 +56,8 @@ class FitResult:
     seconds: float  # compiling apart
     compile_seconds: float
     interrupted: bool
+    # The start, and the best car after each step. The last is `car`.
+    history: list[Progress] = dataclasses.field(default_factory=list, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -161,6 +163,7 @@ class Fit:
             if on_interrupt:
                 on_interrupt()
         best = search.best or search.attempt(space.start[None])[0]
+        search.note(best)
         values = probe.values(space.cars(best.point[None]), bench.maneuvers)[0]
         verdicts = {
             str(condition): read_verdict(bench, probe.in_condition(values, index), bands)
@@ -186,6 +189,7 @@ class Fit:
             seconds=time.perf_counter() - began - bench.waited_s,
             compile_seconds=bench.waited_s,
             interrupted=interrupted,
+            history=list(search.history.values()),
         )
 
     def _search(self, search: Search, guards: list[Goal]) -> None:
@@ -204,6 +208,7 @@ class Fit:
         )
         kicks[0] = 0
         starts = search.attempt(space.start + kicks)
+        search.note(starts[0])
         self._optimize(search, starts, math.ceil(self._max_steps * _DIRECT_SHARE))
         if (
             search.best

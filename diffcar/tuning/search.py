@@ -22,6 +22,7 @@ class Progress:
     loss: float
     red: int
     changed: int
+    dials: dict[str, float] = dataclasses.field(default_factory=dict)  # the free ones
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Search:
         self.guide = loss
         self.steps = 0
         self.best: Trial | None = None
+        self.history: dict[int, Progress] = {}
         self._report = report
         self._slopes = Slopes(probe)
         # Other ground is slow to drive on, so its slopes wait until a band needs them.
@@ -94,6 +96,18 @@ class Search:
 
     def step_done(self) -> None:
         self.steps += 1
-        if self._report and self.best:
-            score, changed = self.best.score, int(np.count_nonzero(self.best.moves))
-            self._report(Progress(step=self.steps, loss=score.loss, red=score.red, changed=changed))
+        if self.best:
+            self.note(self.best)
+            if self._report:
+                self._report(self.history[self.steps])
+
+    def note(self, trial: Trial) -> None:
+        """Record it as the best car of the present step."""
+        car = dict(zip(self.space.all_paths, self.space.cars(trial.point[None])[0], strict=True))
+        self.history[self.steps] = Progress(
+            step=self.steps,
+            loss=trial.score.loss,
+            red=trial.score.red,
+            changed=int(np.count_nonzero(trial.moves)),
+            dials={path: float(value) for path, value in car.items() if self.space.moves(path)},
+        )

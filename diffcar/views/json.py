@@ -1,8 +1,14 @@
 """Results as the objects that `--json` prints."""
 
 import dataclasses
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from diffcar.analysis.difference import Shift
+from diffcar.analysis.doctor import Diagnosis
+from diffcar.analysis.sensitivity import Sensitivity
+from diffcar.analysis.symptoms import SYMPTOMS
 from diffcar.tuning.fit import FitResult
 from diffcar.tuning.verdict import Verdict
 
@@ -45,4 +51,36 @@ def fit_json(
         "conflicts": [dataclasses.asdict(conflict) for conflict in result.conflicts],
         "out": out,
         "bands_out": bands_out,
+    }
+
+
+def diff_json(
+    changed: Mapping[str, Any], before: Verdict, after: Verdict, moved: Sequence[Shift]
+) -> dict[str, Any]:
+    return {
+        "ok": True,
+        "changed": changed,
+        "moved": [dataclasses.asdict(shift) for shift in moved],
+        "before": verdict_json(before),
+        "after": verdict_json(after),
+    }
+
+
+def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
+    public = {key: value for key, value in dataclasses.asdict(study).items() if key[0] != "_"}
+    return {"ok": True} | public
+
+
+def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    checkup = diagnosis.checkup
+    return {
+        "ok": not checkup.found,
+        "symptoms": checkup.found,
+        "unchecked": checkup.unchecked,
+        "readings": {
+            symptom.name: {"value": None if math.isnan(value) else value, "limit": symptom.limit}
+            for symptom in SYMPTOMS
+            for value in [checkup.readings[symptom.name]]
+        },
+        "remedies": dataclasses.asdict(diagnosis)["remedies"],
     }

@@ -8,7 +8,9 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from diffcar.analysis.difference import Shift
 from diffcar.base.dial import Dial
+from diffcar.car.paths import DIALS
 from diffcar.tuning.bands import Band
 from diffcar.tuning.verdict import Verdict
 
@@ -19,7 +21,7 @@ def table(
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
         justify = "right" if index in right else "left"
-        grid.add_column(header, justify=justify, overflow="fold", no_wrap=index == 0)
+        grid.add_column(Text(header), justify=justify, overflow="fold", no_wrap=index == 0)
     for row in rows:
         grid.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
     return grid
@@ -33,7 +35,7 @@ def verdict_table(verdict: Verdict, before: Verdict | None = None, *, everything
         band = banded.get(metric)
         if band or everything:
             values = [before.metrics[metric], value] if before else [value]
-            limits = [limits_text(band), _light(verdict, band)] if band else ["", ""]
+            limits = [limits_text(band), light(verdict, band)] if band else ["", ""]
             rows.append(
                 [metric, *(measured_text(v, band) for v in values), *(limits if banded else [])]
             )
@@ -45,18 +47,27 @@ def unfinished_lines(verdict: Verdict) -> list[str]:
     return [f"{name} did not finish: {reason}." for name, reason in verdict.unfinished.items()]
 
 
-def changes_table(changed: Mapping[str, tuple[float, float]], at_bound: Sequence[str]) -> Table:
-    rows = [
-        [
-            path,
-            f"{before:g}",
-            f"{after:g}",
-            f"{after / before - 1:+.1%}" if before else "",
-            "at its bound" if path in at_bound else "",
-        ]
-        for path, (before, after) in changed.items()
-    ]
+def changes_table(changed: Mapping[str, tuple[Any, Any]], at_bound: Sequence[str]) -> Table:
+    rows = []
+    for path, (before, after) in changed.items():
+        spec = DIALS.get(path)
+        texts = [value_text(spec, x) if spec else f"{x:g}" for x in (before, after)]
+        by_degrees = before and not any(text[0].isalpha() or text[0] == "[" for text in texts)
+        change = f"{(after - before) / abs(before):+.1%}" if by_degrees else ""
+        rows.append([path, *texts, change, "at its bound" if path in at_bound else ""])
     return table(["dial", "before", "after", "change", ""], rows, right=(1, 2, 3))
+
+
+def shifts_table(shifts: Sequence[Shift], after: Verdict) -> Table:
+    banded, rows = {band.metric: band for band in after.bands}, []
+    for shift in shifts:
+        band = banded.get(shift.metric)
+        values = (measured_text(value, band) for value in (shift.before, shift.after))
+        change = "" if shift.percent is None else f"{shift.percent:+.1f}%"
+        color = light(after, band) if band else Text()
+        said = Text(f"turns {color}", color.style) if shift.turns else color
+        rows.append([shift.metric, *values, change, said])
+    return table(["metric", "before", "after", "change", "band" * bool(banded)], rows, (1, 2, 3))
 
 
 def dial_lines(path: str, spec: Dial, value: Any, fit: Sequence[float] | None) -> Text:
@@ -106,5 +117,5 @@ def limits_text(band: Band) -> str:
     return f"{band.min:g} to {band.max:g}"
 
 
-def _light(verdict: Verdict, band: Band) -> Text:
+def light(verdict: Verdict, band: Band) -> Text:
     return Text("green", "green") if verdict.holds(band) else Text("RED", "bold red")

@@ -1,0 +1,75 @@
+"""The doctor: a car's symptoms, and for each the remedies that were seen to cure it."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+from diffcar.analysis.difference import Shift, shifts
+from diffcar.analysis.remedies import Change, cures
+from diffcar.analysis.subject import Subject
+from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Symptom, check, runs
+from diffcar.car.model import Car
+from diffcar.tuning.bands import Bands
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+
+MOST_REMEDIES = 3
+SIDE_EFFECT_PCT = 5.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Remedy:
+    changed: dict[str, tuple[float, float]]  # before and after, by path
+    reading: float  # of the symptom, in the re-run
+    brings: list[str]  # symptoms that show only with it
+    side_effects: list[Shift]  # bands that turn red first, and then by size
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Diagnosis:
+    checkup: Checkup
+    remedies: dict[str, list[Remedy]]  # by symptom, the best first
+
+
+def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
+    """`bands` give the world, and the battery that side effects are measured on."""
+    subject = Subject(car, bands.world, runs())
+    checkup = _checkups(subject, subject.row[None])[0]
+    remedies = {}
+    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
+        on_stage(f"Looking for a remedy: {symptom.name}")
+        battery = Subject(car, bands.world, bands.maneuvers)
+        battery.bench.prepare()
+        remedies[symptom.name] = _ranked(subject, battery, bands, symptom, cures(subject, symptom))
+    return Diagnosis(checkup=checkup, remedies=remedies)
+
+
+def _ranked(
+    subject: Subject, battery: Subject, bands: Bands, symptom: Symptom, changes: list[Change]
+) -> list[Remedy]:
+    """In the slopes' order, but behind any that leave fewer symptoms, or fewer red bands."""
+    rows, limits = subject.copies([{}, *changes]), absolute(bands).bands
+    own, *checkups = _checkups(subject, rows)
+    before, *verdicts = (read_verdict(battery.bench, x, limits) for x in battery.values(rows))
+
+    def remedy(change: Change, checkup: Checkup, after: Verdict) -> Remedy:
+        moved = shifts(before, after, SIDE_EFFECT_PCT)
+        return Remedy(
+            changed={path: (subject[path], x) for path, x in change.items() if x != subject[path]},
+            reading=checkup.readings[symptom.name],
+            brings=[name for name in checkup.found if name not in own.found],
+            side_effects=sorted(moved, key=lambda s: (s.turns != "red", not s.turns, -s.size_pct)),
+        )
+
+    checked = [
+        (change, checkup, after)
+        for change, checkup, after in zip(changes, checkups, verdicts, strict=True)
+        if symptom.name not in (*checkup.found, *checkup.unchecked)
+    ]
+    checked.sort(key=lambda each: (len(each[1].found), len(each[2].red), len(each[2].unfinished)))
+    return [remedy(*each) for each in checked[:MOST_REMEDIES]]
+
+
+def _checkups(subject: Subject, rows: np.ndarray) -> list[Checkup]:
+    columns = subject.bench.columns
+    return [check(dict(zip(columns, row.tolist(), strict=True))) for row in subject.values(rows)]

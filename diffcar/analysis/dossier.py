@@ -1,0 +1,70 @@
+"""All that a report shows of a car, or of two, measured."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from diffcar.analysis.effects import NOISE, Effect, Local
+from diffcar.analysis.jacobian import jacobian
+from diffcar.analysis.subject import Subject
+from diffcar.car.model import Car
+from diffcar.car.paths import DIALS, split_path
+from diffcar.physics.rig import Rig
+from diffcar.physics.tick import rig_for
+from diffcar.tuning.bands import Bands, narrowed
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+
+_STRONGEST = 24
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Dossier:
+    """The lists have an entry for each car. The effects are the last car's."""
+
+    dials: list[dict[str, np.ndarray]]
+    rigs: list[Rig]
+    verdicts: list[Verdict]
+    traces: list[dict[str, dict[str, np.ndarray]]]  # by maneuver and column
+    effects: dict[str, list[Effect]]  # of the banded metrics, or without bands of all
+    strongest: list[str]  # the dials of those
+
+
+def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None) -> Dossier:
+    subjects, verdicts = [], []
+    for car, bands in cars:
+        maneuvers, bands = narrowed(bands, only)
+        subject = Subject(car, bands.world, maneuvers)
+        values = subject.values(subject.row[None])[0]
+        subjects.append(subject)
+        verdicts.append(read_verdict(subject.bench, values, absolute(bands).bands))
+    last = subjects[-1]
+    last.bench.prepare(last.bench.on_plain_ground(), slopes=True)
+    traces = [subject.bench.traces(subject.row) for subject in subjects]
+
+    shown = [band.metric for band in verdicts[-1].bands] or last.metrics
+    last.paths = _strongest(last, {name: verdicts[-1].metrics[name] for name in shown})
+    effects = Local(last).ranked(at_zero=False) if last.paths else {}
+    return Dossier(
+        dials=[subject.dials for subject in subjects],
+        rigs=[rig_for(car, bands.world) for car, bands in cars],
+        verdicts=verdicts,
+        traces=traces,
+        effects={name: effects[name] for name in shown if name in effects},
+        strongest=last.paths,
+    )
+
+
+def _strongest(subject: Subject, metrics: Mapping[str, float | None]) -> list[str]:
+    """The dials that lead the most metrics, in the car's order."""
+    known = {name: value for name, value in metrics.items() if value}
+    paths = [path for path in subject.paths if subject[path]]
+    slopes = np.abs(jacobian(subject, paths)[:, subject.columns(known)] / list(known.values()))
+    slopes = np.where(np.isfinite(slopes) & (slopes >= NOISE), slopes, 0)
+    shares = slopes / np.maximum(slopes.max(axis=0), NOISE)
+    # Those that a fit moves are the ones that a designer would reach for.
+    weights = [2 if DIALS[split_path(path)[0]].free else 1 for path in paths]
+    scores = (shares**2).sum(axis=1) * weights
+    least = max(np.sort(scores)[-_STRONGEST], NOISE)
+    return list(itertools.compress(paths, scores >= least))

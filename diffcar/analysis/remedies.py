@@ -1,0 +1,112 @@
+"""Changes that cure a symptom: the slopes name the dials, and real runs find the amounts."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from diffcar.analysis.jacobian import jacobian
+from diffcar.analysis.reasons import gate
+from diffcar.analysis.subject import Subject
+from diffcar.analysis.symptoms import Row, Symptom
+from diffcar.base.dial import AXLES
+
+Change = dict[str, float]
+
+_TRIED = 8
+# Shares of the way to the end of the fit range.
+_LADDER = (0.04, 0.1, 0.2, 0.32, 0.46, 0.62, 0.8, 1.0)
+_MOST_ROUNDS = 3
+_DIGITS = 3
+_DAMPERS = ("suspension.bump_ns_per_m", "suspension.rebound_ns_per_m")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Move:
+    """One dial, or some that belong together, on their way to an end of their fit ranges."""
+
+    ends: Change
+    gain: float  # what the slopes promise there
+
+    def at(self, subject: Subject, share: float) -> Change:
+        def value(start: float, end: float) -> float:
+            by_ratio = start > 0 and end > 0
+            x = start * (end / start) ** share if by_ratio else start + share * (end - start)
+            return float(np.clip(float(f"{x:.{_DIGITS}g}"), *sorted((start, end))))
+
+        return {path: value(subject[path], end) for path, end in self.ends.items()}
+
+
+def cures(subject: Subject, symptom: Symptom) -> list[Change]:
+    """The most promising first. Where no move is enough alone, the best is kept, and added to."""
+    kept: Change = {}
+    for _ in range(_MOST_ROUNDS):
+        own = _rows(subject, symptom, [{}])[0]
+        column, sign = symptom.to_lower(own)
+        moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
+        if found := _enough(subject, symptom, moves[:_TRIED]):
+            return [kept | change for change in found]
+
+        # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
+        rows = _rows(subject, symptom, [move.at(subject, 1) for move in moves])
+        order = np.argsort([sign * row[column] for row in rows], kind="stable")
+        healthy = [moves[i] for i in order if _is_cured(symptom, rows[i])]
+        healthy.sort(key=lambda move: -_strays(subject, move))
+        if found := _enough(subject, symptom, healthy[:_TRIED]):
+            return [kept | change for change in found]
+        best = moves[order[0]].at(subject, 1)
+        kept, subject = kept | best, subject.changed(best)
+    return []
+
+
+def _moves(subject: Subject, column: str, sign: float) -> Iterator[_Move]:
+    paths = [path for path in subject.paths if not gate(subject, path)]
+    slopes = jacobian(subject, paths, [column.rpartition(".")[0]])[:, subject.columns([column])[0]]
+    slope = dict(zip(paths, np.where(np.isfinite(slopes), sign * slopes, 0), strict=True))
+
+    def gain(path: str, end: float) -> float:
+        start = subject[path]
+        by_ratio = start > 0 and end > 0
+        way = math.log(end / start) if by_ratio else (end - start) / subject.size(path)
+        return -slope[path] * way
+
+    axled = [path.removesuffix(".front") for path in paths if path.endswith(".front")]
+    groups = [[f"{d}.{axle}" for d in dials for axle in AXLES] for dials in (_DAMPERS, *zip(axled))]
+    for group in (*groups, *zip(paths)):
+        for side in (0, 1):
+            ends = {path: subject.span(path)[side] for path in group}
+            if all(path in slope and end != subject[path] for path, end in ends.items()):
+                yield _Move(ends, sum(gain(*item) for item in ends.items()))
+
+
+def _strays(subject: Subject, move: _Move) -> float:
+    """How many of its dials are at an end of their range, or past it: the likely culprits."""
+    return sum(subject[path] in subject.span(path) for path in move.ends)
+
+
+def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
+    """For each move that cures: the least of it that reaches the aim, or else the nearest."""
+    ladders = [[move.at(subject, share) for share in _LADDER] for move in moves]
+    rows = iter(_rows(subject, symptom, [change for ladder in ladders for change in ladder]))
+    found = []
+    for ladder in ladders:
+        steps = [(change, next(rows)) for change in ladder]
+        cured = [(change, symptom.read(row)) for change, row in steps if _is_cured(symptom, row)]
+        met = [change for change, value in cured if symptom.is_met(value)]
+        if met:
+            # Where the symptom is a cliff, the first step past it is too near the edge.
+            found.append(met[:2][-1] if symptom.guide else met[0])
+        elif cured:
+            found.append(min(cured, key=lambda step: abs(step[1] - symptom.aim))[0])
+    return found
+
+
+def _is_cured(symptom: Symptom, row: Row) -> bool:
+    value = symptom.read(row)
+    return math.isfinite(value) and not symptom.shows(value)
+
+
+def _rows(subject: Subject, symptom: Symptom, changes: Sequence[Change]) -> list[Row]:
+    values = subject.values(subject.copies(changes), symptom.runs)
+    return [dict(zip(subject.bench.columns, row.tolist(), strict=True)) for row in values]

@@ -1,0 +1,184 @@
+"""The faults of feel that the doctor knows, each as a measurement and a limit."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+
+from diffcar.battery.checkups import Climb, Rest, Tap, WindOn
+from diffcar.battery.maneuver import Maneuver
+from diffcar.battery.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Wall
+
+# A bench's columns for one car.
+Row = Mapping[str, float]
+
+_TURNS = ("slow_turn", "fast_turn")
+_TIPPERS = (*_TURNS, "skidpad", "lane_change", "jturn", "handbrake_turn")
+
+
+def runs() -> dict[str, Maneuver]:
+    return {
+        "slow_turn": WindOn(speed_kmh=45),
+        "fast_turn": WindOn(speed_kmh=90),
+        "skidpad": Skidpad(),
+        "lane_change": LaneChange(),
+        "jturn": JTurn(),
+        "handbrake_turn": HandbrakeTurn(),
+        "tap": Tap(),
+        "rest": Rest(),
+        "climb": Climb(),
+        # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
+        "drop": Drop(height_m=0.02),
+        "go": Launch(to_kmh=10),
+        "wall": Wall(),
+    }
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Symptom:
+    """It shows past `limit`, on the side away from `aim`, which a remedy tries to reach."""
+
+    name: str
+    wording: str  # of the measurement, with {} for its value
+    runs: tuple[str, ...]
+    metric: str  # of each run; the worst counts
+    limit: float
+    aim: float
+    # Where the metric is a count or a cliff: one with a slope, and whether more of it is better.
+    guide: tuple[str, bool] | None = None
+    hidden_by: tuple[str, ...] = ()
+    is_count: bool = False  # then all its runs count
+
+    @property
+    def _worse(self) -> float:
+        return math.copysign(1, self.limit - self.aim)
+
+    def read(self, row: Row) -> float:
+        """NaN if the simulation diverged."""
+        values = [row[f"{run}.{self.metric}"] for run in self.runs]
+        if not all(map(math.isfinite, values)):
+            return math.nan
+        return sum(values) if self.is_count else max(values, key=lambda x: x * self._worse)
+
+    def says(self, value: float) -> str:
+        return self.wording.format(value)
+
+    def shows(self, value: float) -> bool:
+        return (value - self.limit) * self._worse > 0
+
+    def is_met(self, value: float) -> bool:
+        return (value - self.aim) * self._worse <= 0
+
+    def to_lower(self, row: Row) -> tuple[str, float]:
+        """A column of the worst run, and the sign that makes less of it better."""
+        run = max(self.runs, key=lambda run: row[f"{run}.{self.metric}"] * self._worse)
+        metric, more = self.guide or (self.metric, self._worse < 0)
+        return f"{run}.{metric}", -1.0 if more else 1.0
+
+
+VIBRATES = "vibrates_at_rest"
+
+# One that hides another comes before it.
+SYMPTOMS = (
+    Symptom(
+        name="will_not_move",
+        wording="takes {:.3g} s to reach 10 km/h",
+        runs=("go",),
+        metric="time_s",
+        limit=3,
+        aim=0.7,
+    ),
+    Symptom(
+        name=VIBRATES,
+        wording="at rest, its wheel loads shake by {:.2f}% from tick to tick",
+        runs=("rest",),
+        metric="buzz_pct",
+        limit=0.5,
+        aim=0.01,
+        guide=("log_buzz", False),
+    ),
+    Symptom(
+        name="floaty",
+        wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
+        runs=("drop",),
+        metric="overshoot_pct",
+        limit=45,
+        aim=28,
+    ),
+    Symptom(
+        name="rolls_over",
+        wording=f"rolls over in {{:.0f}} of {len(_TIPPERS)} hard turns",
+        runs=_TIPPERS,
+        metric="rolled",
+        is_count=True,
+        limit=0.5,
+        aim=0,
+        # That of a run that rolled is its grip over the grip that would tip it.
+        guide=("shortfall", False),
+    ),
+    Symptom(
+        name="oversteer",
+        wording="in a tightening turn, its rear tires reach {:.2f} times their peak slip",
+        runs=_TURNS,
+        metric="slide",
+        limit=1.5,
+        aim=1.1,
+        guide=("mean_slide", False),
+        hidden_by=("rolls_over", VIBRATES),
+    ),
+    Symptom(
+        name="understeer",
+        wording="at speed, it corners at {:.2f} of what its better axle could hold",
+        runs=("fast_turn",),
+        metric="grip_used",
+        limit=0.72,
+        aim=0.85,
+        hidden_by=("will_not_move", "rolls_over", "oversteer", VIBRATES),
+    ),
+    Symptom(
+        name="twitchy",
+        wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
+        runs=("tap",),
+        metric="bite",
+        limit=0.75,
+        aim=0.4,
+    ),
+    Symptom(
+        name="sticks_to_walls",
+        wording="after a 20° hit on a wall, it keeps {:.2f} of its speed",
+        runs=("wall",),
+        metric="retention",
+        limit=0.55,
+        aim=0.7,
+    ),
+    Symptom(
+        name="hunts_between_gears",
+        wording="on a hill at steady throttle, its shifts in 8 s number {:.0f}",
+        runs=("climb",),
+        metric="shifts",
+        is_count=True,
+        limit=2.5,
+        aim=1,
+        guide=("stay_s", True),
+        hidden_by=("will_not_move",),
+    ),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Checkup:
+    readings: dict[str, float]  # by symptom
+    found: list[str]
+    unchecked: dict[str, str]  # and why
+
+
+def check(row: Row) -> Checkup:
+    checkup = Checkup({symptom.name: symptom.read(row) for symptom in SYMPTOMS}, [], {})
+    for symptom in SYMPTOMS:
+        name, value = symptom.name, checkup.readings[symptom.name]
+        if hiding := [other for other in symptom.hidden_by if other in checkup.found]:
+            checkup.unchecked[name] = f"{hiding[0]} hides it"
+        elif symptom.shows(value) or (math.isnan(value) and name == VIBRATES):
+            checkup.found.append(name)
+        elif math.isnan(value):
+            checkup.unchecked[name] = "the simulation diverged"
+    return checkup

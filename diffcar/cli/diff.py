@@ -1,0 +1,54 @@
+"""`diffcar diff`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from diffcar.analysis.difference import changed_dials, shifts
+from diffcar.car.build import plain_dials
+from diffcar.cli.common import Output, use_cache
+from diffcar.cli.inputs import read_given
+from diffcar.cli.report import check_report, write_report
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import find
+from diffcar.tuning.verdict import judge
+from diffcar.views.json import diff_json
+from diffcar.views.terminal import changes_table, shifts_table, unfinished_lines
+
+_LEAST_PCT = 0.1
+
+
+def diff_command(
+    sources: tuple[str, str],
+    bands_source: str | None,
+    only: Sequence[str],
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    plugins: Sequence[Path],
+    report: Path | None,
+) -> int:
+    output, first_path = Output(as_json), find(sources[0], "cars")
+    first, first_name = read_car(first_path)
+    second = read_given(sources[1], bands_source, flags, plugins, only=only, own_bands=True)
+    check_report(report, [("car", first_path), *second.files()])
+
+    use_cache()
+    with output.waiting("Measuring (the first run compiles)"):
+        before, after = (judge(car, second.bands, only or None) for car in (first, second.car))
+    changed = changed_dials(plain_dials(first), plain_dials(second.car))
+    moved = shifts(before, after, _LEAST_PCT)
+    notes = [f"Before: {sources[0]}. After: {sources[1]}.", *second.notes()]
+    output.say(" ".join(notes), "", style="bold")
+    output.say(changes_table(changed, ()) if changed else "No dial differs.", "")
+    output.say(*([shifts_table(moved, after), ""] if moved else []))
+    if same := len(after.metrics) - len(moved):
+        output.say(f"{same} of {len(after.metrics)} metrics are the same, within {_LEAST_PCT:g}%.")
+    for when, verdict in (("Before", before), ("After", after)):
+        output.say(*(f"{when}, {line}" for line in unfinished_lines(verdict)))
+    if count := len(after.bands):
+        output.say(f"Red bands, of {count}: {len(before.red)} before, {len(after.red)} after.")
+    title = " against ".join(dict.fromkeys((second.name, first_name)))
+    cars = [(car, second.bands) for car in (first, second.car)]
+    saved = write_report(report, output, f"Diff of {title}", notes, cars, only)
+    output.result(diff_json(changed, before, after, moved) | saved)
+    return 0

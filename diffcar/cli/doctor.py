@@ -1,0 +1,37 @@
+"""`diffcar doctor`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from diffcar.analysis.doctor import diagnose
+from diffcar.cli.common import Output, use_cache
+from diffcar.cli.inputs import read_given
+from diffcar.views.doctor import diagnosis_parts
+from diffcar.views.json import doctor_json
+
+
+def doctor_command(
+    source: str,
+    bands_source: str | None,
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    plugins: Sequence[Path],
+) -> int:
+    given, output = (
+        read_given(source, bands_source, flags, plugins, own_bands=True),
+        Output(as_json),
+    )
+
+    use_cache()
+    with output.waiting("Examining (the first run compiles)") as status:
+        diagnosis = diagnose(given.car, given.bands, status.update)
+    found = diagnosis.checkup.found
+    output.say(" ".join([f"{given.name}.", *given.notes()]), "", style="bold")
+    output.say(*diagnosis_parts(diagnosis), "")
+    if found:
+        output.say(f"Symptoms: {', '.join(found)}.", style="bold red")
+    else:
+        output.say("No symptoms.", style="bold green")
+    output.result(doctor_json(diagnosis))
+    return 1 if found else 0

@@ -1,0 +1,67 @@
+"""The car and the bands that a command names, read and changed as its flags say."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.car.model import Car
+from diffcar.cli.common import Changes
+from diffcar.formats.bands import files_of
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import bundled, find, same_file
+from diffcar.formats.plugins import load_plugins
+from diffcar.tuning.bands import Bands
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Given:
+    car: Car
+    name: str
+    bands: Bands
+    car_path: Path
+    bands_path: Path | None
+    plugins: Sequence[Path]
+    flags: Sequence[str]
+
+    def files(self) -> Iterator[tuple[str, Path | None]]:
+        """Each with its role."""
+        yield from (("car", self.car_path), ("bands", self.bands_path))
+        yield from (("plugin", path) for path in self.plugins)
+        yield from files_of(self.bands_path) if self.bands_path else ()
+
+    def notes(self) -> list[str]:
+        bands = [f"Bands: {short(self.bands_path)}."] if self.bands_path else []
+        return bands + ([f"Set: {', '.join(self.flags)}."] if self.flags else [])
+
+
+def read_given(
+    source: str,
+    bands_source: str | None,
+    flags: Sequence[str],
+    plugins: Sequence[Path],
+    *,
+    only: Sequence[str] = (),
+    own_bands: bool = False,
+) -> Given:
+    """With `own_bands` and no others, the bands are the bundled ones of the car's name, if any."""
+    changes, car_path = Changes.parse(flags), find(source, "cars")
+    name = read_car(car_path)[1]
+    bands_path = bundled("bands").get(name) if own_bands else None
+    if bands_source is not None:
+        bands_path = find(bands_source, "bands")
+    bands, changes = changes.on_bands(bands_path, load_plugins(plugins))
+    car = read_car(car_path, changes.car)[0]
+    for maneuver in only:
+        if maneuver not in bands.maneuvers:
+            fix = suggest(maneuver, bands.maneuvers)
+            raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
+    return Given(
+        car=car, name=name, bands=bands, car_path=car_path, bands_path=bands_path, plugins=plugins,
+        flags=flags,
+    )  # fmt: skip
+
+
+def short(bands: Path) -> str:
+    is_bundled = any(same_file(bands, path) for path in bundled("bands").values())
+    return f"the bundled {bands.stem} bands" if is_bundled else str(bands)

@@ -1,0 +1,64 @@
+"""The doctor's findings, for the terminal."""
+
+import math
+from collections.abc import Iterator
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from diffcar.analysis.difference import Shift
+from diffcar.analysis.doctor import SIDE_EFFECT_PCT, Diagnosis, Remedy
+from diffcar.analysis.symptoms import SYMPTOMS, Symptom
+from diffcar.views.terminal import measured_text, table
+
+_MOST_SIDE_EFFECTS = 6
+
+
+def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
+    checkup, rows = diagnosis.checkup, []
+    for symptom in SYMPTOMS:
+        if symptom.name in checkup.unchecked:
+            rows.append([symptom.name, "not checked", checkup.unchecked[symptom.name]])
+        else:
+            light = (
+                Text("YES", "bold red") if symptom.name in checkup.found else Text("no", "green")
+            )
+            rows.append([symptom.name, light, measurement(symptom, checkup.readings[symptom.name])])
+    yield table(["symptom", "", "measurement"], rows)
+    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
+        yield from ("", Text(f"Remedies for {symptom.name}, each checked by a re-run", "bold"))
+        remedies = diagnosis.remedies[symptom.name]
+        for place, remedy in enumerate(remedies, 1):
+            yield from _remedy_lines(place, symptom, remedy)
+        if not remedies:
+            yield "None was found in the fit ranges. Mend any other symptom, or check the world."
+
+
+def measurement(symptom: Symptom, value: float) -> str:
+    if math.isnan(value):
+        return "the simulation diverged"
+    limit = "" if symptom.is_count else f" (limit {symptom.limit:g})"
+    return symptom.says(value) + limit
+
+
+def _remedy_lines(place: int, symptom: Symptom, remedy: Remedy) -> Iterator[str]:
+    yield f"{place}. " + " ".join(f"--set {k}={new:g}" for k, (_, new) in remedy.changed.items())
+    olds = dict.fromkeys(f"{old:g}" for old, _ in remedy.changed.values())
+    yield f"   From {' and '.join(olds)}. Then: {symptom.says(remedy.reading)}."
+    if remedy.brings:
+        yield f"   It brings out: {', '.join(remedy.brings)}."
+    effects = remedy.side_effects
+    shown = max(_MOST_SIDE_EFFECTS, sum(shift.turns == "red" for shift in effects))
+    if not effects:
+        yield f"   Side effects: no metric moves by {SIDE_EFFECT_PCT:g}%."
+        return
+    yield "   Side effects:"
+    yield from (f"     {_shift_text(shift)}" for shift in effects[:shown])
+    if effects[shown:]:
+        yield f"     and {len(effects[shown:])} more, which --json lists"
+
+
+def _shift_text(shift: Shift) -> str:
+    values = " to ".join(measured_text(value, None) for value in (shift.before, shift.after))
+    turns = {"red": ", turns RED", "green": ", turns green", None: ""}[shift.turns]
+    return f"{shift.metric} {values}{turns}"

@@ -1,0 +1,162 @@
+"""The report: one page about a car, or about two."""
+
+from collections.abc import Iterator, Sequence
+from importlib import resources
+
+from diffcar.analysis.difference import changed_dials
+from diffcar.analysis.dossier import Dossier
+from diffcar.analysis.sensitivity import Sensitivity
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.fit import FitResult
+from diffcar.views import sensitivity as words
+from diffcar.views.explain import conditions_table, conflict_lines, design_table
+from diffcar.views.html import bars, plots
+from diffcar.views.html.heat_map import heat_map
+from diffcar.views.html.markup import Child, Html, fold, from_terminal, join, tag
+from diffcar.views.terminal import changes_table, measured_text, unfinished_lines, verdict_table
+
+# Even if some text did get through as markup, it could neither run nor fetch anything.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
+_TOP_INDICES = 3
+_TOP_ROOMS = 20
+
+Section = tuple[str, Child]
+
+
+def page(
+    title: str,
+    notes: Sequence[str],
+    dossier: Dossier,
+    *,
+    fit: FitResult | None = None,
+    study: Sensitivity | None = None,
+) -> str:
+    """`notes` say where the cars and the bands came from."""
+    sections = [
+        *_metrics(dossier, fit),
+        *_changes(dossier, fit),
+        *(_fit(fit) if fit else ()),
+        *_effects(dossier),
+        *(_study(study, dossier) if study else ()),
+        *_driving(dossier),
+    ]
+    style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    head = (
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", title),
+        tag("style", Html(style)),
+    )
+    places = {name: name.lower().replace(" ", "-") for name, _ in sections}
+    body = (
+        tag("h1", title),
+        tag("p", _tally(dossier, fit), class_="tally"),
+        tag("p", " ".join(notes)),
+        tag("nav", (tag("a", name, href=f"#{place}") for name, place in places.items())),
+        (tag("section", tag("h2", name), parts, id=places[name]) for name, parts in sections),
+    )
+    text = f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
+    # A file's name may hold bytes that are no text.
+    return text.encode(errors="replace").decode()
+
+
+def _tally(dossier: Dossier, fit: FitResult | None) -> str:
+    *earlier, last = dossier.verdicts
+    count, red = len(last.bands), {*last.red, *(fit.red if fit else ())}
+    if not count:
+        return "No band applies. Give some with --bands to compare the car with them."
+    was = f", from {count - len(earlier[0].red)} before" if earlier else ""
+    return f"Green: {count - len(red)} of {count} bands{was}."
+
+
+def _metrics(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
+    *earlier, last = dossier.verdicts
+    everything = from_terminal(verdict_table(last, *earlier, everything=True))
+    problems = [tag("p", line) for line in unfinished_lines(last)]
+    if not last.bands:
+        yield "Metrics", (everything, problems)
+        return
+    for conflict in fit.conflicts if fit else ():
+        problems.append(tag("p", " ".join(conflict_lines(conflict, last.bands))))
+    if fit and fit.conditions:
+        problems += [from_terminal(conditions_table(fit)), tag("p", "; ".join(fit.conditions))]
+    key = "The ring is before, and the dot is after." if earlier else "The dot is the car."
+    table = bars.bands_table(dossier.verdicts, ("before", "after") if earlier else ("value",))
+    intro = tag("p", f"The green bar is the band. {key}")
+    yield "Bands", (intro, table, problems, fold("Every metric", everything))
+
+
+def _changes(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
+    if len(dossier.dials) > 1:
+        changed = fit.changed if fit else changed_dials(*dossier.dials)
+        table = from_terminal(changes_table(changed, fit.at_bound if fit else ()))
+        yield "Dial changes", table if changed else tag("p", "No dial differs.")
+
+
+def _fit(fit: FitResult) -> Iterator[Section]:
+    stopped = " The fit was interrupted." if fit.interrupted else ""
+    intro = f"The best car after each step. The last is the one that was saved.{stopped}"
+    figures = fold("Design figures", from_terminal(design_table(fit.design, judged=True)))
+    yield "Course of the fit", (tag("p", intro), _charts(plots.course(fit.history)), figures)
+
+
+def _effects(dossier: Dossier) -> Iterator[Section]:
+    intro = (
+        "The change of each metric in percent, for 1% more of each of the strongest dials"
+        f"{' of the car after' if len(dossier.dials) > 1 else ''}. Orange raises it, and blue "
+        "lowers it. A black corner means not linear: a real change of 2% did not bear the slope "
+        "out. Point at a cell for that change."
+    )
+    table = heat_map(dossier.effects, dossier.strongest)
+    yield "Sensitivity", (tag("p", intro), table) if dossier.strongest else tag("p", "None found.")
+
+
+def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
+    ranked = (
+        fold(metric, from_terminal(words.effects_table(study, metric)))
+        for metric in study.effects
+        if study.effects[metric]
+    )
+    skipped = (tag("p", line) for line in words.skipped_lines(study, study.skipped))
+    yield "Ranked", (fold("Each metric's top five dials", ranked), skipped)
+    indices = {
+        m: study.sobol[m].indices[:_TOP_INDICES] for m in dossier.effects if m in study.sobol
+    }
+    if indices:
+        intro = f"{words.sobol_intro(study)} Dark is alone, and light is with other dials."
+        partly = [tag("p", line) for line in words.unfinished_samples(study, indices)]
+        yield "Across the fit ranges", (tag("p", intro), bars.sobol_table(indices), partly)
+    if study.room:
+        rooms = list(study.room.items())
+        first, rest = (dict(part) for part in (rooms[:_TOP_ROOMS], rooms[_TOP_ROOMS:]))
+        more = fold("The other dials", bars.room_table(rest)) if rest else None
+        yield "Room", (tag("p", words.ROOM_INTRO), bars.room_table(first), more)
+    if study.together:
+        yield "Together", [tag("p", line) for line in words.together_lines(study)]
+    idle = (tag("p", tag("b", why), f" {', '.join(dials)}") for why, dials in words.idle(study))
+    yield "Idle dials", list(idle)
+
+
+def _driving(dossier: Dossier) -> Iterator[Section]:
+    key = " Dashed gray is before, and blue is after." if len(dossier.dials) > 1 else ""
+    intro = f"The tire alone, before its axle's grip scale and its load.{key}"
+    yield "Tires and engine", (tag("p", intro), _charts(plots.curves(dossier.rigs)))
+
+    last, runs = dossier.verdicts[-1], []
+    red = {maneuver_of(metric) for metric in last.red}
+    for place, name in enumerate(dossier.traces[-1]):
+        values = ", ".join(
+            f"{metric.rpartition('.')[2]} {measured_text(value, None)}"
+            for metric, value in last.metrics.items()
+            if maneuver_of(metric) == name
+        )
+        said = tag("span", last.unfinished.get(name, values), class_="red" if name in red else None)
+        charts = _charts(plots.run([traces[name] for traces in dossier.traces]))
+        runs.append(fold(join(name, said), charts, is_open=name in red or not place))
+    intro = f"Of one that is driven several times, the last run.{key}"
+    yield "Maneuvers", (tag("p", intro), runs)
+
+
+def _charts(charts: Child) -> Html:
+    return tag("div", charts, class_="charts")
