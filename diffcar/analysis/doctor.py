@@ -3,10 +3,8 @@
 import dataclasses
 from collections.abc import Callable
 
-import numpy as np
-
 from diffcar.analysis.difference import Shift, shifts
-from diffcar.analysis.remedies import Change, cures
+from diffcar.analysis.remedies import Change, cures, strays
 from diffcar.analysis.subject import Subject
 from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Symptom, check, runs
 from diffcar.car.model import Car
@@ -34,7 +32,7 @@ class Diagnosis:
 def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """`bands` give the world, and the battery that side effects are measured on."""
     subject = Subject(car, bands.world, runs())
-    checkup = _checkups(subject, subject.row[None])[0]
+    checkup = check(subject.results([{}])[0])
     remedies = {}
     for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
         on_stage(f"Looking for a remedy: {symptom.name}")
@@ -47,9 +45,9 @@ def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _:
 def _ranked(
     subject: Subject, battery: Subject, bands: Bands, symptom: Symptom, changes: list[Change]
 ) -> list[Remedy]:
-    """In the slopes' order, but behind any that leave fewer symptoms, or fewer red bands."""
+    """In the slopes' order, among those that leave the car equally well."""
     rows, limits = subject.copies([{}, *changes]), absolute(bands).bands
-    own, *checkups = _checkups(subject, rows)
+    own, *checkups = map(check, subject.results([{}, *changes]))
     before, *verdicts = (read_verdict(battery.bench, x, limits) for x in battery.values(rows))
 
     def remedy(change: Change, checkup: Checkup, after: Verdict) -> Remedy:
@@ -61,15 +59,8 @@ def _ranked(
             side_effects=sorted(moved, key=lambda s: (s.turns != "red", not s.turns, -s.size_pct)),
         )
 
-    checked = [
-        (change, checkup, after)
-        for change, checkup, after in zip(changes, checkups, verdicts, strict=True)
-        if symptom.name not in (*checkup.found, *checkup.unchecked)
-    ]
-    checked.sort(key=lambda each: (len(each[1].found), len(each[2].red), len(each[2].unfinished)))
+    def harm(change: Change, checkup: Checkup, after: Verdict) -> tuple[int, ...]:
+        return len(checkup.found), len(after.red), -strays(subject, change), len(after.unfinished)
+
+    checked = sorted(zip(changes, checkups, verdicts, strict=True), key=lambda each: harm(*each))
     return [remedy(*each) for each in checked[:MOST_REMEDIES]]
-
-
-def _checkups(subject: Subject, rows: np.ndarray) -> list[Checkup]:
-    columns = subject.bench.columns
-    return [check(dict(zip(columns, row.tolist(), strict=True))) for row in subject.values(rows)]

@@ -2,10 +2,11 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from diffcar.analysis.difference import changed_dials
 from diffcar.analysis.effects import NOISE, Effect, Local
 from diffcar.analysis.jacobian import jacobian
 from diffcar.analysis.subject import Subject
@@ -16,7 +17,7 @@ from diffcar.physics.tick import rig_for
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
-_STRONGEST = 24
+_STRONGEST = 26
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,7 +45,8 @@ def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
     traces = [subject.bench.traces(subject.row) for subject in subjects]
 
     shown = [band.metric for band in verdicts[-1].bands] or last.metrics
-    last.paths = _strongest(last, {name: verdicts[-1].metrics[name] for name in shown})
+    changed = changed_dials(subjects[0].dials, last.dials)
+    last.paths = _strongest(last, {name: verdicts[-1].metrics[name] for name in shown}, changed)
     effects = Local(last).ranked(at_zero=False) if last.paths else {}
     return Dossier(
         dials=[subject.dials for subject in subjects],
@@ -56,15 +58,17 @@ def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
     )
 
 
-def _strongest(subject: Subject, metrics: Mapping[str, float | None]) -> list[str]:
+def _strongest(
+    subject: Subject, metrics: Mapping[str, float | None], changed: Container[str]
+) -> list[str]:
     """The dials that lead the most metrics, in the car's order."""
     known = {name: value for name, value in metrics.items() if value}
     paths = [path for path in subject.paths if subject[path]]
     slopes = np.abs(jacobian(subject, paths)[:, subject.columns(known)] / list(known.values()))
     slopes = np.where(np.isfinite(slopes) & (slopes >= NOISE), slopes, 0)
     shares = slopes / np.maximum(slopes.max(axis=0), NOISE)
-    # Those that a fit moves are the ones that a designer would reach for.
-    weights = [2 if DIALS[split_path(path)[0]].free else 1 for path in paths]
+    # A designer would look for those that changed, and reach for those that a fit moves.
+    weights = [100 if p in changed else 4 if DIALS[split_path(p)[0]].free else 1 for p in paths]
     scores = (shares**2).sum(axis=1) * weights
     least = max(np.sort(scores)[-_STRONGEST], NOISE)
     return list(itertools.compress(paths, scores >= least))

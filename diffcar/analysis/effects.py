@@ -1,6 +1,7 @@
 """Each metric's slopes as percent per percent, checked against real changes."""
 
 import dataclasses
+import itertools
 import math
 
 import numpy as np
@@ -13,6 +14,8 @@ NUDGE_PCT = 2.0
 TOLERANCE = 0.15
 # Percent per percent. Less is rounding error.
 NOISE = 0.001
+# A dial that moves every metric by less than this does nothing that matters.
+_IDLE = 0.005
 # A metric under this, in its own unit, is 0, and has no percentages.
 _LEAST_METRIC = 1e-4
 
@@ -50,7 +53,12 @@ class Local:
         self._allowed = allowed.reshape(2, -1)
         moved = np.tile(values, (len(sides), 1))
         moved[allowed] = subject.measure(subject.copies(sides)[allowed])
-        self._stirs = self.differs(moved, NOISE * NUDGE_PCT).reshape(2, -1).any(axis=0)
+        self._stirs, matters = (
+            self.differs(moved, least * NUDGE_PCT).reshape(2, -1).any(axis=0)
+            for least in (NOISE, _IDLE)
+        )
+        self.idle = list(itertools.compress(paths, ~matters))
+        self.unused = list(itertools.compress(paths, ~self._stirs))
         self._real = self.changes(moved).reshape(2, len(paths), -1)
         slopes = jacobian(subject, paths)[:, subject.columns(self.metrics)]
         secants = np.nan_to_num(self._real[1] - self._real[0]) / (2 * NUDGE_PCT)
@@ -67,12 +75,6 @@ class Local:
             np.abs(own) * least_pct / 100, ~self._kept * _LEAST_METRIC
         )
         return ~(near | (np.isnan(measured) & np.isnan(own))).all(axis=1)
-
-    def idle(self) -> list[str]:
-        """The dials that move no metric, up or down."""
-        return [
-            path for path, stirs in zip(self.subject.paths, self._stirs, strict=True) if not stirs
-        ]
 
     def ranked(self, *, at_zero: bool) -> dict[str, list[Effect]]:
         """For each metric, the dials that move it: those that are 0 in this car, or the others."""

@@ -4,21 +4,25 @@ import numpy as np
 
 from diffcar.analysis.edges import Ray, edges
 from diffcar.analysis.effects import Local
-from diffcar.analysis.reasons import gate, saturation
+from diffcar.analysis.reasons import gate, never_reached, saturation
 
 # A dial starts to act where it has moved a metric by this much.
 _ACTS_PCT = 0.1
 
 
 def inert(local: Local) -> dict[str, str]:
-    subject, idle = local.subject, local.idle()
+    subject, idle = local.subject, local.idle
     gates = {path: gate(subject, path) for path in idle}
 
     def acts(measured: np.ndarray) -> list[str]:
         return ["acts" if moved else "" for moved in local.differs(measured, _ACTS_PCT)]
 
+    def cause(path: str) -> str | None:
+        usual = never_reached(path) if path in local.unused else "it hardly acts at this value"
+        return saturation(subject, path) or usual
+
     rays = edges(subject, [path for path in idle if not gates[path]], acts)
-    found = {path: gates[path] or _reason(saturation(subject, path), *rays[path]) for path in idle}
+    found = {path: gates[path] or _reason(cause(path), *rays[path]) for path in idle}
     return found | dict.fromkeys(subject.off, "it is off")
 
 

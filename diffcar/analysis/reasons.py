@@ -88,6 +88,10 @@ def saturation(subject: Subject, path: str) -> str | None:
         return "gearbox.shift_up_rpm shifts first"
     if path.startswith("assists.") and path != "assists.level" and not subject["assists.level"]:
         return "acts only together with assists.level, which is sim"
+    return None
+
+
+def never_reached(path: str) -> str | None:
     return _by_start(_NEVER_REACHED, path)
 
 

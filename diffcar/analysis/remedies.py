@@ -9,7 +9,7 @@ import numpy as np
 from diffcar.analysis.jacobian import jacobian
 from diffcar.analysis.reasons import gate
 from diffcar.analysis.subject import Subject
-from diffcar.analysis.symptoms import Row, Symptom
+from diffcar.analysis.symptoms import Row, Symptom, check
 from diffcar.base.dial import AXLES
 
 Change = dict[str, float]
@@ -42,17 +42,16 @@ def cures(subject: Subject, symptom: Symptom) -> list[Change]:
     """The most promising first. Where no move is enough alone, the best is kept, and added to."""
     kept: Change = {}
     for _ in range(_MOST_ROUNDS):
-        own = _rows(subject, symptom, [{}])[0]
-        column, sign = symptom.to_lower(own)
+        column, sign = symptom.to_lower(subject.results([{}], symptom.runs)[0])
         moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
         if found := _enough(subject, symptom, moves[:_TRIED]):
             return [kept | change for change in found]
 
         # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
-        rows = _rows(subject, symptom, [move.at(subject, 1) for move in moves])
+        rows = subject.results([move.at(subject, 1) for move in moves], symptom.runs)
         order = np.argsort([sign * row[column] for row in rows], kind="stable")
         healthy = [moves[i] for i in order if _is_cured(symptom, rows[i])]
-        healthy.sort(key=lambda move: -_strays(subject, move))
+        healthy.sort(key=lambda move: -strays(subject, move.ends))
         if found := _enough(subject, symptom, healthy[:_TRIED]):
             return [kept | change for change in found]
         best = moves[order[0]].at(subject, 1)
@@ -80,23 +79,26 @@ def _moves(subject: Subject, column: str, sign: float) -> Iterator[_Move]:
                 yield _Move(ends, sum(gain(*item) for item in ends.items()))
 
 
-def _strays(subject: Subject, move: _Move) -> float:
-    """How many of its dials are at an end of their range, or past it: the likely culprits."""
-    return sum(subject[path] in subject.span(path) for path in move.ends)
+def strays(subject: Subject, change: Change) -> int:
+    """How many of these dials are past their fit ranges, less the rest: is it the culprit?"""
+    return sum(-1 if subject.is_plausible(path, subject[path]) else 1 for path in change)
 
 
 def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
     """For each move that cures: the least of it that reaches the aim, or else the nearest."""
     ladders = [[move.at(subject, share) for share in _LADDER] for move in moves]
-    rows = iter(_rows(subject, symptom, [change for ladder in ladders for change in ladder]))
+    rows = iter(subject.results([change for ladder in ladders for change in ladder]))
     found = []
     for ladder in ladders:
-        steps = [(change, next(rows)) for change in ladder]
-        cured = [(change, symptom.read(row)) for change, row in steps if _is_cured(symptom, row)]
-        met = [change for change, value in cured if symptom.is_met(value)]
-        if met:
-            # Where the symptom is a cliff, the first step past it is too near the edge.
-            found.append(met[:2][-1] if symptom.guide else met[0])
+        steps = [(change, check(next(rows))) for change in ladder]
+        steps = [(change, seen) for change, seen in steps if seen.clears(symptom.name)]
+        fewest = min((len(seen.found) for _, seen in steps), default=0)
+        cured = [(c, seen.readings[symptom.name]) for c, seen in steps if len(seen.found) == fewest]
+        if met := [change for change, value in cured if symptom.is_met(value)]:
+            # A count changes at a cliff, and the first step past it is too near the edge.
+            met = met[symptom.is_count :] or met
+            plausible = (c for c in met if all(subject.is_plausible(*dial) for dial in c.items()))
+            found.append(next(plausible, met[0]))
         elif cured:
             found.append(min(cured, key=lambda step: abs(step[1] - symptom.aim))[0])
     return found
@@ -105,8 +107,3 @@ def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[
 def _is_cured(symptom: Symptom, row: Row) -> bool:
     value = symptom.read(row)
     return math.isfinite(value) and not symptom.shows(value)
-
-
-def _rows(subject: Subject, symptom: Symptom, changes: Sequence[Change]) -> list[Row]:
-    values = subject.values(subject.copies(changes), symptom.runs)
-    return [dict(zip(subject.bench.columns, row.tolist(), strict=True)) for row in values]

@@ -13,7 +13,7 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED, Car
 from diffcar.car.paths import DIALS, entries, from_vector, to_vector
 from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.space import fit_range
+from diffcar.tuning.space import fit_range, plausible_range
 from diffcar.world.model import World
 
 # How near a dial may come to one that it must stay below.
@@ -65,6 +65,10 @@ class Subject:
                 low = max(low, min(self[below] / _ORDER_GAP, self[path]))
         return low, high
 
+    def is_plausible(self, path: str, value: float) -> bool:
+        low, high = plausible_range(path, self.dials) or self.spec(path).valid
+        return low <= value <= high
+
     def size(self, path: str) -> float:
         """What a percent is taken of: the dial's value or, at 0, its fit range's top."""
         return self[path] or self.span(path)[1]
@@ -87,6 +91,13 @@ class Subject:
         if not len(rows):
             return np.zeros((0, len(self.bench.columns)))
         return self.bench.values(rows, only)
+
+    def results(
+        self, changes: Sequence[Mapping[str, float]], only: Only = None
+    ) -> list[dict[str, float]]:
+        """The bench's columns by name, for each changed copy."""
+        values = self.values(self.copies(changes), only)
+        return [dict(zip(self.bench.columns, row.tolist(), strict=True)) for row in values]
 
     def measure(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         """Each row's `metrics`, with NaN for a run that did not finish."""

@@ -123,7 +123,7 @@ SYMPTOMS = (
         limit=1.5,
         aim=1.1,
         guide=("mean_slide", False),
-        hidden_by=("rolls_over", VIBRATES),
+        hidden_by=("will_not_move", "rolls_over", VIBRATES),
     ),
     Symptom(
         name="understeer",
@@ -169,6 +169,9 @@ class Checkup:
     readings: dict[str, float]  # by symptom
     found: list[str]
     unchecked: dict[str, str]  # and why
+
+    def clears(self, name: str) -> bool:
+        return name not in self.found and name not in self.unchecked
 
 
 def check(row: Row) -> Checkup:

@@ -23,7 +23,7 @@ class Together:
 
 
 def together(local: Local) -> list[Together]:
-    subject, idle = local.subject, set(local.idle())
+    subject, idle = local.subject, set(local.idle)
     # So that one metric near a cliff, or near 0, does not speak for all.
     weights = 1 / np.maximum(np.abs(local.percent).max(axis=0, initial=0), 1)
     effects = {

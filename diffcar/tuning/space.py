@@ -288,10 +288,15 @@ def expand(name: str, dials: Dials, *, everything: bool = False) -> list[str]:
 def fit_range(path: str, dials: Dials) -> Bounds:
     """The plausible range of one number, widened to hold its present value."""
     name, index = locate(path, dials)
-    spec, value = DIALS[name], float(dials[name][index])
+    return _holding(plausible_range(path, dials), float(dials[name][index]), DIALS[name])
+
+
+def plausible_range(path: str, dials: Dials) -> Sequence[float] | None:
+    """As the dial declares it, if it does."""
+    name, index = locate(path, dials)
+    spec = DIALS[name]
     scale = np.broadcast_to(math.prod(dials[per] for per in spec.fit_per), dials[name].shape)
-    ends = spec.fit and _round(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
-    return _holding(ends, value, spec)
+    return spec.fit and _round(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
 
 
 def _holding(ends: Sequence[float] | None, value: float, spec: Dial) -> Bounds:

@@ -57,7 +57,7 @@ def index_text(index: float, interval: Interval) -> str:
 def sobol_intro(study: Sensitivity) -> str:
     return (
         "A Sobol index is a dial's share of a metric's variance as all the free dials roam their "
-        f"fit ranges, with its 95% interval from {study.samples} samples. More narrow it."
+        f"fit ranges, with its 95% interval from {study.samples} samples. More samples narrow it."
     )
 
 

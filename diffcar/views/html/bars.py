@@ -76,7 +76,7 @@ def room_table(rooms: Mapping[str, Room]) -> Html:
         shares = (1 + (end - room.value) / abs(room.value or 1) for end in (room.low, room.high))
         low, high = (_ROOM(min(max(share, _ROOM.low), _ROOM.high)) for share in shares)
         own = tag("path", d=f"M{_ROOM(1)} 0V{_HEIGHT}", class_="whisker")
-        bar = _bar(_span(low, high, "band"), own) if room.value else ""
+        bar = _bar(_span(low, high, "band"), own, style="bar short") if room.value else ""
         below, above = room_cells(room)
         rows.append([path, f"{room.value:g}", below, bar, above])
     return grid(["dial", "value", "down to", "−100% to +100%", "up to"], rows, (1, 2))
@@ -86,6 +86,6 @@ def _span(start: float, end: float, style: str) -> Html:
     return tag("rect", x=start, y=2, width=max(end - start, 2), height=_HEIGHT - 4, class_=style)
 
 
-def _bar(*marks: Child) -> Html:
+def _bar(*marks: Child, style: str = "bar") -> Html:
     track = tag("path", d=f"M0 {_MIDDLE}H{_WIDTH}", class_="rule")
-    return tag("svg", track, marks, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", class_="bar")
+    return tag("svg", track, marks, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", class_=style)

@@ -11,6 +11,8 @@ from diffcar.views.html.markup import Html, tag
 _WIDTH, _HEIGHT = 280, 170
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 12, 8, 36
 _MOST_POINTS = 600
+# Of an axis, so that rounding error does not fill a chart.
+_LEAST_SIZE = 0.05
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Axis:
         return round(self.start + share * (self.end - self.start), 1)
 
     def ticks(self, whole: bool = False) -> list[float]:
-        rough = (self.high - self.low) / 5
+        rough = (self.high - self.low) / 6
         unit = 10.0 ** math.floor(math.log10(rough))
         step = max(next(unit * n for n in (1, 2, 5, 10) if unit * n >= rough), float(whole))
         first, last = math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9)
@@ -50,7 +52,7 @@ def chart(
     wide, tall = _WIDTH - _LEFT - _RIGHT, _HEIGHT - _TOP - _BOTTOM
     x_size, y_size = np.ptp(xs) or 1.0, 1.1 * np.ptp(ys) or 1.0
     if to_scale:
-        x_size = max(1.1 * x_size, y_size * wide / tall)
+        x_size = max(1.1 * x_size, y_size * wide / tall, 1.0)
         y_size = x_size * tall / wide
     x = Axis(*_around(xs, x_size), _LEFT, _LEFT + wide)
     y = Axis(*_around(ys, y_size), _TOP + tall, _TOP)
@@ -81,7 +83,7 @@ def _finite(line: Line) -> Line:
 
 def _around(values: np.ndarray, size: float) -> tuple[float, float]:
     middle = float(values.min() + values.max()) / 2
-    size = max(size, 1e-6 * abs(middle))
+    size = max(size, 0.02 * abs(middle), _LEAST_SIZE)
     return middle - size / 2, middle + size / 2
 
 

@@ -15,7 +15,7 @@ Trace = Mapping[str, np.ndarray]
 
 # Each column's title, and the least swing that is worth a chart.
 _SIGNALS = {
-    "speed_m_per_s": ("Speed, km/h", 0.3),
+    "speed_m_per_s": ("Speed, km/h", 0),
     "longitudinal_g": ("Forward acceleration, g", 0.1),
     "lateral_g": ("Side acceleration, g", 0.05),
     "steer_angle_deg": ("Steering angle, °", 0.5),
@@ -25,7 +25,8 @@ _SIGNALS = {
     "z_m": ("Height, m", 0.04),
     "pitch_deg": ("Pitch, °", 3),
 }
-_POINTS = np.linspace(1e-6, 1, 200)
+_POINTS = np.linspace(0, 1, 200)
+_CRAWL_M_PER_S = 1.0
 
 
 def _styles(count: int) -> Sequence[str]:
@@ -38,7 +39,7 @@ def curves(rigs: Sequence[Rig]) -> Iterator[Html]:
         return [Line(x(rig), np.asarray(y(rig, x(rig)), float), style) for rig, style in styled]
 
     def grip(curve: Curve, slip: np.ndarray) -> np.ndarray:
-        peaks = slip / curve.peak_slip
+        peaks = np.maximum(slip, 1e-6) / curve.peak_slip
         return np.asarray(curve.secant(peaks, 1 / peaks) * peaks * curve.peak_grip)
 
     def rpm(rig: Rig) -> np.ndarray:
@@ -57,6 +58,11 @@ def curves(rigs: Sequence[Rig]) -> Iterator[Html]:
 
 def run(traces: Sequence[Trace]) -> Iterator[Html]:
     """The path from above, and each signal that moves."""
+    # At a crawl, the direction of travel is only noise.
+    traces = [
+        {**t, "sideslip_deg": np.where(t["speed_m_per_s"] > _CRAWL_M_PER_S, t["sideslip_deg"], 0)}
+        for t in traces
+    ]
 
     def lines(x: str, y: str, scale: float = 1) -> list[Line]:
         styled = zip(traces, _styles(len(traces)), strict=True)
@@ -64,7 +70,8 @@ def run(traces: Sequence[Trace]) -> Iterator[Html]:
 
     yield chart("Path from above, m", "m; the dot is the start", lines("x_m", "y_m"), to_scale=True)
     for name, (title, least) in _SIGNALS.items():
-        if any(np.ptp(np.nan_to_num(trace[name])) >= least for trace in traces):
+        # The first row is from before the pilot's first input.
+        if any(len(t[name]) > 1 and np.ptp(np.nan_to_num(t[name][1:])) >= least for t in traces):
             scale = 3.6 if name == "speed_m_per_s" else 1
             yield chart(title, "time, s", lines("time_s", name, scale))
 

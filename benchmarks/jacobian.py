@@ -1,0 +1,49 @@
+"""The time of the battery's whole Jacobian once compiled, and how far its slopes hold.
+
+python -m benchmarks.jacobian [--cars hatch ...]
+
+It exits 1 if a tuned car's Jacobian takes over 2 s.
+"""
+
+import argparse
+import sys
+import timeit
+
+import diffcar
+from benchmarks.sampling import FLEET
+from diffcar.analysis.effects import Local
+from diffcar.analysis.jacobian import jacobian
+from diffcar.analysis.subject import Subject
+from diffcar.runtime import cache
+
+ALLOWED_S = 2.0
+_TURNS = 3
+
+
+def _row(name: str) -> float:
+    bands = diffcar.load_bands(name)
+    subject = Subject(diffcar.load_car(f"{name}-tuned"), bands.world, bands.maneuvers)
+    top = [e for effects in Local(subject).ranked(at_zero=False).values() for e in effects[:5]]
+    moved = subject.copies([{}, *({path: 0.99 * subject[path]} for path in subject.paths)])
+    ours, plain = (
+        min(timeit.repeat(work, number=1, repeat=_TURNS))
+        for work in (lambda: jacobian(subject, subject.paths), lambda: subject.values(moved))
+    )
+    size = f"{len(subject.metrics)} × {len(subject.paths)}"
+    linear = f"{sum(effect.linear for effect in top)} of {len(top)}"
+    print(f"| {name} | {size} | {ours:.2f} | {plain:.2f} | {ours / plain:.2f} | {linear} |")
+    return ours
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cars", nargs="+", default=FLEET)
+    names = parser.parse_args().cars
+    cache.use_folder(cache.default_folder())
+    print("| Car | Metrics × dials | Jacobian, s | By differences, s | Ratio | Top five linear |")
+    print("|---|---|---|---|---|---|")
+    sys.exit(int(max(map(_row, names)) > ALLOWED_S))
+
+
+if __name__ == "__main__":
+    main()

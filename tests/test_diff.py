@@ -1,0 +1,48 @@
+"""`diffcar diff`."""
+
+import json
+
+from pytest import approx
+
+import diffcar
+from diffcar import load_car, set_dials
+from diffcar.analysis.difference import changed_dials
+from diffcar.car.build import plain_dials
+from validation.driving import scaled
+
+
+def test_a_quarter_more_brake_shows_as_a_fifth_less_distance(cli, reference):
+    car = set_dials(reference, {"brakes.torque_nm": 1500, "tire.rolling_resistance": 0})
+    diffcar.save_car(car, "a.toml")
+    other = set_dials(scaled(car, "brakes.torque_nm", 1.25), {"assists.level": "sport"})
+    diffcar.save_car(other, "b.toml")
+    command = ["diff", "a.toml", "b.toml", "--only", "brake", "--only", "drop"]
+    found = json.loads(cli(*command, "--json")[1])
+    assert found["changed"] == {"brakes.torque_nm": [1500, 1875], "assists.level": [0, 0.5]}
+    assert [shift["metric"] for shift in found["moved"]] == ["brake.distance_m"]
+    assert found["moved"][0]["percent"] == approx(-20, abs=0.5)
+    status, out, _ = cli(*command)
+    assert status == 0
+    assert "sport" in out
+    assert "2 of 3 metrics are the same" in out
+
+
+def test_diff_sets_dials_on_the_second_car_and_the_world_for_both(cli):
+    command = ["diff", "hatch", "hatch", "--only", "brake", "--json", "--set"]
+    found = json.loads(cli(*command, "brakes.torque_nm=4400")[1])
+    assert found["changed"] == {"brakes.torque_nm": [2400, 4400]}
+    assert found["moved"][0]["turns"] == "green"
+    icy = json.loads(cli(*command, "world.friction=0.4")[1])
+    assert icy["changed"] == {}
+    assert icy["moved"] == []
+    assert icy["before"]["metrics"]["brake.distance_m"] > (100 / 3.6) ** 2 / (2 * 0.45 * 9.81)
+    assert "two cars" in cli("diff", "hatch", "hatch", "hatch")[2]
+
+
+def test_lists_of_other_lengths_differ_whole():
+    car = load_car("hatch")
+    other = set_dials(car, {"gearbox.ratios": [3.0, 1.0], "tire.grip_scale.rear": 2})
+    assert changed_dials(plain_dials(car), plain_dials(other)) == {
+        "tire.grip_scale.rear": (1, 2),
+        "gearbox.ratios": ([3.6, 2.1, 1.4, 1.05, 0.85], [3, 1]),
+    }

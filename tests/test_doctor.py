@@ -1,0 +1,95 @@
+"""Cars spoiled on purpose, by the causes that each symptom is known to have."""
+
+import json
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import diffcar
+from diffcar.analysis.subject import Subject
+from diffcar.analysis.symptoms import SYMPTOMS, check, runs
+
+DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
+SPOILED = [
+    ("floaty", DAMPERS.format(500)),
+    ("floaty", "suspension.spring_n_per_m=130000"),
+    ("rolls_over", "chassis.com_height_m=1"),
+    ("understeer", "tire.grip_scale.front=0.65"),
+    ("understeer", "steering.fast_lock_deg=1"),
+    ("oversteer", "tire.grip_scale.rear=0.65"),
+    ("twitchy", "steering.input_rate_per_s=500"),
+    ("twitchy", "steering.fast_lock_deg=32"),
+    ("sticks_to_walls", "collision.friction=1.5 collision.glance_strength=0"),
+    ("vibrates_at_rest", "suspension.spring_n_per_m=2e6"),
+    ("vibrates_at_rest", DAMPERS.format(1e5)),
+    ("will_not_move", "engine.peak_torque_nm=0"),
+    ("will_not_move", "gearbox.final_drive=0.3"),
+    ("hunts_between_gears", "gearbox.shift_down_rpm=5000 gearbox.shift_margin_share=0"),
+]
+
+
+def examine(cli, changes, *more, car="hatch-tuned"):
+    return cli("doctor", car, *(f"--set={change}" for change in changes), *more)
+
+
+def test_every_symptom_has_a_spoiled_car():
+    assert {name for name, _ in SPOILED} == {symptom.name for symptom in SYMPTOMS}
+
+
+@pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
+def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
+    status, out, _ = examine(cli, spoil.split(), "--json")
+    found = json.loads(out)
+    assert (status, found["symptoms"]) == (1, [symptom])
+    changed = found["remedies"][symptom][0]["changed"]
+    spoiled = tuple(change.partition("=")[0] for change in spoil.split())
+    assert all(path.startswith(spoiled) for path in changed)
+
+    cure = [f"{path}={new}" for path, (_, new) in changed.items()]
+    status, out, _ = examine(cli, [*spoil.split(), *cure], "--json")
+    assert (status, json.loads(out)["symptoms"], json.loads(out)["unchecked"]) == (0, [], {})
+
+
+@pytest.mark.parametrize("name", ["hatch", "coupe", "pickup", "cop", "offroader", "chase"])
+def test_a_tuned_road_car_gets_no_false_alarm(cli, name):
+    status, out, _ = examine(cli, [], car=f"{name}-tuned")
+    assert status == 0
+    assert "No symptoms." in out
+    assert "not checked" not in out
+
+
+def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(cli):
+    out = examine(cli, ["chassis.com_height_m=1"])[1]
+    assert "rolls_over hides it" in out
+    assert "Side effects:" in out
+    remedy = json.loads(examine(cli, ["chassis.com_height_m=1"], "--json")[1])["remedies"]
+    remedy = remedy["rolls_over"][0]
+    flag = f"chassis.com_height_m={remedy['changed']['chassis.com_height_m'][1]:g}"
+    assert f"1. --set {flag}\n" in out
+
+    tall = diffcar.set_dials(diffcar.load_car("hatch-tuned"), {"chassis.com_height_m": 1})
+    diffcar.save_car(tall, "tall.toml", like="hatch")
+    moved = json.loads(cli("diff", "tall.toml", "tall.toml", "--set", flag, "--json")[1])["moved"]
+    large = [x for x in moved if x["turns"] or x["percent"] is None or abs(x["percent"]) >= 5]
+    assert len(large) > 5
+    assert {x["metric"] for x in remedy["side_effects"]} == {x["metric"] for x in large}
+
+
+def test_a_fault_of_the_world_gets_no_made_up_remedy(cli):
+    # No tire in the fit ranges climbs this.
+    status, out, _ = examine(cli, ["world.friction=0.05", "world.grade_pct=30"])
+    assert status == 1
+    assert "None was found" in out.partition("Remedies for will_not_move")[2].split("Remedies")[0]
+
+
+def test_the_bounce_is_that_of_a_damped_spring(reference):
+    subject = Subject(reference, diffcar.World(), runs())
+    spring, mass = subject["suspension.spring_n_per_m.front"], subject["chassis.mass_kg"] / 4
+    for ratio, floats in ((0.15, True), (0.4, False)):
+        damping = 2 * ratio * np.sqrt(spring * mass)
+        change = {path: damping for path in subject.paths if "_ns_per_m." in path}
+        checkup = check(subject.results([change])[0])
+        overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
+        assert checkup.readings["floaty"] == approx(overshoot, abs=3)
+        assert ("floaty" in checkup.found) == floats
