@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,9 @@ from diffcar.runtime import cache
 from validation.driving import reference_car
 
 DATA = Path(__file__).parent / "data"
+
+# As the command line does, because tracing makes millions of small objects.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import diffcar
+from diffcar.analysis.remedies import cures
 from diffcar.analysis.subject import Subject
 from diffcar.analysis.symptoms import SYMPTOMS, check, runs
 
@@ -76,11 +77,19 @@ def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(c
     assert {x["metric"] for x in remedy["side_effects"]} == {x["metric"] for x in large}
 
 
-def test_a_fault_of_the_world_gets_no_made_up_remedy(cli):
+def test_a_fault_of_the_world_gets_no_made_up_remedy():
     # No tire in the fit ranges climbs this.
-    status, out, _ = examine(cli, ["world.friction=0.05", "world.grade_pct=30"])
-    assert status == 1
-    assert "None was found" in out.partition("Remedies for will_not_move")[2].split("Remedies")[0]
+    world, stuck = diffcar.World(friction=0.05, grade_pct=30), SYMPTOMS[0]
+    subject = Subject(diffcar.load_car("hatch"), world, runs())
+    assert stuck.name in check(subject.results([{}])[0]).found
+    assert cures(subject, stuck) == []
+
+
+def test_faults_that_each_stop_the_car_get_one_remedy(cli):
+    spoil = ["engine.peak_torque_nm=4", "gearbox.efficiency=0.1", "gearbox.final_drive=0.3"]
+    remedy = json.loads(examine(cli, spoil, "--json")[1])["remedies"]["will_not_move"][0]
+    assert len(remedy["changed"]) > 1
+    assert remedy["reading"] < 3
 
 
 def test_the_bounce_is_that_of_a_damped_spring(reference):

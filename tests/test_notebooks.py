@@ -13,10 +13,12 @@ import diffcar
 FOLDER = Path(__file__).parents[1] / "notebooks"
 START = """
 %reset -f
+import gc
+gc.set_threshold(200_000)
 from diffcar.runtime import cache
 cache.use_folder(cache.default_folder())
 cache.MAX_ENTRIES = 1000
-del cache
+del cache, gc
 """
 CHECKS = {
     "fit-a-car": """

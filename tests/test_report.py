@@ -92,7 +92,8 @@ def test_it_opens_offline_and_a_name_stays_text(cli, files, opened, command, mor
     speed = brake.locator("figure", has_text="Speed").locator("polyline").first.bounding_box()
     assert min(speed["width"], speed["height"]) > 80
     launch = page.locator(".heat tr", has_text="launch.time_s")
-    assert launch.locator("td[title^='engine.peak_torque_nm']").inner_text().startswith("-0.")
+    # Time goes about as one over torque.
+    assert -1.2 < float(launch.locator("td[title^='engine.peak_torque_nm']").inner_text()) < -0.7
 
 
 def test_a_dot_lies_on_its_band_only_if_it_is_green(cli, files, opened):
@@ -131,8 +132,16 @@ def test_the_traces_are_the_runs_that_were_measured():
     assert set(traces) == set(names)
     assert traces["launch"]["time_s"][-1] == approx(metrics["launch.time_s"], abs=0.03)
     assert traces["launch"]["speed_m_per_s"][-1] == approx(100 / 3.6, abs=0.1)
-    assert np.ptp(traces["brake"]["x_m"]) == approx(metrics["brake.distance_m"], abs=0.1)
+    stop_m = np.trapezoid(traces["brake"]["speed_m_per_s"], traces["brake"]["time_s"])
+    assert stop_m == approx(metrics["brake.distance_m"], abs=0.05)
     assert traces["skidpad"]["lateral_g"].max() == approx(metrics["skidpad.lateral_g"], abs=0.02)
+
+    # The curves pass through the dials of cars/hatch.toml.
+    curves = found.curves[0]
+    assert curves["slip_angle_deg"][curves["side_grip"].argmax()] == approx(8, abs=0.25)
+    assert curves["forward_grip"][[0, 20, -1]] == approx([0, 1, 0.8], abs=0.001)
+    assert curves["torque_nm"].max() == approx(150 * 0.88, rel=0.002)
+    assert curves["power_kw"][-1] == approx(150 * 0.88 * 0.94 * 6300 * np.pi / 30_000, rel=0.002)
 
 
 def test_a_chart_keeps_a_spike_and_drops_what_is_no_number():

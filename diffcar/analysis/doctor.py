@@ -60,7 +60,7 @@ def _ranked(
         )
 
     def harm(change: Change, checkup: Checkup, after: Verdict) -> tuple[int, ...]:
-        return len(checkup.found), len(after.red), -strays(subject, change), len(after.unfinished)
+        return len(checkup.found), -strays(subject, change), len(after.red), len(after.unfinished)
 
     checked = sorted(zip(changes, checkups, verdicts, strict=True), key=lambda each: harm(*each))
     return [remedy(*each) for each in checked[:MOST_REMEDIES]]

@@ -4,16 +4,16 @@ import dataclasses
 import itertools
 from collections.abc import Container, Iterable, Mapping, Sequence
 
+import jax
 import numpy as np
 
+from diffcar.analysis.characteristics import characteristics
 from diffcar.analysis.difference import changed_dials
 from diffcar.analysis.effects import NOISE, Effect, Local
 from diffcar.analysis.jacobian import jacobian
 from diffcar.analysis.subject import Subject
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, split_path
-from diffcar.physics.rig import Rig
-from diffcar.physics.tick import rig_for
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
@@ -25,7 +25,7 @@ class Dossier:
     """The lists have an entry for each car. The effects are the last car's."""
 
     dials: list[dict[str, np.ndarray]]
-    rigs: list[Rig]
+    curves: list[dict[str, np.ndarray]]
     verdicts: list[Verdict]
     traces: list[dict[str, dict[str, np.ndarray]]]  # by maneuver and column
     effects: dict[str, list[Effect]]  # of the banded metrics, or without bands of all
@@ -50,7 +50,7 @@ def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
     effects = Local(last).ranked(at_zero=False) if last.paths else {}
     return Dossier(
         dials=[subject.dials for subject in subjects],
-        rigs=[rig_for(car, bands.world) for car, bands in cars],
+        curves=[jax.device_get(characteristics(car)) for car, _ in cars],
         verdicts=verdicts,
         traces=traces,
         effects={name: effects[name] for name in shown if name in effects},

@@ -44,7 +44,9 @@ def cures(subject: Subject, symptom: Symptom) -> list[Change]:
     for _ in range(_MOST_ROUNDS):
         column, sign = symptom.to_lower(subject.results([{}], symptom.runs)[0])
         moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
-        if found := _enough(subject, symptom, moves[:_TRIED]):
+        # A dial that is far out may have saturated, and have no slope.
+        suspects = [move for move in moves[_TRIED:] if strays(subject, move.ends)]
+        if found := _enough(subject, symptom, moves[:_TRIED] + suspects[:_TRIED]):
             return [kept | change for change in found]
 
         # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
@@ -80,8 +82,8 @@ def _moves(subject: Subject, column: str, sign: float) -> Iterator[_Move]:
 
 
 def strays(subject: Subject, change: Change) -> int:
-    """How many of these dials are past their fit ranges, less the rest: is it the culprit?"""
-    return sum(-1 if subject.is_plausible(path, subject[path]) else 1 for path in change)
+    """How many dials these are, if each is past its fit range, and so a likely culprit."""
+    return 0 if any(subject.is_plausible(path, subject[path]) for path in change) else len(change)
 
 
 def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:

@@ -152,7 +152,7 @@ SYMPTOMS = (
     ),
     Symptom(
         name="hunts_between_gears",
-        wording="on a hill at steady throttle, its shifts in 8 s number {:.0f}",
+        wording="gear changes in 8 s on a hill, at a steady throttle: {:.0f}",
         runs=("climb",),
         metric="shifts",
         is_count=True,

@@ -141,7 +141,7 @@ def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
 def _driving(dossier: Dossier) -> Iterator[Section]:
     key = " Dashed gray is before, and blue is after." if len(dossier.dials) > 1 else ""
     intro = f"The tire alone, before its axle's grip scale and its load.{key}"
-    yield "Tires and engine", (tag("p", intro), _charts(plots.curves(dossier.rigs)))
+    yield "Tires and engine", (tag("p", intro), _charts(plots.curves(dossier.curves)))
 
     last, runs = dossier.verdicts[-1], []
     red = {maneuver_of(metric) for metric in last.red}

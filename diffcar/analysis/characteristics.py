@@ -1,0 +1,35 @@
+"""A car's tire and torque curves, as the step uses them."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.car.model import Car
+from diffcar.physics.curves import Curve
+from diffcar.physics.tick import rig_for
+from diffcar.world.model import World
+
+_POINTS = 200
+_MOST_SLIP_DEG = 45.0
+
+
+@jax.jit
+def characteristics(car: Car) -> dict[str, Array]:
+    rig, along = rig_for(car, World()), jnp.linspace(0, 1, _POINTS)
+    speed = jnp.linspace(rig.engine.idle_rad_per_s, rig.engine.redline_rad_per_s, _POINTS)
+    torque = rig.engine.torque_nm(speed)
+    return {
+        "slip_angle_deg": _MOST_SLIP_DEG * along,
+        "side_grip": _grip(rig.tire.lateral, jnp.tan(jnp.radians(_MOST_SLIP_DEG * along))),
+        "slip_ratio": along,
+        "forward_grip": _grip(rig.tire.longitudinal, along),
+        "rpm": speed / RAD_PER_S_PER_RPM,
+        "torque_nm": torque,
+        "power_kw": torque * speed / 1000,
+    }
+
+
+def _grip(curve: Curve, slip: Array) -> Array:
+    peaks = jnp.maximum(slip, 1e-6) / curve.peak_slip
+    return curve.secant(peaks, 1 / peaks) * peaks * curve.peak_grip
