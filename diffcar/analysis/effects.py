@@ -54,7 +54,7 @@ class Local:
         moved = np.tile(values, (len(sides), 1))
         moved[allowed] = subject.measure(subject.copies(sides)[allowed])
         self._stirs, matters = (
-            self.differs(moved, least * NUDGE_PCT).reshape(2, -1).any(axis=0)
+            np.logical_or(*self.differs(moved, least * NUDGE_PCT).reshape(2, -1))
             for least in (NOISE, _IDLE)
         )
         self.idle = list(itertools.compress(paths, ~matters))

@@ -33,7 +33,7 @@ class _Move:
         def value(start: float, end: float) -> float:
             by_ratio = start > 0 and end > 0
             x = start * (end / start) ** share if by_ratio else start + share * (end - start)
-            return float(np.clip(float(f"{x:.{_DIGITS}g}"), *sorted((start, end))))
+            return min(max(float(f"{x:.{_DIGITS}g}"), min(start, end)), max(start, end))
 
         return {path: value(subject[path], end) for path, end in self.ends.items()}
 

@@ -1,7 +1,7 @@
 """The report: one page about a car, or about two."""
 
 from collections.abc import Iterator, Sequence
-from importlib import resources
+from pathlib import Path
 
 from diffcar.analysis.difference import changed_dials
 from diffcar.analysis.dossier import Dossier
@@ -40,7 +40,7 @@ def page(
         *(_study(study, dossier) if study else ()),
         *_driving(dossier),
     ]
-    style = resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
     head = (
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
