@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 import pytest
 
+from diffcar.battery import programs
 from diffcar.cli.main import dispatch
 from diffcar.runtime import cache
 from validation.driving import reference_car
@@ -36,6 +37,13 @@ def reference():
 def float64():
     with jax.enable_x64(True):
         yield
+
+
+@pytest.fixture
+def unjoined(monkeypatch):
+    """For programs that few tests use: joining their kernels costs more time than it saves."""
+    usual = programs._program
+    monkeypatch.setattr(programs, "_program", lambda work, _, foreign: usual(work, False, foreign))
 
 
 @pytest.fixture

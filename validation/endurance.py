@@ -7,8 +7,10 @@ with the collisions then checks every tick.
 """
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -74,6 +76,12 @@ class _Wish(eqx.Module):
         return dataclasses.replace(self.inputs, steer=steer)
 
 
+# These drives are long enough to be worth optimizing, even where XLA's flags say not to.
+@functools.partial(jax.jit, compiler_options={"xla_backend_optimization_level": 1})
+def _one_second(car: Car, world: World, state: State, driver: _Wish) -> tuple[State, Any]:
+    return diffcar.rollout(car, world, state, driver, round(world.tick_hz))
+
+
 def random_drive(car: Car, world: World, state: State, seconds: int, seed: int) -> Trace:
     """For this long, or until the car is trapped."""
     random, stretches, slow, backing = np.random.default_rng(seed), [], 0, 0
@@ -92,7 +100,7 @@ def random_drive(car: Car, world: World, state: State, seconds: int, seed: int) 
             if there or slow == 2 or random.random() < 0.05:
                 goal = random.uniform(-1.1 * HALF_M, 1.1 * HALF_M, 2)
         driver = _Wish(Inputs(selector="R" if backing else "D", **wish), floats(goal))
-        state, trace = diffcar.rollout(car, world, state, driver, round(world.tick_hz))
+        state, trace = _one_second(car, world, state, driver)
         stretches.append(jax.device_get(trace))
         places = [(s["x_m"][-1], s["y_m"][-1]) for s in stretches[-_TRAPPED_S:]]
         if len(places) == _TRAPPED_S and np.ptp(places, axis=0).max() < _TRAPPED_M:

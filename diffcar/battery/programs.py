@@ -100,7 +100,9 @@ class Driver:
         """Start to compile, in the background."""
         if slopes not in self._calls:
             shapes = [(DIRECTIONS + 1, n) if slopes else (n, BATCH) for n in self._sizes]
-            self._calls[slopes] = self._bind(_slopes if slopes else _values, shapes, self.plain)
+            # The doctor's runs are too few to pay for the longer compile.
+            joined = self.plain and not isinstance(self.maneuver, CHECKUPS)
+            self._calls[slopes] = self._bind(_slopes if slopes else _values, shapes, joined)
 
     def prepare_trace(self) -> Bound:
         self._tracing = self._tracing or self._bind(_trace, [(n,) for n in self._sizes], False)

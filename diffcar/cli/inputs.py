@@ -25,7 +25,7 @@ class Given:
     flags: Sequence[str]
 
     def files(self) -> Iterator[tuple[str, Path | None]]:
-        """Each with its role."""
+        """Each with its role, the car's first."""
         yield from (("car", self.car_path), ("bands", self.bands_path))
         yield from (("plugin", path) for path in self.plugins)
         yield from files_of(self.bands_path) if self.bands_path else ()
