@@ -14,9 +14,10 @@ from playwright.sync_api import sync_playwright
 from diffcar.cli.main import dispatch
 
 PICTURE = Path(__file__).with_name("fit.png")
-# The report's bands, with the fit's course and one maneuver beside them.
+# The report's bands, with the fit's course and the car's curves beside them.
 _LAYOUT = """
-body { display: grid; grid-template-columns: 880px 300px; max-width: none; padding: 8px 20px; }
+body { display: grid; grid-template-columns: 920px 300px; max-width: none; padding: 8px 20px; }
+body { grid-template-rows: auto auto auto 1fr; }
 h1, .tally, #bands { grid-column: 1; }
 nav, section, p, #bands details { display: none; }
 .tally, #bands, #bands p, #course-of-the-fit, #tires-and-engine { display: block; }
@@ -27,6 +28,7 @@ nav, section, p, #bands details { display: none; }
 #course-of-the-fit figure:nth-child(n + 2), #tires-and-engine figure:nth-child(even) {
     display: none;
 }
+.charts { gap: 24px; margin: 12px 0; }
 """
 
 
@@ -37,7 +39,7 @@ def main() -> None:
             sys.exit("The fit did not end green.")
         with sync_playwright() as driver:
             browser = driver.chromium.launch(executable_path=chromium)
-            page = browser.new_page(viewport={"width": 1220, "height": 600})
+            page = browser.new_page(viewport={"width": 1260, "height": 600})
             page.goto(Path("fit.html").resolve().as_uri())
             page.add_style_tag(content=_LAYOUT)
             page.screenshot(path=PICTURE, full_page=True)
