@@ -10,6 +10,7 @@ import diffcar
 from diffcar.analysis.remedies import cures
 from diffcar.analysis.subject import Subject
 from diffcar.analysis.symptoms import SYMPTOMS, check, runs
+from diffcar.cli.inputs import read_given
 
 DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
 SPOILED = [
@@ -50,6 +51,14 @@ def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
     cure = [f"{path}={new}" for path, (_, new) in changed.items()]
     status, out, _ = examine(cli, [*spoil.split(), *cure], "--json")
     assert (status, json.loads(out)["symptoms"], json.loads(out)["unchecked"]) == (0, [], {})
+
+
+@pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
+def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
+    given = read_given("hatch-tuned", None, spoil.split(), [], own_bands=True)
+    subject, mass = Subject(given.car, given.bands.world, runs()), "chassis.mass_kg"
+    nudged = [{mass: subject[mass] * (1 + 1e-6 * n)} for n in range(16)]
+    assert [check(row).found for row in subject.results(nudged)] == [[symptom]] * 16
 
 
 @pytest.mark.parametrize("name", ["hatch", "coupe", "pickup", "cop", "offroader", "chase"])

@@ -123,7 +123,7 @@ SYMPTOMS = (
         limit=1.5,
         aim=1.1,
         guide=("mean_slide", False),
-        hidden_by=("will_not_move", "rolls_over", VIBRATES),
+        hidden_by=("will_not_move", "rolls_over"),
     ),
     Symptom(
         name="understeer",
@@ -132,7 +132,7 @@ SYMPTOMS = (
         metric="grip_used",
         limit=0.72,
         aim=0.85,
-        hidden_by=("will_not_move", "rolls_over", "oversteer", VIBRATES),
+        hidden_by=("will_not_move", "rolls_over", "oversteer"),
     ),
     Symptom(
         name="twitchy",
@@ -178,7 +178,8 @@ def check(row: Row) -> Checkup:
     checkup = Checkup({symptom.name: symptom.read(row) for symptom in SYMPTOMS}, [], {})
     for symptom in SYMPTOMS:
         name, value = symptom.name, checkup.readings[symptom.name]
-        if hiding := [other for other in symptom.hidden_by if other in checkup.found]:
+        # A car that shakes is chaotic, and any later reading of it is luck.
+        if hiding := [other for other in checkup.found if other in (VIBRATES, *symptom.hidden_by)]:
             checkup.unchecked[name] = f"{hiding[0]} hides it"
         elif symptom.shows(value) or (math.isnan(value) and name == VIBRATES):
             checkup.found.append(name)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.analysis.dossier import dossier
+from diffcar.base.errors import InputError
 from diffcar.car.model import Car
 from diffcar.cli.common import Output, check_output
 from diffcar.formats.files import writing
@@ -14,9 +15,12 @@ from diffcar.views.html.report import page
 
 def check_report(path: Path | None, files: Iterable[tuple[str, Path | None]]) -> None:
     """Before the work begins."""
-    if path is not None:
-        for role, file in files:
-            check_output(path, {role: file}, "--report")
+    if path is None:
+        return
+    for role, file in files:
+        check_output(path, {role: file}, "--report")
+    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report {path} exists, and is no page. Choose a name ending in .html.")
 
 
 def write_report(
