@@ -106,6 +106,20 @@ def test_a_dial_behind_a_switch_gets_its_slope_once_that_is_on(reference):
         assert slopes["profile.brake_scale"][column] / meters == approx(expected, abs=0.02)
 
 
+def test_moving_dials_in_groups_loses_no_slope():
+    bands = diffcar.load_bands("hatch")
+    runs = {name: bands.maneuvers[name] for name in ("brake", "jturn", "drop", "jump", "wall")}
+    subject = Subject(diffcar.load_car("hatch-tuned"), bands.world, runs)
+    paths = [path for path in subject.paths if subject.allows(path, subject[path] * 1.01 + 0.01)]
+    ahead = subject.copies([{path: subject[path] + subject.size(path)} for path in paths])
+    steps, bench = ahead - subject.row, subject.bench
+    expected = bench.slopes(subject.row, steps, ["brake", "jturn", "drop"])
+    values = bench.values(np.vstack([subject.row, subject.row + 0.01 * steps]), ["jump", "wall"])
+    expected += (values[1:] - values[0]) / 0.01
+    assert len(paths) > 140
+    assert jacobian(subject, paths) == approx(expected, rel=1e-3, abs=2e-3)
+
+
 def ishigami(points):
     x, y, z = (2 * points.T - 1) * np.pi
     return (np.sin(x) + 7 * np.sin(y) ** 2 + 0.1 * z**4 * np.sin(x))[:, None]
