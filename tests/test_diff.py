@@ -36,6 +36,7 @@ def test_diff_sets_dials_on_the_second_car_and_the_world_for_both(cli):
     assert icy["changed"] == {}
     assert icy["moved"] == []
     assert icy["before"]["metrics"]["brake.distance_m"] > (100 / 3.6) ** 2 / (2 * 0.45 * 9.81)
+    assert "apply to both cars" in cli(*command[:5], "--set", "world.friction=0.4")[1]
     assert "two cars" in cli("diff", "hatch", "hatch", "hatch")[2]
 
 

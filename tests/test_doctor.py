@@ -1,6 +1,7 @@
 """Cars spoiled on purpose, by the causes that each symptom is known to have."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ SPOILED = [
     ("rolls_over", "chassis.com_height_m=1"),
     ("understeer", "tire.grip_scale.front=0.65"),
     ("understeer", "steering.fast_lock_deg=1"),
+    ("understeer", "steering.lock_deg=3"),
     ("oversteer", "tire.grip_scale.rear=0.65"),
     ("twitchy", "steering.input_rate_per_s=500"),
     ("twitchy", "steering.fast_lock_deg=32"),
@@ -72,6 +74,7 @@ def test_a_tuned_road_car_gets_no_false_alarm(cli, name):
 def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(cli):
     out = examine(cli, ["chassis.com_height_m=1"])[1]
     assert "rolls_over hides it" in out
+    assert re.search("rolls over in [1-6] of 6 hard turns", out)
     assert "Side effects:" in out
     remedy = json.loads(examine(cli, ["chassis.com_height_m=1"], "--json")[1])["remedies"]
     remedy = remedy["rolls_over"][0]
@@ -87,11 +90,29 @@ def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(c
 
 
 def test_a_fault_of_the_world_gets_no_made_up_remedy():
-    # No tire in the fit ranges climbs this.
-    world, stuck = diffcar.World(friction=0.05, grade_pct=30), SYMPTOMS[0]
-    subject = Subject(diffcar.load_car("hatch"), world, runs())
+    # No tire in the fit ranges gets a grip on this.
+    subject, stuck = (
+        Subject(diffcar.load_car("hatch"), diffcar.World(friction=0), runs()),
+        SYMPTOMS[0],
+    )
     assert stuck.name in check(subject.results([{}])[0]).found
     assert cures(subject, stuck) == []
+
+
+@pytest.mark.parametrize("grade", [-8, 25])
+def test_a_hill_is_no_symptom_of_the_car(cli, grade):
+    assert examine(cli, [f"world.grade_pct={grade}"])[0] == 0
+
+
+def test_what_was_not_measured_has_no_reading_and_is_not_blamed_on_the_cure(cli):
+    spoil = ["engine.peak_torque_nm=0", "tire.grip_scale.rear=0.6"]
+    assert "does not reach 10 km/h" in examine(cli, spoil)[1]
+    found = json.loads(examine(cli, spoil, "--json")[1])
+    assert [found["readings"][name]["value"] for name in ("will_not_move", "oversteer")] == [
+        None
+    ] * 2
+    remedy = found["remedies"]["will_not_move"][0]
+    assert (remedy["brings"], remedy["uncovers"]) == ([], ["oversteer"])
 
 
 def test_faults_that_each_stop_the_car_get_one_remedy(cli):

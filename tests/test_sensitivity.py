@@ -84,6 +84,21 @@ def test_a_brake_at_the_tires_limit_does_nothing_and_the_study_says_so():
     assert "brakes.torque_nm" not in weak.inert
 
 
+def test_no_dial_is_called_unused_by_runs_that_did_not_finish():
+    car = set_dials(load_car("hatch"), {"engine.peak_torque_nm": 0})
+    inert = diffcar.sensitivity(car, only="launch", samples=0).inert
+    assert not {"engine.peak_torque_nm", "chassis.mass_kg"} & set(inert)
+    assert "profile.grip_scale" in inert
+
+
+def test_the_slopes_of_a_car_that_shakes_stay_near_its_real_changes():
+    car = set_dials(load_car("hatch-tuned"), {"suspension.spring_n_per_m": 2e6})
+    local = Local(Subject(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()}))
+    effects = [e for at in (False, True) for e in local.ranked(at_zero=at)["brake.distance_m"]]
+    # 2% of no dial doubles a stop.
+    assert 0 < max(abs(effect.percent) for effect in effects) < 50
+
+
 def test_torque_and_efficiency_act_only_as_their_product():
     study = diffcar.sensitivity(
         load_car("hatch"), only=["launch", "top_speed", "drag_strip"], samples=0
@@ -155,7 +170,13 @@ def test_the_command_prints_each_part_and_its_json_is_whole(cli):
     command += ["--free", "brakes.torque_nm", "--free", "steering.lock_deg"]
     status, out, _ = cli(*command)
     assert status == 0
-    for part in ("% per %", "Sobol: brakes.torque_nm", "do nothing here", "jturn did not finish"):
+    for part in (
+        "% per %",
+        "Sobol: brakes.torque_nm",
+        "do nothing here",
+        "jturn did not finish",
+        "red already",
+    ):
         assert part in out
     found = json.loads(cli(*command, "--json")[1])
     assert found["metrics"]["jturn.time_s"] is None

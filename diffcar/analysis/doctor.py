@@ -10,6 +10,8 @@ from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Symptom, check, runs
 from diffcar.car.model import Car
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+from diffcar.world.model import changed
+from diffcar.world.terrain import Plane
 
 MOST_REMEDIES = 3
 SIDE_EFFECT_PCT = 5.0
@@ -20,6 +22,7 @@ class Remedy:
     changed: dict[str, tuple[float, float]]  # before and after, by path
     reading: float  # of the symptom, in the re-run
     brings: list[str]  # symptoms that show only with it
+    uncovers: list[str]  # symptoms that could not be checked without it, and show
     side_effects: list[Shift]  # bands that turn red first, and then by size
 
 
@@ -31,7 +34,8 @@ class Diagnosis:
 
 def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """`bands` give the world, and the battery that side effects are measured on."""
-    subject = Subject(car, bands.world, runs())
+    # The limits are for level ground: a car that rolls downhill would seem to sink.
+    subject = Subject(car, changed(bands.world, grade_pct=0.0, terrain=Plane()), runs())
     checkup = check(subject.results([{}])[0])
     remedies = {}
     for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
@@ -55,7 +59,8 @@ def _ranked(
         return Remedy(
             changed={path: (subject[path], x) for path, x in change.items() if x != subject[path]},
             reading=checkup.readings[symptom.name],
-            brings=[name for name in checkup.found if name not in own.found],
+            brings=[name for name in checkup.found if own.clears(name)],
+            uncovers=[name for name in checkup.found if name in own.unchecked],
             side_effects=sorted(moved, key=lambda s: (s.turns != "red", not s.turns, -s.size_pct)),
         )
 

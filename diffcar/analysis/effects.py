@@ -16,6 +16,8 @@ TOLERANCE = 0.15
 NOISE = 0.001
 # A dial that moves every metric by less than this does nothing that matters.
 _IDLE = 0.005
+# A slope this many times both 1% per % and the real changes has blown up, as in a car that shakes.
+_BLOWN = 10
 # A metric under this, in its own unit, is 0, and has no percentages.
 _LEAST_METRIC = 1e-4
 
@@ -43,6 +45,7 @@ class Local:
         self.metrics = [
             name for name, kept in zip(subject.metrics, self._kept, strict=True) if kept
         ]
+        self.any_finished = bool(np.isfinite(values).any())
         self._values, self._all_values = values[self._kept], values
         sides = [
             {path: subject[path] + side * NUDGE_PCT / 100 * subject.size(path)}
@@ -60,9 +63,11 @@ class Local:
         self.idle = list(itertools.compress(paths, ~matters))
         self.unused = list(itertools.compress(paths, ~self._stirs))
         self._real = self.changes(moved).reshape(2, len(paths), -1)
-        slopes = jacobian(subject, paths)[:, subject.columns(self.metrics)]
-        secants = np.nan_to_num(self._real[1] - self._real[0]) / (2 * NUDGE_PCT)
-        self.percent = np.where(np.isfinite(slopes), slopes / np.abs(self._values), secants)
+        slopes = jacobian(subject, paths)[:, subject.columns(self.metrics)] / np.abs(self._values)
+        real = np.nan_to_num(self._real) / NUDGE_PCT
+        known = (np.isfinite(self._real) & self._allowed[..., None]).sum(axis=0)
+        sane = np.abs(slopes) <= _BLOWN * np.maximum(np.abs(real).max(axis=0), 1)
+        self.percent = np.where(sane, slopes, (real[1] - real[0]) / np.maximum(known, 1))
 
     def changes(self, measured: np.ndarray) -> np.ndarray:
         """In percent, from rows of all the subject's metrics."""

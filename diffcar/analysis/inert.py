@@ -11,7 +11,8 @@ _ACTS_PCT = 0.1
 
 
 def inert(local: Local) -> dict[str, str]:
-    subject, idle = local.subject, local.idle
+    subject = local.subject
+    idle = [path for path in local.idle if local.any_finished or gate(subject, path)]
     gates = {path: gate(subject, path) for path in idle}
 
     def acts(measured: np.ndarray) -> list[str]:

@@ -38,7 +38,7 @@ _NEVER_REACHED = {
     "air.max_spin_deg_per_s": "the car never spins that fast in the air",
     "collision.": "no hit in these runs is of the speed or angle that it is for",
     "gearbox.shift_lockout_s": "no two shifts come that close together",
-    "gearbox.shift_margin_share": "gearbox.shift_down_rpm already leaves a wider gap",
+    "gearbox.shift_margin_share": "it decides no downshift in these runs",
 }
 
 

@@ -42,7 +42,7 @@ def cures(subject: Subject, symptom: Symptom) -> list[Change]:
     """The most promising first. Where no move is enough alone, the best is kept, and added to."""
     kept: Change = {}
     for _ in range(_MOST_ROUNDS):
-        column, sign = symptom.to_lower(subject.results([{}], symptom.runs)[0])
+        column, sign = symptom.to_lower(subject.results([{}], symptom.needs)[0])
         moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
         # A dial that is far out may have saturated, and have no slope.
         suspects = [move for move in moves[_TRIED:] if strays(subject, move.ends)]
@@ -50,7 +50,7 @@ def cures(subject: Subject, symptom: Symptom) -> list[Change]:
             return [kept | change for change in found]
 
         # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
-        rows = subject.results([move.at(subject, 1) for move in moves], symptom.runs)
+        rows = subject.results([move.at(subject, 1) for move in moves], symptom.needs)
         order = np.argsort([sign * row[column] for row in rows], kind="stable")
         healthy = [moves[i] for i in order if _is_cured(symptom, rows[i])]
         healthy.sort(key=lambda move: -strays(subject, move.ends))

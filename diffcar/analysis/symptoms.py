@@ -46,20 +46,32 @@ class Symptom:
     # Where the metric is a count or a cliff: one with a slope, and whether more of it is better.
     guide: tuple[str, bool] | None = None
     hidden_by: tuple[str, ...] = ()
-    is_count: bool = False  # then all its runs count
+    is_count: bool = False  # of events in one run, or of the runs that have any
+    # A run that shows it outright by not finishing, and the words for that.
+    outright: tuple[str, str] | None = None
 
     @property
     def _worse(self) -> float:
         return math.copysign(1, self.limit - self.aim)
 
+    @property
+    def needs(self) -> set[str]:
+        return {*self.runs, *(self.outright or ())[:1]}
+
     def read(self, row: Row) -> float:
-        """NaN if the simulation diverged."""
+        """NaN if the simulation diverged, and infinite if it shows outright."""
         values = [row[f"{run}.{self.metric}"] for run in self.runs]
         if not all(map(math.isfinite, values)):
             return math.nan
-        return sum(values) if self.is_count else max(values, key=lambda x: x * self._worse)
+        if self._shortfall(row):
+            return self._worse * math.inf
+        if self.is_count and len(values) > 1:
+            return sum(value > 0 for value in values)
+        return max(values, key=lambda x: x * self._worse)
 
     def says(self, value: float) -> str:
+        if self.outright and math.isinf(value):
+            return self.outright[1]
         return self.wording.format(value)
 
     def shows(self, value: float) -> bool:
@@ -70,9 +82,15 @@ class Symptom:
 
     def to_lower(self, row: Row) -> tuple[str, float]:
         """A column of the worst run, and the sign that makes less of it better."""
+        if column := self._shortfall(row):
+            return column, 1.0
         run = max(self.runs, key=lambda run: row[f"{run}.{self.metric}"] * self._worse)
         metric, more = self.guide or (self.metric, self._worse < 0)
         return f"{run}.{metric}", -1.0 if more else 1.0
+
+    def _shortfall(self, row: Row) -> str | None:
+        column = self.outright and f"{self.outright[0]}.shortfall"
+        return column if column and row[column] > 0 else None
 
 
 VIBRATES = "vibrates_at_rest"
@@ -86,6 +104,7 @@ SYMPTOMS = (
         metric="time_s",
         limit=3,
         aim=0.7,
+        outright=("go", "does not reach 10 km/h"),
     ),
     Symptom(
         name=VIBRATES,
@@ -133,6 +152,7 @@ SYMPTOMS = (
         limit=0.72,
         aim=0.85,
         hidden_by=("will_not_move", "rolls_over", "oversteer"),
+        outright=("skidpad", "cannot hold a circle of 20 m radius"),
     ),
     Symptom(
         name="twitchy",
@@ -181,6 +201,8 @@ def check(row: Row) -> Checkup:
         # A car that shakes is chaotic, and any later reading of it is luck.
         if hiding := [other for other in checkup.found if other in (VIBRATES, *symptom.hidden_by)]:
             checkup.unchecked[name] = f"{hiding[0]} hides it"
+        elif not symptom.is_count and any(row[f"{run}.rolled"] > 0 for run in symptom.runs):
+            checkup.unchecked[name] = "the car rolled over in its run"
         elif symptom.shows(value) or (math.isnan(value) and name == VIBRATES):
             checkup.found.append(name)
         elif math.isnan(value):

@@ -38,6 +38,8 @@ def diff_command(
     changed = changed_dials(plain_dials(first), plain_dials(second.car))
     moved = shifts(before, after, _LEAST_PCT)
     notes = [f"Before: {sources[0]}. After: {sources[1]}.", *second.notes()]
+    if second.bands_path or flags:
+        notes.append("The world and the maneuvers' settings, such as speeds, apply to both cars.")
     output.say(" ".join(notes), "", style="bold")
     output.say(changes_table(changed, ()) if changed else "No dial differs.", "")
     output.say(*([shifts_table(moved, after), ""] if moved else []))

@@ -59,8 +59,6 @@ def _say(output: Output, found: Sensitivity, metrics: Sequence[str], top: int) -
     notes += words.unfinished_samples(found, metrics)
     output.say(*notes, *([""] if notes else []))
 
-    output.say("Dials that do nothing here", style="bold")
-    output.say(*(f"- {why} {', '.join(paths)}" for why, paths in words.idle(found)), "")
     if found.together:
         output.say("Dials that only act together", style="bold")
         output.say(*(f"- {line}" for line in words.together_lines(found)), "")
@@ -68,5 +66,7 @@ def _say(output: Output, found: Sensitivity, metrics: Sequence[str], top: int) -
     if found.room:
         output.say(f"{words.ROOM_INTRO} The tightest first.", "", words.room_table(found, 2 * top))
     else:
-        output.say("No green band limits it. Give some with --bands.")
-    output.say("")
+        output.say(words.no_room(found))
+    output.say("", "Dials that do nothing here", style="bold")
+    output.say(*words.idle_intro(found))
+    output.say(*(f"- {why} {', '.join(paths)}" for why, paths in words.idle(found)), "")

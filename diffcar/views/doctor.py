@@ -9,6 +9,7 @@ from rich.text import Text
 from diffcar.analysis.difference import Shift
 from diffcar.analysis.doctor import SIDE_EFFECT_PCT, Diagnosis, Remedy
 from diffcar.analysis.symptoms import SYMPTOMS, Symptom
+from diffcar.car.paths import DIALS
 from diffcar.views.terminal import measured_text, table
 
 _MOST_SIDE_EFFECTS = 6
@@ -37,7 +38,7 @@ def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
 def measurement(symptom: Symptom, value: float) -> str:
     if math.isnan(value):
         return "the simulation diverged"
-    limit = "" if symptom.is_count else f" (limit {symptom.limit:g})"
+    limit = "" if symptom.is_count or math.isinf(value) else f" (limit {symptom.limit:g})"
     return symptom.says(value) + limit
 
 
@@ -45,6 +46,10 @@ def _remedy_lines(place: int, symptom: Symptom, remedy: Remedy) -> Iterator[str]
     yield f"{place}. " + " ".join(f"--set {k}={new:g}" for k, (_, new) in remedy.changed.items())
     olds = dict.fromkeys(f"{old:g}" for old, _ in remedy.changed.values())
     yield f"   From {' and '.join(olds)}. Then: {symptom.says(remedy.reading)}."
+    for name in (name for name in remedy.changed if name in DIALS and DIALS[name].choices):
+        yield f"   {name} as a number: {DIALS[name].meaning}."
+    if remedy.uncovers:
+        yield f"   It uncovers what could not be checked before: {', '.join(remedy.uncovers)}."
     if remedy.brings:
         yield f"   It brings out: {', '.join(remedy.brings)}."
     effects = remedy.side_effects

@@ -73,14 +73,15 @@ def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
 
 def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
     checkup = diagnosis.checkup
+    known = {
+        name: value
+        for name, value in checkup.readings.items()
+        if math.isfinite(value) and name not in checkup.unchecked
+    }
     return {
         "ok": not checkup.found,
         "symptoms": checkup.found,
         "unchecked": checkup.unchecked,
-        "readings": {
-            symptom.name: {"value": None if math.isnan(value) else value, "limit": symptom.limit}
-            for symptom in SYMPTOMS
-            for value in [checkup.readings[symptom.name]]
-        },
+        "readings": {s.name: {"value": known.get(s.name), "limit": s.limit} for s in SYMPTOMS},
         "remedies": dataclasses.asdict(diagnosis)["remedies"],
     }

@@ -43,7 +43,8 @@ def metric_lines(study: Sensitivity, metric: str) -> Iterator[str]:
     """What the table leaves out: the dials at 0, and the whole fit ranges."""
     for effect in study.from_zero.get(metric, [])[:1]:
         if abs(effect.percent) >= _LEAST_FROM_ZERO:
-            yield f"From 0: {effect.dial}, {effect.percent:+.2f}% for 1% of its range."
+            flag = "" if effect.linear else " (not linear)"
+            yield f"From 0: {effect.dial}, {effect.percent:+.2f}% for 1% of its range{flag}."
     for index in study.sobol[metric].indices[:3] if metric in study.sobol else ():
         if index.total >= _LEAST_INDEX:
             alone, total = index.first, index_text(index.total, index.total_interval)
@@ -88,10 +89,23 @@ def room_table(study: Sensitivity, top: int) -> Table:
 
 def room_cells(room: Room) -> list[str]:
     def cell(end: float, band: str | None) -> str:
+        if end == room.value and not band:
+            return "no farther: its fit range ends here"
         share = f" ({(end - room.value) / abs(room.value):+.1%})" if room.value and band else ""
-        return f"{end:g}{share}: {band or 'its range ends'}"
+        return f"{end:g}{share}: {band or 'its fit range ends'}"
 
     return [cell(room.low, room.red_below), cell(room.high, room.red_above)]
+
+
+def no_room(study: Sensitivity) -> str:
+    if study._verdict.bands:
+        return "Every band of these runs is red already. Fit the car first."
+    return "No band limits it. Give some with --bands."
+
+
+def idle_intro(study: Sensitivity) -> Iterator[str]:
+    if failed := ", ".join(study._verdict.unfinished):
+        yield f"This leaves out the runs that did not finish: {failed}. Try diffcar doctor."
 
 
 def together_lines(study: Sensitivity) -> Iterator[str]:

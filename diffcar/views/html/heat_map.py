@@ -13,6 +13,8 @@ _FULL_COLOR = 2.0
 
 
 def heat_map(effects: Mapping[str, Sequence[Effect]], dials: Sequence[str]) -> Html:
+    shown = {e.dial for own in effects.values() for e in own if abs(e.percent) >= _LEAST_SHOWN}
+    dials = [dial for dial in dials if dial in shown]
     head = tag("tr", tag("th"), (tag("th", tag("span", dial)) for dial in dials))
     rows = []
     for metric, own in effects.items():

@@ -106,7 +106,7 @@ def _effects(dossier: Dossier) -> Iterator[Section]:
         "The change of each metric in percent, for 1% more of each of the strongest dials"
         f"{' of the car after' if len(dossier.dials) > 1 else ''}. Orange raises it, and blue "
         "lowers it. A black corner means not linear: a real change of 2% did not bear the slope "
-        "out. Point at a cell for that change."
+        "out. Point at a cell for that change. A metric at 0, or with no value, has no row."
     )
     table = heat_map(dossier.effects, dossier.strongest)
     yield "Sensitivity", (tag("p", intro), table) if dossier.strongest else tag("p", "None found.")
@@ -135,7 +135,7 @@ def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
     if study.together:
         yield "Together", [tag("p", line) for line in words.together_lines(study)]
     idle = (tag("p", tag("b", why), f" {', '.join(dials)}") for why, dials in words.idle(study))
-    yield "Idle dials", list(idle)
+    yield "Idle dials", [*(tag("p", line) for line in words.idle_intro(study)), *idle]
 
 
 def _driving(dossier: Dossier) -> Iterator[Section]:
