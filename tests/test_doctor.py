@@ -99,9 +99,11 @@ def test_a_fault_of_the_world_gets_no_made_up_remedy():
     assert cures(subject, stuck) == []
 
 
-@pytest.mark.parametrize("grade", [-8, 25])
-def test_a_hill_is_no_symptom_of_the_car(cli, grade):
-    assert examine(cli, [f"world.grade_pct={grade}"])[0] == 0
+@pytest.mark.parametrize(
+    "change", ["world.grade_pct=-8", "world.grade_pct=25", "governor.top_speed_kmh=20"]
+)
+def test_a_hill_or_a_low_top_speed_is_no_symptom(cli, change):
+    assert examine(cli, [change])[0] == 0
 
 
 def test_what_was_not_measured_has_no_reading_and_is_not_blamed_on_the_cure(cli):

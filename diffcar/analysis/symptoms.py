@@ -29,8 +29,18 @@ def runs() -> dict[str, Maneuver]:
         # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
         "drop": Drop(height_m=0.02),
         "go": Launch(to_kmh=10),
+        "cruise": Launch(to_kmh=45),
         "wall": Wall(),
     }
+
+
+@dataclasses.dataclass(frozen=True)
+class _Outright:
+    """A run that shows a symptom by not finishing, as long as the `given` runs do finish."""
+
+    run: str
+    wording: str
+    given: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -47,8 +57,7 @@ class Symptom:
     guide: tuple[str, bool] | None = None
     hidden_by: tuple[str, ...] = ()
     is_count: bool = False  # of events in one run, or of the runs that have any
-    # A run that shows it outright by not finishing, and the words for that.
-    outright: tuple[str, str] | None = None
+    outright: _Outright | None = None
 
     @property
     def _worse(self) -> float:
@@ -56,7 +65,7 @@ class Symptom:
 
     @property
     def needs(self) -> set[str]:
-        return {*self.runs, *(self.outright or ())[:1]}
+        return {*self.runs, *((self.outright.run, *self.outright.given) if self.outright else ())}
 
     def read(self, row: Row) -> float:
         """NaN if the simulation diverged, and infinite if it shows outright."""
@@ -71,7 +80,7 @@ class Symptom:
 
     def says(self, value: float) -> str:
         if self.outright and math.isinf(value):
-            return self.outright[1]
+            return self.outright.wording
         return self.wording.format(value)
 
     def shows(self, value: float) -> bool:
@@ -89,8 +98,10 @@ class Symptom:
         return f"{run}.{metric}", -1.0 if more else 1.0
 
     def _shortfall(self, row: Row) -> str | None:
-        column = self.outright and f"{self.outright[0]}.shortfall"
-        return column if column and row[column] > 0 else None
+        if not self.outright or any(row[f"{run}.shortfall"] > 0 for run in self.outright.given):
+            return None
+        column = f"{self.outright.run}.shortfall"
+        return column if row[column] > 0 else None
 
 
 VIBRATES = "vibrates_at_rest"
@@ -104,7 +115,7 @@ SYMPTOMS = (
         metric="time_s",
         limit=3,
         aim=0.7,
-        outright=("go", "does not reach 10 km/h"),
+        outright=_Outright("go", "does not reach 10 km/h"),
     ),
     Symptom(
         name=VIBRATES,
@@ -152,7 +163,8 @@ SYMPTOMS = (
         limit=0.72,
         aim=0.85,
         hidden_by=("will_not_move", "rolls_over", "oversteer"),
-        outright=("skidpad", "cannot hold a circle of 20 m radius"),
+        # A car that is too slow for the skidpad fails it too.
+        outright=_Outright("skidpad", "cannot hold a circle of 20 m radius", given=("cruise",)),
     ),
     Symptom(
         name="twitchy",

@@ -9,6 +9,7 @@ from rich.text import Text
 from diffcar.analysis.difference import Shift
 from diffcar.analysis.doctor import SIDE_EFFECT_PCT, Diagnosis, Remedy
 from diffcar.analysis.symptoms import SYMPTOMS, Symptom
+from diffcar.base.dial import OFF
 from diffcar.car.paths import DIALS
 from diffcar.views.terminal import measured_text, table
 
@@ -46,8 +47,9 @@ def _remedy_lines(place: int, symptom: Symptom, remedy: Remedy) -> Iterator[str]
     yield f"{place}. " + " ".join(f"--set {k}={new:g}" for k, (_, new) in remedy.changed.items())
     olds = dict.fromkeys(f"{old:g}" for old, _ in remedy.changed.values())
     yield f"   From {' and '.join(olds)}. Then: {symptom.says(remedy.reading)}."
-    for name in (name for name in remedy.changed if name in DIALS and DIALS[name].choices):
-        yield f"   {name} as a number: {DIALS[name].meaning}."
+    for name in filter(DIALS.get, remedy.changed):
+        if DIALS[name].choices and DIALS[name].choices != OFF:
+            yield f"   {name} as a number: {DIALS[name].meaning}."
     if remedy.uncovers:
         yield f"   It uncovers what could not be checked before: {', '.join(remedy.uncovers)}."
     if remedy.brings:
