@@ -1,0 +1,313 @@
+"""The commands and their flags. Each does its work in the module of its name."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import App, Parameter, Token
+
+app = App(
+    name="diffcar",
+    help="A differentiable vehicle model: state how the car should drive, and get the dials.",
+    default_parameter=Parameter(negative=(), show_default=False, json_list=False),
+    result_action="return_value",
+)
+
+Changes = Annotated[
+    list[str] | None,
+    Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
+]
+Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Plugins = Annotated[
+    list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
+]
+Report = Annotated[
+    Path | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
+]
+
+
+@app.command
+def fit(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    free: list[str] | None = None,
+    fix: list[str] | None = None,
+    tie: list[str] | None = None,
+    starts: int | None = None,
+    robust: bool = False,
+    optimizer: str | None = None,
+    max_steps: int | None = None,
+    out: Path | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Fit a car's dials to its bands, and save the tuned car.
+
+    Parameters
+    ----------
+    car
+        A car file, a recipe file, or a bundled class: hatch, coupe, kart, pickup, cop, offroader
+        or chase.
+    bands
+        A bands file or a bundled name.
+    free
+        Move only these dials. Repeats. `default` stands for the usual set.
+    fix
+        Do not move this dial. Repeats.
+    tie
+        PATH or PATH,PATH: these dials move together and keep their ratio; a bare per-axle path
+        ties its two axles. Repeats.
+    starts
+        Search from this many cars at once: yours, and seeded others.
+    robust
+        Stay green with 5% more mass and on 5% less friction, or across the recipe's [robust] table.
+    optimizer
+        gauss-newton (the default), or the name of an optax optimizer, such as adam.
+    max_steps
+        Stop after this many steps.
+    out
+        Where to save the tuned car. By default here, as CAR-tuned.toml.
+    """
+    from diffcar.cli.fit import fit_command
+
+    out = out and _at_home(out)
+    return fit_command(
+        car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
+        tied=tie or [], starts=starts, robust=robust, plugins=_all_at_home(plugin),
+        report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def battery(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Measure a car, and compare it with its bands.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        A bands file or a bundled name. Without it, the car is only measured.
+    only
+        Run only this maneuver. Repeats.
+    """
+    from diffcar.cli.battery import battery_command
+
+    return battery_command(
+        car, bands, only or [], changes or [], json,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def sensitivity(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    free: list[str] | None = None,
+    samples: int | None = None,
+    top: int | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Show which dial moves which metric, and how far each can go.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
+    only
+        Study only this maneuver, which is much quicker. Repeats.
+    free
+        Let only these dials roam for the Sobol indices. Repeats. By default, those of a fit.
+    samples
+        Cars for each dial's Sobol indices: 64 by default, or 0 to leave them out.
+    top
+        How many dials to list for each metric: 5 by default.
+    """
+    from diffcar.cli.sensitivity import sensitivity_command
+
+    return sensitivity_command(
+        car, bands, only or [], changes or [], json, free=free, samples=samples, top=top,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def doctor(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Find out why a car feels wrong, and what cures it.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    bands
+        The bands that a remedy should keep green: a file or a bundled name. By default, the
+        bundled bands of the car's name, if any.
+    """
+    from diffcar.cli.doctor import doctor_command
+
+    return doctor_command(car, bands, changes or [], json, plugins=_all_at_home(plugin))
+
+
+@app.command
+def diff(
+    before: str,
+    after: str,
+    /,
+    *,
+    bands: str | None = None,
+    only: list[str] | None = None,
+    report: Report = None,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Show what differs between two cars, in dials and in metrics.
+
+    Parameters
+    ----------
+    before
+        A car file or a bundled name.
+    after
+        Another, or the same one. A dial that --set names changes in this car alone.
+    bands
+        A bands file or a bundled name. By default, the bundled bands of the second car's name.
+    only
+        Run only this maneuver. Repeats.
+    """
+    from diffcar.cli.diff import diff_command
+
+    return diff_command(
+        (before, after), bands, only or [], changes or [], json,
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
+    )  # fmt: skip
+
+
+@app.command
+def run(
+    car: str,
+    /,
+    *,
+    script: Path,
+    out: Path,
+    track: str | None = None,
+    speed_kmh: float = 0.0,
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Play an input script, and write the trace as CSV.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    script
+        CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector, shift_up.
+    out
+        Where to write the trace.
+    track
+        A track file or a bundled name: pad, slope, trail or city. The car starts on its line.
+    speed_kmh
+        Speed at the start.
+    """
+    from diffcar.cli.run import run_command
+
+    return run_command(car, _at_home(script), track, _at_home(out), speed_kmh, changes or [], json)
+
+
+@app.command
+def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = False) -> int:
+    """List the dials, with value, unit, ranges and meaning.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name. Without it, the defaults.
+    """
+    from diffcar.cli.dials import dials_command
+
+    return dials_command(car, changes or [], json)
+
+
+def _as_typed(_: type, tokens: Sequence[Token]) -> str:
+    # Otherwise the word "none" would mean that the flag was not given.
+    return tokens[0].value
+
+
+Text = Annotated[str | None, Parameter(converter=_as_typed)]
+bands_app = app.command(App(name="bands", help="Work on a bands file."))
+
+
+@bands_app.command
+def revise(
+    bands: str,
+    metric: str,
+    /,
+    *,
+    reason: str,
+    min: Text = None,
+    max: Text = None,
+    out: Path | None = None,
+    plugin: Plugins = None,
+    json: Json = False,
+) -> int:
+    """Change a band's limits, and keep the old ones in the file with the reason.
+
+    Parameters
+    ----------
+    bands
+        A bands file, or a bundled name with --out.
+    metric
+        The band, such as launch.time_s.
+    reason
+        Why it changes.
+    min
+        The new lower limit, or none for an open end.
+    max
+        The new upper limit, or none for an open end.
+    out
+        Where to save the bands. By default, over their file.
+    """
+    from diffcar.cli.bands import revise_command
+
+    limits, out = {"min": min, "max": max}, out and _at_home(out)
+    return revise_command(bands, metric, limits, reason, out, _all_at_home(plugin), json)
+
+
+def _at_home(path: Path) -> Path:
+    # A shell leaves the ~ of --out=~/car.toml as it is.
+    return Path(os.path.expanduser(path))
+
+
+def _all_at_home(paths: Sequence[Path] | None) -> list[Path]:
+    return [_at_home(path) for path in paths or []]
