@@ -12,8 +12,8 @@ _ACTS_PCT = 0.1
 
 def inert(local: Local) -> dict[str, str]:
     subject = local.subject
-    idle = [path for path in local.idle if local.any_finished or gate(subject, path)]
-    gates = {path: gate(subject, path) for path in idle}
+    gates = {path: gate(subject, path) for path in local.idle}
+    idle = [path for path, why in gates.items() if why or local.any_finished]
 
     def acts(measured: np.ndarray) -> list[str]:
         return ["acts" if moved else "" for moved in local.differs(measured, _ACTS_PCT)]

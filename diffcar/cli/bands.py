@@ -36,8 +36,7 @@ def revise_command(
     target = _target(source, path, out, plugins)
     kinds = load_plugins(plugins)
     read_bands(path, kinds)
-    for role, file in files_of(path):
-        check_output(target, {role: file})
+    check_output(target, files_of(path))
     with located(path):
         text = read_verbatim(path, LIMIT_MB)
         revision = revised(re.sub(r"\r\n?", "\n", text), metric, limits, reason, today)
@@ -74,9 +73,8 @@ def _target(source: str, path: Path, out: Path | None, plugins: Sequence[Path]) 
     if is_bundled and out is None:
         raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
     target = out or path
-    check_output(target, {"bundled bands": path if is_bundled else None})
-    for plugin in plugins:
-        check_output(target, {"plugin": plugin})
+    check_output(target, [("bundled bands", path if is_bundled else None)])
+    check_output(target, (("plugin", plugin) for plugin in plugins))
     if os.path.exists(target) and not os.access(target, os.W_OK):
         raise InputError(f"{target}: the file is read-only. Save a copy with --out FILE.")
     return target

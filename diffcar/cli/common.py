@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,9 +76,10 @@ def use_cache() -> None:
     cache.use_folder(cache.default_folder())
 
 
-def check_output(out: Path, inputs: Mapping[str, Path | None], flag: str = "--out") -> None:
+def check_output(out: Path, inputs: Iterable[tuple[str, Path | None]], flag: str = "--out") -> None:
+    """`inputs` are files that must not be replaced, each after its role."""
     check_writable(out)
-    for role, path in inputs.items():
+    for role, path in inputs:
         if path is not None and (same_file(out, path) or out.resolve() == path.resolve()):
             raise InputError(f"{flag} {out} is the {role} file. Choose another name.")
 

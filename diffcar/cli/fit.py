@@ -79,9 +79,9 @@ def fit_command(
         plugins=plugins, flags=flags,
     )  # fmt: skip
     files = [*given.files(), ("recipe", recipe_path)] if out or report else []
-    # Naming the car's own file, the first, as --out is the way to ask for it to be replaced.
-    for role, path in files[1:] if out else ():
-        check_output(wanted, {role: path})
+    if out:
+        # Naming the car's own file, the first, as --out is the way to ask for it to be replaced.
+        check_output(out, files[1:])
     check_report(report, [*files, ("tuned car's", wanted)])
 
     use_cache()

@@ -17,8 +17,7 @@ def check_report(path: Path | None, files: Iterable[tuple[str, Path | None]]) ->
     """Before the work begins."""
     if path is None:
         return
-    for role, file in files:
-        check_output(path, {role: file}, "--report")
+    check_output(path, files, "--report")
     if path.exists() and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--report {path} exists, and is no page. Choose a name ending in .html.")
 

@@ -33,7 +33,7 @@ def run_command(
     world = changes.on_world(World())
     speed = _SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
     script = read_script(script_path, world.tick_hz)
-    check_output(out, {"car": car_path, "script": script_path})
+    check_output(out, [("car", car_path), ("script", script_path)])
     track = Track() if track_source is None else _track(find(track_source, "tracks"), out)
     world = dataclasses.replace(world, terrain=track.terrain)
 
@@ -48,7 +48,6 @@ def run_command(
 
 
 def _track(path: Path, out: Path) -> Track:
-    check_output(out, {"track": path})
-    for heightmap in heightmaps_of(path):
-        check_output(out, {"heightmap": heightmap})
+    check_output(out, [("track", path)])
+    check_output(out, (("heightmap", file) for file in heightmaps_of(path)))
     return read_track(path)
