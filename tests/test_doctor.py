@@ -89,12 +89,11 @@ def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(c
     assert {x["metric"] for x in remedy["side_effects"]} == {x["metric"] for x in large}
 
 
-def test_a_fault_of_the_world_gets_no_made_up_remedy():
-    # No tire in the fit ranges gets a grip on this.
-    subject, stuck = (
-        Subject(diffcar.load_car("hatch"), diffcar.World(friction=0), runs()),
-        SYMPTOMS[0],
-    )
+@pytest.mark.parametrize("ground", [{"friction": 0.05, "grade_pct": 30}, {"friction": 0}])
+def test_a_fault_of_the_world_gets_no_made_up_remedy(ground):
+    # No tire in the fit ranges pulls away on this.
+    world, stuck = diffcar.World(**ground), SYMPTOMS[0]
+    subject = Subject(diffcar.load_car("hatch"), world, runs())
     assert stuck.name in check(subject.results([{}])[0]).found
     assert cures(subject, stuck) == []
 
@@ -110,9 +109,8 @@ def test_what_was_not_measured_has_no_reading_and_is_not_blamed_on_the_cure(cli)
     spoil = ["engine.peak_torque_nm=0", "tire.grip_scale.rear=0.6"]
     assert "does not reach 10 km/h" in examine(cli, spoil)[1]
     found = json.loads(examine(cli, spoil, "--json")[1])
-    assert [found["readings"][name]["value"] for name in ("will_not_move", "oversteer")] == [
-        None
-    ] * 2
+    for name in ("will_not_move", "oversteer"):
+        assert found["readings"][name]["value"] is None
     remedy = found["remedies"]["will_not_move"][0]
     assert (remedy["brings"], remedy["uncovers"]) == ([], ["oversteer"])
 
