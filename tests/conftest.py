@@ -5,7 +5,6 @@ from pathlib import Path
 import jax
 import pytest
 
-from diffcar.battery import programs
 from diffcar.cli.main import dispatch
 from diffcar.runtime import cache
 from validation.driving import reference_car
@@ -24,8 +23,6 @@ def private_cache(tmp_path_factory):
     folder = Path(os.environ.get("DIFFCAR_TEST_CACHE_DIR", folder))
     os.environ["DIFFCAR_CACHE_DIR"] = str(folder)
     cache.use_folder(folder)
-    # The run compiles more programs than a user's cache keeps.
-    cache.MAX_ENTRIES = 1000
 
 
 @pytest.fixture(scope="session")
@@ -37,13 +34,6 @@ def reference():
 def float64():
     with jax.enable_x64(True):
         yield
-
-
-@pytest.fixture
-def unjoined(monkeypatch):
-    """For programs that few tests use: joining their kernels costs more time than it saves."""
-    usual = programs._program
-    monkeypatch.setattr(programs, "_program", lambda work, _, foreign: usual(work, False, foreign))
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ def runs_of(name, kinds):
     return {key: run for key, run in diffcar.load_bands(name).maneuvers.items() if key in kinds}
 
 
-def test_every_core_gradient_points_where_central_differences_do(float64, unjoined):
+def test_every_core_gradient_points_where_central_differences_do(float64):
     pooled, checked = [], set()
     for seed, name in enumerate(CLASSES):
         runs, space = runs_of(name, CORE), space_of(name)
@@ -59,7 +59,7 @@ def test_every_core_gradient_points_where_central_differences_do(float64, unjoin
     assert coarse >= 0.85
 
 
-def test_so_do_those_of_the_other_maneuvers(float64, unjoined):
+def test_so_do_those_of_the_other_maneuvers(float64):
     # The wall and the course are each two more programs, and are left to the benchmark.
     names, space = KINDS.keys() - {*CORE, "wall", "course"}, space_of("coupe-tuned")
     found = compare(space, runs_of("coupe", names), nearby(space, 5, 0, 0.1))

@@ -30,7 +30,7 @@ def test_it_stays_so_with_every_dial_moved(name):
     assert worst_miss(moved)[0] <= ALLOWED
 
 
-def test_it_stays_so_at_120_ticks_a_second(name, unjoined):
+def test_it_stays_so_at_120_ticks_a_second(name):
     bands = load_bands(name)
     # Each of these two would be one more program to compile.
     kept = [band for band in bands.bands if maneuver_of(band.metric) not in ("wall", "course")]

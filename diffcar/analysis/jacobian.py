@@ -1,7 +1,6 @@
 """The slope of everything that the battery measures, along every dial."""
 
 import collections
-import os
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,11 +9,12 @@ import numpy as np
 from diffcar.analysis.reasons import gate
 from diffcar.analysis.subject import Subject
 from diffcar.battery.bench import Only
+from diffcar.runtime.engine import cores
 from diffcar.tuning.bands import maneuver_of
 
 _STEP = 0.01
 # Dials that a maneuver tends to leave idle together, by the start of their paths. This only saves
-# time. With the dials in no group, they fill one call of the bench.
+# time. With the dials in no group, they fill three batches of the bench.
 _GROUPS = (
     ("steering.", "tire.lateral.", "tire.relaxation_", "differential.", "assists.stability_"),
     ("assists.traction_floor", "assists.drift_", "assists.spin_", "gearbox.shift_", "profile."),
@@ -63,7 +63,7 @@ def jacobian(subject: Subject, paths: Sequence[str], only: Only = None) -> np.nd
     def alone(dials: tuple[int, ...]) -> np.ndarray:
         return _along(subject, steps[list(dials)], alike[dials])
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         for dials, slopes in zip(alike, pool.map(alone, alike), strict=True):
             found[list(dials)] += slopes
     return found * np.array(list(signs.values()))[:, None]

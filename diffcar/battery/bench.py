@@ -3,7 +3,7 @@
 Each maneuver is a call of its own, on whichever core is free, so none waits for a longer one.
 """
 
-import os
+import functools
 import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,10 +13,15 @@ import numpy as np
 
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.programs import BATCH, DIRECTIONS, Driver
+from diffcar.battery.programs import BATCH, Driver
+from diffcar.runtime.engine import cores, is_native
+from diffcar.runtime.sharded import rows_per_call
 from diffcar.world.model import NUMBERS, World
 
 Only = Collection[str] | None
+
+_BATCHES_PER_CORE = 4
+_LARGEST_BATCHES = 16
 
 
 class Bench:
@@ -64,9 +69,7 @@ class Bench:
         return {name for name, chain in self._chains.items() if chain[-1][0].plain}
 
     def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
-        padded = np.pad(self._whole(rows), ((0, -len(rows) % BATCH), (0, 0)), mode="edge")
-        batches = padded.reshape(-1, BATCH, padded.shape[1])
-        return self._run(batches, only, slopes=False).reshape(len(padded), -1)[: len(rows)]
+        return np.concatenate(self._run(_batches(self._whole(rows)), only, slopes=False))
 
     def slopes(self, rows: np.ndarray, directions: np.ndarray, only: Only = None) -> np.ndarray:
         """The derivative of every column along each direction, a row per direction.
@@ -76,11 +79,11 @@ class Bench:
         if rows.ndim == 1:
             return self.slopes(rows[None], directions[None], only)[0]
         rows, (count, length, width) = self._whole(rows), directions.shape
-        along = np.pad(directions, ((0, 0), (0, -length % DIRECTIONS), (0, rows.shape[1] - width)))
-        along = along.reshape(-1, DIRECTIONS, rows.shape[1])
-        stacks = np.concatenate([np.repeat(rows, len(along) // count, 0)[:, None], along], axis=1)
-        found = self._run(stacks, only, slopes=True)[:, 1:]
-        return found.reshape(count, -1, len(self.columns))[:, :length]
+        along = np.pad(directions, ((0, 0), (0, 0), (0, rows.shape[1] - width)))
+        pairs = zip(rows, along, strict=True)
+        stacks = [np.vstack([row, batch]) for row, own in pairs for batch in _batches(own)]
+        found = np.concatenate([stack[1:] for stack in self._run(stacks, only, slopes=True)])
+        return found.reshape(count, length, len(self.columns))
 
     def traces(self, row: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
         """The main signals of each maneuver's last leg, for one car."""
@@ -94,7 +97,7 @@ class Bench:
                 earlier, found[name] = driver.trace(numbers, row[slots], earlier)
         return found
 
-    def _run(self, batches: np.ndarray, only: Only, slopes: bool) -> np.ndarray:
+    def _run(self, batches: list[np.ndarray], only: Only, slopes: bool) -> list[np.ndarray]:
         self.prepare(only, slopes=slopes)
         self.wait(slopes=slopes)
 
@@ -103,8 +106,7 @@ class Bench:
             numbers = batch[:, : self._dials + len(NUMBERS)]
             return driver.run(slopes, numbers, batch[:, slots], earlier)
 
-        results = np.zeros((*batches.shape[:2], len(self.columns)))
-        pool = ThreadPoolExecutor(os.cpu_count())
+        results = [np.zeros((len(batch), len(self.columns))) for batch in batches]
         jobs: dict[Any, Future[np.ndarray]] = {}
         last: dict[tuple[str, int], Future[np.ndarray]] = {}
         try:
@@ -116,16 +118,15 @@ class Bench:
                         kind = type(driver.maneuver)
                         key = index, kind, batch[:, slots].tobytes(), kind in self._preludes or name
                         if key not in jobs:
-                            jobs[key] = pool.submit(run, driver, batch, slots, job)
+                            jobs[key] = _pool(cores()).submit(run, driver, batch, slots, job)
                         job = last[name, index] = jobs[key]
             for (name, index), job in last.items():
-                first, size = (
-                    self.columns.index(f"{name}.shortfall"),
-                    len(self.maneuvers[name]._results()),
-                )
-                results[index, :, first : first + size] = job.result()[:, :size]
+                first = self.columns.index(f"{name}.shortfall")
+                size = len(self.maneuvers[name]._results())
+                results[index][:, first : first + size] = job.result()[:, :size]
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            for job in jobs.values():
+                job.cancel()
         return results
 
     def _names(self, only: Only) -> list[str]:
@@ -136,6 +137,18 @@ class Bench:
     def _whole(self, rows: np.ndarray) -> np.ndarray:
         rest = [value for value, _ in self.extras.values()][rows.shape[1] - self._dials :]
         return np.concatenate([rows, np.tile(rest, (len(rows), 1))], axis=1)
+
+
+@functools.cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "bench")
+
+
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    """Enough for every core to have several, and no more, because each costs time in Python."""
+    size = BATCH * np.clip(len(rows) // (BATCH * _BATCHES_PER_CORE * cores()), 1, _LARGEST_BATCHES)
+    size = size if is_native() else rows_per_call()
+    return np.split(rows, range(size, len(rows), size))
 
 
 def extras(world: World, maneuvers: Mapping[str, Maneuver]) -> dict[str, tuple[float, Dial]]:

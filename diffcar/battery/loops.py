@@ -30,7 +30,7 @@ def forward_only(advance: Advance, run: Any, ticks: int, rows: int) -> tuple[Any
     # One row more, for the ticks past the last to land in.
     blank = jnp.zeros((rows + 1, *run.row.shape), run.row.dtype)
     start = run, blank, jnp.zeros((), int)
-    last, trace, count = lax.while_loop(lambda carry: carry[0].live.any(), body, start)
+    last, trace, count = lax.while_loop(lambda carry: unvmap_any(carry[0].live), body, start)
     written = (jnp.arange(rows) < count).reshape(-1, *[1] * run.row.ndim)
     return last, jnp.where(written, trace[:rows], last.row)
 

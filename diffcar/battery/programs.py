@@ -1,4 +1,4 @@
-"""The compiled programs that run a leg: its values for several cars, its slopes or trace for one.
+"""The compiled programs that run a leg: its values for rows of cars, its slopes or trace for one.
 
 Dials, settings and the world are arguments, so any car of the same structure reuses them.
 """
@@ -9,11 +9,9 @@ from typing import Any
 
 import equinox as eqx
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base.safe import all_floats
 from diffcar.battery.blame import blamed_on, is_builtin
 from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
@@ -27,9 +25,8 @@ from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
 from diffcar.world.terrain import Bank, Plane, Slope, pieces
 
-# Cars in one call for values, and directions in one call for slopes.
+# So many cars take no longer than one, where vectors are widest.
 BATCH = 16
-DIRECTIONS = 48
 WATCHED = (
     "time_s", "x_m", "y_m", "z_m", "speed_m_per_s", "longitudinal_g", "lateral_g", "sideslip_deg",
     "yaw_rate_deg_per_s", "steer_angle_deg", "pitch_deg", "rpm",
@@ -44,9 +41,8 @@ class _Setup(eqx.Module):
 
 
 def _car_and_world(setup: _Setup, numbers: Array) -> tuple[Car, World]:
-    """`numbers` are the car's and then the world's. Lanes, if any, lie on the last axis."""
-    dials = from_vector(numbers[: -len(NUMBERS)].T, setup.shapes)
-    dials = {k: jnp.moveaxis(v, 0, -1) if numbers.ndim > 1 else v for k, v in dials.items()}
+    """`numbers` are the car's and then the world's."""
+    dials = from_vector(numbers[: -len(NUMBERS)], setup.shapes)
     car = assemble(dials | dict(zip(STATIC, setup.static, strict=True)))
     return car, changed(setup.world, **dict(zip(NUMBERS, numbers[-len(NUMBERS) :], strict=True)))
 
@@ -63,22 +59,22 @@ def _trace(
     return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, WATCHED)
 
 
-def _slopes(setup: _Setup, place: Array, *stacks: Array) -> Array:
-    """Each argument, like the result, is a row of values over a row for each direction."""
+def _slopes(setup: _Setup, place: Array, *given: Array) -> tuple[Array, Array]:
+    """From the arguments of `_values` and then a direction in each: its result, and the slope."""
     # Forward mode: it compiles in under half the time of reverse mode, and needs no tape.
-    values, along = [stack[0] for stack in stacks], [stack[1:] for stack in stacks]
-    jvp = functools.partial(jax.jvp, functools.partial(_values, setup, place), values)
-    result, slopes = jax.vmap(jvp, out_axes=(None, 0))(along)
-    return jnp.concatenate([result[None], slopes])
+    return jax.jvp(functools.partial(_values, setup, place), given[:3], given[3:])
 
 
 @functools.cache
-def _program(function: Callable[..., Any], joined: bool, foreign: bool) -> Program:
-    return Program(function, light=True, joined=joined, foreign=foreign)
+def _program(function: Callable[..., Any], foreign: bool) -> Program:
+    return Program(function, foreign=foreign)
 
 
 class Driver:
-    """Runs the legs of one maneuver. The bundled ones on the same ground share their programs."""
+    """Runs the legs of one maneuver. The bundled ones on the same ground share their programs.
+
+    A leg is given the numbers, the settings and the earlier result.
+    """
 
     def __init__(self, maneuver: Maneuver, like: Mapping[str, np.ndarray], world: World) -> None:
         with blamed_on(type(maneuver)):
@@ -86,61 +82,61 @@ class Driver:
         kinds = [maneuver if type(m) is type(maneuver) else m for m in _family(maneuver)]
         shapes = tuple(value.shape for value in like.values())
         static = tuple(float(like[name]) for name in STATIC)
+        which = next(i for i, kind in enumerate(kinds) if kind is maneuver)
         self.maneuver = maneuver
-        self._which = next(i for i, kind in enumerate(kinds) if kind is maneuver)
-        self._setup = all_floats(_Setup(world, tuple(kinds), shapes, static))
-        self._sizes = sum(value.size for value in like.values()) + len(NUMBERS), *widths(kinds)
+        self._places = np.array([(which, leg) for leg in range(maneuver._legs)], np.int32)
         self._type = jax.dtypes.canonicalize_dtype(float)
-        # On other ground the time goes to a few large kernels, and joining them gains little.
+        setup = _Setup(world, tuple(kinds), shapes, static)
+        self._setup = jax.tree.map(lambda leaf: np.asarray(leaf, self._type), setup)
+        self._sizes = sum(value.size for value in like.values()) + len(NUMBERS), *widths(kinds)
         self.plain = all(isinstance(piece, Plane | Slope | Bank) for piece in pieces(terrain))
-        self._calls: dict[bool, Bound] = {}
-        self._tracing: Bound | None = None
+        self._calls: dict[Callable[..., Any], Bound] = {}
 
-    def prepare(self, slopes: bool) -> None:
+    def prepare(self, slopes: bool) -> Bound:
         """Start to compile, in the background."""
-        if slopes not in self._calls:
-            shapes = [(DIRECTIONS + 1, n) if slopes else (n, BATCH) for n in self._sizes]
-            # The doctor's runs are too few to pay for the longer compile.
-            joined = self.plain and not isinstance(self.maneuver, CHECKUPS)
-            self._calls[slopes] = self._bind(_slopes if slopes else _values, shapes, joined)
+        return self._bind(_slopes, True, True) if slopes else self._bind(_values, False, True)
 
     def prepare_trace(self) -> Bound:
-        self._tracing = self._tracing or self._bind(_trace, [(n,) for n in self._sizes], False)
-        return self._tracing
+        return self._bind(_trace, True, False)
+
+    def wait(self, slopes: bool) -> None:
+        if call := self._calls.get(_slopes if slopes else _values):
+            call.wait()
 
     def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
-        pairs = zip(given, self._sizes, strict=True)
-        numbers, settings, earlier = (self._laid_out(x[None], size, True)[0] for x, size in pairs)
-        call, trace = self.prepare_trace(), None
-        for leg in range(self.maneuver._legs):
-            place = np.array([self._which, leg], np.int32)
-            earlier, trace = call(place, numbers, settings, earlier)
+        (numbers, settings, earlier), trace = map(self._padded, given, self._sizes), None
+        for place in self._places:
+            (earlier,), (trace,) = self.prepare_trace()(place, numbers, settings, earlier)
         trace = np.asarray(trace, float)
         driven = trace[: np.nanargmax(trace[:, 0]) + 1]
-        return np.asarray(earlier), dict(zip(WATCHED, driven.T, strict=True))
+        return earlier, dict(zip(WATCHED, driven.T, strict=True))
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
-        """The last leg's result, from the numbers, the settings and the earlier result, as rows."""
-        numbers, settings, earlier = map(self._laid_out, given, self._sizes, [slopes] * 3)
-        for leg in range(self.maneuver._legs):
-            place = np.array([self._which, leg], np.int32)
-            (earlier,) = self._calls[slopes](place, numbers, settings, earlier)
-        return np.asarray(earlier) if slopes else np.asarray(earlier).T
+        """The last leg's result for each row. For slopes, the rows after the first are directions."""
+        *steady, earlier = map(self._padded, given, self._sizes)
+        call = self._calls[_slopes if slopes else _values]
+        for place in self._places:
+            rows = [*steady, earlier]
+            if slopes:
+                values, along = call(place, *(x[0] for x in rows), rows=[x[1:] for x in rows])
+                earlier = np.concatenate([values[:1], along])
+            else:
+                (earlier,) = call(place, rows=rows)
+        return earlier
 
-    def wait(self, slopes: bool) -> None:
-        if slopes in self._calls:
-            self._calls[slopes].wait()
+    def _bind(self, function: Callable[..., Any], shared: bool, in_rows: bool) -> Bound:
+        if function not in self._calls:
+            blanks = [np.zeros(size, self._type) for size in self._sizes]
+            self._calls[function] = _program(function, not is_builtin(type(self.maneuver))).bind(
+                self._setup, shared=[self._places[0], *blanks * shared], row=blanks * in_rows
+            )
+        return self._calls[function]
 
-    def _bind(self, function: Callable[..., Any], shapes: Sequence[Any], joined: bool) -> Bound:
-        blanks = [np.zeros(2, np.int32), *(np.zeros(shape, self._type) for shape in shapes)]
-        foreign = not is_builtin(type(self.maneuver))
-        return _program(function, joined and not foreign, foreign).bind(self._setup, like=blanks)
-
-    def _laid_out(self, rows: np.ndarray, size: int, slopes: bool) -> np.ndarray:
-        full = np.zeros((len(rows), size), self._type)
-        full[:, : rows.shape[1]] = rows[:, :size]
-        return full if slopes else np.ascontiguousarray(full.T)
+    def _padded(self, rows: np.ndarray, size: int) -> np.ndarray:
+        full = np.zeros((*rows.shape[:-1], size), self._type)
+        full[..., : rows.shape[-1]] = rows[..., :size]
+        return full
 
 
 def _family(maneuver: Maneuver) -> Sequence[Maneuver]:

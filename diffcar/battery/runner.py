@@ -1,7 +1,7 @@
 """One leg of any of several maneuvers, on one trace of the step.
 
 A number picks the maneuver at run time. So one program serves them all, and a leg lasts only as
-long as it needs. It drives one car, or several in lanes on the last axis of every array.
+long as it needs.
 """
 
 import dataclasses
@@ -17,7 +17,6 @@ from jax import Array, lax
 
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import once
-from diffcar.base.lanes import each_lane, each_lane_in
 from diffcar.base.safe import at_least, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.battery.blame import blamed_on, is_builtin
@@ -27,7 +26,7 @@ from diffcar.battery.pilot import senses, side_grip, tapped
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
-from diffcar.physics.gearbox import GearState, is_direct
+from diffcar.physics.gearbox import is_direct
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation, read
 from diffcar.physics.rig import Rig
@@ -71,7 +70,6 @@ def watch_leg(
     car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop, watched: Sequence[str]
 ) -> tuple[Array, Array]:
     """The same, and these columns of its trace. After the leg's end, the last row repeats."""
-    like = car.chassis.mass_kg
 
     def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
         def branch(kind: Maneuver, *own: Any) -> Any:
@@ -81,37 +79,33 @@ def watch_leg(
         branches = [functools.partial(branch, *own) for own in zip(kinds, *each, strict=True)]
         return lax.switch(leg.which, branches)
 
-    def terrain_of(kind: Maneuver) -> Any:
-        terrain = kind._with(leg.settings).terrain()
-        return jax.tree.map(lambda number: jnp.broadcast_to(number, like.shape), terrain)
-
+    kinds = [kind._with(leg.settings) for kind in kinds]
     with blamed_on(type(kinds[0])):
-        terrain = kinds[0]._with(leg.settings).terrain()
-    terrain = terrain and (terrain if len(kinds) == 1 else choose(terrain_of))
+        terrain = kinds[0].terrain()
+    if terrain and len(kinds) > 1:
+        terrain = choose(lambda m: jax.tree.map(floats, m.terrain()))
     world = changed(world, terrain=(terrain or world.terrain)._solved())
-    level = choose(lambda m: each_lane(_level(m), like)(car, leg.settings))
-    rig = each_lane_in(_rig, like, world)(car, level)
+    level = choose(lambda m: jnp.where(m.assist < 0, m._usual_level(car), floats(m.assist)))
+    rig = _rig(car, world, level)
 
-    starts = [jax.jit(each_lane_in(_start(m, leg.number), like, world)) for m in kinds]
-    names = [list(jax.eval_shape(f, rig, leg.settings, leg.earlier)[1]) for f in starts]
+    starts = [jax.jit(functools.partial(_start, m, rig, world, leg)) for m in kinds]
+    names = [list(jax.eval_shape(begin)[1]) for begin in starts]
     slots = max(1, *map(len, names))
 
     def start(_: Maneuver, begin: Callable[..., Any], keys: list[str]) -> tuple[Array, Array]:
-        entry, memory = begin(rig, leg.settings, leg.earlier)
-        return entry, _packed([memory[key] for key in keys], slots, like)
+        entry, memory = begin()
+        return entry, _packed([memory[key] for key in keys], slots)
 
     entry, memory = choose(start, starts, names)
     speed, headroom, held, x, y, lift, yaw, grade = once(tuple(entry))
     world = changed(world, grade_pct=grade)
     gears = rig.gearbox.settled(speed, speed * headroom, held > 0)
     plain = all(m._starts_level and is_builtin(type(m)) for m in kinds)
-    state = each_lane_in(_settle, like, changed(world, terrain=Plane()) if plain else world)(
-        rig, gears, Vec3(x, y, lift), yaw
-    )
+    ground = changed(world, terrain=Plane()) if plain else world
+    state = settle(rig, ground, gears, Vec3(x, y, lift), yaw)
 
     seen = jax.eval_shape(_seen, rig, world, state)
-    records = [each_lane(functools.partial(_record, m), like) for m in kinds]
-    signals = [list(jax.eval_shape(f, rig, leg.settings, seen)) for f in records]
+    signals = [list(jax.eval_shape(functools.partial(_record, m, rig), seen)) for m in kinds]
     width = max(1, *map(len, signals))
     ticks = [math.ceil(m._seconds() * world.tick_hz) + 1 for m in kinds]
     rows = max(count if keys or watched else 1 for count, keys in zip(ticks, signals, strict=True))
@@ -120,73 +114,55 @@ def watch_leg(
     def advance(run: _Run) -> _Run:
         seen = once(_seen(rig, world, run.state))
 
-        def steer(
-            m: Maneuver, keys: list[str], record: Callable[..., Any], wanted: list[str]
-        ) -> Any:
-            memory = dict(zip(keys, run.memory, strict=False))
-            pilot = each_lane_in(functools.partial(_pilot, m), like, world)
-            controls, memory, done = pilot(rig, leg.settings, memory, seen)
-            row = record(rig, leg.settings, seen)
-            memory, row = [memory[key] for key in keys], [row[key] for key in wanted]
-            return controls, _packed(memory, slots, like), _packed(row, width, like), done
+        def steer(m: Maneuver, keys: list[str], wanted: list[str]) -> Any:
+            memory, row = dict(zip(keys, run.memory, strict=False)), _record(m, rig, seen)
+            inputs, changes = m._pilot(rig, world, memory, seen)
+            return (
+                jnp.stack([getattr(inputs, name) for name in _CONTROLS]),
+                _packed([(memory | changes)[key] for key in keys], slots),
+                _packed([row[key] for key in wanted], width),
+                m._done(memory, seen),
+            )
 
-        controls, memory, row, done = choose(steer, names, records, signals)
+        controls, memory, row, done = choose(steer, names, signals)
         if watched:
             row = jnp.concatenate([row, jnp.stack([seen[name] for name in watched])])
         memory, row = pick(run.live, (memory, row), (run.memory, run.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
-        inputs = jax.tree.map(lambda value: jnp.broadcast_to(value, like.shape), inputs)
         inputs = tapped(inputs, binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (run.live & (seen["upright"] < ROLLED))
         live = run.live & ~done & ~rolled & (run.state.ticks + 1 < floats(ticks)[leg.which])
         state = tick(rig, world, run.state, inputs, unflips=False)
-        # A lane that is done stays put. A tumble is chaotic, and its gradient would overflow.
+        # A car that is done stays put. A tumble is chaotic, and its gradient would overflow.
         state = dataclasses.replace(state, body=pick(live, state.body, run.state.body))
         return _Run(state, memory, row, live, rolled)
 
-    live = jnp.ones(like.shape, bool)
-    run = _Run(state, memory, _packed([], width + len(watched), like), live, ~live)
+    live = jnp.ones((), bool)
+    run = _Run(state, memory, _packed([], width + len(watched)), live, ~live)
     run, trace = loop(advance, run, max(ticks), rows)
 
     def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
         memory = dict(zip(keys, run.memory, strict=False))
         recorded = {key: trace[:count, index] for index, key in enumerate(wanted)}
-        outcome = each_lane_in(functools.partial(_outcome, m), like, world)
-        results = outcome(rig, leg.settings, leg.earlier, memory, recorded, run.rolled)
-        return _packed(results, len(leg.earlier), like)
+        results = _outcome(m, world, rig, leg.earlier, memory, recorded, run.rolled)
+        return _packed(results, len(leg.earlier))
 
     return choose(score, names, signals, ticks), trace[:, width:]
 
 
-def _level(kind: Maneuver) -> Callable[[Car, Array], Array]:
-    def level(car: Car, settings: Array) -> Array:
-        asked = floats(kind._with(settings).assist)
-        return jnp.where(asked < 0, kind._usual_level(car), asked)
-
-    return level
-
-
-def _rig(world: World, car: Car, level: Array) -> Rig:
+def _rig(car: Car, world: World, level: Array) -> Rig:
     # The pilot has a foot for each pedal, and leaves the shifting to the car.
     mode = jnp.where(is_direct(car), car.gearbox.mode, MODES["automatic"])
     changes = {"assists.level": level, "gearbox.mode": mode, "pedals.mapping": "separate"}
     return rig_for(set_dials(car, changes), world)
 
 
-def _start(kind: Maneuver, number: Array) -> Callable[..., tuple[Array, Memory]]:
-    def start(world: World, rig: Rig, settings: Array, earlier: Array) -> tuple[Array, Memory]:
-        m = kind._with(settings)
-        before = dict(zip((m._prelude() or m)._results(), earlier, strict=False))
-        at = m._start(rig, world, before | {"leg": number})
-        grade = world.grade_pct if at.grade_pct is None else at.grade_pct
-        entry = at.speed_m_per_s, at.headroom, at.hold_gear, at.x_m, at.y_m, at.lift_m, at.yaw_rad
-        return floats([*entry, grade]), jax.tree.map(floats, at.memory)
-
-    return start
-
-
-def _settle(world: World, rig: Rig, gears: GearState, place: Vec3, yaw: Array) -> State:
-    return settle(rig, world, gears, place, yaw)
+def _start(m: Maneuver, rig: Rig, world: World, leg: Leg) -> tuple[Array, Memory]:
+    before = dict(zip((m._prelude() or m)._results(), leg.earlier, strict=False))
+    at = m._start(rig, world, before | {"leg": leg.number})
+    grade = world.grade_pct if at.grade_pct is None else at.grade_pct
+    entry = at.speed_m_per_s, at.headroom, at.hold_gear, at.x_m, at.y_m, at.lift_m, at.yaw_rad
+    return floats([*entry, grade]), jax.tree.map(floats, at.memory)
 
 
 def _seen(rig: Rig, world: World, state: State) -> Observation:
@@ -194,31 +170,20 @@ def _seen(rig: Rig, world: World, state: State) -> Observation:
     return seen | senses(rig, world, seen) | {"upright": state.body.orientation.frame().up.z}
 
 
-def _pilot(
-    kind: Maneuver, world: World, rig: Rig, settings: Array, memory: Memory, seen: Observation
-) -> tuple[Array, Memory, Array]:
-    m = kind._with(settings)
-    inputs, changes = m._pilot(rig, world, memory, seen)
-    controls = jnp.stack([getattr(inputs, name) for name in _CONTROLS])
-    return controls, memory | changes, m._done(memory, seen)
-
-
-def _record(kind: Maneuver, rig: Rig, settings: Array, seen: Observation) -> Observation:
-    own = {} if type(kind).score is Maneuver.score else columns(seen, *COLUMNS)
-    return kind._with(settings)._record(rig, seen) | {_OWN + k: v for k, v in own.items()}
+def _record(m: Maneuver, rig: Rig, seen: Observation) -> Observation:
+    own = {} if type(m).score is Maneuver.score else columns(seen, *COLUMNS)
+    return m._record(rig, seen) | {_OWN + key: value for key, value in own.items()}
 
 
 def _outcome(
-    kind: Maneuver,
+    m: Maneuver,
     world: World,
     rig: Rig,
-    settings: Array,
     earlier: Array,
     memory: Memory,
     trace: Observation,
     rolled: Array,
 ) -> list[Array]:
-    m = kind._with(settings)
     metrics, shortfall = m._score(rig, memory, trace)
     metrics |= m.score({k.removeprefix(_OWN): v for k, v in trace.items() if k.startswith(_OWN)})
     detour = at_least(shortfall, m._detour(memory))
@@ -236,5 +201,5 @@ def _outcome(
     return [*failures, *(floats(metrics[name]) for name in m._results()[len(failures) :])]
 
 
-def _packed(values: Sequence[Array], size: int, like: Array) -> Array:
-    return jnp.stack([*values, *[jnp.zeros_like(like)] * (size - len(values))])
+def _packed(values: Sequence[Array], size: int) -> Array:
+    return jnp.stack([*values, *[floats(0)] * (size - len(values))])

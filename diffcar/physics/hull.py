@@ -56,14 +56,13 @@ class Hull(eqx.Module):
         )
 
     def block(self, body: Body) -> Blocks:
-        """Of one car."""
         frame = body.orientation.frame()
         center = body.position_m + frame.to_world(self.center_m)
         return Blocks(center.array(), frame.axes(), self.half_m.array())
 
     def arms(self, frame: Frame, pattern: np.ndarray) -> Vec3:
         """From the center of mass to points of the box, on a first axis."""
-        shares = Vec3.of(floats(pattern).reshape(-1, *[1] * self.friction.ndim, 3))
+        shares = Vec3.of(floats(pattern))
         return frame.to_world(self.center_m + self.half_m.times(shares))
 
 
@@ -77,7 +76,7 @@ def in_ground(hull: Hull, terrain: Terrain, position: Vec3, frame: Frame) -> Arr
 
 
 def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body) -> Touches:
-    """Of one car. Each point meets the ground where its path went in, so a cliff is a wall."""
+    """Each point meets the ground where its path went in, so a cliff is a wall."""
     pattern = CORNERS if is_planar(terrain) else _LATTICE
     arm = hull.arms(body.orientation.frame(), pattern)
     met = end = once(body.position_m + arm)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.lanes import each_lane_in, if_any
+from diffcar.base.rare import if_any
 from diffcar.base.safe import angle, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Body
@@ -41,24 +41,22 @@ def answer_mishaps(
     needed = in_ground(rig.hull, terrain, body.position_m, body.orientation.frame())
     needed |= rig.air.too_fast(body.spin_rad_per_s, airborne)
     if walled:
-        near = each_lane_in(near_blocks, like, terrain)(rig.hull, before, body)
+        near = near_blocks(terrain, rig.hull, before, body)
         needed |= near | (turning.left_s > 0)
     if unflip is not None:
         needed |= unflip
 
-    def answer(
-        world: World, rig: Rig, before: Body, now: Outcome, airborne: Array, unflip: Array | None
-    ) -> Outcome:
+    def answer(before: Body, now: Outcome) -> Outcome:
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
             body = if_any(unflip, lambda old: pick(unflip, unflipped(rig, world, old), old), body)
             before = pick(unflip, body, before)
         free = body.velocity_m_per_s
-        if turning and (obstacles := blocks_of(ground_of(world))):
+        if turning and (obstacles := blocks_of(terrain)):
             friction = rig.hull.friction * obstacles[1].friction
             body, turning = hit_blocks(rig, obstacles[0], friction, before, body, turning)
-        touches = ground_touches(rig.hull, ground_of(world), before, body)
+        touches = ground_touches(rig.hull, terrain, before, body)
         touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
         body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
         return Outcome(body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning)
@@ -66,8 +64,7 @@ def answer_mishaps(
     # Going backward, only a tick that had a mishap works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
     def work(now: Outcome) -> Outcome:
-        answered = each_lane_in(answer, like, world)(rig, before, now, airborne, unflip)
-        return pick(needed, answered, now)
+        return pick(needed, answer(before, now), now)
 
     return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if walled else None))
 

@@ -5,7 +5,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.lanes import each_lane_in
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Body, advance, counted_turns
@@ -17,7 +16,6 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
 from diffcar.world.cast import MIN_FACING, Hit, share_before_drop, sphere_cast
 from diffcar.world.model import World, ground_of
-from diffcar.world.obstacles import has_blocks
 from diffcar.world.ruts import Ruts, check_ruts, depth_and_slopes, dug
 from diffcar.world.terrain import is_planar
 
@@ -66,9 +64,8 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     turns = counted_turns(state.turns, frame, after.body.orientation)
     ruts = state.ruts
     if ruts:
-        dig = each_lane_in(dug, turns, world.terrain)
         work = jnp.where(hit.on_block, 0.0, forces.slip_work_j)
-        ruts = dig(ruts, hit.point_m.x, hit.point_m.y, work)
+        ruts = dug(world.terrain, ruts, hit.point_m.x, hit.point_m.y, work)
     return State(
         ticks=state.ticks + 1,
         body=after.body,
@@ -88,16 +85,10 @@ def find_contacts(
     struts, terrain, position = rig.suspension, ground_of(world), body.position_m
     mounts = Vec3(rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, struts.mount_z_m)
     origin, near = position + frame.to_world(mounts), struts.reach_m - struts.sag_m
-    sphere = origin, -frame.up, struts.cast_radius_m, near, jnp.sign(mounts.y)
-    # Blocks have an axis of their own, so they cannot broadcast over lanes as heights do.
-    if has_blocks(terrain):
-        hit = each_lane_in(sphere_cast, position.x, terrain)(*sphere)
-    else:
-        hit = sphere_cast(terrain, *sphere)
+    hit = sphere_cast(terrain, origin, -frame.up, struts.cast_radius_m, near, jnp.sign(mounts.y))
     normal, point, sinkage = hit.normal, hit.point_m, hit.surface.sinkage_m
     if ruts:
-        feel = each_lane_in(depth_and_slopes, position.x, world.terrain)
-        felt = feel(ruts, point.x, point.y)
+        felt = depth_and_slopes(world.terrain, ruts, point.x, point.y)
         depth, along_x, along_y = once([jnp.where(hit.on_block, 0.0, x) for x in felt])
         normal = (normal + Vec3(along_x, along_y, jnp.zeros_like(depth)) * normal.z).unit()
         sinkage += depth

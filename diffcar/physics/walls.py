@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.lanes import if_any
+from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Quaternion, Vec3, dot
 from diffcar.physics.chassis import Body

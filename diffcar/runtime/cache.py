@@ -1,7 +1,7 @@
 """Compiled programs on disk, so that a later process neither traces nor compiles them.
 
-Off until the command line turns it on. An entry is a pickle, so the folder must be the user's
-own. Whatever is wrong with the folder or an entry, the only cost is a fresh compile.
+Off until the command line turns it on. An entry is a pickle of machine code, so the folder must be
+the user's own. Whatever is wrong with the folder or an entry, the only cost is a fresh compile.
 """
 
 import contextlib
@@ -9,20 +9,23 @@ import functools
 import hashlib
 import os
 import pickle
-import platform
 import sys
 import tempfile
-from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import equinox
 import jax
-from jax.experimental import serialize_executable
+import jaxlib
+import llvmlite
 
-MAX_ENTRIES = 48
+from diffcar.native.kernel import processor
+
+MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
-_COMPILED_LAYERS = ("base", "car", "world", "physics", "runtime", "battery")
+_COMPILED_LAYERS = ("base", "native", "car", "world", "physics", "runtime", "battery")
 
+Compiled = TypeVar("Compiled")
 _folder: Path | None = None
 
 
@@ -44,10 +47,6 @@ def use_folder(folder: Path | None) -> None:
                 _folder = programs
 
 
-def has(signature: str) -> bool:
-    return _folder is not None and os.path.isfile(_path(_folder, signature))
-
-
 def load(signature: str) -> Any | None:
     if _folder is None:
         return None
@@ -55,30 +54,44 @@ def load(signature: str) -> Any | None:
     try:
         content = path.read_bytes()
         digest, body = content[:_DIGEST_BYTES], content[_DIGEST_BYTES:]
-        if hashlib.sha256(body).digest() != digest:
+        if _digest(path, body) != digest:
             return None
-        payload, inputs, outputs = pickle.loads(body)
-        compiled = serialize_executable.deserialize_and_load(
-            payload, inputs, outputs, execution_devices=jax.local_devices()[:1]
-        )
+        compiled = pickle.loads(body)
     except Exception:
         return None
     with contextlib.suppress(OSError):
-        path.touch()
+        os.utime(path)
     return compiled
 
 
-def store(signature: str, compiled: Any) -> None:
-    if _folder is None:
-        return
-    with contextlib.suppress(Exception):
-        body = pickle.dumps(serialize_executable.serialize(compiled))
-        with tempfile.NamedTemporaryFile(dir=_folder, delete=False) as partial:
-            partial.write(hashlib.sha256(body).digest() + body)
-        os.replace(partial.name, _path(_folder, signature))
-        by_last_use = sorted(_folder.iterdir(), key=lambda path: path.stat().st_mtime)
-        for stale in by_last_use[:-MAX_ENTRIES]:
-            stale.unlink()
+def store(signature: str, compiled: Compiled) -> Compiled:
+    if _folder is not None:
+        with contextlib.suppress(Exception):
+            path, body = _path(_folder, signature), pickle.dumps(compiled)
+            with tempfile.NamedTemporaryFile(dir=_folder, delete=False) as partial:
+                partial.write(_digest(path, body) + body)
+            os.replace(partial.name, path)
+        with contextlib.suppress(OSError):
+            _trim(_folder)
+    return compiled
+
+
+def _trim(folder: Path) -> None:
+    """Keep the entries that were used last. Another process may be doing the same."""
+    entries, total = [], 0
+    for path in folder.iterdir():
+        with contextlib.suppress(OSError):
+            entries.append((path.stat(), path))
+    for info, path in sorted(entries, key=lambda entry: -entry[0].st_mtime_ns):
+        total += info.st_size
+        if total > MAX_BYTES:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+
+def _digest(path: Path, body: bytes) -> bytes:
+    # With the name, so that no entry can stand in for another.
+    return hashlib.sha256(path.name.encode() + body).digest()
 
 
 def _path(folder: Path, signature: str) -> Path:
@@ -92,13 +105,9 @@ def _environment() -> str:
     for layer in _COMPILED_LAYERS:
         for source in sorted((Path(__file__).parents[1] / layer).rglob("*.py")):
             code.update(source.read_bytes())
-    processor = platform.processor()
-    with contextlib.suppress(OSError):
-        lines = Path("/proc/cpuinfo").read_text().splitlines()
-        processor = sorted({x for x in lines if x.startswith(("flags", "Features", "model name"))})
-    versions = [metadata.version(name) for name in ("jax", "jaxlib", "equinox")]
+    versions = [package.__version__ for package in (jax, jaxlib, equinox, llvmlite)]
     flags = sorted(item for item in os.environ.items() if item[0].startswith(("XLA_", "JAX_")))
-    device = jax.local_devices()[0].device_kind
+    devices = [(device.id, device.device_kind) for device in jax.local_devices()]
     return repr(
-        (code.hexdigest(), versions, sys.version, platform.machine(), processor, flags, device)
+        (code.hexdigest(), versions, sys.version, sys.platform, processor(), flags, devices)
     )

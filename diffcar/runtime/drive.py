@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -19,6 +20,7 @@ from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
+from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
 from diffcar.world.ruts import check_ruts, depth_m
 
@@ -94,13 +96,22 @@ def rollout(
             f"the number of ticks is {' or '.join(map(str, sorted(lengths))) or 'not given'}. "
             "Pass ticks=, or inputs with one value per tick, all of that length."
         )
-    return _rollout(car, world, state, inputs_or_policy, lengths.pop())
+    compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
+    return compiled(car, world, state, inputs_or_policy, lengths.pop())
 
 
-@eqx.filter_jit
-def _rollout(
+def _rollout(*args: Any) -> tuple[State, Observation]:
+    return natively(lambda: drive(*args))
+
+
+# The filter is only for a policy, because it takes longer than a short run.
+_played, _steered = jax.jit(_rollout, static_argnums=4), eqx.filter_jit(_rollout)
+
+
+def drive(
     car: Car, world: World, state: State, driver: Inputs | Policy, ticks: int
 ) -> tuple[State, Observation]:
+    """`rollout`, as plain JAX."""
     car, world, state = all_floats((car, world, state))
     rig = rig_for(car, world)
 

@@ -13,7 +13,7 @@ from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import COLUMNS
 from diffcar.physics.tick import State
-from diffcar.runtime.drive import rollout, spawn
+from diffcar.runtime.drive import drive, spawn
 from diffcar.runtime.program import Program
 from diffcar.world.model import World
 from diffcar.world.track import Line
@@ -28,11 +28,11 @@ def _start(car: Car, world: World, speed: Array, pose: Array) -> State:
 
 def _stretch(car: Car, world: World, leaves: list[Array], inputs: Inputs) -> tuple[State, Array]:
     structure = jax.tree.structure(jax.eval_shape(_start, car, world, floats(0), floats(_ORIGIN)))
-    state, trace = rollout(car, world, jax.tree.unflatten(structure, leaves), inputs)
+    state, trace = drive(car, world, jax.tree.unflatten(structure, leaves), inputs, _STRETCH_TICKS)
     return state, jnp.stack([trace[name] for name in COLUMNS])
 
 
-_START, _STRETCH = Program(_start, light=True), Program(_stretch, light=True)
+_START, _STRETCH = Program(_start), Program(_stretch)
 
 
 def play(
@@ -53,4 +53,4 @@ def play(
         rows = np.minimum(first + np.arange(_STRETCH_TICKS), ticks - 1)
         given = Inputs(**{name: values[rows] for name, values in inputs.items()})
         *state, trace = _STRETCH(car, world, state, given)
-        yield dict(zip(COLUMNS, np.asarray(trace)[:, : ticks - first], strict=True))
+        yield dict(zip(COLUMNS, trace[:, : ticks - first], strict=True))

@@ -1,34 +1,22 @@
-"""A function compiled once for each structure of its arguments."""
+"""A function compiled once for each structure of its arguments, and run for rows of some of them."""
 
 import contextlib
 import dataclasses
-import functools
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Lock, Semaphore, Thread
+from threading import Lock, Thread
 from typing import Any
 
 import jax
 import numpy as np
 
-from diffcar.runtime import cache
-from diffcar.runtime.kernel import with_large_kernels
-
-# The step is many tiny kernels. Handing them to other threads costs more than running them.
-_CPU_OPTIONS = {"xla_cpu_enable_concurrency_optimized_scheduler": False}
-# Where XLA still has its older code generator, that takes half the time and a sixth of the memory
-# to compile, for code that runs at 0.6 of the speed.
-_LIGHT_OPTIONS = _CPU_OPTIONS | {
-    "xla_cpu_use_fusion_emitters": False,
-    "xla_backend_optimization_level": 1,
-}
+from diffcar.native.kernel import compiled, source_of
+from diffcar.runtime import cache, sharded
+from diffcar.runtime.engine import is_float64, is_native, unless_unsupported
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
 _TRACING = ThreadPoolExecutor(1, "tracing")
-# A program loads on one core. If the largest had to share its core, the others would end up idle.
-_LOADING = Semaphore(os.cpu_count() or 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,79 +24,108 @@ class Bound:
     """A compiled call that can be made from any thread."""
 
     compiled: "Future[Any]"
-    leaves: list[Any]
+    leaves: list[np.ndarray]
+    types: Sequence[jax.ShapeDtypeStruct]  # of the arguments that follow those
     wide: bool
 
     def wait(self) -> None:
         self.compiled.result()
 
-    def __call__(self, *arrays: Any) -> Any:
+    def __call__(self, *shared: np.ndarray, rows: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
+        """The leaves of the result, each with an entry for each row, or with one if there is none."""
+        count = len(rows[0]) if rows else 1
+        given = [
+            np.asarray(x, like.dtype, "C")
+            for x, like in zip((*shared, *rows), self.types, strict=True)
+        ]
+        shapes = [(count,) * (n >= len(shared)) + like.shape for n, like in enumerate(self.types)]
+        # A kernel would read past the end.
+        if [x.shape for x in given] != shapes:
+            raise ValueError(f"the program takes {shapes}, not {[x.shape for x in given]}")
         with jax.enable_x64(self.wide):
-            return self.compiled.result()(*self.leaves, *arrays)
+            return self.compiled.result()(count, [*self.leaves, *given])
 
 
 class Program:
-    """Like `jax.jit`, but it compiles in the background and goes through the cache on disk.
+    """Like `jax.jit` of `jax.vmap`, but it compiles in the background, through the cache on disk.
 
-    It returns the leaves of the function's result: a module's structure does not survive pickling.
-    A `light` one is quicker to compile than to run. A `joined` one has large kernels. One that runs
-    `foreign` code is traced every time, because the cache knows only this package's source.
+    One that runs `foreign` code is traced every time: the cache knows only this package's source.
     """
 
-    def __init__(
-        self,
-        function: Callable[..., Any],
-        *,
-        light: bool = False,
-        joined: bool = False,
-        foreign: bool = False,
-    ) -> None:
-        self._function, self._joined, self._foreign = function, joined, foreign
-        self._options = (_LIGHT_OPTIONS, _CPU_OPTIONS) if light else (_CPU_OPTIONS,)
+    def __init__(self, function: Callable[..., Any], *, foreign: bool = False) -> None:
+        self._function, self._foreign = function, foreign
         self._compiled: dict[Any, Future[Any]] = {}
         self._lock = Lock()
 
-    def prepare(self, *args: Any) -> "Future[Any]":
-        """Start to compile for arguments like these, unless that is done or under way."""
-        leaves, structure = jax.tree.flatten(args)
-        types = tuple(jax.ShapeDtypeStruct(np.shape(leaf), leaf.dtype) for leaf in leaves)
+    def bind(
+        self, *args: Any, shared: Sequence[np.ndarray] = (), row: Sequence[np.ndarray] = ()
+    ) -> Bound:
+        """Start to compile the call with these first arguments, and then arrays like the others."""
+        leaves, structure = jax.tree.flatten((*args, *shared, *row))
+        leaves = [np.asarray(leaf, order="C") for leaf in leaves]
+        types = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
+        job = _Job(self._function, structure, types, len(row), is_native(), is_float64())
         with self._lock:
-            if (structure, types) not in self._compiled:
-                future = self._compiled[structure, types] = Future()
+            if (future := self._compiled.get(job)) is None:
+                future = self._compiled[job] = Future()
                 # In threads: Ctrl-C is heard at once, and two programs can use two cores.
-                _TRACING.submit(self._trace, future, structure, types, _is_float64())
-            return self._compiled[structure, types]
+                _TRACING.submit(self._start, job, future)
+        first = len(leaves) - len(shared) - len(row)
+        return Bound(future, leaves[:first], types[first:], job.wide)
 
-    def bind(self, *args: Any, like: Sequence[np.ndarray] = ()) -> "Bound":
-        """Start to compile the call with these first arguments, and then arrays `like` those."""
-        return Bound(self.prepare(*args, *like), jax.tree.leaves(args), _is_float64())
+    def __call__(self, *args: Any) -> list[np.ndarray]:
+        """The leaves of the result: a module's structure does not survive the cache."""
+        return [x[0] for x in self.bind(*args)()]
 
-    def __call__(self, *args: Any) -> Any:
-        return self.bind(*args)()
+    def _start(self, job: "_Job", future: "Future[Any]") -> None:
+        def finish(signature: str, build: Callable[[], Any]) -> None:
+            with _reporting_to(future), jax.enable_x64(job.wide):
+                future.set_result(cache.store(signature, build()))
 
-    def _trace(self, future: "Future[Any]", structure: Any, types: Any, wide: bool) -> None:
-        @functools.cache
-        def lowered(joined: bool = self._joined) -> Any:
-            def flat(*leaves: jax.Array) -> list[jax.Array]:
-                return jax.tree.leaves(self._function(*jax.tree.unflatten(structure, leaves)))
+        with _reporting_to(future), jax.enable_x64(job.wide):
+            signature, build = job.signature(), None
+            if self._foreign:
+                text, build = job.traced()
+                signature += text
+            if found := cache.load(signature):
+                future.set_result(found)
+            else:
+                Thread(target=finish, args=(signature, build or job.traced()[1])).start()
 
-            return jax.jit(with_large_kernels(flat) if joined else flat).lower(*types)
 
-        def build(signature: str) -> None:
-            with _reporting_to(future), jax.enable_x64(wide):
-                with _LOADING:
-                    compiled = cache.load(signature)
-                if compiled is None:
-                    compiled = _compile(lowered(), self._options) or lowered(False).compile()
-                    cache.store(signature, compiled)
-                future.set_result(compiled)
+@dataclasses.dataclass(frozen=True)
+class _Job:
+    function: Callable[..., Any]
+    structure: Any
+    types: tuple[jax.ShapeDtypeStruct, ...]
+    rows: int  # how many of the last arguments
+    native: bool
+    wide: bool
 
-        with _reporting_to(future), jax.enable_x64(wide):
-            signature = repr((self._function.__name__, self._joined, structure, types))
-            signature += lowered().as_text() if self._foreign else ""
-            if not cache.has(signature):
-                lowered()
-            Thread(target=build, args=(signature,)).start()
+    def signature(self) -> str:
+        return repr((self.function.__name__, self.structure, self.types, self.rows, self.native))
+
+    def traced(self) -> tuple[str, Callable[[], Any]]:
+        """Its code as text, and what compiles that."""
+
+        def flat(*leaves: jax.Array) -> list[jax.Array]:
+            return jax.tree.leaves(self.function(*jax.tree.unflatten(self.structure, leaves)))
+
+        def for_xla() -> tuple[str, Callable[[], Any]]:
+            lowered = sharded.traced(flat, self.types, mapped).lower()
+            return lowered.as_text(), lambda: sharded.Sharded(lowered.compile(), mapped)
+
+        def natively() -> Any:
+            with unless_unsupported():
+                return compiled(source)
+            return for_xla()[1]()
+
+        mapped = [False] * (len(self.types) - self.rows) + [True] * self.rows
+        if self.native:
+            with unless_unsupported():
+                source = source_of(jax.make_jaxpr(flat)(*self.types), mapped)
+                return source.text, natively
+        return for_xla()
 
 
 @contextlib.contextmanager
@@ -117,16 +134,3 @@ def _reporting_to(future: "Future[Any]") -> Iterator[None]:
         yield
     except BaseException as error:
         future.set_exception(error)
-
-
-def _is_float64() -> bool:
-    # The setting may be this thread's alone, so other threads are told it.
-    return bool(jax.dtypes.canonicalize_dtype(float) == np.float64)
-
-
-def _compile(lowered: Any, choices: Sequence[dict[str, Any]]) -> Any:
-    # The options are XLA's own, and another release may not know them.
-    for options in choices:
-        with contextlib.suppress(jax.errors.JaxRuntimeError):
-            return lowered.compile(options)
-    return None

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.lanes import if_any
+from diffcar.base.rare import if_any
 from diffcar.base.safe import Real, at_least, at_most, clip, first_zero, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Blocks, blocks_of

@@ -129,19 +129,29 @@ def _half_width_m(rig: Rig) -> Array:
 
 def _plan(rig: Rig, world: World, speed: Array, wave: Real, sway: Array) -> Memory:
     """The steering and yaw rate that make a bicycle model follow y = sway · sin(wave · x)."""
-    chassis, s = rig.chassis, 1j * wave * speed
-    turning = -sway * (wave * speed) ** 2
+    chassis, rate = rig.chassis, wave * speed
+    turning = -sway * rate**2
     slips = slip_per_turning(rig, side_limits(rig, world, speed), _PLANNED * turning)
     ahead, behind = chassis.wheel_x_m[0], -chassis.wheel_x_m[2]
     gyration = chassis.inertia_kg_m2.z / chassis.mass_kg
-    lead = behind / speed + slips[2] * gyration / ahead * s
-    yaw_rate = turning * (1 / speed + s * slips[2]) / (1 + s * lead)
-    sideslip = yaw_rate * lead - slips[2] * turning
-    steer = sideslip + yaw_rate * (ahead / speed + slips[0] * gyration / behind * s)
-    steer = (steer + slips[0] * turning) * (1 + s / HANDS_PER_S) / (1 - rig.steering.wheel_share[2])
+    rear = behind / speed, slips[2] * gyration / ahead * rate
+    front = ahead / speed, slips[0] * gyration / behind * rate
+    lag = 1 - rate * rear[1], rate * rear[0]
+    size = turning / (lag[0] ** 2 + lag[1] ** 2)
+    yaw_rate = _times((size / speed, size * rate * slips[2]), (lag[0], -lag[1]))
+    sin, cos = _times(yaw_rate, (rear[0] + front[0], rear[1] + front[1]))
+    hands = 1 / (1 - rig.steering.wheel_share[2])
+    steer = _times(
+        (sin + (slips[0] - slips[2]) * turning, cos), (hands, hands * rate / HANDS_PER_S)
+    )
     return {
-        "steer_sin": steer.real,
-        "steer_cos": steer.imag,
-        "yaw_sin": yaw_rate.real,
-        "yaw_cos": yaw_rate.imag,
+        "steer_sin": steer[0],
+        "steer_cos": steer[1],
+        "yaw_sin": yaw_rate[0],
+        "yaw_cos": yaw_rate[1],
     }
+
+
+def _times(one: tuple[Array, Array], other: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Of complex numbers as pairs, because a native kernel has no complex type."""
+    return one[0] * other[0] - one[1] * other[1], one[0] * other[1] + one[1] * other[0]

@@ -1,0 +1,174 @@
+"""JAX's elementwise primitives, on single numbers."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from jax import lax
+
+from diffcar.native.graph import BOOL, COMPARISONS, DTYPES, F32, FLOATS, Node, Unsupported
+
+_KINDS = {np.dtype(dtype): kind for kind, dtype in DTYPES.items()}
+# Taylor series, in the square, that reach float32's last digit within π/4 and within tan(π/8).
+_SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 5)]
+_COSINE = [(-1) ** n / math.factorial(2 * n) for n in range(6)]
+_ARCTANGENT = [(-1) ** n / (2 * n + 1) for n in range(1, 9)]
+_FROM_LIBM = (
+    "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2",
+    "expm1", "log", "log1p", "cbrt", "erf",
+)  # fmt: skip
+
+
+def kind_of(dtype: Any) -> str:
+    if dtype not in _KINDS:
+        raise Unsupported(f"the type {dtype}")
+    return _KINDS[dtype]
+
+
+def convert(x: Node, kind: str) -> Node:
+    graph = x.region.graph
+    if x.kind == kind:
+        return x
+    if kind == BOOL:
+        return x.to("ne", 0)
+    if x.kind == BOOL:
+        return x.pick(graph.constant(1, kind), 0)
+    if x.kind in FLOATS and kind not in FLOATS:
+        end = DTYPES[x.kind](np.iinfo(DTYPES[kind]).min)
+        x = x.to("eq", x).pick(clamp(x, float(end), float(np.nextafter(-end, 0 * end))), 0)
+    if x.op == "constant":
+        return graph.constant(x.detail.astype(DTYPES[kind]), kind)
+    return graph.pure("convert", kind, (x,))
+
+
+def clamp(x: Node, low: Node | float, high: Node | float) -> Node:
+    x = (x < low).pick(low, x)
+    return (x > high).pick(high, x)
+
+
+def is_nan(x: Node) -> Node:
+    return x.to("ne", x) if x.kind in FLOATS else x.region.graph.constant(False, BOOL)
+
+
+def _extreme(op: str, x: Node, y: Node) -> Node:
+    if x.kind == BOOL:
+        return x | y if op == "gt" else x & y
+    return is_nan(x).pick(x, x.to(op, y).pick(x, y))
+
+
+def _select(which: Node, *cases: Node) -> Node:
+    if which.kind == BOOL:
+        return which.pick(cases[-1], cases[0])
+    return functools.reduce(
+        lambda x, n: (which < n).pick(x, cases[n]), range(1, len(cases)), cases[0]
+    )
+
+
+def _divide(op: str, x: Node, y: Node) -> Node:
+    if x.kind in FLOATS:
+        if op == "rem":
+            return _library("fmod", x, y)
+        if y.op == "constant" and 1e-30 < abs(y.detail) < 1e30:
+            return x * (1 / y.detail)
+        return x / y
+    # Dividing by 0, or the least integer by -1, would stop the process.
+    zero, minus = y.to("eq", 0), y.to("eq", -1)
+    found = x.to(op, (zero | minus).pick(1, y))
+    return zero.pick(-1, minus.pick(-x, found)) if op == "div" else zero.pick(x, found)
+
+
+def _power(x: Node, y: int) -> Node:
+    if y < 0:
+        return _divide("div", x.like(1), _power(x, -y))
+    if y < 2:
+        return x if y else x.like(1)
+    half = _power(x, y // 2)
+    return half * half * x if y % 2 else half * half
+
+
+def _library(name: str, *args: Node) -> Node:
+    name += "f" if args[0].kind == F32 else ""
+    return args[0].region.graph.pure("call", args[0].kind, args, name)
+
+
+def _series(x: Node, terms: Sequence[float]) -> Node:
+    return functools.reduce(lambda sum, term: sum * x + term, terms[-2::-1], x.like(terms[-1]))
+
+
+def _sine(x: Node, quarters: int) -> Node:
+    """Of x plus so many quarter turns."""
+    turns, rest = (x * (2 / math.pi)).to("roundeven"), math.pi / 2
+    # In parts of few digits, whose products with the turns are exact.
+    for scale in (2**7, 2**15, 2**23, 2**60):
+        part = round(rest * scale) / scale
+        x, rest = x.to("copy") - turns * part, rest - part
+    turns = (turns - (turns * 0.25).to("floor") * 4).to("copy") + quarters
+    square = x * x
+    sin, cos = x * square * _series(square, _SINE) + x, _series(square, _COSINE)
+    value = (turns.to("eq", 1) | turns.to("eq", 3)).pick(cos, sin)
+    return (turns.to("eq", 2) | turns.to("eq", 3)).pick(-value, value)
+
+
+def _arctangent(y: Node, x: Node) -> Node:
+    up, along = y.to("fabs"), x.to("fabs")
+    steep = up > along
+    low, high = steep.pick(along, up), steep.pick(up, along)
+    far = low > high * math.tan(math.pi / 8)
+    ratio = far.pick(low - high, low) / far.pick(low + high, high.to("eq", 0).pick(1, high))
+    square = ratio * ratio
+    angle = ratio * square * _series(square, _ARCTANGENT) + ratio
+    angle = far.pick(angle + math.pi / 4, angle)
+    angle = steep.pick(math.pi / 2 - angle, angle)
+    return (x.like(1).to("copysign", x) < 0).pick(math.pi - angle, angle).to("copysign", y)
+
+
+# The C library would take one lane at a time.
+_IN_LANES: dict[str, Callable[..., Node]] = {
+    "sin": lambda x: _sine(x, 0),
+    "cos": lambda x: _sine(x, 1),
+    "tan": lambda x: _sine(x, 0) / _sine(x, 1),
+    "atan": lambda x: _arctangent(x, x.like(1)),
+    "atan2": _arctangent,
+    "asin": lambda x: _arctangent(x, ((1 - x) * (1 + x)).to("sqrt")),
+}
+
+
+def _function(name: str, *args: Node, **_: Any) -> Node:
+    if name in _IN_LANES and args[0].kind == F32:
+        return _IN_LANES[name](*args)
+    return _library(name, *args)
+
+
+def _plain(op: str) -> Callable[..., Node]:
+    return lambda x, *others, **_: x.to(op, *others)
+
+
+# Each takes the operands, and the primitive's parameters by name.
+RULES: dict[str, Callable[..., Node]] = {
+    **{op: _plain(op) for op in ("add", "sub", "mul", "neg", "and", "or", "xor", *COMPARISONS)},
+    **{op: _plain(op) for op in ("sqrt", "floor", "ceil")},
+    **{name: functools.partial(_function, name) for name in _FROM_LIBM},
+    "abs": lambda x: x.to("fabs") if x.kind in FLOATS else (x < 0).pick(-x, x),
+    "add_any": _plain("add"),
+    "clamp": lambda low, x, high: clamp(x, low, high),
+    "convert_element_type": lambda x, new_dtype, **_: convert(x, kind_of(new_dtype)),
+    "div": functools.partial(_divide, "div"),
+    "integer_pow": _power,
+    "is_finite": lambda x: x.to("fabs") < math.inf,
+    "logistic": lambda x, **_: x.like(1) / (1 + _library("exp", -x)),
+    "max": functools.partial(_extreme, "gt"),
+    "min": functools.partial(_extreme, "lt"),
+    "not": lambda x: x.to("xor", -1),
+    "one_minus_square": lambda x: (1 - x) * (1 + x),
+    "pow": lambda x, y: _library("pow", x, convert(y, x.kind)),
+    "rem": functools.partial(_divide, "rem"),
+    "round": lambda x, rounding_method: x.to(
+        "roundeven" if rounding_method == lax.RoundingMethod.TO_NEAREST_EVEN else "round"
+    ),
+    "rsqrt": lambda x, **_: x.like(1) / x.to("sqrt"),
+    "select_n": _select,
+    "sign": lambda x: (x > 0).pick(1, (x < 0).pick(-1, x)),
+    "square": lambda x: x * x,
+}
