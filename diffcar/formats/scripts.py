@@ -1,6 +1,5 @@
 """Input scripts: CSV with a time column, in which each row holds until the next."""
 
-import csv
 import dataclasses
 import math
 import re
@@ -12,6 +11,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.files import read_text
+from diffcar.formats.sheets import NOTES, by_column, cells_of, headers, is_comment, number_in
 from diffcar.physics.inputs import MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 
 LIMIT_MB = 50
@@ -30,10 +30,6 @@ _COLUMNS = {
     **dict.fromkeys(MULTIPLIERS, Dial(1.0, "", (0, MOST_MULTIPLIER), "Scales one wheel")),
 }
 _SELECTOR_WORDS = {"DRIVE": "D", "NEUTRAL": "N", "REVERSE": "R"}
-_HEADER_WITHIN_LINES = 50
-_NOTES = re.compile(r"(note|comment|remark)s?")
-# Such as #N/A and #DIV/0!, which start like a comment.
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z][A-Z/0]+[!?]?|#{3,}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,16 +75,10 @@ def _rows(text: str) -> Iterator[list[float]]:
     last_time = -math.inf
     for number, line in enumerate(lines[first + 1 :], first + 2):
         with located(f"line {number}"):
-            cells = _cells(line, delimiter)
-            if not any(cells) or _is_comment(cells):
+            cells = cells_of(line, delimiter)
+            if not any(cells) or is_comment(cells):
                 continue
-            named = dict(zip(header, cells, strict=False))
-            if any(cells[len(header) :]) or any(
-                c for h, c in zip(header, cells, strict=False) if not h
-            ):
-                raise InputError(
-                    "a value has no column name. Remove it, and write decimals with a point."
-                )
+            named = by_column(header, cells)
             if not named.get("time_s"):
                 raise InputError("time_s is blank. Give every row its time.")
             # A blank cell holds the value above it.
@@ -105,13 +95,12 @@ def _rows(text: str) -> Iterator[list[float]]:
 
 def _header(lines: list[str]) -> tuple[int, str, list[str]]:
     """The header's line, its delimiter and its names. Titles above it are passed over."""
-    for index, line in enumerate(lines[:_HEADER_WITHIN_LINES]):
-        delimiter = max(",;\t|", key=line.count)
-        names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in _cells(line, delimiter)]
-        if "time_s" not in names or line.lstrip().startswith("#"):
+    for index, delimiter, cells in headers(lines):
+        names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
+        if "time_s" not in names:
             continue
         for name in filter(None, names):
-            if name not in _COLUMNS and not _NOTES.fullmatch(name):
+            if name not in _COLUMNS and not NOTES.fullmatch(name):
                 raise InputError(
                     f"line {index + 1}: unknown column {name}. {suggest(name, _COLUMNS)}"
                 )
@@ -119,19 +108,6 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
                 raise InputError(f"line {index + 1}: two columns are named {name}. Keep one.")
         return index, delimiter, names
     raise InputError("no column is named time_s. Start with a header like time_s,throttle,steer.")
-
-
-def _is_comment(cells: list[str]) -> bool:
-    broken = _SPREADSHEET_ERROR.fullmatch(cells[0]) and any(cells[1:])
-    return cells[0].startswith("#") and not broken
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    try:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        raise InputError("this is not CSV. Save it as comma-separated text.") from None
-    return [cell.strip() for cell in cells]
 
 
 def _value(name: str, cell: str) -> float:
@@ -142,8 +118,4 @@ def _value(name: str, cell: str) -> float:
         return SELECTORS[letter]
     if name == "time_s" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
         raise InputError(f"time_s is {cell}, which may be thousands or a decimal. Use a point.")
-    try:
-        value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        return _COLUMNS[name].number(name, cell)
-    return _COLUMNS[name].number(name, value)
+    return _COLUMNS[name].number(name, number_in(cell))
