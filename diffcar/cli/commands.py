@@ -3,9 +3,11 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter, Token
+
+from diffcar.cli.device import use_device
 
 app = App(
     name="diffcar",
@@ -17,6 +19,10 @@ app = App(
 Changes = Annotated[
     list[str] | None,
     Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
+]
+Device = Annotated[
+    Literal["cpu", "gpu"] | None,
+    Parameter(help="Where to simulate. By default, on a GPU if JAX finds one."),
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
 Plugins = Annotated[
@@ -44,6 +50,7 @@ def fit(
     report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Fit a car's dials to its bands, and save the tuned car.
@@ -73,6 +80,7 @@ def fit(
     out
         Where to save the tuned car. By default here, as CAR-tuned.toml.
     """
+    use_device(device)
     from diffcar.cli.fit import fit_command
 
     out = out and _at_home(out)
@@ -93,6 +101,7 @@ def battery(
     report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Measure a car, and compare it with its bands.
@@ -106,6 +115,7 @@ def battery(
     only
         Run only this maneuver. Repeats.
     """
+    use_device(device)
     from diffcar.cli.battery import battery_command
 
     return battery_command(
@@ -127,6 +137,7 @@ def sensitivity(
     report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Show which dial moves which metric, and how far each can go.
@@ -146,6 +157,7 @@ def sensitivity(
     top
         How many dials to list for each metric: 5 by default.
     """
+    use_device(device)
     from diffcar.cli.sensitivity import sensitivity_command
 
     return sensitivity_command(
@@ -162,6 +174,7 @@ def doctor(
     bands: str | None = None,
     plugin: Plugins = None,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Find out why a car feels wrong, and what cures it.
@@ -174,6 +187,7 @@ def doctor(
         The bands that a remedy should keep green: a file or a bundled name. By default, the
         bundled bands of the car's name, if any.
     """
+    use_device(device)
     from diffcar.cli.doctor import doctor_command
 
     return doctor_command(car, bands, changes or [], json, plugins=_all_at_home(plugin))
@@ -190,6 +204,7 @@ def diff(
     report: Report = None,
     plugin: Plugins = None,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Show what differs between two cars, in dials and in metrics.
@@ -205,6 +220,7 @@ def diff(
     only
         Run only this maneuver. Repeats.
     """
+    use_device(device)
     from diffcar.cli.diff import diff_command
 
     return diff_command(
@@ -223,6 +239,7 @@ def run(
     track: str | None = None,
     speed_kmh: float = 0.0,
     changes: Changes = None,
+    device: Device = None,
     json: Json = False,
 ) -> int:
     """Play an input script, and write the trace as CSV.
@@ -240,6 +257,7 @@ def run(
     speed_kmh
         Speed at the start.
     """
+    use_device(device)
     from diffcar.cli.run import run_command
 
     return run_command(car, _at_home(script), track, _at_home(out), speed_kmh, changes or [], json)

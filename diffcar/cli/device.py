@@ -1,0 +1,30 @@
+"""`--device`."""
+
+import logging
+
+from diffcar.base.errors import InputError
+
+
+def use_device(device: str | None) -> None:
+    """JAX picks its devices once, so this must come before its first array."""
+    if device is None:
+        return
+    # Late, so that `diffcar --help` does not wait for it.
+    import jax
+
+    # Not through the environment, which is part of the key of a cached program.
+    jax.config.update("jax_platforms", "cpu" if device == "cpu" else None)
+    if device == "cpu":
+        return
+    # A CUDA plugin that finds no card or driver logs a traceback.
+    log = logging.getLogger("jax._src.xla_bridge")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        jax.devices("gpu")
+    except RuntimeError:
+        raise InputError(
+            "--device gpu: JAX finds no GPU. Install diffcar with its cuda extra, as in "
+            "`pip install '.[cuda]'`, and check the driver with `nvidia-smi`. Or use --device cpu."
+        ) from None
+    finally:
+        log.disabled = was_disabled
