@@ -14,9 +14,11 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 
 from diffcar.base.errors import InputError
 from diffcar.cli.commands import app
+from diffcar.cli.team import LostProcess
 from diffcar.formats.files import InputWarning
 
 BAD_INPUT = 2
+LOST_PROCESS = 3
 INTERRUPTED = 130
 
 
@@ -39,6 +41,7 @@ def _plain_warnings() -> Iterator[None]:
 
 def dispatch(arguments: Sequence[str]) -> int:
     """Run one command line, and return its exit status."""
+    status = BAD_INPUT
     try:
         with _plain_warnings():
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
@@ -54,10 +57,12 @@ def dispatch(arguments: Sequence[str]) -> int:
         message = f"{error} See `diffcar --help`."
     except InputError as error:
         message = str(error)
+    except LostProcess as error:
+        message, status = str(error), LOST_PROCESS
     print(f"error: {message}", file=sys.stderr)
     if "--json" in arguments:
         print(json.dumps({"ok": False, "error": message}))
-    return BAD_INPUT
+    return status
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import filecmp
 import os
 import shutil
 import uuid
@@ -91,22 +92,32 @@ def check_writable(path: Path) -> None:
         raise InputError(f"{path}: the folder cannot be written to. Choose another.")
 
 
+def in_the_way(path: Path) -> InputError:
+    return InputError(f"{path} exists already. Choose another name, or add --replace.")
+
+
 def same_file(one: Path, other: Path) -> bool:
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
 
 
 @contextlib.contextmanager
-def writing(path: Path) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole."""
+def writing(path: Path, *, tag: str = "", replace: bool = True) -> Iterator[TextIO]:
+    """A file that takes the place of `path` only once it is whole.
+
+    A writer with a `tag` of its own clears away what it left when it was killed.
+    """
     check_writable(path)
     target = path.resolve()
-    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    partial = target.with_name(f".{tag or uuid.uuid4().hex}.partial")
     try:
+        partial.unlink(missing_ok=True)
         with partial.open("x", encoding="utf-8", newline="") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
+            if not (replace or filecmp.cmp(target, partial, shallow=False)):
+                raise in_the_way(path)
             shutil.copymode(target, partial)
         partial.replace(target)
     except OSError as error:

@@ -1,0 +1,130 @@
+"""`diffcar sweep`."""
+
+import collections
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.analysis.layout import Layout
+from diffcar.analysis.sweep import Columns, Sweep
+from diffcar.base.errors import InputError
+from diffcar.battery.maneuvers import CORE
+from diffcar.car.build import plain_dials
+from diffcar.cli import rounds
+from diffcar.cli.common import Output, check_output, use_cache
+from diffcar.cli.inputs import read_given
+from diffcar.cli.meter import meter, note
+from diffcar.cli.team import Place, check_whole, joined
+from diffcar.cli.variants import Asked
+from diffcar.formats.files import in_the_way
+from diffcar.formats.fingerprint import Fingerprint, fingerprint
+from diffcar.formats.progress import Progress, kept_progress, progress_path
+from diffcar.formats.results import check_results, write_results
+from diffcar.tuning.bands import Band
+from diffcar.tuning.verdict import absolute
+
+DEFAULT_CHUNK = 4096
+MAX_CHUNK = 65_536
+_CORE = "core"
+
+
+def sweep_command(
+    source: str,
+    bands_source: str | None,
+    only: Sequence[str],
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    asked: Asked,
+    out: Path,
+    replace: bool,
+    chunk: int | None,
+    place: Place | None,
+    plugins: Sequence[Path],
+) -> int:
+    began, output = time.perf_counter(), Output(as_json)
+    chunk = DEFAULT_CHUNK if chunk is None else chunk
+    check_whole("--chunk", chunk, 1, MAX_CHUNK)
+    names = [name for name in only if name != _CORE]
+    given = read_given(source, bands_source, flags, plugins, only=names)
+    if _CORE in only:
+        names += [_CORE] if _CORE in given.bands.maneuvers else CORE
+    if place is None or place.rank == 0:
+        for path in (out, progress_path(out)) if out.name else (out,):
+            check_output(path, [*given.files(), ("table", asked.table)])
+        check_results(out)
+    layout = Layout(plain_dials(given.car), given.bands, names or None)
+    sweep = Sweep(layout, asked.variants(layout))
+    own, count = fingerprint(sweep, plugins), sweep.variants.count
+
+    use_cache()
+    if place is not None and place.rank != 0:
+        with output.waiting(f"Measuring as process {place.rank}"), joined(place) as team:
+            measured = rounds.follow(team, sweep, own)
+        output.say(f"Measured {measured:,} of {count:,} variants. Process 0 writes them.")
+        output.result({"ok": True, "variants": count, "measured": measured})
+        return 0
+
+    with kept_progress(out, own, sweep.width, replace) as progress:
+        resumed = progress.done
+        # With every row kept, the output may be this sweep's own, from just before a kill.
+        if out.exists() and not replace and resumed < count:
+            raise in_the_way(out)
+        bands = absolute(layout.bands).bands
+        _measure(sweep, progress, own, chunk, place)
+        tally = _write(sweep, progress, bands, out, replace)
+
+    seconds, green = time.perf_counter() - began, tally["green"] if bands else None
+    output.say(f"Saved {count:,} variants of {given.name} to {out}, in {seconds:.1f} s.")
+    if bands:
+        output.say(f"Green in every band: {green:,}.")
+    if tally["unfinished"]:
+        output.say(f"With a run that did not finish: {tally['unfinished']:,}.")
+    counts = {"variants": count, "resumed": resumed, "unfinished": tally["unfinished"]}
+    output.result({"ok": True, "out": str(out), **counts, "green": green, "seconds": seconds})
+    return 0
+
+
+def _measure(
+    sweep: Sweep, progress: Progress, own: Fingerprint, chunk: int, place: Place | None
+) -> None:
+    count = sweep.variants.count
+    if progress.done:
+        note(f"Resuming after {progress.done:,} of {count:,} variants.")
+    try:
+        with contextlib.ExitStack() as stack:
+            chunks = rounds.alone(sweep, progress.done, chunk)
+            if place is not None:
+                note(f"Waiting for {place.size} processes at {place.address}.")
+                team = stack.enter_context(joined(place))
+                chunks = rounds.lead(team, sweep, own, progress.done, chunk)
+            show = stack.enter_context(meter(progress.done, count))
+            for results in chunks:
+                progress.append(results)
+                show(progress.done)
+    except KeyboardInterrupt:
+        if progress.done:
+            note(f"{progress.done:,} variants are kept. Run the same command to resume.")
+        raise
+
+
+def _write(
+    sweep: Sweep, progress: Progress, bands: Sequence[Band], out: Path, replace: bool
+) -> collections.Counter[str]:
+    tally: collections.Counter[str] = collections.Counter()
+
+    def stretches() -> Iterator[Columns]:
+        for start, results in progress.stretches():
+            columns = sweep.columns(start, results, bands)
+            tally["rows"] += len(results)
+            tally["green"] += int(np.sum(columns.get("ok", 0)))
+            tally["unfinished"] += int(np.sum(columns["unfinished"] != ""))
+            yield columns
+        if tally["rows"] != sweep.variants.count:
+            raise InputError(f"{progress.path} was changed. Run the sweep again to mend it.")
+
+    write_results(out, stretches(), replace=replace)
+    return tally

@@ -1,0 +1,89 @@
+"""The flags that say which variants a sweep has."""
+
+import dataclasses
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.analysis.layout import Layout, Varied, check_apart
+from diffcar.analysis.variants import Grid, Sample, Variants, shortened
+from diffcar.base.errors import InputError, located
+from diffcar.cli.team import check_whole
+from diffcar.formats.sheets import number_in
+from diffcar.formats.variants import read_table
+from diffcar.tuning.space import DEFAULT, Bounds
+
+MAX_STEPS = 100_000
+# Enough for any step, and few enough that 0.1 + 0.2 reads 0.3.
+_GRID_DIGITS = 12
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Asked:
+    grid: Sequence[str]
+    sobol: int | None
+    vary: Sequence[str]
+    seed: int | None
+    table: Path | None
+
+    def variants(self, layout: Layout) -> Variants:
+        if self.sobol is None and (self.vary or self.seed is not None):
+            raise InputError("--vary and --seed belong to a sample. Add --sobol N, or use --grid.")
+        if bool(self.grid) + (self.sobol is not None) + (self.table is not None) != 1:
+            raise InputError(
+                "give the variants in one way: --grid PATH=LOW:HIGH:COUNT, --sobol N or "
+                "--table FILE."
+            )
+        if self.table is not None:
+            return read_table(self.table, layout)
+        if self.sobol is not None:
+            check_whole("--seed", self.seed or 0, 0, 2**32 - 1)
+            ranges = dict(_range(flag, layout) for flag in self.vary or [DEFAULT])
+            if len(ranges) < len(self.vary):
+                raise InputError("--vary names a path twice. Keep one.")
+            with located("--sobol"):
+                return Sample(layout, ranges, self.sobol, self.seed or 0)
+        varied, axes = zip(*(_axis(flag, layout) for flag in self.grid), strict=True)
+        with located("--grid"):
+            check_apart(varied)
+            grid = Grid(varied, axes)
+            if found := grid.disorder(layout):
+                raise InputError(f"variant {found[0]}: {found[1]}")
+        return grid
+
+
+def _axis(flag: str, layout: Layout) -> tuple[Varied, np.ndarray]:
+    path, _, text = (part.strip() for part in flag.partition("="))
+    is_range = ":" in text
+    parts = [part.strip() for part in text.split(":" if is_range else ",")]
+    with located(f"--grid {flag}"):
+        if not (path and all(parts)) or (is_range and (len(parts) != 3 or "," in text)):
+            raise InputError(
+                "write PATH=LOW:HIGH:COUNT or PATH=A,B,C, as in chassis.mass_kg=1000:1400:5."
+            )
+        varied, given = layout.varied(path), [number_in(part) for part in parts]
+        if is_range:
+            count = given.pop()
+            if isinstance(count, str) or not 2 <= count <= MAX_STEPS or count % 1:
+                raise InputError(
+                    f"COUNT is {parts[2]}. Use a whole number from 2 to {MAX_STEPS:,}."
+                )
+            low, high = (varied.spec.number(path, end) for end in given)
+            steps = shortened(np.linspace(low, high, int(count)), _GRID_DIGITS)
+            given = [low, *steps[1:-1].tolist(), high]
+        values = np.array([varied.spec.number(path, value) for value in given])
+    in_words = any(isinstance(value, str) for value in given)
+    return dataclasses.replace(varied, in_words=in_words), values
+
+
+def _range(flag: str, layout: Layout) -> tuple[str, Bounds | None]:
+    path, equals, text = (part.strip() for part in flag.partition("="))
+    with located(f"--vary {flag}"):
+        layout.check_setting(path)
+        if path and not equals:
+            return path, None
+        match [number_in(part) for part in text.split(":")]:
+            case [float(low), float(high)] if path and "," not in text:
+                return path, (low, high)
+        raise InputError("write PATH or PATH=LOW:HIGH, as in chassis.mass_kg=1000:1400.")
