@@ -1,124 +1,122 @@
-"""Car-ticks a second on one core: the whole step against Jolt's vehicle, on level ground.
+"""Car-ticks a second on one core: the whole step against Jolt's and Bullet's vehicles.
 
 uv run --python 3.12 --group bench python -m benchmarks.speed
 
-Both sides drive at 60 Hz with the throttle down and a little steering, and both must move.
+All drive at 60 Hz with the throttle down and a little steering, and all must move.
 """
 
 import os
 
-# Before JAX or Jolt starts a thread.
-if hasattr(os, "sched_setaffinity"):
+# Before JAX or a peer starts a thread.
+if __name__ == "__main__" and hasattr(os, "sched_setaffinity"):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import functools
-import math
 import sys
 import time
-from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import diffcar
+from benchmarks.peers import STEER, THROTTLE, TICK_HZ, Timed, bullet, distance, jolt, places
 from benchmarks.sampling import as_car, nearby, space_of
-from diffcar.physics.tick import rig_for, tick
+from diffcar.terrain import Heightfield
 
-TICK_HZ = 60
-TICKS = 240
-THROTTLE, STEER = 0.6, 0.02
+TICKS, LONG_TICKS = 240, 2400
 ROUNDS = 7
-TARGET = 8
-# Runs once, and returns the seconds that it took and how far the slowest car went.
-Timed = Callable[[], tuple[float, float]]
+INPUTS = diffcar.Inputs(throttle=THROTTLE, steer=STEER)
+LEVEL = diffcar.World(tick_hz=TICK_HZ)
 
 
-class _Wheel(dict):
-    """culverin reads some of a wheel's settings as keys, and some as attributes."""
+def rough(side: int = 1024, noise_m: float = 0.03) -> diffcar.World:
+    """Cells of 1 m: hills 2 m high and 40 m apart, and normal noise in every sample."""
+    wave = np.sin(np.arange(side) * 2 * np.pi / 40)
+    heights = np.outer(wave, wave) + np.random.default_rng(0).normal(0, noise_m, (side, side))
+    return diffcar.World(tick_hz=TICK_HZ, terrain=Heightfield(heights_m=heights, x_m=-80, y_m=-80))
 
-    def __init__(self, **settings: object) -> None:
-        super().__init__(settings)
-        self.__dict__.update(settings)
 
+def batch(world: diffcar.World, count: int, ticks: int) -> Timed:
+    """`jax.vmap` of `rollout`. Each car has its own dials and its own place."""
+    space, starts = space_of("hatch"), places(count)
+    cars = as_car(space, nearby(space, count, 0))
+    states = jax.vmap(lambda car, at: diffcar.spawn(car, world, position_m=at))(cars, starts)
 
-def jolt(count: int) -> Timed:
-    import culverin
+    def one(car: diffcar.Car, state: diffcar.State, *shared: object) -> diffcar.State:
+        return diffcar.rollout(car, shared[0], state, shared[1], ticks)[0]
+
+    drive = jax.jit(jax.vmap(one, (0, 0, None, None)))
+    jax.block_until_ready(drive(cars, states, world, INPUTS))
 
     def run() -> tuple[float, float]:
-        world = culverin.PhysicsWorld(settings={"num_threads": 1})
-        world.create_body(
-            pos=(0, -1, 0), size=(2000, 1, 2000), motion=culverin.MOTION_STATIC, friction=1.0
-        )
-        side = math.ceil(math.sqrt(count))
-        places = [(20.0 * (i % side), 0.9, 20.0 * (i // side)) for i in range(count)]
-        bodies = [world.create_body(pos=at, size=(0.85, 0.25, 1.9), mass=1150.0) for at in places]
-        world.step(0)
-        wheels = [_Wheel(pos=(x, -0.2, z), radius=0.3) for z in (1.3, -1.3) for x in (0.75, -0.75)]
-        vehicles = [world.create_vehicle(body, wheels, "FWD") for body in bodies]
-        # The input is set once, so that Jolt is not charged for a Python call per car and tick.
-        for vehicle in vehicles:
-            vehicle.set_input(forward=THROTTLE, right=STEER)
         began = time.perf_counter()
-        for _ in range(TICKS):
-            world.step(1 / TICK_HZ)
+        at = jax.block_until_ready(drive(cars, states, world, INPUTS)).body.position_m
         seconds = time.perf_counter() - began
-        ends = np.array([world.get_position(body) for body in bodies])
-        return seconds, np.linalg.norm((ends - places)[:, ::2], axis=1).min()
+        return seconds, distance(np.stack([at.x, at.y], axis=1))
 
     return run
 
 
-def _with_vmap(cars: diffcar.Car, world: diffcar.World, inputs: diffcar.Inputs) -> diffcar.State:
-    def one(car: diffcar.Car, inputs: diffcar.Inputs) -> diffcar.State:
-        return diffcar.rollout(car, world, diffcar.spawn(car, world), inputs, TICKS)[0]
-
-    return jax.vmap(one)(cars, inputs)
-
-
-def _in_lanes(cars: diffcar.Car, world: diffcar.World, inputs: diffcar.Inputs) -> diffcar.State:
-    """The same step with the batch on the last axis, as the battery runs it."""
-    rig, state = jax.vmap(lambda c: (rig_for(c, world), diffcar.spawn(c, world)), out_axes=-1)(cars)
-    return jax.lax.scan(lambda s, _: (tick(rig, world, s, inputs), None), state, length=TICKS)[0]
-
-
-def ours(drive: Callable[..., diffcar.State], count: int) -> Timed:
-    space = space_of("hatch")
-    cars, world = as_car(space, nearby(space, count, 0)), diffcar.World(tick_hz=TICK_HZ)
-    inputs = diffcar.Inputs(throttle=THROTTLE, steer=STEER)
-    inputs = jax.tree.map(lambda value: jnp.full(count, value), inputs)
-    compiled = jax.jit(drive).lower(cars, world, inputs).compile()
+def alone(_: int, ticks: int) -> Timed:
+    """One plain call of `rollout`, with its whole trace."""
+    car = diffcar.load_car("hatch")
+    state = diffcar.spawn(car, LEVEL)
 
     def run() -> tuple[float, float]:
         began = time.perf_counter()
-        state = jax.block_until_ready(compiled(cars, world, inputs))
-        return time.perf_counter() - began, float(state.body.position_m.x.min())
+        last, _ = diffcar.rollout(car, LEVEL, state, INPUTS, ticks)
+        at = last.body.position_m
+        # All results come from one program, and are ready together.
+        at.x.block_until_ready()
+        return time.perf_counter() - began, float(np.hypot(at.x, at.y))
 
     return run
 
 
 def main() -> int:
     contenders = {
-        "Jolt": (jolt, (1, 16, 64, 256, 1024)),
-        "diffcar, the battery's layout": (functools.partial(ours, _in_lanes), (64, 128, 256)),
-        "diffcar, `jax.vmap` of `rollout`": (functools.partial(ours, _with_vmap), (64, 256)),
+        "Jolt": (jolt, (16, 64, 256, 1024)),
+        "Bullet": (bullet, (16, 64, 256, 1024)),
+        "level": (functools.partial(batch, LEVEL), (1024,)),
+        "rough": (functools.partial(batch, rough()), (1024,)),
+        "ragged": (functools.partial(batch, rough(noise_m=0.1)), (1024,)),
     }
-    runs = {(name, n): make(n) for name, (make, sizes) in contenders.items() for n in sizes}
+    cases = [(name, make, n, TICKS) for name, (make, sizes) in contenders.items() for n in sizes]
+    for name, make in (("Jolt", jolt), ("Bullet", bullet), ("alone", alone)):
+        cases += [(name, make, 1, ticks) for ticks in (TICKS, LONG_TICKS)]
+    runs = {(name, count, ticks): make(count, ticks) for name, make, count, ticks in cases}
     rates = dict.fromkeys(runs, 0.0)
     # In turns, so that a busy moment slows every contender alike. Each keeps its best.
     for _ in range(ROUNDS):
-        for (name, count), run in runs.items():
-            seconds, distance = run()
-            if not distance > 5:
-                sys.exit(f"{name}: a car went only {distance:.1f} m, so the timing means nothing.")
-            rates[name, count] = max(rates[name, count], count * TICKS / seconds)
+        for (name, count, ticks), run in runs.items():
+            for seconds, went_m in (run() for _ in range(5 if count == 1 else 1)):
+                if not went_m > 3:
+                    sys.exit(f"{name}: cars went {went_m:.1f} m, so the timing means nothing.")
+                rates[name, count, ticks] = max(rates[name, count, ticks], count * ticks / seconds)
+    return report(rates)
 
-    peer = max(rate for (name, _), rate in rates.items() if name == "Jolt")
-    print(f"JAX {jax.__version__}\n\n| Step | Cars | Car-ticks a second | Over Jolt's best |")
-    print("|---|---|---|---|")
-    for (name, count), rate in rates.items():
-        print(f"| {name} | {count} | {rate:,.0f} | {rate / peer:.2f} × |")
-    return 0 if max(rates.values()) >= TARGET * peer else 1
+
+def report(rates: dict[tuple[str, int, int], float]) -> int:
+    def best(wanted: str) -> tuple[float, int]:
+        return max((rate, count) for (name, count, _), rate in rates.items() if name == wanted)
+
+    peers = [best("Jolt"), best("Bullet")]
+    batched = [rate for rate, _ in peers]
+    rows = [
+        ("1,024 cars, level ground", best("level")[0], *batched, 20),
+        ("1,024 cars, rough heightfield", best("rough")[0], *batched, 8),
+        ("1,024 cars, ragged heightfield", best("ragged")[0], *batched, 0),
+    ]
+    for ticks in (TICKS, LONG_TICKS):
+        each = [rates[name, 1, ticks] for name in ("alone", "Jolt", "Bullet")]
+        rows.append((f"One car, {ticks // TICK_HZ} s", *each, 10))
+    print(f"JAX {jax.__version__}. Best batches: {peers[0][1]} for Jolt, {peers[1][1]} for Bullet.")
+    print("\n| Thousands of car-ticks a second | diffcar | Jolt | Bullet | × Jolt | Target |")
+    print("|---|---|---|---|---|---|")
+    for name, *each, target in rows:
+        cells = " | ".join(f"{rate / 1e3:,.0f}" for rate in each)
+        print(f"| {name} | {cells} | {each[0] / each[1]:.1f} | {target or ''} |")
+    return int(any(ours < target * theirs for _, ours, theirs, _, target in rows))
 
 
 if __name__ == "__main__":

@@ -3,10 +3,8 @@
 Each maneuver is a call of its own, on whichever core is free, so none waits for a longer one.
 """
 
-import functools
 import time
 from collections.abc import Collection, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,6 +14,7 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.programs import BATCH, Driver
 from diffcar.runtime.engine import cores, is_native
 from diffcar.runtime.sharded import rows_per_call
+from diffcar.runtime.tasks import Task, start
 from diffcar.world.model import NUMBERS, World
 
 Only = Collection[str] | None
@@ -107,8 +106,8 @@ class Bench:
             return driver.run(slopes, numbers, batch[:, slots], earlier)
 
         results = [np.zeros((len(batch), len(self.columns))) for batch in batches]
-        jobs: dict[Any, Future[np.ndarray]] = {}
-        last: dict[tuple[str, int], Future[np.ndarray]] = {}
+        jobs: dict[Any, Task] = {}
+        last: dict[tuple[str, int], Task] = {}
         try:
             for name in self._names(only):
                 for index, batch in enumerate(batches):
@@ -118,7 +117,7 @@ class Bench:
                         kind = type(driver.maneuver)
                         key = index, kind, batch[:, slots].tobytes(), kind in self._preludes or name
                         if key not in jobs:
-                            jobs[key] = _pool(cores()).submit(run, driver, batch, slots, job)
+                            jobs[key] = start(run, driver, batch, slots, job)
                         job = last[name, index] = jobs[key]
             for (name, index), job in last.items():
                 first = self.columns.index(f"{name}.shortfall")
@@ -126,7 +125,7 @@ class Bench:
                 results[index][:, first : first + size] = job.result()[:, :size]
         finally:
             for job in jobs.values():
-                job.cancel()
+                job.wanted = False
         return results
 
     def _names(self, only: Only) -> list[str]:
@@ -137,11 +136,6 @@ class Bench:
     def _whole(self, rows: np.ndarray) -> np.ndarray:
         rest = [value for value, _ in self.extras.values()][rows.shape[1] - self._dials :]
         return np.concatenate([rows, np.tile(rest, (len(rows), 1))], axis=1)
-
-
-@functools.cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "bench")
 
 
 def _batches(rows: np.ndarray) -> list[np.ndarray]:

@@ -2,6 +2,7 @@
 
 import itertools
 import struct
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from diffcar.native.graph import (
     Storage,
 )
 from diffcar.native.layout import Layout
+from diffcar.native.runs import RUN, Run, runs_of
 
 _SUFFIXES = {F32: "f32", F64: "f64", I32: "i32", I64: "i64", BOOL: "i1", "i8": "i8"}
 _ON_FLOATS = {op: f"f{op}" for op in ("add", "sub", "mul", "div", "neg")}
@@ -37,6 +39,8 @@ class Assembly:
         self._lines: list[str] = []
         # Each value that this block has at hand, alone or spread over the lanes.
         self._held: dict[tuple[Node, bool], str] = {}
+        self._runs: dict[Node, Run] = {}
+        self._fetched: dict[object, list[str]] = {}
         self._region(root, "")
         self._function("void @rows(ptr noalias %frame)", [*self._lines, "ret void"])
         self.text = "\n".join(self._globals.values())
@@ -47,7 +51,8 @@ class Assembly:
     def _region(self, region: Region, exit: str) -> None:
         steps = self._layout.steps(region)
         for _, group in itertools.groupby(steps, self._layout.block.get):
-            block, self._held = list(group), {}
+            block, self._held, self._fetched = list(group), {}, {}
+            self._runs = runs_of(block, self._layout)
             last = block[-1] if block[-1].op in ("loop", "switch", "leave") else None
             outer, self._lines = self._lines, []
             for node in block[:-1] if last else block:
@@ -102,7 +107,10 @@ class Assembly:
     def _compute(self, node: Node, wide: bool) -> str:
         op, own = node.op, self._type(node.kind, wide)
         if op == "load":
-            return self._access(node.detail.storage, node.args[0], None)
+            shift = int(node.args[1].detail)
+            if run := self._runs.get(node):
+                return self._fetch(run)[shift - run.start]
+            return self._access(node.detail.storage, node.args[0], None, shift)
         if op == "row":
             return self._row(wide)
         if op == "any":
@@ -145,7 +153,43 @@ class Assembly:
         )
         return self._intrinsic("smin", I64, True, [rows, self._spread(last, I64)])
 
-    def _access(self, storage: Storage, index: Node, value: Node | None) -> str:
+    def _fetch(self, run: Run) -> list[str]:
+        """One short load for each lane, and a transpose: several times faster than gathers."""
+        kind, lanes, place = run.storage.kind, self._lanes, (run.storage, run.index)
+        if place not in self._fetched:
+            base, places = self._base(run.storage), self._typed(run.index, True)
+            each = [self._line(f"extractelement {places}, i32 {n}") for n in range(lanes)]
+            self._fetched[place] = [self._moved(kind, base, index) for index in each]
+
+        def shuffled(x: str, y: str, width: int, mask: Iterable[int]) -> str:
+            own, picks = f"<{width} x {kind}>", [f"i32 {n}" for n in mask]
+            return self._line(
+                f"shufflevector {own} {x}, {own} {y}, <{len(picks)} x i32> <{', '.join(picks)}>"
+            )
+
+        def joined(ats: list[str]) -> str:
+            if half := len(ats) // 2:
+                width = half * RUN
+                return shuffled(joined(ats[:half]), joined(ats[half:]), width, range(2 * width))
+            at = self._moved(kind, ats[0], run.start)
+            return self._line(f"load <{RUN} x {kind}>, ptr {at}, align 1")
+
+        def zipped(x: str, y: str, *patterns: tuple[int, ...]) -> list[str]:
+            masks = ([n + at for at in range(0, lanes, RUN) for n in own] for own in patterns)
+            return [shuffled(x, y, lanes, mask) for mask in masks]
+
+        if run not in self._fetched:
+            a, b, c, d = (joined(self._fetched[place][n::RUN]) for n in range(RUN))
+            ones = (0, lanes, 1, lanes + 1), (2, lanes + 2, 3, lanes + 3)
+            twos = (0, 1, lanes, lanes + 1), (2, 3, lanes + 2, lanes + 3)
+            pairs = zip(zipped(a, b, *ones), zipped(c, d, *ones), strict=True)
+            self._fetched[run] = [found for x, y in pairs for found in zipped(x, y, *twos)]
+        return self._fetched[run]
+
+    def _moved(self, cell: str, at: str, by: int | str) -> str:
+        return self._line(f"getelementptr {cell}, ptr {at}, i32 {by}") if by else at
+
+    def _access(self, storage: Storage, index: Node, value: Node | None, shift: int = 0) -> str:
         """Load an element, or store this value in it."""
         kind, cell = storage.kind, _cell(storage.kind)
         laned, scattered = storage in self._layout.varying, index in self._layout.varying
@@ -154,8 +198,9 @@ class Assembly:
             places = self._type(index.kind, True)
             place = self._line(f"mul {places} {place}, splat ({index.kind} {self._lanes})")
             place = self._line(f"add {places} {place}, {self._counting(index.kind)}")
-        stride = f"[{self._lanes} x {cell}]" if laned and not scattered else cell
-        base, places = self._base(storage), self._type(index.kind, scattered)
+        element = f"[{self._lanes} x {cell}]" if laned else cell
+        stride, places = cell if scattered else element, self._type(index.kind, scattered)
+        base = self._moved(element, self._base(storage), shift)
         at = self._line(f"getelementptr {stride}, ptr {base}, {places} {place}")
         if value is None:
             return self._load(kind, wide, at, scattered)

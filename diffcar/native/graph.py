@@ -138,9 +138,8 @@ class Graph:
             if op in _FOLDED and args[-1].op == "constant":
                 return self.constant(_FOLDED[op](*(arg.detail for arg in args)), kind)
             args = args[::-1] if op in _COMMUTING else args
-        if args[-1].op == "constant" and args[-1].detail == _NEUTRAL.get(
-            op, 1 if op == "and" else None
-        ):
+        neutral = args[0].like(-1).detail if op == "and" else _NEUTRAL.get(op)
+        if args[-1].op == "constant" and args[-1].detail == neutral:
             return args[0]
         if kind in FLOATS and op in ("add", "sub"):
             return self._sum(op, *args)

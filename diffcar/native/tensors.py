@@ -33,6 +33,14 @@ def plain(place: Place) -> Place:
     return int(place.detail) if isinstance(place, Node) and place.op == "constant" else place
 
 
+def _split(place: Place) -> tuple[Place, int]:
+    if not isinstance(place := plain(place), Node):
+        return 0, place
+    if place.op == "add" and place.args[1].op == "constant":
+        return place.args[0], plain(place.args[1])
+    return place, 0
+
+
 def as_node(graph: Graph, place: Place) -> Node:
     return place if isinstance(place, Node) else graph.constant(place, I32)
 
@@ -145,7 +153,10 @@ class Stored(Tensor):
     def at(self, index: Index) -> Node:
         if self.on_stale_read:
             self.on_stale_read()
-        return self.graph.pure("load", self.kind, (self._place(index),), self, self.region.depth)
+        # Neighbors share one address, and differ by a constant.
+        moving, steady = zip(*map(_split, index), strict=True) if index else ((), ())
+        args = self._place(moving), as_node(self.graph, offset(steady, self.shape))
+        return self.graph.pure("load", self.kind, args, self, self.region.depth)
 
     def put(self, index: Index, value: Node) -> None:
         self.graph.state("store", value, self._place(index), detail=self.storage)

@@ -63,7 +63,7 @@ class _Translator:
             for value, x in zip(equation.outputs, found, strict=True):
                 if x.size <= SMALL:
                     x = x.unrolled()
-                elif isinstance(x, View) and value.shared and equation.name not in arrays.VIEWS:
+                elif isinstance(x, View) and value.shared and not _only_points(equation):
                     x = x.stored()
                 known[value] = x
         return [read(value) for value in flat.outputs]
@@ -164,6 +164,12 @@ class _Translator:
         if np.prod(shape) > SMALL:
             return Stored.blank(self._graph, shape, kind)
         return View(self._graph, shape, kind, lambda _: self._graph.variable(kind)).unrolled()
+
+
+def _only_points(equation: Equation) -> bool:
+    """Whether its result says where elements are. A gather's windows are mostly read in slices."""
+    windows = equation.name == "gather" and max(equation.params["slice_sizes"]) > 1
+    return windows or equation.name in arrays.VIEWS
 
 
 class _Carry:

@@ -164,8 +164,10 @@ def _backward(cotangents: Sequence[Any], *args: Any, routine: Routine, mapped: F
     ]
 
 
-def _prune(used: Sequence[bool], eqn: Any) -> tuple[list[bool], Any]:
+def _prune(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
     """A trace that nobody reads is neither computed nor stored."""
+    # Releases of JAX differ in what comes before the equation.
+    eqn = rest[-1]
     if not any(used):
         return [False] * len(eqn.invars), None
     params = eqn.params | {"routine": eqn.params["routine"].only(tuple(used))}

@@ -1,9 +1,8 @@
 """A function compiled once for each structure of its arguments, and run for rows of some of them."""
 
-import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from threading import Lock, Thread
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from diffcar.native.kernel import compiled, source_of
 from diffcar.runtime import cache, sharded
 from diffcar.runtime.engine import is_float64, is_native, unless_unsupported
+from diffcar.runtime.tasks import Task
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
@@ -23,7 +23,7 @@ _TRACING = ThreadPoolExecutor(1, "tracing")
 class Bound:
     """A compiled call that can be made from any thread."""
 
-    compiled: "Future[Any]"
+    compiled: Task
     leaves: list[np.ndarray]
     types: Sequence[jax.ShapeDtypeStruct]  # of the arguments that follow those
     wide: bool
@@ -54,7 +54,7 @@ class Program:
 
     def __init__(self, function: Callable[..., Any], *, foreign: bool = False) -> None:
         self._function, self._foreign = function, foreign
-        self._compiled: dict[Any, Future[Any]] = {}
+        self._compiled: dict[Any, Task] = {}
         self._lock = Lock()
 
     def bind(
@@ -66,29 +66,29 @@ class Program:
         types = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
         job = _Job(self._function, structure, types, len(row), is_native(), is_float64())
         with self._lock:
-            if (future := self._compiled.get(job)) is None:
-                future = self._compiled[job] = Future()
+            if (task := self._compiled.get(job)) is None:
                 # In threads: Ctrl-C is heard at once, and two programs can use two cores.
-                _TRACING.submit(self._start, job, future)
+                _TRACING.submit(self._start, job, task := Task())
+                self._compiled[job] = task
         first = len(leaves) - len(shared) - len(row)
-        return Bound(future, leaves[:first], types[first:], job.wide)
+        return Bound(task, leaves[:first], types[first:], job.wide)
 
     def __call__(self, *args: Any) -> list[np.ndarray]:
         """The leaves of the result: a module's structure does not survive the cache."""
         return [x[0] for x in self.bind(*args)()]
 
-    def _start(self, job: "_Job", future: "Future[Any]") -> None:
+    def _start(self, job: "_Job", task: Task) -> None:
         def finish(signature: str, build: Callable[[], Any]) -> None:
-            with _reporting_to(future), jax.enable_x64(job.wide):
-                future.set_result(cache.store(signature, build()))
+            with task.taking_errors(), jax.enable_x64(job.wide):
+                task.finish(cache.store(signature, build()))
 
-        with _reporting_to(future), jax.enable_x64(job.wide):
+        with task.taking_errors(), jax.enable_x64(job.wide):
             signature, build = job.signature(), None
             if self._foreign:
                 text, build = job.traced()
                 signature += text
             if found := cache.load(signature):
-                future.set_result(found)
+                task.finish(found)
             else:
                 Thread(target=finish, args=(signature, build or job.traced()[1])).start()
 
@@ -126,11 +126,3 @@ class _Job:
                 source = source_of(jax.make_jaxpr(flat)(*self.types), mapped)
                 return source.text, natively
         return for_xla()
-
-
-@contextlib.contextmanager
-def _reporting_to(future: "Future[Any]") -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        future.set_exception(error)

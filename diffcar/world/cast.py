@@ -91,8 +91,10 @@ def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
         point = once(start + path * share)
         return terrain.height_m(point.x, point.y) - point.z + _DROP_M
 
+    whole = jnp.ones_like(start.x)
     # The terrain says nothing of a block's edge.
-    return jnp.where(hit.on_block, 1.0, first_zero(spare, start.x))
+    falls = (spare(whole) < 0) & ~hit.on_block
+    return if_any(falls, lambda whole: jnp.where(falls, first_zero(spare, whole), whole), whole)
 
 
 def _top_hit(

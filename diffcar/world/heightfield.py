@@ -35,10 +35,12 @@ class Heightfield(Placed):
         object.__setattr__(self, "heights_m", heights)
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
-        ahead, left = self._local(x_m, y_m)
-        return sample(self.heights_m, ahead / self.cell_m, left / self.cell_m)
+        return sample(self.heights_m, *self._in_cells(x_m, y_m))
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
-        ahead, left = self._local(x, y)
-        most = bend(self.heights_m, ahead / self.cell_m, left / self.cell_m) / self.cell_m**2
+        most = bend(self.heights_m, *self._in_cells(x, y)) / self.cell_m**2
         return jnp.where(reach <= self.cell_m, most, SHARP_PER_M)
+
+    def _in_cells(self, x: Array, y: Array) -> tuple[Array, Array]:
+        (ahead, left), per_m = self._local(x, y), 1 / self.cell_m
+        return ahead * per_m, left * per_m

@@ -1,46 +1,86 @@
 """A quadratic B-spline over a grid. It keeps a plane exact, and has a continuous slope."""
 
-import jax.numpy as jnp
-from jax import Array
+import functools
+import itertools
+from collections.abc import Sequence
 
-from diffcar.base.safe import clip
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.safe import at_least, clip
+
+_WINDOWS = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
 
 
 def taps(grid: Array, row: Array, column: Array) -> tuple[tuple[Array, Array], Array]:
     """The indices of the 3 by 3 samples around a place given in cells, and their weights."""
-    rows, row_weights = _along(row, grid.shape[0])
-    columns, column_weights = _along(column, grid.shape[1])
+
+    def along(position: Array, size: int) -> tuple[Array, Array]:
+        first, offset = _centered(position, size, 3)
+        before, after = _weights(offset)
+        indices = jnp.minimum(jnp.stack([first, first + 1, first + 2]), size - 1)
+        return indices, jnp.stack([before, 1 - before - after, after])
+
+    rows, row_weights = along(row, grid.shape[0])
+    columns, column_weights = along(column, grid.shape[1])
     return (rows[:, None], columns[None]), row_weights[:, None] * column_weights[None]
 
 
 def sample(grid: Array, row: Array, column: Array) -> Array:
-    indices, weights = taps(grid, row, column)
-    samples = grid.at[indices].get(mode="promise_in_bounds")
-    # Relative to the middle sample, so that high ground keeps float32's precision in its slope.
-    middle = samples[1, 1]
-    return middle + jnp.sum((samples - middle) * weights, axis=(0, 1))
+    samples, offsets = _window(grid, row, column, 3)
+    down, across = map(_weights, offsets)
+
+    def blend(three: Sequence[Array], weights: tuple[Array, Array]) -> Array:
+        """Relative to the middle one, so that high ground keeps float32's precision."""
+        return (three[0] - three[1]) * weights[0] + (three[2] - three[1]) * weights[1]
+
+    middle = samples[1][1]
+    lines = [(line[1] - middle) + blend(line, across) for line in samples]
+    return middle + (lines[1] + blend(lines, down))
 
 
 def bend(grid: Array, row: Array, column: Array) -> Array:
     """At least the largest second derivative in any direction, within one cell of a place."""
+    rows, offsets = _window(grid, row, column, 5)
 
-    def around(position: Array, size: int) -> Array:
-        nearest = jnp.round(clip(position, -3.0, size + 3.0)).astype(jnp.int32)
-        return jnp.clip(jnp.stack([nearest + step for step in range(-2, 3)]), 0, size - 1)
+    def steps(line: Sequence[Array]) -> list[Array]:
+        return [after - before for before, after in itertools.pairwise(line)]
 
-    indices = around(row, grid.shape[0])[:, None], around(column, grid.shape[1])[None]
-    samples = grid.at[indices].get(mode="promise_in_bounds")
+    def most(lines: Sequence[Sequence[Array]]) -> Array:
+        return functools.reduce(at_least, (jnp.abs(x) for line in lines for x in line))
 
-    def most(first: int, second: int) -> Array:
-        return jnp.abs(jnp.diff(jnp.diff(samples, axis=first), axis=second)).max(axis=(0, 1))
+    def along(slopes: list[list[Array]], offset: Array) -> Array:
+        # Past the grid the ground is level, so the slope at its edge is a bend.
+        edge = most([[jnp.where(offset < 0, line[0], line[-1]) for line in slopes]])
+        return at_least(most([*map(steps, slopes)]), jnp.where(jnp.abs(offset) > 0.5, edge, 0.0))
 
-    return jnp.maximum(most(0, 0), most(1, 1)) + most(0, 1)
+    down, across = [*map(steps, zip(*rows, strict=True))], [*map(steps, rows)]
+    twist = most([*map(steps, zip(*across, strict=True))])
+    return at_least(*map(along, (down, across), offsets)) + twist
 
 
-def _along(position: Array, size: int) -> tuple[Array, Array]:
-    position = clip(position, -1.0, float(size))
-    nearest = jnp.round(position)
-    offset = position - nearest
-    indices = jnp.stack([nearest - 1, nearest, nearest + 1]).astype(jnp.int32)
-    weights = jnp.stack([(0.5 - offset) ** 2 / 2, 0.75 - offset**2, (0.5 + offset) ** 2 / 2])
-    return jnp.clip(indices, 0, size - 1), weights
+def _window(
+    grid: Array, row: Array, column: Array, side: int
+) -> tuple[list[list[Array]], tuple[Array, Array]]:
+    """A square of samples that stays inside the grid, and how far the place is from its middle."""
+    if min(grid.shape) < side:
+        grid = jnp.pad(grid, [(0, max(side - size, 0)) for size in grid.shape], "edge")
+    places = jnp.broadcast_arrays(row, column)
+    (top, down), (left, across) = map(_centered, places, grid.shape, (side, side))
+    samples = lax.gather(grid, jnp.stack([top, left], -1), _WINDOWS, (side, side), mode="clip")
+    return [[*jnp.unstack(line)] for line in jnp.unstack(samples)], (down, across)
+
+
+def _centered(position: Array, size: int, side: int) -> tuple[Array, Array]:
+    first = jnp.round(clip(lax.stop_gradient(position) - side // 2, 0.0, max(size - side, 0.0)))
+    return first.astype(jnp.int32), position - (first + side // 2)
+
+
+def _weights(offset: Array) -> tuple[Array, Array]:
+    """Of the samples before and after the middle one. Past an edge, the last sample has it all."""
+
+    def rise(x: Array) -> Array:
+        x = clip(x, -1.0, 1.0)
+        return 0.5 + x * (1 - 0.5 * jnp.abs(x))
+
+    return rise(-0.5 - offset), rise(offset - 0.5)
