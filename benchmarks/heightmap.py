@@ -4,15 +4,13 @@ python -m benchmarks.heightmap
 """
 
 import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+
+from benchmarks.child import python
 
 CASES = ((4097, "png"), (4097, "raw"), (4097, "npy"), (8193, "png"), (8193, "npy"))
 SCRIPT = "time_s,throttle\n0,1\n10,1\n"
@@ -49,20 +47,13 @@ def main() -> None:
             writer.join()
             (folder / "track.toml").write_text(track_text(side, kind))
             (folder / "script.csv").write_text(SCRIPT)
-            command = [sys.executable, "-m", "diffcar", "run", "offroader"]
-            command += [f"--script={folder}/script.csv", f"--track={folder}/track.toml"]
-            began = time.perf_counter()
-            with subprocess.Popen(
-                [*command, f"--out={folder}/trace.csv"],
-                env=os.environ | {"DIFFCAR_CACHE_DIR": name, "JAX_ENABLE_COMPILATION_CACHE": "0"},
-                stdout=subprocess.DEVNULL,
-            ) as child:
-                _, status, usage = os.wait4(child.pid, 0)
-            if status:
-                sys.exit(f"The run over map.{kind} failed.")
-            seconds = time.perf_counter() - began
-            peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-            print(f"| {side} × {side} | {kind} | {seconds:.0f} | {peak_mb:.0f} |", flush=True)
+            ran = python(
+                "-m", "diffcar", "run", "offroader", f"--script={folder}/script.csv",
+                f"--track={folder}/track.toml", f"--out={folder}/trace.csv", DIFFCAR_CACHE_DIR=name,
+            )  # fmt: skip
+            print(
+                f"| {side} × {side} | {kind} | {ran.seconds:.0f} | {ran.peak_mb:.0f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

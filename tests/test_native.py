@@ -26,7 +26,7 @@ BITS = [operator.and_, operator.or_, operator.xor]
 
 def natively(function, *args, mapped=None):
     mapped = mapped or [True] * len(args)
-    args = [np.ascontiguousarray(x) for x in args]
+    args = [np.asarray(x, order="C") for x in args]
     one = [x[0] if each else x for x, each in zip(args, mapped, strict=True)]
     closed = jax.make_jaxpr(lambda *args: jax.tree.leaves(function(*args)))(*one)
     rows = next((len(x) for x in itertools.compress(args, mapped)), 1)
@@ -93,7 +93,9 @@ def test_trigonometry_is_good_to_the_last_digits():
     x *= np.float32(np.geomspace(1e-3, 1e4, len(x)))
     found = natively(lambda x, y: (jnp.sin(x), jnp.cos(x), jnp.arctan2(y, x), jnp.arcsin(y)), x, y)
     x, y = x.astype(float), y.astype(float)
-    np.testing.assert_allclose(found, [np.sin(x), np.cos(x), np.arctan2(y, x), np.arcsin(y)], 5e-7, 1e-7)
+    np.testing.assert_allclose(
+        found, [np.sin(x), np.cos(x), np.arctan2(y, x), np.arcsin(y)], 5e-7, 1e-7
+    )
     y, x = (grid.ravel() for grid in np.meshgrid(FLOATS[:10], FLOATS[:10]))
     np.testing.assert_allclose(natively(jnp.arctan2, y, x)[0], np.arctan2(y, x), 5e-7)
 

@@ -143,7 +143,7 @@ def watch_leg(
 
     def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
         memory = dict(zip(keys, run.memory, strict=False))
-        recorded = {key: trace[:count, index] for index, key in enumerate(wanted)}
+        recorded = dict(zip(wanted, trace[:count, : len(wanted)].T, strict=True))
         results = _outcome(m, world, rig, leg.earlier, memory, recorded, run.rolled)
         return _packed(results, len(leg.earlier))
 

@@ -191,7 +191,9 @@ def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:
                 f"{best.changed} dials moved"
             )
 
-        compiling.enter_context(output.waiting("Compiling, the first time only: half a minute or so"))
+        compiling.enter_context(
+            output.waiting("Compiling, the first time only: half a minute or so")
+        )
         result = job.run(on_progress, on_start, on_interrupt)
     return (started[0] if started else None), result
 

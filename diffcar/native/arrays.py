@@ -12,7 +12,8 @@ from jax import lax
 from diffcar.native import scalars
 from diffcar.native.graph import I32, Graph, Node, Unsupported
 from diffcar.native.tensors import (
-    SMALL, Index, Place, Shape, Stored, Table, Tensor, View, as_node, each, fold, offset, plain,
+    SMALL, Index, Place, Shape, Stored, Table, Tensor, Unset, View, as_node, each, fold, offset,
+    plain,
 )  # fmt: skip
 
 # Past this many products, XLA's matrix kernels make up for its slower tick.
@@ -87,6 +88,8 @@ def _transpose(out: Result, x: Tensor, permutation: Sequence[int]) -> Tensor:
 
 
 def _broadcast(out: Result, x: Tensor, broadcast_dimensions: Sequence[int], **_: Any) -> Tensor:
+    if isinstance(x, Unset):
+        return _empty(out)
     return out.view(lambda i: x.at(_within([i[axis] for axis in broadcast_dimensions], x.shape)))
 
 
@@ -116,7 +119,7 @@ def _iota(out: Result, dimension: int, **_: Any) -> Tensor:
 
 
 def _empty(out: Result, **_: Any) -> Tensor:
-    return out.view(lambda _: out.graph.constant(0, out.kind))
+    return Unset(out.graph, out.shape, out.kind)
 
 
 def _assembled(out: Result, parts: Sequence[tuple[Tensor, Callable[[Index], Index]]]) -> Tensor:
@@ -145,8 +148,12 @@ def _stack(out: Result, *parts: Tensor, axis: int) -> Tensor:
 
 
 def _pad(out: Result, x: Tensor, filler: Tensor, padding_config: Any) -> Tensor:
-    if any(low < 0 or high < 0 for low, high, _ in padding_config):
-        raise Unsupported("negative padding")
+    cuts = [(max(-low, 0), max(-high, 0)) for low, high, _ in padding_config]
+    if any(map(sum, cuts)):
+        shape = tuple(size + sum(cut) for size, cut in zip(out.shape, cuts, strict=True))
+        config = [(max(low, 0), max(high, 0), between) for low, high, between in padding_config]
+        uncut = _pad(dataclasses.replace(out, shape=shape), x, filler, config)
+        return _slice(out, uncut, [low for low, _ in cuts])
 
     def where(index: Index) -> Index:
         pairs = zip(index, padding_config, strict=True)

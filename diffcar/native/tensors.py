@@ -107,6 +107,13 @@ class View(Tensor):
         return node
 
 
+class Unset(View):
+    """Stands in for what only another branch makes. Nothing reads it, so it is not copied."""
+
+    def __init__(self, graph: Graph, shape: Shape, kind: str) -> None:
+        super().__init__(graph, shape, kind, lambda _: graph.constant(0, kind))
+
+
 class Table(Tensor):
     def __init__(self, graph: Graph, shape: Shape, kind: str, nodes: Sequence[Node]) -> None:
         super().__init__(graph, shape, kind)
@@ -162,7 +169,8 @@ class Stored(Tensor):
         self.graph.state("store", value, self._place(index), detail=self.storage)
 
     def write(self, part: Tensor, where: Callable[[Index], Index] = lambda index: index) -> None:
-        each(self.graph, part.shape, lambda index: self.put(where(index), part.at(index)))
+        if not isinstance(part, Unset):
+            each(self.graph, part.shape, lambda index: self.put(where(index), part.at(index)))
 
     def _place(self, index: Index) -> Node:
         place = as_node(self.graph, offset(index, self.shape))

@@ -11,7 +11,7 @@ from diffcar.native import arrays
 from diffcar.native.flatten import Equation, Value, flatten
 from diffcar.native.graph import I32, I64, Graph, Node, Storage, Unsupported
 from diffcar.native.scalars import kind_of
-from diffcar.native.tensors import SMALL, Shape, Stored, Table, Tensor, View, fixed
+from diffcar.native.tensors import SMALL, Shape, Stored, Table, Tensor, Unset, View, fixed
 
 _MOST_ELEMENTS = 2**31 - 1
 
@@ -61,7 +61,7 @@ class _Translator:
         for equation in flat.equations:
             found = self._apply(equation, [read(value) for value in equation.inputs])
             for value, x in zip(equation.outputs, found, strict=True):
-                if x.size <= SMALL:
+                if x.size <= SMALL and not isinstance(x, Unset):
                     x = x.unrolled()
                 elif isinstance(x, View) and value.shared and not _only_points(equation):
                     x = x.stored()
@@ -156,7 +156,7 @@ class _Translator:
             for result, found in zip(results, self._run(branches[number], given), strict=True):
                 if isinstance(result, Stored):
                     result.write(found)
-                else:
+                elif not isinstance(found, Unset):
                     graph.assign(result.numbers(), found.numbers())
         return results
 
