@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 Real = Array | float
@@ -13,7 +14,11 @@ Tree = TypeVar("Tree")
 
 def floats(value: Any) -> Array:
     """A strongly typed array of the current float type."""
-    return jnp.asarray(value, dtype=jnp.result_type(float))
+    dtype = jax.dtypes.canonicalize_dtype(float)
+    if type(value) in (float, int):
+        # In half the time, which a command that reads hundreds of dials can feel.
+        return jnp.asarray(np.asarray(value, dtype))
+    return jnp.asarray(value, dtype=dtype)
 
 
 def all_floats(tree: Tree) -> Tree:

@@ -1,6 +1,7 @@
 """`measure`: the battery as a differentiable function of a car."""
 
 import collections
+import functools
 from collections.abc import Hashable, Mapping, Sequence
 
 import jax
@@ -16,6 +17,7 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import get_dial
+from diffcar.runtime.engine import is_float64
 from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
 
@@ -100,7 +102,14 @@ def _maneuver(item: str | Maneuver) -> Maneuver:
         return item
     if not isinstance(item, str) or item not in KINDS:
         raise InputError(f"unknown maneuver {item}. {suggest(str(item), KINDS)}")
-    return KINDS[item]()
+    return usual(KINDS[item], is_float64())
+
+
+@functools.cache
+def usual(kind: type[Maneuver], _wide: bool) -> Maneuver:
+    """With its default settings, in one float type. Every `Bands` asks for all of them."""
+    with jax.ensure_compile_time_eval():
+        return kind()
 
 
 def check_kind(kind: type[Maneuver]) -> None:

@@ -17,10 +17,11 @@ from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
-from diffcar.battery.measure import ground_key
+from diffcar.battery.measure import ground_key, usual
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.runtime.engine import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
 from diffcar.world.terrain import Bank, Plane, Slope, pieces
@@ -140,17 +141,17 @@ class Driver:
 
 
 def _family(maneuver: Maneuver) -> Sequence[Maneuver]:
-    usual = _usual(jax.dtypes.canonicalize_dtype(float)).get(type(maneuver))
-    if usual is None or jax.tree.structure(usual[0]) != jax.tree.structure(maneuver):
+    known = _families(is_float64()).get(type(maneuver))
+    if known is None or jax.tree.structure(known[0]) != jax.tree.structure(maneuver):
         return [maneuver]
-    return usual[1]
+    return known[1]
 
 
 @functools.cache
-def _usual(_: Any) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
+def _families(wide: bool) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
     """Each bundled kind as it comes, and all those on its ground, for one float type."""
     # The course has the largest pilot, and is nearly always on ground of its own.
     shared = [kind for kind in KINDS.values() if kind is not Course]
-    keyed = [(m, ground_key(m)) for m in (kind() for kind in shared)]
-    keyed += [(kind(), CHECKUPS) for kind in CHECKUPS]
+    keyed = [(m, ground_key(m)) for m in (usual(kind, wide) for kind in shared)]
+    keyed += [(usual(kind, wide), CHECKUPS) for kind in CHECKUPS]
     return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}

@@ -36,18 +36,26 @@ def best_moves(
     inverse = np.linalg.inv(slopes.T @ slopes + np.eye(len(start)))
 
     shape = np.broadcast_shapes(here.shape, np.shape(damping), np.shape(price))
-    point, point_dual = np.broadcast_to(here, shape), np.zeros(shape)
     effect = effect_dual = np.zeros((shape[0], len(size)))
+    pull, share = weight / (weight + _STIFFNESS), _STIFFNESS / (_STIFFNESS + damping)
+    free, least, most = price / (_STIFFNESS + damping), -start, 1 - start
+    moved = here - start
+    offset = shift = shift_dual = np.zeros(shape)
     for _ in range(_ROUNDS):
-        move = ((effect - effect_dual) @ slopes + point - here - point_dual) @ inverse
+        move = ((effect - effect_dual) @ slopes + shift - shift_dual) @ inverse
 
         wanted = move @ slopes.T + effect_dual
-        effect = wanted - (wanted - np.clip(wanted, low, high)) * weight / (weight + _STIFFNESS)
-        effect_dual = wanted - effect
+        effect_dual = (wanted - _clip(wanted, low, high)) * pull
+        effect = wanted - effect_dual
 
-        wanted = move + point_dual
-        offset = here - start + wanted * _STIFFNESS / (_STIFFNESS + damping)
-        offset = np.sign(offset) * np.maximum(np.abs(offset) - price / (_STIFFNESS + damping), 0)
-        point = np.clip(start + offset, 0, 1)
-        point_dual = wanted - (point - here)
-    return point
+        wanted = move + shift_dual
+        offset = moved + wanted * share
+        offset = _clip(offset - _clip(offset, -free, free), least, most)
+        shift = offset - moved
+        shift_dual = wanted - shift
+    return np.clip(start + offset, 0, 1)
+
+
+def _clip(x: np.ndarray, low: np.ndarray | float, high: np.ndarray | float) -> np.ndarray:
+    # On arrays this small, np.clip takes twice as long.
+    return np.minimum(np.maximum(x, low), high)

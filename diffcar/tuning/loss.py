@@ -62,25 +62,25 @@ class Loss:
         self._steered = np.where(self._count, [g.steered_by or 0 for g in goals], self._column)
 
     def holds(self, values: np.ndarray) -> np.ndarray:
-        """Whether each goal is met."""
+        """Whether each goal is met, for one row of values or for several."""
         return self._finished(values) & (self._inside(values) >= 0)
 
     def score(self, values: np.ndarray) -> Score:
         finished, holds = self._finished(values), self.holds(values)
         rows, scale = self._zones(values)
-        miss = np.nan_to_num(rows.miss(values[rows.columns]), nan=1e6, posinf=1e6, neginf=-1e6)
+        miss = _finite(rows.miss(values[rows.columns]), 1e6)
         loss = rows.weight @ np.log1p((miss / scale) ** 2) / 2
         return Score(
             loss=float(loss + _UNFINISHED_LOSS * self._weight @ ~finished),
             red=int(np.sum(~holds & ~self._guard)),
             red_weight=float(self._weight @ (~holds & ~self._guard)),
             broken=int(np.sum(~holds & self._guard)),
-            centered=bool(np.all(self._centered(values))),
+            centered=bool(holds.all() and self._centered(values).all()),
         )
 
     def rows(self, values: np.ndarray) -> Rows:
         rows, scale = self._zones(values)
-        miss = rows.miss(np.nan_to_num(values[rows.columns], posinf=0, neginf=0))
+        miss = rows.miss(_finite(values[rows.columns], 0))
         return dataclasses.replace(rows, weight=rows.weight / (scale**2 + miss**2))
 
     def pulling(self, values: np.ndarray) -> set[str]:
@@ -110,9 +110,13 @@ class Loss:
         return rows, scale.ravel()
 
     def _inside(self, values: np.ndarray) -> np.ndarray:
-        value = np.nan_to_num(values[self._column], posinf=0, neginf=0)
+        value = _finite(values[..., self._column], 0)
         return np.minimum(value - self._low, self._high - value)
 
     def _finished(self, values: np.ndarray) -> np.ndarray:
-        failure = values[np.where(self._only_rolled, self._column, self._failure)]
-        return (~self._driven | (failure <= 0)) & np.isfinite(values[self._column])
+        failure = values[..., np.where(self._only_rolled, self._column, self._failure)]
+        return (~self._driven | (failure <= 0)) & np.isfinite(values[..., self._column])
+
+
+def _finite(values: np.ndarray, otherwise: float) -> np.ndarray:
+    return np.where(np.isfinite(values), values, otherwise)

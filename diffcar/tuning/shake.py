@@ -91,7 +91,8 @@ def _falls(goal: Goal, found: np.ndarray) -> np.ndarray:
     # Where only some finish the direct way, there is a cliff between them and the rest.
     direct = bool(goal.failures and (found[:, goal.failures[1]] <= 0).any())
     loss = Loss([goal], direct=direct)
-    return np.array([0.0 if loss.holds(row)[0] else loss.score(row).loss for row in found])
+    pairs = zip(found, loss.holds(found)[:, 0], strict=True)
+    return np.array([0.0 if holds else loss.score(row).loss for row, holds in pairs])
 
 
 def _worst(goal: Goal, found: np.ndarray, falls: np.ndarray) -> list[int]:
