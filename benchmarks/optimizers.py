@@ -2,8 +2,8 @@
 
 uv run --group bench python -m benchmarks.optimizers [--cars hatch ...] [--cma 0.1:16 ...]
 
-All share the loss, the free dials, the starts and the compiled battery on all cores. The clock stops
-at the first car that any of them tries which is centered.
+All share the loss, the free dials, the starts and the compiled battery on all cores, and restart
+when stuck. The clock stops at the first centered car that a method tries.
 """
 
 import argparse
@@ -34,7 +34,7 @@ from diffcar.tuning.space import Space
 from diffcar.tuning.verdict import absolute
 
 TARGET = 4
-OURS, DIFFERENCES = "Gauss-Newton", "Gauss-Newton by differences"
+DIFFERENCES = "By differences"
 _STEP = 0.01
 _ENDLESS = 10**6
 Method = Callable[[Search, list[Trial]], None]
@@ -66,6 +66,16 @@ class _ByDifferences(Probe):
         with np.errstate(invalid="ignore"):
             slopes = (found[:, 1:] - found[:, :1]).swapaxes(1, 2) / _STEP
         return np.where(np.isfinite(slopes), slopes, 0.0)
+
+
+def _restarted(method: Method, search: Search, starts: list[Trial]) -> None:
+    random = np.random.default_rng(0)
+    while True:
+        method(search, starts)
+        kicked = search.attempt(
+            search.best.point + random.normal(0, 0.1, (16, len(starts[0].point)))
+        )
+        starts = [min(kicked, key=lambda trial: trial.score.loss)]
 
 
 def _cma(spread: float, population: int, search: Search, start: list[Trial]) -> None:
@@ -106,9 +116,17 @@ def main() -> int:
     options = parser.parse_args()
     cache.use_folder(cache.default_folder())
 
-    newton = functools.partial(gauss_newton, max_steps=_ENDLESS)
+    # `fit` also puts a price on each dial that moves, and may stop at a green car.
+    thrifty = functools.partial(gauss_newton, max_steps=_ENDLESS)
+    newton = functools.partial(thrifty, price=0.0)
     adam = functools.partial(descent.descend, descent.named_optimizer("adam"), steps=_ENDLESS)
-    methods: dict[str, Method] = {OURS: newton, DIFFERENCES: newton, "Adam": adam}
+    ours = {
+        "Gauss-Newton": newton,
+        "With `fit`'s price": thrifty,
+        DIFFERENCES: newton,
+        "Adam": adam,
+    }
+    methods: dict[str, Method] = {k: functools.partial(_restarted, m) for k, m in ours.items()}
     for setting in options.cma:
         spread, population = setting.split(":")
         methods[f"CMA-ES {setting}"] = functools.partial(_cma, float(spread), int(population))
@@ -134,9 +152,9 @@ def _row(name: str, times: np.ndarray, limit_s: float) -> float:
     for median, own in zip(medians, times.T, strict=True):
         seconds = f"{median:.2f} s" if np.isfinite(median) else f"over {limit_s:g} s"
         cells.append(f"{seconds}, {np.isfinite(own).sum()} of {len(own)}")
-    rival = medians[3:].min()
+    rival = medians[4:].min()
     ratio = min(rival, limit_s) / medians[0]
-    verdict = f"{'over ' * (rival > limit_s)}{ratio:.1f} ×" if ratio else ""
+    verdict = f"{'over ' if rival > limit_s else ''}{ratio:.1f} ×" if ratio else ""
     print(f"| {name} | {' | '.join(cells)} | {verdict} |", flush=True)
     return ratio
 

@@ -1,6 +1,9 @@
 """Compiled programs on disk."""
 
+import errno
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -51,3 +54,89 @@ def test_a_folder_that_others_can_write_to_is_not_used(folder):
     folder.chmod(0o777)
     cache.use_folder(folder.parent)
     assert fresh_call() == (6, True)
+
+
+def test_an_entry_cannot_stand_in_for_another(folder):
+    fresh_call(World())
+    (first,) = folder.iterdir()
+    fresh_call(JTurn())
+    (second,) = set(folder.iterdir()) - {first}
+    second.write_bytes(first.read_bytes())
+    assert fresh_call(JTurn()) == (6, True)
+
+
+def test_other_code_or_versions_get_their_own_entries(folder, tmp_path, monkeypatch):
+    def traced_anew():
+        cache._environment.cache_clear()
+        return fresh_call()[1]
+
+    source = tmp_path / "package" / "physics" / "tire.py"
+    source.parent.mkdir(parents=True)
+    with monkeypatch.context() as patch:
+        patch.setattr(cache, "__file__", str(source))
+        assert [traced_anew(), traced_anew()] == [True, False]
+        source.write_text("GRIP = 2")
+        assert traced_anew()
+        for package in (cache.jax, cache.jaxlib, cache.llvmlite):
+            patch.setattr(package, "__version__", "99")
+            assert traced_anew()
+    cache._environment.cache_clear()
+
+
+def test_past_its_size_it_keeps_the_entries_used_last(folder, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_BYTES", 3500)
+    for age, name in enumerate("abc"):
+        cache.store(name, name * 1000)
+        os.utime(cache._path(folder, name), (age, age))
+    cache.load("a")
+    cache.store("d", "d" * 1000)
+    assert [name for name in "abcd" if cache.load(name)] == ["a", "c", "d"]
+
+
+def test_a_folder_that_cannot_be_written_is_still_read(folder, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    fresh_call()
+    # File modes would not stop root.
+    monkeypatch.setattr(cache.tempfile, "NamedTemporaryFile", refuse)
+    monkeypatch.setattr(cache.os, "utime", refuse)
+    assert [fresh_call(), fresh_call(World()), fresh_call(World())] == [
+        (6, False), (6, True), (6, True),
+    ]  # fmt: skip
+
+
+def test_a_file_in_the_folders_place_does_no_harm(folder):
+    folder.rmdir()
+    folder.write_text("mine")
+    cache.use_folder(folder.parent)
+    assert (fresh_call(), folder.read_text()) == ((6, True), "mine")
+
+
+CROWDING = """
+import sys, pathlib
+from diffcar.runtime import cache
+
+cache.use_folder(pathlib.Path(sys.argv[1]))
+cache.MAX_BYTES = 500_000
+print(flush=True)
+sys.stdin.read()
+found = []
+for turn in range(400):
+    own, other = str(turn % 7), str(turn * 3 % 7)
+    cache.store(own, own * 100_000)
+    found.append(cache.load(other))
+    assert found[-1] in (None, other * 100_000)
+assert any(found)
+"""
+
+
+def test_processes_that_write_and_trim_at_once_read_whole_entries_or_none(folder):
+    command, pipe = [sys.executable, "-c", CROWDING, folder.parent], subprocess.PIPE
+    children = [subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in range(2)]
+    for child in children:
+        child.stdout.readline()
+    for child in children:
+        child.stdin.close()
+    assert [child.wait() for child in children] == [0, 0]
+    assert sum(entry.stat().st_size for entry in folder.iterdir()) <= 500_000

@@ -114,7 +114,7 @@ class Driver:
         return earlier, dict(zip(WATCHED, driven.T, strict=True))
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
-        """The last leg's result for each row. For slopes, the rows after the first are directions."""
+        """Each row's last result. For slopes, all rows but the first are directions."""
         *steady, earlier = map(self._padded, given, self._sizes)
         call = self._calls[_slopes if slopes else _values]
         for place in self._places:

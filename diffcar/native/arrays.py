@@ -12,7 +12,19 @@ from jax import lax
 from diffcar.native import scalars
 from diffcar.native.graph import I32, Graph, Node, Unsupported
 from diffcar.native.tensors import (
-    SMALL, Index, Place, Shape, Stored, Table, Tensor, Unset, View, as_node, each, fold, offset,
+    SMALL,
+    Index,
+    Place,
+    Shape,
+    Stored,
+    Table,
+    Tensor,
+    Unset,
+    View,
+    as_node,
+    each,
+    fold,
+    offset,
     plain,
 )  # fmt: skip
 

@@ -210,9 +210,7 @@ class Assembly:
     def _base(self, storage: Storage) -> str:
         if storage.argument is not None:
             table = self._line("load ptr, ptr %frame")
-            return self._line(
-                f"load ptr, ptr {self._line(f'getelementptr ptr, ptr {table}, i32 {storage.argument}')}"
-            )
+            return self._line(f"load ptr, ptr {self._moved('ptr', table, storage.argument)}")
         if storage.content is None:
             return self._slot(storage)
         if storage not in self._globals:

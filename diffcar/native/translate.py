@@ -17,7 +17,7 @@ _MOST_ELEMENTS = 2**31 - 1
 
 
 def translate(closed: Any, mapped: Sequence[bool]) -> Graph:
-    """The program for one row. Inputs that are `mapped`, and all outputs, have a first axis of rows."""
+    """The program for one row. The `mapped` inputs and all outputs have a first axis of rows."""
     copied: set[int] = set()
     # An update writes in place, unless an earlier try showed that the old array is read later.
     while True:

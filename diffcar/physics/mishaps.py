@@ -50,7 +50,8 @@ def answer_mishaps(
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
-            body = if_any(unflip, lambda old: pick(unflip, unflipped(rig, world, old), old), body)
+            due: Array = unflip
+            body = if_any(due, lambda old: pick(due, unflipped(rig, world, old), old), body)
             before = pick(unflip, body, before)
         free = body.velocity_m_per_s
         if turning and (obstacles := blocks_of(terrain)):

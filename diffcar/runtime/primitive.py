@@ -1,7 +1,7 @@
 """`natively`: a native kernel as one operation of a user's JAX program.
 
 Under `vmap` its rows go to the vector lanes of all cores. Its derivatives are kernels too. Wherever
-a kernel cannot run, such as on a GPU, over several devices or in an export, it is the plain function.
+a kernel cannot run, such as on a GPU, over several devices or in an export, it is plain JAX.
 """
 
 import functools

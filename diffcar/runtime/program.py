@@ -1,4 +1,4 @@
-"""A function compiled once for each structure of its arguments, and run for rows of some of them."""
+"""A function compiled once for each structure of its arguments, and run over rows of some."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -32,7 +32,7 @@ class Bound:
         self.compiled.result()
 
     def __call__(self, *shared: np.ndarray, rows: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-        """The leaves of the result, each with an entry for each row, or with one if there is none."""
+        """The leaves of the result, with an entry for each row, or with one if there is none."""
         count = len(rows[0]) if rows else 1
         given = [
             np.asarray(x, like.dtype, "C")

@@ -25,14 +25,18 @@ _RESTART_SPREAD = 0.1
 @dataclasses.dataclass(frozen=True)
 class _Walker:
     here: Trial
-    price: float = PRICE
+    price: float
 
 
 def gauss_newton(
-    search: Search, starts: Sequence[Trial], max_steps: int, restarts: int = _RESTARTS
+    search: Search,
+    starts: Sequence[Trial],
+    max_steps: int,
+    restarts: int = _RESTARTS,
+    price: float = PRICE,
 ) -> None:
     """From all the starts at once: each step tries the moves of all of them as one stack."""
-    walkers, random = [_Walker(start) for start in starts], np.random.default_rng(0)
+    walkers, random = [_Walker(start, price) for start in starts], np.random.default_rng(0)
     while search.best and not search.best.score.centered and search.steps < max_steps:
         if not walkers:
             if not search.best.score.red or not restarts:
@@ -40,7 +44,7 @@ def gauss_newton(
             restarts -= 1
             kicks = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(search.best.point)))
             nearby = search.attempt(search.best.point + kicks)
-            walkers = [_Walker(min(nearby, key=lambda trial: _merit(search, trial, PRICE)))]
+            walkers = [_Walker(min(nearby, key=lambda trial: _merit(search, trial, price)), price)]
         walkers = _step(search, walkers)
         search.step_done()
 

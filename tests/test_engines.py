@@ -1,0 +1,217 @@
+"""The same step through native kernels and through XLA: alone, sharded, and lowered for CUDA."""
+
+import os
+import re
+import subprocess
+import sys
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+import diffcar
+from benchmarks.sampling import as_car, nearby, space_of
+from diffcar import InputError, Inputs, World
+from diffcar.battery import programs
+from diffcar.battery.bench import Bench
+from diffcar.battery.measure import select
+from diffcar.native.kernel import Kernel
+from diffcar.runtime import sharded
+from diffcar.runtime.drive import drive
+from diffcar.runtime.primitive import natively
+from diffcar.runtime.program import Program
+from diffcar.terrain import Heightfield
+
+pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs")
+
+INPUTS = Inputs(throttle=0.7, steer=0.2)
+ROUGH = World(
+    terrain=Heightfield(
+        heights_m=np.random.default_rng(0).normal(0, 0.04, (40, 30)), x_m=-8, y_m=-15
+    )
+)
+
+
+def is_kernel(function, *args):
+    return "@diffcar_" in jax.jit(function).lower(*args).as_text()
+
+
+def child(code, *arguments, **environment):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    ran = subprocess.run(command, env=os.environ | environment, capture_output=True, timeout=300)
+    assert ran.returncode == 0, ran.stderr.decode()
+
+
+def test_a_batch_on_rough_ground_drives_as_under_xla():
+    space = space_of("hatch")
+    cars = as_car(space, nearby(space, 19, 0))
+    states = jax.vmap(lambda car: diffcar.spawn(car, ROUGH, speed_m_per_s=8.0))(cars)
+    ours, plain = (
+        jax.jit(jax.vmap(lambda car, state, run=run: run(car, ROUGH, state, INPUTS, 60)[1]))
+        for run in (diffcar.rollout, drive)
+    )
+    assert is_kernel(ours, cars, states)
+    found, wanted = ours(cars, states), plain(cars, states)
+    for name in ("x_m", "y_m", "z_m", "speed_m_per_s"):
+        np.testing.assert_allclose(found[name], wanted[name], atol=2e-3, err_msg=name)
+
+
+def test_the_battery_is_native_and_no_row_feels_its_neighbors():
+    space = space_of("hatch")
+    bench, rows = Bench(space.dials_given, World(), select(None)), nearby(space, 21, 1)
+    together = bench.values(rows)
+    np.testing.assert_array_equal(bench.values(rows[::-3]), together[::-3])
+    calls = [driver.prepare(False) for chain in bench._chains.values() for driver, _ in chain]
+    assert {type(call.compiled.result()) for call in calls} == {Kernel}
+
+
+def toy(x, scale):
+    """A loop, with results of two types."""
+    last, each = lax.scan(lambda y, row: (jnp.sin(y * scale + row), y), scale, x)
+    return last * each, last > 0
+
+
+def toy_kernel(x, scale):
+    return natively(lambda: toy(x, scale))
+
+
+def first(function):
+    return lambda *args: function(*args)[0].sum()
+
+
+TRANSFORMS = {
+    "vmap": lambda f: lambda x, s: jax.vmap(f, (1, None))(x, s[0]),
+    "vmap of vmap": lambda f: jax.vmap(lambda _, s: jax.vmap(f, (0, None))(X, s), (None, 0)),
+    "jacfwd": lambda f: lambda x, s: jax.jacfwd(first(f), (0, 1))(x[0], s[0]),
+    "jacrev": lambda f: lambda x, s: jax.jacrev(lambda x: f(x, s[0])[0])(x[0]),
+    "grad of vmap": lambda f: lambda x, s: jax.grad(first(jax.vmap(f, (0, None))), (0, 1))(x, s[0]),
+    "vmap of grad": lambda f: lambda x, s: jax.vmap(jax.grad(first(f), 1), (None, 0))(x[0], s),
+    "hessian": lambda f: lambda x, s: jax.hessian(first(f))(x[0], s[0]),
+    "grad of grad": lambda f: lambda x, s: jax.grad(jax.grad(first(f), 1), 1)(x[0], s[0]),
+    "checkpoint in a scan": lambda f: lambda x, s: jax.grad(
+        lambda s: lax.scan(jax.checkpoint(lambda s, x: (first(f)(x, s) / 9, None)), s, x[:3])[0]
+    )(s[0]),
+}  # fmt: skip
+X = np.random.default_rng(1).normal(size=(37, 5)).astype(np.float32)
+SCALES = np.float32([0.7, -0.4, 1.1])
+
+
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_a_kernel_transforms_like_its_function(name):
+    ours, plain = TRANSFORMS[name](toy_kernel), TRANSFORMS[name](toy)
+    assert is_kernel(ours, X, SCALES)
+    found, wanted = (jax.tree.leaves(jax.jit(f)(X, SCALES)) for f in (ours, plain))
+    for x, y in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(x, y, rtol=1e-4, atol=1e-5)
+
+
+def test_what_no_kernel_can_do_is_left_to_xla():
+    def in_order(x):
+        return natively(lambda: jnp.sort(x))
+
+    assert not is_kernel(in_order, X[0])
+    np.testing.assert_array_equal(jax.jit(in_order)(X[0]), np.sort(X[0]))
+    (found,) = Program(jnp.sort).bind(row=[X[0]])(rows=[X])
+    np.testing.assert_array_equal(found, np.sort(X))
+
+
+def test_a_callback_is_still_called():
+    seen = []
+    jax.jit(lambda x: natively(lambda: jax.debug.callback(seen.append, x)))(3.0)
+    jax.effects_barrier()
+    assert seen == [3]
+
+
+def test_the_engine_can_be_chosen(monkeypatch):
+    monkeypatch.setenv("DIFFCAR_ENGINE", "xla")
+    assert not is_kernel(lambda x: toy_kernel(x, 1.0), X[0])
+    monkeypatch.setenv("DIFFCAR_ENGINE", "llvm")
+    with pytest.raises(InputError, match="native or xla"):
+        toy_kernel(X[0], 1.0)
+
+
+def assert_stays_on_a_gpu(traced):
+    text = traced.lower(lowering_platforms=("cuda",)).as_text()
+    assert "stablehlo.while" in text
+    assert not re.findall(r"custom_call|callback|infeed|outfeed|stablehlo\.(?:send|recv)", text)
+
+
+def test_rollouts_and_their_gradients_lower_for_cuda_with_no_call_to_the_host():
+    def distance(car):
+        state = diffcar.spawn(car, ROUGH)
+        return diffcar.rollout(car, ROUGH, state, INPUTS, 50)[1]["x_m"][-1]
+
+    cars = diffcar.stack_cars([diffcar.load_car("hatch")] * 2)
+    assert_stays_on_a_gpu(jax.jit(jax.vmap(jax.value_and_grad(distance))).trace(cars))
+
+
+def test_so_do_the_programs_of_the_battery_and_the_fit():
+    driver = programs.Driver(select("brake")["brake"], space_of("hatch").dials_given, World())
+    place, row = driver._places[0], [np.zeros(size, np.float32) for size in driver._sizes]
+    for function, shared in ((programs._values, [place]), (programs._slopes, [place, *row])):
+        mapped = [False] * len(shared) + [True] * len(row)
+        one = lambda *args, f=function: jax.tree.leaves(f(driver._setup, *args))  # noqa: E731
+        assert_stays_on_a_gpu(sharded.traced(one, [*shared, *row], mapped))
+
+
+SHARDED = """
+import os, sys, jax, numpy as np
+from jax.sharding import NamedSharding, PartitionSpec
+from diffcar.cli.main import dispatch
+from diffcar.runtime.primitive import natively
+from diffcar.runtime.program import Program
+
+x = np.arange(40, dtype=np.float32)
+mesh = jax.sharding.Mesh(jax.devices(), ["cars"])
+spread = jax.device_put(x, NamedSharding(mesh, PartitionSpec("cars")))
+doubled = jax.jit(jax.vmap(lambda x: natively(lambda: 2 * x)))(spread)
+assert len(doubled.sharding.device_set) == 2 and (doubled == 2 * x).all()
+
+os.environ["DIFFCAR_ENGINE"] = "xla"
+def device(_):
+    return jax.lax.axis_index("rows")
+assert set(Program(device, foreign=True).bind(row=[x[0]])(rows=[x])[0]) == {0, 1}
+sys.exit(dispatch(sys.argv[1:]))
+"""
+
+
+def test_rows_sharded_over_two_devices_are_those_of_the_kernels(cli):
+    sweep = [
+        "sweep",
+        "hatch",
+        "--only",
+        "brake",
+        "--grid",
+        "brakes.torque_nm=2000:6000:37",
+        "--out",
+    ]
+    assert cli(*sweep, "native.csv")[0] == 0
+    child(SHARDED, *sweep, "sharded.csv", JAX_NUM_CPU_DEVICES="2")
+    ours, theirs = (
+        np.genfromtxt(name, delimiter=",", names=True)["brakedistance_m"]
+        for name in ("native.csv", "sharded.csv")
+    )
+    assert len(ours) == 37
+    np.testing.assert_allclose(theirs, ours, rtol=1e-4, equal_nan=False)
+
+
+INTERRUPTED = """
+import contextlib, signal
+from diffcar.runtime.tasks import start
+
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for turn in range(2000):
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, 1e-6 * (1 + turn % 300))
+        for _ in range(50):
+            start(abs, -1).result()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+assert start(abs, -2).result() == 2
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs timers")
+def test_the_workers_go_on_wherever_an_interrupt_lands():
+    child(INTERRUPTED)
