@@ -3,7 +3,8 @@
 XLA's CPU compiler copies a chain of cheap operations into every kernel that reads it. In the step
 that means several times the code, and in its gradient ten times, to compile and to run. It never
 copies a division, so on a CPU `once` divides by a 1 that the compiler cannot see through. It is
-linear, so tangents and cotangents pass through it whole and get the same hint.
+linear, so tangents and cotangents pass through it whole and get the same hint. A native kernel
+ignores it.
 """
 
 from typing import Any

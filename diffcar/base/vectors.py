@@ -1,4 +1,4 @@
-"""Vectors and rotations kept as components, so that a trailing batch axis stays contiguous."""
+"""Vectors and rotations kept as components, so that all work on them is elementwise."""
 
 from collections.abc import Callable
 

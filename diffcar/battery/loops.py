@@ -1,6 +1,6 @@
-"""Two ways to advance a run until no lane is live, and keep the first rows of its trace.
+"""Two ways to advance a run until no car of its batch is live, and keep the start of its trace.
 
-After a lane's end, its last row repeats.
+After a car's end, its last row repeats.
 """
 
 import functools

@@ -98,7 +98,7 @@ def is_set(requests: Array, name: str) -> Array:
 
 
 def multipliers_of(inputs: Inputs, like: Array) -> tuple[Array, Array]:
-    """The grip and the parking multiplier of each wheel, for as many cars as `like` has."""
+    """The grip and the parking multiplier of each wheel, each shaped as `like`."""
 
     def stacked(kind: str) -> Array:
         values = [jnp.broadcast_to(getattr(inputs, f"{kind}_{w}"), like.shape) for w in WHEELS]

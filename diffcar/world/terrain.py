@@ -84,7 +84,6 @@ def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
     """The ground point over (x, y), and the normal there."""
     one, zero = jnp.ones_like(x), jnp.zeros_like(x)
     if is_planar(terrain):
-        # A plane may be asked at one point for many cars, each with its own grade.
         height, slope = jax.linearize(terrain.height_m, x, y)
         along_x, along_y = slope(one, zero), slope(zero, one)
     else:
