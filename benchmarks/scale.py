@@ -39,7 +39,7 @@ def _over_cores() -> list[tuple[str, float, float]]:
     from diffcar.battery.measure import select
 
     every, space = os.sched_getaffinity(0), space_of("hatch")
-    bench = Bench(space.dials_given, diffcar.World(), select(CORE))
+    bench = Bench(space.dials_given, diffcar.World(), select(list(CORE)))
     rows = nearby(space, 256 * len(every), 0)
 
     def battery() -> tuple[float]:
