@@ -10,6 +10,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array, lax
 
+from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, pick, smoothstep
 from diffcar.base.vectors import Quaternion, Vec3, dot
 from diffcar.physics.chassis import Body, Chassis
@@ -27,6 +28,11 @@ _SETTLED = 1e-14
 
 def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
     """The body after these touches. It is the very same if none has any depth."""
+    due = touches.depth_m.max() > 0
+    return if_any(due, lambda free: pick(due, _hit(hull, chassis, free, touches, dt), free), body)
+
+
+def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
     axes, depth = body.orientation.frame().axes(), touches.depth_m
     arm, normal = dot(axes, touches.arm_m[:, None]), dot(axes, touches.normal[:, None])
     velocity = dot(axes, body.velocity_m_per_s.array())
@@ -48,13 +54,12 @@ def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: floa
     )
     kick = dot(axes.T, kick[:, None])
     turn = Quaternion(jnp.ones_like(depth[0]), Vec3.of(twist[1] * (dt / 2)))
-    hit = Body(
+    return Body(
         position_m=body.position_m + Vec3.of(kick[1] * dt),
         orientation=(body.orientation @ turn).unit(),
         velocity_m_per_s=body.velocity_m_per_s + Vec3.of(kick[0]),
         spin_rad_per_s=body.spin_rad_per_s + Vec3.of(twist[0]),
     )
-    return pick(depth.max() > 0, hit, body)
 
 
 def _solve(
