@@ -2,6 +2,8 @@
 
 import itertools
 import operator
+import subprocess
+import sys
 
 import jax
 import jax.numpy as jnp
@@ -221,3 +223,32 @@ def test_float64(float64):
 def test_what_it_cannot_do_is_refused(function):
     with pytest.raises(Unsupported):
         natively(function, np.ones((ROWS, 4), np.float32))
+
+
+SCATTERED = """
+import mmap, jax, numpy as np
+from diffcar.native.kernel import compiled, source_of
+
+def source(factor):
+    return source_of(jax.make_jaxpr(lambda x: [x * factor + 0.5])(np.float32(0)), [True])
+
+def reserve(size):
+    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE, prot=0)
+
+compiled(source(2))
+sources = [source(factor) for factor in (3, 4, 5)]
+# The system fills the highest gap that fits. In the end those are single pages, 3 GB apart.
+kept, holes = [reserve(size) for size in (2**20, mmap.PAGESIZE) for _ in range(8000)], []
+for _ in range(20):
+    kept.append(reserve(3 << 30))
+    holes.append(reserve(mmap.PAGESIZE))
+    kept += [reserve(mmap.PAGESIZE) for _ in range(600)]
+del holes
+print(*(compiled(each)(1, [np.ones(1, np.float32)])[0][0] for each in sources))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it lays out memory as Linux does")
+def test_a_kernel_loads_where_free_pages_are_far_apart():
+    ran = subprocess.run([sys.executable, "-c", SCATTERED], capture_output=True, timeout=300)
+    assert ran.stdout.split() == [b"3.5", b"4.5", b"5.5"], ran.stderr

@@ -118,7 +118,8 @@ def _machine() -> Any:
 @functools.cache
 def _linker() -> Any:
     _machine()
-    return llvm.create_lljit_compiler()
+    # The older linker maps code and constants apart, and aborts if they land 2 GB from each other.
+    return llvm.create_lljit_compiler(use_jit_link=True)
 
 
 @functools.cache
