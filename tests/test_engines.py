@@ -90,6 +90,9 @@ TRANSFORMS = {
     "vmap of grad": lambda f: lambda x, s: jax.vmap(jax.grad(first(f), 1), (None, 0))(x[0], s),
     "hessian": lambda f: lambda x, s: jax.hessian(first(f))(x[0], s[0]),
     "grad of grad": lambda f: lambda x, s: jax.grad(jax.grad(first(f), 1), 1)(x[0], s[0]),
+    "a transpose of vjp": lambda f: lambda x, s: jax.linear_transpose(
+        jax.vjp(lambda x: f(x, s[0])[0], x[0])[1], x[0]
+    )((x[1],)),
     "checkpoint in a scan": lambda f: lambda x, s: jax.grad(
         lambda s: lax.scan(jax.checkpoint(lambda s, x: (first(f)(x, s) / 9, None)), s, x[:3])[0]
     )(s[0]),

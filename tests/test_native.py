@@ -83,7 +83,7 @@ def test_functions_of_one_awkward_value():
         jnp.log, jnp.log1p, jnp.expm1, jnp.tanh, jnp.arctan, jnp.arcsin, jnp.arccos, jnp.cbrt,
         jnp.square, jnp.isfinite, jnp.isnan, jax.nn.sigmoid, jax.nn.relu, jax.nn.softplus,
         lambda x: (x**3, x**-2, x**0, x**1.7, jnp.clip(x, -1, 2), lax.clamp(-1.0, x, 2.0)),
-        lambda x: (x.astype(bool), jnp.where(jnp.abs(x) > 1e9, 0, x).astype(jnp.int32)),
+        lambda x: (x.astype(bool), x.astype(jnp.int32)),
     ]  # fmt: skip
     assert_agrees(lambda x: [f(x) for f in on_floats], FLOATS, rtol=1e-5)
     assert_agrees(lambda n: (-n, ~n, abs(n), jnp.sign(n), n // 3, n % 3, n * 1.0), INTEGERS)
@@ -100,6 +100,22 @@ def test_trigonometry_is_good_to_the_last_digits():
     )
     y, x = (grid.ravel() for grid in np.meshgrid(FLOATS[:10], FLOATS[:10]))
     np.testing.assert_allclose(natively(jnp.arctan2, y, x)[0], np.arctan2(y, x), 5e-7)
+    assert np.abs(natively(jnp.sin, np.float32([1e9, -1e12, 1e30]))).max() <= 1
+
+
+def test_a_long_sum_keeps_its_digits():
+    (mean,) = natively(jnp.mean, np.full((2, 1024, 1024), 1000.1, np.float32))
+    np.testing.assert_allclose(mean, 1000.1, 3e-7)
+
+
+def test_an_update_in_the_test_of_a_loop_stays_there():
+    def going(carry):
+        return (carry[0] < 2) & (carry[1].at[0].set(99).sum() > 0)
+
+    def function(x):
+        return lax.while_loop(going, lambda carry: (carry[0] + 1, x * carry[0]), (0, x))
+
+    assert_agrees(function, np.ones(20, np.float32), mapped=[False])
 
 
 def scanned(x, at):
@@ -217,9 +233,12 @@ def test_float64(float64):
 
 @pytest.mark.parametrize(
     "function",
-    [jnp.sort, jnp.fft.fft, lambda x: lax.cond(x[0] > 0, jnp.sin, jnp.cos, x), jnp.float16],
-    ids=["operation", "complex", "a branch for each row", "type"],
-)
+    [
+        jnp.sort, jnp.fft.fft, lambda x: lax.cond(x[0] > 0, jnp.sin, jnp.cos, x), jnp.float16,
+        lambda x: (x > 0) @ (x > 0),
+    ],
+    ids=["operation", "complex", "a branch for each row", "type", "a product of booleans"],
+)  # fmt: skip
 def test_what_it_cannot_do_is_refused(function):
     with pytest.raises(Unsupported):
         natively(function, np.ones((ROWS, 4), np.float32))

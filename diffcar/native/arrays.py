@@ -10,7 +10,7 @@ from typing import Any
 from jax import lax
 
 from diffcar.native import scalars
-from diffcar.native.graph import I32, Graph, Node, Unsupported
+from diffcar.native.graph import BOOL, F32, F64, I32, Graph, Node, Unsupported
 from diffcar.native.tensors import (
     SMALL,
     Index,
@@ -30,6 +30,8 @@ from diffcar.native.tensors import (
 
 # Past this many products, XLA's matrix kernels make up for its slower tick.
 _MOST_PRODUCTS = 4096
+# A longer sum, one term after another, would lose too many of float32's digits.
+_MOST_TERMS = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -209,7 +211,7 @@ def _window(
     given = {axis: batch[other] for axis, other in zip(batched, batched_starts, strict=True)}
     given |= dict.fromkeys(dropped, 0)
     found = list(_merged(tuple(index[a] for a in window_axes), list(given), (*given.values(),)))
-    inside = starts.graph.constant(True, scalars.BOOL)
+    inside = starts.graph.constant(True, BOOL)
     for number, axis in enumerate(started):
         start, most = starts.at((*batch, number)), shape[axis] - sizes[axis]
         inside &= start.to("ge", 0) & start.to("le", most)
@@ -249,18 +251,19 @@ def _scatter(
 
 
 def _reduce(op: str, out: Result, x: Tensor, axes: Sequence[int], **_: Any) -> Tensor:
+    sizes = tuple(x.shape[axis] for axis in axes)
+    kind = F64 if (op, x.kind) == ("add", F32) and math.prod(sizes) > _MOST_TERMS else x.kind
+
     def at(index: Index) -> Node:
         def element(inner: Index) -> Node:
-            return x.at(_merged(index, axes, inner))
+            return scalars.convert(x.at(_merged(index, axes, inner)), kind)
 
         neutral = {"add": 0, "mul": 1, "or": 0, "and": -1}.get(op)
-        start = (
-            element((0,) * len(axes)) if neutral is None else out.graph.constant(neutral, x.kind)
-        )
-        sizes = tuple(x.shape[axis] for axis in axes)
-        return fold(
+        start = element((0,) * len(axes)) if neutral is None else out.graph.constant(neutral, kind)
+        (found,) = fold(
             out.graph, sizes, [start], lambda i, so_far: [scalars.RULES[op](*so_far, element(i))]
-        )[0]
+        )
+        return scalars.convert(found, x.kind)
 
     return out.view(at)
 
@@ -296,6 +299,8 @@ def _dot(out: Result, x: Tensor, y: Tensor, dimension_numbers: Any, **_: Any) ->
     sizes, split = tuple(x.shape[axis] for axis in x_summed), len(x.shape) - len(x_summed)
     if math.prod(out.shape + sizes) > _MOST_PRODUCTS:
         raise Unsupported("a large matrix product")
+    if out.kind == BOOL:
+        raise Unsupported("a matrix product of booleans")
 
     def at(index: Index) -> Node:
         def step(inner: Index, so_far: list[Node]) -> list[Node]:

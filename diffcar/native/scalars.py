@@ -36,11 +36,17 @@ def convert(x: Node, kind: str) -> Node:
     if x.kind == BOOL:
         return x.pick(graph.constant(1, kind), 0)
     if x.kind in FLOATS and kind not in FLOATS:
-        end = DTYPES[x.kind](np.iinfo(DTYPES[kind]).min)
-        x = x.to("eq", x).pick(clamp(x, float(end), float(np.nextafter(-end, 0 * end))), 0)
+        ends = np.iinfo(DTYPES[kind])
+        # Out of range, LLVM's result is undefined.
+        whole = _cast(x.to("eq", x).pick((x < ends.min).pick(ends.min, x), 0), kind)
+        return x.to("ge", -float(ends.min)).pick(ends.max, whole)
+    return _cast(x, kind)
+
+
+def _cast(x: Node, kind: str) -> Node:
     if x.op == "constant":
-        return graph.constant(x.detail.astype(DTYPES[kind]), kind)
-    return graph.pure("convert", kind, (x,))
+        return x.region.graph.constant(x.detail.astype(DTYPES[kind]), kind)
+    return x.region.graph.pure("convert", kind, (x,))
 
 
 def clamp(x: Node, low: Node | float, high: Node | float) -> Node:
@@ -104,6 +110,8 @@ def _sine(x: Node, quarters: int) -> Node:
     for scale in (2**7, 2**15, 2**23, 2**60):
         part = round(rest * scale) / scale
         x, rest = x.to("copy") - turns * part, rest - part
+    # Past a billion, what is left has no true digit, but the result stays within ±1.
+    x = clamp(x, -1, 1)
     turns = (turns - (turns * 0.25).to("floor") * 4).to("copy") + quarters
     square = x * x
     sin, cos = x * square * _series(square, _SINE) + x, _series(square, _COSINE)

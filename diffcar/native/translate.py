@@ -141,6 +141,8 @@ class _Translator:
             if going.shape:
                 raise Unsupported("a loop with a test for each element")
             graph.leave_unless(going.at(()))
+            # What the test saw is also the loop's result.
+            _still_needed(now)
             found = self._run(params["body_jaxpr"], [*given[tested:steady], *now])
             graph.assign(variables, carry.update(found))
         return carry.of(variables)
@@ -172,6 +174,12 @@ def _only_points(equation: Equation) -> bool:
     return windows or equation.name in arrays.VIEWS
 
 
+def _still_needed(tensors: Sequence[Tensor]) -> None:
+    for x in tensors:
+        if isinstance(x, Stored) and x.on_stale_read:
+            x.on_stale_read()
+
+
 class _Carry:
     """What a loop hands from round to round: small arrays in variables, large ones in memory."""
 
@@ -194,9 +202,8 @@ class _Carry:
         numbers = [node for x in new if x.size <= SMALL for node in x.numbers()]
         own = {memory.storage for memory in self._memory if memory}
         moves = []
+        _still_needed(new)
         for x, memory in zip(new, self._memory, strict=True):
-            if isinstance(x, Stored) and x.on_stale_read:
-                x.on_stale_read()
             if memory and not (isinstance(x, Stored) and x.storage is memory.storage):
                 # Each new array may be made from any old one.
                 safe = isinstance(x, Stored) and x.storage not in own

@@ -143,15 +143,23 @@ def _forward(
 
 
 def _backward(cotangents: Sequence[Any], *args: Any, routine: Routine, mapped: Flags) -> list[Any]:
-    assert routine.tangent_of, "only a derivative is linear"
-    whole, moving = routine.tangent_of
-    own, along, pulled = (
-        args[: len(moving)],
-        args[len(moving) :],
-        tuple(type(x) is not ad.Zero for x in cotangents),
-    )
+    pulled = tuple(type(x) is not ad.Zero for x in cotangents)
     if not any(pulled):
         return [None] * len(args)
+    if not routine.tangent_of:
+        # A linear function is its own derivative, at any point.
+        unknown = tuple(map(ad.is_undefined_primal, args))
+        zeros = [jnp.zeros(x.aval.shape, x.aval.dtype) for x in chosen(args, unknown)]
+        found = _backward(
+            cotangents,
+            *merged(unknown, zeros, args),
+            *chosen(args, unknown),
+            routine=routine.forward(unknown),
+            mapped=(*mapped, *chosen(mapped, unknown)),
+        )
+        return merged(unknown, found[len(args) :], [None] * len(args))
+    whole, moving = routine.tangent_of
+    own, along = args[: len(moving)], args[len(moving) :]
     found = _kernel_p.bind(
         *own,
         *chosen(cotangents, pulled),
