@@ -8,6 +8,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -85,7 +86,7 @@ def rollout(
     """
     lengths = set() if ticks is None else {operator.index(ticks)}
     if isinstance(inputs_or_policy, Inputs):
-        given = [jnp.shape(value) for value in jax.tree.leaves(inputs_or_policy)]
+        given = [np.shape(value) for value in jax.tree.leaves(inputs_or_policy)]
         if any(len(shape) > 1 for shape in given):
             raise InputError("an input has several axes. Give one value per tick, and vmap.")
         lengths |= {shape[0] for shape in given if shape}
