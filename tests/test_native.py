@@ -235,9 +235,9 @@ def test_float64(float64):
     "function",
     [
         jnp.sort, jnp.fft.fft, lambda x: lax.cond(x[0] > 0, jnp.sin, jnp.cos, x), jnp.float16,
-        lambda x: (x > 0) @ (x > 0),
+        lambda x: (x > 0) @ (x > 0), lambda x: lax.map(lambda y: jnp.ones(10**6).sum() * y, x),
     ],
-    ids=["operation", "complex", "a branch for each row", "type", "a product of booleans"],
+    ids=["operation", "complex", "a branch for each row", "type", "booleans", "a sum in a loop"],
 )  # fmt: skip
 def test_what_it_cannot_do_is_refused(function):
     with pytest.raises(Unsupported):

@@ -66,6 +66,20 @@ def test_each_row_of_a_grid_is_the_battery_with_those_values_set(cli):
     assert [path.name for path in Path().iterdir()] == ["grid.csv"]
 
 
+def test_a_relative_band_follows_the_world_and_the_maneuver_of_each_row(cli):
+    Path("same.toml").write_text(
+        '[brake.distance_m]\nrelative_to = "hatch"\nmin = 0.99\nmax = 1.01\n'
+    )
+    cli(
+        *BRAKING, "--bands", "same.toml", "--grid", "tire.grip_scale=1,0.7",
+        "--grid", "world.friction=0.6,0.4", "--grid", "brake.from_kmh=70,50", "--out", "grid.csv",
+    )  # fmt: skip
+    rows = rows_of("grid.csv")
+    # A car is the same as itself wherever it drives.
+    assert [row["ok"] for row in rows] == ["true"] * 4 + ["false"] * 4
+    assert_as_battery(cli, rows[3], "--bands", "same.toml")
+
+
 def test_a_run_that_rolls_over_or_diverges_has_no_metric(cli, monkeypatch):
     def values(bench, rows):
         found = np.zeros((len(rows), len(bench.columns)))

@@ -9,43 +9,48 @@ import numpy as np
 from diffcar.analysis.layout import Layout, Varied
 from diffcar.analysis.variants import Variants
 from diffcar.battery.bench import Bench
+from diffcar.car.build import plain_dials
 from diffcar.tuning.bands import Band, maneuver_of
 
 Columns = dict[str, np.ndarray]
 
 
 class Sweep:
-    """A result has each metric, or NaN for none, and then whether each maneuver did not finish."""
+    """A result has each metric, or NaN for none, and then whether each maneuver did not finish.
+
+    Last comes the other car's value for each relative band.
+    """
 
     def __init__(self, layout: Layout, variants: Variants) -> None:
         self.layout, self.variants = layout, variants
         runs = layout.maneuvers
         self.metrics = [f"{name}.{key}" for name, run in runs.items() for key in run.metrics]
-        self.width = len(self.metrics) + len(runs)
+        self._relative = [band for band in layout.bands.bands if band.relative_to is not None]
+        self.width = len(self.metrics) + len(runs) + len(self._relative)
 
     @functools.cached_property
     def bench(self) -> Bench:
         return Bench(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
 
     def measure(self, start: int, stop: int) -> np.ndarray:
-        """By the rules of `read_verdict`, for many cars at once."""
         rows = self.layout.rows(self.variants.varied, self.variants.values(start, stop))
-        found = dict(zip(self.bench.columns, self.bench.values(rows).T, strict=True))
-        metrics, unfinished = [], []
-        for name, maneuver in self.layout.maneuvers.items():
-            own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
-            shortfall = found[f"{name}.shortfall"]
-            finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
-            rolled = finite & (found[f"{name}.rolled"] != 0)
-            finished = finite & ~rolled & (shortfall <= 0)
-            for key, values in own.items():
-                counts = finished | rolled if key == "flips" else finished
-                metrics.append(np.where(counts, values, np.nan))
-            unfinished.append(~finished)
-        return np.stack([*metrics, *unfinished], axis=1)
+        own = _results(self.bench, self.layout, rows)
+        return np.stack([*own, *(self._other(band, rows) for band in self._relative)], axis=1)
 
-    def columns(self, start: int, results: np.ndarray, bands: Sequence[Band]) -> Columns:
-        """The rows of the output from `start` on. The `bands` must be absolute."""
+    def _other(self, band: Band, rows: np.ndarray) -> np.ndarray:
+        """The car that the band refers to, in each row's world and maneuver."""
+        assert band.relative_to is not None
+        name, bands = maneuver_of(band.metric), self.layout.bands
+        other = Layout(plain_dials(band.relative_to), bands, [name])
+        slots = [self.layout.varied(path).slots[0] for path in other.settings]
+        settings, which = np.unique(rows[:, slots], axis=0, return_inverse=True)
+        rows = other.rows([*map(other.varied, other.settings)], settings)
+        found = _results(Bench(other.dials, bands.world, other.maneuvers), other, rows)
+        keys = [f"{name}.{key}" for key in other.maneuvers[name].metrics]
+        return found[keys.index(band.metric)][which.ravel()]
+
+    def columns(self, start: int, results: np.ndarray) -> Columns:
+        """The rows of the output from `start` on."""
         stop, runs = start + len(results), list(self.layout.maneuvers)
         columns: Columns = {"index": np.arange(start, stop)}
         for name, labels in self.variants.labels.items():
@@ -54,21 +59,43 @@ class Sweep:
         for varied, column in zip(self.variants.varied, values.T, strict=True):
             columns[varied.path] = _in_words(varied, column) if varied.in_words else column
         columns |= dict(zip(self.metrics, results.T, strict=False))
-        unfinished = results[:, len(self.metrics) :] != 0
-        columns["unfinished"] = _listed(runs, unfinished)
-        if bands:
-            red = np.stack(
-                [
-                    unfinished[:, runs.index(maneuver_of(band.metric))]
-                    | (columns[band.metric] < band.low)
-                    | (columns[band.metric] > band.high)
-                    for band in bands
-                ],
-                axis=1,
-            )
+        flags, others = np.split(results[:, len(self.metrics) :], [len(runs)], axis=1)
+        columns["unfinished"], scales = _listed(runs, flags != 0), iter(others.T)
+
+        def is_red(band: Band) -> np.ndarray:
+            scale = 1.0 if band.relative_to is None else next(scales)
+            inside = _within(band, columns[band.metric], scale)
+            return (flags[:, runs.index(maneuver_of(band.metric))] != 0) | ~inside
+
+        if bands := self.layout.bands.bands:
+            red = np.stack([*map(is_red, bands)], axis=1)
             columns["ok"] = red.sum(axis=1) == 0
             columns["red"] = _listed([band.metric for band in bands], red)
         return columns
+
+
+def _results(bench: Bench, layout: Layout, rows: np.ndarray) -> list[np.ndarray]:
+    """By the rules of `read_verdict`, for many cars at once."""
+    found = dict(zip(bench.columns, bench.values(rows).T, strict=True))
+    metrics, unfinished = [], []
+    for name, maneuver in layout.maneuvers.items():
+        own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
+        shortfall = found[f"{name}.shortfall"]
+        finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
+        rolled = finite & (found[f"{name}.rolled"] != 0)
+        finished = finite & ~rolled & (shortfall <= 0)
+        for key, values in own.items():
+            counts = finished | rolled if key == "flips" else finished
+            metrics.append(np.where(counts, values, np.nan))
+        unfinished.append(~finished)
+    return [*metrics, *unfinished]
+
+
+def _within(band: Band, value: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
+    """With its limits times `scale`, which turns them around where it is negative."""
+    sign = np.where(np.less(scale, 0), -1, 1)
+    low, high = (x * abs(scale) if np.isfinite(x) else x for x in (band.low, band.high))
+    return (value * sign >= low) & (value * sign <= high)
 
 
 def _listed(names: Sequence[str], chosen: np.ndarray) -> np.ndarray:

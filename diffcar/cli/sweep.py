@@ -23,7 +23,6 @@ from diffcar.formats.files import in_the_way
 from diffcar.formats.fingerprint import Fingerprint, fingerprint
 from diffcar.formats.progress import Progress, kept_progress, progress_path
 from diffcar.formats.results import check_results, write_results
-from diffcar.tuning.bands import Band
 from diffcar.tuning.verdict import absolute
 
 DEFAULT_CHUNK = 4096
@@ -73,9 +72,10 @@ def sweep_command(
         # With every row kept, the output may be this sweep's own, from just before a kill.
         if out.exists() and not replace and resumed < count:
             raise in_the_way(out)
+        # It refuses a band that is relative to a car that does not finish.
         bands = absolute(layout.bands).bands
         _measure(sweep, progress, own, chunk, place)
-        tally = _write(sweep, progress, bands, out, replace)
+        tally = _write(sweep, progress, out, replace)
 
     seconds, green = time.perf_counter() - began, tally["green"] if bands else None
     output.say(f"Saved {count:,} variants of {given.name} to {out}, in {seconds:.1f} s.")
@@ -111,14 +111,12 @@ def _measure(
         raise
 
 
-def _write(
-    sweep: Sweep, progress: Progress, bands: Sequence[Band], out: Path, replace: bool
-) -> collections.Counter[str]:
+def _write(sweep: Sweep, progress: Progress, out: Path, replace: bool) -> collections.Counter[str]:
     tally: collections.Counter[str] = collections.Counter()
 
     def stretches() -> Iterator[Columns]:
         for start, results in progress.stretches():
-            columns = sweep.columns(start, results, bands)
+            columns = sweep.columns(start, results)
             tally["rows"] += len(results)
             tally["green"] += int(np.sum(columns.get("ok", 0)))
             tally["unfinished"] += int(np.sum(columns["unfinished"] != ""))

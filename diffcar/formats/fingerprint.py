@@ -13,6 +13,7 @@ from diffcar.analysis.sweep import Sweep
 from diffcar.car.build import plain_dials
 from diffcar.formats import plugins
 from diffcar.formats.files import read_text
+from diffcar.runtime.engine import is_native
 
 Fingerprint = Mapping[str, str]
 
@@ -42,7 +43,11 @@ def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
         "diffcar version": [source.read_text(encoding="utf-8") for source in sources],
         # SciPy draws the Sobol sequence.
         "JAX or SciPy version": [metadata.version(name) for name in ("jax", "jaxlib", "scipy")],
-        "device": [jax.default_backend(), jax.dtypes.canonicalize_dtype(float)],
+        "device or engine": [
+            jax.default_backend(),
+            is_native(),
+            jax.dtypes.canonicalize_dtype(float),
+        ],
     }
     return {name: _digest(items) for name, items in parts.items()}
 

@@ -32,6 +32,8 @@ from diffcar.native.tensors import (
 _MOST_PRODUCTS = 4096
 # A longer sum, one term after another, would lose too many of float32's digits.
 _MOST_TERMS = 256
+# A loop would redo a longer reduction in every round, where XLA can take it out.
+_MOST_REPEATED = 2**16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -252,6 +254,8 @@ def _scatter(
 
 def _reduce(op: str, out: Result, x: Tensor, axes: Sequence[int], **_: Any) -> Tensor:
     sizes = tuple(x.shape[axis] for axis in axes)
+    if x.size > _MOST_REPEATED and any(region.repeats for region in out.graph.here.path):
+        raise Unsupported("a reduction of a large array inside a loop")
     kind = F64 if (op, x.kind) == ("add", F32) and math.prod(sizes) > _MOST_TERMS else x.kind
 
     def at(index: Index) -> Node:
