@@ -115,9 +115,16 @@ class Unset(View):
 
 
 class Table(Tensor):
-    def __init__(self, graph: Graph, shape: Shape, kind: str, nodes: Sequence[Node]) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        shape: Shape,
+        kind: str,
+        nodes: Sequence[Node],
+        in_memory: "Stored | None" = None,
+    ) -> None:
         super().__init__(graph, shape, kind)
-        self._nodes, self._in_memory = list(nodes), None
+        self._nodes, self._in_memory = list(nodes), in_memory
 
     def numbers(self) -> list[Node]:
         return self._nodes
@@ -164,6 +171,11 @@ class Stored(Tensor):
         moving, steady = zip(*map(_split, index), strict=True) if index else ((), ())
         args = self._place(moving), as_node(self.graph, offset(steady, self.shape))
         return self.graph.pure("load", self.kind, args, self, self.region.depth)
+
+    def unrolled(self) -> Table:
+        # What one loop stacks, the next reads in place. The caller's rows would need gathers.
+        kept = self if self._row is None else None
+        return Table(self.graph, self.shape, self.kind, self.numbers(), kept)
 
     def put(self, index: Index, value: Node) -> None:
         self.graph.state("store", value, self._place(index), detail=self.storage)
