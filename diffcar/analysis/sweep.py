@@ -32,22 +32,14 @@ class Sweep:
     def bench(self) -> Bench:
         return Bench(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
 
+    @functools.cached_property
+    def _others(self) -> list["_Other"]:
+        return [_Other(band, self.layout) for band in self._relative]
+
     def measure(self, start: int, stop: int) -> np.ndarray:
         rows = self.layout.rows(self.variants.varied, self.variants.values(start, stop))
-        own = _results(self.bench, self.layout, rows)
-        return np.stack([*own, *(self._other(band, rows) for band in self._relative)], axis=1)
-
-    def _other(self, band: Band, rows: np.ndarray) -> np.ndarray:
-        """The car that the band refers to, in each row's world and maneuver."""
-        assert band.relative_to is not None
-        name, bands = maneuver_of(band.metric), self.layout.bands
-        other = Layout(plain_dials(band.relative_to), bands, [name])
-        slots = [self.layout.varied(path).slots[0] for path in other.settings]
-        settings, which = np.unique(rows[:, slots], axis=0, return_inverse=True)
-        rows = other.rows([*map(other.varied, other.settings)], settings)
-        found = _results(Bench(other.dials, bands.world, other.maneuvers), other, rows)
-        keys = [f"{name}.{key}" for key in other.maneuvers[name].metrics]
-        return found[keys.index(band.metric)][which.ravel()]
+        own = _results(self.bench, rows).values()
+        return np.stack([*own, *(other.values(rows) for other in self._others)], axis=1)
 
     def columns(self, start: int, results: np.ndarray) -> Columns:
         """The rows of the output from `start` on."""
@@ -74,11 +66,30 @@ class Sweep:
         return columns
 
 
-def _results(bench: Bench, layout: Layout, rows: np.ndarray) -> list[np.ndarray]:
+class _Other:
+    """The car that a relative band refers to, in the world and maneuver of each row of a sweep."""
+
+    def __init__(self, band: Band, swept: Layout) -> None:
+        assert band.relative_to is not None
+        self._metric = band.metric
+        self._layout = own = Layout(
+            plain_dials(band.relative_to), swept.bands, [maneuver_of(band.metric)]
+        )
+        self._bench = Bench(own.dials, own.bands.world, own.maneuvers)
+        self._varied = [own.varied(path) for path in own.settings]
+        self._slots = [swept.varied(path).slots[0] for path in own.settings]
+
+    def values(self, rows: np.ndarray) -> np.ndarray:
+        settings, which = np.unique(rows[:, self._slots], axis=0, return_inverse=True)
+        found = _results(self._bench, self._layout.rows(self._varied, settings))
+        return found[self._metric][which.ravel()]
+
+
+def _results(bench: Bench, rows: np.ndarray) -> Columns:
     """By the rules of `read_verdict`, for many cars at once."""
     found = dict(zip(bench.columns, bench.values(rows).T, strict=True))
-    metrics, unfinished = [], []
-    for name, maneuver in layout.maneuvers.items():
+    metrics, unfinished = {}, {}
+    for name, maneuver in bench.maneuvers.items():
         own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
         shortfall = found[f"{name}.shortfall"]
         finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
@@ -86,9 +97,9 @@ def _results(bench: Bench, layout: Layout, rows: np.ndarray) -> list[np.ndarray]
         finished = finite & ~rolled & (shortfall <= 0)
         for key, values in own.items():
             counts = finished | rolled if key == "flips" else finished
-            metrics.append(np.where(counts, values, np.nan))
-        unfinished.append(~finished)
-    return [*metrics, *unfinished]
+            metrics[f"{name}.{key}"] = np.where(counts, values, np.nan)
+        unfinished[name] = ~finished
+    return metrics | unfinished
 
 
 def _within(band: Band, value: np.ndarray, scale: np.ndarray | float) -> np.ndarray:

@@ -73,10 +73,11 @@ def sweep_command(
         if out.exists() and not replace and resumed < count:
             raise in_the_way(out)
         # It refuses a band that is relative to a car that does not finish.
-        bands = absolute(layout.bands).bands
+        absolute(layout.bands)
         _measure(sweep, progress, own, chunk, place)
         tally = _write(sweep, progress, out, replace)
 
+    bands = layout.bands.bands
     seconds, green = time.perf_counter() - began, tally["green"] if bands else None
     output.say(f"Saved {count:,} variants of {given.name} to {out}, in {seconds:.1f} s.")
     if bands:
