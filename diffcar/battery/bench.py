@@ -84,13 +84,14 @@ class Bench:
         found = np.concatenate([stack[1:] for stack in self._run(stacks, only, slopes=True)])
         return found.reshape(count, length, len(self.columns))
 
-    def traces(self, row: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
+    def traces(self, row: np.ndarray, only: Only = None) -> dict[str, dict[str, np.ndarray]]:
         """The main signals of each maneuver's last leg, for one car."""
-        for chain in self._chains.values():
+        chains = {k: chain for k, chain in self._chains.items() if only is None or k in only}
+        for chain in chains.values():
             for driver, _ in chain:
                 driver.prepare_trace()
         row, found = self._whole(row[None])[0], {}
-        for name, chain in self._chains.items():
+        for name, chain in chains.items():
             earlier, numbers = row[:0], row[: self._dials + len(NUMBERS)]
             for driver, slots in chain:
                 earlier, found[name] = driver.trace(numbers, row[slots], earlier)

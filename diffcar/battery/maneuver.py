@@ -129,6 +129,10 @@ class Maneuver(Settings):
         """Like the shortfall, for a run that finished the long way round. A fit avoids that."""
         return jnp.zeros(())
 
+    def _cones(self) -> list[tuple[float, float]]:
+        """Places to mark for someone who watches. Nothing collides with them."""
+        return []
+
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""
         return car.assists.level

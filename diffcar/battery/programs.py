@@ -21,6 +21,7 @@ from diffcar.battery.measure import ground_key, usual
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.physics.drawing import DRAWN
 from diffcar.runtime.engine import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
@@ -28,10 +29,7 @@ from diffcar.world.terrain import Bank, Plane, Slope, pieces
 
 # So many cars take no longer than one, where vectors are widest.
 BATCH = 16
-WATCHED = (
-    "time_s", "x_m", "y_m", "z_m", "speed_m_per_s", "longitudinal_g", "lateral_g", "sideslip_deg",
-    "yaw_rate_deg_per_s", "steer_angle_deg", "pitch_deg", "rpm",
-)  # fmt: skip
+WATCHED = (*DRAWN, "yaw_rate_deg_per_s", "grade_pct")
 
 
 class _Setup(eqx.Module):

@@ -26,6 +26,7 @@ from diffcar.battery.pilot import senses, side_grip, tapped
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
+from diffcar.physics.drawing import untraced
 from diffcar.physics.gearbox import is_direct
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation, read
@@ -126,7 +127,8 @@ def watch_leg(
 
         controls, memory, row, done = choose(steer, names, signals)
         if watched:
-            row = jnp.concatenate([row, jnp.stack([seen[name] for name in watched])])
+            shown = seen | untraced(run.state) | {"grade_pct": grade}
+            row = jnp.concatenate([row, jnp.stack([shown[name] for name in watched])])
         memory, row = pick(run.live, (memory, row), (run.memory, run.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
         inputs = tapped(inputs, binary, seen["time_s"], rig.tick_s)

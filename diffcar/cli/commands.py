@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from cyclopts import App, Parameter, Token
 
+from diffcar.base.errors import InputError
 from diffcar.cli.device import use_device
 
 app = App(
@@ -25,6 +26,10 @@ Changes = Annotated[
 Device = Annotated[
     Literal["cpu", "gpu"] | None,
     Parameter(help="Where to simulate. By default, on a GPU if JAX finds one."),
+]
+OneCarDevice = Annotated[
+    Literal["cpu", "gpu"],
+    Parameter(help="Where to simulate. By default on the CPU, which is quicker for one car."),
 ]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
 Plugins = Annotated[
@@ -336,6 +341,101 @@ def run(
     from diffcar.cli.run import run_command
 
     return run_command(car, _at_home(script), track, _at_home(out), speed_kmh, changes or [], json)
+
+
+@app.command
+def drive(
+    car: str,
+    /,
+    *,
+    bands: str | None = None,
+    track: str = "pad",
+    against: str | None = None,
+    out: Path | None = None,
+    bands_out: Path | None = None,
+    record: Path | None = None,
+    port: int | None = None,
+    no_browser: bool = False,
+    plugin: Plugins = None,
+    changes: Changes = None,
+    device: OneCarDevice = "cpu",
+    json: Json = False,
+) -> int:
+    """Drive the car in a browser, and tune it by its dials or by its bands.
+
+    Parameters
+    ----------
+    car
+        A car file, a recipe file, or a bundled name.
+    bands
+        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
+    track
+        A track file or a bundled name: pad (the default), slope, trail or city.
+    against
+        The car for the A side and the ghost. By default, CAR as it was opened.
+    out
+        Where Save writes the car. Without it, the browser downloads the file.
+    bands_out
+        The same for the bands, once one has been dragged.
+    record
+        The same for a recorded drive, which is a golden replay.
+    port
+        The port on 127.0.0.1. By default 8750, or any free one if that is taken.
+    no_browser
+        Only print the address.
+    """
+    use_device(device)
+    from diffcar.cli.drive import drive_command
+
+    return drive_command(
+        car, bands, track, against, changes or [], json,
+        outputs=[path and _at_home(path) for path in (out, bands_out, record)],
+        plugins=_all_at_home(plugin), port=port, browse=not no_browser,
+    )  # fmt: skip
+
+
+@app.command
+def replay(
+    file: str,
+    /,
+    *,
+    update: bool = False,
+    car: str | None = None,
+    script: Path | None = None,
+    track: str | None = None,
+    speed_kmh: float | None = None,
+    changes: Changes = None,
+    device: OneCarDevice = "cpu",
+    json: Json = False,
+) -> int:
+    """Check that a car still drives as a golden replay says, or make one from a script.
+
+    Parameters
+    ----------
+    file
+        A replay file, or the name of a bundled car.
+    update
+        Accept a change: rewrite the checkpoints, and keep any --car and --set in the file.
+    car
+        Drive this car in place of the replay's own.
+    script
+        Make FILE anew from this input script, with --car.
+    track
+        For a new replay: a track file or a bundled name.
+    speed_kmh
+        For a new replay: speed at the start.
+    """
+    use_device(device)
+    from diffcar.cli.replay import new_replay_command, replay_command
+
+    if script is not None:
+        return new_replay_command(
+            _at_home(Path(file)), car, _at_home(script), track, speed_kmh or 0.0, changes or [],
+            json, replace=update,
+        )  # fmt: skip
+    if track is not None or speed_kmh is not None:
+        raise InputError("--track and --speed-kmh go with --script. Else, edit the replay's file.")
+    return replay_command(file, car, changes or [], json, update=update)
 
 
 @app.command

@@ -1,8 +1,9 @@
 """The car and the bands that a command names, read and changed as its flags say."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.car.model import Car
@@ -23,6 +24,8 @@ class Given:
     bands_path: Path | None
     plugins: Sequence[Path]
     flags: Sequence[str]
+    # Of the world and the maneuvers, that the flags changed.
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def files(self) -> Iterator[tuple[str, Path | None]]:
         """Each with its role, the car's first."""
@@ -58,7 +61,7 @@ def read_given(
             raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
     return Given(
         car=car, name=name, bands=bands, car_path=car_path, bands_path=bands_path, plugins=plugins,
-        flags=flags,
+        flags=flags, settings=changes.settings,
     )  # fmt: skip
 
 

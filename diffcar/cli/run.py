@@ -4,19 +4,16 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.base.dial import Dial
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.cli.common import Changes, Output, check_output, use_cache
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import find
-from diffcar.formats.scripts import read_script
+from diffcar.formats.scripts import SPEED, read_script
 from diffcar.formats.traces import write_trace
 from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.runtime.playback import play
 from diffcar.world.model import World
 from diffcar.world.track import Track
-
-_SPEED = Dial(0.0, "km/h", (-500, 500), "Speed at the start")
 
 
 def run_command(
@@ -31,7 +28,7 @@ def run_command(
     changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
     car, _ = read_car(car_path, changes.car)
     world = changes.on_world(World())
-    speed = _SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
+    speed = SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
     script = read_script(script_path, world.tick_hz)
     check_output(out, [("car", car_path), ("script", script_path)])
     track = Track() if track_source is None else _track(find(track_source, "tracks"), out)

@@ -75,11 +75,16 @@ def changed_world(world: World, changes: Mapping[str, Any]) -> World:
 
 def bands_text(source: Path, settings: Mapping[str, float], folder: Path) -> str:
     """A bands file with other settings, by path, to be saved in another folder."""
-    document: Any = tomlkit.parse(read_text(source, LIMIT_MB))
-    for path, value in settings.items():
+    return moved_text(with_values(read_text(source, LIMIT_MB), settings), source.parent, folder)
+
+
+def with_values(text: str, values: Mapping[str, Any]) -> str:
+    """A bands file with these settings, or these tables of new bands, by path."""
+    document: Any = tomlkit.parse(text)
+    for path, value in values.items():
         name, _, key = path.rpartition(".")
         document.setdefault(name, tomlkit.table())[key] = value
-    return moved_text(tomlkit.dumps(document), source.parent, folder)
+    return tomlkit.dumps(document)
 
 
 def moved_text(text: str, old: Path, new: Path) -> str:

@@ -26,7 +26,9 @@ def load_car(source: Source) -> Car:
     return read_car(find(source, "cars"))[0]
 
 
-def read_car(path: Path, changes: Iterable[tuple[str, Any]] = ()) -> tuple[Car, str]:
+def read_car(
+    path: Path, changes: Iterable[tuple[str, Any]] = (), changes_from: str = "--set"
+) -> tuple[Car, str]:
     """A file's car, with these dials changed, and its name."""
     with located(path):
         table = read_toml(path)
@@ -39,7 +41,7 @@ def read_car(path: Path, changes: Iterable[tuple[str, Any]] = ()) -> tuple[Car, 
             raise InputError("it sets no dial. Start from a bundled car's file.")
         car = build_car(flatten(table))
     if changes := list(changes):
-        with located(f"{path} with --set"):
+        with located(f"{path} with {changes_from}"):
             car = build_car(flatten(table), changes)
     return car, name
 

@@ -14,7 +14,7 @@ from typing import Literal, TextIO
 from diffcar.base.errors import InputError, suggest
 
 Source = str | os.PathLike[str]
-Folder = Literal["cars", "bands", "fit", "tracks"]
+Folder = Literal["cars", "bands", "fit", "tracks", "replays"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _MARKS = (
@@ -44,8 +44,8 @@ def find(
         return path
     if os.fspath(source) in names:
         # A fit saves its car under just such a name.
-        own = Path(f"{path}.toml")
-        if own.stem.endswith("-tuned") and own.is_file() and not same_file(own, names[own.stem]):
+        own, is_car = Path(f"{path}.toml"), folder != "replays" and path.name.endswith("-tuned")
+        if is_car and own.is_file() and not same_file(own, names[own.stem]):
             message = f"{source} is the bundled car. For the file of that name, write {own.name}."
             warnings.warn(message, InputWarning, stacklevel=2)
         return names[os.fspath(source)]

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +12,12 @@ from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.files import read_text
 from diffcar.formats.sheets import NOTES, by_column, cells_of, headers, is_comment, number_in
-from diffcar.physics.inputs import MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
+from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 
 LIMIT_MB = 50
 LIMIT_S = 14_400
 LIMIT_TICKS = 1_000_000
+SPEED = Dial(0.0, "km/h", (-500, 500), "Speed at the start")
 
 _PEDAL = Dial(0.0, "", (0, 1), "A pedal")
 _COLUMNS = {
@@ -42,19 +43,37 @@ class Script:
 
 def read_script(path: Path, tick_hz: float) -> Script:
     with located(path):
-        rows = list(_rows(read_text(path, LIMIT_MB)))
-        times = np.array([row[0] for row in rows])
-        # The slack keeps 0.14 s, which is 7.000000000000001 ticks, from starting a tick late.
-        starts = np.ceil(times * tick_hz - 1e-6).astype(int)
-        ticks = int(starts[-1]) if rows else 0
-        if ticks < 1:
-            raise InputError("the run has no length. Add a last row with the time_s where it ends.")
-        if ticks > LIMIT_TICKS:
-            raise InputError(f"the run is {ticks} ticks long. Keep it to {LIMIT_TICKS}.")
-        table = np.array([[spec.default for spec in _COLUMNS.values()], *rows])
-        held = table[np.searchsorted(starts, np.arange(ticks), side="right")]
-        _check_presses(table, starts, tick_hz)
-        return Script(ticks, dict(list(zip(_COLUMNS, held.T, strict=True))[1:]))
+        return parse_script(read_text(path, LIMIT_MB), tick_hz)
+
+
+def parse_script(text: str, tick_hz: float, first_line: int = 1) -> Script:
+    rows = list(_rows(text, first_line))
+    times = np.array([row[0] for row in rows])
+    # The slack keeps 0.14 s, which is 7.000000000000001 ticks, from starting a tick late.
+    starts = np.ceil(times * tick_hz - 1e-6).astype(int)
+    ticks = int(starts[-1]) if rows else 0
+    if ticks < 1:
+        raise InputError("the run has no length. Add a last row with the time_s where it ends.")
+    if ticks > LIMIT_TICKS:
+        raise InputError(f"the run is {ticks} ticks long. Keep it to {LIMIT_TICKS}.")
+    table = np.array([[spec.default for spec in _COLUMNS.values()], *rows])
+    held = table[np.searchsorted(starts, np.arange(ticks), side="right")]
+    _check_presses(table, starts, tick_hz)
+    return Script(ticks, dict(list(zip(_COLUMNS, held.T, strict=True))[1:]))
+
+
+def script_text(rows: Mapping[int, Mapping[str, float]], tick_hz: float) -> str:
+    """From the inputs that begin at each tick. One that keeps its default is left out."""
+    names = [
+        name
+        for name, spec in _COLUMNS.items()
+        if any(row.get(name, spec.default) != spec.default for row in rows.values())
+    ]
+    lines = [",".join(["time_s", *names])]
+    for tick, row in rows.items():
+        cells = [LETTERS[row[k]] if k == "selector" else f"{row[k]:.9g}" for k in names]
+        lines.append(",".join([f"{round(tick / tick_hz, 10):.15g}", *cells]))
+    return "\n".join(lines) + "\n"
 
 
 def _check_presses(table: np.ndarray, starts: np.ndarray, tick_hz: float) -> None:
@@ -68,12 +87,12 @@ def _check_presses(table: np.ndarray, starts: np.ndarray, tick_hz: float) -> Non
             )
 
 
-def _rows(text: str) -> Iterator[list[float]]:
+def _rows(text: str, first_line: int) -> Iterator[list[float]]:
     lines = text.split("\n")
-    first, delimiter, header = _header(lines)
+    first, delimiter, header = _header(lines, first_line)
     row = {name: spec.default for name, spec in _COLUMNS.items()}
     last_time = -math.inf
-    for number, line in enumerate(lines[first + 1 :], first + 2):
+    for number, line in enumerate(lines[first + 1 :], first + 1 + first_line):
         with located(f"line {number}"):
             cells = cells_of(line, delimiter)
             if not any(cells) or is_comment(cells):
@@ -93,7 +112,7 @@ def _rows(text: str) -> Iterator[list[float]]:
         yield list(row.values())
 
 
-def _header(lines: list[str]) -> tuple[int, str, list[str]]:
+def _header(lines: list[str], first_line: int) -> tuple[int, str, list[str]]:
     """The header's line, its delimiter and its names. Titles above it are passed over."""
     for index, delimiter, cells in headers(lines):
         names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
@@ -102,10 +121,12 @@ def _header(lines: list[str]) -> tuple[int, str, list[str]]:
         for name in filter(None, names):
             if name not in _COLUMNS and not NOTES.fullmatch(name):
                 raise InputError(
-                    f"line {index + 1}: unknown column {name}. {suggest(name, _COLUMNS)}"
+                    f"line {index + first_line}: unknown column {name}. {suggest(name, _COLUMNS)}"
                 )
             if names.count(name) > 1:
-                raise InputError(f"line {index + 1}: two columns are named {name}. Keep one.")
+                raise InputError(
+                    f"line {index + first_line}: two columns are named {name}. Keep one."
+                )
         return index, delimiter, names
     raise InputError("no column is named time_s. Start with a header like time_s,throttle,steer.")
 

@@ -19,14 +19,12 @@ _KINDS = {
     "car": ({"chassis"}, "Give it first, as CAR."),
     "bands": (set(KINDS), "Give it after --bands."),
 }
-_TRACK_PLACE = (
-    "Give it to `diffcar run` after --track, or name it as a course's track in a bands file."
-)
+_TRACK_PLACE = "Give it after --track, or name it as a course's track in a bands file."
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
     """The file's content, less its `format`, which is checked."""
-    text = read_text(path, LIMIT_MB)
+    text = read_text(path, limit_mb)
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -69,6 +67,8 @@ def check_kind(table: Mapping[str, Any], wanted: str) -> None:
     kinds = {kind: place for kind, (keys, place) in _KINDS.items() if table.keys() & keys}
     if any(_is_of_track(key, value) for key, value in table.items()):
         kinds = {"track": _TRACK_PLACE} | kinds
+    if isinstance(table.get("inputs"), str):
+        kinds = {"replay": "Give it to `diffcar replay`."}
     if kinds and wanted not in kinds:
         kind, place = next(iter(kinds.items()))
         raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")

@@ -8,10 +8,9 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.formats.files import writing
-from diffcar.physics.inputs import REQUESTS, SELECTORS
+from diffcar.physics.inputs import LETTERS, REQUESTS
 from diffcar.physics.observe import COLUMNS
 
-_LETTERS = {number: letter for letter, number in SELECTORS.items()}
 _WHOLE = ("gear", *REQUESTS, "manual")
 
 
@@ -22,16 +21,16 @@ def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_
         done = 0
         for stretch in stretches:
             times = (done + 1 + np.arange(len(stretch["time_s"]))) / tick_hz
-            finite = np.isfinite(np.stack(list(stretch.values()))).all(axis=0)
+            finite = np.isfinite([stretch[name] for name in COLUMNS]).all(axis=0)
             if not finite.all():
                 raise InputError(
                     f"the simulation diverged at {times[~finite][0]:g} s, so {path} was not "
                     "written. Raise world.tick_hz, or soften the car."
                 )
             # Adding zero turns -0.0 into 0.0.
-            text = {name: (values + 0).astype(str) for name, values in stretch.items()}
+            text = {name: (stretch[name] + 0).astype(str) for name in COLUMNS}
             text["time_s"] = times.round(9).astype(str)
             text |= {name: stretch[name].round().astype(int).astype(str) for name in _WHOLE}
-            text["selector"] = np.array([_LETTERS[value] for value in stretch["selector"].tolist()])
+            text["selector"] = np.array([LETTERS[value] for value in stretch["selector"].tolist()])
             writer.writerows(zip(*(text[name].tolist() for name in COLUMNS), strict=True))
             done += len(times)

@@ -46,8 +46,11 @@ _Carry = tuple[WheelState, Array, Array]
 
 def spin_wheels(
     rig: Rig, start: WheelState, demand: Demand, foot: Footprint
-) -> tuple[WheelState, Array, Array]:
-    """The wheels a tick later, and each tire's mean force forward and to the left."""
+) -> tuple[WheelState, Array, Array, Array]:
+    """The wheels a tick later, and each tire's mean force forward and to the left.
+
+    Last come those two forces in shares of the tire's ellipse.
+    """
     tire, engine, assists, shares = rig.tire, rig.engine, rig.assists, rig.differential.share
     controls, coupling, h = demand.controls, demand.coupling, rig.tick_s / rig.substeps
 
@@ -133,7 +136,8 @@ def spin_wheels(
     zero = jnp.zeros_like(start.rim_m_per_s)
     (wheels, along, sideways), _ = lax.scan(substep, (start, zero, zero), length=rig.substeps)
     side_n *= -tire.lateral.peak_grip * sideways / rig.substeps
-    return wheels, peak_n * along / rig.substeps, side_n
+    used = jnp.stack([along, -sideways]) / rig.substeps
+    return wheels, peak_n * along / rig.substeps, side_n, used
 
 
 def engine_rad_per_s(rig: Rig, wheels: WheelState, controls: Controls, coupling: Coupling) -> Array:

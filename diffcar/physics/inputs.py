@@ -10,6 +10,7 @@ from diffcar.base.safe import clip, floats
 from diffcar.physics.wheels import WHEELS
 
 SELECTORS = {"D": 1.0, "N": 0.0, "R": -1.0}
+LETTERS = {number: letter for letter, number in SELECTORS.items()}
 REQUESTS = ("shift_up", "shift_down", "shift_mode", "unflip")
 MULTIPLIERS = tuple(f"{kind}_{wheel}" for kind in ("grip", "park") for wheel in WHEELS)
 MOST_MULTIPLIER = 5.0

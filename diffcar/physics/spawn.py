@@ -46,6 +46,7 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
             bend=Bend(wheels, wheels),
             tire_forward_n=wheels,
             tire_left_n=wheels,
+            grip_used=jnp.stack([wheels, wheels]),
             catch_window=zero,
             damage=zero,
         ),

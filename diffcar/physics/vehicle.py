@@ -54,6 +54,7 @@ class VehicleState(eqx.Module):
     bend: Bend
     tire_forward_n: Array
     tire_left_n: Array
+    grip_used: Array  # those two in shares of the ellipse, on a first axis
     catch_window: Array
     damage: Array
 
@@ -117,7 +118,7 @@ def vehicle_forces(
         drag_n=load * (rig.tire.rolling_resistance + contacts.drag),
         bend=bend,
     )
-    wheels, along_n, side_n = spin_wheels(rig, state.wheels, demand, foot)
+    wheels, along_n, side_n, grip_used = spin_wheels(rig, state.wheels, demand, foot)
 
     force = once(normal * load + heading * along_n + left * side_n)
     air = air_forces(rig.chassis, velocity, motion.air_density_kg_per_m3)
@@ -147,6 +148,7 @@ def vehicle_forces(
             bend=rig.stiction.gathered(bend, motion.gravity_m_per_s2, hold, Bend(*peaks)),
             tire_forward_n=along_n,
             tire_left_n=side_n,
+            grip_used=grip_used,
             catch_window=window,
             damage=damage,
         ),

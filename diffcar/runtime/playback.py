@@ -1,38 +1,101 @@
-"""A long run of given inputs, in stretches: its length neither recompiles nor fills memory."""
+"""One car on given inputs, a stretch at a time: a run's length neither recompiles nor fills memory.
 
-from collections.abc import Iterator, Mapping
+A stretch of any length runs the same machine code. So a drive that was made a tick at a time
+replays to the last digit.
+"""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.safe import floats
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.model import Car
+from diffcar.physics.drawing import UNTRACED, untraced
 from diffcar.physics.inputs import Inputs
-from diffcar.physics.observe import COLUMNS
-from diffcar.physics.tick import State
-from diffcar.runtime.drive import drive, spawn
+from diffcar.physics.observe import COLUMNS, read
+from diffcar.physics.tick import State, rig_for, tick
+from diffcar.runtime.drive import spawn
 from diffcar.runtime.program import Program
 from diffcar.world.model import World
 from diffcar.world.track import Line
 
-_STRETCH_TICKS = 500
-_ORIGIN = (0.0, 0.0, 0.0)
+INPUTS = tuple(field.name for field in dataclasses.fields(Inputs))
+PLAYED = (*COLUMNS, *UNTRACED)
+STRETCH_TICKS = 200
+
+# A state as few arrays, because each costs time in Python: all its numbers, and then its ruts.
+Packed = Sequence[np.ndarray]
 
 
-def _start(car: Car, world: World, speed: Array, pose: Array) -> State:
-    return spawn(car, world, speed_m_per_s=speed, position_m=pose[:2], yaw_deg=pose[2])
+def _spawned(car: Car, world: World, entry: Array) -> State:
+    return spawn(car, world, speed_m_per_s=entry[0], position_m=entry[1:3], yaw_deg=entry[3])
 
 
-def _stretch(car: Car, world: World, leaves: list[Array], inputs: Inputs) -> tuple[State, Array]:
-    structure = jax.tree.structure(jax.eval_shape(_start, car, world, floats(0), floats(_ORIGIN)))
-    state, trace = drive(car, world, jax.tree.unflatten(structure, leaves), inputs, _STRETCH_TICKS)
-    return state, jnp.stack([trace[name] for name in COLUMNS])
+def _packed(state: State) -> list[Array]:
+    leaves = jax.tree.leaves(dataclasses.replace(state, ruts=()))
+    return [jnp.concatenate([jnp.ravel(leaf) for leaf in leaves]), *state.ruts]
+
+
+def _unpacked(like: State, numbers: Array, ruts: Sequence[Array]) -> State:
+    shapes, structure = jax.tree.flatten(dataclasses.replace(like, ruts=()))
+    parts = jnp.split(numbers, np.cumsum([math.prod(x.shape) for x in shapes])[:-1])
+    leaves = [part.reshape(x.shape) for part, x in zip(parts, shapes, strict=True)]
+    return dataclasses.replace(jax.tree.unflatten(structure, leaves), ruts=tuple(ruts))
+
+
+def _start(car: Car, world: World, entry: Array) -> list[Array]:
+    return _packed(_spawned(car, world, entry))
+
+
+def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array) -> list[Array]:
+    rig, like = rig_for(car, world), jax.eval_shape(_spawned, car, world, floats([0] * 4))
+
+    def advance(carry: tuple[Array, State, Array]) -> Any:
+        index, state, trace = carry
+        state = tick(rig, world, state, Inputs(**dict(zip(INPUTS, inputs[index], strict=True))))
+        seen = read(rig, state) | untraced(state)
+        row = jnp.stack([seen[name] for name in PLAYED])
+        return index + 1, state, lax.dynamic_update_slice_in_dim(trace, row[None], index, 0)
+
+    blank = jnp.zeros((STRETCH_TICKS, len(PLAYED)), inputs.dtype)
+    first = jnp.zeros_like(count), _unpacked(like, packed[0], packed[1:]), blank
+    _, state, trace = lax.while_loop(lambda carry: carry[0] < count, advance, first)
+    return [trace, *_packed(state)]
 
 
 _START, _STRETCH = Program(_start), Program(_stretch)
+
+
+class Playback:
+    """A car in a world, ready to drive from any thread. Making the first of a kind compiles."""
+
+    def __init__(self, car: Car, world: World) -> None:
+        self._type = jax.dtypes.canonicalize_dtype(float)
+        self._start = _START.bind(car, world, shared=[np.zeros(4, self._type)])
+        state = self.start(0.0, None)
+        blank = np.zeros((STRETCH_TICKS, len(INPUTS)), self._type)
+        self._stretch = _STRETCH.bind(car, world, shared=[np.zeros((), np.int32), blank, *state])
+        self._stretch.wait()
+
+    def start(self, speed_m_per_s: float, line: Line | None) -> Packed:
+        """At the start of the line, or else at the origin."""
+        x, y, heading = (0.0, 0.0, 0.0) if line is None else line.samples()[0]
+        entry = np.array([speed_m_per_s, x, y, heading / RAD_PER_DEG])
+        return [x[0] for x in self._start(entry)]
+
+    def advance(self, state: Packed, inputs: np.ndarray) -> tuple[Packed, np.ndarray]:
+        """Over at most a stretch of rows of `INPUTS`. The trace has a row of `PLAYED` for each."""
+        given = np.zeros((STRETCH_TICKS, len(INPUTS)), self._type)
+        given[: len(inputs)] = inputs
+        trace, *state = (x[0] for x in self._stretch(np.array(len(inputs)), given, *state))
+        return state, trace[: len(inputs)]
 
 
 def play(
@@ -43,14 +106,10 @@ def play(
     ticks: int,
     line: Line | None = None,
 ) -> Iterator[dict[str, np.ndarray]]:
-    """The trace, a stretch at a time, from the start of the line or else from the origin."""
-    pose = _ORIGIN
-    if line is not None:
-        spot = jax.jit(Line.at)(line, floats(0))
-        pose = float(spot.x_m), float(spot.y_m), float(spot.heading_rad) / RAD_PER_DEG
-    state = _START(car, world, floats(speed_m_per_s), floats(pose))
-    for first in range(0, ticks, _STRETCH_TICKS):
-        rows = np.minimum(first + np.arange(_STRETCH_TICKS), ticks - 1)
-        given = Inputs(**{name: values[rows] for name, values in inputs.items()})
-        *state, trace = _STRETCH(car, world, state, given)
-        yield dict(zip(COLUMNS, trace[:, : ticks - first], strict=True))
+    """The `PLAYED` columns, a stretch at a time."""
+    playback = Playback(car, world)
+    state = playback.start(speed_m_per_s, line)
+    for first in range(0, ticks, STRETCH_TICKS):
+        rows = slice(first, min(first + STRETCH_TICKS, ticks))
+        state, trace = playback.advance(state, np.stack([inputs[k][rows] for k in INPUTS], axis=1))
+        yield dict(zip(PLAYED, trace.T, strict=True))

@@ -18,12 +18,20 @@ from diffcar.car.paths import assemble
 from diffcar.tuning import design, gauss_newton
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain, out_of_reach
-from diffcar.tuning.goals import GUARDED, Goal, band_goals, design_goals, safety_goals, tick_goals
+from diffcar.tuning.goals import (
+    GUARDED,
+    Goal,
+    band_goals,
+    design_goals,
+    following_goals,
+    safety_goals,
+    tick_goals,
+)
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe, Robust, conditions
 from diffcar.tuning.search import Progress, Search, Trial
 from diffcar.tuning.shake import steady
-from diffcar.tuning.space import Free, Groups, Space
+from diffcar.tuning.space import Dials, Free, Groups, Space
 from diffcar.tuning.tidy import put_back, tidy
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
@@ -131,6 +139,29 @@ class Fit:
         self._plausible = design.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
         self._probe = Probe(self.space, bench, among)
+        self._latest: Search | None = None
+
+    def cancel(self) -> None:
+        """From another thread: the run soon raises `Cancelled`."""
+        self._probe.cancelled = True
+
+    def best_dials(self) -> Dials:
+        """So far, while it runs."""
+        best = self._latest and self._latest.best
+        return self.space.dials(best.point) if best else self.space.dials_given
+
+    def follow(self, metric: str, on_progress: Callable[[Progress], None]) -> None:
+        """A quick fit after one band has moved. It mends no other band, and shakes nothing."""
+        probe, bands = self._probe, absolute(self._bands).bands
+        given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
+        goals = following_goals(band_goals(probe, bands), given, metric)
+        search = self._latest = Search(probe, Loss(goals), on_progress)
+        self._search(search, safety_goals(probe, given, bands))
+        put_back(search)
+
+    def conflicts(self) -> list[Conflict]:
+        """Why `follow` left bands red."""
+        return explain(self._latest, self._max_steps) if self._latest else []
 
     def run(
         self,
@@ -147,7 +178,7 @@ class Fit:
         bench.wait(slopes=False)
         bands = absolute(self._bands).bands
         plain = Loss(band_goals(probe, bands))
-        search = Search(probe, plain, on_progress)
+        search = self._latest = Search(probe, plain, on_progress)
         try:
             given = probe.values(space.vector[None], bench.maneuvers)[0]
             if on_start:

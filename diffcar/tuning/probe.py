@@ -20,6 +20,10 @@ _STEP = 1e-5
 _REMEMBERED_RUNS = 4096
 
 
+class Cancelled(Exception):
+    """Another thread no longer wants this fit."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Condition:
     payload_kg: float = 0.0
@@ -57,6 +61,7 @@ class Probe:
 
     def __init__(self, space: Space, bench: Bench, among: Sequence[Condition]) -> None:
         self.space, self.bench, self.conditions = space, bench, among
+        self.cancelled = False
         self._figures = list(figures(from_vector(space.vector, space.shapes)))
         self._scale, self._shift = np.ones((2, len(among), len(space.vector)))
         self._shift *= 0
@@ -91,6 +96,8 @@ class Probe:
         return values[condition * len(self.bench.columns) :][: len(self.bench.columns)]
 
     def values(self, cars: np.ndarray, only: Collection[str]) -> np.ndarray:
+        if self.cancelled:
+            raise Cancelled
         driven = self._measured(self._varied(cars), only).reshape(len(cars), -1)
         copies = self._each_copy(
             lambda scale, shift, name: self._measured(

@@ -56,10 +56,10 @@ class Space:
         self.all_paths = [path for name in DIALS for path in entries(name, dials[name])]
         self.all_paths += self.settings
         self._slot = {path: i for i, path in enumerate(self.all_paths)}
-        self._held = {path for name in fixed for path in self._expand(name, everything=True)}
-        self.bounds = {p: b for p, b in self._free_bounds(free).items() if p not in self._held}
+        self.held = {path for name in fixed for path in self._expand(name, everything=True)}
+        self.bounds = {p: b for p, b in self._free_bounds(free).items() if p not in self.held}
         self.leaders: dict[str, str] = {}
-        for group in self._groups("tied", tied):
+        for group in self.groups("tied", tied):
             self._tie(group)
         if not self.bounds:
             raise InputError("no dial is free. Free at least one; `diffcar dials` lists them.")
@@ -68,7 +68,7 @@ class Space:
         self._by_ratio = self._low > 0
         gears = list(entries("gearbox.ratios", dials["gearbox.ratios"]))
         self._ordered = [*ORDERED, *zip(gears[1:], gears, strict=False)]
-        for group in self._groups("ordered", ordered):
+        for group in self.groups("ordered", ordered):
             self._order(group)
         given = self.vector[self._slots]
         self._inside = (self._low <= given) & (given <= self._high)
@@ -125,7 +125,7 @@ class Space:
             return _holding(spec.fit, value, spec)
         return fit_range(path, self.dials_given)
 
-    def _groups(self, key: str, groups: Groups) -> list[list[str]]:
+    def groups(self, key: str, groups: Groups) -> list[list[str]]:
         if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
             raise InputError(f'{key} is {groups!r}. Use a list, such as [["a.path", "another"]].')
         found = []
@@ -141,7 +141,7 @@ class Space:
 
     def _tie(self, group: Sequence[str]) -> None:
         for path in group:
-            if path in self._held:
+            if path in self.held:
                 raise InputError(f"{path} is both tied and fixed. Choose one.")
             if path in self.leaders or path in self.leaders.values():
                 raise InputError(f"{path} is tied twice. Join the two lists.")
@@ -258,7 +258,7 @@ class Space:
 
     def _follow(self, cars: np.ndarray) -> None:
         for name, spec in DIALS.items():
-            if self.moves(str(spec.follows)) and not self.moves(name) and name not in self._held:
+            if self.moves(str(spec.follows)) and not self.moves(name) and name not in self.held:
                 slot, leader = self._slot[name], self._slot[str(spec.follows)]
                 moved = cars[:, leader] / self.vector[leader]
                 cars[:, slot] = np.clip(self.vector[slot] * moved, *spec.valid)

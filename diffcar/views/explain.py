@@ -39,7 +39,9 @@ def conditions_table(result: FitResult) -> Table:
     return table(["in every condition", "least", "most", "band", ""], rows, right=(1, 2))
 
 
-def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:
+def conflict_lines(
+    conflict: Conflict, bands: Sequence[Band], *, on_page: bool = False
+) -> Iterator[str]:
     band = next(band for band in bands if band.metric == conflict.metric)
 
     def reached(value: float | None) -> str:
@@ -50,13 +52,16 @@ def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:
     if not conflict.reachable:
         yield f"{head} is out of reach of the free dials, even with no other band."
     elif not conflict.rivals:
-        yield f"{head} can be met, but the search stopped short. Try --starts 8, or --max-steps."
+        cure = "Fit again." if on_page else "Try --starts 8, or --max-steps."
+        yield f"{head} can be met, but the search stopped short. {cure}"
     elif conflict.together:
         yield f"{head} can be met alone, but was not met together with all of: {rivals}."
     else:
         yield f"{head} conflicts with: {rivals}."
     yield f"  Nearest: {reached(conflict.nearest)} in this car, {reached(conflict.alone)} alone."
     for path, (end, value) in conflict.to_free.items():
-        yield f"  Free {path}: it is fixed, and at {end:g} gives {reached(value)}."
+        cure = f"Unlock {path}, which" if on_page else f"Free {path}: it is fixed, and"
+        yield f"  {cure} at {end:g} gives {reached(value)}."
     for path, bound in conflict.at_bound.items():
-        yield f"  Widen {path}: it is at its bound, {bound:g}."
+        cure = f"Set {path} by hand" if on_page else f"Widen {path}"
+        yield f"  {cure}: it is at its bound, {bound:g}."

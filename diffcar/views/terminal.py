@@ -47,6 +47,13 @@ def unfinished_lines(verdict: Verdict) -> list[str]:
     return [f"{name} did not finish: {reason}." for name, reason in verdict.unfinished.items()]
 
 
+def chaos_line(time_s: float) -> str:
+    return (
+        f"From {time_s:g} s on, the drive is chaotic, and may stray on another machine. "
+        "To share it, remove those checkpoints, or widen their tolerances."
+    )
+
+
 def changes_table(changed: Mapping[str, tuple[Any, Any]], at_bound: Sequence[str]) -> Table:
     rows = []
     for path, (before, after) in changed.items():

@@ -54,6 +54,10 @@ class Line(eqx.Module):
         self.length_m = floats(along[-1])
         self._table = floats(np.stack([path.real, path.imag, heading, curvature, room], axis=-1))
 
+    def samples(self) -> np.ndarray:
+        """Rows of x, y and heading in radians, evenly spaced from end to end."""
+        return np.asarray(self._table)[:, :3]
+
     def at(self, along_m: Array) -> Spot:
         """The place this far along. Past either end, the line runs straight on."""
         within = clip(along_m, 0.0, self.length_m)

@@ -118,6 +118,9 @@ class Slalom(Maneuver):
             "strikes_margin": jnp.where(never, -gaps.min() / _AIM_M, -1.0),
         }, floats(0)
 
+    def _cones(self) -> list[tuple[float, float]]:
+        return [((cone + 0.5) * float(self.spacing_m), 0.0) for cone in range(1, _CONES + 1)]
+
     def _why_unfinished(self) -> str:
         return "did not get through"
 

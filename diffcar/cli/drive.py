@@ -1,0 +1,136 @@
+"""`diffcar drive`."""
+
+import asyncio
+import contextlib
+import importlib.util
+import shlex
+import signal
+import sys
+import threading
+import webbrowser
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from diffcar.analysis.difference import changed_dials
+from diffcar.base.errors import InputError, located
+from diffcar.car.build import plain_dials
+from diffcar.cli.common import Output, check_output, use_cache
+from diffcar.cli.inputs import read_given
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import bundled, find, same_file
+from diffcar.formats.recipes import load_recipe
+from diffcar.formats.replays import check_replaceable
+from diffcar.formats.tracks import heightmaps_of, read_track
+from diffcar.live.opening import Opening
+from diffcar.live.session import Session
+from diffcar.views.terminal import limits_text
+
+_FLAGS = {"car": "--out", "bands": "--bands-out", "replay": "--record"}
+# The clock waits this long for the interpreter, several times a tick, while a fit has it.
+_TURN_S = 0.0005
+
+
+def drive_command(
+    source: str,
+    bands_source: str | None,
+    track_source: str,
+    against: str | None,
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    outputs: Sequence[Path | None],
+    plugins: Sequence[Path],
+    port: int | None,
+    browse: bool,
+) -> int:
+    if importlib.util.find_spec("aiohttp") is None:
+        raise InputError(
+            "the page needs the drive extra. Run `uv run --extra drive diffcar drive …`, "
+            "or `pip install '.[drive]'` in the clone."
+        )
+    from diffcar.live.server import listening, serving
+
+    named, output = dict(zip(_FLAGS, outputs, strict=True)), Output(as_json)
+    opening = _opening(source, bands_source, track_source, against, flags, plugins, named)
+    with located(source):
+        session = Session(opening)
+    listener = listening(port)
+
+    async def serve() -> None:
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+            with contextlib.suppress(AttributeError, NotImplementedError):  # On Windows.
+                if signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:
+                    loop.add_signal_handler(number, stop.set)
+        async with serving(session, listener) as address:
+            output.say(f"Drive {opening.name} at {address} and stop with Ctrl-C.")
+            output.result({"ok": True, "url": address})
+            sys.stdout.flush()
+            if browse:
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            try:
+                await stop.wait()
+            finally:
+                _wind_up(session, opening)
+
+    use_cache()
+    sys.setswitchinterval(_TURN_S)
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(serve())
+    return 0
+
+
+def _opening(
+    source: str,
+    bands_source: str | None,
+    track_source: str,
+    against: str | None,
+    flags: Sequence[str],
+    plugins: Sequence[Path],
+    outputs: Mapping[str, Path | None],
+) -> Opening:
+    recipe = load_recipe(source)
+    bands_source = bands_source or (recipe.bands and str(recipe.bands))
+    given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
+    track, other_path = find(track_source, "tracks"), against and find(against, "cars")
+    tracks = bundled("tracks")
+    first = track.stem if same_file(track, tracks.get(track.stem, Path())) else track.name
+    tracks = {first: track} | {name: path for name, path in tracks.items() if name != first}
+
+    files = [*given.files(), ("track", track), *(("heightmap", f) for f in heightmaps_of(track))]
+    files += [("recipe", recipe.source)] * (recipe.source != recipe.car)
+    files += [("--against", other_path or None)]
+    for kind, path in outputs.items():
+        if path:
+            # Naming the car's own file, or the bands', is the way to ask for it to be replaced.
+            others = [(_FLAGS[k], file) for k, file in outputs.items() if k != kind]
+            check_output(path, [f for f in files if f[0] != kind] + others, _FLAGS[kind])
+    if outputs["replay"]:
+        check_replaceable(outputs["replay"])
+    dials = plain_dials(given.car)
+    return Opening(
+        name=given.name, dials=dials, car_path=given.car_path,
+        other=plain_dials(read_car(other_path)[0]) if other_path else dials,
+        other_path=other_path or None, bands=given.bands, bands_path=given.bands_path,
+        settings=given.settings, options=recipe.options, outputs=outputs,
+        tracks={name: (path, read_track(path)) for name, path in tracks.items()},
+    )  # fmt: skip
+
+
+def _wind_up(session: Session, opening: Opening) -> None:
+    """Nothing is lost: a recording is finished, and what was not saved is printed."""
+    lines, now = [], session.tuner.history.now
+    if (recording := session.driving.take_recording()) and opening.outputs["replay"]:
+        saved = session.storage.replay(recording)[1]
+        lines.append(saved.problem or f"Saved {saved.path}.")
+    changed = changed_dials(opening.dials, now.dials)
+    if changed and changed_dials(session.saved.dials, now.dials):
+        flags = (f"--set {shlex.quote(f'{path}={new!r}')}" for path, (_, new) in changed.items())
+        lines += ["The dials were not saved. To get them back, add:", " ".join(flags)]
+    lines += [
+        f"This band was not saved: {metric}, {limits_text(band)}."
+        for metric, band in now.bands.items()
+        if session.saved.bands.get(metric) != band
+    ]
+    with contextlib.suppress(OSError):  # The terminal has closed.
+        print(*lines, sep="\n", end="\n" * bool(lines), file=sys.stderr, flush=True)

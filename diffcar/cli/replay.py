@@ -1,0 +1,172 @@
+"""`diffcar replay`."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from diffcar.analysis.replay import (
+    Drive,
+    Passage,
+    chaotic_from_s,
+    checkpoint_ticks,
+    finite_motion,
+    passages,
+)
+from diffcar.base.errors import InputError, located
+from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.formats import scripts
+from diffcar.formats.files import find, read_text, writing
+from diffcar.formats.replays import (
+    Replay,
+    check_replaceable,
+    read_replay,
+    replay_text,
+    updated_text,
+)
+from diffcar.views.terminal import chaos_line
+from diffcar.world.model import World
+
+
+def replay_command(
+    source: str, car: str | None, flags: Sequence[str], as_json: bool, *, update: bool
+) -> int:
+    path, output = find(source, "replays"), Output(as_json)
+    stored = read_replay(path)
+    replay = _changed(stored, flags)
+    replay = dataclasses.replace(replay, car=find(car, "cars")) if car else replay
+    with located(path):
+        drive = replay.drive(
+            " and ".join(["[set]"] * bool(stored.changes) + ["--set"] * bool(flags))
+        )
+    if update and path != Path(os.path.expanduser(source)):
+        raise InputError(f"{source} is bundled, and stays as it is. Copy {path}, and update that.")
+    if not (update or replay.checkpoints):
+        raise InputError(f"{path}: it has no checkpoints. Add them with --update.")
+
+    use_cache()
+    with output.waiting("Driving (the first run compiles)"):
+        passed = list(passages(drive, replay.checkpoints))
+    ok = all(passage.holds for passage in passed)
+    result = {"ok": ok, "checkpoints": len(replay.checkpoints), "stray": None, **_worst(passed)}
+    if not ok:
+        result["stray"] = _stray_json(passed[-1])
+        output.say(*_stray_lines(path, passed[-1], len(replay.checkpoints)))
+    elif passed:
+        output.say(
+            f"Green: all {len(passed)} checkpoints of {path.name} hold, within "
+            f"{result['position_error_m']:.4f} m and {result['velocity_error_m_per_s']:.4f} m/s.",
+            style="bold green",
+        )
+    if update:
+        new = _checked_anew(replay, drive, path)
+        result |= _save(updated_text(path, stored, new), path, new, drive, output)
+    elif not ok:
+        output.say("If the change is meant, accept it with --update.")
+    output.result(result)
+    return 0 if result["ok"] else 1
+
+
+def new_replay_command(
+    path: Path,
+    car: str | None,
+    script: Path,
+    track: str | None,
+    speed_kmh: float,
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    replace: bool,
+) -> int:
+    if car is None:
+        raise InputError("--script makes a new replay, which needs a car. Add --car CAR.")
+    with located(script):
+        text = read_text(script, scripts.LIMIT_MB)
+    replay = Replay(
+        car=find(car, "cars"),
+        track=find(track, "tracks") if track else None,
+        speed_kmh=scripts.SPEED.number("--speed-kmh", speed_kmh),
+        script=text,
+    )
+    replay, output = _changed(replay, flags), Output(as_json)
+    check_output(path, [*replay.files(), ("script", script)], "FILE")
+    check_replaceable(path)
+    if os.path.lexists(path) and not replace:
+        raise InputError(f"{path} exists already. Choose another name, or add --update.")
+    # Apart, so that a fault of the script's names its file.
+    world = Changes.parse(flags).on_world(World())
+    scripts.read_script(script, world.tick_hz)
+    drive = replay.drive("--set")
+
+    use_cache()
+    with output.waiting("Driving (the first run compiles)"):
+        replay = _checked_anew(replay, drive, path)
+    output.result(_save(replay_text(replay, path.parent), path, replay, drive, output))
+    return 0
+
+
+def _changed(replay: Replay, flags: Sequence[str]) -> Replay:
+    given = Changes.parse(flags)
+    new = dict(given.car) | {f"world.{name}": value for name, value in given.world.items()}
+    # They apply in order, so a new one must come after any that it overlaps.
+    kept = {path: value for path, value in replay.changes.items() if path not in new}
+    return dataclasses.replace(replay, changes=kept | new)
+
+
+def _checked_anew(replay: Replay, drive: Drive, path: Path) -> Replay:
+    rate, spacing = drive.world.tick_hz, checkpoint_ticks(drive.world.tick_hz)
+    times = [checkpoint.time_s for checkpoint in replay.checkpoints]
+    times = times or [tick / rate for tick in (*range(spacing, drive.ticks, spacing), drive.ticks)]
+    with located(path):
+        return replay.through(times, finite_motion(drive, times))
+
+
+def _save(text: str, path: Path, replay: Replay, drive: Drive, output: Output) -> dict[str, Any]:
+    with writing(path) as file:
+        file.write(text)
+    count, chaotic = len(replay.checkpoints), chaotic_from_s(drive, replay.checkpoints)
+    output.say(f"Saved {path}: {count} checkpoints, as the car drives now.")
+    output.say(*[chaos_line(chaotic)] if chaotic else [])
+    return {"ok": True, "out": str(path), "checkpoints": count, "chaotic_from_s": chaotic}
+
+
+def _worst(passed: Sequence[Passage]) -> dict[str, float | None]:
+    names = ("position_error_m", "velocity_error_m_per_s")
+    errors = {name: [getattr(passage, name) for passage in passed] for name in names}
+    return {k: max(xs) if xs and all(map(math.isfinite, xs)) else None for k, xs in errors.items()}
+
+
+def _stray_json(stray: Passage) -> dict[str, Any]:
+    checkpoint = stray.checkpoint
+    return {
+        "checkpoint": stray.number,
+        "time_s": checkpoint.time_s,
+        **_worst([stray]),
+        "position_tolerance_m": checkpoint.position_tolerance_m,
+        "velocity_tolerance_m_per_s": checkpoint.velocity_tolerance_m_per_s,
+    }
+
+
+def _stray_lines(path: Path, stray: Passage, count: int) -> list[str]:
+    wanted = stray.checkpoint
+    head = f"Red: checkpoint {stray.number} of {count} in {path.name}, at {wanted.time_s:g} s,"
+    if not math.isfinite(stray.motion.sum()):
+        return [f"{head} is never reached: the simulation diverged."]
+
+    def line(name: str, error: float, tolerance: float, unit: str, part: slice) -> str:
+        now, then = (", ".join(f"{x + 0:.3f}" for x in m[part].round(3)) for m in motions)
+        verdict = "over" if error > tolerance else "within"
+        return (
+            f"  {name} is off by {error:.4f} {unit}, {verdict} the tolerance of {tolerance:g}: "
+            f"({now}) in place of ({then})."
+        )
+
+    motions = stray.motion, wanted.motion
+    return [
+        f"{head} strays.",
+        line("Position", stray.position_error_m, wanted.position_tolerance_m, "m", slice(3)),
+        line("Velocity", stray.velocity_error_m_per_s, wanted.velocity_tolerance_m_per_s, "m/s",
+             slice(3, 6)),
+    ]  # fmt: skip

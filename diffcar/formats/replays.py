@@ -1,0 +1,203 @@
+"""Replay files: a car, a track, an input script, and checkpoints."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomlkit
+
+from diffcar.analysis.replay import Checkpoint, Drive
+from diffcar.base.dial import Dial
+from diffcar.base.errors import InputError, located
+from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.car.build import flatten
+from diffcar.formats.bands import changed_world
+from diffcar.formats.cars import read_car
+from diffcar.formats.files import Folder, bundled, find, read_text, read_verbatim, same_file
+from diffcar.formats.scripts import LIMIT_S, SPEED, parse_script
+from diffcar.formats.toml import FORMAT, check_keys, check_kind, read_toml, text_at
+from diffcar.formats.tracks import heightmaps_of, read_track
+from diffcar.world.model import World
+from diffcar.world.track import Track
+
+LIMIT_MB = 10
+TOLERANCES = {
+    "position_tolerance_m": Dial(0.02, "m", (0.0001, 1e4), "Distance from the checkpoint"),
+    "velocity_tolerance_m_per_s": Dial(0.02, "m/s", (0.0001, 1e3), "Size of the difference"),
+}
+_VECTORS = ("position_m", "velocity_m_per_s")
+_KEYS = ("car", "track", "speed_kmh", *TOLERANCES, "inputs", "checkpoints", "set")
+_TIME = Dial(0.0, "s", (0.001, LIMIT_S), "When the checkpoint is")
+_COMPONENT = Dial(0.0, "", (-1e9, 1e9), "Of a position or a velocity")
+_DECIMALS = 5
+_HEADING = "# A golden replay. `diffcar replay FILE` checks it, and `--update` accepts a change.\n"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Replay:
+    car: Path
+    track: Path | None = None
+    speed_kmh: float = 0.0
+    changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # dials and the world's
+    script: str
+    script_line: int = 1  # of the file that it came from
+    checkpoints: Sequence[Checkpoint] = ()
+
+    def files(self) -> Iterator[tuple[str, Path | None]]:
+        yield from (("car", self.car), ("track", self.track))
+        yield from (("heightmap", f) for f in (heightmaps_of(self.track) if self.track else ()))
+
+    def drive(self, changes_from: str = "[set]") -> Drive:
+        own = {k: v for k, v in self.changes.items() if not k.startswith("world.")}
+        of_world = {k.removeprefix("world."): v for k, v in self.changes.items() if k not in own}
+        with located(changes_from):
+            world = changed_world(World(), of_world)
+        track = read_track(self.track) if self.track else Track()
+        script = parse_script(self.script, world.tick_hz, self.script_line)
+        for number, checkpoint in enumerate(self.checkpoints, 1):
+            if checkpoint.time_s > (script.ticks + 0.01) / world.tick_hz:
+                raise InputError(
+                    f"checkpoint {number} is at {checkpoint.time_s:g} s, after the inputs end at "
+                    f"{script.ticks / world.tick_hz:g} s. Remove it, or add a later row."
+                )
+        return Drive(
+            car=read_car(self.car, own.items(), changes_from)[0],
+            world=dataclasses.replace(world, terrain=track.terrain),
+            line=track.line,
+            speed_m_per_s=self.speed_kmh * M_PER_S_PER_KMH,
+            inputs=script.inputs,
+            ticks=script.ticks,
+        )
+
+    def through(self, times_s: Sequence[float], motion: np.ndarray) -> "Replay":
+        """With these checkpoints. One at the time of an old one keeps that one's tolerances."""
+        usual = {name: spec.default for name, spec in TOLERANCES.items()}
+        old = {checkpoint.time_s: checkpoint for checkpoint in self.checkpoints}
+        checkpoints = [
+            dataclasses.replace(old[time], motion=row)
+            if time in old
+            else Checkpoint(time_s=time, motion=row, **usual)
+            for time, row in zip(times_s, motion.astype(float).round(_DECIMALS) + 0, strict=True)
+        ]
+        return dataclasses.replace(self, checkpoints=checkpoints)
+
+
+def read_replay(path: Path) -> Replay:
+    with located(path):
+        table = read_toml(path, LIMIT_MB)
+        if not table.keys() <= set(_KEYS):
+            check_kind(table, "replay")
+        check_keys(table, _KEYS)
+        if not text_at(table, "car"):
+            raise InputError('car is missing. Add car = "…", a file or a bundled name.')
+        if not text_at(table, "inputs"):
+            raise InputError('inputs is missing. Add inputs = """…""", with a script inside.')
+        if not isinstance(table.get("set", {}), dict):
+            raise InputError('set is not a table. Under [set], write "dial.path" = value.')
+        changes = dict(flatten(table.get("set", {})))
+        for key in changes.keys() & _KEYS:
+            raise InputError(f"{key} is under [set]. Move it above the first table.")
+        track, text = text_at(table, "track"), read_text(path, LIMIT_MB)
+        opening = re.search(r"""^[ \t]*inputs[ \t]*=[ \t]*["']+\n?""", text, re.M)
+        return Replay(
+            car=_named(table["car"], "cars", path.parent),
+            track=_named(track, "tracks", path.parent) if track else None,
+            speed_kmh=SPEED.number("speed_kmh", table.get("speed_kmh", 0)),
+            changes=changes,
+            script=table["inputs"],
+            script_line=text.count("\n", 0, opening.end() if opening else 0) + 1,
+            checkpoints=list(_checkpoints(table)),
+        )
+
+
+def check_replaceable(path: Path) -> None:
+    """A new replay may take the place of an old one, and of no other file."""
+    if path.is_file() and path.stat().st_size:
+        with located(path):
+            if not re.search(r"^[ \t]*inputs[ \t]*=", read_text(path, LIMIT_MB), re.M):
+                raise InputError("this file exists, and is no replay. Choose another name.")
+
+
+def _named(source: str, folder: Folder, beside: Path) -> Path:
+    # A replay is often named after its car, which `find` would warn of.
+    return bundled(folder).get(source) or find(source, folder, beside)
+
+
+def _checkpoints(table: Mapping[str, Any]) -> Iterator[Checkpoint]:
+    listed, last = table.get("checkpoints", []), 0.0
+    if not isinstance(listed, list) or not all(isinstance(item, dict) for item in listed):
+        raise InputError("checkpoints is not a list of tables. Remove it, and run with --update.")
+    usual = {k: spec.number(k, table.get(k, spec.default)) for k, spec in TOLERANCES.items()}
+    for number, item in enumerate(listed, 1):
+        with located(f"checkpoint {number}"):
+            check_keys(item, ("time_s", *_VECTORS, *TOLERANCES))
+            if "time_s" not in item:
+                raise InputError("time_s is missing. Add it.")
+            if (time := _TIME.number("time_s", item["time_s"])) <= last:
+                raise InputError(f"time_s is {time:g}, after {last:g}. Make the times rise.")
+            for key in _VECTORS:
+                if not isinstance(item.get(key), list) or len(item[key]) != 3:
+                    raise InputError(f"{key} needs three numbers. Write {key} = [x, y, z].")
+            motion = np.array([_COMPONENT.number(key, x) for key in _VECTORS for x in item[key]])
+            own = {k: spec.number(k, item.get(k, usual[k])) for k, spec in TOLERANCES.items()}
+        yield Checkpoint(time_s=(last := time), motion=motion, **own)
+
+
+def replay_text(replay: Replay, folder: Path | None) -> str:
+    """A new file, to be saved in that folder, or for None in any."""
+    head: dict[str, Any] = {"format": FORMAT, "car": _reference(replay.car, "cars", folder)}
+    head |= {"track": _reference(replay.track, "tracks", folder)} if replay.track else {}
+    head |= {"speed_kmh": replay.speed_kmh} | {k: spec.default for k, spec in TOLERANCES.items()}
+    script = tomlkit.string(replay.script.strip("\n") + "\n", multiline=True).as_string()
+    script = '"""\n' + script.removeprefix('"""').removeprefix("\n")
+    text = f"{_HEADING}{tomlkit.dumps(head)}\ninputs = {script}\n\n"
+    text += f"checkpoints = {_listed(replay.checkpoints)}\n"
+    return _within_limit(
+        text + ("\n" + tomlkit.dumps({"set": replay.changes})) * bool(replay.changes)
+    )
+
+
+def updated_text(path: Path, old: Replay, new: Replay) -> str:
+    """The file with a new car, changes and checkpoints, and all else as it was typed."""
+    document: Any = tomlkit.parse(read_text(path, LIMIT_MB))
+    if new.car != old.car:
+        document["car"] = _reference(new.car, "cars", path.parent)
+    if not old.checkpoints:
+        document["checkpoints"] = tomlkit.value(_listed(new.checkpoints))
+    for item, checkpoint in zip(document["checkpoints"], new.checkpoints, strict=True):
+        for key, vector in zip(_VECTORS, checkpoint.motion.reshape(2, 3).tolist(), strict=True):
+            if item[key] != vector:
+                item[key] = vector
+    if list(new.changes.items()) != list(old.changes.items()):
+        document["set"] = dict(new.changes)
+    ending = "\r\n" if "\r\n" in read_verbatim(path, LIMIT_MB) else "\n"
+    return _within_limit(tomlkit.dumps(document).replace("\n", ending))
+
+
+def _listed(checkpoints: Sequence[Checkpoint]) -> str:
+    lines = [
+        f"    {{ time_s = {round(c.time_s, 9)!r}, position_m = {c.motion[:3].tolist()}, "
+        f"velocity_m_per_s = {c.motion[3:].tolist()} }},"
+        for c in checkpoints
+    ]
+    return "\n".join(["[", *lines, "]"])
+
+
+def _reference(file: Path, kind: Folder, folder: Path | None) -> str:
+    if same_file(file, bundled(kind).get(file.stem, Path())):
+        return file.stem
+    file = file.resolve()
+    if folder is None or file.drive != folder.resolve().drive:
+        return file.as_posix()
+    text = Path(os.path.relpath(file, folder.resolve())).as_posix()
+    return f"./{text}" if text in bundled(kind) else text
+
+
+def _within_limit(text: str) -> str:
+    if len(text.encode()) > LIMIT_MB * 1e6:
+        raise InputError(f"the replay would be over the limit of {LIMIT_MB} MB. Shorten the drive.")
+    return text

@@ -1,0 +1,1 @@
+"""The live tuning page: its server, and what that keeps."""

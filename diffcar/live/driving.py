@@ -1,0 +1,130 @@
+"""The driving half of the page: the clock, the track, and recordings."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.live.chores import Chores, Refresh
+from diffcar.live.controls import Controls
+from diffcar.live.design import same_dials
+from diffcar.live.opening import Opening
+from diffcar.live.ride import Recording, Ride, Setup
+from diffcar.live.scenery import Scenery
+from diffcar.live.tabs import Tabs
+from diffcar.physics.inputs import LETTERS
+from diffcar.tuning.space import Dials
+
+# A higher tick rate runs several ticks for each frame.
+_MOST_FRAMES_PER_S = 125
+# After a longer stall, such as a laptop's sleep, the time is lost.
+_MOST_CATCHING_UP_S = 0.25
+
+
+class Driving:
+    """`recorded` gets each finished recording, and why it ended if nobody asked for that."""
+
+    def __init__(
+        self,
+        opening: Opening,
+        tabs: Tabs,
+        chores: Chores,
+        changed: Callable[[], None],
+        recorded: Callable[[Recording, str], None],
+    ) -> None:
+        self._opening, self._tabs, self._chores = opening, tabs, chores
+        self._changed, self._recorded = changed, recorded
+        self.controls, self.scenery = Controls(), dict[str, Scenery]()
+        self._dials, self._track = opening.dials, next(iter(opening.tracks))
+        self._ride: Ride | None = None
+        self._rebuild = Refresh(chores, self._build)
+        self._starts = 0  # A page that sees this change wipes its skid marks.
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "track": self._track,
+            "selector": LETTERS[self.controls.selector],
+            "recording": bool(self._ride and self._ride.recording),
+        }
+
+    def use_dials(self, dials: Dials) -> None:
+        if dials is not self._dials:
+            self._dials = dials
+            self._rebuild.ask()
+
+    def use_track(self, name: str) -> None:
+        if name not in self._opening.tracks:
+            raise InputError(f"unknown track {name}. {suggest(name, self._opening.tracks)}")
+        self._track = name
+        self._rebuild.ask()
+
+    def restart(self, why: str = "the car went back to the start") -> None:
+        if self._ride:
+            self.end_recording(why)
+            self._ride.restart()
+            self._starts += 1
+            self._changed()
+
+    async def ready(self) -> None:
+        await self._rebuild.settled()
+
+    async def record(self) -> None:
+        await self.ready()
+        if self._ride and not self._ride.recording:
+            self.restart()
+            self._ride.recording = Recording(self._ride.setup)
+            self._changed()
+
+    def end_recording(self, why: str = "") -> None:
+        if recording := self.take_recording():
+            self._recorded(recording, why)
+
+    def take_recording(self) -> Recording | None:
+        if not (self._ride and (recording := self._ride.recording)):
+            return None
+        self._ride.recording = None
+        self._changed()
+        return recording if recording.ticks else None
+
+    async def run(self) -> None:
+        """Time stands still while no page is driving."""
+        self._rebuild.ask()
+        clock, rate = asyncio.get_running_loop().time, self._opening.bands.world.tick_hz
+        due, least = clock(), 1 / _MOST_FRAMES_PER_S if rate > _MOST_FRAMES_PER_S else 0
+        while True:
+            await asyncio.sleep(max(due - clock(), least))
+            due, row = max(due, clock() - _MOST_CATCHING_UP_S), None
+            for _ in range(1 + int(max(clock() - due, 0) * rate)):
+                due += 1 / rate
+                if self._ride and any(tab.driving for tab in self._tabs.open):
+                    row = self._tick(self._ride)
+            if row is not None:
+                self._tabs.send("frame", start=self._starts, row=row)
+
+    def _tick(self, ride: Ride) -> list[float] | None:
+        if (row := ride.tick()) is None:
+            self.restart("the simulation diverged")
+            text = "The simulation diverged. Soften the car, or raise world.tick_hz."
+            self._tabs.send("notice", text=text, bad=True)
+            return None
+        if ride.recording and ride.recording.full:
+            self.end_recording("it reached the longest that a recording can be")
+        return row.astype(float).round(4).tolist()
+
+    async def _build(self) -> None:
+        name, dials, ride = self._track, self._dials, self._ride
+        path, track = self._opening.tracks[name]
+        moved = ride is None or ride.setup.track_path != path
+        if ride and not moved and same_dials(ride.setup.dials, dials):
+            return
+        setup = await self._chores.aside(Setup, dials, self._opening.bands.world, path, track)
+        key = f"track {name}"
+        if key not in self.scenery:
+            self.scenery[key] = await self._chores.aside(Scenery, setup.world, track.line)
+        self.end_recording("the track changed" if moved else "the car changed")
+        self._ride = ride or Ride(setup, self.controls)
+        self._ride.setup = setup
+        self._tabs.send("car", looks=setup.looks)
+        if moved:
+            self._tabs.send("scene", key=key, track=name, **self.scenery[key].summary)
+            self.restart()

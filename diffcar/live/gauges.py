@@ -1,0 +1,70 @@
+"""The battery for the page: a car's lights, and a maneuver to watch. This is work for threads."""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from diffcar.battery.bench import Bench
+from diffcar.car.paths import STATIC, to_vector
+from diffcar.tuning.bands import Band, Bands, maneuver_of
+from diffcar.tuning.space import Dials
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+
+_REMEMBERED = 256
+
+
+class Gauges:
+    def __init__(self, bands: Bands) -> None:
+        self._given, self._lock = bands, Lock()
+        self._benches: dict[Any, Bench] = {}
+        self._values = functools.lru_cache(_REMEMBERED)(self._measured)
+
+    @functools.cached_property
+    def _absolute(self) -> dict[str, Band]:
+        return {band.metric: band for band in absolute(self._given).bands}
+
+    def bands(self, moved: Mapping[str, Band]) -> Bands:
+        """The file's bands, with these limits in place of theirs, and the new ones."""
+        bands = dict(self._absolute)
+        for metric, band in moved.items():
+            bands[metric] = dataclasses.replace(bands.get(metric, band), min=band.min, max=band.max)
+        return dataclasses.replace(self._given, bands=list(bands.values()))
+
+    def as_filed(self, band: Band) -> dict[str, float | None]:
+        """Its limits as its file would have them: multiples, if the file's band is relative."""
+        own = next((old for old in self._given.bands if old.metric == band.metric), band)
+        if own.relative_to is None:
+            return {"min": band.min, "max": band.max}
+        unit = dataclasses.replace(self._given, bands=[dataclasses.replace(own, min=1, max=1)])
+        value = absolute(unit).bands[0].low or 1.0
+        ends = [None if x is None else float(f"{x / value:.7g}") for x in (band.min, band.max)]
+        return dict(zip(("min", "max"), ends[::-1] if value < 0 else ends, strict=True))
+
+    def verdict(self, dials: Dials, moved: Mapping[str, Band]) -> Verdict:
+        bench = self._bench(dials)
+        values = self._values(bench, to_vector(dials).tobytes())
+        return read_verdict(bench, values, self.bands(moved).bands)
+
+    def prepare_fit(self, dials: Dials) -> None:
+        """Start to compile what a fit needs beyond the lights."""
+        bench = self._bench(dials)
+        banded = {maneuver_of(band.metric) for band in self._given.bands}
+        bench.prepare((banded or bench.maneuvers.keys()) & bench.on_plain_ground(), slopes=True)
+
+    def trace(self, dials: Dials, maneuver: str) -> dict[str, np.ndarray]:
+        return self._bench(dials).traces(to_vector(dials), [maneuver])[maneuver]
+
+    def _bench(self, dials: Dials) -> Bench:
+        key = tuple(x.shape for x in dials.values()), tuple(float(dials[k]) for k in STATIC)
+        with self._lock:
+            if key not in self._benches:
+                self._benches[key] = Bench(dials, self._given.world, self._given.maneuvers)
+            return self._benches[key]
+
+    @staticmethod
+    def _measured(bench: Bench, row: bytes) -> np.ndarray:
+        return bench.values(np.frombuffer(row)[None])[0]

@@ -1,0 +1,68 @@
+"""Which dials a fit may move. They start as the recipe has them."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from diffcar.base.dial import OFF
+from diffcar.base.errors import InputError
+from diffcar.car.paths import DIALS, split_path
+from diffcar.live.design import by_path
+from diffcar.tuning.fit import Options
+from diffcar.tuning.space import Dials, Groups, Settings, Space, fit_range
+
+
+class Locks:
+    def __init__(self, dials: Dials, options: Options, settings: Settings) -> None:
+        self._options, paths = options, by_path(dials)
+        self._space = space = Space(dials, options.free, options.fixed, settings=settings)
+        # The page moves no setting of a maneuver, so a group with one is left out.
+        self._tied, self._ordered = (
+            [group for group in self._groups(groups) if set(group) <= paths.keys()]
+            for groups in (options.tied, options.ordered)
+        )
+        self._own_bounds = {
+            path: ends
+            for path, ends in space.bounds.items()
+            if path in paths and ends != fit_range(path, dials)
+        }
+        self._followers = {
+            name
+            for name, spec in DIALS.items()
+            if spec.follows and name not in space.bounds and name not in space.held
+        }
+        self.unlocked = (space.bounds.keys() & paths.keys()) | self._followers
+        self.unlocked |= {path for group in self._tied for path in group}
+
+    def _groups(self, groups: Groups) -> Iterable[list[str]]:
+        return self._space.groups("a group", groups)
+
+    def set(self, path: str, locked: bool) -> None:
+        """Dials that are tied lock together."""
+        if not can_unlock(path) or path not in by_path(self._space.dials_given):
+            raise InputError(f"{path} is no number that a fit can move. Set it by hand.")
+        group = set(next((group for group in self._tied if path in group), [path]))
+        self.unlocked = self.unlocked - group if locked else self.unlocked | group
+
+    def options(self, dials: Dials) -> Options:
+        """A slider may have left the recipe's bounds, which then stretch to hold it."""
+        values, free = by_path(dials), {}
+        for path, value in values.items():
+            is_off = DIALS[split_path(path)[0]].choices == OFF and value == OFF["off"]
+            if path in self.unlocked and path not in self._followers and not is_off:
+                ends = self._own_bounds.get(path)
+                free[path] = ends and (min(ends[0], value), max(ends[1], value))
+        if not free:
+            raise InputError("every dial is locked. Unlock those that may move.")
+        return dataclasses.replace(
+            self._options,
+            free=free,
+            fixed=self._followers - self.unlocked,
+            tied=[group for group in self._tied if free.keys() >= set(group)],
+            ordered=self._ordered,
+        )
+
+
+def can_unlock(path: str) -> bool:
+    name, index = split_path(path)
+    shape = DIALS[name].shape
+    return shape != "choice" and not (shape == "curve" and index[1:] != (1,))

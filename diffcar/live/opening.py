@@ -1,0 +1,26 @@
+"""All that the command line gives the page."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from diffcar.tuning.bands import Bands
+from diffcar.tuning.fit import Options
+from diffcar.tuning.space import Dials
+from diffcar.world.track import Track
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Opening:
+    name: str
+    dials: Dials
+    car_path: Path
+    other: Dials  # the A side, and the ghost
+    other_path: Path | None
+    bands: Bands
+    bands_path: Path | None
+    settings: Mapping[str, Any]  # of the world and the maneuvers, that flags changed
+    options: Options
+    tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
+    outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"

@@ -1,0 +1,147 @@
+// The sliders, made from the dials' declarations.
+
+import {
+  button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, svg, words,
+} from "./dom.js";
+import { send } from "./link.js";
+
+const FEEL = { "assists.level": "Assists", "arcade.blend": "Sim ↔ Arcade" };
+
+const padlock = () =>
+  svg("svg", { viewBox: "0 0 18 18" },
+    svg("rect", { x: 3, y: 8.5, width: 9, height: 6.5, rx: 1 }),
+    svg("path", { d: "M5 8.5V6a2.5 2.5 0 0 1 5 0v2.5" }));
+
+/** "front", a gear's number, or a point of a curve. */
+function partOf({ path, dial }) {
+  const [first, second] = path.slice(dial.length + 1).split(".");
+  if (!/^\d/.test(first)) return first;
+  return `${Number(first) + 1}${second === undefined ? "" : [" at", " share"][second]}`;
+}
+
+/** One number of a dial. */
+class Entry {
+  constructor(spec) {
+    const { path } = (this.spec = spec);
+    const set = (value, gesture = null) => send("dial", { path, value, gesture });
+    this.range = [...spec.range];
+    this.lock = button({ class: "lock", "aria-label": `Lock ${path}` },
+      () => send("lock", { path, locked: this.unlocked }), padlock());
+    this.lock.disabled = !spec.lockable;
+    this.words = Object.entries(spec.choices).sort((one, other) => one[1] - other[1])
+      .map(([word, value]) => [value, button({}, () => set(value), word)]);
+    const choices = html("div", { class: "words" }, ...this.words.map(([, node]) => node));
+    this.row = html("div", { class: "entry" }, this.lock);
+    this.node = html("div", { "data-path": path }, this.row);
+    if (partOf(spec)) this.row.append(html("small", {}, partOf(spec)));
+    if (!spec.slides) return void this.row.append(choices);
+
+    this.slider = html("input", { type: "range", step: "any", "aria-label": path });
+    this.tick = html("i");
+    this.box = numberBox({ "aria-label": `${path}, as a number` }, set);
+    this.slider.oninput = () => {
+      const value = clamp(rounded(this.slider.valueAsNumber), ...spec.valid);
+      this.place(value);
+      set(value, (this.gesture ??= newGesture()));
+    };
+    this.slider.onchange = () => (this.gesture = null);
+    this.slider.onpointerup = () => setTimeout(() => {
+      this.gesture = null;
+      if (this.answered) this.place(this.value);
+    });
+    this.row.append(html("div", { class: "slide" }, this.tick, this.slider), this.box);
+    if (this.words.length) this.node.append(choices);
+  }
+
+  show(value, other, unlocked, moved) {
+    Object.assign(this, { value, unlocked, changed: value !== other });
+    this.main ||= unlocked || this.changed;
+    this.row.classList.toggle("changed", this.changed);
+    this.row.classList.toggle("moved", moved);
+    setPressed(this.lock, !unlocked);
+    this.lock.title = unlocked ? "A fit may move this. Click to lock it." : "Locked: no fit moves it.";
+    for (const [meant, node] of this.words) setPressed(node, meant === value);
+    if (!this.slider) return;
+    if (value >= this.spec.valid[0]) {
+      this.range = [Math.min(this.range[0], value), Math.max(this.range[1], value)];
+    }
+    [this.slider.min, this.slider.max] = this.range;
+    this.tick.hidden = !this.changed || other === undefined;
+    this.tick.style.setProperty("--other", this.share(other));
+    if (!this.gesture) this.place(value);
+    this.answered = true;
+  }
+
+  share(value) {
+    return clamp((value - this.range[0]) / (this.range[1] - this.range[0]));
+  }
+
+  place(value) {
+    this.answered = false;
+    this.slider.value = value;
+    this.slider.style.setProperty("--share", this.share(value));
+    this.box.show(value < this.spec.valid[0] ? "off" : rounded(value, 6));
+  }
+}
+
+export class Dials {
+  constructor(specs) {
+    this.entries = new Map(specs.map((spec) => [spec.path, new Entry(spec)]));
+    this.tables = new Map();
+    this.dials = new Map();
+    for (const entry of this.entries.values()) this.#dial(entry.spec).entries.push(entry);
+    for (const dial of this.dials.values()) dial.node.append(...dial.entries.map((e) => e.node));
+    this.empty = html("p", { class: "aside" }, "No dial matches.");
+    byId("dials").append(this.empty);
+    this.filters = [...byId("dial-filter").children];
+    for (const node of this.filters) node.onclick = () => this.#filter(node.dataset.filter);
+    byId("search").oninput = () => this.#filter(this.filter);
+    byId("search").onkeydown = (e) => ["Enter", "Escape"].includes(e.key) && e.target.blur();
+    this.filter = "main";
+  }
+
+  show({ dials, other, unlocked, fit }) {
+    const free = new Set(unlocked);
+    for (const [path, entry] of this.entries) {
+      entry.show(dials[path], other[path], free.has(path), path in (fit?.moved ?? {}));
+    }
+    this.#filter(this.filter, true);
+  }
+
+  reveal(path) {
+    byId("search").value = "";
+    this.#filter(this.filter);
+    this.entries.get(path).node.scrollIntoView({ block: "center" });
+  }
+
+  #dial({ dial: name, unit, meaning }) {
+    if (!this.dials.has(name)) {
+      const [table, ...key] = name.split(".");
+      const title = FEEL[name] ?? words(key.join("."));
+      const node = html("div", { class: "dial", title: `${name}: ${meaning}` },
+        html("div", { class: "title" }, title, html("small", {}, unit)), html("small", {}, meaning));
+      if (!this.tables.has(table)) {
+        this.tables.set(table, byId("dials").appendChild(html("section", {}, html("h3", {}, table))));
+      }
+      (name in FEEL ? byId("feel") : this.tables.get(table)).append(node);
+      const text = `${name} ${words(name)} ${meaning}`.toLowerCase();
+      this.dials.set(name, { node, text, entries: [] });
+    }
+    return this.dials.get(name);
+  }
+
+  /** With `keep`, no dial vanishes from under the pointer. */
+  #filter(filter, keep = false) {
+    keep &&= this.filtered;
+    Object.assign(this, { filter, filtered: true });
+    for (const node of this.filters) setPressed(node, node.dataset.filter === filter);
+    const sought = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    for (const [name, { node, text, entries }] of this.dials) {
+      const wanted = sought.length ? sought.every((word) => text.includes(word))
+        : filter === "all" || entries.some((entry) => entry[filter]);
+      node.hidden = !(wanted || name in FEEL || (keep && !node.hidden));
+    }
+    for (const table of this.tables.values()) table.hidden = !table.querySelector(".dial:not([hidden])");
+    this.empty.hidden = [...this.tables.values()].some((table) => !table.hidden);
+  }
+}

@@ -1,0 +1,101 @@
+// The 3D view. It draws only when something has moved, and coarsely where drawing is slow.
+
+import * as THREE from "./vendor/three.min.js";
+import { Chase } from "./camera.js";
+import { Car } from "./car.js";
+import { clamp } from "./dom.js";
+import { Ground, SIGHT_M } from "./ground.js";
+import { Marks } from "./marks.js";
+import { HAZE, Props, sky } from "./props.js";
+
+const SUN = new THREE.Vector3(-14, 20, 30);
+const SHADOW_M = 14;
+const [QUICK_S, SLOW_S] = [0.02, 0.045];
+const COARSEST = 0.35;
+const FRAMES_JUDGED = 6;
+const REST_S = 0.3;
+
+export class Stage {
+  constructor(canvas, tilePoints) {
+    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
+    this.renderer.shadowMap.enabled = true;
+    this.camera = new Chase(canvas);
+    this.ground = new Ground(tilePoints, () => this.touch());
+    Object.assign(this, {
+      car: new Car(), ghost: new Car(true), props: new Props(), marks: new Marks(), sky: sky(),
+      sun: new THREE.DirectionalLight(0xfff3e0, 2.1), fineness: 1, times: [], still: 0,
+    });
+    // A ghost may have climbed another grade, and is tilted onto this one.
+    this.tilt = new THREE.Group().add(this.ghost);
+    this.sun.castShadow = true;
+    this.sun.shadow.mapSize.set(1024, 1024);
+    this.sun.shadow.normalBias = 0.04;
+    Object.assign(this.sun.shadow.camera, { left: -SHADOW_M, right: SHADOW_M, top: SHADOW_M, bottom: -SHADOW_M, far: 90 });
+    const daylight = new THREE.HemisphereLight(0xdcebff, 0x80776a, 1.6);
+    daylight.position.set(0, 0, 1);
+    this.scene = new THREE.Scene().add(
+      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.marks, this.car, this.tilt,
+    );
+    this.scene.fog = new THREE.Fog(HAZE, 0.15 * SIGHT_M, SIGHT_M);
+    new ResizeObserver(() => this.touch()).observe(canvas);
+    canvas.addEventListener("webglcontextrestored", () => this.touch());
+  }
+
+  touch() {
+    this.drawn = null;
+  }
+
+  use(scene) {
+    this.ground.use(scene);
+    this.props.use(scene, this.ground);
+    this.restart();
+  }
+
+  restart() {
+    this.marks.wipe();
+    this.camera.cut();
+    this.touch();
+  }
+
+  /** `elapsed` is real time, and `played` simulated time, since the last call. */
+  show(pose, looks, ghost, elapsed, played) {
+    if (looks !== this.car.looks) this.touch();
+    this.car.show(pose, looks, played);
+    this.ghost.visible = false;
+    if (ghost) this.ghost.show(ghost.pose, ghost.looks, played);
+    this.ground.follow(pose.position);
+    this.camera.follow(pose, looks, this.ground, elapsed);
+    this.sky.position.copy(this.camera.position);
+    this.sun.target.position.copy(pose.position);
+    this.sun.position.addVectors(pose.position, SUN);
+
+    const sight = [
+      ...this.camera.position, ...pose.position, ...pose.orientation, pose.brake, ...(ghost?.pose.position ?? [0, 0, 0]),
+      ...this.car.wheels.flatMap(({ rotation, position }) => [rotation.y, rotation.z, position.z]),
+    ];
+    if (!this.drawn || sight.some((value, i) => Math.abs(value - this.drawn[i]) > 0.002)) {
+      this.#judge(elapsed);
+      this.#draw(this.fineness);
+      Object.assign(this, { drawn: sight, still: 0 });
+    } else if ((this.still += elapsed) > REST_S && this.drawnAt < 1) this.#draw(1);
+  }
+
+  #judge(elapsed) {
+    if (this.still || this.times.push(elapsed) < FRAMES_JUDGED) return;
+    const typical = this.times.splice(0).sort()[FRAMES_JUDGED / 2];
+    const change = typical > SLOW_S ? Math.sqrt(SLOW_S / typical) * 0.85 : typical < QUICK_S ? 1.1 : 1;
+    this.fineness = clamp(this.fineness * change, COARSEST);
+  }
+
+  #draw(fineness) {
+    const canvas = this.renderer.domElement, scale = fineness * Math.min(devicePixelRatio, 2);
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * scale) || 1);
+    if (canvas.width !== width || canvas.height !== height) {
+      this.renderer.setSize(width, height, false);
+      this.camera.aspect = width / height;
+      this.camera.updateProjectionMatrix();
+    }
+    this.renderer.render(this.scene, this.camera);
+    this.drawnAt = fineness;
+  }
+}

@@ -1,0 +1,47 @@
+// The buttons and menus along the top.
+
+import { byId, html, setPressed, setText } from "./dom.js";
+import { send } from "./link.js";
+
+const option = (value) => html("option", { value }, value.replaceAll("_", " "));
+const isFitting = (state) => state?.fit?.phase === "fitting";
+
+export class Toolbar {
+  constructor({ name, tracks, outputs }, maneuvers, watch) {
+    document.title = `${name} · diffcar`;
+    setText(byId("name"), name);
+    byId("track").append(...tracks.map(option));
+    byId("maneuver").append(...maneuvers.map(option));
+    byId("maneuver").onchange = (event) => watch(event.target.value);
+    const driving = (type, fields) => {
+      watch("");
+      send(type, fields);
+    };
+    byId("track").onchange = (event) => driving("track", { name: event.target.value });
+    byId("record").onclick = () => driving("record", { on: !this.state?.recording });
+    for (const side of "AB") byId(`side-${side.toLowerCase()}`).onclick = () => driving("side", { side });
+    for (const type of ["keep", "undo", "redo", "save"]) byId(type).onclick = () => send(type);
+    byId("fit").onclick = () => send(isFitting(this.state) ? "stop" : "fit");
+    const place = (kind) => (outputs[kind] ? `to ${outputs[kind]}` : "as a download");
+    byId("save").title = `Save car B ${place("car")}, and any dragged bands ${place("bands")} (Ctrl+S)`;
+    byId("record").title = `Record a golden replay from the start line, ${place("replay")}`;
+  }
+
+  show(state) {
+    this.state = state;
+    byId("track").value = state.track;
+    setPressed(byId("side-a"), state.side === "A");
+    setPressed(byId("side-b"), state.side === "B");
+    setPressed(byId("record"), state.recording);
+    setText(byId("record").lastChild, state.recording ? "Stop recording" : "Record");
+    setText(byId("fit"), isFitting(state) ? "Stop" : "Fit all");
+    byId("undo").disabled = !state.undo;
+    byId("redo").disabled = !state.redo;
+    byId("save").classList.toggle("lead", state.unsaved);
+    byId("last-drive").hidden = !state.last_drive;
+  }
+}
+
+export function download(kind) {
+  html("a", { href: `download/${kind}`, download: "" }).click();
+}

@@ -1,0 +1,87 @@
+// A maneuver played back: car B as the battery drove it, and car A as a ghost.
+
+import { byId, notify, setPressed, setText } from "./dom.js";
+import { get } from "./link.js";
+import { poseAt, poseOf } from "./motion.js";
+
+const SLOW = 0.25;
+const END_PAUSE_S = 1.2;
+
+export class Watch {
+  /** `changed` is called when the name or the run is another. */
+  constructor(columns, changed) {
+    Object.assign(this, { columns, changed, name: "", run: null });
+    byId("pause").onclick = () => this.#pause(!this.paused);
+    byId("slow").onclick = () => setPressed(byId("slow"), (this.slow = !this.slow));
+    byId("leave").onclick = () => this.open("");
+    byId("moment").oninput = (event) => {
+      this.#pause(true);
+      this.time = event.target.valueAsNumber;
+    };
+  }
+
+  open(name) {
+    Object.assign(this, { name, run: null, time: 0 });
+    this.#pause(false);
+    this.changed();
+    this.refresh();
+  }
+
+  /** Drives it again, as after a change of dials. Only one request is out at a time. */
+  async refresh() {
+    this.stale = true;
+    if (this.loading) return;
+    this.loading = true;
+    while (this.stale && this.name) {
+      const { name } = this;
+      this.stale = false;
+      try {
+        const { scene, runs } = await (await get("run", { maneuver: name })).json();
+        if (name === this.name) this.#take(scene, runs);
+      } catch (error) {
+        notify(error.message, true);
+        if (name === this.name) this.open("");
+      }
+    }
+    this.loading = false;
+  }
+
+  #take(scene, runs) {
+    const [own, other] = runs.map(({ rows, looks, grade_pct }) => ({
+      looks, slope: Math.atan(grade_pct / 100), poses: rows.map((row) => poseOf(this.columns, row)),
+    }));
+    const isSame = JSON.stringify(runs[0]) === JSON.stringify(runs[1]);
+    const end = Math.max(own.poses.at(-1).time_s, other.poses.at(-1).time_s);
+    this.run = { scene, own, other: isSame ? null : other, end };
+    this.marked = 0;
+    byId("moment").max = end;
+    this.changed();
+  }
+
+  #pause(paused) {
+    this.paused = paused;
+    setText(byId("pause"), paused ? "Play" : "Pause");
+  }
+
+  /** What to show now. It lays the skid marks up to here. */
+  advance(elapsed, stage) {
+    const { own, other, end } = this.run, before = Math.min(this.shown ?? 0, end);
+    if (!this.paused) this.time += elapsed * (this.slow ? SLOW : 1);
+    if (this.time > end + END_PAUSE_S) this.time = 0;
+    const time = (this.shown = Math.min(this.time, end));
+    if (time < before) {
+      this.marked = 0;
+      stage?.restart();
+    }
+    for (; own.poses[this.marked]?.time_s <= time; this.marked++) {
+      stage?.marks.lay(own.poses[this.marked], own.looks, stage.ground);
+    }
+    byId("moment").value = time;
+    byId("moment").style.setProperty("--share", time / end);
+    setText(byId("clock"), `${time.toFixed(1)} of ${end.toFixed(1)} s`);
+    if (other) stage?.tilt.rotation.set(0, other.slope - own.slope, 0);
+    const ghost = other && { pose: poseAt(other.poses, time), looks: other.looks };
+    const played = time > own.poses.at(-1).time_s ? 0 : Math.max(time - before, 0);
+    return { pose: poseAt(own.poses, time), looks: own.looks, ghost, played };
+  }
+}

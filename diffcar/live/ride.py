@@ -1,0 +1,74 @@
+"""The car that is being driven, a tick at a time, and the recording of it."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.analysis.replay import MOTION, checkpoint_ticks
+from diffcar.formats.scripts import LIMIT_TICKS
+from diffcar.live.controls import Controls
+from diffcar.live.design import as_car
+from diffcar.live.scenery import looks
+from diffcar.physics.drawing import DRAWN
+from diffcar.runtime.playback import INPUTS, PLAYED, Playback
+from diffcar.tuning.space import Dials
+from diffcar.world.model import World
+from diffcar.world.track import Track
+
+LONGEST_RECORDING_S = 1800
+_DRAWN, _MOTION = ([PLAYED.index(name) for name in names] for names in (DRAWN, MOTION))
+_WAITING = PLAYED.index("shift_waiting")
+
+
+class Setup:
+    """A car on a track. Making one may compile, so that is no work for the clock's thread."""
+
+    def __init__(self, dials: Dials, world: World, track_path: Path, track: Track) -> None:
+        self.dials, self.track_path, self.line = dials, track_path, track.line
+        self.world = dataclasses.replace(world, terrain=track.terrain)
+        self.playback = Playback(as_car(dials), self.world)
+        self.looks = looks(dials)
+
+
+@dataclasses.dataclass
+class Recording:
+    setup: Setup
+    ticks: int = 0
+    inputs: dict[int, dict[str, float]] = dataclasses.field(default_factory=dict)  # as they change
+    motion: dict[int, np.ndarray] = dataclasses.field(default_factory=dict)  # after these ticks
+
+    def add(self, inputs: dict[str, float], motion: np.ndarray) -> None:
+        if inputs != next(reversed(self.inputs.values()), None):
+            self.inputs[self.ticks] = inputs
+        if self.ticks % checkpoint_ticks(self.setup.world.tick_hz):
+            del self.motion[self.ticks]
+        self.ticks += 1
+        self.motion[self.ticks] = motion
+
+    @property
+    def full(self) -> bool:
+        return self.ticks >= min(LONGEST_RECORDING_S * self.setup.world.tick_hz, LIMIT_TICKS)
+
+
+class Ride:
+    def __init__(self, setup: Setup, controls: Controls) -> None:
+        self.setup, self._controls = setup, controls
+        self.recording: Recording | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        self._controls.reset()
+        self._state, self._waiting = self.setup.playback.start(0.0, self.setup.line), False
+
+    def tick(self) -> np.ndarray | None:
+        """The `DRAWN` columns a tick later, or None if the simulation diverged."""
+        inputs = self._controls.next(self._waiting)
+        given = np.array([[inputs[name] for name in INPUTS]])
+        self._state, (row,) = self.setup.playback.advance(self._state, given)
+        if not np.isfinite(row).all():
+            return None
+        self._waiting = bool(row[_WAITING])
+        if self.recording:
+            self.recording.add(inputs, row[_MOTION])
+        return row[_DRAWN]

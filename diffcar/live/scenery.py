@@ -1,0 +1,69 @@
+"""What the page draws: a car's measures, and a world's blocks, line, cones and ground."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from diffcar.live.design import as_car
+from diffcar.physics.drawing import MEASURES, measures
+from diffcar.runtime.program import Program
+from diffcar.tuning.space import Dials
+from diffcar.world.model import World, ground_of
+from diffcar.world.obstacles import Obstacle
+from diffcar.world.patch import patches, surface_at
+from diffcar.world.terrain import Terrain, is_planar, pieces
+from diffcar.world.track import Line
+
+TILE_POINTS = 113
+_LINE_EVERY = 3
+
+
+def _footing(terrain: Terrain, place: Array) -> Array:
+    x, y = place[0], place[1]
+    footing = surface_at(terrain, x, y)
+    return jnp.stack([terrain.height_m(x, y), footing.friction, footing.drag, footing.sinkage_m])
+
+
+_FOOTING, _MEASURES = Program(_footing), Program(measures)
+
+
+def looks(dials: Dials) -> dict[str, float]:
+    return dict(zip(MEASURES, _MEASURES(as_car(dials))[0].tolist(), strict=True))
+
+
+class Scenery:
+    """Making one may compile."""
+
+    def __init__(
+        self, world: World, line: Line | None, cones: Sequence[tuple[float, float]] = ()
+    ) -> None:
+        ground = ground_of(world)
+        self._sample = _FOOTING.bind(ground, row=[np.zeros(2, np.float32)])
+        obstacles = [piece for piece in pieces(ground) if isinstance(piece, Obstacle)]
+        rows = np.array([(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m()) for o in obstacles])
+        path = [] if line is None else line.samples()[::_LINE_EVERY, :2]
+        self.summary: dict[str, Any] = {
+            # Then one flat sheet draws it.
+            "plain": is_planar(ground) and not patches(ground),
+            "plane": self._standing([(0, 0), (1, 0), (0, 1)]),
+            "blocks": self._standing(rows),
+            "line": self._standing(path),
+            "cones": self._standing(cones),
+        }
+
+    def tile(self, x_m: float, y_m: float, cell_m: float) -> np.ndarray:
+        """Height, friction, drag and sinkage on a square grid around a place, x fastest."""
+        steps = (np.arange(TILE_POINTS) - TILE_POINTS // 2) * cell_m
+        places = np.stack(np.meshgrid(x_m + steps, y_m + steps), axis=-1).reshape(-1, 2)
+        return self._sample(rows=[places])[0].astype("<f4")
+
+    def _standing(self, rows: Any) -> list[list[float]]:
+        """Rows that start with x and y, with the ground's height put in after those."""
+        if not len(rows):
+            return []
+        rows = np.asarray(rows, float)
+        heights = self._sample(rows=[rows[:, :2]])[0][:, 0]
+        return np.insert(rows, 2, heights, axis=1).round(5).tolist()

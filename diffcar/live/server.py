@@ -1,0 +1,157 @@
+"""HTTP and the WebSocket, on loopback, for the page's own origin alone."""
+
+import asyncio
+import contextlib
+import errno
+import math
+import os
+import re
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import WSMsgType, web
+
+from diffcar.base.errors import InputError
+from diffcar.live.messages import MOST_BYTES
+from diffcar.live.session import Session
+
+ADDRESS = "127.0.0.1"
+USUAL_PORT = 8750
+_PAGE = Path(__file__).with_name("page")
+_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+# Any port, for the sake of a tunnel. A name that only resolves to loopback is another site's.
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+_SESSION = web.AppKey("session", Session)
+_HEARTBEAT_S = 20.0
+_FARTHEST_M = 1e7
+
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+def listening(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server((ADDRESS, USUAL_PORT if port is None else port))
+    except OverflowError:
+        raise InputError(f"--port is {port}. Use 1 to 65535, or 0 for any free one.") from None
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return listening(0)
+        reason = os.strerror(error.errno) if error.errno else error
+        raise InputError(f"--port {port}: {reason}. Choose another, or 0 for any.") from None
+
+
+@contextlib.asynccontextmanager
+async def serving(session: Session, listener: socket.socket) -> AsyncIterator[str]:
+    """Gives the page's address."""
+    app = web.Application(middlewares=[_guard])
+    app[_SESSION] = session
+    app.on_response_prepare.append(_add_headers)
+    routes = {"/socket": _socket, "/ground": _ground, "/run": _run, "/download/{kind}": _download}
+    app.add_routes([web.get(path, handler) for path, handler in routes.items()])
+    files = {
+        f"/{f.relative_to(_PAGE).as_posix()}": f for f in _PAGE.rglob("*") if f.suffix in _TYPES
+    }
+    files["/"] = files["/index.html"]
+    app.add_routes([web.get(path, _static(file)) for path, file in files.items()])
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+    await runner.setup()
+    session.start()
+    try:
+        await web.SockSite(runner, listener).start()
+        yield f"http://{ADDRESS}:{listener.getsockname()[1]}/"
+    finally:
+        session.close()
+        await runner.cleanup()
+
+
+@web.middleware
+async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    host, headers = request.headers.get("Host", "").lower(), request.headers
+    if not _OWN_HOST.fullmatch(host):
+        raise web.HTTPForbidden(text=f"Open this page at {ADDRESS} or localhost.")
+    # A link from elsewhere may open the page, and do no more.
+    is_link = request.path == "/" and headers.get("Sec-Fetch-Dest") == "document"
+    foreign = headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin") and not is_link
+    if foreign or headers.get("Origin", f"http://{host}").lower() != f"http://{host}":
+        raise web.HTTPForbidden(text="Only diffcar's own page may use this server.")
+    try:
+        return await handler(request)
+    except InputError as error:
+        raise web.HTTPBadRequest(text=str(error).encode(errors="replace").decode()) from None
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def _static(file: Path) -> Handler:
+    body = file.read_bytes()
+
+    async def send(_: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=_TYPES[file.suffix], charset="utf-8")
+
+    return send
+
+
+async def _socket(request: web.Request) -> web.WebSocketResponse:
+    session = request.app[_SESSION]
+    # A longer message than this closes the socket, and the page opens another.
+    line = web.WebSocketResponse(
+        heartbeat=_HEARTBEAT_S, compress=False, max_msg_size=16 * MOST_BYTES
+    )
+    await line.prepare(request)
+    tab = session.tabs.join()
+
+    async def write() -> None:
+        with contextlib.suppress(ConnectionError):
+            async for text in tab.outgoing():
+                await line.send_str(text)
+
+    writer = asyncio.create_task(write())
+    try:
+        async for message in line:
+            if message.type != WSMsgType.ERROR:
+                session.hear(tab, message.data)
+    finally:
+        writer.cancel()
+        session.leave(tab)
+    return line
+
+
+async def _ground(request: web.Request) -> web.Response:
+    session, query = request.app[_SESSION], request.query
+    try:
+        scenery = session.driving.scenery[query["scene"]]
+        x, y, cell = (float(query[name]) for name in ("x", "y", "cell"))
+    except (KeyError, ValueError):
+        raise InputError("name a scene that was sent, and numbers for x, y and cell.") from None
+    if not math.hypot(x, y, cell) <= _FARTHEST_M:
+        raise InputError(f"x, y and cell must be within {_FARTHEST_M:g} m.")
+    tile = await session.chores.aside(scenery.tile, x, y, cell)
+    return web.Response(body=tile.tobytes(), content_type="application/octet-stream")
+
+
+async def _run(request: web.Request) -> web.Response:
+    text = await request.app[_SESSION].watch(request.query.get("maneuver", ""))
+    return web.Response(text=text, content_type="application/json")
+
+
+async def _download(request: web.Request) -> web.Response:
+    if not (saved := request.app[_SESSION].downloads.get(request.match_info["kind"])):
+        raise web.HTTPNotFound(text="Nothing of that kind has been saved.")
+    name = quote(saved.name, errors="replace")
+    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
+    return web.Response(text=saved.text, content_type="application/toml", headers=headers)

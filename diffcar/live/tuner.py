@@ -1,0 +1,146 @@
+"""The tuning half of the page: dials, bands, lights and fits."""
+
+import asyncio
+import contextlib
+import dataclasses
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from diffcar.analysis.difference import changed_dials
+from diffcar.battery.bench import extras
+from diffcar.live.chores import Chores, Refresh
+from diffcar.live.design import Design, History, as_car, by_path
+from diffcar.live.gauges import Gauges
+from diffcar.live.locks import Locks
+from diffcar.live.opening import Opening
+from diffcar.live.tabs import Tabs
+from diffcar.tuning.bands import Band, check_metric
+from diffcar.tuning.fit import Fit
+from diffcar.tuning.probe import Cancelled
+from diffcar.tuning.search import Progress
+from diffcar.tuning.space import Dials
+from diffcar.views.explain import conflict_lines
+from diffcar.views.json import verdict_json
+
+# A band that is still being dragged is fitted once it has rested this long.
+_REST_S = 0.12
+
+
+class Tuner:
+    """`changed` is called whenever what `state` says is no longer so."""
+
+    def __init__(
+        self, opening: Opening, tabs: Tabs, chores: Chores, changed: Callable[[], None]
+    ) -> None:
+        self._tabs, self._chores, self._changed = tabs, chores, changed
+        bands = opening.bands
+        self._maneuvers, self.gauges = bands.maneuvers, Gauges(bands)
+        self.history, self.other = History(Design(opening.dials)), opening.other
+        self._locks = Locks(opening.dials, opening.options, extras(bands.world, bands.maneuvers))
+        self._lights = Refresh(chores, self._measure)
+        self._fitting: asyncio.Task[None] | None = None
+        self._report: dict[str, Any] | None = None
+        self._version = 0
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "version": self._version,
+            "dials": by_path(self.history.now.dials),
+            "other": by_path(self.other),
+            "unlocked": sorted(self._locks.unlocked),
+            "undo": len(self.history.past),
+            "redo": len(self.history.future),
+            "fit": self._report,
+        }
+
+    def refresh(self) -> None:
+        self._version += 1
+        self._changed()
+        self._lights.ask()
+
+    def dial(self, path: str, value: float, gesture: Hashable) -> None:
+        design = self.history.now.with_dial(path, value)
+        self.stop(forget=True)
+        self.history.change(design, gesture)
+        self.refresh()
+
+    def lock(self, path: str, locked: bool) -> None:
+        self._locks.set(path, locked)
+        self.stop()
+
+    def band(self, band: Band, gesture: Hashable, done: bool) -> None:
+        """The dials follow from where they were as the drag began, whatever path it took."""
+        check_metric(band.metric, self._maneuvers)
+        gesture, now = gesture or object(), self.history.now
+        start = self.history.before(gesture).dials
+        if now.bands.get(band.metric) != band or self.history.before(gesture) is now:
+            self.history.change(now.with_band(band), gesture)
+            self._begin(start, gesture, band.metric, 0 if done else _REST_S)
+
+    def fit(self) -> None:
+        self._begin(self.history.now.dials, object(), None, 0)
+
+    def stop(self, *, forget: bool = False) -> None:
+        """The dials stay where the fit had got to."""
+        if self._fitting:
+            self._fitting.cancel()
+        if forget:
+            self._report = None
+        elif self._report and self._report["phase"] != "done":
+            self._report["phase"] = "stopped" if self._report["phase"] == "fitting" else "done"
+        self._changed()
+
+    def step(self, *, back: bool) -> None:
+        self.stop(forget=True)
+        self.history.step(back=back)
+        self.refresh()
+
+    def keep(self) -> None:
+        self.other = self.history.now.dials
+        self.refresh()
+
+    async def _measure(self) -> None:
+        version, design, other = self._version, self.history.now, self.other
+        own, before = await self._chores.aside(
+            lambda: [self.gauges.verdict(dials, design.bands) for dials in (design.dials, other)]
+        )
+        self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
+        await self._chores.aside(self.gauges.prepare_fit, design.dials)
+
+    def _begin(self, start: Dials, gesture: Hashable, metric: str | None, delay_s: float) -> None:
+        self.stop()
+        self._report = {"metric": metric, "phase": "fitting", "step": 0, "moved": {}, "why": []}
+        self._fitting = self._chores.start(self._fit(self._report, start, gesture, delay_s))
+        self.refresh()
+
+    async def _fit(
+        self, report: dict[str, Any], start: Dials, gesture: Hashable, delay_s: float
+    ) -> None:
+        loop, aside, moved = asyncio.get_running_loop(), self._chores.aside, self.history.now.bands
+
+        def show(dials: Dials, **news: Any) -> None:
+            if report is self._report and report["phase"] == "fitting":
+                report.update(news, moved=changed_dials(start, dials))
+                self.history.change(dataclasses.replace(self.history.now, dials=dials), gesture)
+                self.refresh()
+
+        def on_progress(progress: Progress) -> None:
+            dials = job.best_dials()
+            loop.call_soon_threadsafe(lambda: show(dials, step=progress.step))
+
+        with contextlib.ExitStack() as cleanup, contextlib.suppress(Cancelled):
+            cleanup.callback(lambda: report is self._report and self.stop())
+            await asyncio.sleep(delay_s)
+            began, options = time.perf_counter(), self._locks.options(start)
+            bands = await aside(self.gauges.bands, moved)
+            job = await aside(Fit, as_car(start), bands, options)
+            cleanup.callback(job.cancel)
+            if report["metric"]:
+                await aside(job.follow, report["metric"], on_progress)
+                show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
+                conflicts = await aside(job.conflicts)
+            else:
+                conflicts = (await aside(job.run, on_progress)).conflicts
+                show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
+            report["why"] = [[*conflict_lines(one, bands.bands, on_page=True)] for one in conflicts]

@@ -1,0 +1,53 @@
+"""What it takes to draw a car: its measures, and how it stands and moves in each tick."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.car.model import Car
+from diffcar.physics.observe import Observation
+from diffcar.physics.tick import State, rig_for
+from diffcar.physics.wheels import WHEELS
+from diffcar.world.model import World
+
+POSITION = ("x_m", "y_m", "z_m")
+VELOCITY = tuple(f"velocity_{axis}_m_per_s" for axis in "xyz")
+_PER_WHEEL = (
+    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}", "slip_angle_{}_deg",
+    "grip_forward_{}", "grip_left_{}",
+)  # fmt: skip
+DRAWN = (
+    "time_s", *POSITION, "roll_deg", "pitch_deg", "yaw_deg", "speed_m_per_s", "forward_m_per_s",
+    "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "manual", "steer_angle_deg",
+    "throttle", "brake", "handbrake", "steer", "damage",
+    *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
+)  # fmt: skip
+# Beside the trace's columns. Grip is in shares of the tire's ellipse.
+UNTRACED = (
+    *VELOCITY,
+    "shift_waiting",
+    *(f"grip_{axis}_{wheel}" for axis in ("forward", "left") for wheel in WHEELS),
+)
+# From the center of mass, in the body frame. A wheel's center rises from its droop by compression.
+MEASURES = (
+    "center_x_m", "center_z_m", "half_x_m", "half_y_m", "half_z_m", "radius_m", "redline_rpm",
+    "peak_slip", "peak_slip_deg", "two_key", "ground_z_m",
+    *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m", "steer_{}") for w in WHEELS),
+)  # fmt: skip
+
+
+def untraced(state: State) -> Observation:
+    vehicle, velocity = state.vehicle, state.body.velocity_m_per_s
+    used = jnp.where(vehicle.struts.load_n > 0, vehicle.grip_used, 0.0)
+    values = velocity.x, velocity.y, velocity.z, jnp.abs(vehicle.gears.asked), *used[0], *used[1]
+    return dict(zip(UNTRACED, values, strict=True))
+
+
+def measures(car: Car) -> Array:
+    rig = rig_for(car, World())
+    center, half, struts = rig.hull.center_m, rig.hull.half_m, rig.suspension
+    droop = struts.mount_z_m - struts.reach_m + rig.tire.radius_m - struts.cast_radius_m
+    body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
+    ground = -rig.chassis.com_height_m
+    peaks = car.tire.longitudinal.peak_slip, car.tire.lateral.peak_slip_deg
+    wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, droop, rig.steering.wheel_share
+    return jnp.concatenate([jnp.stack([*body, *peaks, rig.driver.two_key, ground]), *wheels])
