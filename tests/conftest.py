@@ -5,6 +5,7 @@ from pathlib import Path
 import jax
 import pytest
 
+from benchmarks.page import chromium, chromium_path
 from diffcar.cli.main import dispatch
 from diffcar.runtime import cache
 from validation.driving import reference_car
@@ -28,6 +29,14 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def reference():
     return reference_car()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not chromium_path() and not os.environ.get("CI"):
+        pytest.skip("Chromium is not on the PATH")
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -1,9 +1,7 @@
 """The report, in a real browser that has no network."""
 
 import json
-import os
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -25,17 +23,6 @@ max = 42
 """
 EVERYWHERE = ["Bands", "Sensitivity", "Tires and engine", "Maneuvers"]
 ONLY = ["--only", "launch", "--only", "brake"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("Chromium is not on the PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -372,7 +372,7 @@ def drive(
     track
         A track file or a bundled name: pad (the default), slope, trail or city.
     against
-        The car for the A side and the ghost. By default, CAR as it was opened.
+        Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as opened.
     out
         Where Save writes the car. Without it, the browser downloads the file.
     bands_out

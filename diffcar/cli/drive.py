@@ -51,7 +51,7 @@ def drive_command(
     from diffcar.live.server import listening, serving
 
     named, output = dict(zip(_FLAGS, outputs, strict=True)), Output(as_json)
-    opening = _opening(source, bands_source, track_source, against, flags, plugins, named)
+    opening = read_opening(source, bands_source, track_source, against, flags, plugins, named)
     with located(source):
         session = Session(opening)
     listener = listening(port)
@@ -80,7 +80,7 @@ def drive_command(
     return 0
 
 
-def _opening(
+def read_opening(
     source: str,
     bands_source: str | None,
     track_source: str,
@@ -92,14 +92,15 @@ def _opening(
     recipe = load_recipe(source)
     bands_source = bands_source or (recipe.bands and str(recipe.bands))
     given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
-    track, other_path = find(track_source, "tracks"), against and find(against, "cars")
+    track = find(track_source, "tracks")
+    other_path = find(against, "cars") if against else _untuned(given.car_path)
     tracks = bundled("tracks")
     first = track.stem if same_file(track, tracks.get(track.stem, Path())) else track.name
     tracks = {first: track} | {name: path for name, path in tracks.items() if name != first}
 
     files = [*given.files(), ("track", track), *(("heightmap", f) for f in heightmaps_of(track))]
     files += [("recipe", recipe.source)] * (recipe.source != recipe.car)
-    files += [("--against", other_path or None)]
+    files += [("A car's", other_path)] * (not same_file(other_path or Path(), given.car_path))
     for kind, path in outputs.items():
         if path:
             # Naming the car's own file, or the bands', is the way to ask for it to be replaced.
@@ -111,10 +112,21 @@ def _opening(
     return Opening(
         name=given.name, dials=dials, car_path=given.car_path,
         other=plain_dials(read_car(other_path)[0]) if other_path else dials,
-        other_path=other_path or None, bands=given.bands, bands_path=given.bands_path,
+        other_path=other_path, bands=given.bands, bands_path=given.bands_path,
         settings=given.settings, options=recipe.options, outputs=outputs,
         tracks={name: (path, read_track(path)) for name, path in tracks.items()},
     )  # fmt: skip
+
+
+def _untuned(path: Path) -> Path | None:
+    """The car that `diffcar fit` would have made this one from, by its name."""
+    stem, tuned, _ = path.stem.rpartition("-tuned")
+    source = path.with_stem(stem) if stem and tuned else None
+    source = source if source is None or source.is_file() else bundled("cars").get(stem)
+    with contextlib.suppress(InputError):
+        if source and read_car(source)[1] == read_car(path)[1]:
+            return source
+    return None
 
 
 def _wind_up(session: Session, opening: Opening) -> None:

@@ -1,6 +1,7 @@
 """The driving half of the page: the clock, the track, and recordings."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -99,7 +100,7 @@ class Driving:
                 if self._ride and any(tab.driving for tab in self._tabs.open):
                     row = self._tick(self._ride)
             if row is not None:
-                self._tabs.send("frame", start=self._starts, row=row)
+                self._tabs.send("frame", start=self._starts, at_s=time.time(), row=row)
 
     def _tick(self, ride: Ride) -> list[float] | None:
         if (row := ride.tick()) is None:

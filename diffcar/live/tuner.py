@@ -42,12 +42,14 @@ class Tuner:
         self._fitting: asyncio.Task[None] | None = None
         self._report: dict[str, Any] | None = None
         self._version = 0
+        self._other_is = opening.other_path.name if opening.other_path else "the car as opened"
 
     def state(self) -> dict[str, Any]:
         return {
             "version": self._version,
             "dials": by_path(self.history.now.dials),
             "other": by_path(self.other),
+            "other_is": self._other_is,
             "unlocked": sorted(self._locks.unlocked),
             "undo": len(self.history.past),
             "redo": len(self.history.future),
@@ -97,7 +99,7 @@ class Tuner:
         self.refresh()
 
     def keep(self) -> None:
-        self.other = self.history.now.dials
+        self.other, self._other_is = self.history.now.dials, "the copy of B"
         self.refresh()
 
     async def _measure(self) -> None:

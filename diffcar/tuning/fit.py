@@ -42,6 +42,9 @@ _DIRECT_SHARE = 0.5
 _GREEN_SHARE = 0.75
 _START_SPREAD = 0.15
 _SHAKE_PARTS = 8
+# The weight of a band that was just moved, and the steps for it. While it stays red, the others
+# give more way.
+_FOLLOWING = ((4.0, 7), (100.0, 4))
 
 # Searches from some trials, until the steps taken so far reach a count.
 Optimize = Callable[[Search, Sequence[Trial], int], None]
@@ -154,9 +157,21 @@ class Fit:
         """A quick fit after one band has moved. It mends no other band, and shakes nothing."""
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
-        goals = following_goals(band_goals(probe, bands), given, metric)
-        search = self._latest = Search(probe, Loss(goals), on_progress)
-        self._search(search, safety_goals(probe, given, bands))
+        goals, guards = band_goals(probe, bands), safety_goals(probe, given, bands)
+        kept, guards = following_goals(goals, given, metric), guards + self._design_goals()
+        search = self._latest = Search(probe, Loss(kept), on_progress)
+        lead = Loss([goal for goal in goals if goal.name == metric])
+        for weight, steps in _FOLLOWING:
+            search.aim_at(
+                [
+                    dataclasses.replace(goal, weight=weight) if goal.name == metric else goal
+                    for goal in (*kept, *guards)
+                ]
+            )
+            start = search.best or search.attempt(self.space.start[None])[0]
+            gauss_newton.gauss_newton(search, [start], search.steps + steps)
+            if search.best and not lead.score(search.best.values).red:
+                break
         put_back(search)
 
     def conflicts(self) -> list[Conflict]:
@@ -223,17 +238,19 @@ class Fit:
             history=list(search.history.values()),
         )
 
+    def _design_goals(self) -> list[Goal]:
+        if self._options.plausible is False:
+            return []
+        start = self.space.dials(self.space.start)
+        return design_goals(self._probe, design.review(start, self._plausible))
+
     def _search(self, search: Search, guards: list[Goal]) -> None:
         """Look for a car that finishes the direct way, and breaks no guard.
 
         Failing that, settle for any that is green.
         """
         space, lenient = self.space, search.loss
-        if self._options.plausible is not False:
-            guards += design_goals(
-                self._probe, design.review(space.dials(space.start), self._plausible)
-            )
-        search.aim_at([*lenient.goals, *guards])
+        search.aim_at([*lenient.goals, *guards, *self._design_goals()])
         kicks = np.random.default_rng(0).normal(
             0, _START_SPREAD, (self._options.starts, len(space.start))
         )

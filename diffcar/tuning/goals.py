@@ -23,9 +23,7 @@ _GUARD_MARGIN = 0.01
 _COUNT_MARGIN = 0.1
 # Explicit steps make a quick response early, by up to this many ticks against fine ones.
 _EARLY_TICKS = 2
-# A band that was just moved counts as much as this many that were not, and those keep this share
-# of their margin.
-_LEAD_WEIGHT = 4.0
+# While another band leads, a green one keeps this share of its margin.
 _HELD_SHARE = 0.4
 
 
@@ -86,7 +84,7 @@ def following_goals(bands: Sequence[Goal], given: np.ndarray, metric: str) -> li
         value, finished = given[goal.column], not goal.failures or given[goal.failures[0]] <= 0
         spare = min(value - goal.low, goal.high - value)
         if goal.name == metric:
-            goals.append(dataclasses.replace(goal, weight=goal.weight * _LEAD_WEIGHT))
+            goals.append(goal)
         elif finished and spare >= 0:
             margin = goal.margin if goal.steered_by else min(goal.margin * _HELD_SHARE, spare / 2)
             goals.append(dataclasses.replace(goal, margin=margin))

@@ -52,7 +52,7 @@ def conflict_lines(
     if not conflict.reachable:
         yield f"{head} is out of reach of the free dials, even with no other band."
     elif not conflict.rivals:
-        cure = "Fit again." if on_page else "Try --starts 8, or --max-steps."
+        cure = "Try Fit all." if on_page else "Try --starts 8, or --max-steps."
         yield f"{head} can be met, but the search stopped short. {cure}"
     elif conflict.together:
         yield f"{head} can be met alone, but was not met together with all of: {rivals}."

@@ -14,7 +14,7 @@ function measured(value, band) {
   const short = Math.abs(value) < 1 ? Number(value.toFixed(3)) : rounded(value);
   const inside = (x) => x >= (band?.min ?? -Infinity) && x <= (band?.max ?? Infinity);
   // A red value must not be rounded into its band.
-  return String(inside(short) === inside(value) ? short : rounded(value, 7));
+  return String([short, ...[5, 6, 7].map((n) => rounded(value, n)), value].find((x) => inside(x) === inside(value)));
 }
 
 class Metric {
@@ -38,7 +38,8 @@ class Metric {
   }
 
   show(value, other, band) {
-    Object.assign(this, { value, other, filed: band });
+    if (this.shown === (this.shown = JSON.stringify([value, other, band, this.band]))) return;
+    Object.assign(this, { value, other });
     if (!this.held) this.band = band;
     this.node.classList.toggle("green", band?.ok === true);
     this.node.classList.toggle("red", band?.ok === false);
@@ -111,7 +112,7 @@ class Metric {
     this.zone.onlostpointercapture = () => {
       this.zone.onpointermove = null;
       this.zone.classList.remove("held");
-      this.held = false;
+      Object.assign(this, { held: false, shown: null });
       if (moved) this.#send(this.band, gesture, true);
     };
   }

@@ -10,17 +10,20 @@ function materials(ghost) {
   const names = ["paint", "glass", "trim", "rubber", "metal", "lamp", "tail"];
   if (ghost) {
     const mist = new THREE.MeshLambertMaterial({
-      color: 0x6fd4ff, emissive: 0x14506e, transparent: true, opacity: 0.42,
+      color: 0x6fd4ff, emissive: 0x14506e, transparent: true, opacity: 0.5,
+      stencilWrite: true, stencilRef: 1, stencilFunc: THREE.NotEqualStencilFunc,
     });
     return Object.fromEntries(names.map((name) => [name, mist]));
   }
-  const shiny = (color, shininess) => new THREE.MeshPhongMaterial({ color, shininess, specular: 0x444444 });
+  // The car marks its pixels, and the ghost never covers those.
+  const own = { stencilWrite: true, stencilRef: 1, stencilZPass: THREE.ReplaceStencilOp };
+  const shiny = (color, shininess) => new THREE.MeshPhongMaterial({ color, shininess, specular: 0x444444, ...own });
   return {
     paint: shiny(PAINT.B, 70), glass: shiny(0x1b2a3c, 110), metal: shiny(0xd5dae2, 40),
-    trim: new THREE.MeshLambertMaterial({ color: 0x1d2027 }),
-    rubber: new THREE.MeshLambertMaterial({ color: 0x202126 }),
-    lamp: new THREE.MeshBasicMaterial({ color: 0xfff6da }),
-    tail: new THREE.MeshBasicMaterial({ color: 0x8c1016 }),
+    trim: new THREE.MeshLambertMaterial({ color: 0x1d2027, ...own }),
+    rubber: new THREE.MeshLambertMaterial({ color: 0x202126, ...own }),
+    lamp: new THREE.MeshBasicMaterial({ color: 0xfff6da, ...own }),
+    tail: new THREE.MeshBasicMaterial({ color: 0x8c1016, ...own }),
   };
 }
 
@@ -36,7 +39,6 @@ function slab(shape, width, bevel, taper = () => 1) {
   for (let i = 0; i < points.count; i++) {
     points.setY(i, points.getY(i) * taper(points.getX(i), points.getZ(i)));
   }
-  geometry.computeVertexNormals();
   return geometry;
 }
 
@@ -50,15 +52,15 @@ function* closedBody(looks) {
   const roof = Math.max(floor + 0.94 * height, belt + 0.2 * height), deep = belt - floor;
   const x = (share) => middle + share * half;
 
-  const shape = new THREE.Shape().moveTo(x(-0.97), floor);
+  const shape = new THREE.Shape().moveTo(x(-0.98), floor + 0.2 * deep);
   const low = Math.asin(THREE.MathUtils.clamp((floor - axle) / arch, -0.9, 0.9));
   for (const at of [looks.x_rl_m, looks.x_fl_m]) shape.absarc(at, axle, arch, Math.PI - low, low, true);
-  shape.lineTo(x(0.98), floor).lineTo(x(1), floor + 0.3 * deep).lineTo(x(1), floor + 0.66 * deep)
+  shape.lineTo(x(0.98), floor + 0.08 * deep).lineTo(x(1), floor + 0.3 * deep).lineTo(x(1), floor + 0.66 * deep)
     .quadraticCurveTo(x(0.95), belt - 0.05 * deep, x(0.42), belt)
-    .lineTo(x(-0.97), belt).lineTo(x(-1), floor + 0.75 * deep).lineTo(x(-1), floor + 0.25 * deep);
+    .lineTo(x(-0.97), belt).lineTo(x(-1), floor + 0.75 * deep).lineTo(x(-1), floor + 0.35 * deep);
   const rounding = (at) => 1 - 0.08 * ((at - middle) / half) ** 4;
-  yield ["paint", slab(shape, 2 * side, 0.06 * Math.min(side, deep), rounding)];
-  yield ["trim", box([1.8 * half, 1.15 * side, 0.8 * deep], [middle, 0, floor + 0.39 * deep])];
+  yield ["paint", slab(shape, 1.94 * side, 0.07 * Math.min(side, deep), rounding)];
+  yield ["trim", box([1.66 * half, 1.15 * side, 0.75 * deep], [middle, 0, floor + 0.4 * deep])];
 
   // Where the cabin's foot and roof begin and end: a truck, a hatchback, or a coupe.
   const isTruck = half > 2.5 && height > 1.45;
@@ -66,7 +68,7 @@ function* closedBody(looks) {
     : height > 0.65 * half ? [-0.95, -0.76, 0.08, 0.44] : [-0.74, -0.4, 0.06, 0.42];
   const taper = (_, z) => 1 - (0.17 * (z - belt)) / (roof - belt);
   const cabin = (points, width) => slab(outline(points.map(([at, z]) => [x(at), z])), width, 0.008, taper);
-  const eaves = roof - 0.1 * (roof - belt), wide = 1.84 * side;
+  const eaves = roof - 0.1 * (roof - belt), wide = 1.78 * side;
   yield ["glass", cabin([[tail, belt], [cowl, belt], [front, eaves], [back, eaves]], wide)];
   yield ["paint", cabin([[back - 0.015, eaves], [front + 0.015, eaves], [front - 0.05, roof], [back + 0.03, roof]], 1.02 * wide)];
   const post = (back + front) / 2;
@@ -82,9 +84,9 @@ function* closedBody(looks) {
   for (const sign of [-1, 1]) {
     yield ["tail", box([0.04, 0.42 * side, 0.14 * deep], [x(-1), sign * 0.62 * side, floor + 0.68 * deep])];
     yield ["lamp", box([0.04, 0.38 * side, 0.12 * deep], [x(1), sign * 0.62 * side, floor + 0.56 * deep])];
-    yield ["trim", box([0.1, 1.76 * side, 0.26 * deep], [x(sign * 0.985), 0, floor + 0.15 * deep])];
+    yield ["trim", box([0.1, 1.74 * side, 0.2 * deep], [x(sign * 0.985), 0, floor + (0.24 - 0.04 * sign) * deep])];
   }
-  yield ["metal", box([0.03, 0.5 * side, 0.13 * deep], [x(-1), 0, floor + 0.45 * deep])];
+  yield ["metal", box([0.03, 0.5 * side, 0.13 * deep], [x(-1), 0, floor + 0.53 * deep])];
 }
 
 function* openBody(looks) {

@@ -42,18 +42,21 @@ class Entry {
     this.slider.oninput = () => {
       const value = clamp(rounded(this.slider.valueAsNumber), ...spec.valid);
       this.place(value);
+      this.answered = false;
       set(value, (this.gesture ??= newGesture()));
     };
-    this.slider.onchange = () => (this.gesture = null);
-    this.slider.onpointerup = () => setTimeout(() => {
+    // A value that was refused springs back.
+    this.slider.onchange = this.slider.onblur = () => {
       this.gesture = null;
       if (this.answered) this.place(this.value);
-    });
+    };
     this.row.append(html("div", { class: "slide" }, this.tick, this.slider), this.box);
     if (this.words.length) this.node.append(choices);
   }
 
   show(value, other, unlocked, moved) {
+    // Most of them stay as they were, and leaving those alone keeps the page quick.
+    if (this.shown === (this.shown = `${[value, other, unlocked, moved]}`) && this.answered) return;
     Object.assign(this, { value, unlocked, changed: value !== other });
     this.main ||= unlocked || this.changed;
     this.row.classList.toggle("changed", this.changed);
@@ -61,6 +64,7 @@ class Entry {
     setPressed(this.lock, !unlocked);
     this.lock.title = unlocked ? "A fit may move this. Click to lock it." : "Locked: no fit moves it.";
     for (const [meant, node] of this.words) setPressed(node, meant === value);
+    this.answered = true;
     if (!this.slider) return;
     if (value >= this.spec.valid[0]) {
       this.range = [Math.min(this.range[0], value), Math.max(this.range[1], value)];
@@ -69,7 +73,6 @@ class Entry {
     this.tick.hidden = !this.changed || other === undefined;
     this.tick.style.setProperty("--other", this.share(other));
     if (!this.gesture) this.place(value);
-    this.answered = true;
   }
 
   share(value) {
@@ -77,7 +80,6 @@ class Entry {
   }
 
   place(value) {
-    this.answered = false;
     this.slider.value = value;
     this.slider.style.setProperty("--share", this.share(value));
     this.box.show(value < this.spec.valid[0] ? "off" : rounded(value, 6));
@@ -106,6 +108,11 @@ export class Dials {
       entry.show(dials[path], other[path], free.has(path), path in (fit?.moved ?? {}));
     }
     this.#filter(this.filter, true);
+  }
+
+  nameOf(path) {
+    const { spec } = this.entries.get(path);
+    return [words(spec.dial.replace(/^(chassis|suspension)\./, "")), partOf(spec)].filter(Boolean).join(", ");
   }
 
   reveal(path) {
@@ -139,9 +146,11 @@ export class Dials {
     for (const [name, { node, text, entries }] of this.dials) {
       const wanted = sought.length ? sought.every((word) => text.includes(word))
         : filter === "all" || entries.some((entry) => entry[filter]);
-      node.hidden = !(wanted || name in FEEL || (keep && !node.hidden));
+      node.toggleAttribute("hidden", !(wanted || name in FEEL || (keep && !node.hidden)));
     }
-    for (const table of this.tables.values()) table.hidden = !table.querySelector(".dial:not([hidden])");
+    for (const table of this.tables.values()) {
+      table.toggleAttribute("hidden", !table.querySelector(".dial:not([hidden])"));
+    }
     this.empty.hidden = [...this.tables.values()].some((table) => !table.hidden);
   }
 }

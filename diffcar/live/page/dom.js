@@ -26,11 +26,12 @@ export function setText(node, text) {
 
 export const setPressed = (node, pressed) => node.setAttribute("aria-pressed", pressed);
 
-const UNIT = /_(ns?_per_m|deg_per_g|m_per_s2?|kg_m2|per_s|nms?|kmh|deg|pct|rpm|kg|m2|hz|m|s)$/;
+const UNIT = /_(ns?_per_m|deg_per_[gs]|m_per_s2?|kg_m2|per_s|nms?|kmh|deg|pct|rpm|kg|m2|hz|m|s)$/;
 
 /** A key as words, without the unit that is shown beside it. */
 export function words(key) {
-  const text = key.replace(UNIT, "").replaceAll(/[._]/g, " ");
+  const text = key.replace(UNIT, "").replaceAll(/[._]/g, " ")
+    .replace(/^com /, "CoM ").replace(/^abs /, "ABS ");
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 

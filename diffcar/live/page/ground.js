@@ -5,26 +5,32 @@ import { clamp } from "./dom.js";
 import { get } from "./link.js";
 
 export const SIGHT_M = 320;
+export const SUN = new THREE.Vector3(-14, 20, 30);
+const PLAIN_POINTS = 41;
+// Slopes are shaded more than the light alone would, or gentle ground would look flat.
+const RELIEF = 0.075;
 const CELLS_M = [0.25, 1, 6];
 // A tile is fetched anew once the car is this share of its side from the middle.
 const DRIFT = 0.14;
 const TEXTURE_M = 10;
-const [ASPHALT, WET, ICE, GRAVEL, MUD] = [0x7b818b, 0x56657a, 0xd3e9f5, 0xb9a47e, 0x6e4d30]
+const [ASPHALT, WET, ICE, GRAVEL, MUD] = [0x8c929c, 0x62738b, 0xe4f5ff, 0xcdb68c, 0x7d5837]
   .map((color) => new THREE.Color(color));
 
 function speckled() {
   const canvas = Object.assign(document.createElement("canvas"), { width: 512, height: 512 });
   const pen = canvas.getContext("2d"), image = pen.createImageData(512, 512);
   for (let i = 0; i < image.data.length; i += 4) {
-    image.data.fill(220 + 22 * Math.random(), i, i + 3)[i + 3] = 255;
+    image.data.fill(195 + 28 * Math.random(), i, i + 3)[i + 3] = 255;
   }
   pen.putImageData(image, 0, 0);
-  pen.fillStyle = "#ffffffd0";
+  pen.fillStyle = "#0000000e";
+  pen.fillRect(0, 0, 256, 256);
+  pen.fillRect(256, 256, 256, 256);
+  pen.fillStyle = "#fff";
   pen.fillRect(0, 0, 512, 3);
   pen.fillRect(0, 0, 3, 512);
   return Object.assign(new THREE.CanvasTexture(canvas), {
-    wrapS: THREE.RepeatWrapping, wrapT: THREE.RepeatWrapping, anisotropy: 4,
-    colorSpace: THREE.SRGBColorSpace,
+    wrapS: THREE.RepeatWrapping, wrapT: THREE.RepeatWrapping, colorSpace: THREE.SRGBColorSpace,
   });
 }
 
@@ -42,15 +48,14 @@ class Sheet extends THREE.Mesh {
     geometry.index.array.reverse();
     geometry.setAttribute("color", geometry.attributes.normal.clone());
     super(geometry, new THREE.MeshLambertMaterial({ map, vertexColors: true }));
-    Object.assign(this, { points, cell, side, receiveShadow: cell <= 1 || points === 2 });
-    // Where a finer tile lies: its middle, and half its side.
+    Object.assign(this, { points, cell, side, receiveShadow: true });
+    // Where a finer tile lies: its middle, and half its side. This one sinks out of sight there.
     this.hole = new THREE.Vector3();
-    if (points > 2) this.material.onBeforeCompile = (shader) => {
+    this.material.onBeforeCompile = (shader) => {
       shader.uniforms.hole = { value: this.hole };
-      shader.vertexShader = `varying vec2 place;\n${shader.vertexShader}`
-        .replace("void main() {", "$& place = (modelMatrix * vec4(position, 1.0)).xy;");
-      shader.fragmentShader = `varying vec2 place; uniform vec3 hole;\n${shader.fragmentShader}`
-        .replace("void main() {", "$& if (all(lessThan(abs(place - hole.xy), hole.zz))) discard;");
+      shader.vertexShader = `uniform vec3 hole;\n${shader.vertexShader}`.replace("#include <begin_vertex>", `$&
+        vec2 place = (modelMatrix * vec4(position, 1.0)).xy;
+        if (all(lessThan(abs(place - hole.xy), hole.zz))) transformed.z -= 50.0;`);
     };
   }
 
@@ -66,6 +71,11 @@ class Sheet extends THREE.Mesh {
     }
     position.needsUpdate = color.needsUpdate = uv.needsUpdate = true;
     this.geometry.computeVertexNormals();
+    const { normal } = this.geometry.attributes;
+    for (let i = 0; i < position.count; i++) {
+      const light = 1 + clamp(RELIEF * (normal.getX(i) * SUN.x + normal.getY(i) * SUN.y), -0.35, 0.35);
+      color.setXYZ(i, ...tint.fromBufferAttribute(color, i).multiplyScalar(light));
+    }
     this.geometry.computeBoundingSphere();
     this.position.set(x, y, 0);
     this.visible = true;
@@ -90,7 +100,7 @@ export class Ground extends THREE.Group {
   constructor(points, changed) {
     super();
     const map = speckled();
-    this.plain = new Sheet(2, 4 * SIGHT_M, map);
+    this.plain = new Sheet(PLAIN_POINTS, (3 * SIGHT_M) / (PLAIN_POINTS - 1), map);
     this.tiles = CELLS_M.map((cell) => new Sheet(points, cell, map));
     this.changed = changed;
     this.add(this.plain, ...this.tiles);
@@ -127,7 +137,7 @@ export class Ground extends THREE.Group {
       const values = new Float32Array(await (await get("ground", { scene: scene.key, x, y, cell })).arrayBuffer());
       if (scene === this.scene) {
         tile.lay(x, y, (i) => values.subarray(4 * i, 4 * i + 3));
-        this.tiles[level + 1]?.hole.set(x, y, tile.side / 2 - 2 * cell);
+        this.tiles[level + 1]?.hole.set(x, y, tile.side / 2 - CELLS_M[level + 1]);
       }
       tile.asked = false;
       this.changed();

@@ -14,6 +14,7 @@ import { Toolbar, download } from "./toolbar.js";
 import { Watch } from "./watch.js";
 
 const CRAWL_M_PER_S = 0.5;
+const IN_SIGHT_M = 6;
 const LONGEST_FRAME_S = 0.5;
 
 let hello, dials, bands, toolbar, stage, watch, feed;
@@ -81,6 +82,12 @@ function hintFor(pose) {
   return state.side === "A" ? "Driving car A. The panels still show B." : "";
 }
 
+function ghostHint({ pose, ghost }) {
+  if (!ghost) return "Car A drives just the same, so there is no ghost";
+  const gap = ghost.pose.position.clone().sub(pose.position).applyQuaternion(pose.orientation.clone().invert());
+  return gap.length() < IN_SIGHT_M ? "" : `The ghost is ${gap.length().toFixed(0)} m ${gap.x > 0 ? "ahead" : "behind"}`;
+}
+
 function status() {
   if (!isConnected) return "Not connected. Is `diffcar drive` still running?";
   if (watch.name) return watch.run ? "" : `Driving ${watch.name}… The first time, this compiles.`;
@@ -97,7 +104,7 @@ function animate(now) {
   const shown = watch.name ? watch.run && watch.advance(elapsed, stage) : live;
   if (!shown?.pose || !shown.looks || !state) return;
   showHud(shown.pose, shown.looks);
-  setText(byId("hint"), watch.name ? "" : hintFor(shown.pose));
+  setText(byId("hint"), watch.name ? ghostHint(shown) : hintFor(shown.pose));
   stage?.show(shown.pose, shown.looks, shown.ghost, elapsed, shown.played);
 }
 
@@ -119,7 +126,7 @@ connect({
     state = message;
     toolbar.show(state);
     dials.show(state);
-    showReport(state.fit, (path) => dials.reveal(path));
+    showReport(state, dials);
     showSide();
     if (cars(before) !== cars(state)) watch.refresh();
   },

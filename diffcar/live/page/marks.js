@@ -9,7 +9,7 @@ const QUADS = 6000;
 const [SHORTEST_M, LONGEST_M] = [0.2, 4];
 // In shares of the slip at the tire's peak.
 const [FAINT, BLACK] = [1.05, 2.6];
-const LIFT_M = 0.012;
+const LIFT_M = 0.016;
 
 export class Marks extends THREE.Mesh {
   constructor() {

@@ -30,7 +30,7 @@ function stripe(line, [near, far], heightAt, shows = () => true) {
     const left = new THREE.Vector2(from[1] - to[1], to[0] - from[0]).normalize();
     return [near, far].map((offset) => {
       const at = [x + left.x * offset, y + left.y * offset];
-      return [...at, heightAt ? heightAt(...at) + 0.003 : z + 0.04];
+      return [...at, heightAt ? heightAt(...at) + 0.008 : z + 0.04];
     });
   });
   const step = Math.hypot(line[1][0] - line[0][0], line[1][1] - line[0][1]);

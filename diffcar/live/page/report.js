@@ -5,7 +5,6 @@ import { button, byId, html, rounded } from "./dom.js";
 const INVITATION = [
   html("h2", {}, "Tune from either end"),
   html("p", {}, "Move a dial, and the lights follow. Drag a band, and the unlocked dials follow."),
-  html("p", {}, "Blue marks are car A, which is also the ghost."),
 ];
 let shown;
 
@@ -15,16 +14,16 @@ function heading({ metric, phase, step, seconds }) {
   return phase === "stopped" ? `Stopped fitting ${goal}` : `Fit for ${goal}: ${seconds.toFixed(1)} s`;
 }
 
-export function showReport(fit, reveal) {
-  if (shown === (shown = JSON.stringify(fit))) return;
+export function showReport({ fit, other_is }, dials) {
+  if (shown === (shown = JSON.stringify([fit, other_is]))) return;
   const report = byId("report");
   report.className = fit?.phase ?? "";
-  if (!fit) return report.replaceChildren(...INVITATION);
+  if (!fit) return report.replaceChildren(...INVITATION, html("p", {}, `The blue marks and the ghost are car A: ${other_is}.`));
   const share = ([before, after]) => (after - before) / Math.abs(before);
   const moved = Object.entries(fit.moved).sort((a, b) => Math.abs(share(b[1])) - Math.abs(share(a[1])));
   const rows = moved.map(([path, pair]) => {
     const percent = pair[0] ? `${share(pair) > 0 ? "+" : ""}${rounded(100 * share(pair), 2)}%` : "";
-    return button({ title: path }, () => reveal(path), html("span", {}, path.replace(/^[^.]+\.(?=.{17})/, "")),
+    return button({ title: path }, () => dials.reveal(path), html("span", {}, dials.nameOf(path)),
       html("small", {}, pair.map((value) => rounded(value)).join(" → ")), html("b", {}, percent));
   });
   report.replaceChildren(

@@ -4,20 +4,29 @@ import * as THREE from "./vendor/three.min.js";
 import { Chase } from "./camera.js";
 import { Car } from "./car.js";
 import { clamp } from "./dom.js";
-import { Ground, SIGHT_M } from "./ground.js";
+import { Ground, SIGHT_M, SUN } from "./ground.js";
 import { Marks } from "./marks.js";
 import { HAZE, Props, sky } from "./props.js";
 
-const SUN = new THREE.Vector3(-14, 20, 30);
 const SHADOW_M = 14;
 const [QUICK_S, SLOW_S] = [0.02, 0.045];
 const COARSEST = 0.35;
 const FRAMES_JUDGED = 6;
+const [UNSEEN, CREEP] = [0.002, 0.02];
 const REST_S = 0.3;
+
+function hasGraphicsCard() {
+  const probe = document.createElement("canvas").getContext("webgl2");
+  const name = probe.getParameter(probe.getExtension("WEBGL_debug_renderer_info")?.UNMASKED_RENDERER_WEBGL ?? probe.RENDERER);
+  probe.getExtension("WEBGL_lose_context")?.loseContext();
+  return !/swiftshader|llvmpipe|software|basic render/i.test(name);
+}
 
 export class Stage {
   constructor(canvas, tilePoints) {
-    this.renderer = new THREE.WebGLRenderer({ canvas, antialias: true });
+    const antialias = hasGraphicsCard();
+    THREE.Texture.DEFAULT_ANISOTROPY = antialias ? 8 : 1;
+    this.renderer = new THREE.WebGLRenderer({ canvas, antialias, stencil: true });
     this.renderer.shadowMap.enabled = true;
     this.camera = new Chase(canvas);
     this.ground = new Ground(tilePoints, () => this.touch());
@@ -28,7 +37,7 @@ export class Stage {
     // A ghost may have climbed another grade, and is tilted onto this one.
     this.tilt = new THREE.Group().add(this.ghost);
     this.sun.castShadow = true;
-    this.sun.shadow.mapSize.set(1024, 1024);
+    this.sun.shadow.mapSize.setScalar(antialias ? 2048 : 768);
     this.sun.shadow.normalBias = 0.04;
     Object.assign(this.sun.shadow.camera, { left: -SHADOW_M, right: SHADOW_M, top: SHADOW_M, bottom: -SHADOW_M, far: 90 });
     const daylight = new THREE.HemisphereLight(0xdcebff, 0x80776a, 1.6);
@@ -73,9 +82,11 @@ export class Stage {
       ...this.camera.position, ...pose.position, ...pose.orientation, pose.brake, ...(ghost?.pose.position ?? [0, 0, 0]),
       ...this.car.wheels.flatMap(({ rotation, position }) => [rotation.y, rotation.z, position.z]),
     ];
-    if (!this.drawn || sight.some((value, i) => Math.abs(value - this.drawn[i]) > 0.002)) {
+    const change = Math.max(...sight.map((value, i) => Math.abs(value - (this.drawn?.[i] ?? Infinity))));
+    if (change > UNSEEN) {
       this.#judge(elapsed);
-      this.#draw(this.fineness);
+      // The last creep of the camera must not blur a view that has just come to rest.
+      this.#draw(this.drawnAt === 1 && change < CREEP ? 1 : this.fineness);
       Object.assign(this, { drawn: sight, still: 0 });
     } else if ((this.still += elapsed) > REST_S && this.drawnAt < 1) this.#draw(1);
   }
