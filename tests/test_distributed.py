@@ -4,11 +4,14 @@ import json
 import socket
 from pathlib import Path
 
+import jax
 import pytest
 
 from tests.sweeping import BRAKING, started, until_held
 
-SAMPLE = (*BRAKING, "--bands", "hatch", "--sobol", 60, "--chunk", 8, "--device", "cpu")
+# This process is one of each pair, and JAX has already picked its device.
+DEVICE = ("--device", jax.default_backend())
+SAMPLE = (*BRAKING, "--bands", "hatch", "--sobol", 60, "--chunk", 8, *DEVICE)
 
 
 @pytest.fixture

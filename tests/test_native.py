@@ -26,6 +26,13 @@ ARITHMETIC = [lax.add, lax.sub, lax.mul, lax.div, lax.rem]
 BITS = [operator.and_, operator.or_, operator.xor]
 
 
+@pytest.fixture(autouse=True)
+def on_the_cpu():
+    """A kernel stands in for XLA on a CPU. A GPU has its own rounding, and its own edge cases."""
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
+
+
 def natively(function, *args, mapped=None):
     mapped = mapped or [True] * len(args)
     args = [np.asarray(x, order="C") for x in args]
