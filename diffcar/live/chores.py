@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import logging
+import os
+import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -13,6 +15,14 @@ Result = TypeVar("Result")
 _LOG = logging.getLogger("diffcar")
 # Most of them only wait, for a compile or for the battery's own threads.
 _THREADS = 32
+_NICENESS = 5
+
+
+def _give_way() -> None:
+    """To the clock and the browser. Only on Linux is this for one thread, and those it starts."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            os.nice(_NICENESS)
 
 
 class Chores:
@@ -20,7 +30,7 @@ class Chores:
 
     def __init__(self, complain: Callable[[str], None]) -> None:
         self._complain = complain
-        self._threads = ThreadPoolExecutor(_THREADS, "chore")
+        self._threads = ThreadPoolExecutor(_THREADS, "chore", _give_way)
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def aside(self, work: Callable[..., Result], *args: Any) -> Result:

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import math
 import time
 from collections.abc import Callable, Hashable
 from typing import Any
@@ -25,6 +26,8 @@ from diffcar.views.json import verdict_json
 
 # A band that is still being dragged is fitted once it has rested this long.
 _REST_S = 0.12
+# Showing a step costs a whole battery, for its lights.
+_SHOWN_EVERY_S = 0.7
 
 
 class Tuner:
@@ -120,6 +123,7 @@ class Tuner:
         self, report: dict[str, Any], start: Dials, gesture: Hashable, delay_s: float
     ) -> None:
         loop, aside, moved = asyncio.get_running_loop(), self._chores.aside, self.history.now.bands
+        shown = -math.inf
 
         def show(dials: Dials, **news: Any) -> None:
             if report is self._report and report["phase"] == "fitting":
@@ -128,8 +132,10 @@ class Tuner:
                 self.refresh()
 
         def on_progress(progress: Progress) -> None:
-            dials = job.best_dials()
-            loop.call_soon_threadsafe(lambda: show(dials, step=progress.step))
+            nonlocal shown
+            if time.perf_counter() - shown >= _SHOWN_EVERY_S:
+                shown, dials = time.perf_counter(), job.best_dials()
+                loop.call_soon_threadsafe(lambda: show(dials, step=progress.step))
 
         with contextlib.ExitStack() as cleanup, contextlib.suppress(Cancelled):
             cleanup.callback(lambda: report is self._report and self.stop())

@@ -42,9 +42,9 @@ _DIRECT_SHARE = 0.5
 _GREEN_SHARE = 0.75
 _START_SPREAD = 0.15
 _SHAKE_PARTS = 8
-# The weight of a band that was just moved, and the steps for it. While it stays red, the others
-# give more way.
-_FOLLOWING = ((4.0, 7), (100.0, 4))
+# For a band that was just moved. If it stays red, the others are made to give way.
+_LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
+_FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
 
 # Searches from some trials, until the steps taken so far reach a count.
 Optimize = Callable[[Search, Sequence[Trial], int], None]
@@ -160,18 +160,24 @@ class Fit:
         goals, guards = band_goals(probe, bands), safety_goals(probe, given, bands)
         kept, guards = following_goals(goals, given, metric), guards + self._design_goals()
         search = self._latest = Search(probe, Loss(kept), on_progress)
-        lead = Loss([goal for goal in goals if goal.name == metric])
-        for weight, steps in _FOLLOWING:
-            search.aim_at(
-                [
-                    dataclasses.replace(goal, weight=weight) if goal.name == metric else goal
-                    for goal in (*kept, *guards)
-                ]
-            )
-            start = search.best or search.attempt(self.space.start[None])[0]
-            gauss_newton.gauss_newton(search, [start], search.steps + steps)
-            if search.best and not lead.score(search.best.values).red:
-                break
+
+        def lead_by(weight: float) -> None:
+            own = [dataclasses.replace(g, weight=weight) if g.name == metric else g for g in kept]
+            search.aim_at([*own, *guards])
+
+        def search_from(point: np.ndarray, steps: int) -> Trial:
+            start = search.attempt(point[None])
+            gauss_newton.gauss_newton(search, start, search.steps + steps)
+            return search.best or start[0]
+
+        lead_by(_LEAD_WEIGHT)
+        first = search_from(self.space.start, _LEAD_STEPS)
+        if Loss([goal for goal in kept if goal.name == metric]).score(first.values).red:
+            lead_by(_FORCED_WEIGHT)
+            search_from(first.point, _FORCED_STEPS)
+            # The forced car is kept only if it did not cost too many of the others.
+            lead_by(_LEAD_WEIGHT)
+            search.attempt(first.point[None])
         put_back(search)
 
     def conflicts(self) -> list[Conflict]:
