@@ -278,6 +278,13 @@ async def test_a_watched_run_is_the_batterys_and_its_ghost_is_the_untuned_car():
         assert lights[metrics]["brake.distance_m"] == approx(distance, rel=1e-3)
 
 
+@in_a_loop
+async def test_a_page_that_opens_late_still_learns_why_there_are_no_lights():
+    async with running(flags=["world.friction=0"]) as (_, open_page):
+        for _ in range(2):
+            assert "a car that does not finish" in (await open_page()).last["lights"]["problem"]
+
+
 @pytest.mark.parametrize(
     ("flags", "said"),
     [

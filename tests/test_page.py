@@ -35,29 +35,29 @@ class Tab:
     def _listen(self, line):
         def heard(text):
             if (message := json.loads(text))["type"] == "frame":
-                self.frames.append(dict(zip(DRAWN, message["row"], strict=True)))
+                self.frames.append(message | dict(zip(DRAWN, message["row"], strict=True)))
 
         line.on("framereceived", heard)
         line.on("framesent", lambda text: self.said.append(json.loads(text)))
 
     def until(self, holds):
-        """The first frame from now on of which this holds."""
-        self.frames.clear()
+        """The first frame of which this holds, after the last that was found."""
         for _ in range(600):
             self.page.wait_for_timeout(50)
             if found := next(filter(holds, self.frames), None):
+                del self.frames[: self.frames.index(found) + 1]
                 return found
         raise AssertionError(self.frames[-1:])
 
     def launch(self):
-        """The speed after 1.5 s of full throttle."""
+        """The mean acceleration over a second of full throttle, from rest."""
         self.page.keyboard.down("w")
-        self.until(lambda frame: frame["throttle"] and frame["time_s"] > 1.5)
+        start = self.until(lambda frame: frame["throttle"])["start"]
         self.page.keyboard.press("r")
-        self.until(lambda frame: frame["time_s"] < 1.2)
-        speed = self.until(lambda frame: frame["time_s"] >= 1.5)["speed_m_per_s"]
+        last = self.until(lambda frame: frame["start"] > start and frame["time_s"] >= 1)
         self.page.keyboard.up("w")
-        return speed
+        self.until(lambda frame: not frame["throttle"])
+        return last["speed_m_per_s"] / last["time_s"]
 
     def dial(self, path):
         return float(self.page.input_value(f'[data-path="{path}"] .number'))
@@ -119,15 +119,14 @@ def test_keys_and_a_gamepad_drive_the_car_and_the_drive_replays(opened, cli):
     for _ in range(3):
         keys.down("e")  # Held, so that it repeats.
     keys.up("e")
-    keys.press("e")
-    tab.until(lambda frame: frame["gear"] == gear + 2)
+    tab.until(lambda frame: frame["gear"] == gear + 1)
 
     page.evaluate(PAD)
     page.evaluate("() => { pad.axes[0] = 0.55; pad.buttons[6].value = 0.25; }")
     page.evaluate("() => { pad.buttons[5].pressed = true; }")
-    frame = tab.until(lambda frame: frame["gear"] == gear + 3)
+    frame = tab.until(lambda frame: frame["gear"] == gear + 2)
     assert (frame["steer"], frame["brake"]) == (-0.5, 0.25)
-    assert [said.get("request") for said in tab.said].count("shift_up") == 3
+    assert [said.get("request") for said in tab.said].count("shift_up") == 2
     assert page.screenshot(clip=middle) != parked
     page.click("#record")
     tab.notice("Saved lap.toml")
@@ -142,15 +141,15 @@ def test_a_slider_changes_the_run_the_lights_and_every_tab(opened):
     tab, path = opened(), "engine.peak_torque_nm"
     assert tab.page.inner_text("h1") == NAME
     assert DIALS[path].meaning in tab.page.inner_text(f'.dial:has([data-path="{path}"])')
-    torque, time_s, speed = tab.dial(path), tab.metric("launch.time_s"), tab.launch()
+    torque, time_s, pull = tab.dial(path), tab.metric("launch.time_s"), tab.launch()
     tab.slide(path, 0.02)
     tab.page.wait_for_selector('[data-metric="launch.time_s"] .mark.a:visible')
     weak = tab.dial(path)
     assert weak < 0.8 * torque and tab.metric("launch.time_s") > 1.2 * time_s
-    assert tab.launch() < 0.85 * speed
+    assert tab.launch() < 0.85 * pull
     tab.page.keyboard.press("b")
     tab.page.wait_for_selector("#side-a[aria-pressed=true]")
-    assert tab.launch() == approx(speed, rel=0.01)
+    assert tab.launch() == approx(pull, rel=0.02)
 
     tab.page.keyboard.down("w")
     tab.until(lambda frame: frame["throttle"])

@@ -133,8 +133,9 @@ def _wind_up(session: Session, opening: Opening) -> None:
     """Nothing is lost: a recording is finished, and what was not saved is printed."""
     lines, now = [], session.tuner.history.now
     if (recording := session.driving.take_recording()) and opening.outputs["replay"]:
-        saved = session.storage.replay(recording)[1]
-        lines.append(saved.problem or f"Saved {saved.path}.")
+        with session.chores.reported(lines.append):
+            saved = session.storage.replay(recording)[1]
+            lines.append(saved.problem or f"Saved {saved.path}.")
     changed = changed_dials(opening.dials, now.dials)
     if changed and changed_dials(session.saved.dials, now.dials):
         flags = (f"--set {shlex.quote(f'{path}={new!r}')}" for path, (_, new) in changed.items())

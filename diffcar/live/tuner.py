@@ -107,11 +107,13 @@ class Tuner:
 
     async def _measure(self) -> None:
         version, design, other = self._version, self.history.now, self.other
-        own, before = await self._chores.aside(
-            lambda: [self.gauges.verdict(dials, design.bands) for dials in (design.dials, other)]
-        )
-        self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
-        await self._chores.aside(self.gauges.prepare_fit, design.dials)
+        # A problem takes the lights' place, so that a page which opens later shows it too.
+        with self._chores.reported(lambda problem: self._tabs.send("lights", problem=problem)):
+            own, before = await self._chores.aside(
+                lambda: [self.gauges.verdict(car, design.bands) for car in (design.dials, other)]
+            )
+            self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
+            await self._chores.aside(self.gauges.prepare_fit, design.dials)
 
     def _begin(self, start: Dials, gesture: Hashable, metric: str | None, delay_s: float) -> None:
         self.stop()

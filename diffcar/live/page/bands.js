@@ -147,6 +147,11 @@ export class Bands {
   }
 
   show(lights) {
+    if (lights.problem) {
+      this.lights = null;
+      setText(byId("tally"), "Cannot measure");
+      return byId("bands").replaceChildren(html("p", { class: "aside" }, lights.problem));
+    }
     if (!this.lights) {
       byId("bands").replaceChildren(...[...this.groups.values()].map((group) => group.node));
       byId("all-metrics").checked = !lights.bands.length;

@@ -60,11 +60,11 @@ export function numberBox(attributes, take) {
   return box;
 }
 
-export function notify(text, bad = false) {
-  const list = byId("notices"), line = html("p", { class: bad ? "bad" : "" }, text);
+export function notify(text, bad = false, ...more) {
+  const list = byId("notices"), line = html("p", { class: bad ? "bad" : "" }, text, ...more);
   // A slider held against a limit complains at every step, with another number each time.
   const gist = (said) => said.replaceAll(/[\d.]+/g, "");
-  for (const old of [...list.children]) if (gist(old.textContent) === gist(text)) old.remove();
+  for (const old of [...list.children]) if (gist(old.firstChild.data) === gist(text)) old.remove();
   list.append(line);
   if (list.children.length > 3) list.firstChild.remove();
   line.onclick = () => line.remove();

@@ -3,14 +3,14 @@
 import { Bands } from "./bands.js";
 import { PAINT } from "./car.js";
 import { Dials } from "./dials.js";
-import { byId, notify, setText } from "./dom.js";
+import { byId, html, notify, setText } from "./dom.js";
 import { showHud } from "./hud.js";
 import { listen } from "./input.js";
 import { connect, send } from "./link.js";
 import { Feed, poseOf } from "./motion.js";
 import { showReport } from "./report.js";
 import { Stage } from "./stage.js";
-import { Toolbar, download } from "./toolbar.js";
+import { Toolbar } from "./toolbar.js";
 import { Watch } from "./watch.js";
 
 const CRAWL_M_PER_S = 0.5;
@@ -141,7 +141,9 @@ connect({
     if (!watch.name && looks) stage?.marks.lay(pose, looks, stage.ground);
   },
   notice({ text, bad, downloads = [] }) {
-    notify(text, bad);
-    if (document.hasFocus()) downloads.forEach(download);
+    // They stay as links, because a browser may hold back a download that nobody clicked.
+    const links = downloads.map((kind) => html("a", { href: `download/${kind}`, download: "" }, kind));
+    notify(text, bad, ...links);
+    if (document.hasFocus()) links.forEach((link) => link.cloneNode().click());
   },
 });

@@ -41,7 +41,3 @@ export class Toolbar {
     byId("last-drive").hidden = !state.last_drive;
   }
 }
-
-export function download(kind) {
-  html("a", { href: `download/${kind}`, download: "" }).click();
-}
