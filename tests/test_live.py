@@ -40,7 +40,7 @@ class Page:
     def __init__(self, line):
         self.line, self.last = line, {}
 
-    async def say(self, kind, **fields):
+    async def say(self, kind, /, **fields):
         await self.line.send_json({"type": kind, **fields})
 
     async def hear(self, kind, holds=lambda _: True):
@@ -147,6 +147,7 @@ async def test_a_malformed_message_changes_nothing():
             {"type": "band", "metric": "launch.time_s", "min": 3, "max": 2, "done": True},
             {"type": "band", "metric": "launch", "min": 1, "max": 2, "done": True},
             {"type": "band", "metric": "launch.time_s", "done": True},
+            {"type": "replace", "kind": "car"},
             {"type": "track", "name": "../cars/hatch.toml"},
         ]
         for sent in (*texts, *map(json.dumps, messages), b"\0\1"):
@@ -256,11 +257,38 @@ async def test_a_file_that_was_edited_meanwhile_is_not_replaced_unasked():
         page = await open_page()
         Path("my.toml").write_text(edited := "# mine\n[chassis]\nmass_kg = 950\n")
         await page.say("save")
-        assert "changed on disk" in (await page.hear("notice"))["text"]
+        assert "changed on disk" in (await page.hear("unsaved"))["text"]
         assert Path("my.toml").read_text() == edited
-        await page.say("save")
+        await page.say("replace", kind="car")
         assert (await page.hear("notice"))["text"] == "Saved my.toml."
     assert "# mine\n[chassis]\nmass_kg = 900\n" in Path("my.toml").read_text()
+
+
+@in_a_loop
+async def test_an_earlier_days_work_is_not_replaced_unasked_but_todays_is():
+    Path("car.toml").write_text(earlier := "[chassis]\nmass_kg = 900\n")
+    async with running(out="car.toml") as (_, open_page):
+        page = await open_page()
+        await page.lit("dial", path="chassis.mass_kg", value=1000)
+        for _ in range(2):
+            await page.say("save")
+            assert "exists already" in (await page.hear("unsaved"))["text"]
+        assert Path("car.toml").read_text() == earlier and page.last["state"]["unsaved"]
+        await page.say("replace", kind="car")
+        await page.hear("state", lambda state: not state["unsaved"])
+        await page.lit("dial", path="chassis.mass_kg", value=1100)
+        await page.say("save")
+        await page.hear("notice")
+    assert diffcar.get_dial(diffcar.load_car("car.toml"), "chassis.mass_kg") == 1100
+
+
+@in_a_loop
+async def test_a_second_drag_takes_the_first_along():
+    async with running() as (_, open_page):
+        page = await open_page()
+        await page.say("band", metric="brake.distance_m", min=44, max=48, done=False)
+        lights = (await page.drag("launch.time_s", 8, 9))[1]
+    assert green(lights) == {"launch.time_s", "brake.distance_m"}
 
 
 @in_a_loop

@@ -142,6 +142,9 @@ def test_a_slider_changes_the_run_the_lights_and_every_tab(opened):
     assert tab.page.inner_text("h1") == NAME
     assert DIALS[path].meaning in tab.page.inner_text(f'.dial:has([data-path="{path}"])')
     torque, time_s, pull = tab.dial(path), tab.metric("launch.time_s"), tab.launch()
+    tab.page.focus("#track")  # As after its menu was dismissed.
+    tab.page.keyboard.press("s")
+    assert tab.until(lambda frame: frame["brake"]) and tab.page.input_value("#track") == "pad"
     tab.slide(path, 0.02)
     tab.page.wait_for_selector('[data-metric="launch.time_s"] .mark.a:visible')
     weak = tab.dial(path)
@@ -190,8 +193,11 @@ def test_a_dragged_band_turns_green_by_moving_dials_and_the_saved_car_agrees(ope
     page.click("#fit")
     page.locator("#report.done").get_by_text("all bands").wait_for()
     page.wait_for_selector("#tally.green")
+    Path("saved.toml").write_text("# in the way")
     page.keyboard.press("Control+s")
-    tab.notice("Saved saved.toml. Saved bands.toml.")
+    tab.notice("Saved bands.toml.")
+    page.get_by_text("Replace it").click()
+    tab.notice("Saved saved.toml.")
     status, out, _ = cli("battery", "saved.toml", "--bands=bands.toml", "--json")
     bands = json.loads(out)["bands"]
     assert status == 0 and [bands[0]["min"], bands[0]["max"]] == limits

@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from diffcar import get_dial
 from diffcar.formats.files import bundled
+from diffcar.formats.replays import read_replay
 
 # With no friction and no air, a car that starts at 10 m/s slides on at that speed.
 SLIDE = '''# On ice.
@@ -103,6 +105,39 @@ def test_update_accepts_a_change_and_keeps_the_rest(cli):
     assert "# On ice.\r\n" in text and "# one\r\n" in text
 
 
+@pytest.mark.parametrize("key", ["tire.grip_scale", '"tire.grip_scale"'])
+def test_update_keeps_the_comment_of_a_change(cli, key):
+    write(("[set]\n", f"[set]\n{key} = 0.8  # worn\n"))
+    flags = "--set=tire.grip_scale=0.7", "--set=chassis.mass_kg=900"
+    assert cli("replay", "r.toml", "--update", *flags)[0] == 0
+    assert f"{key} = 0.7  # worn\n" in Path("r.toml").read_text()
+    assert read_replay(Path("r.toml")).changes["chassis.mass_kg"] == 900
+
+
+def test_an_updates_change_wins_over_an_older_one_that_overlaps_it(cli):
+    write(("[set]\n", '[set]\n"tire.grip_scale" = 0.8\n"tire.grip_scale.rear" = 0.5\n'))
+    assert cli("replay", "r.toml", "--update", "--set=tire.grip_scale=2")[0] == 0
+    assert get_dial(read_replay(Path("r.toml")).drive().car, "tire.grip_scale").tolist() == [2, 2]
+
+
+@pytest.mark.parametrize("as_tables", [False, True])
+def test_inputs_that_have_grown_get_checkpoints(cli, as_tables):
+    listed = SLIDE[SLIDE.index("checkpoints") : SLIDE.index("[set]")]
+    table = (
+        "[[checkpoints]]\ntime_s = 3\nposition_m = [30, 0, 0.56]\nvelocity_m_per_s = [10, 0, 0]\n"
+    )
+    write(("3,N", "4.5,N"), (listed, table if as_tables else listed))
+    assert "Nothing after 3 s is checked" in cli("replay", "r.toml")[1]
+    assert cli("replay", "r.toml", "--update")[0] == 0
+    saved = tomllib.loads(Path("r.toml").read_text())["checkpoints"]
+    assert [c["position_m"][0] for c in saved[-3:]] == approx([30, 40, 45], abs=0.01)
+
+
+def test_a_replay_whose_car_has_moved_is_mended_by_naming_it(cli):
+    write(('"hatch"', '"gone.toml"'))
+    assert cli("replay", "r.toml", "--car=hatch", "--update")[0] == cli("replay", "r.toml")[0] == 0
+
+
 def test_a_script_becomes_a_replay_that_follows_its_car_file(cli):
     Path("s.csv").write_text(SCRIPT)
     Path("golden").mkdir()
@@ -139,7 +174,7 @@ def test_a_drive_that_tumbles_is_called_chaotic(cli):
         ("speed_kmh", "speed_kph", "Did you mean speed_kmh"),
         ("speed_kmh = 36", "position_tolerance_m = -1", "position_tolerance_m is -1"),
         ("speed_kmh = 36", "format = 2", "newer than this diffcar"),
-        ('"hatch"', '"gone.toml"', "gone.toml: no such file"),
+        ('"hatch"', '"gone.toml"', "car: gone.toml: no such file"),
         ("tire.rolling", "tire.roling", "with [set]: unknown key tire.roling"),
         ("world.friction", "world.friktion", "Did you mean world.friction"),
         ("[set]", "[set]\ntrack = 'pad'", "Move it above"),

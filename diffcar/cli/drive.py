@@ -8,7 +8,7 @@ import signal
 import sys
 import threading
 import webbrowser
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from diffcar.analysis.difference import changed_dials
@@ -64,6 +64,7 @@ def drive_command(
                     loop.add_signal_handler(number, stop.set)
         async with serving(session, listener) as address:
             output.say(f"Drive {opening.name} at {address} and stop with Ctrl-C.")
+            output.say(*_earlier_work(opening), style="yellow")
             output.result({"ok": True, "url": address})
             sys.stdout.flush()
             if browse:
@@ -129,13 +130,20 @@ def _untuned(path: Path) -> Path | None:
     return None
 
 
+def _earlier_work(opening: Opening) -> Iterator[str]:
+    for kind, how in (("car", "as CAR"), ("bands", "after --bands")):
+        if (path := opening.outputs[kind]) and path.exists() and path not in opening.overwritten():
+            yield f"{path} exists, so Save will ask first. To go on from it, name it {how}."
+
+
 def _wind_up(session: Session, opening: Opening) -> None:
     """Nothing is lost: a recording is finished, and what was not saved is printed."""
     lines, now = [], session.tuner.history.now
-    if (recording := session.driving.take_recording()) and opening.outputs["replay"]:
+    if recording := session.driving.take_recording():
         with session.chores.reported(lines.append):
             saved = session.storage.replay(recording)[1]
-            lines.append(saved.problem or f"Saved {saved.path}.")
+            lost = f"The recording was not saved: {saved.problem or 'there is no --record file.'}"
+            lines.append(f"Saved {saved.path}." if saved.path else lost)
     changed = changed_dials(opening.dials, now.dials)
     if changed and changed_dials(session.saved.dials, now.dials):
         flags = (f"--set {shlex.quote(f'{path}={new!r}')}" for path, (_, new) in changed.items())

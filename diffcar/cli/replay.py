@@ -34,9 +34,8 @@ def replay_command(
     source: str, car: str | None, flags: Sequence[str], as_json: bool, *, update: bool
 ) -> int:
     path, output = find(source, "replays"), Output(as_json)
-    stored = read_replay(path)
+    stored = read_replay(path, find(car, "cars") if car else None)
     replay = _changed(stored, flags)
-    replay = dataclasses.replace(replay, car=find(car, "cars")) if car else replay
     with located(path):
         drive = replay.drive(
             " and ".join(["[set]"] * bool(stored.changes) + ["--set"] * bool(flags))
@@ -62,9 +61,13 @@ def replay_command(
         )
     if update:
         new = _checked_anew(replay, drive, path)
-        result |= _save(updated_text(path, stored, new), path, new, drive, output)
+        text = updated_text(path, stored, new, other_car=bool(car))
+        result |= _save(text, path, new, drive, output)
     elif not ok:
         output.say("If the change is meant, accept it with --update.")
+    elif _unchecked_s(replay, drive):
+        last = replay.checkpoints[-1].time_s
+        output.say(f"Nothing after {last:g} s is checked. --update adds checkpoints there.")
     output.result(result)
     return 0 if result["ok"] else 1
 
@@ -115,10 +118,16 @@ def _changed(replay: Replay, flags: Sequence[str]) -> Replay:
     return dataclasses.replace(replay, changes=kept | new)
 
 
-def _checked_anew(replay: Replay, drive: Drive, path: Path) -> Replay:
+def _unchecked_s(replay: Replay, drive: Drive) -> list[float]:
+    """The times of the checkpoints that a new replay would have after this one's last."""
     rate, spacing = drive.world.tick_hz, checkpoint_ticks(drive.world.tick_hz)
-    times = [checkpoint.time_s for checkpoint in replay.checkpoints]
-    times = times or [tick / rate for tick in (*range(spacing, drive.ticks, spacing), drive.ticks)]
+    last = replay.checkpoints[-1].time_s * rate + 1 if replay.checkpoints else 0
+    ticks = *range(spacing, drive.ticks, spacing), drive.ticks
+    return [tick / rate for tick in ticks if tick > last]
+
+
+def _checked_anew(replay: Replay, drive: Drive, path: Path) -> Replay:
+    times = [checkpoint.time_s for checkpoint in replay.checkpoints] + _unchecked_s(replay, drive)
     with located(path):
         return replay.through(times, finite_motion(drive, times))
 

@@ -1,14 +1,17 @@
 """Replay files: a car, a track, an input script, and checkpoints."""
 
 import dataclasses
+import itertools
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tomlkit
+from tomlkit.items import AoT
 
 from diffcar.analysis.replay import Checkpoint, Drive
 from diffcar.base.dial import Dial
@@ -86,7 +89,8 @@ class Replay:
         return dataclasses.replace(self, checkpoints=checkpoints)
 
 
-def read_replay(path: Path) -> Replay:
+def read_replay(path: Path, car: Path | None = None) -> Replay:
+    """With a `car`, the file's own need not exist."""
     with located(path):
         table = read_toml(path, LIMIT_MB)
         if not table.keys() <= set(_KEYS):
@@ -104,7 +108,7 @@ def read_replay(path: Path) -> Replay:
         track, text = text_at(table, "track"), read_text(path, LIMIT_MB)
         opening = re.search(r"""^[ \t]*inputs[ \t]*=[ \t]*["']+\n?""", text, re.M)
         return Replay(
-            car=_named(table["car"], "cars", path.parent),
+            car=car or _named(table["car"], "cars", path.parent),
             track=_named(track, "tracks", path.parent) if track else None,
             speed_kmh=SPEED.number("speed_kmh", table.get("speed_kmh", 0)),
             changes=changes,
@@ -124,7 +128,8 @@ def check_replaceable(path: Path) -> None:
 
 def _named(source: str, folder: Folder, beside: Path) -> Path:
     # A replay is often named after its car, which `find` would warn of.
-    return bundled(folder).get(source) or find(source, folder, beside)
+    with located(folder.removesuffix("s")):
+        return bundled(folder).get(source) or find(source, folder, beside)
 
 
 def _checkpoints(table: Mapping[str, Any]) -> Iterator[Checkpoint]:
@@ -161,21 +166,46 @@ def replay_text(replay: Replay, folder: Path | None) -> str:
     )
 
 
-def updated_text(path: Path, old: Replay, new: Replay) -> str:
-    """The file with a new car, changes and checkpoints, and all else as it was typed."""
+def updated_text(path: Path, old: Replay, new: Replay, *, other_car: bool) -> str:
+    """The file with new changes and checkpoints, and all else as it was typed."""
     document: Any = tomlkit.parse(read_text(path, LIMIT_MB))
-    if new.car != old.car:
+    if other_car:
         document["car"] = _reference(new.car, "cars", path.parent)
     if not old.checkpoints:
         document["checkpoints"] = tomlkit.value(_listed(new.checkpoints))
-    for item, checkpoint in zip(document["checkpoints"], new.checkpoints, strict=True):
+    listed = document["checkpoints"]
+    for item, checkpoint in zip(listed, new.checkpoints, strict=False):
         for key, vector in zip(_VECTORS, checkpoint.motion.reshape(2, 3).tolist(), strict=True):
             if item[key] != vector:
                 item[key] = vector
+    for item in tomlkit.value(_listed(new.checkpoints[len(listed) :])):  # pyright: ignore[reportGeneralTypeIssues]
+        listed.append(item.unwrap() if isinstance(listed, AoT) else item)
     if list(new.changes.items()) != list(old.changes.items()):
-        document["set"] = dict(new.changes)
+        _put_changes(document, new.changes)
     ending = "\r\n" if "\r\n" in read_verbatim(path, LIMIT_MB) else "\n"
     return _within_limit(tomlkit.dumps(document).replace("\n", ending))
+
+
+def _put_changes(document: Any, changes: Mapping[str, Any]) -> None:
+    """Each in its place, with its comment, unless that would let one override the wrong other."""
+
+    def overlaps(paths: Iterable[str]) -> set[tuple[str, str]]:
+        pairs = itertools.combinations(paths, 2)
+        return {(a, b) for a, b in pairs if a.startswith(f"{b}.") or b.startswith(f"{a}.")}
+
+    def put(table: Any, prefix: str) -> None:
+        for key, value in list(table.items()):
+            if isinstance(value, Mapping):
+                put(value, f"{prefix}{key}.")
+            elif value != (new := left.pop(prefix + key, value)):
+                table[key] = new
+
+    left = dict(changes)
+    put(document.setdefault("set", tomlkit.table()), "")
+    document["set"].update(left)
+    written = dict(flatten(tomllib.loads(tomlkit.dumps(document))["set"]))
+    if written != changes or overlaps(written) != overlaps(changes):
+        document["set"] = dict(changes)
 
 
 def _listed(checkpoints: Sequence[Checkpoint]) -> str:

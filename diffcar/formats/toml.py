@@ -71,6 +71,7 @@ def check_kind(table: Mapping[str, Any], wanted: str) -> None:
         kinds = {"replay": "Give it to `diffcar replay`."}
     if kinds and wanted not in kinds:
         kind, place = next(iter(kinds.items()))
+        place = "Make a replay with --script, or record one." if wanted == "replay" else place
         raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")
 
 

@@ -45,6 +45,7 @@ class Driving:
         return {
             "track": self._track,
             "selector": LETTERS[self.controls.selector],
+            "ready": self._is_built(),
             "recording": bool(self._ride and self._ride.recording),
         }
 
@@ -68,6 +69,11 @@ class Driving:
 
     async def ready(self) -> None:
         await self._rebuild.settled()
+
+    async def prepare(self, dials: Dials) -> None:
+        """Compile for a car that may be asked for later."""
+        world, track = self._opening.bands.world, self._opening.tracks[self._track]
+        await self._chores.aside(Setup, dials, world, *track)
 
     async def record(self) -> None:
         await self.ready()
@@ -112,12 +118,16 @@ class Driving:
             self.end_recording("it reached the longest that a recording can be")
         return row.astype(float).round(4).tolist()
 
+    def _is_built(self) -> bool:
+        setup, path = self._ride and self._ride.setup, self._opening.tracks[self._track][0]
+        return bool(setup and setup.track_path == path and same_dials(setup.dials, self._dials))
+
     async def _build(self) -> None:
+        if self._is_built():
+            return
         name, dials, ride = self._track, self._dials, self._ride
         path, track = self._opening.tracks[name]
         moved = ride is None or ride.setup.track_path != path
-        if ride and not moved and same_dials(ride.setup.dials, dials):
-            return
         setup = await self._chores.aside(Setup, dials, self._opening.bands.world, path, track)
         key = f"track {name}"
         if key not in self.scenery:
@@ -126,6 +136,7 @@ class Driving:
         self._ride = ride or Ride(setup, self.controls)
         self._ride.setup = setup
         self._tabs.send("car", looks=setup.looks)
+        self._changed()
         if moved:
             self._tabs.send("scene", key=key, track=name, **self.scenery[key].summary)
             self.restart()

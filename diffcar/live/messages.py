@@ -53,6 +53,7 @@ FIELDS: dict[str, dict[str, Check]] = {
     "undo": {},
     "redo": {},
     "save": {},
+    "replace": {"kind": _text},
 }
 
 

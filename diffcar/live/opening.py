@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from diffcar.formats.files import same_file
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.fit import Options
 from diffcar.tuning.space import Dials
@@ -24,3 +25,8 @@ class Opening:
     options: Options
     tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
     outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"
+
+    def overwritten(self) -> list[Path]:
+        """The outputs that are the very files that the car and the bands came from."""
+        pairs = (self.outputs["car"], self.car_path), (self.outputs["bands"], self.bands_path)
+        return [out for out, source in pairs if out and source and same_file(out, source)]

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from diffcar.analysis.replay import chaotic_from_s
+from diffcar.base.errors import InputError
 from diffcar.live.catalog import catalog
 from diffcar.live.chores import Chores
 from diffcar.live.design import Design, same_dials
@@ -27,7 +28,7 @@ class Session:
         self.chores = Chores(lambda text: self.tabs.send("notice", text=text, bad=True))
         self.tuner = Tuner(opening, self.tabs, self.chores, self._changed)
         self.driving = Driving(opening, self.tabs, self.chores, self._changed, self._recorded)
-        self.saved = self.tuner.history.now
+        self.saved = self._offered = self.tuner.history.now
         self.downloads: dict[str, Saved] = {}
         self._side, self._telling, self._saving = "B", False, asyncio.Lock()
 
@@ -40,6 +41,7 @@ class Session:
         self._changed()
         # Programs compile in the order asked, and the battery's take longest.
         await self.driving.ready()
+        await self.driving.prepare(self.tuner.other)
         self.tuner.refresh()
 
     def close(self) -> None:
@@ -97,6 +99,8 @@ class Session:
                 tuner.step(back=kind == "undo")
             case "save":
                 self.chores.start(self._save(tab, tuner.history.now))
+            case "replace":
+                self.chores.start(self._replace(tab, said["kind"]))
         # Whoever changes B wants to feel it.
         if kind in ("dial", "band", "fit", "undo", "redo"):
             self._side = "B"
@@ -134,9 +138,15 @@ class Session:
 
         async with self._saving:
             saved = await self.chores.aside(write)
-        if not any(file.problem for file in saved.values()):
-            self.saved = design
+        self._offered = design
         self._announce(tab, saved)
+
+    async def _replace(self, tab: Tab, kind: str) -> None:
+        async with self._saving:
+            if not (kind in self.downloads and self.downloads[kind].in_the_way):
+                raise InputError("nothing waits to replace that file. Save again.")
+            saved = await self.chores.aside(self.storage.write, kind, self.downloads[kind].text)
+        self._announce(tab, {kind: saved})
 
     def _recorded(self, recording: Recording, why: str) -> None:
         async def keep() -> None:
@@ -151,10 +161,15 @@ class Session:
         self.chores.start(keep())
 
     def _announce(self, to: Tab | Tabs, saved: dict[str, Saved], first: str = "") -> None:
-        offered = {kind: file for kind, file in saved.items() if file.path is None}
-        self.downloads |= offered
+        self.downloads |= saved
+        if not any(file.problem for kind, file in self.downloads.items() if kind != "replay"):
+            self.saved = self._offered
         lines = [f"Saved {file.path}." for file in saved.values() if file.path]
-        lines += [f"{file.problem} Downloading {file.name}.".lstrip() for file in offered.values()]
-        bad = any(file.problem for file in saved.values())
-        to.send("notice", text=" ".join([first, *lines]).strip(), bad=bad, downloads=list(offered))
+        offered = {kind: file for kind, file in saved.items() if not (file.path or file.problem)}
+        lines += [f"Downloading {file.name}." for file in offered.values()]
+        if text := " ".join([first, *lines]).strip():
+            to.send("notice", text=text, bad=False, downloads=list(offered))
+        for kind, file in saved.items():
+            if file.problem:
+                to.send("unsaved", text=file.problem, of=kind, replaceable=file.in_the_way)
         self._changed()

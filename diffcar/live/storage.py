@@ -36,13 +36,15 @@ class Saved:
     text: str
     path: Path | None = None
     problem: str = ""
+    in_the_way: bool = False  # The file holds something that the page has not seen.
 
 
 class Storage:
     def __init__(self, opening: Opening) -> None:
         self._opening, source = opening, opening.bands_path
         self._bands_text = read_text(source, LIMIT_MB) if source else f"format = {FORMAT}\n"
-        self._seen = {path: _content(path) for path in opening.outputs.values() if path}
+        # What a file may hold and still be replaced unasked: what was read from it, or written.
+        self._own = {path: _content(path) for path in opening.overwritten()}
 
     def car(self, dials: Dials) -> Saved:
         source, name = self._opening.car_path, self._opening.name
@@ -100,16 +102,21 @@ class Storage:
         name = f"{self._opening.car_path.stem.removesuffix('-tuned')}-{suffix}.toml"
         if (path := self._opening.outputs[kind]) is None:
             return Saved(name, text)
-        if (found := _content(path)) not in (self._seen[path], None):
-            self._seen[path] = found
-            problem = f"{path} has changed on disk, and is left as it is. Once more replaces it."
-            return Saved(path.name, text, problem=problem)
+        if (found := _content(path)) and found not in (self._own.get(path), text.encode()):
+            problem = "has changed on disk" if path in self._own else "exists already"
+            return Saved(path.name, text, problem=f"{path} {problem}.", in_the_way=True)
+        return self.write(kind, text)
+
+    def write(self, kind: str, text: str) -> Saved:
+        """Over whatever is there."""
+        path = self._opening.outputs[kind]
+        assert path
         try:
             with writing(path) as file:
                 file.write(text)
         except InputError as error:
             return Saved(path.name, text, problem=str(error))
-        self._seen[path] = _content(path)
+        self._own[path] = text.encode()
         return Saved(path.name, text, path)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from diffcar.analysis.difference import changed_dials
+from diffcar.base.errors import InputError
 from diffcar.battery.bench import extras
 from diffcar.live.chores import Chores, Refresh
 from diffcar.live.design import Design, History, as_car, by_path
@@ -44,7 +45,7 @@ class Tuner:
         self._lights = Refresh(chores, self._measure)
         self._fitting: asyncio.Task[None] | None = None
         self._report: dict[str, Any] | None = None
-        self._version = 0
+        self._version, self._has_bands = 0, bool(bands.bands)
         self._other_is = opening.other_path.name if opening.other_path else "the car as opened"
 
     def state(self) -> dict[str, Any]:
@@ -81,10 +82,15 @@ class Tuner:
         start = self.history.before(gesture).dials
         if now.bands.get(band.metric) != band or self.history.before(gesture) is now:
             self.history.change(now.with_band(band), gesture)
-            self._begin(start, gesture, band.metric, 0 if done else _REST_S)
+            # A band whose fit this cuts short is taken along.
+            earlier = fit["leads"] if (fit := self._running()) else []
+            leads = list(dict.fromkeys([*earlier, band.metric]))
+            self._begin(start, gesture, leads, 0 if done else _REST_S)
 
     def fit(self) -> None:
-        self._begin(self.history.now.dials, object(), None, 0)
+        if not (self._has_bands or self.history.now.bands):
+            raise InputError("There is no band to fit to. Add one beside a metric.")
+        self._begin(self.history.now.dials, object(), [], 0)
 
     def stop(self, *, forget: bool = False) -> None:
         """The dials stay where the fit had got to."""
@@ -97,13 +103,20 @@ class Tuner:
         self._changed()
 
     def step(self, *, back: bool) -> None:
+        # Undoing a fit of all that has moved nothing yet only stops it.
+        idle = (fit := self._running()) and not (fit["leads"] or fit["moved"])
         self.stop(forget=True)
-        self.history.step(back=back)
+        if not idle:
+            self.history.step(back=back)
         self.refresh()
 
     def keep(self) -> None:
         self.other, self._other_is = self.history.now.dials, "the copy of B"
         self.refresh()
+
+    def _running(self) -> dict[str, Any] | None:
+        """The report of a fit that is still moving dials."""
+        return self._report if self._report and self._report["phase"] == "fitting" else None
 
     async def _measure(self) -> None:
         version, design, other = self._version, self.history.now, self.other
@@ -115,9 +128,9 @@ class Tuner:
             self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
             await self._chores.aside(self.gauges.prepare_fit, design.dials)
 
-    def _begin(self, start: Dials, gesture: Hashable, metric: str | None, delay_s: float) -> None:
+    def _begin(self, start: Dials, gesture: Hashable, leads: list[str], delay_s: float) -> None:
         self.stop()
-        self._report = {"metric": metric, "phase": "fitting", "step": 0, "moved": {}, "why": []}
+        self._report = {"leads": leads, "phase": "fitting", "step": 0, "moved": {}, "why": []}
         self._fitting = self._chores.start(self._fit(self._report, start, gesture, delay_s))
         self.refresh()
 
@@ -128,7 +141,7 @@ class Tuner:
         shown = -math.inf
 
         def show(dials: Dials, **news: Any) -> None:
-            if report is self._report and report["phase"] == "fitting":
+            if report is self._running():
                 report.update(news, moved=changed_dials(start, dials))
                 self.history.change(dataclasses.replace(self.history.now, dials=dials), gesture)
                 self.refresh()
@@ -146,11 +159,14 @@ class Tuner:
             bands = await aside(self.gauges.bands, moved)
             job = await aside(Fit, as_car(start), bands, options)
             cleanup.callback(job.cancel)
-            if report["metric"]:
-                await aside(job.follow, report["metric"], on_progress)
+            if quick := bool(report["leads"]):
+                await aside(job.follow, report["leads"], on_progress)
                 show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
                 conflicts = await aside(job.conflicts)
             else:
                 conflicts = (await aside(job.run, on_progress)).conflicts
                 show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
-            report["why"] = [[*conflict_lines(one, bands.bands, on_page=True)] for one in conflicts]
+            report["why"] = [
+                list(conflict_lines(conflict, bands.bands, on_page=True, quick=quick))
+                for conflict in conflicts
+            ]

@@ -144,7 +144,9 @@ def _at_bound(search: Search, trial: Trial) -> dict[str, float]:
     )
     paths, bounds = list(search.space.bounds), search.space.bounds
     strongest = [i for i in np.argsort(-outward)[:_NAMED] if outward[i] > _WORTH * outward.max()]
-    return {paths[i]: bounds[paths[i]][int(trial.point[i] > 0.5)] for i in strongest}
+    ends = {paths[i]: bounds[paths[i]][int(trial.point[i] > 0.5)] for i in strongest}
+    # A bound at the end of what is valid cannot be widened.
+    return {path: end for path, end in ends.items() if end not in search.space.spec(path).valid}
 
 
 def _to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, float | None]]:

@@ -153,16 +153,16 @@ class Fit:
         best = self._latest and self._latest.best
         return self.space.dials(best.point) if best else self.space.dials_given
 
-    def follow(self, metric: str, on_progress: Callable[[Progress], None]) -> None:
-        """A quick fit after one band has moved. It mends no other band, and shakes nothing."""
+    def follow(self, leads: Collection[str], on_progress: Callable[[Progress], None]) -> None:
+        """A quick fit after these bands have moved. It mends no other, and shakes nothing."""
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
         goals, guards = band_goals(probe, bands), safety_goals(probe, given, bands)
-        kept, guards = following_goals(goals, given, metric), guards + self._design_goals()
+        kept, guards = following_goals(goals, given, leads), guards + self._design_goals()
         search = self._latest = Search(probe, Loss(kept), on_progress)
 
         def lead_by(weight: float) -> None:
-            own = [dataclasses.replace(g, weight=weight) if g.name == metric else g for g in kept]
+            own = [dataclasses.replace(g, weight=weight) if g.name in leads else g for g in kept]
             search.aim_at([*own, *guards])
 
         def search_from(point: np.ndarray, steps: int) -> Trial:
@@ -172,7 +172,7 @@ class Fit:
 
         lead_by(_LEAD_WEIGHT)
         first = search_from(self.space.start, _LEAD_STEPS)
-        if Loss([goal for goal in kept if goal.name == metric]).score(first.values).red:
+        if Loss([goal for goal in kept if goal.name in leads]).score(first.values).red:
             lead_by(_FORCED_WEIGHT)
             search_from(first.point, _FORCED_STEPS)
             # The forced car is kept only if it did not cost too many of the others.

@@ -86,6 +86,9 @@ class Space:
     def given(self, path: str) -> float:
         return float(self.vector[self._slot[path]])
 
+    def spec(self, path: str) -> Dial:
+        return self.settings[path][1] if path in self.settings else DIALS[split_path(path)[0]]
+
     def moves(self, path: str) -> bool:
         return path in self.bounds or path in self.leaders
 
@@ -111,8 +114,7 @@ class Space:
         }
 
     def _bounds_of(self, path: str, given: Bounds | None) -> Bounds:
-        value = self.given(path)
-        spec = self.settings[path][1] if path in self.settings else DIALS[split_path(path)[0]]
+        value, spec = self.given(path), self.spec(path)
         if spec.shape == "choice" or (path in self.settings and spec.choices):
             raise InputError(
                 f"{path} is a choice, so it cannot be free. Set it, and fit each in turn."

@@ -40,7 +40,7 @@ def conditions_table(result: FitResult) -> Table:
 
 
 def conflict_lines(
-    conflict: Conflict, bands: Sequence[Band], *, on_page: bool = False
+    conflict: Conflict, bands: Sequence[Band], *, on_page: bool = False, quick: bool = False
 ) -> Iterator[str]:
     band = next(band for band in bands if band.metric == conflict.metric)
 
@@ -51,8 +51,10 @@ def conflict_lines(
     rivals = ", ".join(conflict.rivals)
     if not conflict.reachable:
         yield f"{head} is out of reach of the free dials, even with no other band."
+    elif quick:
+        yield f"{head} is red, and the quick fit found no way to mend it. Fit all searches longer."
     elif not conflict.rivals:
-        cure = "Try Fit all." if on_page else "Try --starts 8, or --max-steps."
+        cure = "Fit again." if on_page else "Try --starts 8, or --max-steps."
         yield f"{head} can be met, but the search stopped short. {cure}"
     elif conflict.together:
         yield f"{head} can be met alone, but was not met together with all of: {rivals}."
@@ -63,5 +65,7 @@ def conflict_lines(
         cure = f"Unlock {path}, which" if on_page else f"Free {path}: it is fixed, and"
         yield f"  {cure} at {end:g} gives {reached(value)}."
     for path, bound in conflict.at_bound.items():
-        cure = f"Set {path} by hand" if on_page else f"Widen {path}"
-        yield f"  {cure}: it is at its bound, {bound:g}."
+        if on_page:
+            yield f"  Move {path} past {bound:g} by hand: a fit stops there."
+        else:
+            yield f"  Widen {path}: it is at its bound, {bound:g}."

@@ -50,7 +50,7 @@ def unfinished_lines(verdict: Verdict) -> list[str]:
 def chaos_line(time_s: float) -> str:
     return (
         f"From {time_s:g} s on, the drive is chaotic, and may stray on another machine. "
-        "To share it, remove those checkpoints, or widen their tolerances."
+        "To share it, end it sooner, or widen those tolerances."
     )
 
 

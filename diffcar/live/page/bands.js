@@ -78,7 +78,7 @@ class Metric {
     [min, max].forEach((limit, i) => {
       this.ends[i].hidden = !known(limit);
       place(this.boxes[i], limit);
-      if (known(limit)) this.boxes[i].show(rounded(limit, 6));
+      if (known(limit)) this.boxes[i].show(Math.abs(limit) < 1e3 ? rounded(limit) : rounded(limit, 6));
     });
     place(this.marks[0], this.other === this.value ? null : this.other);
     place(this.marks[1], this.value);

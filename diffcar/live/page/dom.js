@@ -66,9 +66,10 @@ export function notify(text, bad = false, ...more) {
   const gist = (said) => said.replaceAll(/[\d.]+/g, "");
   for (const old of [...list.children]) if (gist(old.firstChild.data) === gist(text)) old.remove();
   list.append(line);
-  if (list.children.length > 3) list.firstChild.remove();
+  if (list.children.length > 4) list.firstChild.remove();
   line.onclick = () => line.remove();
-  setTimeout(() => line.remove(), 4000 + 50 * text.length);
+  // One that asks for a decision stays until it is clicked.
+  if (!(bad && more.length)) setTimeout(() => line.remove(), 4000 + 50 * text.length);
 }
 
 let gestures = 0;

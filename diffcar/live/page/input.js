@@ -20,17 +20,17 @@ const PAD_BUTTONS = {
 const DEAD_ZONE = 0.1;
 const POLL_MS = 5;
 
-const isTyping = (target) => target.matches("input:not([type=range], [type=checkbox]), select");
+const isTyping = (target) => target.matches("input:not([type=range], [type=checkbox])");
 
 /** A control that was reached with Tab keeps the keys that work it. */
 const isItsOwn = ({ target, code }) =>
-  target.matches("[type=range]") ? code.startsWith("Arrow")
-    : code === "Space" && target.matches("button, summary, [type=checkbox]");
+  (code.startsWith("Arrow") && target.matches("[type=range], select"))
+  || (code === "Space" && target.matches("button, summary, select, [type=checkbox]"));
 
 /** `act` gets the name of each thing that is pressed once. */
 export function listen(act) {
   const keys = new Set();
-  let down = new Set(), said = "";
+  let down = new Set(), said = "", tabbed = false;
 
   function tell() {
     // Every tab can see a gamepad, and only one may use it.
@@ -58,9 +58,12 @@ export function listen(act) {
       document.activeElement.blur();
       return act(name);
     }
-    if (event.altKey || isTyping(event.target) || isItsOwn(event)) return;
+    tabbed ||= event.key === "Tab";
+    if (event.altKey || isTyping(event.target) || (tabbed && isItsOwn(event))) return;
+    // Or a menu that was left with the focus would pick the entry of that letter.
+    if (event.code in HELD_KEYS || event.code in KEYS) event.preventDefault();
     if (event.code in HELD_KEYS) {
-      event.preventDefault();
+      if (!tabbed && event.target.matches("button, summary, [type=checkbox]")) event.target.blur();
       keys.add(event.code);
       tell();
     } else if (event.code in KEYS && !event.repeat) act(KEYS[event.code]);
@@ -72,10 +75,6 @@ export function listen(act) {
     tell();
   });
   addEventListener("blur", () => (keys.clear(), tell()));
-  // After the mouse has used a control, the keys drive again.
-  const letGo = () => isTyping(document.activeElement) || document.activeElement.blur();
-  addEventListener("pointerup", letGo);
-  addEventListener("change", ({ target }) => target.matches("select") && target.blur());
-  addEventListener("click", (event) => event.detail && letGo());
+  addEventListener("pointerdown", () => (tabbed = false));
   setInterval(tell, POLL_MS);
 }

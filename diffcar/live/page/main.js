@@ -3,7 +3,7 @@
 import { Bands } from "./bands.js";
 import { PAINT } from "./car.js";
 import { Dials } from "./dials.js";
-import { byId, html, notify, setText } from "./dom.js";
+import { button, byId, html, notify, setText } from "./dom.js";
 import { showHud } from "./hud.js";
 import { listen } from "./input.js";
 import { connect, send } from "./link.js";
@@ -14,11 +14,14 @@ import { Toolbar } from "./toolbar.js";
 import { Watch } from "./watch.js";
 
 const CRAWL_M_PER_S = 0.5;
+// A wait that is shorter than this is not worth a word.
+const PATIENCE_MS = 500;
 const IN_SIGHT_M = 6;
 const LONGEST_FRAME_S = 0.5;
 
 let hello, dials, bands, toolbar, stage, watch, feed;
 let state, scene, looks, starts, hasDriven = false, isConnected = false;
+let readyAt = 0, litAt = 0, modeAt = -Infinity;
 
 function build(message) {
   hello = message;
@@ -39,11 +42,13 @@ function build(message) {
   requestAnimationFrame(animate);
 }
 
+const linkTo = (kind, text) => html("a", { href: `download/${kind}`, download: "" }, text);
 const tellPresence = () => send("presence", { driving: !watch.name && !document.hidden });
 
 function showMode() {
   byId("maneuver").value = watch.name;
   byId("player").hidden = !watch.name;
+  for (const id of ["hint", "clock"]) setText(byId(id), "");
   bands.showWatched(watch.name);
   tellPresence();
   const shown = watch.name ? watch.run?.scene : scene;
@@ -68,7 +73,10 @@ function act(name) {
   if (name === "side") return send(name, { side: (state.side = state.side === "A" ? "B" : "A") });
   const selector = { reverse: "R", neutral: "N" }[name];
   if (selector) return send("select", { selector: (state.selector = state.selector === selector ? "D" : selector) });
-  if (/shift_(up|down)/.test(name) && !feed.now()?.manual) notify("The gearbox is automatic. M makes it manual.");
+  if (name === "shift_mode") modeAt = performance.now();
+  else if (name !== "unflip" && !feed.now()?.manual && performance.now() - modeAt > 2 * PATIENCE_MS) {
+    notify("The gearbox is automatic. M makes it manual.");
+  }
   send("press", { request: name });
 }
 
@@ -91,7 +99,8 @@ function ghostHint({ pose, ghost }) {
 function status() {
   if (!isConnected) return "Not connected. Is `diffcar drive` still running?";
   if (watch.name) return watch.run ? "" : `Driving ${watch.name}… The first time, this compiles.`;
-  return feed.poses.length && scene?.track === state?.track ? "" : "Getting the car ready…";
+  if (state?.ready) readyAt = performance.now();
+  return feed.poses.length && performance.now() - readyAt < PATIENCE_MS ? "" : "Getting the car ready…";
 }
 
 let last = performance.now();
@@ -100,6 +109,8 @@ function animate(now) {
   const elapsed = Math.min(Math.max(now - last, 0) / 1000, LONGEST_FRAME_S);
   last = now;
   setText(byId("status"), status());
+  if (!bands.lights || bands.lights.version === state?.version) litAt = now;
+  byId("band-panel").classList.toggle("stale", now - litAt > PATIENCE_MS);
   const live = { pose: feed.now(), looks, played: elapsed };
   const shown = watch.name ? watch.run && watch.advance(elapsed, stage) : live;
   if (!shown?.pose || !shown.looks || !state) return;
@@ -120,7 +131,10 @@ connect({
     scene = message;
     if (!watch.name) showMode();
   },
-  car: (message) => (looks = message.looks),
+  car(message) {
+    looks = message.looks;
+    readyAt = performance.now();
+  },
   state(message) {
     const [before, cars] = [state, (one) => JSON.stringify([one?.dials, one?.other])];
     state = message;
@@ -130,7 +144,10 @@ connect({
     showSide();
     if (cars(before) !== cars(state)) watch.refresh();
   },
-  lights: (message) => bands.show(message),
+  lights(message) {
+    bands.show(message);
+    litAt = performance.now();
+  },
   frame({ start, row }) {
     const pose = poseOf(hello.columns, row);
     if (starts !== (starts = start)) {
@@ -140,9 +157,13 @@ connect({
     feed.add(pose);
     if (!watch.name && looks) stage?.marks.lay(pose, looks, stage.ground);
   },
+  unsaved({ text, of: kind, replaceable }) {
+    const replace = button({}, () => send("replace", { kind }), "Replace it");
+    notify(`Not saved: ${text}`, true, ...(replaceable ? [replace] : []), linkTo(kind, "Download instead"));
+  },
   notice({ text, bad, downloads = [] }) {
     // They stay as links, because a browser may hold back a download that nobody clicked.
-    const links = downloads.map((kind) => html("a", { href: `download/${kind}`, download: "" }, kind));
+    const links = downloads.map((kind) => linkTo(kind, kind));
     notify(text, bad, ...links);
     if (document.hasFocus()) links.forEach((link) => link.cloneNode().click());
   },

@@ -8,8 +8,8 @@ const INVITATION = [
 ];
 let shown;
 
-function heading({ metric, phase, step, seconds }) {
-  const goal = metric ?? "all bands";
+function heading({ leads, phase, step, seconds }) {
+  const goal = leads.join(", ") || "all bands";
   if (phase === "fitting") return `Fitting ${goal}…${step ? ` step ${step}` : ""}`;
   return phase === "stopped" ? `Stopped fitting ${goal}` : `Fit for ${goal}: ${seconds.toFixed(1)} s`;
 }
