@@ -1,8 +1,8 @@
 // Runs inside the tuning page, before its own code: see live.py.
 
 const heard = {}, waiting = new Set();
-const found = { inputs: [], frames: [], lights: [], refits: [] };
-let socket, phase = "warming up";
+const found = { inputs: [], frames: {}, lights: [], refits: [] };
+let socket, phase = "";
 
 window.WebSocket = class extends WebSocket {
   set onmessage(handler) {
@@ -12,7 +12,7 @@ window.WebSocket = class extends WebSocket {
       handler(event);
       const message = JSON.parse(event.data);
       heard[message.type] = message;
-      if (message.type === "frame") found.frames.push([phase, 1000 * message.at_s, message.row[0]]);
+      if (message.type === "frame" && phase) (found.frames[phase] ??= []).push([1000 * message.at_s, message.row[0]]);
       waiting.forEach((check) => check());
     };
   }
@@ -43,9 +43,9 @@ async function steer() {
   const column = heard.hello.columns.indexOf("steer");
   for (let down = true, turn = 0; phase; down = !down) {
     await pause(30 + ((7 * turn++) % 40));
-    const [during, pressed] = [phase, Date.now()];
+    const pressed = Date.now();
     const back = await timed(() => key("KeyA", down), () => heard.frame.row[column] === +down);
-    found.inputs.push([during, 1000 * heard.frame.at_s - pressed, back]);
+    found.inputs.push([1000 * heard.frame.at_s - pressed, back]);
   }
 }
 
@@ -66,15 +66,15 @@ async function refit({ metric, value, min, max }, side) {
     () => heard.state.fit.phase !== "fitting");
   const red = heard.lights.bands.filter((band) => !band.ok).map((band) => band.metric);
   await lit(() => say("undo"));
-  return { metric, side, ms, green: !red.includes(metric), others: red.filter((name) => name !== metric) };
+  return { metric, side, ms, green: !red.includes(metric), red };
 }
 
 window.benchmark = async () => {
   const bands = heard.lights.bands.filter(({ min, max, value }) => ![min, max, value].includes(null));
   await refit(bands[0], 1);
   key("KeyW", true);
-  const steering = steer();
   phase = "Driving";
+  const steering = steer();
   await pause(8000);
   phase = "While sliders move";
   await slide();

@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from benchmarks.page import PATIENCE_MS, chromium, served
+from benchmarks.sampling import FLEET
 
 MOST_TICKS = 2
 MOST_LIGHTS_S = 0.3
 MOST_REFIT_S = 2.0
 REAL_TIME = (0.99, 1.01)
+_HEADERS = ("Key acts, ticks", "Page has it, ticks", "Lights, s", "Refit, s", "Real time")
 
 
 def measured(car: str, *, drawn: bool) -> dict[str, Any]:
@@ -28,47 +30,50 @@ def measured(car: str, *, drawn: bool) -> dict[str, Any]:
         return page.evaluate("benchmark()")
 
 
-def report(found: dict[str, Any]) -> bool:
-    ok = True
-    print("| Load | Keys | Ticks until it acts | Until the page has it | Real time | Longest gap |")
-    print("|---|---|---|---|---|---|")
-    for phase in filter(None, dict.fromkeys(phase for phase, *_ in found["inputs"])):
-        acts, back = _during(phase, found["inputs"]) / found["tick_ms"]
-        wall_ms, time_s = _during(phase, found["frames"])
-        rate, gap = 1000 * np.ptp(time_s) / np.ptp(wall_ms), np.diff(wall_ms).max()
-        ticks = " | ".join(f"{np.median(x):.1f}, at most {x.max():.1f}" for x in (acts, back))
-        print(f"| {phase} | {len(acts)} | {ticks} | {rate:.3f} | {gap:.0f} ms |")
-        ok &= acts.max() <= MOST_TICKS and REAL_TIME[0] <= rate <= REAL_TIME[1]
+def row(found: dict[str, Any]) -> tuple[list[str], bool]:
+    """The cells under `_HEADERS`, and whether every target is met."""
+    acts, back = np.array(found["inputs"]).T / found["tick_ms"]
     lights, refits = np.array(found["lights"]) / 1000, found["refits"]
-    print(f"\nLights after {len(lights)} sliders: {_spread(lights)}.")
-    met = np.array([refit["ms"] for refit in refits if refit["green"]]) / 1000
-    print(f"Refits that end green, {len(met)} of {len(refits)}: {_spread(met)}.")
-    for refit in (refit for refit in refits if not refit["green"] or refit["others"]):
-        red = [refit["metric"]] * (not refit["green"]) + refit["others"]
-        way = "up" if refit["side"] > 0 else "down"
-        print(f"  {refit['metric']} {way}: {refit['ms'] / 1000:.2f} s, red: {', '.join(red)}.")
-    slowest = max(refit["ms"] for refit in refits) / 1000
-    return bool(ok and lights.max() <= MOST_LIGHTS_S and slowest <= MOST_REFIT_S)
+    seconds = np.array([refit["ms"] for refit in refits]) / 1000
+    phases = [np.array(frames).T for frames in found["frames"].values()]
+    rates = [1000 * np.ptp(time_s) / np.ptp(wall_ms) for wall_ms, time_s in phases]
+    cells = [
+        f"{_spread(acts, 1)}; {np.sum(acts > MOST_TICKS)} of {len(acts)} late",
+        _spread(back, 1),
+        _spread(lights, 2),
+        f"{_spread(seconds, 2)}; {sum(refit['green'] for refit in refits)} of {len(refits)} green",
+        f"{max(rates, key=lambda rate: abs(rate - 1)):.3f}",
+    ]
+    quick = acts.max() <= MOST_TICKS and lights.max() <= MOST_LIGHTS_S
+    steady = all(REAL_TIME[0] <= rate <= REAL_TIME[1] for rate in rates)
+    return cells, bool(quick and steady and seconds.max() <= MOST_REFIT_S)
 
 
-def _during(phase: str, rows: list[list[Any]]) -> np.ndarray:
-    return np.array([numbers for during, *numbers in rows if during == phase]).T
-
-
-def _spread(seconds: np.ndarray) -> str:
-    return f"median {np.median(seconds):.2f} s, slowest {seconds.max():.2f} s"
+def _spread(values: np.ndarray, decimals: int) -> str:
+    return f"{np.median(values):.{decimals}f}, {values.max():.{decimals}f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cars", nargs="+", default=["hatch-tuned"])
+    parser.add_argument("--cars", nargs="+", default=[f"{name}-tuned" for name in FLEET])
     parser.add_argument(
         "--drawn", action="store_true", help="with the 3D view, which takes a core without a GPU"
     )
-    arguments, ok = parser.parse_args(), True
+    arguments, ok, notes = parser.parse_args(), True, []
+    print(f"Each cell has the median, and the worst.\n\n| Car | {' | '.join(_HEADERS)} |")
+    print("|---" * (1 + len(_HEADERS)) + "|")
     for car in arguments.cars:
-        print(f"\n{car}\n")
-        ok &= report(measured(car, drawn=arguments.drawn))
+        found = measured(car, drawn=arguments.drawn)
+        cells, met = row(found)
+        print(f"| {car} | {' | '.join(cells)} |", flush=True)
+        ok &= met
+        notes += [
+            f"{car}, {refit['metric']} {'up' if refit['side'] > 0 else 'down'}: "
+            f"{refit['ms'] / 1000:.2f} s, and red: {', '.join(refit['red'])}."
+            for refit in found["refits"]
+            if refit["red"]
+        ]
+    print("", *notes, sep="\n")
     sys.exit(0 if ok else 1)
 
 
