@@ -55,6 +55,6 @@ def changed_dials(
         old, new = before[name], after[name]
         places = entries(name, old) if old.shape == new.shape else {name: ()}
         for path, at in places.items():
-            if not np.array_equal(old[at], new[at]):
-                found[path] = old[at].tolist(), new[at].tolist()
+            if (was := old[at].tolist()) != (now := new[at].tolist()):
+                found[path] = was, now
     return found

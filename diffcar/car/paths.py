@@ -62,11 +62,16 @@ def suggest_dial(path: str) -> str:
     return "Run `diffcar dials` for the list."
 
 
-def entries(name: str, value: Any) -> dict[str, tuple[int, ...]]:
+def entries(name: str, value: Any) -> Mapping[str, tuple[int, ...]]:
     """The path and index of each single number in a dial."""
+    return _entries(name, np.shape(value))
+
+
+@functools.cache
+def _entries(name: str, shape: tuple[int, ...]) -> Mapping[str, tuple[int, ...]]:
     if DIALS[name].shape == "axle":
         return {f"{name}.{axle}": (i,) for i, axle in enumerate(AXLES)}
-    return {".".join([name, *map(str, at)]): at for at in np.ndindex(np.shape(value))}
+    return {".".join([name, *map(str, at)]): at for at in np.ndindex(shape)}
 
 
 def leaves(car: Car) -> dict[str, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.car.build import check_order
 from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, assemble, entries, locate, to_vector
+from diffcar.car.paths import DIALS, assemble, entries, locate
 from diffcar.tuning.bands import Band
 from diffcar.tuning.space import Dials
 
@@ -63,8 +63,7 @@ class History:
 
 
 def same_dials(one: Dials, other: Dials) -> bool:
-    shapes = all(one[name].shape == other[name].shape for name in DIALS)
-    return shapes and np.array_equal(to_vector(one), to_vector(other))
+    return one is other or all(one[name].tolist() == other[name].tolist() for name in DIALS)
 
 
 def by_path(dials: Dials) -> dict[str, float]:

@@ -6,7 +6,7 @@ import functools
 import hashlib
 import itertools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -22,6 +22,9 @@ _MOST_FRAME_BYTES = 2**29
 _LIBRARIES = itertools.count()
 _THREAD = threading.local()
 _LLVM = threading.Lock()
+
+# From the number of rows and the arguments, the results.
+Call = Callable[[int, Sequence[np.ndarray]], list[np.ndarray]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,14 +62,28 @@ class Kernel:
 
     def __call__(self, rows: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         """On this thread. The arrays must be contiguous, and just as the kernel was made for."""
-        results = [np.empty((rows, *shape), dtype) for shape, dtype in self.outputs]
-        table = np.array([x.__array_interface__["data"][0] for x in (*arrays, *results)], np.uintp)
-        # Fresh memory would cost a page fault for every few rows of a trace.
-        if len(getattr(_THREAD, "frame", ())) < self.frame_bytes:
-            _THREAD.frame = np.empty(self.frame_bytes, np.uint8)
-        job = np.array([table.ctypes.data, rows, 0, _THREAD.frame.ctypes.data], np.uintp)
-        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.address("work"))(job.ctypes.data)
-        return results
+        return self.given(())(rows, arrays)
+
+    def given(self, first: Sequence[np.ndarray]) -> Call:
+        """For calls that start with these arrays. To look them up takes longer than a tick."""
+        work = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.address("work"))
+        kept = first, _addresses(first)  # The arrays must live as long as their addresses.
+
+        def call(rows: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+            results = [np.empty((rows, *shape), dtype) for shape, dtype in self.outputs]
+            table = np.concatenate([kept[1], _addresses([*arrays, *results])])
+            # Fresh memory would cost a page fault for every few rows of a trace.
+            if len(getattr(_THREAD, "frame", ())) < self.frame_bytes:
+                _THREAD.frame = np.empty(self.frame_bytes, np.uint8)
+            job = np.array([table.ctypes.data, rows, 0, _THREAD.frame.ctypes.data], np.uintp)
+            work(job.ctypes.data)
+            return results
+
+        return call
+
+
+def _addresses(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    return np.array([x.__array_interface__["data"][0] for x in arrays], np.uintp)
 
 
 def source_of(closed: Any, mapped: Sequence[bool]) -> Source:

@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from diffcar.native.kernel import compiled, source_of
+from diffcar.native.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
 from diffcar.runtime.engine import is_float64, is_native, unless_unsupported
 from diffcar.runtime.tasks import Task
@@ -19,7 +19,7 @@ from diffcar.runtime.tasks import Task
 _TRACING = ThreadPoolExecutor(1, "tracing")
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass
 class Bound:
     """A compiled call that can be made from any thread."""
 
@@ -27,6 +27,7 @@ class Bound:
     leaves: list[np.ndarray]
     types: Sequence[jax.ShapeDtypeStruct]  # of the arguments that follow those
     wide: bool
+    _call: Call | None = None
 
     def wait(self) -> None:
         self.compiled.result()
@@ -42,8 +43,9 @@ class Bound:
         # A kernel would read past the end.
         if [x.shape for x in given] != shapes:
             raise ValueError(f"the program takes {shapes}, not {[x.shape for x in given]}")
+        call = self._call = self._call or self.compiled.result().given(self.leaves)
         with jax.enable_x64(self.wide):
-            return self.compiled.result()(count, [*self.leaves, *given])
+            return call(count, given)
 
 
 class Program:

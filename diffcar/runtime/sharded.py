@@ -9,6 +9,8 @@ import numpy as np
 from jax.experimental import serialize_executable
 from jax.sharding import Mesh, PartitionSpec
 
+from diffcar.native.kernel import Call
+
 # A GPU takes about as long for thousands of rows as for one.
 _ROWS_PER_CPU, _ROWS_PER_ACCELERATOR = 16, 4096
 
@@ -51,6 +53,9 @@ class Sharded:
             given = (x[taken] if each else x for x, each in zip(arrays, self.mapped, strict=True))
             parts.append(self.executable(*given))
         return [np.concatenate(jax.device_get(part))[:rows] for part in zip(*parts, strict=True)]
+
+    def given(self, first: Sequence[np.ndarray]) -> Call:
+        return lambda rows, arrays: self(rows, [*first, *arrays])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (serialize_executable.serialize(self.executable), self.mapped)
