@@ -155,13 +155,13 @@ class Tuner:
         with contextlib.ExitStack() as cleanup, contextlib.suppress(Cancelled):
             cleanup.callback(lambda: report is self._report and self.stop())
             await asyncio.sleep(delay_s)
-            began, options = time.perf_counter(), self._locks.options(start)
-            bands = await aside(self.gauges.bands, moved)
-            job = await aside(Fit, as_car(start), bands, options)
+            began, bands = time.perf_counter(), await aside(self.gauges.bands, moved)
+            job = await aside(lambda: Fit(as_car(start), bands, self._locks.options(start)))
             cleanup.callback(job.cancel)
             if quick := bool(report["leads"]):
                 await aside(job.follow, report["leads"], on_progress)
                 show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
+                await self._lights.settled()  # The reasons would slow them.
                 conflicts = await aside(job.conflicts)
             else:
                 conflicts = (await aside(job.run, on_progress)).conflicts

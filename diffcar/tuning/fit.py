@@ -165,14 +165,18 @@ class Fit:
             own = [dataclasses.replace(g, weight=weight) if g.name in leads else g for g in kept]
             search.aim_at([*own, *guards])
 
+        def lead_is_red(trial: Trial) -> bool:
+            return Loss([goal for goal in kept if goal.name in leads]).score(trial.values).red > 0
+
         def search_from(point: np.ndarray, steps: int) -> Trial:
-            start = search.attempt(point[None])
-            gauss_newton.gauss_newton(search, start, search.steps + steps)
+            start, last = search.attempt(point[None]), search.steps + steps
+            # Restarts for another band's sake would double the wait, and seldom save it.
+            gauss_newton.gauss_newton(search, start, last, worth_restart=lead_is_red)
             return search.best or start[0]
 
         lead_by(_LEAD_WEIGHT)
         first = search_from(self.space.start, _LEAD_STEPS)
-        if Loss([goal for goal in kept if goal.name in leads]).score(first.values).red:
+        if lead_is_red(first):
             lead_by(_FORCED_WEIGHT)
             search_from(first.point, _FORCED_STEPS)
             # The forced car is kept only if it did not cost too many of the others.

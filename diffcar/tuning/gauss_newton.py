@@ -1,7 +1,7 @@
 """The default optimizer: damped Gauss-Newton, with a price on moving a dial."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -34,12 +34,13 @@ def gauss_newton(
     max_steps: int,
     restarts: int = _RESTARTS,
     price: float = PRICE,
+    worth_restart: Callable[[Trial], bool] = lambda best: best.score.red > 0,
 ) -> None:
     """From all the starts at once: each step tries the moves of all of them as one stack."""
     walkers, random = [_Walker(start, price) for start in starts], np.random.default_rng(0)
     while search.best and not search.best.score.centered and search.steps < max_steps:
         if not walkers:
-            if not search.best.score.red or not restarts:
+            if not (restarts and worth_restart(search.best)):
                 return
             restarts -= 1
             kicks = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(search.best.point)))
