@@ -17,7 +17,7 @@ MOST_TICKS = 2
 MOST_LIGHTS_S = 0.3
 MOST_REFIT_S = 2.0
 REAL_TIME = (0.99, 1.01)
-_HEADERS = ("Key acts, ticks", "Page has it, ticks", "Lights, s", "Refit, s", "Real time")
+_HEADERS = ("Key acts, ticks", "Page has it, ticks", "Lights, s", "Refit, s", "Green", "Real time")
 
 
 def measured(car: str, *, drawn: bool) -> dict[str, Any]:
@@ -38,10 +38,11 @@ def row(found: dict[str, Any]) -> tuple[list[str], bool]:
     phases = [np.array(frames).T for frames in found["frames"].values()]
     rates = [1000 * np.ptp(time_s) / np.ptp(wall_ms) for wall_ms, time_s in phases]
     cells = [
-        f"{_spread(acts, 1)}; {np.sum(acts > MOST_TICKS)} of {len(acts)} late",
+        f"{_spread(acts, 1)}; {_late(acts, MOST_TICKS)}",
         _spread(back, 1),
         _spread(lights, 2),
-        f"{_spread(seconds, 2)}; {sum(refit['green'] for refit in refits)} of {len(refits)} green",
+        f"{_spread(seconds, 2)}; {_late(seconds, MOST_REFIT_S)}",
+        str(sum(refit["green"] for refit in refits)),
         f"{max(rates, key=lambda rate: abs(rate - 1)):.3f}",
     ]
     quick = acts.max() <= MOST_TICKS and lights.max() <= MOST_LIGHTS_S
@@ -51,6 +52,10 @@ def row(found: dict[str, Any]) -> tuple[list[str], bool]:
 
 def _spread(values: np.ndarray, decimals: int) -> str:
     return f"{np.median(values):.{decimals}f}, {values.max():.{decimals}f}"
+
+
+def _late(values: np.ndarray, most: float) -> str:
+    return f"{np.sum(values > most)} of {len(values)} late"
 
 
 def main() -> None:
@@ -69,9 +74,9 @@ def main() -> None:
         ok &= met
         notes += [
             f"{car}, {refit['metric']} {'up' if refit['side'] > 0 else 'down'}: "
-            f"{refit['ms'] / 1000:.2f} s, and red: {', '.join(refit['red'])}."
+            f"{refit['ms'] / 1000:.2f} s, and red: {', '.join(refit['red']) or 'none'}."
             for refit in found["refits"]
-            if refit["red"]
+            if refit["red"] or refit["ms"] > 1000 * MOST_REFIT_S
         ]
     print("", *notes, sep="\n")
     sys.exit(0 if ok else 1)
