@@ -21,6 +21,7 @@ from diffcar.formats.files import bundled, find, same_file
 from diffcar.formats.recipes import load_recipe
 from diffcar.formats.replays import check_replaceable
 from diffcar.formats.tracks import heightmaps_of, read_track
+from diffcar.live.design import same_dials
 from diffcar.live.opening import Opening
 from diffcar.live.session import Session
 from diffcar.views.terminal import limits_text
@@ -145,7 +146,7 @@ def _wind_up(session: Session, opening: Opening) -> None:
             lost = f"The recording was not saved: {saved.problem or 'there is no --record file.'}"
             lines.append(f"Saved {saved.path}." if saved.path else lost)
     changed = changed_dials(opening.dials, now.dials)
-    if changed and changed_dials(session.saved.dials, now.dials):
+    if changed and not same_dials(session.saved.dials, now.dials):
         flags = (f"--set {shlex.quote(f'{path}={new!r}')}" for path, (_, new) in changed.items())
         lines += ["The dials were not saved. To get them back, add:", " ".join(flags)]
     lines += [

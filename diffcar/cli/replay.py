@@ -100,7 +100,8 @@ def new_replay_command(
         raise InputError(f"{path} exists already. Choose another name, or add --update.")
     # Apart, so that a fault of the script's names its file.
     world = Changes.parse(flags).on_world(World())
-    scripts.read_script(script, world.tick_hz)
+    with located(script):
+        scripts.parse_script(text, world.tick_hz)
     drive = replay.drive("--set")
 
     use_cache()

@@ -6,7 +6,7 @@ from pathlib import Path
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
 from diffcar.formats.files import Source, bundled, find
-from diffcar.formats.toml import check_keys, check_kind, read_toml, text_at
+from diffcar.formats.toml import check_top_keys, read_toml, text_at
 from diffcar.tuning.fit import Options
 from diffcar.tuning.space import DEFAULT
 
@@ -30,9 +30,7 @@ def load_recipe(source: Source) -> Recipe:
         table = read_toml(path)
         if not table.keys() & set(_KEYS):
             return Recipe(source=path, car=path)
-        if not table.keys() <= set(_KEYS):
-            check_kind(table, "recipe")
-        check_keys(table, _KEYS)
+        check_top_keys(table, _KEYS, "recipe")
         if not text_at(table, "car"):
             raise InputError('car is missing. Add car = "…", a file or a bundled name.')
         if not isinstance(table.get("free", {}), dict):

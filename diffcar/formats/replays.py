@@ -22,7 +22,7 @@ from diffcar.formats.bands import changed_world
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import Folder, bundled, find, read_text, read_verbatim, same_file
 from diffcar.formats.scripts import LIMIT_S, SPEED, parse_script
-from diffcar.formats.toml import FORMAT, check_keys, check_kind, read_toml, text_at
+from diffcar.formats.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
 from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.world.model import World
 from diffcar.world.track import Track
@@ -93,9 +93,7 @@ def read_replay(path: Path, car: Path | None = None) -> Replay:
     """With a `car`, the file's own need not exist."""
     with located(path):
         table = read_toml(path, LIMIT_MB)
-        if not table.keys() <= set(_KEYS):
-            check_kind(table, "replay")
-        check_keys(table, _KEYS)
+        check_top_keys(table, _KEYS, "replay")
         if not text_at(table, "car"):
             raise InputError('car is missing. Add car = "…", a file or a bundled name.')
         if not text_at(table, "inputs"):

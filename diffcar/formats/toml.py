@@ -89,6 +89,13 @@ def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "
             raise InputError(f"unknown key {prefix}{key}. {suggest(key, known)}")
 
 
+def check_top_keys(table: Mapping[str, Any], known: Collection[str], kind: str) -> None:
+    """An unknown key at the top may mean a file of another kind, and then the error says that."""
+    if not table.keys() <= set(known):
+        check_kind(table, kind)
+        check_keys(table, known)
+
+
 def text_at(table: Mapping[str, Any], key: str, prefix: str = "", default: str = "") -> str:
     value = table.get(key, default)
     if not isinstance(value, str):

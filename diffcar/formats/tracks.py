@@ -12,7 +12,7 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.safe import floats
 from diffcar.formats import heightmaps
 from diffcar.formats.files import Source, find
-from diffcar.formats.toml import check_keys, check_kind, read_toml
+from diffcar.formats.toml import check_keys, check_top_keys, read_toml
 from diffcar.world.heightfield import Heightfield
 from diffcar.world.obstacles import Obstacle
 from diffcar.world.patch import Patch
@@ -69,9 +69,7 @@ def _document(path: Path) -> Table:
     document = read_toml(path)
     if not document:
         raise InputError("it is empty. Add a piece, such as [[plane]] for level ground.")
-    if not document.keys() <= set(_KEYS):
-        check_kind(document, "track")
-        check_keys(document, _KEYS)
+    check_top_keys(document, _KEYS, "track")
     kinds = [kind for _, kind, _ in _tables(document)]
     obstacles = sum(issubclass(kind, Obstacle) for kind in kinds)
     if obstacles > MAX_OBSTACLES:

@@ -138,5 +138,5 @@ class Driving:
         self._tabs.send("car", looks=setup.looks)
         self._changed()
         if moved:
-            self._tabs.send("scene", key=key, track=name, **self.scenery[key].summary)
+            self._tabs.send("scene", key=key, **self.scenery[key].summary)
             self.restart()

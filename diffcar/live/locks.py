@@ -1,23 +1,23 @@
 """Which dials a fit may move. They start as the recipe has them."""
 
 import dataclasses
-from collections.abc import Iterable
 
 from diffcar.base.dial import OFF
 from diffcar.base.errors import InputError
 from diffcar.car.paths import DIALS, split_path
 from diffcar.live.design import by_path
 from diffcar.tuning.fit import Options
-from diffcar.tuning.space import Dials, Groups, Settings, Space, fit_range
+from diffcar.tuning.space import Dials, Settings, Space, fit_range
 
 
 class Locks:
     def __init__(self, dials: Dials, options: Options, settings: Settings) -> None:
         self._options, paths = options, by_path(dials)
-        self._space = space = Space(dials, options.free, options.fixed, settings=settings)
+        self._lockable = {path for path in paths if can_unlock(path)}
+        space = Space(dials, options.free, options.fixed, settings=settings)
         # The page moves no setting of a maneuver, so a group with one is left out.
         self._tied, self._ordered = (
-            [group for group in self._groups(groups) if set(group) <= paths.keys()]
+            [group for group in space.groups("a group", groups) if set(group) <= paths.keys()]
             for groups in (options.tied, options.ordered)
         )
         self._own_bounds = {
@@ -33,22 +33,18 @@ class Locks:
         self.unlocked = (space.bounds.keys() & paths.keys()) | self._followers
         self.unlocked |= {path for group in self._tied for path in group}
 
-    def _groups(self, groups: Groups) -> Iterable[list[str]]:
-        return self._space.groups("a group", groups)
-
     def set(self, path: str, locked: bool) -> None:
         """Dials that are tied lock together."""
-        if not can_unlock(path) or path not in by_path(self._space.dials_given):
+        if path not in self._lockable:
             raise InputError(f"{path} is no number that a fit can move. Set it by hand.")
         group = set(next((group for group in self._tied if path in group), [path]))
         self.unlocked = self.unlocked - group if locked else self.unlocked | group
 
     def options(self, dials: Dials) -> Options:
         """A slider may have left the recipe's bounds, which then stretch to hold it."""
-        values, free = by_path(dials), {}
-        for path, value in values.items():
-            is_off = DIALS[split_path(path)[0]].choices == OFF and value == OFF["off"]
-            if path in self.unlocked and path not in self._followers and not is_off:
+        free, moving = {}, self.unlocked - self._followers
+        for path, value in by_path(dials).items():
+            if path in moving and not _is_off(path, value):
                 ends = self._own_bounds.get(path)
                 free[path] = ends and (min(ends[0], value), max(ends[1], value))
         if not free:
@@ -60,6 +56,10 @@ class Locks:
             tied=[group for group in self._tied if free.keys() >= set(group)],
             ordered=self._ordered,
         )
+
+
+def _is_off(path: str, value: float) -> bool:
+    return DIALS[split_path(path)[0]].choices == OFF and value == OFF["off"]
 
 
 def can_unlock(path: str) -> bool:

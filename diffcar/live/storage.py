@@ -1,5 +1,6 @@
 """What the page saves. It writes only the files that the command line names."""
 
+import contextlib
 import dataclasses
 import datetime
 from collections.abc import Mapping
@@ -85,14 +86,10 @@ class Storage:
         return replay, self._keep("replay", "drive", text)
 
     def _nearest_file(self, dials: Dials) -> tuple[Path, dict[str, Any]]:
-        opening, found = self._opening, []
-        for path in (opening.car_path, opening.outputs["car"], opening.other_path):
-            try:
-                filed = plain_dials(read_car(path)[0]) if path else None
-            except InputError:
-                continue
-            if path and filed:
-                changed = changed_dials(filed, plain_dials(as_car(dials)))
+        opening, driven, found = self._opening, plain_dials(as_car(dials)), []
+        for path in filter(None, (opening.car_path, opening.outputs["car"], opening.other_path)):
+            with contextlib.suppress(InputError):
+                changed = changed_dials(plain_dials(read_car(path)[0]), driven)
                 found.append((path, {name: new for name, (_, new) in changed.items()}))
         if not found:
             raise InputError(f"{opening.car_path} can no longer be read. Restore it, and record.")
