@@ -22,7 +22,6 @@ from benchmarks.child import python
 from benchmarks.peers import places
 from benchmarks.sampling import as_car, nearby, space_of
 from benchmarks.speed import INPUTS, LEVEL, TICKS, rough
-from diffcar.cli.device import use_device
 from diffcar.runtime.engine import cores
 
 CARS = (1, 1024, 8192, 65_536, 1_048_576)
@@ -78,7 +77,8 @@ def _best(run: Run) -> tuple[float, np.ndarray]:
 
 
 def _measure(device: str, counts: Sequence[int]) -> dict[str, Any]:
-    use_device(device)
+    if jax.default_backend() != device:
+        sys.exit(f"JAX runs on the {jax.default_backend()}, so this cannot time the {device}.")
     worlds, cases = {"level": LEVEL, "rough": rough()}, []
     with ThreadPoolExecutor() as compilers:
         runs = list(compilers.map(lambda world: batches(world, counts), worlds.values()))
@@ -94,7 +94,9 @@ def _measure(device: str, counts: Sequence[int]) -> dict[str, Any]:
 def _rollouts(counts: Sequence[int]) -> bool:
     """Whether the devices agree."""
     child = ("-m", "benchmarks.gpu", "--cars", *map(str, counts), "--child")
-    gpu, cpu = (json.loads(python(*child, device).output) for device in ("gpu", "cpu"))
+    gpu = json.loads(python(*child, "gpu").output)
+    # Through the environment, because this module's imports already make arrays.
+    cpu = json.loads(python(*child, "cpu", JAX_PLATFORMS="cpu").output)
     print(f"JAX {jax.__version__}. {gpu['kind']} against {cores()} cores.\n")
     print("| Ground | Cars | CPU, thousand car-ticks a second | GPU | GPU over CPU | Apart, mm |")
     print("|---|---|---|---|---|---|")
