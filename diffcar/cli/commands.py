@@ -439,6 +439,33 @@ def replay(
 
 
 @app.command
+def export(
+    car: str,
+    /,
+    *,
+    to: Literal["c", "csharp", "json"],
+    out: Path = Path(),
+    changes: Changes = None,
+    json: Json = False,
+) -> int:
+    """Write the vehicle as code for a game engine, or a car's dials for that code to load.
+
+    Parameters
+    ----------
+    car
+        A car file or a bundled name.
+    to
+        c writes diffcar.c and diffcar.h, and csharp Diffcar.cs: each runs any car, and has this one
+        built in. json writes the dials alone, as CAR.json.
+    out
+        The folder to write to, which is made if need be. By default, this one.
+    """
+    from diffcar.cli.export import export_command
+
+    return export_command(car, to, _at_home(out), changes or [], json)
+
+
+@app.command
 def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = False) -> int:
     """List the dials, with value, unit, ranges and meaning.
 

@@ -25,7 +25,7 @@ _COMMUTING = ("add", "mul", "and", "or")
 
 
 class Unsupported(Exception):
-    """The function is left to XLA."""
+    """What has no translation. A kernel leaves such a function to XLA."""
 
 
 class Region:

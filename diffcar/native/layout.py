@@ -24,7 +24,7 @@ Kept = Node | Storage
 class Layout:
     def __init__(self, graph: Graph, lanes: int) -> None:
         self.lanes = lanes
-        self.live, readers = _needed(graph)
+        self.live, readers = needed(graph)
         self.varying: set[Kept] = _varying(self.live, readers) if lanes > 1 else set()
         self.block: dict[Node, int] = {}
         self._count = 0
@@ -108,7 +108,7 @@ def _walk(region: Region) -> Iterator[Node]:
                 yield from _walk(inner)
 
 
-def _needed(graph: Graph) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
+def needed(graph: Graph) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
     """All that the outputs depend on, and for each, what takes its value."""
     writers: dict[Any, list[Node]] = collections.defaultdict(list)
     for node in _walk(graph.root):

@@ -16,8 +16,11 @@ from diffcar.native.tensors import SMALL, Shape, Stored, Table, Tensor, Unset, V
 _MOST_ELEMENTS = 2**31 - 1
 
 
-def translate(closed: Any, mapped: Sequence[bool]) -> Graph:
-    """The program for one row. The `mapped` inputs and all outputs have a first axis of rows."""
+def translate(closed: Any, mapped: Sequence[bool] | None) -> Graph:
+    """The program for one row. The `mapped` inputs and all outputs have a first axis of rows.
+
+    With None, nothing has.
+    """
     copied: set[int] = set()
     # An update writes in place, unless an earlier try showed that the old array is read later.
     while True:
@@ -32,7 +35,7 @@ class _Translator:
     def __init__(self, graph: Graph, copied: set[int]) -> None:
         self._graph, self._copied, self._updates = graph, copied, itertools.count()
 
-    def program(self, closed: Any, mapped: Sequence[bool]) -> None:
+    def program(self, closed: Any, mapped: Sequence[bool] | None) -> None:
         graph, slots = self._graph, itertools.count()
         row = graph.pure("row", I64, ())
 
@@ -42,9 +45,10 @@ class _Translator:
             storage = Storage(kind_of(aval.dtype), aval.size, argument=next(slots))
             return Stored(graph, aval.shape, storage, row if in_rows else None)
 
-        given = list(itertools.starmap(argument, zip(closed.in_avals, mapped, strict=True)))
+        flags = mapped or [False] * len(closed.in_avals)
+        given = list(itertools.starmap(argument, zip(closed.in_avals, flags, strict=True)))
         for aval, found in zip(closed.out_avals, self._run(closed, given), strict=True):
-            argument(aval, True).write(found)
+            argument(aval, mapped is not None).write(found)
 
     def _run(self, closed: Any, given: Sequence[Tensor]) -> list[Tensor]:
         flat, graph = flatten(closed), self._graph

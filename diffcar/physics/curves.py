@@ -1,12 +1,13 @@
 """A tire's grip against its slip, in three shapes. Each peaks at the same named point."""
 
 import abc
+import functools
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
-from diffcar.base.safe import at_least, at_most, clip, smoothstep
+from diffcar.base.safe import at_least, at_most, clip, floats, smoothstep
 from diffcar.car.hardware import CURVES, Tire
 
 # Pacejka's formula has no peak unless it falls a little after it.
@@ -68,12 +69,29 @@ class Linear(Curve):
         return 1
 
 
-def curve_of(
-    tire: Tire, peak_slip: Array, peak_grip: Array, tail_slip: Array, tail_grip: Array
-) -> Curve:
-    if tire.curve == CURVES["linear"]:
+class Chosen(Curve):
+    """The shape that a number picks as the program runs."""
+
+    which: Array
+    shapes: tuple[Curve, ...]
+
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        secants = [functools.partial(shape.secant, slip, per_slip) for shape in self.shapes]
+        return lax.switch(self.which, secants)
+
+    def _first_slope(self) -> Array:
+        return lax.select_n(self.which, *(floats(shape._first_slope()) for shape in self.shapes))
+
+
+def curve_of(tire: Tire, shape: Array | float, *points: Array) -> Curve:
+    """From the peak's slip and grip, and the tail's. Only a traced `shape` can change later."""
+    peak_slip, peak_grip, tail_slip, tail_grip = points
+    if isinstance(shape, Array):
+        shapes = tuple(curve_of(tire, each, *points) for each in CURVES.values())
+        return Chosen(peak_slip, peak_grip, shape.astype(jnp.int32), shapes)
+    if shape == CURVES["linear"]:
         return Linear(peak_slip, peak_grip)
-    if tire.curve == CURVES["peaked"]:
+    if shape == CURVES["peaked"]:
         fall_rate = 1 / at_least(tail_slip / peak_slip - 1, 0.01)
         return Peaked(peak_slip, peak_grip, fall_rate, at_least(1 - tail_grip / peak_grip, 0.0))
     c = 2 - jnp.arcsin(clip(tail_grip / peak_grip, 0.0, _MOST_TAIL_SHARE)) * (2 / jnp.pi)

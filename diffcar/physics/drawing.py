@@ -44,10 +44,9 @@ def untraced(state: State) -> Observation:
 
 def measures(car: Car) -> Array:
     rig = rig_for(car, World())
-    center, half, struts = rig.hull.center_m, rig.hull.half_m, rig.suspension
-    droop = struts.mount_z_m - struts.reach_m + rig.tire.radius_m - struts.cast_radius_m
+    center, half = rig.hull.center_m, rig.hull.half_m
     body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
     ground = -rig.chassis.com_height_m
     peaks = car.tire.longitudinal.peak_slip, car.tire.lateral.peak_slip_deg
-    wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, droop, rig.steering.wheel_share
+    wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m(), rig.steering.wheel_share
     return jnp.concatenate([jnp.stack([*body, *peaks, rig.driver.two_key, ground]), *wheels])

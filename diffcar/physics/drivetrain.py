@@ -90,7 +90,7 @@ def spin_wheels(
     peak_n = along_n * tire.longitudinal.peak_grip
     steepest = tire.max_damping_ns_per_m / at_least(peak_n * per_peak, 1.0)
 
-    def substep(carry: _Carry, _: None) -> tuple[_Carry, None]:
+    def substep(_: Array, carry: _Carry) -> _Carry:
         wheels, along_sum, side_sum = carry
         rim = wheels.rim_m_per_s
 
@@ -131,10 +131,10 @@ def spin_wheels(
         share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
         driven = clamp_to_redline(braked, braked + push * share, redline) - braked + coasting
         rim = slow(once_for_slopes(direction * driven), give, resist, *brakes)
-        return (WheelState(rim, share, passed), along_sum + along_grip, side_sum + side_grip), None
+        return WheelState(rim, share, passed), along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)
-    (wheels, along, sideways), _ = lax.scan(substep, (start, zero, zero), length=rig.substeps)
+    wheels, along, sideways = lax.fori_loop(0, rig.substeps, substep, (start, zero, zero))
     side_n *= -tire.lateral.peak_grip * sideways / rig.substeps
     used = jnp.stack([along, -sideways]) / rig.substeps
     return wheels, peak_n * along / rig.substeps, side_n, used

@@ -8,7 +8,7 @@ from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
-from diffcar.physics.gearbox import is_direct
+from diffcar.physics.gearbox import SHORT_TABLE, is_direct
 
 
 class Engine(eqx.Module):
@@ -17,9 +17,9 @@ class Engine(eqx.Module):
     launch_rad_per_s: Array
     per_bite: Array  # one over the speed in which the clutch locks
     limiter_span: Array  # share of the redline over which torque fades
-    # The torque curve after driveline losses: its corners, its start and each segment's slope.
+    # The torque curve after driveline losses: its corners, and each segment's slope.
     corners_rad_per_s: Array
-    idle_torque_nm: Array
+    torques_nm: Array
     slopes_nms: Array
     braking_nms: Array
     inertia_kg_m2: Array
@@ -38,7 +38,7 @@ class Engine(eqx.Module):
             per_bite=1 / (dials.clutch_bite_share * redline),
             limiter_span=at_least(1 - dials.limiter_onset_share, 1e-4),
             corners_rad_per_s=corners,
-            idle_torque_nm=torques[0],
+            torques_nm=torques,
             slopes_nms=jnp.diff(torques) / at_least(jnp.diff(corners), 1e-3),
             braking_nms=dials.braking_nm / redline,
             inertia_kg_m2=dials.inertia_kg_m2,
@@ -46,10 +46,20 @@ class Engine(eqx.Module):
 
     def torque_nm(self, speed: Array) -> Array:
         """At full throttle, before the limiter."""
-        torque, corners = self.idle_torque_nm, self.corners_rad_per_s
+        torque, corners = self.torques_nm[0], self.corners_rad_per_s
+        if len(corners) > SHORT_TABLE:
+            return self._looked_up_nm(speed)
         for i in range(len(self.slopes_nms)):
             torque += self.slopes_nms[i] * (clip(speed, corners[i], corners[i + 1]) - corners[i])
         return torque
+
+    def _looked_up_nm(self, speed: Array) -> Array:
+        corners, at = self.corners_rad_per_s, jnp.zeros(speed.shape, jnp.int32)
+        for bit in reversed(range((len(corners) - 1).bit_length())):
+            at = jnp.where(speed < jnp.take(corners, at + 2**bit, mode="clip"), at, at + 2**bit)
+        tables = corners, self.torques_nm, self.slopes_nms
+        start, torque, slope = (jnp.take(table, at, mode="clip") for table in tables)
+        return torque + slope * (clip(speed, corners[0], corners[-1]) - start)
 
     def held_rad_per_s(self, launch_throttle: Array) -> Array:
         """The speed below which the clutch slips."""

@@ -18,6 +18,8 @@ NEVER_M_PER_S = 1e6
 _SETTLED_S = 10.0
 # A clock this far before its shift never sees the lockout end.
 _HELD_S = -1e4
+# Selects vectorize across cars, where a lookup does not. So only a longer table is looked up.
+SHORT_TABLE = 16
 
 
 class GearState(eqx.Module):
@@ -60,14 +62,16 @@ class Gearbox(eqx.Module):
         down = (dials.shift_down_rpm * speed_per_rpm)[1:]
         down = at_most(down, up * (1 - dials.shift_margin_share))
         never = floats([NEVER_M_PER_S])
+        # A table of fixed length is filled with repeats of the top ratio, which are no gears.
+        below_top = (dials.ratios[:-1] != dials.ratios[-1]) & ~direct
         return Gearbox(
             ratios=ratios,
             reverse_ratio=reverse,
-            up_m_per_s=jnp.concatenate([jnp.where(direct, never, up), never]),
+            up_m_per_s=jnp.concatenate([jnp.where(below_top, up, never), never]),
             down_m_per_s=jnp.concatenate([-never, down]),
             redline_m_per_s=car.engine.redline_rpm * speed_per_rpm,
             manual=floats(jnp.round(dials.mode) == MODES["manual"]),
-            shiftable=floats(jnp.where(direct, 1, len(ratios))),
+            shiftable=1 + jnp.sum(floats(below_top)),
             shift_s=dials.shift_time_s,
             fade_s=dials.shift_fade_s,
             lockout_s=at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s),
@@ -136,7 +140,9 @@ def is_direct(car: Car) -> Array:
 
 
 def in_gear(table: Array, gear: Array) -> Array:
-    """A gear's entry in a table. Selects vectorize across cars, where a gather would not."""
+    """A gear's entry in a table."""
+    if len(table) > SHORT_TABLE:
+        return jnp.take(table, gear.astype(jnp.int32) - 1, mode="clip")
     value = table[0]
     for index in range(1, len(table)):
         value = jnp.where(gear > index + 0.5, table[index], value)

@@ -1,18 +1,19 @@
 """The glancing hit: a wall met at a shallow angle turns the car along it, and does not stop it."""
 
+import dataclasses
+
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import angle, at_least, at_most, floats, lerp, root, smoothstep
+from diffcar.base.safe import angle, at_least, at_most, floats, lerp, pick, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.base.vectors import Vec3
+from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car.model import Car
+from diffcar.physics.chassis import Body
 
 # A face whose normal rises more than this is ground, and no wall.
 _STEEPEST_NORMAL = 0.5
-
-
 # The turn follows its target this many times as fast as it closes the angle: critical damping.
 _FOLLOW = 4
 
@@ -85,11 +86,34 @@ class Glance(eqx.Module):
         leaving = Vec3(leaving.x, leaving.y, velocity.z)
         return Deflection(share, leaving, self._yaw_rate(forward, out), out)
 
-    def steer(self, turning: Turning, forward: Vec3, yaw_rate: Array, dt: float) -> Array:
-        """The change of yaw rate in a tick after the hit. Without it, the turn would be a spin."""
+    def glanced(
+        self, free: Body, turning: Turning, hit: Body, normal: Vec3, since_s: Array
+    ) -> tuple[Body, Turning]:
+        """What takes the place of a `hit`, which the `free` body had this long ago."""
+        frame = free.orientation.frame()
+        to = self.deflect(free.velocity_m_per_s, frame.forward, normal)
+        spin = frame.to_world(free.spin_rad_per_s)
+        spin = frame.to_body(Vec3(spin.x, spin.y, to.yaw_rate_rad_per_s))
+        kick = (to.velocity_m_per_s - hit.velocity_m_per_s) * to.share
+        twist = (spin - hit.spin_rad_per_s) * to.share
+        turn = Quaternion(jnp.ones_like(since_s), twist * (since_s / 2))
+        harder = to.share > jnp.where(turning.left_s > 0, turning.share, 0.0)
+        return Body(
+            position_m=hit.position_m + kick * since_s,
+            orientation=(hit.orientation @ turn).unit(),
+            velocity_m_per_s=hit.velocity_m_per_s + kick,
+            spin_rad_per_s=hit.spin_rad_per_s + twist,
+        ), pick(harder, Turning(to.wall, to.share, self.turn_s - since_s), turning)
+
+    def turned(self, body: Body, turning: Turning, dt: float) -> tuple[Body, Turning]:
+        """A tick of the turn that an earlier glance began. Without it, the turn would be a spin."""
+        frame, spin = body.orientation.frame(), body.spin_rad_per_s
         share = turning.share * smoothstep(2 * turning.left_s / self.turn_s)
         gain = at_most(_FOLLOW * self.turn_per_s * dt, 1.0)
-        return share * gain * (self._yaw_rate(forward, turning.wall) - yaw_rate)
+        lacking = self._yaw_rate(frame.forward, turning.wall) - frame.to_world(spin).z
+        spin += Vec3(frame.forward.z, frame.left.z, frame.up.z) * (share * gain * lacking)
+        turning = dataclasses.replace(turning, left_s=at_least(turning.left_s - dt, 0.0))
+        return dataclasses.replace(body, spin_rad_per_s=spin), turning
 
     def _yaw_rate(self, forward: Vec3, wall: Vec3) -> Array:
         # Toward the nearer of nose first and tail first.

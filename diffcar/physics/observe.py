@@ -10,7 +10,7 @@ from diffcar.physics.drivetrain import engine_rad_per_s
 from diffcar.physics.inputs import REQUESTS, is_set
 from diffcar.physics.rig import Rig
 from diffcar.physics.tick import State
-from diffcar.physics.vehicle import steer_angle_rad
+from diffcar.physics.vehicle import VehicleState, steer_angle_rad
 from diffcar.physics.wheels import WHEELS
 
 Observation = dict[str, Array]
@@ -33,23 +33,13 @@ _CRAWL_M_PER_S = 0.3
 
 
 def read(rig: Rig, state: State) -> Observation:
-    body, vehicle, inputs = state.body, state.vehicle, state.vehicle.driver.controls
-    controls = rig.driver.controls(vehicle.driver, rig.tick_s)
+    body = state.body
     frame = once(body.orientation.frame())
     forward, velocity = frame.forward, once(frame.to_body(body.velocity_m_per_s))
     planar = root(velocity.x**2 + velocity.y**2)
-    coupling = rig.gearbox.coupling(vehicle.gears, controls.selector, rig.tick_s)
-    steer = steer_angle_rad(
-        rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, velocity.x, planar
-    )
     sideslip = angle(velocity.y, velocity.x) * smoothstep(planar / _CRAWL_M_PER_S)
-    columns = {
+    return read_vehicle(rig, state.vehicle, velocity.x, planar) | {
         "time_s": state.ticks * rig.tick_s,
-        "throttle": inputs.throttle,
-        "brake": inputs.brake,
-        "handbrake": inputs.handbrake,
-        "steer": inputs.steer,
-        "selector": inputs.selector,
         "x_m": body.position_m.x,
         "y_m": body.position_m.y,
         "z_m": body.position_m.z,
@@ -62,12 +52,28 @@ def read(rig: Rig, state: State) -> Observation:
         "sideslip_deg": sideslip / RAD_PER_DEG,
         "longitudinal_g": state.acceleration_m_per_s2.x / STANDARD_GRAVITY_M_PER_S2,
         "lateral_g": state.acceleration_m_per_s2.y / STANDARD_GRAVITY_M_PER_S2,
+        "impact_m_per_s": state.impulse_n_s / rig.chassis.mass_kg,
+    }
+
+
+def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array) -> Observation:
+    """The columns that need only these two speeds of the body."""
+    inputs, controls = vehicle.driver.controls, rig.driver.controls(vehicle.driver, rig.tick_s)
+    coupling = rig.gearbox.coupling(vehicle.gears, controls.selector, rig.tick_s)
+    steer = steer_angle_rad(
+        rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, forward, planar
+    )
+    columns = {
+        "throttle": inputs.throttle,
+        "brake": inputs.brake,
+        "handbrake": inputs.handbrake,
+        "steer": inputs.steer,
+        "selector": inputs.selector,
         "rpm": engine_rad_per_s(rig, vehicle.wheels, controls, coupling) / RAD_PER_S_PER_RPM,
         "gear": jnp.where(controls.selector > 0, vehicle.gears.gear, controls.selector),
         "steer_angle_deg": steer / RAD_PER_DEG,
         **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
         "manual": floats(rig.gearbox.is_manual(vehicle.gears)),
-        "impact_m_per_s": state.impulse_n_s / rig.chassis.mass_kg,
         "damage": vehicle.damage,
     }
     per_wheel = {

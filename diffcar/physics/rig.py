@@ -1,9 +1,13 @@
 """A car's dials as the step uses them: in SI, per wheel, worked out once for a tick length."""
 
+from typing import Self
+
 import equinox as eqx
+from jax import Array
 
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real
+from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
 from diffcar.car.profile import blended
 from diffcar.physics.air import Air
@@ -46,12 +50,14 @@ class Rig(eqx.Module):
     tick_s: float = eqx.field(static=True)
     substeps: int = eqx.field(static=True)
 
-    @staticmethod
-    def of(car: Car, gravity: Real, density: Real, tick_s: float, substeps: int) -> "Rig":
+    @classmethod
+    def of(
+        cls, car: Car, gravity: Real, density: Real, tick_s: float, substeps: int, curve: Real
+    ) -> Self:
         car = blended(car)
         chassis, engine, gearbox = once(Chassis.of(car)), Engine.of(car), Gearbox.of(car)
-        tire = Tire.of(car, chassis, tick_s)
-        return Rig(
+        tire = Tire.of(car, chassis, tick_s, curve)
+        return cls(
             chassis=chassis,
             suspension=Suspension.of(car, chassis, gravity),
             tire=tire,
@@ -72,3 +78,19 @@ class Rig(eqx.Module):
             tick_s=tick_s,
             substeps=substeps,
         )
+
+    def mounts_m(self) -> Vec3:
+        """Where each wheel's cast starts, from the center of mass in the body frame."""
+        return Vec3(self.chassis.wheel_x_m, self.chassis.wheel_y_m, self.suspension.mount_z_m)
+
+    def touch_m(self, distance: Array, sinkage: Real, normal: Vec3) -> Vec3:
+        """Where a cast that went this far meets the ground, in the same frame."""
+        # From the mount, not from the world point, which far from the origin has lost its digits.
+        mounts = self.mounts_m()
+        center = Vec3(mounts.x, mounts.y, mounts.z - distance - sinkage)
+        return center - normal * self.suspension.cast_radius_m
+
+    def droop_m(self) -> Array:
+        """How high each wheel's center hangs in the air."""
+        struts = self.suspension
+        return struts.mount_z_m - struts.reach_m + self.tire.radius_m - struts.cast_radius_m

@@ -22,7 +22,7 @@ from diffcar.world.ruts import no_ruts
 
 def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) -> State:
     """One car at (place.x, place.y), and place.z above its rest height, at the gears' speed."""
-    speed, zero, wheels = gears.speed_m_per_s, floats(0), floats([0, 0, 0, 0])
+    speed, zero = gears.speed_m_per_s, floats(0)
     axles = ground_of(world).height_m(place.x, place.y) + rig.suspension.cast_radius_m
     stand = stance(rig, world, Vec3(place.x, place.y, axles), yaw, speed)
     forward = stand.orientation.frame().forward
@@ -35,25 +35,30 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
             spin_rad_per_s=Vec3(zero, zero, zero),
         ),
         turns=jnp.round((yaw - angle(forward.y, forward.x)) / (2 * jnp.pi)),
-        vehicle=VehicleState(
-            driver=DriverState.idle(speed),
-            rack=zero,
-            struts=_lifted(rig, stand, place.z * stand.normal.z),
-            wheels=WheelState(wheels + speed, floats(1), wheels),
-            gears=gears,
-            slip_ratio=wheels,
-            slip_tangent=wheels,
-            bend=Bend(wheels, wheels),
-            tire_forward_n=wheels,
-            tire_left_n=wheels,
-            grip_used=jnp.stack([wheels, wheels]),
-            catch_window=zero,
-            damage=zero,
-        ),
+        vehicle=settled_vehicle(rig, stand, gears, place.z * stand.normal.z),
         acceleration_m_per_s2=Vec3(zero, zero, zero),
         impulse_n_s=zero,
         turning=Turning.none(),
         ruts=no_ruts(world.terrain),
+    )
+
+
+def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> VehicleState:
+    speed, zero, wheels = gears.speed_m_per_s, floats(0), floats([0, 0, 0, 0])
+    return VehicleState(
+        driver=DriverState.idle(speed),
+        rack=zero,
+        struts=_lifted(rig, stand, lift),
+        wheels=WheelState(wheels + speed, floats(1), wheels),
+        gears=gears,
+        slip_ratio=wheels,
+        slip_tangent=wheels,
+        bend=Bend(wheels, wheels),
+        tire_forward_n=wheels,
+        tire_left_n=wheels,
+        grip_used=jnp.stack([wheels, wheels]),
+        catch_window=zero,
+        damage=zero,
     )
 
 

@@ -25,8 +25,14 @@ class Stance(eqx.Module):
 
 def stance(rig: Rig, world: World, place: Vec3, yaw: Array, speed: Array) -> Stance:
     """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
+    return stance_on(rig, world, *once(_ground_plane(rig, world, place, yaw)), yaw, speed)
+
+
+def stance_on(
+    rig: Rig, world: World, height: Array, normal: Vec3, yaw: Array, speed: Array
+) -> Stance:
+    """On a plane that has this height under the center of mass."""
     chassis, struts = rig.chassis, rig.suspension
-    height, normal = once(_ground_plane(rig, world, place, yaw))
     ahead = normal.x * jnp.cos(yaw) + normal.y * jnp.sin(yaw)
     left = normal.y * jnp.cos(yaw) - normal.x * jnp.sin(yaw)
 

@@ -36,7 +36,7 @@ class State(eqx.Module):
 
 def rig_for(car: Car, world: World) -> Rig:
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
-    return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps)
+    return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
 
 
 def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
@@ -83,7 +83,7 @@ def find_contacts(
 ) -> tuple[Contacts, Hit]:
     """The contacts, and the same in the world frame."""
     struts, terrain, position = rig.suspension, ground_of(world), body.position_m
-    mounts = Vec3(rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, struts.mount_z_m)
+    mounts = rig.mounts_m()
     origin, near = position + frame.to_world(mounts), struts.reach_m - struts.sag_m
     hit = sphere_cast(terrain, origin, -frame.up, struts.cast_radius_m, near, jnp.sign(mounts.y))
     normal, point, sinkage = hit.normal, hit.point_m, hit.surface.sinkage_m
@@ -92,15 +92,13 @@ def find_contacts(
         depth, along_x, along_y = once([jnp.where(hit.on_block, 0.0, x) for x in felt])
         normal = (normal + Vec3(along_x, along_y, jnp.zeros_like(depth)) * normal.z).unit()
         sinkage += depth
-    # From the mount, not from the world point, which far from the origin has lost its digits.
     normal = once(frame.to_body(normal))
-    center = Vec3(mounts.x, mounts.y, mounts.z - hit.distance_m - sinkage)
     zero, path = jnp.zeros_like(position.x), body.velocity_m_per_s * rig.tick_s
     return Contacts(
         # On its roof, a car has the ground behind its casts.
         hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
         distance_m=hit.distance_m,
-        point_m=once(center - normal * struts.cast_radius_m),
+        point_m=once(rig.touch_m(hit.distance_m, sinkage, normal)),
         normal=normal,
         ground_m_per_s=Vec3(zero, zero, zero),
         friction=jnp.multiply(world.friction, hit.surface.friction),

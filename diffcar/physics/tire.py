@@ -54,13 +54,14 @@ class Tire(eqx.Module):
     steady_side_m_per_s: Array
 
     @staticmethod
-    def of(car: Car, chassis: Chassis, dt: float) -> "Tire":
+    def of(car: Car, chassis: Chassis, dt: float, shape: Real) -> "Tire":
         dials, along, side = car.tire, car.tire.longitudinal, car.tire.lateral
         longitudinal = curve_of(
-            dials, along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
+            dials, shape, along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
         )
         lateral = curve_of(
             dials,
+            shape,
             jnp.tan(side.peak_slip_deg * RAD_PER_DEG),
             side.peak_grip,
             jnp.tan(side.tail_slip_deg * RAD_PER_DEG),

@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, clip, floats, pick
-from diffcar.base.vectors import Quaternion, Vec3, dot
+from diffcar.base.vectors import Vec3, dot
 from diffcar.physics.chassis import Body
 from diffcar.physics.glance import Turning
 from diffcar.physics.hull import CORNERS, Hull, Touches
@@ -67,7 +67,7 @@ def hit_blocks(
         arm += end.center_m - body.position_m.array()
         touches = Touches(arm, jnp.broadcast_to(normal, arm.shape), depth - spare, rough)
         hit = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
-        glanced = _glanced(rig, car, hit, Vec3.of(normal), after * rig.tick_s)
+        glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
         return pick(depth > 0, glanced, car), depth
 
     def turn(last: tuple[_Car, Array], least_m: Array) -> tuple[tuple[_Car, Array], None]:
@@ -78,7 +78,8 @@ def hit_blocks(
     usual = min(_HITS, len(friction) + 1)
     wedged = _WEDGED_HITS - usual if len(friction) > 1 else 0
     least_m = floats([0.0] * usual + [_SCRAPE_M] * wedged)
-    return lax.scan(turn, (_turned(rig, body, turning), floats(_NEVER)), least_m)[0][0]
+    turned = rig.glance.turned(body, turning, rig.tick_s)
+    return lax.scan(turn, (turned, floats(_NEVER)), least_m)[0][0]
 
 
 def _squared_distances(blocks: Blocks, body: Body) -> Array:
@@ -135,30 +136,3 @@ def _patch(
         points = car.nearest(block.nearest(points))
     gaps = dot(points - block.nearest(points), normal)
     return points, gaps - gaps.min()
-
-
-def _turned(rig: Rig, body: Body, turning: Turning) -> _Car:
-    """A tick of the turn that an earlier glance began."""
-    frame, spin = body.orientation.frame(), body.spin_rad_per_s
-    change = rig.glance.steer(turning, frame.forward, frame.to_world(spin).z, rig.tick_s)
-    spin += Vec3(frame.forward.z, frame.left.z, frame.up.z) * change
-    turning = dataclasses.replace(turning, left_s=at_least(turning.left_s - rig.tick_s, 0.0))
-    return dataclasses.replace(body, spin_rad_per_s=spin), turning
-
-
-def _glanced(rig: Rig, car: _Car, hit: Body, normal: Vec3, since_s: Array) -> _Car:
-    body, turning = car
-    frame = body.orientation.frame()
-    to = rig.glance.deflect(body.velocity_m_per_s, frame.forward, normal)
-    spin = frame.to_world(body.spin_rad_per_s)
-    spin = frame.to_body(Vec3(spin.x, spin.y, to.yaw_rate_rad_per_s))
-    kick = (to.velocity_m_per_s - hit.velocity_m_per_s) * to.share
-    twist = (spin - hit.spin_rad_per_s) * to.share
-    turn = Quaternion(jnp.ones_like(since_s), twist * (since_s / 2))
-    harder = to.share > jnp.where(turning.left_s > 0, turning.share, 0.0)
-    return Body(
-        position_m=hit.position_m + kick * since_s,
-        orientation=(hit.orientation @ turn).unit(),
-        velocity_m_per_s=hit.velocity_m_per_s + kick,
-        spin_rad_per_s=hit.spin_rad_per_s + twist,
-    ), pick(harder, Turning(to.wall, to.share, rig.glance.turn_s - since_s), turning)

@@ -1,0 +1,126 @@
+"""The runtime as C99."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from diffcar.export import checks, dials
+from diffcar.export.boundary import ENGINES
+from diffcar.export.records import Record
+from diffcar.export.routines import Parameter, Routine, records, routines
+from diffcar.export.statements import TYPES, Dialect, body
+from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
+from diffcar.world.model import World
+
+_LIBM = ("sqrt", "fabs", "floor", "ceil", "exp", "expm1", "log", "tanh", "cbrt")
+C = Dialect(
+    member="->",
+    length="{}_count",
+    array="{0} {1}[{2}];",
+    table="static const {0} {1}[{2}] = {{{3}}};",
+    infinity="HUGE_VALF",
+    functions={
+        **{name: name + "f({})" for name in _LIBM},
+        **{name: name + "({}, {})" for name in ("at_least", "at_most", "lesser")},
+        "copysign": "copysignf({}, {})",
+        "is_nan": "(isnan({}) != 0)",
+        "is_number": "(isnan({}) == 0)",
+        "pow": "powf({}, {})",
+        "roundeven": "rintf({})",
+    },
+)
+
+
+def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, str]:
+    known, public = records(), [routine for routine in routines().values() if routine.doc]
+    read = {p.type for routine in routines().values() for p in routine.parameters if not p.written}
+    plain = [r for r in known.values() if r in read and any(leaf.default for leaf in r.leaves)]
+    header = filled(
+        "diffcar.h",
+        name,
+        engines=(f"DIFFCAR_{key.upper()}, /* {engine.doc} */" for key, engine in ENGINES.items()),
+        structures=(line for record in known.values() for line in _structure(record)),
+        defaults=(f"{_default_head(record)};" for record in plain),
+        functions=(line for r in public for line in (*_comment(r.doc), f"{_head(r)};", "")),
+    )
+    source = filled(
+        "diffcar.c",
+        name,
+        dials=_dials(car),
+        worlds=_worlds(known["World"], world),
+        defaults=(line for record in plain for line in _defaults(record)),
+        dial_faults=checks.faults(C, "dials", dials.RECORD),
+        world_faults=checks.faults(C, "world", known["World"]),
+        places=_places(),
+        functions=(line for routine in routines().values() for line in function(routine)),
+    )
+    return {"diffcar.h": header, "diffcar.c": source}
+
+
+def _comment(doc: str) -> Iterator[str]:
+    lines = list(wrapped(doc))
+    for number, line in enumerate(lines, 1):
+        yield f"{'/*' if number == 1 else '  '} {line}{' */' * (number == len(lines))}".rstrip()
+
+
+def _type(kind: Record | str) -> str:
+    return TYPES[kind] if isinstance(kind, str) else f"Diffcar{kind.name}"
+
+
+def _structure(record: Record) -> Iterator[str]:
+    yield from (*_comment(record.doc), f"typedef struct {_type(record)} {{")
+    for field in record.fields:
+        yield from indented(_comment(dials.described(field)))
+        yield f"    {_type(field.type)} {field.name}{f'[{field.count}]' * bool(field.count)};"
+        if field.fewest:
+            yield f"    int {C.length.format(field.name)}; /* How many of those are in use */"
+    yield from (f"}} {_type(record)};", "")
+
+
+def _parameter(p: Parameter) -> str:
+    kind = _type(p.type)
+    return f"{kind} {p.name}" if p.by_value else f"{'const ' * (not p.written)}{kind} *{p.name}"
+
+
+def _head(routine: Routine) -> str:
+    start = "void diffcar_" if routine.doc else "static void "
+    return f"{start}{routine.name}(\n    {', '.join(map(_parameter, routine.parameters))})"
+
+
+def function(routine: Routine) -> Iterator[str]:
+    lines = body(routine, C)
+    used = set(re.findall(r"\w+", " ".join(lines)))
+    idle = [f"(void){p.name};" for p in routine.parameters if p.name not in used]
+    yield from (f"{_head(routine)} {{", *indented([*idle, *lines]), "}", "")
+
+
+def _default_head(record: Record) -> str:
+    return f"void diffcar_default_{record.name.lower()}({_type(record)} *{record.name.lower()})"
+
+
+def _defaults(record: Record) -> Iterator[str]:
+    name = record.name.lower()
+    lines = f"memset({name}, 0, sizeof *{name});", *checks.assignments(C, f"{name}->", record)
+    yield from (f"{_default_head(record)} {{", *indented(lines), "}", "")
+
+
+def _dials(car: Mapping[str, np.ndarray]) -> Iterator[str]:
+    yield from checks.assignments(C, "dials->", dials.RECORD, dials.by_leaf(car))
+    for path, (leaf, *_) in listed_dials().items():
+        yield f"{C.count('dials', leaf)} = {len(car[path])};"
+
+
+def _worlds(record: Record, world: World) -> Iterable[str]:
+    for key, engine in ENGINES.items():
+        values = checks.world_values(record, world, engine)
+        yield f"case DIFFCAR_{key.upper()}:"
+        yield from indented([*checks.assignments(C, "world->", record, values), "break;"])
+
+
+def _places() -> Iterator[str]:
+    for leaf in single_dials():
+        yield f'{{"{leaf.path}", AT({leaf.path}), 0, 0, 0}},'
+    for path, leaves in listed_dials().items():
+        count = C.length.format(path)
+        yield f'{{"{path}", AT({path}), AT({count}), {len(leaves)}, {leaves[0].count}}},'

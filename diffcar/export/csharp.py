@@ -1,0 +1,162 @@
+"""The runtime as C# 9. What a function takes is a class, and its parts are structs."""
+
+import html
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from diffcar.export import checks, dials
+from diffcar.export.boundary import ENGINES
+from diffcar.export.records import Record
+from diffcar.export.routines import Routine, records, routines
+from diffcar.export.statements import TYPES, Dialect, body
+from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
+from diffcar.world.model import World
+
+_MATH = ("sqrt", "floor", "exp", "log", "tanh", "cbrt")
+CSHARP = Dialect(
+    member=".",
+    length="{}.Length",
+    array="var {1} = new {0}[{2}];",
+    table="var {1} = new {0}[] {{{3}}};",
+    infinity="float.PositiveInfinity",
+    functions={
+        **{name: f"MathF.{name.title()}({{}})" for name in _MATH},
+        "at_least": "AtLeast({}, {})",
+        "at_most": "AtMost({}, {})",
+        "ceil": "MathF.Ceiling({})",
+        "copysign": "CopySign({}, {})",
+        "expm1": "ExpM1({})",
+        "fabs": "MathF.Abs({})",
+        "is_nan": "float.IsNaN({})",
+        "is_number": "(!float.IsNaN({}))",
+        "lesser": "Math.Min({}, {})",
+        "pow": "MathF.Pow({}, {})",
+        "roundeven": "MathF.Round({})",
+    },
+)
+_PRIVATE = ("Rig", "State")
+
+
+def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, str]:
+    known = records()
+    classes = {p.type for r in routines().values() for p in r.parameters if not p.by_value}
+    types = (
+        _class(record, car, world) if record in classes else _struct(record)
+        for record in known.values()
+    )
+    text = filled(
+        "Diffcar.cs",
+        name,
+        engines=(
+            line for key, x in ENGINES.items() for line in (*_comment(x.doc), f"{key.title()},")
+        ),
+        structures=(line for lines in types for line in lines),
+        dial_faults=checks.faults(CSHARP, "dials", dials.RECORD),
+        world_faults=checks.faults(CSHARP, "world", known["World"]),
+        singles=(f'case "{x.path}": dials.{x.path} = x; break;' for x in single_dials()),
+        paths=(f'"{leaf.path}",' for leaf in single_dials()),
+        lists=_lists(),
+        empty_lists=(f"dials.{path} = {_new(path, 0)};" for path in listed_dials()),
+        functions=(line for routine in routines().values() for line in function(routine)),
+    )
+    return {"Diffcar.cs": text}
+
+
+def _comment(doc: str) -> list[str]:
+    lines = list(wrapped(html.escape(doc, quote=False)))
+    if len(lines) == 1:
+        return [f"/// <summary>{lines[0]}</summary>"]
+    return [f"/// {line}".rstrip() for line in ("<summary>", *lines, "</summary>")] * bool(lines)
+
+
+def _type(kind: Record | str) -> str:
+    return TYPES[kind] if isinstance(kind, str) else kind.name
+
+
+def _block(head: str, lines: Iterable[str]) -> list[str]:
+    return [f"{head} {{", *indented(lines), "}", ""]
+
+
+def _fields(record: Record) -> Iterator[str]:
+    access = "internal" if record.name in _PRIVATE else "public"
+    for field in record.fields:
+        kind, declared = _type(field.type), f"{_type(field.type)} {field.name}"
+        if field.count:
+            fixed = f"readonly {kind}[] {field.name} = new {kind}[{field.count}]"
+            declared = f"{kind}[] {field.name}" if field.fewest else fixed
+        yield from (*_comment(dials.described(field)), f"{access} {declared};")
+
+
+def _struct(record: Record) -> Iterator[str]:
+    lines = list(_fields(record))
+    if all(isinstance(field.type, str) and not field.doc for field in record.fields):
+        given = ", ".join(f"{_type(field.type)} {field.name}" for field in record.fields)
+        kept = " ".join(f"this.{field.name} = {field.name};" for field in record.fields)
+        lines.append(f"public {record.name}({given}) {{ {kept} }}")
+    yield from (
+        *_comment(record.doc),
+        *_block(f"[Serializable] public struct {record.name}", lines),
+    )
+
+
+def _class(record: Record, car: Mapping[str, np.ndarray], world: World) -> Iterator[str]:
+    name, lines = record.name, [*_fields(record), ""]
+    if name == "Dials":
+        lists = (f"{path} = {_new(path, len(car[path]))};" for path in listed_dials())
+        values = checks.assignments(CSHARP, "", record, dials.by_leaf(car))
+        lines += _comment("The car that this file was exported with.")
+        lines += _block("public Dials()", [*lists, *values])
+    elif name == "World":
+        lines += _block(
+            "public World(Engine engine)", _block("switch (engine)", _worlds(record, world))
+        )
+    elif name == "State":
+        lines += _block("public void CopyFrom(State other)", _copies(record))
+    elif defaults := list(checks.assignments(CSHARP, "", record)):
+        lines += _block(f"public {name}()", defaults)
+    head = "[Serializable] " * (name == "Dials") + f"public sealed partial class {name}"
+    yield from (*_comment(record.doc), *_block(head, "\n".join(lines).rstrip().splitlines()))
+
+
+def _copies(record: Record) -> Iterator[str]:
+    for field in record.fields:
+        name = field.name
+        yield f"other.{name}.CopyTo({name}, 0);" if field.count else f"{name} = other.{name};"
+
+
+def _worlds(record: Record, world: World) -> Iterator[str]:
+    for key, engine in ENGINES.items():
+        values = checks.world_values(record, world, engine)
+        yield f"case Engine.{key.title()}:"
+        yield from indented([*checks.assignments(CSHARP, "", record, values), "break;"])
+
+
+def _new(path: str, count: object) -> str:
+    kind: Record | str = dials.RECORD
+    for name in path.split("."):
+        assert isinstance(kind, Record)
+        kind = next(field.type for field in kind.fields if field.name == name)
+    return f"new {_type(kind)}[{count}]"
+
+
+def _lists() -> Iterator[str]:
+    for path, leaves in listed_dials().items():
+        stores = (
+            f"{CSHARP.place('dials', leaf, 'i')} = numbers[{len(leaves)} * i + {n}];"
+            for n, leaf in enumerate(leaves)
+        )
+        lines = [
+            f"numbers = List({len(leaves)}, {leaves[0].count});",
+            f"dials.{path} = {_new(path, f'numbers.Count / {len(leaves)}')};",
+            *_block(f"for (int i = 0; i < dials.{path}.Length; i++)", stores)[:-1],
+            "return true;",
+        ]
+        yield from (f'case "{path}":', *indented(lines))
+
+
+def function(routine: Routine) -> Iterator[str]:
+    name = routine.name.title().replace("_", "")
+    given = ", ".join(f"{_type(p.type)} {p.name}" for p in routine.parameters)
+    head = f"{'public' if routine.doc else 'private'} static void {name}({given})"
+    yield from (*_comment(routine.doc), *_block(head, body(routine, CSHARP)))

@@ -1,0 +1,224 @@
+"""What a game calls, in JAX. The docstrings become the comments of the generated code.
+
+No physics is here: each function only carries values to the model's own, and back.
+"""
+
+import dataclasses
+
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import angle, at_least, floats, pick, root
+from diffcar.base.units import RAD_PER_DEG
+from diffcar.base.vectors import Quaternion, Vec3
+from diffcar.car.paths import STATIC, assemble
+from diffcar.export import interface as game
+from diffcar.export.boundary import Axes
+from diffcar.export.dials import Dials
+from diffcar.export.kept import Parts, Rig, State
+from diffcar.physics.driver import held_share
+from diffcar.physics.glance import Turning
+from diffcar.physics.inputs import REQUESTS, Inputs
+from diffcar.physics.observe import read_vehicle
+from diffcar.physics.spawn import settled_vehicle
+from diffcar.physics.stance import Stance, stance_on
+from diffcar.physics.vehicle import Contacts, Motion, vehicle_forces
+from diffcar.physics.wheels import WHEELS
+from diffcar.world.cast import MIN_FACING
+
+_TURN = 2 * jnp.pi
+
+
+def make_rig(dials: Dials, world: game.World) -> Rig:
+    car = assemble({**dials, **dict.fromkeys(STATIC, 0.0)})
+    gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
+    steps = 1 / world.tick_hz, world.substeps
+    parts = Parts.of(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType]
+    return Rig(parts, Axes.of(world), gravity, density, world.friction)
+
+
+def get_mass(rig: Rig) -> game.Mass:
+    """The body's mass properties and its box. Ask again after a change of dials."""
+    chassis, hull, axes, units = rig.car.chassis, rig.car.hull, rig.axes, rig.axes.units_per_m
+    return game.Mass(
+        mass_kg=chassis.mass_kg,
+        inertia=axes.sizes_out(chassis.inertia_kg_m2) * units**2,
+        box_center=axes.length_out(hull.center_m),
+        box_size=axes.sizes_out(hull.half_m) * (2 * units),
+        restitution=hull.restitution,
+        friction=hull.friction,
+        height=chassis.com_height_m * units,
+        wheel_radius=rig.car.tire.radius_m * units,
+        gravity=axes.length_out(rig.gravity()),
+    )
+
+
+def spawn(
+    rig: Rig, ground: Vec3, normal: Vec3, heading: Vec3, speed_m_per_s: Array
+) -> tuple[State, game.Body]:
+    """A car over a point of the ground, with its springs settled and its wheels and gear to match.
+
+    The normal is the ground's there, and the heading any vector along the nose. It needs no freeze.
+    """
+    speed, zero = speed_m_per_s, floats(0)
+    stand, body = _standing(rig, ground, normal, rig.axes.direction_in(heading), speed)
+    vehicle = settled_vehicle(rig.car, stand, rig.car.gearbox.settled(speed, speed), zero)
+    return State(vehicle, Turning.none(), stand.ahead * speed, zero, zero, jnp.zeros(4)), body
+
+
+def unflip(rig: Rig, ground: Vec3, normal: Vec3, body: game.Body) -> game.Body:
+    """Sets the body at rest on its wheels over a point of the ground, with the heading it had."""
+    forward = rig.axes.body_in(body).orientation.frame().forward
+    return _standing(rig, ground, normal, forward, floats(0))[1]
+
+
+def _standing(
+    rig: Rig, ground: Vec3, normal: Vec3, forward: Vec3, speed: Array
+) -> tuple[Stance, game.Body]:
+    axes, zero = rig.axes, floats(0)
+    normal = axes.direction_in(normal).unit()
+    normal = pick(normal.z > MIN_FACING, normal, _up())
+    stand = stance_on(rig.car, rig.world(), zero, normal, angle(forward.y, forward.x), speed)
+    return stand, game.Body(
+        position=ground + axes.length_out(_up() * stand.height_m),
+        rotation=axes.rotation_out(stand.orientation),
+        velocity=axes.length_out(stand.ahead * speed),
+        spin_rad_per_s=Vec3(zero, zero, zero),
+    )
+
+
+def _up() -> Vec3:
+    return Vec3(floats(0), floats(0), floats(1))
+
+
+def get_casts(rig: Rig, body: game.Body) -> game.Casts:
+    """The sphere that each wheel feels the ground with."""
+    axes, struts = rig.axes, rig.car.suspension
+    frame = axes.body_in(body).orientation.frame()
+    return game.Casts(
+        game.Cast(
+            origin=body.position + axes.length_out(frame.to_world(rig.car.mounts_m())),
+            direction=axes.direction_out(-frame.up),
+            radius=struts.cast_radius_m * axes.units_per_m,
+            length=_cast_length_m(rig) * axes.units_per_m,
+        )
+    )
+
+
+def _cast_length_m(rig: Rig) -> Array:
+    # Past full droop, so that a wheel knows the ground in the tick before it lands.
+    return rig.car.suspension.reach_m + rig.car.tire.radius_m
+
+
+def to_model(rig: Rig, body: game.Body, hits: game.Hits) -> game.Motion:
+    axes, hit, ours = rig.axes, hits.wheel, rig.axes.body_in(body)
+    frame, zero = ours.orientation.frame(), floats(0)
+    found = (
+        hit.distance / axes.units_per_m,
+        frame.to_body(axes.direction_in(hit.normal)).unit(),
+        frame.to_body(axes.length_in(hit.velocity)),
+        (hit.friction * rig.friction, hit.drag, hit.sinkage_m, hit.drop_share),
+    )
+    missed = _cast_length_m(rig), _up(), Vec3(zero, zero, zero), (zero,) * 4
+    distance, normal, ground, surface = pick(hit.hit, found, missed)
+    point = rig.car.touch_m(distance, surface[2], normal)
+    touches = hit.hit & (normal.z > MIN_FACING)
+    return game.Motion(
+        velocity_m_per_s=frame.to_body(ours.velocity_m_per_s),
+        spin_rad_per_s=ours.spin_rad_per_s,
+        gravity_m_per_s2=frame.to_body(rig.gravity()),
+        impulse_n_s=hits.impulse / axes.units_per_m,
+        wheel=game.Contact(touches, distance, point, normal, ground, *surface),
+    )
+
+
+def compute_forces(
+    rig: Rig, inputs: game.Inputs, motion: game.Motion, state: State
+) -> tuple[State, game.Forces]:
+    """The tick without the boundary, for a game that converts by itself.
+
+    The force and the torque are then in SI and in the body's frame, like the motion.
+    """
+    car, wheel, dt = rig.car, motion.wheel, rig.car.tick_s
+    velocity, spin = motion.velocity_m_per_s, motion.spin_rad_per_s
+    gravity, density = motion.gravity_m_per_s2, rig.air_density_kg_per_m3
+    contacts = Contacts(
+        wheel.hit, wheel.distance_m, wheel.point_m, wheel.normal, wheel.ground_m_per_s,
+        wheel.friction, wheel.drag, wheel.sinkage_m, 1 - wheel.drop_share,
+    )  # fmt: skip
+    moving = Motion(velocity, spin, gravity, density, motion.impulse_n_s)
+    found = vehicle_forces(car, state.vehicle, _inputs(inputs), moving, contacts)
+
+    # The hold after an unflip comes as a force, so that the game has no body to freeze.
+    held = jnp.where(found.unflip, 1.0, held_share(found.state.driver, dt))
+    stop = jnp.where(found.unflip, 0.0, held / dt)
+    stopping = (velocity * stop + gravity * held) * car.chassis.mass_kg
+    force = found.wrench.force_n * (1 - held) - stopping
+    torque = found.wrench.torque_nm * (1 - held) - spin.times(car.chassis.inertia_kg_m2) * stop
+
+    seen = read_vehicle(car, found.state, velocity.x, root(velocity.x**2 + velocity.y**2))
+    pedals = car.driver.controls(found.state.driver, dt)
+    slip_deg = jnp.stack([seen[f"slip_angle_{name}_deg"] for name in WHEELS])
+    tire = game.Tire(found.state.struts.load_n, found.slip_work_j, found.state.slip_ratio, slip_deg)
+    turns = (state.roll_rad + found.state.wheels.rim_m_per_s * (dt / car.tire.radius_m)) / _TURN
+    state = dataclasses.replace(
+        state,
+        vehicle=found.state,
+        airborne=found.airborne,
+        steer_rad=seen["steer_angle_deg"] * RAD_PER_DEG,
+        roll_rad=(turns - jnp.floor(turns)) * _TURN,
+    )
+    gauges = pedals.throttle, pedals.brake, seen["gear"], seen["rpm"], seen["damage"]
+    return state, game.Forces(force, torque, found.unflip, *gauges, tire)
+
+
+def _inputs(given: game.Inputs) -> Inputs:
+    names = "throttle", "brake", "steer", "handbrake", "selector", *REQUESTS
+    return Inputs(
+        **{name: getattr(given, name) for name in names},
+        **{f"grip_{wheel}": given.grip[i] for i, wheel in enumerate(WHEELS)},
+        **{f"park_{wheel}": given.park[i] for i, wheel in enumerate(WHEELS)},
+    )
+
+
+def to_engine(
+    rig: Rig, body: game.Body, state: State, forces: game.Forces
+) -> tuple[State, game.Forces]:
+    axes, ours = rig.axes, rig.axes.body_in(body)
+    frame = ours.orientation.frame()
+    force, torque = frame.to_world(forces.force), frame.to_world(forces.torque)
+    gained = (force * (1 / rig.car.chassis.mass_kg) + rig.gravity()) * rig.car.tick_s
+    free = ours.velocity_m_per_s * floats(~forces.unflip) + gained
+    return dataclasses.replace(state, free_m_per_s=free), dataclasses.replace(
+        forces, force=axes.length_out(force), torque=axes.turn_out(torque) * axes.units_per_m**2
+    )
+
+
+def cap_spin(rig: Rig, state: State, body: game.Body) -> game.Body:
+    """After the engine's step: limits the angular velocity of a car in the air."""
+    ours = rig.axes.body_in(body)
+    spin = rig.car.air.capped(ours.spin_rad_per_s, state.airborne)
+    return rig.axes.changed(body, dataclasses.replace(ours, spin_rad_per_s=spin))
+
+
+def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, game.Body]:
+    """After each step of the engine: turns a shallow hit on a wall into a glance along it.
+
+    `wall` is the normal, toward the car, of what the box hit in that step, or else zeros. The
+    ground and a head-on hit keep the engine's outcome. It changes only the body's velocities.
+    """
+    rule = rig.car.glance
+    hit, turning = rule.turned(rig.axes.body_in(body), state.turning, rig.car.tick_s)
+    free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s)
+    hit, turning = rule.glanced(free, turning, hit, rig.axes.direction_in(wall).unit(), floats(0))
+    return dataclasses.replace(state, turning=turning), rig.axes.changed(body, hit)
+
+
+def get_poses(rig: Rig, state: State) -> game.Poses:
+    """Each wheel as of the last tick."""
+    car = rig.car
+    height = car.droop_m() + at_least(state.vehicle.struts.compression_m, 0.0)
+    center = Vec3(car.chassis.wheel_x_m, car.chassis.wheel_y_m, height)
+    steer = car.steering.wheel_share * state.steer_rad
+    turned = Quaternion.from_angles(steer, state.roll_rad, jnp.zeros_like(steer))
+    return game.Poses(game.Pose(rig.axes.length_out(center), rig.axes.rotation_out(turned)))

@@ -1,0 +1,56 @@
+"""What a game keeps for each car, and never looks into."""
+
+import equinox as eqx
+from jax import Array
+
+from diffcar.base.safe import floats
+from diffcar.base.vectors import Vec3
+from diffcar.export.boundary import Axes
+from diffcar.physics import rig
+from diffcar.physics.glance import Turning
+from diffcar.physics.vehicle import VehicleState
+from diffcar.world.model import World
+
+
+class Parts(rig.Rig):
+    """With nothing compiled in."""
+
+    tick_s: float = eqx.field()
+    substeps: int = eqx.field()
+
+
+class Rig(eqx.Module):
+    """A car's dials, worked out for one world. Cars of one kind can share it.
+
+    Its fields are private, and may differ in the next export.
+    """
+
+    car: Parts
+    axes: Axes
+    gravity_m_per_s2: Array
+    air_density_kg_per_m3: Array
+    friction: Array
+
+    def world(self) -> World:
+        gravity, density = self.gravity_m_per_s2, self.air_density_kg_per_m3
+        return World(
+            gravity_m_per_s2=gravity, air_density_kg_per_m3=density, friction=self.friction
+        )
+
+    def gravity(self) -> Vec3:
+        return Vec3(floats(0), floats(0), -self.gravity_m_per_s2)
+
+
+class State(eqx.Module):
+    """What one car carries from tick to tick. To save or rewind it, copy it whole, with the body.
+
+    Its fields are private, and may differ in the next export.
+    """
+
+    vehicle: VehicleState
+    turning: Turning
+    # In the model's world frame: what the body ends the tick with, if it hits nothing.
+    free_m_per_s: Vec3
+    airborne: Array
+    steer_rad: Array
+    roll_rad: Array

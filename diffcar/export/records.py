@@ -1,0 +1,132 @@
+"""The structures of the generated code, and where each leaf of a pytree lies in one."""
+
+import dataclasses
+import functools
+import inspect
+import math
+import re
+import typing
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array
+
+from diffcar.base.dial import Dial
+from diffcar.native.graph import BOOL, F32, I32
+from diffcar.native.scalars import kind_of
+
+Flag = Annotated[Array, BOOL]
+Whole = Annotated[Array, I32]
+
+
+@dataclasses.dataclass(frozen=True)
+class Field:
+    name: str
+    type: "Record | str"
+    doc: str = ""
+    count: int = 0  # of an array
+    # Of an array that the game fills only in part. A function sees its last entry repeated.
+    fewest: int = 0
+    default: Any = 0
+    dial: Dial | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Leaf:
+    """Numbers of one type. The path has {} where an index goes."""
+
+    path: str
+    kind: str
+    count: int
+    fewest: int
+    default: Any
+    dial: Dial | None
+
+    @property
+    def array(self) -> str:
+        return self.path.partition("[")[0]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Record:
+    name: str
+    doc: str
+    fields: tuple[Field, ...]
+    # What JAX gets, from the fields by name. An array of records is one record of arrays.
+    make: Callable[..., Any]
+
+    @functools.cached_property
+    def leaves(self) -> list[Leaf]:
+        found = []
+        for field in self.fields:
+            path = field.name + "[{}]" * bool(field.count)
+            own = Leaf(path, "", field.count, field.fewest, field.default, field.dial)
+            if isinstance(field.type, str):
+                found.append(dataclasses.replace(own, kind=field.type))
+                continue
+            for leaf in field.type.leaves:
+                sizes = own.count or leaf.count, own.fewest or leaf.fewest
+                more = leaf.default, own.dial or leaf.dial
+                found.append(Leaf(f"{path}.{leaf.path}", leaf.kind, *sizes, *more))
+        return found
+
+    def filled(self, leaves: Iterator[Any]) -> Any:
+        return self.make(
+            **{
+                field.name: next(leaves)
+                if isinstance(field.type, str)
+                else field.type.filled(leaves)
+                for field in self.fields
+            }
+        )
+
+    def parts(self) -> Iterator["Record"]:
+        """The records inside it, innermost first."""
+        for field in self.fields:
+            if isinstance(field.type, Record):
+                yield from (*field.type.parts(), field.type)
+
+
+def told(doc: str = "", default: Any = 0, *, count: int = 0, dial: Dial | None = None) -> Any:
+    """A module's field, with what the generated code says of it."""
+    return eqx.field(metadata={"told": Field("", "", doc, count, default=default, dial=dial)})
+
+
+@functools.cache
+def type_of(annotation: Any) -> Record | str:
+    """The record of a module, or the kind of a number."""
+    if not dataclasses.is_dataclass(annotation):
+        return (F32, *typing.get_args(annotation))[-1]
+    fields = [
+        dataclasses.replace(
+            field.metadata.get("told", Field("", "")), name=field.name, type=type_of(field.type)
+        )
+        for field in dataclasses.fields(annotation)
+    ]
+    module: Any = annotation
+    described = any("told" in field.metadata for field in dataclasses.fields(module))
+    return Record(
+        module.__name__, inspect.cleandoc(module.__doc__) * described, tuple(fields), module
+    )
+
+
+def flat_record(like: Any) -> Record:
+    """For a pytree whose fields are private: one field for each leaf, named by its path."""
+    paths, structure = jax.tree.flatten_with_path(like)
+    fields = [
+        Field(
+            "_".join(re.findall(r"\w+", jax.tree_util.keystr(path))),
+            kind_of(leaf.dtype),
+            count=math.prod(leaf.shape) if leaf.shape else 0,
+        )
+        for path, leaf in paths
+    ]
+
+    def make(**values: np.ndarray) -> Any:
+        pairs = zip(values.values(), paths, strict=True)
+        return jax.tree.unflatten(structure, [x.reshape(leaf.shape) for x, (_, leaf) in pairs])
+
+    return Record(type(like).__name__, inspect.cleandoc(like.__doc__), tuple(fields), make)

@@ -1,0 +1,120 @@
+"""Each function of the runtime, traced: its parameters, and its work as a graph."""
+
+import dataclasses
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from diffcar.base.errors import InputError
+from diffcar.export import dials, functions
+from diffcar.export.records import Leaf, Record, flat_record, type_of
+from diffcar.native.graph import DTYPES, Graph, Unsupported
+from diffcar.native.translate import translate
+
+# In the order of the header. The templates call those that have no docstring.
+FUNCTIONS = (
+    functions.make_rig, functions.get_mass, functions.spawn, functions.get_casts,
+    functions.to_model, functions.compute_forces, functions.to_engine, functions.unflip,
+    functions.cap_spin, functions.glance, functions.get_poses,
+)  # fmt: skip
+_BY_VALUE = ("Vec3",)
+
+
+@dataclasses.dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: Record | str
+    written: bool
+
+    @property
+    def by_value(self) -> bool:
+        return isinstance(self.type, str) or self.type.name in _BY_VALUE
+
+    @property
+    def leaves(self) -> list[Leaf]:
+        return (
+            [Leaf("", self.type, 0, 0, 0, None)] if isinstance(self.type, str) else self.type.leaves
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Routine:
+    name: str
+    doc: str
+    parameters: list[Parameter]
+    graph: Graph
+    # Of each of the graph's arguments: the inputs, and then the outputs.
+    places: list[tuple[Parameter, Leaf]]
+
+
+@functools.cache
+def routines() -> dict[str, Routine]:
+    known: dict[Any, Record] = {dials.Dials: dials.RECORD}
+    with jax.enable_x64(False):
+        return {function.__name__: traced(function, known) for function in FUNCTIONS}
+
+
+def records() -> dict[str, Record]:
+    """All that the functions take, each after its parts."""
+    types = (p.type for routine in routines().values() for p in routine.parameters)
+    wholes = [record for record in types if isinstance(record, Record)]
+    return {record.name: record for whole in wholes for record in (*whole.parts(), whole)}
+
+
+def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
+    """A result is written to the parameter of its type's name, which it may also be read from.
+
+    A type that `known` lacks and that describes no field is private, and is added to it.
+    """
+    hints = typing.get_type_hints(function, include_extras=True)
+    gives = hints.pop("return")
+    gives = typing.get_args(gives) or (gives,)
+    written = [kind.__name__.lower() for kind in gives]
+    given = [
+        Parameter(name, known.get(kind) or type_of(kind), name in written)
+        for name, kind in hints.items()
+    ]
+    results: list[Parameter] = []
+
+    def flat(*leaves: jax.Array) -> list[jax.Array]:
+        rest = iter(leaves)
+        found = function(
+            *(next(rest) if isinstance(p.type, str) else p.type.filled(rest) for p in given)
+        )
+        found = found if isinstance(found, tuple) else (found,)
+        for name, kind, value in zip(written, gives, found, strict=True):
+            if kind.__module__.endswith(".kept"):
+                known.setdefault(kind, flat_record(value))
+            results.append(Parameter(name, known.get(kind) or type_of(kind), True))
+        pairs = zip(jax.tree.leaves(found), _types(results), strict=True)
+        return [_shaped(value, like) for value, like in pairs]
+
+    try:
+        graph = translate(jax.make_jaxpr(flat)(*_types(given)), None)
+    except Unsupported as reason:
+        raise untranslatable(function.__name__, reason) from None
+    places = [(p, leaf) for p in (*given, *results) for leaf in p.leaves]
+    parameters = list({p.name: p for p in (*given, *results)}.values())
+    return Routine(function.__name__, inspect.getdoc(function) or "", parameters, graph, places)
+
+
+def untranslatable(name: str, reason: object) -> InputError:
+    return InputError(
+        f"the model cannot be exported: {name} needs {reason}, which has no translation to C or "
+        "C#. Write that part of the model with arithmetic, comparisons and jnp.where."
+    )
+
+
+def _types(parameters: Sequence[Parameter]) -> Iterator[jax.ShapeDtypeStruct]:
+    for leaf in (leaf for parameter in parameters for leaf in parameter.leaves):
+        yield jax.ShapeDtypeStruct((leaf.count,) * bool(leaf.count), DTYPES[leaf.kind])
+
+
+def _shaped(value: Any, like: jax.ShapeDtypeStruct) -> jax.Array:
+    value = jnp.asarray(value, like.dtype)
+    return jnp.broadcast_to(value.ravel() if value.ndim else value, like.shape)
