@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import Dial, Settings, declared, setting
-from diffcar.base.safe import Real
+from diffcar.base.safe import Real, floats
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
@@ -132,6 +132,9 @@ class Maneuver(Settings):
     def _cones(self) -> list[tuple[float, float]]:
         """Places to mark for someone who watches. Nothing collides with them."""
         return []
+
+    def _level(self, car: Car) -> Array:
+        return jnp.where(floats(self.assist) < 0, self._usual_level(car), floats(self.assist))
 
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""

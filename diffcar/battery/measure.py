@@ -51,16 +51,8 @@ def measure(
 @jax.jit
 def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[dict[str, Array]]:
     car, world, maneuvers = all_floats((car, world, maneuvers))
-    kinds, plan, ends = [], [], []
-    for maneuver in maneuvers:
-        chain = [m for m in (maneuver._prelude(), maneuver) if m]
-        legs = [(len(kinds) + i, leg) for i, m in enumerate(chain) for leg in range(m._legs)]
-        plan += [(*leg, index > 0) for index, leg in enumerate(legs)]
-        kinds += chain
-        ends.append(len(plan) - 1)
-    size, results = widths(kinds)
-    numbers = [[getattr(m, name) for name in m._numbers()] for m in kinds]
-    settings = floats([row + [0] * (size - len(row)) for row in numbers])
+    kinds, plan, ends, settings = schedule(maneuvers)
+    results = widths(kinds)[1]
 
     def advance(earlier: Array, planned: Array) -> tuple[Array, Array]:
         which, number, follows = planned
@@ -73,6 +65,24 @@ def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[di
         for m, i in zip(maneuvers, ends, strict=True)
     ]
     return [row | {"finished": row["shortfall"] <= 0} for row in rows]
+
+
+def schedule(
+    maneuvers: Sequence[Maneuver],
+) -> tuple[list[Maneuver], list[tuple[int, int, bool]], list[int], Array]:
+    """The kinds, preludes included; the legs; each maneuver's last leg; each kind's settings.
+
+    A leg is its kind, its number, and whether it gets the result of the one before.
+    """
+    kinds, plan, ends = [], [], []
+    for maneuver in maneuvers:
+        chain = [m for m in (maneuver._prelude(), maneuver) if m]
+        legs = [(len(kinds) + i, leg) for i, m in enumerate(chain) for leg in range(m._legs)]
+        plan += [(*leg, index > 0) for index, leg in enumerate(legs)]
+        kinds += chain
+        ends.append(len(plan) - 1)
+    size, numbers = widths(kinds)[0], [[getattr(m, key) for key in m._numbers()] for m in kinds]
+    return kinds, plan, ends, floats([row + [0] * (size - len(row)) for row in numbers])
 
 
 def ground_key(maneuver: Maneuver) -> Hashable:

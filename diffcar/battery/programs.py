@@ -9,6 +9,7 @@ from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -21,7 +22,10 @@ from diffcar.battery.measure import ground_key, usual
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.drawing import DRAWN, untraced
+from diffcar.physics.observe import Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.tick import State
 from diffcar.runtime.engine import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
@@ -55,7 +59,12 @@ def _trace(
     setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array
 ) -> tuple[Array, Array]:
     leg = Leg(place[0], place[1], settings, earlier)
-    return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, WATCHED)
+    return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, _watch)
+
+
+def _watch(_: Rig, world: World, state: State, seen: Observation) -> Array:
+    shown = seen | untraced(state) | {"grade_pct": world.grade_pct}
+    return jnp.stack([shown[name] for name in WATCHED])
 
 
 def _slopes(setup: _Setup, place: Array, *given: Array) -> tuple[Array, Array]:

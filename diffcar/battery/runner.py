@@ -26,7 +26,6 @@ from diffcar.battery.pilot import senses, side_grip, tapped
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
-from diffcar.physics.drawing import untraced
 from diffcar.physics.gearbox import is_direct
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation, read
@@ -40,6 +39,9 @@ from diffcar.world.terrain import Plane
 _CONTROLS = ("throttle", "brake", "steer", "handbrake", "selector")
 # Marks the columns that are recorded for a user's own `score`.
 _OWN = "own "
+
+Watch = Callable[[Rig, World, State, Observation], Array]
+Move = Callable[[Rig, World, State, Inputs], State]
 
 
 class Leg(eqx.Module):
@@ -64,13 +66,26 @@ def widths(kinds: Sequence[Maneuver]) -> tuple[int, int]:
 
 def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop) -> Array:
     """The `_results` of the leg, padded. All the kinds have the same ground."""
-    return watch_leg(car, world, kinds, leg, loop, ())[0]
+    return watch_leg(car, world, kinds, leg, loop, None)[0]
+
+
+def _tick(rig: Rig, world: World, state: State, inputs: Inputs) -> State:
+    return tick(rig, world, state, inputs, unflips=False)
 
 
 def watch_leg(
-    car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop, watched: Sequence[str]
+    car: Car,
+    world: World,
+    kinds: Sequence[Maneuver],
+    leg: Leg,
+    loop: Loop,
+    watch: Watch | None,
+    move: Move = _tick,
 ) -> tuple[Array, Array]:
-    """The same, and these columns of its trace. After the leg's end, the last row repeats."""
+    """The same, and a row from `watch` for each tick. After the leg's end, the last row repeats.
+
+    Another engine can take the place of the tick, as `move`.
+    """
 
     def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
         def branch(kind: Maneuver, *own: Any) -> Any:
@@ -86,8 +101,7 @@ def watch_leg(
     if terrain and len(kinds) > 1:
         terrain = choose(lambda m: jax.tree.map(floats, m.terrain()))
     world = changed(world, terrain=(terrain or world.terrain)._solved())
-    level = choose(lambda m: jnp.where(m.assist < 0, m._usual_level(car), floats(m.assist)))
-    rig = _rig(car, world, level)
+    rig = rig_for(as_driven(car, choose(lambda m: m._level(car))), world)
 
     starts = [jax.jit(functools.partial(_start, m, rig, world, leg)) for m in kinds]
     names = [list(jax.eval_shape(begin)[1]) for begin in starts]
@@ -109,7 +123,7 @@ def watch_leg(
     signals = [list(jax.eval_shape(functools.partial(_record, m, rig), seen)) for m in kinds]
     width = max(1, *map(len, signals))
     ticks = [math.ceil(m._seconds() * world.tick_hz) + 1 for m in kinds]
-    rows = max(count if keys or watched else 1 for count, keys in zip(ticks, signals, strict=True))
+    rows = max(count if keys or watch else 1 for count, keys in zip(ticks, signals, strict=True))
     binary = leg.settings[list(Maneuver._numbers()).index("input")]
 
     def advance(run: _Run) -> _Run:
@@ -126,21 +140,21 @@ def watch_leg(
             )
 
         controls, memory, row, done = choose(steer, names, signals)
-        if watched:
-            shown = seen | untraced(run.state) | {"grade_pct": grade}
-            row = jnp.concatenate([row, jnp.stack([shown[name] for name in watched])])
+        if watch:
+            row = jnp.concatenate([row, watch(rig, world, run.state, seen)])
         memory, row = pick(run.live, (memory, row), (run.memory, run.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
         inputs = tapped(inputs, binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (run.live & (seen["upright"] < ROLLED))
         live = run.live & ~done & ~rolled & (run.state.ticks + 1 < floats(ticks)[leg.which])
-        state = tick(rig, world, run.state, inputs, unflips=False)
+        state = move(rig, world, run.state, inputs)
         # A car that is done stays put. A tumble is chaotic, and its gradient would overflow.
         state = dataclasses.replace(state, body=pick(live, state.body, run.state.body))
         return _Run(state, memory, row, live, rolled)
 
     live = jnp.ones((), bool)
-    run = _Run(state, memory, _packed([], width + len(watched)), live, ~live)
+    watched = jax.eval_shape(watch, rig, world, state, seen).size if watch else 0
+    run = _Run(state, memory, _packed([], width + watched), live, ~live)
     run, trace = loop(advance, run, max(ticks), rows)
 
     def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
@@ -152,11 +166,11 @@ def watch_leg(
     return choose(score, names, signals, ticks), trace[:, width:]
 
 
-def _rig(car: Car, world: World, level: Array) -> Rig:
-    # The pilot has a foot for each pedal, and leaves the shifting to the car.
+def as_driven(car: Car, level: Array) -> Car:
+    """The pilot has a foot for each pedal, and leaves the shifting to the car."""
     mode = jnp.where(is_direct(car), car.gearbox.mode, MODES["automatic"])
     changes = {"assists.level": level, "gearbox.mode": mode, "pedals.mapping": "separate"}
-    return rig_for(set_dials(car, changes), world)
+    return set_dials(car, changes)
 
 
 def _start(m: Maneuver, rig: Rig, world: World, leg: Leg) -> tuple[Array, Memory]:

@@ -76,10 +76,9 @@ class Axes(eqx.Module):
         spin = orientation.frame().to_body(self.turn_in(body.spin_rad_per_s))
         return Body(self.length_in(body.position), orientation, self.length_in(body.velocity), spin)
 
-    def changed(self, body: interface.Body, new: Body) -> interface.Body:
-        """With the velocities of `new`. What has not changed keeps its last digit."""
+    def velocities_out(self, body: interface.Body, new: Body) -> tuple[Vec3, Vec3]:
+        """Of a body that has become `new`. What has not changed keeps its last digit."""
         old = self.body_in(body)
         kick = self.length_out(new.velocity_m_per_s - old.velocity_m_per_s)
         twist = old.orientation.frame().to_world(new.spin_rad_per_s - old.spin_rad_per_s)
-        spin = body.spin_rad_per_s + self.turn_out(twist)
-        return interface.Body(body.position, body.rotation, body.velocity + kick, spin)
+        return body.velocity + kick, body.spin_rad_per_s + self.turn_out(twist)

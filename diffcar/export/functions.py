@@ -8,6 +8,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.rare import if_any
 from diffcar.base.safe import angle, at_least, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
@@ -24,7 +25,7 @@ from diffcar.physics.spawn import settled_vehicle
 from diffcar.physics.stance import Stance, stance_on
 from diffcar.physics.vehicle import Contacts, Motion, vehicle_forces
 from diffcar.physics.wheels import WHEELS
-from diffcar.world.cast import MIN_FACING
+from diffcar.world.cast import DROP_M, MIN_FACING
 
 _TURN = 2 * jnp.pi
 
@@ -108,6 +109,21 @@ def get_casts(rig: Rig, body: game.Body) -> game.Casts:
 def _cast_length_m(rig: Rig) -> Array:
     # Past full droop, so that a wheel knows the ground in the tick before it lands.
     return rig.car.suspension.reach_m + rig.car.tire.radius_m
+
+
+def get_probes(rig: Rig, body: game.Body, hits: game.Hits) -> game.Probes:
+    """Optional, after the casts: makes a jump the same wherever in a tick the ground ends.
+
+    For a wheel that has hit: if a ray from `above` to `end` finds no ground, its drop_share is the
+    share of a ray from `end` to `start` that passes before it does. Else that is 0.
+    """
+    axes, hit, cast = rig.axes, hits.wheel, get_casts(rig, body).wheel
+    normal, up = hit.normal.unit(), axes.length_out(_up())
+    touch = cast.origin + cast.direction * hit.distance - normal * cast.radius
+    path = (body.velocity - hit.velocity) * rig.car.tick_s
+    ahead = touch + path - normal * path.dot(normal)
+    above, depth = ahead + up * rig.car.tire.radius_m, up * DROP_M
+    return game.Probes(game.Probe(above, ahead - depth, touch - depth))
 
 
 def to_model(rig: Rig, body: game.Body, hits: game.Hits) -> game.Motion:
@@ -196,9 +212,9 @@ def to_engine(
 
 def cap_spin(rig: Rig, state: State, body: game.Body) -> game.Body:
     """After the engine's step: limits the angular velocity of a car in the air."""
-    ours = rig.axes.body_in(body)
-    spin = rig.car.air.capped(ours.spin_rad_per_s, state.airborne)
-    return rig.axes.changed(body, dataclasses.replace(ours, spin_rad_per_s=spin))
+    # The cap reads only the size, which is the same in any frame.
+    spin = rig.car.air.capped(body.spin_rad_per_s, state.airborne)
+    return dataclasses.replace(body, spin_rad_per_s=spin)
 
 
 def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, game.Body]:
@@ -207,11 +223,19 @@ def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, 
     `wall` is the normal, toward the car, of what the box hit in that step, or else zeros. The
     ground and a head-on hit keep the engine's outcome. It changes only the body's velocities.
     """
-    rule = rig.car.glance
-    hit, turning = rule.turned(rig.axes.body_in(body), state.turning, rig.car.tick_s)
-    free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s)
-    hit, turning = rule.glanced(free, turning, hit, rig.axes.direction_in(wall).unit(), floats(0))
-    return dataclasses.replace(state, turning=turning), rig.axes.changed(body, hit)
+    axes, rule = rig.axes, rig.car.glance
+
+    def answer(_: object) -> tuple[Turning, Vec3, Vec3]:
+        hit, turning = rule.turned(axes.body_in(body), state.turning, rig.car.tick_s)
+        free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s)
+        hit, turning = rule.glanced(free, turning, hit, axes.direction_in(wall).unit(), floats(0))
+        return turning, *axes.velocities_out(body, hit)
+
+    needed = (wall.dot(wall) > 0) | (state.turning.left_s > 0)
+    untouched = state.turning, body.velocity, body.spin_rad_per_s
+    turning, velocity, spin = if_any(needed, answer, untouched)
+    body = dataclasses.replace(body, velocity=velocity, spin_rad_per_s=spin)
+    return dataclasses.replace(state, turning=turning), body
 
 
 def get_poses(rig: Rig, state: State) -> game.Poses:

@@ -121,6 +121,18 @@ class Hits(eqx.Module):
     impulse: Array = told("Size of what collisions gave the body in the last tick, in kg units/s")
 
 
+class Probe(eqx.Module):
+    above: Vec3 = told("Over the place where the wheel will be as the tick ends")
+    end: Vec3 = told("Just under that place")
+    start: Vec3 = told("Just under the wheel now")
+
+
+class Probes(eqx.Module):
+    """The ends of rays that find a ramp's lip, in the world's frame."""
+
+    wheel: Probe = _wheels()
+
+
 class Contact(eqx.Module):
     hit: Flag
     distance_m: Array = told("How far the sphere's center went")

@@ -19,8 +19,8 @@ from diffcar.native.translate import translate
 # In the order of the header. The templates call those that have no docstring.
 FUNCTIONS = (
     functions.make_rig, functions.get_mass, functions.spawn, functions.get_casts,
-    functions.to_model, functions.compute_forces, functions.to_engine, functions.unflip,
-    functions.cap_spin, functions.glance, functions.get_poses,
+    functions.get_probes, functions.to_model, functions.compute_forces, functions.to_engine,
+    functions.unflip, functions.cap_spin, functions.glance, functions.get_poses,
 )  # fmt: skip
 _BY_VALUE = ("Vec3",)
 

@@ -174,9 +174,7 @@ class _Writer:
         if op in _TESTS and len(args) == 2:
             return _Text(f" {_TESTS[op]} ".join(arg.within(_SUM) for arg in args), 0)
         if op == "select" and len(args) == 3:
-            return _Text(
-                "{} ? {} : {}".format(args[0].code, *(x.within(_SUM) for x in args[1:])), 0
-            )
+            return _Text("{} ? {} : {}".format(*(x.within(_SUM) for x in args)), 0)
         name = _function(node)
         if name not in self._dialect.functions:
             raise untranslatable(self._routine.name, f"the function {name}")

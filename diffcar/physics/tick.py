@@ -44,19 +44,11 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     check_ruts(world.terrain, state.ruts)
     body, frame = state.body, once(state.body.orientation.frame())
     contacts, hit = find_contacts(rig, world, state.ruts, body, frame)
-
-    gravity = Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2
-    motion = Motion(
-        velocity_m_per_s=once(frame.to_body(body.velocity_m_per_s)),
-        spin_rad_per_s=body.spin_rad_per_s,
-        gravity_m_per_s2=gravity,
-        air_density_kg_per_m3=world.air_density_kg_per_m3,
-        impulse_n_s=state.impulse_n_s,
-    )
+    motion = motion_of(world, state, frame)
     forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
 
     wrench, free = once(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
-    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + gravity
+    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
     in_world = frame.to_world(acceleration)
     moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
     unflip = forces.unflip if unflips else None
@@ -75,6 +67,16 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
         impulse_n_s=after.impulse_n_s,
         turning=after.turning or state.turning,
         ruts=ruts,
+    )
+
+
+def motion_of(world: World, state: State, frame: Frame) -> Motion:
+    return Motion(
+        velocity_m_per_s=once(frame.to_body(state.body.velocity_m_per_s)),
+        spin_rad_per_s=state.body.spin_rad_per_s,
+        gravity_m_per_s2=Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2,
+        air_density_kg_per_m3=world.air_density_kg_per_m3,
+        impulse_n_s=state.impulse_n_s,
     )
 
 

@@ -36,7 +36,7 @@ _TANGENTS = 3
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
 # Ground this far below a contact's tangent has fallen away.
-_DROP_M = 0.05
+DROP_M = 0.05
 _TOP_ROUNDS = 2
 _MISSED_M = 1e9
 
@@ -89,7 +89,7 @@ def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
 
     def spare(share: Array) -> Array:
         point = once(start + path * share)
-        return terrain.height_m(point.x, point.y) - point.z + _DROP_M
+        return terrain.height_m(point.x, point.y) - point.z + DROP_M
 
     whole = jnp.ones_like(start.x)
     # The terrain says nothing of a block's edge.
