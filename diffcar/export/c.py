@@ -64,22 +64,22 @@ def _comment(doc: str) -> Iterator[str]:
         yield f"{'/*' if number == 1 else '  '} {line}{' */' * (number == len(lines))}".rstrip()
 
 
-def _type(kind: Record | str) -> str:
+def type_name(kind: Record | str) -> str:
     return TYPES[kind] if isinstance(kind, str) else f"Diffcar{kind.name}"
 
 
 def _structure(record: Record) -> Iterator[str]:
-    yield from (*_comment(record.doc), f"typedef struct {_type(record)} {{")
+    yield from (*_comment(record.doc), f"typedef struct {type_name(record)} {{")
     for field in record.fields:
         yield from indented(_comment(dials.described(field)))
-        yield f"    {_type(field.type)} {field.name}{f'[{field.count}]' * bool(field.count)};"
+        yield f"    {type_name(field.type)} {field.name}{f'[{field.count}]' * bool(field.count)};"
         if field.fewest:
             yield f"    int {C.length.format(field.name)}; /* How many of those are in use */"
-    yield from (f"}} {_type(record)};", "")
+    yield from (f"}} {type_name(record)};", "")
 
 
 def _parameter(p: Parameter) -> str:
-    kind = _type(p.type)
+    kind = type_name(p.type)
     return f"{kind} {p.name}" if p.by_value else f"{'const ' * (not p.written)}{kind} *{p.name}"
 
 
@@ -96,7 +96,7 @@ def function(routine: Routine) -> Iterator[str]:
 
 
 def _default_head(record: Record) -> str:
-    return f"void diffcar_default_{record.name.lower()}({_type(record)} *{record.name.lower()})"
+    return f"void diffcar_default_{record.name.lower()}({type_name(record)} *{record.name.lower()})"
 
 
 def _defaults(record: Record) -> Iterator[str]:

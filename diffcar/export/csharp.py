@@ -35,7 +35,6 @@ CSHARP = Dialect(
         "roundeven": "MathF.Round({})",
     },
 )
-_PRIVATE = ("Rig", "State")
 
 
 def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, str]:
@@ -70,8 +69,12 @@ def _comment(doc: str) -> list[str]:
     return [f"/// {line}".rstrip() for line in ("<summary>", *lines, "</summary>")] * bool(lines)
 
 
-def _type(kind: Record | str) -> str:
+def type_name(kind: Record | str) -> str:
     return TYPES[kind] if isinstance(kind, str) else kind.name
+
+
+def method_name(name: str) -> str:
+    return name.title().replace("_", "")
 
 
 def _block(head: str, lines: Iterable[str]) -> list[str]:
@@ -79,9 +82,9 @@ def _block(head: str, lines: Iterable[str]) -> list[str]:
 
 
 def _fields(record: Record) -> Iterator[str]:
-    access = "internal" if record.name in _PRIVATE else "public"
+    access = "internal" if record.name == "Rig" else "public"
     for field in record.fields:
-        kind, declared = _type(field.type), f"{_type(field.type)} {field.name}"
+        kind, declared = type_name(field.type), f"{type_name(field.type)} {field.name}"
         if field.count:
             fixed = f"readonly {kind}[] {field.name} = new {kind}[{field.count}]"
             declared = f"{kind}[] {field.name}" if field.fewest else fixed
@@ -91,7 +94,7 @@ def _fields(record: Record) -> Iterator[str]:
 def _struct(record: Record) -> Iterator[str]:
     lines = list(_fields(record))
     if all(isinstance(field.type, str) and not field.doc for field in record.fields):
-        given = ", ".join(f"{_type(field.type)} {field.name}" for field in record.fields)
+        given = ", ".join(f"{type_name(field.type)} {field.name}" for field in record.fields)
         kept = " ".join(f"this.{field.name} = {field.name};" for field in record.fields)
         lines.append(f"public {record.name}({given}) {{ {kept} }}")
     yield from (
@@ -137,7 +140,7 @@ def _new(path: str, count: object) -> str:
     for name in path.split("."):
         assert isinstance(kind, Record)
         kind = next(field.type for field in kind.fields if field.name == name)
-    return f"new {_type(kind)}[{count}]"
+    return f"new {type_name(kind)}[{count}]"
 
 
 def _lists() -> Iterator[str]:
@@ -156,7 +159,8 @@ def _lists() -> Iterator[str]:
 
 
 def function(routine: Routine) -> Iterator[str]:
-    name = routine.name.title().replace("_", "")
-    given = ", ".join(f"{_type(p.type)} {p.name}" for p in routine.parameters)
-    head = f"{'public' if routine.doc else 'private'} static void {name}({given})"
+    given = ", ".join(f"{type_name(p.type)} {p.name}" for p in routine.parameters)
+    head = (
+        f"{'public' if routine.doc else 'private'} static void {method_name(routine.name)}({given})"
+    )
     yield from (*_comment(routine.doc), *_block(head, body(routine, CSHARP)))

@@ -22,7 +22,7 @@ class Parts(rig.Rig):
 class Rig(eqx.Module):
     """A car's dials, worked out for one world. Cars of one kind can share it.
 
-    Its fields are private, and may differ in the next export.
+    Do not rely on its fields: another version of diffcar may have others.
     """
 
     car: Parts
@@ -44,7 +44,7 @@ class Rig(eqx.Module):
 class State(eqx.Module):
     """What one car carries from tick to tick. To save or rewind it, copy it whole, with the body.
 
-    Its fields are private, and may differ in the next export.
+    Do not rely on its fields: another version of diffcar may have others.
     """
 
     vehicle: VehicleState
