@@ -96,15 +96,18 @@ class _Engine:
         inputs, ffi = car.inputs, car.library.ffi
         inputs.throttle, inputs.brake, inputs.steer, inputs.handbrake = rest[:4]
         inputs.selector = round(rest[4])
-        body, state = (np.frombuffer(ffi.buffer(x), np.float32) for x in (car.body, car.state))
+        body, state = (
+            np.frombuffer(ffi.buffer(car.body), "f4"),
+            np.frombuffer(ffi.buffer(car.state)),
+        )
         if not ticks:
             (x, y, _), heading, speed, gears = rest[5:8], rest[8:11], rest[11], rest[12:]
             car.spawn((x, y, -self.normal[0] * x), self.normal, heading, speed)
             # A pilot may choose its gear, and hold it.
-            first = ffi.offsetof("DiffcarState", "vehicle_gears_gear") // 4
+            first = ffi.offsetof("DiffcarState", "vehicle_gears_gear") // 8
             state[first : first + len(gears)] = gears
         car.tick()
-        vehicle = state[: ffi.offsetof("DiffcarState", "turning_wall_x") // 4]
+        vehicle = state[: ffi.offsetof("DiffcarState", "turning_wall_x") // 8]
         # As in our own trace: from the forces and gravity, and not from collisions.
         gain = wiring.vector(car.forces.force) / car.node.mass + car.node.gravity
         return np.concatenate([body, [car.hits.impulse, *gain], vehicle], dtype=np.float32)

@@ -17,6 +17,7 @@ import numpy as np
 from jax import Array
 
 from diffcar import Car, Inputs, Maneuver, State, World, load_car, spawn, stack_cars
+from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.measure import ground_key, schedule, select
@@ -37,6 +38,8 @@ from validation.harness import Harness
 TOLERANCE = 1e-4
 CARS = tuple(bundled("cars"))
 _CHUNK = 1024
+# A smaller number, in its SI unit, counts as this large.
+_ZERO = 1e-6
 
 # The arguments of `vehicle_forces` after the rig, with a first axis of ticks.
 Ticks = tuple[VehicleState, Inputs, Motion, Contacts]
@@ -98,6 +101,8 @@ def _ticks(legs: list[np.ndarray], like: Any) -> Ticks:
         return structure.unflatten(x.reshape(-1, *to.shape).astype(to.dtype) for x, to in pairs)
 
     state, motion, contacts = parsed(np.concatenate([leg[:-1] for leg in legs]))
+    # So that the share after the drop, which the export takes, is exact in a float.
+    contacts = dataclasses.replace(contacts, before_drop=1 - (1 - contacts.before_drop))
     # A state remembers the inputs of the tick before it.
     given = parsed(np.concatenate([leg[1:] for leg in legs]))[0].driver.controls
     inputs = jax.tree.map(lambda x: np.broadcast_to(x, len(given.steer)), Inputs(**vars(given)))
@@ -106,14 +111,18 @@ def _ticks(legs: list[np.ndarray], like: Any) -> Ticks:
 
 @hasty_jit
 def _forces(car: Car, world: World, ticks: Ticks) -> Any:
+    car, world, ticks = jax.tree.map(
+        lambda x: x if x.dtype == bool else floats(x), (car, world, ticks)
+    )
     return jax.vmap(lambda tick: vehicle_forces(rig_for(car, world), *tick))(ticks)
 
 
 def expected(car: Car, world: World, ticks: Ticks) -> dict[str, np.ndarray]:
-    """What the model's own function gives under XLA, by the paths of the export."""
+    """What the model's own function gives under XLA in float64, by the paths of the export."""
     count = len(ticks[1].steer)
     rows = np.resize(np.arange(count), (-(-count // _CHUNK), _CHUNK))
-    parts = [_forces(car, world, jax.tree.map(lambda x, at=at: x[at], ticks)) for at in rows]
+    with jax.enable_x64(True):
+        parts = [_forces(car, world, jax.tree.map(lambda x, at=at: x[at], ticks)) for at in rows]
     found = jax.tree.map(lambda *x: np.concatenate(x)[:count].reshape(count, -1), *parts)
     values = {
         "state.vehicle" + jax.tree_util.keystr(path).replace(".", "_"): leaf
@@ -154,16 +163,11 @@ def computed(harness: Harness, car: Car, world: World, ticks: Ticks) -> dict[str
 
 
 def errors(found: dict[str, np.ndarray], wanted: dict[str, np.ndarray]) -> dict[str, float]:
-    """The worst of each quantity, relative to its value or, near its zeros, to its usual size.
-
-    That size is its root mean square over all these ticks.
-    """
-
-    def worst(x: np.ndarray, y: np.ndarray) -> float:
-        size = np.maximum(np.abs(y), np.sqrt(np.mean(y**2)))
-        return np.max(np.where(x == y, 0, np.abs(x - y) / np.maximum(size, 1e-30)))
-
-    return {path: worst(found[path], y.astype(float)) for path, y in wanted.items()}
+    """The worst of each quantity, with each number's error relative to that number."""
+    return {
+        path: np.max(np.abs(found[path] - y) / np.maximum(np.abs(y), _ZERO))
+        for path, y in wanted.items()
+    }
 
 
 def compared(

@@ -21,28 +21,31 @@ from diffcar.export.routines import Parameter, routines
 from diffcar.export.statements import TYPES, Dialect
 from diffcar.native.graph import BOOL
 
-STRICT_C = "-std=c99 -Wall -Wextra -Werror -pedantic -O2".split()
+STRICT_C = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O2"]
+_SETTINGS = ("tick_hz", "substeps", "gravity_m_per_s2", "air_density_kg_per_m3")
 _DOTNET = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1", "DOTNET_EnableDiagnostics": "0"}
 
-# Arguments: the function, a car's JSON, the engine, the tick rate and the substeps.
+# Arguments: the function, a car's JSON, the engine, and the world's `_SETTINGS`.
 _C = """
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include "diffcar.h"
 static char json[1 << 20];
-static float row[1024];
+static double row[1024];
 int main(int count, char **given) {
     DiffcarDials dials; DiffcarWorld world; DiffcarRig made, *rig = &made;
     const char *fault = NULL; int line = 0;
     diffcar_default_dials(&dials);
-    if (count != 6) return 1;
+    if (count != 8) return 1;
     if (*given[2]) {
         json[fread(json, 1, sizeof json - 1, fopen(given[2], "rb"))] = 0;
         fault = diffcar_load_dials(json, &dials, &line);
     }
     diffcar_default_world((DiffcarEngine)atoi(given[3]), &world);
     world.tick_hz = (float)atof(given[4]); world.substeps = atoi(given[5]);
+    world.gravity_m_per_s2 = (float)atof(given[6]);
+    world.air_density_kg_per_m3 = (float)atof(given[7]);
     if (!fault) fault = diffcar_prepare(&dials, &world, rig);
     if (line) fprintf(stderr, "line %d: ", line);
     if (fault) return fputs(fault, stderr), 2;
@@ -53,11 +56,11 @@ int main(int count, char **given) {
 _CSHARP = """
 using System; using System.IO; using System.Runtime.InteropServices; using Diffcar;
 static class Program {
-    static readonly float[] row = new float[1024];
+    static readonly double[] row = new double[1024];
     static readonly Stream input = new BufferedStream(Console.OpenStandardInput(), 1 << 16);
     static readonly Stream output = new BufferedStream(Console.OpenStandardOutput(), 1 << 16);
     static Span<byte> Bytes(int count) => MemoryMarshal.AsBytes(row.AsSpan(0, count));
-    static bool Read(int count) => input.ReadAtLeast(Bytes(count), 4 * count, false) > 0;
+    static bool Read(int count) => input.ReadAtLeast(Bytes(count), 8 * count, false) > 0;
     static int Main(string[] given) {
         var rig = new Rig();
         long allocated = 0, before;
@@ -67,6 +70,8 @@ static class Program {
                 : Dials.FromJson(System.Text.Encoding.UTF8.GetString(text));
             var world = new World((Engine)int.Parse(given[2]));
             world.tick_hz = float.Parse(given[3]); world.substeps = int.Parse(given[4]);
+            world.gravity_m_per_s2 = float.Parse(given[5]);
+            world.air_density_kg_per_m3 = float.Parse(given[6]);
             Vehicle.Prepare(dials, world, rig);
         } catch (Exception fault) when (fault is FormatException || fault is ArgumentException) {
             Console.Error.Write(fault.Message);
@@ -114,10 +119,10 @@ def _copies(dialect: Dialect, parameters: list[Parameter]) -> tuple[list[str], l
 def _c_job(name: str, parameters: list[Parameter]) -> str:
     reads, writes = _copies(c.C, parameters)
     declared = (f"{c.type_name(p.type)} {p.name}{'[1]' * (not p.by_value)};" for p in parameters)
-    return f"""if (!strcmp(given[1], "{name}")) while (fread(row, 4, {len(reads)}, stdin)) {{
+    return f"""if (!strcmp(given[1], "{name}")) while (fread(row, 8, {len(reads)}, stdin)) {{
         {" ".join([*declared, *reads])}
         diffcar_{name}(rig, {", ".join(p.name for p in parameters)});
-        {" ".join(writes)} fwrite(row, 4, {len(writes)}, stdout);
+        {" ".join(writes)} fwrite(row, 8, {len(writes)}, stdout);
     }}"""
 
 
@@ -183,13 +188,13 @@ class Harness:
         if car is not None:
             text = car if isinstance(car, bytes) else json_text(plain_dials(car), "").encode()
             (self.folder / "car.json").write_bytes(text)
-        settings = list(ENGINES).index(engine), world.tick_hz, world.substeps
+        settings = list(ENGINES).index(engine), *(getattr(world, key) for key in _SETTINGS)
         arguments = name, "" if car is None else "car.json", *map(str, settings)
-        table = np.concatenate(columns, axis=1, dtype=np.float32)
+        table = np.concatenate(columns, axis=1, dtype=float)
         found = _run([*self.command, *arguments], self.folder, table.tobytes())
-        found, parts = np.frombuffer(found, np.float32).reshape(rows, -1), {}
-        for p, leaf in ((p, leaf) for p in parameters if p.written for leaf in p.leaves):
-            path = f"{p.name}.{leaf.path.replace('[{}]', '')}"
+        found, parts = np.frombuffer(found, float).reshape(rows, -1), {}
+        for key, leaf in ((p.name, leaf) for p in parameters if p.written for leaf in p.leaves):
+            path = f"{key}.{leaf.path.replace('[{}]', '')}"
             parts[path], found = np.split(found, [leaf.count or 1], axis=1)
         return parts
 
@@ -200,13 +205,13 @@ def dotnet() -> Path | None:
 
 
 def compile_csharp(folder: Path, *arguments: Any, standard: bool = True) -> None:
-    """As C# 9, against netstandard2.1 or the runtime. A build of a project would take far longer."""
+    """As C# 9, against netstandard2.1 or the runtime. Building a project takes far longer."""
     listed = _run([dotnet(), "--list-sdks"], folder).decode().splitlines()[-1]
     version, _, sdks = listed.partition(" [")
     sdks = Path(sdks.rstrip("]"))
     pack = "NETStandard.Library.Ref" if standard else "Microsoft.NETCore.App.Ref"
     references = sorted(sdks.parent.glob(f"packs/{pack}/*/ref/*"))[-1].glob("*.dll")
-    flags = "-nologo -nostdlib -langversion:9 -warn:9999 -warnaserror -optimize".split()
+    flags = ["-nologo", "-nostdlib", "-langversion:9", "-warn:9999", "-warnaserror", "-optimize"]
     compiler = sdks / version / "Roslyn" / "bincore" / "csc.dll"
     _run([dotnet(), compiler, *flags, *(f"-r:{path}" for path in references), *arguments], folder)
 

@@ -13,21 +13,22 @@ from diffcar.export.statements import TYPES, Dialect, body
 from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
 from diffcar.world.model import World
 
-_LIBM = ("sqrt", "fabs", "floor", "ceil", "exp", "expm1", "log", "tanh", "cbrt")
+_LIBM = (
+    "sqrt", "fabs", "floor", "ceil", "exp", "expm1", "log", "cbrt", "sin", "cos", "tan", "asin",
+    "acos", "atan", "tanh",
+)  # fmt: skip
 C = Dialect(
     member="->",
     length="{}_count",
     array="{0} {1}[{2}];",
     table="static const {0} {1}[{2}] = {{{3}}};",
-    infinity="HUGE_VALF",
+    infinity="HUGE_VAL",
     functions={
-        **{name: name + "f({})" for name in _LIBM},
-        **{name: name + "({}, {})" for name in ("at_least", "at_most", "lesser")},
-        "copysign": "copysignf({}, {})",
+        **{name: name + "({})" for name in _LIBM},
+        **{name: name + "({}, {})" for name in ("at_least", "at_most", "atan2", "lesser", "pow")},
         "is_nan": "(isnan({}) != 0)",
         "is_number": "(isnan({}) == 0)",
-        "pow": "powf({}, {})",
-        "roundeven": "rintf({})",
+        "roundeven": "rint({})",
     },
 )
 

@@ -42,7 +42,8 @@ def faults(dialect: Dialect, name: str, record: Record) -> Iterator[str]:
         line = _unless(_valid(dialect, place, leaf, leaf.dial), message)
         if leaf.count:
             count, most = dialect.count(name, leaf), leaf.count
-            sizes = f"{leaf.array} is missing, too short or too long. Use {leaf.fewest} to {most} entries."
+            fix = f"Use {leaf.fewest} to {most} entries."
+            sizes = f"{leaf.array} is missing, too short or too long. {fix}"
             yield _unless(f"{count} >= {leaf.fewest} && {count} <= {most}", sizes)
             yield from (f"for (int i = 0; i < {count}; i++)", INDENT + line)
         else:

@@ -13,28 +13,30 @@ from diffcar.export.statements import TYPES, Dialect, body
 from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
 from diffcar.world.model import World
 
-_MATH = ("sqrt", "floor", "exp", "log", "tanh", "cbrt")
+_MATH = ("sqrt", "floor", "exp", "log", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
 CSHARP = Dialect(
     member=".",
     length="{}.Length",
     array="var {1} = new {0}[{2}];",
     table="var {1} = new {0}[] {{{3}}};",
-    infinity="float.PositiveInfinity",
+    infinity="double.PositiveInfinity",
     functions={
-        **{name: f"MathF.{name.title()}({{}})" for name in _MATH},
+        **{name: f"Math.{name.title()}({{}})" for name in _MATH},
         "at_least": "AtLeast({}, {})",
         "at_most": "AtMost({}, {})",
-        "ceil": "MathF.Ceiling({})",
-        "copysign": "CopySign({}, {})",
+        "atan2": "Math.Atan2({}, {})",
+        "ceil": "Math.Ceiling({})",
         "expm1": "ExpM1({})",
-        "fabs": "MathF.Abs({})",
-        "is_nan": "float.IsNaN({})",
-        "is_number": "(!float.IsNaN({}))",
+        "fabs": "Math.Abs({})",
+        "is_nan": "double.IsNaN({})",
+        "is_number": "(!double.IsNaN({}))",
         "lesser": "Math.Min({}, {})",
-        "pow": "MathF.Pow({}, {})",
-        "roundeven": "MathF.Round({})",
+        "pow": "Math.Pow({}, {})",
+        "roundeven": "Math.Round({})",
     },
 )
+# It shows the dials in Unity's inspector. It is not on the list of what s&box allows.
+_FOR_UNITY = ("#if UNITY_5_3_OR_NEWER", "[Serializable]", "#endif")
 
 
 def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, str]:
@@ -99,7 +101,8 @@ def _struct(record: Record) -> Iterator[str]:
         lines.append(f"public {record.name}({given}) {{ {kept} }}")
     yield from (
         *_comment(record.doc),
-        *_block(f"[Serializable] public struct {record.name}", lines),
+        *_FOR_UNITY,
+        *_block(f"public struct {record.name}", lines),
     )
 
 
@@ -118,8 +121,8 @@ def _class(record: Record, car: Mapping[str, np.ndarray], world: World) -> Itera
         lines += _block("public void CopyFrom(State other)", _copies(record))
     elif defaults := list(checks.assignments(CSHARP, "", record)):
         lines += _block(f"public {name}()", defaults)
-    head = "[Serializable] " * (name == "Dials") + f"public sealed partial class {name}"
-    yield from (*_comment(record.doc), *_block(head, "\n".join(lines).rstrip().splitlines()))
+    yield from (*_comment(record.doc), *_FOR_UNITY * (name == "Dials"))
+    yield from _block(f"public sealed partial class {name}", "\n".join(lines).rstrip().splitlines())
 
 
 def _copies(record: Record) -> Iterator[str]:

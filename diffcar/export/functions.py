@@ -5,11 +5,12 @@ No physics is here: each function only carries values to the model's own, and ba
 
 import dataclasses
 
+import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.rare import if_any
-from diffcar.base.safe import angle, at_least, floats, pick, root
+from diffcar.base.safe import angle, at_least, at_most, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car.paths import STATIC, assemble
@@ -163,7 +164,10 @@ def compute_forces(
         wheel.friction, wheel.drag, wheel.sinkage_m, 1 - wheel.drop_share,
     )  # fmt: skip
     moving = Motion(velocity, spin, gravity, density, motion.impulse_n_s)
-    found = vehicle_forces(car, state.vehicle, _inputs(inputs), moving, contacts)
+    # The dials may have lost the gear that the car was in.
+    gear = at_most(state.vehicle.gears.gear, car.gearbox.shiftable)
+    vehicle = eqx.tree_at(lambda vehicle: vehicle.gears.gear, state.vehicle, gear)
+    found = vehicle_forces(car, vehicle, _inputs(inputs), moving, contacts)
 
     # The hold after an unflip comes as a force, so that the game has no body to freeze.
     held = jnp.where(found.unflip, 1.0, held_share(found.state.driver, dt))

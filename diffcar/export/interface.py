@@ -46,14 +46,14 @@ class World(eqx.Module):
 class Mass(eqx.Module):
     """How to set up the rigid body. Its origin is its center of mass."""
 
-    mass_kg: Array
+    mass_kg: Array = told()
     inertia: Vec3 = told("About the body's x, y and z, in kg units^2")
     box_center: Vec3 = told("Of the box that collides, in the body's frame")
     box_size: Vec3 = told("Its whole length along each axis")
     restitution: Array = told("Of that box")
     friction: Array = told("Of that box")
     height: Array = told("Of the center of mass above level ground, at rest")
-    wheel_radius: Array
+    wheel_radius: Array = told()
     gravity: Vec3 = told("What the engine must apply. No force from here includes it")
 
 
@@ -61,8 +61,8 @@ class Body(eqx.Module):
     """The rigid body, in the world's frame."""
 
     position: Vec3 = told("Of the center of mass")
-    rotation: Quat
-    velocity: Vec3
+    rotation: Quat = told()
+    velocity: Vec3 = told()
     spin_rad_per_s: Vec3 = told("Angular velocity")
 
 
@@ -76,10 +76,10 @@ class Inputs(eqx.Module):
     selector: Whole = told(
         "1 drive, 0 neutral, -1 reverse. Two-key pedals reverse by themselves", 1
     )
-    shift_up: Flag
-    shift_down: Flag
+    shift_up: Flag = told("In manual mode, like the next")
+    shift_down: Flag = told()
     shift_mode: Flag = told("Between automatic and manual")
-    unflip: Flag
+    unflip: Flag = told()
     grip: Array = _wheels("Multiplies each tire's grip", 1)
     park: Array = _wheels("Multiplies each wheel's handbrake and static hold", 1)
 
@@ -87,8 +87,8 @@ class Inputs(eqx.Module):
 class Cast(eqx.Module):
     origin: Vec3 = told("Of the sphere's center")
     direction: Vec3 = told("A unit vector")
-    radius: Array
-    length: Array
+    radius: Array = told()
+    length: Array = told()
 
 
 class Casts(eqx.Module):
@@ -134,11 +134,11 @@ class Probes(eqx.Module):
 
 
 class Contact(eqx.Module):
-    hit: Flag
+    hit: Flag = told("False also for ground that the strut all but runs along")
     distance_m: Array = told("How far the sphere's center went")
     point_m: Vec3 = told("Of the touch, from the center of mass")
     normal: Vec3 = told("A unit vector. For a miss, use (0, 0, 1)")
-    ground_m_per_s: Vec3
+    ground_m_per_s: Vec3 = told()
     friction: Array = told(_FRICTION, 1)
     drag: Array = told(_DRAG)
     sinkage_m: Array = told(_SINKAGE)
@@ -151,17 +151,17 @@ class Motion(eqx.Module):
     All is in SI, and in the body's frame: x forward, y left and z up.
     """
 
-    velocity_m_per_s: Vec3
-    spin_rad_per_s: Vec3
-    gravity_m_per_s2: Vec3
+    velocity_m_per_s: Vec3 = told()
+    spin_rad_per_s: Vec3 = told()
+    gravity_m_per_s2: Vec3 = told()
     impulse_n_s: Array = told("Size of what collisions gave the body in the last tick")
     wheel: Contact = _wheels()
 
 
 class Tire(eqx.Module):
-    load_n: Array
+    load_n: Array = told()
     slip_work_j: Array = told("Rubbed away in this tick: for smoke, sound and ruts")
-    slip_ratio: Array
+    slip_ratio: Array = told()
     slip_angle_deg: Array = told("Positive while sliding to the left")
 
 
@@ -174,7 +174,7 @@ class Forces(eqx.Module):
     throttle: Array = told("After the pedal mapping")
     brake: Array = told("After the pedal mapping")
     gear: Whole = told("-1 reverse, 0 neutral, or a forward gear from 1")
-    rpm: Array
+    rpm: Array = told()
     damage: Array = told("0 to 1")
     wheel: Tire = _wheels()
 

@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 
 from diffcar.base.errors import InputError
+from diffcar.base.safe import floats
 from diffcar.export import dials, functions
 from diffcar.export.records import Leaf, Record, flat_record, type_of
 from diffcar.native.graph import DTYPES, Graph, Unsupported
@@ -55,7 +56,8 @@ class Routine:
 @functools.cache
 def routines() -> dict[str, Routine]:
     known: dict[Any, Record] = {dials.Dials: dials.RECORD}
-    with jax.enable_x64(False):
+    # In float32, one last digit of a wheel's speed is 1e-4 of what a differential passes.
+    with jax.enable_x64(True):
         return {function.__name__: traced(function, known) for function in FUNCTIONS}
 
 
@@ -82,7 +84,7 @@ def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
     results: list[Parameter] = []
 
     def flat(*leaves: jax.Array) -> list[jax.Array]:
-        rest = iter(leaves)
+        rest = (floats(x) if x.dtype == jnp.float32 else x for x in leaves)
         found = function(
             *(next(rest) if isinstance(p.type, str) else p.type.filled(rest) for p in given)
         )
@@ -116,5 +118,5 @@ def _types(parameters: Sequence[Parameter]) -> Iterator[jax.ShapeDtypeStruct]:
 
 
 def _shaped(value: Any, like: jax.ShapeDtypeStruct) -> jax.Array:
-    value = jnp.asarray(value, like.dtype)
+    value = jnp.asarray(value).astype(like.dtype)
     return jnp.broadcast_to(value.ravel() if value.ndim else value, like.shape)

@@ -4,15 +4,17 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
 from diffcar.export.records import Leaf
 from diffcar.export.routines import Parameter, Routine, untranslatable
-from diffcar.native.graph import BOOL, F32, I32, Node, Region, Storage
+from diffcar.native.graph import BOOL, DTYPES, F32, F64, FLOATS, I32, I64, Node, Region, Storage
 from diffcar.native.layout import needed
 
-TYPES = {F32: "float", I32: "int", BOOL: "bool"}
+# A long has 32 bits on Windows. The model counts only gears and substeps in one.
+TYPES = {F32: "float", F64: "double", I32: "int", I64: "long", BOOL: "bool"}
 INDENT = "    "
 
 _SUM, _PRODUCT, _ATOM = 1, 2, 3
@@ -39,11 +41,13 @@ class Dialect:
     infinity: str
     functions: Mapping[str, str]
 
-    def number(self, value: object, kind: str) -> str:
-        if kind != F32:
-            return str(bool(value)).lower() if kind == BOOL else str(int(value))  # pyright: ignore
-        real = np.float32(value)  # pyright: ignore[reportArgumentType]
-        return f"{real!s}f" if np.isfinite(real) else "-" * bool(real < 0) + self.infinity
+    def number(self, value: Any, kind: str) -> str:
+        value = DTYPES[kind](value)
+        if kind not in FLOATS:
+            return str(value).lower()
+        if np.isinf(value):
+            return f"{'-' * bool(value < 0)}({TYPES[kind]}){self.infinity}"
+        return str(value) + "f" * (kind == F32)
 
     def place(self, name: str, leaf: Leaf, index: object = "", by_value: bool = False) -> str:
         return name + ("." if by_value else self.member) * bool(leaf.path) + leaf.path.format(index)
@@ -128,7 +132,7 @@ class _Writer:
                 yield from (head + " {", *(INDENT + line for line in self._region(region)), "}")
 
     def _value(self, node: Node) -> Iterator[str]:
-        kind, text, readers = self._type(node.kind), self._expression(node), self._readers[node]
+        kind, text, readers = TYPES[node.kind], self._expression(node), self._readers[node]
         once = len(readers) == 1 and self._stretch[readers[0]] == self._stretch[node]
         # A copy holds a variable's old value, and a switch reads its index for each branch.
         movable = once and node.op != "copy" and readers[0].op != "switch"
@@ -147,12 +151,14 @@ class _Writer:
 
     def _text(self, node: Node) -> _Text:
         if node.op == "constant":
-            code = self._dialect.number(node.detail, self._checked(node))
+            if node.detail != node.detail:
+                raise untranslatable(self._routine.name, "a NaN")
+            code = self._dialect.number(node.detail, node.kind)
             return _Text(code, 0 if code.startswith("-") else _ATOM)
         if node.op == "phi" and node not in self._texts:
             self._texts[node] = _Text(name := f"c{next(self._names)}")
             zero = self._dialect.number(0, node.kind)
-            self._declared.append(f"{self._type(node.kind)} {name} = {zero};")
+            self._declared.append(f"{TYPES[node.kind]} {name} = {zero};")
         return self._texts[node]
 
     def _expression(self, node: Node) -> _Text:
@@ -169,7 +175,7 @@ class _Writer:
         if op in ("copy", "any"):
             return args[0]
         if op in ("neg", "convert") or (op == "xor" and node.kind == BOOL and len(args) == 1):
-            sign = {"neg": "-", "xor": "!"}.get(op) or f"({self._type(node.kind)})"
+            sign = {"neg": "-", "xor": "!"}.get(op) or f"({TYPES[node.kind]})"
             return _Text(sign + args[0].within(_ATOM), 0)
         if op in _TESTS and len(args) == 2:
             return _Text(f" {_TESTS[op]} ".join(arg.within(_SUM) for arg in args), 0)
@@ -203,20 +209,9 @@ class _Writer:
                 [] if content is None else [dialect.number(x, storage.kind) for x in content.flat]
             )
             form = dialect.table if values else dialect.array
-            kind = self._type(storage.kind)
+            kind = TYPES[storage.kind]
             self._declared.append(form.format(kind, name, storage.size, ", ".join(values)))
         return self._texts[storage].code
-
-    def _checked(self, node: Node) -> str:
-        self._type(node.kind)
-        if node.detail != node.detail:
-            raise untranslatable(self._routine.name, "a NaN")
-        return node.kind
-
-    def _type(self, kind: str) -> str:
-        if kind not in TYPES:
-            raise untranslatable(self._routine.name, f"a 64-bit number ({kind})")
-        return TYPES[kind]
 
 
 def _arithmetic(op: str, left: _Text, right: _Text) -> _Text:
@@ -230,7 +225,7 @@ def _operands(node: Node) -> tuple[Node, ...]:
     args = node.args
     if node.op == "select":
         test, bound, value = args
-        if node.kind == F32 and test.op in _BOUNDS and test.args == (value, bound):
+        if node.kind == F64 and test.op in _BOUNDS and test.args == (value, bound):
             return value, bound
     negation = (
         node.op == "xor" and node.kind == BOOL and args[1].op == "constant" and args[1].detail
@@ -243,4 +238,4 @@ def _function(node: Node) -> str:
         return _BOUNDS[node.args[0].op]
     if node.op in ("eq", "ne"):
         return "is_nan" if node.op == "ne" else "is_number"
-    return node.detail.removesuffix("f") if node.op == "call" else node.op
+    return node.detail if node.op == "call" else node.op

@@ -14,7 +14,7 @@ class Library:
 
     def __init__(self, folder: Path) -> None:
         built = folder / "libdiffcar.so"
-        flags = "-std=c99 -Wall -Wextra -Werror -pedantic -O2 -shared -fPIC".split()
+        flags = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O2", "-shared", "-fPIC"]
         compiler = os.environ.get("CC", "cc")
         subprocess.run([compiler, *flags, folder / "diffcar.c", "-lm", "-o", built], check=True)
         header = (folder / "diffcar.h").read_text()

@@ -180,10 +180,9 @@ namespace Diffcar {
             ToEngine(rig, body, state, forces);
         }
 
-        static float AtLeast(float x, float low) => x < low ? low : x;
-        static float AtMost(float x, float high) => x > high ? high : x;
-        static float CopySign(float x, float y) => y < 0 || 1 / y < 0 ? -MathF.Abs(x) : MathF.Abs(x);
-        static float ExpM1(float x) => (float)(Math.Exp(x) - 1);
+        static double AtLeast(double x, double low) => x < low ? low : x;
+        static double AtMost(double x, double high) => x > high ? high : x;
+        static double ExpM1(double x) => Math.Exp(x) - 1;
 
         $functions
     }

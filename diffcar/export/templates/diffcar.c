@@ -160,8 +160,8 @@ const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line)
 
 /* The model */
 
-static inline float at_least(float x, float low) { return x < low ? low : x; }
-static inline float at_most(float x, float high) { return x > high ? high : x; }
+static inline double at_least(double x, double low) { return x < low ? low : x; }
+static inline double at_most(double x, double high) { return x > high ? high : x; }
 static inline int lesser(int a, int b) { return a < b ? a : b; }
 
 $functions
