@@ -107,10 +107,9 @@ def type_of(annotation: Any) -> Record | str:
         for field in dataclasses.fields(annotation)
     ]
     module: Any = annotation
-    described = any("told" in field.metadata for field in dataclasses.fields(module))
-    return Record(
-        module.__name__, inspect.cleandoc(module.__doc__) * described, tuple(fields), module
-    )
+    # A dataclass with no docstring has its signature for one.
+    doc = "" if module.__doc__.startswith(f"{module.__name__}(") else module.__doc__
+    return Record(module.__name__, inspect.cleandoc(doc), tuple(fields), module)
 
 
 def flat_record(like: Any) -> Record:

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe import floats
-from diffcar.export import dials, functions
+from diffcar.export import dials, functions, kept
 from diffcar.export.records import Leaf, Record, flat_record, type_of
 from diffcar.native.graph import DTYPES, Graph, Unsupported
 from diffcar.native.translate import translate
@@ -71,7 +71,7 @@ def records() -> dict[str, Record]:
 def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
     """A result is written to the parameter of its type's name, which it may also be read from.
 
-    A type that `known` lacks and that describes no field is private, and is added to it.
+    A `kept` result has no declared fields. Its record comes from the trace, and goes into `known`.
     """
     hints = typing.get_type_hints(function, include_extras=True)
     gives = hints.pop("return")
@@ -90,7 +90,7 @@ def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
         )
         found = found if isinstance(found, tuple) else (found,)
         for name, kind, value in zip(written, gives, found, strict=True):
-            if kind.__module__.endswith(".kept"):
+            if kind in (kept.Rig, kept.State):
                 known.setdefault(kind, flat_record(value))
             results.append(Parameter(name, known.get(kind) or type_of(kind), True))
         pairs = zip(jax.tree.leaves(found), _types(results), strict=True)
