@@ -85,6 +85,30 @@ def test_an_unflip_sets_it_on_its_wheels_and_holds_it(library):
     assert car.body.velocity.x > 2
 
 
+@pytest.mark.parametrize("angle_deg", [10, 30])
+def test_a_glance_does_the_damage_of_the_whole_change_of_velocity(library, angle_deg):
+    (dials := library.dials()).damage.strength = 1
+    car = Car(library, scene := Scene(), dials, library.world())
+    scene.add_wall((0, 4, 0), (200, 2, 10))
+    car.spawn(ORIGIN, UP, (1, np.tan(np.radians(angle_deg)), 0), 30)
+    while not car.hits.impulse:
+        before = vector(car.body.velocity)
+        car.tick()
+    change = (vector(car.body.velocity) - before).length()
+    car.tick()
+    assert car.forces.damage == pytest.approx((change - 2.5) / 60, abs=0.002) and change > 5
+
+
+def test_a_nan_from_the_game_does_not_stay_in_the_state(library):
+    car = on_level_ground(library)
+    car.tick()
+    car.inputs.steer = car.inputs.grip[0] = car.hits.impulse = np.nan
+    car.hits.wheel[1].drop_share = car.hits.wheel[2].distance = car.hits.wheel[3].normal.x = np.nan
+    library.step(car.rig, car.inputs, car.body, car.hits, car.state, car.forces)
+    assert np.isfinite(np.frombuffer(library.ffi.buffer(car.state))).all()
+    assert [wheel.load_n > 0 for wheel in car.forces.wheel] == [True, True, False, False]
+
+
 def test_two_key_pedals_brake_and_then_reverse(library):
     (dials := library.dials()).pedals.mapping = 1
     car = on_level_ground(library, dials)
@@ -123,6 +147,6 @@ def test_json_loads_to_the_last_bit(library):
 
 
 def test_the_example_runs(capfd):
-    example.main()
+    example.main("hatch-tuned")
     report = capfd.readouterr().out
     assert "Launch: 60 km/h" in report and "Park: 0.0" in report

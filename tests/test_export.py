@@ -22,7 +22,7 @@ from diffcar.car.paths import DIALS
 from diffcar.export import c
 from diffcar.export import interface as game
 from diffcar.export.dials import json_text
-from diffcar.export.routines import traced
+from diffcar.export.routines import records, routines, traced
 from diffcar.physics.engine import Engine
 from diffcar.physics.inputs import MULTIPLIERS, REQUESTS
 from validation import exported
@@ -169,6 +169,24 @@ def test_left_stays_left_and_a_meter_a_meter(harness, reference, engine):
     arm = float(get_dial(reference, "chassis.wheelbase_m")) / 2 * units
     assert np.cross(torque, left) @ -forward == pytest.approx(force @ -forward * arm, rel=0.02)
 
+    probes = call("get_probes", body=body, hits=game.Hits(hit, 0))
+    start, end, above = (
+        vectors(probes, f"probes.wheel.{x}") / units for x in ("start", "end", "above")
+    )
+    np.testing.assert_allclose((end - start) @ left, 0.2, atol=1e-5)
+    np.testing.assert_allclose([end @ up, above @ up], [[-0.05] * 4, [radius] * 4], atol=1e-5)
+
+    # On a belt that moves with it, its rolling wheels spin at 10 m/s over the least reference, 3.
+    belt = dataclasses.replace(hit, velocity=Vec3(*10 * units * left))
+    hits, fragile = (
+        game.Hits(belt, 1200 * 32.5 * units),
+        set_dials(reference, {"damage.strength": 1}),
+    )
+    spun = harness.call("step", fragile, engine=engine, body=body, hits=hits, state=state)
+    np.testing.assert_allclose(spun["forces.wheel.slip_ratio"], 10 / 3, rtol=0.02)
+    assert spun["forces.damage"] == pytest.approx((32.5 - 2.5) / 60)
+    assert call("set_damage", damage=0, state=part(spun, "state"))["state.vehicle_damage"] == 0
+
     poses = call("get_poses", state=part(found, "state"))
     wheels = Rotation.from_quat(vectors(poses, "poses.wheel.rotation", "xyzw"))
     centers = vectors(poses, "poses.wheel.position") / units
@@ -240,6 +258,12 @@ def test_json_as_people_save_it_is_the_built_in_car(harness, text):
     np.testing.assert_equal(mass_of(harness, text), mass_of(harness, None))
 
 
+def test_json_of_format_1_still_loads(harness):
+    stored = (ROOT / "tests/data/kart-format-1.json").read_text()
+    mass_kg = json.loads(stored)["chassis"]["mass_kg"]
+    assert mass_of(harness, stored)["mass.mass_kg"] == mass_kg
+
+
 def edited(key, value):
     return re.sub(rf'"{key}": .*?(,?\n)', rf'"{key}": {value}\1', HATCH, count=1)
 
@@ -269,6 +293,19 @@ def edited(key, value):
 def test_bad_json_is_refused_with_the_place_and_the_fix(harness, text, message):
     with pytest.raises(Refused, match=message):
         mass_of(harness, text)
+
+
+def test_the_names_that_games_use_are_still_there():
+    assert set((ROOT / "tests/data/export-names.txt").read_text().splitlines()) <= public_names()
+
+
+def public_names():
+    """The dials are in the stored JSON."""
+    calls = [(name, x.parameters) for name, x in routines().items() if x.doc]
+    shown = [x for x in records().values() if not re.search("Dials|Rig|State", x.name)]
+    return {f"{name}({', '.join(p.name for p in given)})" for name, given in calls} | {
+        f"{record.name}.{field.name}" for record in shown for field in record.fields
+    }
 
 
 def test_the_c_calls_no_allocator(tmp_path):
@@ -309,10 +346,10 @@ def test_json_holds_every_dial_as_changed(cli):
 
 
 def test_a_name_stays_text_and_the_world_is_built_in(cli):
-    Path("car.toml").write_text('name = "é */ $x \\n int y;"\nchassis.mass_kg = 777\n')
-    assert cli("export", "car.toml", "--to", "c", "--set", "world.tick_hz=60")[0] == 0
+    Path("é* $x;.toml").write_text("chassis.mass_kg = 777")
+    assert cli("export", "é* $x;.toml", "--to", "c", "--set", "world.tick_hz=60")[0] == 0
     header, source = (Path(f"diffcar.{x}").read_text(encoding="ascii") for x in "hc")
-    assert '"_ __ _x _ int y_"' in header
+    assert '"__ _x_"' in header
     assert "mass_kg = 777.0f;" in source and "tick_hz = 60.0f;" in source
 
 
@@ -320,7 +357,8 @@ def test_a_name_stays_text_and_the_world_is_built_in(cli):
     ("flags", "message"),
     [
         (("--to", "c"), "diffcar.c is no export of diffcar"),
-        (("--to", "c", "--out", "diffcar.c"), "this is a file. Name a folder"),
+        (("--to", "c", "--out", "diffcar.c"), "this names a file. Name a folder"),
+        (("--to", "json", "--out", "new.json"), "Name a folder for hatch.json"),
         (("--to", "json", "--set", "world.tick_hz=60"), "the game decides that"),
         (("--to", "rust"), "csharp"),
     ],

@@ -149,7 +149,7 @@ def as_inputs(inputs: Inputs) -> game.Inputs:
 
 def as_state(vehicle: VehicleState) -> kept.State:
     still = Vec3(0, 0, 0)
-    return kept.State(vehicle, Turning(still, 0, 0), still, 0, 0, 0)
+    return kept.State(vehicle, Turning(still, 0, 0), still, 0, 0, 0, 0)
 
 
 def computed(harness: Harness, car: Car, world: World, ticks: Ticks) -> dict[str, np.ndarray]:

@@ -130,11 +130,11 @@ def _csharp_job(name: str, parameters: list[Parameter]) -> str:
     reads, writes = _copies(csharp.CSHARP, parameters)
     declared = (f"var {p.name} = new {csharp.type_name(p.type)}();" for p in parameters)
     return f"""if (given[0] == "{name}") {{ {" ".join(declared)}
-        for (int n = 0; Read({len(reads)}); n++) {{
+        while (Read({len(reads)})) {{
             {" ".join(reads)}
             before = GC.GetAllocatedBytesForCurrentThread();
             Vehicle.{csharp.method_name(name)}(rig, {", ".join(p.name for p in parameters)});
-            if (n > 0) allocated += GC.GetAllocatedBytesForCurrentThread() - before;
+            allocated += GC.GetAllocatedBytesForCurrentThread() - before;
             {" ".join(writes)} output.Write(Bytes({len(writes)}));
         }}
     }}"""

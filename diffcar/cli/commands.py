@@ -23,6 +23,9 @@ Changes = Annotated[
     list[str] | None,
     Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
 ]
+DialChanges = Annotated[
+    list[str] | None, Parameter(name="--set", help="PATH=VALUE: change a dial. Repeats.")
+]
 Device = Annotated[
     Literal["cpu", "gpu"] | None,
     Parameter(help="Where to simulate. By default, on a GPU if JAX finds one."),
@@ -445,7 +448,7 @@ def export(
     *,
     to: Literal["c", "csharp", "json"],
     out: Path = Path(),
-    changes: Changes = None,
+    changes: DialChanges = None,
     json: Json = False,
 ) -> int:
     """Write the vehicle as code for a game engine, or a car's dials for that code to load.
@@ -466,7 +469,7 @@ def export(
 
 
 @app.command
-def dials(car: str | None = None, /, *, changes: Changes = None, json: Json = False) -> int:
+def dials(car: str | None = None, /, *, changes: DialChanges = None, json: Json = False) -> int:
     """List the dials, with value, unit, ranges and meaning.
 
     Parameters

@@ -16,7 +16,7 @@ from diffcar.world.model import World
 _MATH = ("sqrt", "floor", "exp", "log", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
 CSHARP = Dialect(
     member=".",
-    length="{}.Length",
+    length="({}?.Length ?? 0)",
     array="var {1} = new {0}[{2}];",
     table="var {1} = new {0}[] {{{3}}};",
     infinity="double.PositiveInfinity",

@@ -63,7 +63,7 @@ def allowed(spec: Dial) -> str:
 
 def described(field: Field) -> str:
     text = f"{field.doc}. Use {allowed(field.dial)}" if field.dial else field.doc
-    return text.translate(_ASCII)
+    return text.replace("; a change recompiles", "").translate(_ASCII)
 
 
 def by_leaf(dials: Mapping[str, np.ndarray]) -> Iterator[np.ndarray]:

@@ -6,11 +6,12 @@ No physics is here: each function only carries values to the model's own, and ba
 import dataclasses
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.rare import if_any
-from diffcar.base.safe import angle, at_least, at_most, floats, pick, root
+from diffcar.base.safe import angle, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car.paths import STATIC, assemble
@@ -65,7 +66,8 @@ def spawn(
     speed, zero = speed_m_per_s, floats(0)
     stand, body = _standing(rig, ground, normal, rig.axes.direction_in(heading), speed)
     vehicle = settled_vehicle(rig.car, stand, rig.car.gearbox.settled(speed, speed), zero)
-    return State(vehicle, Turning.none(), stand.ahead * speed, zero, zero, jnp.zeros(4)), body
+    free = stand.ahead * speed
+    return State(vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4)), body
 
 
 def unflip(rig: Rig, ground: Vec3, normal: Vec3, body: game.Body) -> game.Body:
@@ -134,12 +136,14 @@ def to_model(rig: Rig, body: game.Body, hits: game.Hits) -> game.Motion:
         hit.distance / axes.units_per_m,
         frame.to_body(axes.direction_in(hit.normal)).unit(),
         frame.to_body(axes.length_in(hit.velocity)),
-        (hit.friction * rig.friction, hit.drag, hit.sinkage_m, hit.drop_share),
+        (hit.friction, hit.drag, hit.sinkage_m, hit.drop_share),
     )
     missed = _cast_length_m(rig), _up(), Vec3(zero, zero, zero), (zero,) * 4
-    distance, normal, ground, surface = pick(hit.hit, found, missed)
+    # One NaN would stay in the state for good.
+    sound = hit.hit & jnp.isfinite(sum(jax.tree.leaves(found)[:-1]))
+    distance, normal, ground, surface = pick(sound, found, missed)
     point = rig.car.touch_m(distance, surface[2], normal)
-    touches = hit.hit & (normal.z > MIN_FACING)
+    touches = sound & (normal.z > MIN_FACING)
     return game.Motion(
         velocity_m_per_s=frame.to_body(ours.velocity_m_per_s),
         spin_rad_per_s=ours.spin_rad_per_s,
@@ -154,16 +158,19 @@ def compute_forces(
 ) -> tuple[State, game.Forces]:
     """The tick without the boundary, for a game that converts by itself.
 
-    The force and the torque are then in SI and in the body's frame, like the motion.
+    The force and the torque are then in SI and in the body's frame, like the motion. It does not
+    ready the state for a glance.
     """
     car, wheel, dt = rig.car, motion.wheel, rig.car.tick_s
     velocity, spin = motion.velocity_m_per_s, motion.spin_rad_per_s
     gravity, density = motion.gravity_m_per_s2, rig.air_density_kg_per_m3
     contacts = Contacts(
         wheel.hit, wheel.distance_m, wheel.point_m, wheel.normal, wheel.ground_m_per_s,
-        wheel.friction, wheel.drag, wheel.sinkage_m, 1 - wheel.drop_share,
+        wheel.friction * rig.friction, wheel.drag, wheel.sinkage_m,
+        1 - clip(_unless_nan(wheel.drop_share)),
     )  # fmt: skip
-    moving = Motion(velocity, spin, gravity, density, motion.impulse_n_s)
+    impulse = at_least(_unless_nan(motion.impulse_n_s), state.glance_n_s)
+    moving = Motion(velocity, spin, gravity, density, impulse)
     # The dials may have lost the gear that the car was in.
     gear = at_most(state.vehicle.gears.gear, car.gearbox.shiftable)
     vehicle = eqx.tree_at(lambda vehicle: vehicle.gears.gear, state.vehicle, gear)
@@ -184,21 +191,29 @@ def compute_forces(
     state = dataclasses.replace(
         state,
         vehicle=found.state,
+        glance_n_s=floats(0),
         airborne=found.airborne,
         steer_rad=seen["steer_angle_deg"] * RAD_PER_DEG,
         roll_rad=(turns - jnp.floor(turns)) * _TURN,
     )
-    gauges = pedals.throttle, pedals.brake, seen["gear"], seen["rpm"], seen["damage"]
-    return state, game.Forces(force, torque, found.unflip, *gauges, tire)
+    gauges = {name: seen[name] for name in ("gear", "manual", "rpm", "damage")}
+    return state, game.Forces(
+        force, torque, found.unflip, pedals.throttle, pedals.brake, **gauges, wheel=tire
+    )
 
 
 def _inputs(given: game.Inputs) -> Inputs:
-    names = "throttle", "brake", "steer", "handbrake", "selector", *REQUESTS
+    axes = {name: getattr(given, name) for name in ("throttle", "brake", "steer", "handbrake")}
     return Inputs(
-        **{name: getattr(given, name) for name in names},
-        **{f"grip_{wheel}": given.grip[i] for i, wheel in enumerate(WHEELS)},
-        **{f"park_{wheel}": given.park[i] for i, wheel in enumerate(WHEELS)},
+        **{name: _unless_nan(value) for name, value in axes.items()},
+        **{name: getattr(given, name) for name in ("selector", *REQUESTS)},
+        **{f"grip_{wheel}": _unless_nan(given.grip[i], 1) for i, wheel in enumerate(WHEELS)},
+        **{f"park_{wheel}": _unless_nan(given.park[i], 1) for i, wheel in enumerate(WHEELS)},
     )
+
+
+def _unless_nan(x: Array, usual: float = 0) -> Array:
+    return jnp.where(jnp.isnan(x), usual, x)
 
 
 def to_engine(
@@ -228,18 +243,27 @@ def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, 
     ground and a head-on hit keep the engine's outcome. It changes only the body's velocities.
     """
     axes, rule = rig.axes, rig.car.glance
+    struck = wall.dot(wall) > 0
 
-    def answer(_: object) -> tuple[Turning, Vec3, Vec3]:
+    def answer(_: object) -> tuple[Turning, Array, Vec3, Vec3]:
         hit, turning = rule.turned(axes.body_in(body), state.turning, rig.car.tick_s)
         free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s)
-        hit, turning = rule.glanced(free, turning, hit, axes.direction_in(wall).unit(), floats(0))
-        return turning, *axes.velocities_out(body, hit)
+        normal = pick(struck, axes.direction_in(wall).unit(), _up())
+        hit, turning = rule.glanced(free, turning, hit, normal, floats(0))
+        impulse = (hit.velocity_m_per_s - state.free_m_per_s).length() * rig.car.chassis.mass_kg
+        return turning, impulse * struck, *axes.velocities_out(body, hit)
 
-    needed = (wall.dot(wall) > 0) | (state.turning.left_s > 0)
-    untouched = state.turning, body.velocity, body.spin_rad_per_s
-    turning, velocity, spin = if_any(needed, answer, untouched)
+    untouched = state.turning, floats(0), body.velocity, body.spin_rad_per_s
+    turning, impulse, velocity, spin = if_any(
+        struck | (state.turning.left_s > 0), answer, untouched
+    )
     body = dataclasses.replace(body, velocity=velocity, spin_rad_per_s=spin)
-    return dataclasses.replace(state, turning=turning), body
+    return dataclasses.replace(state, turning=turning, glance_n_s=impulse), body
+
+
+def set_damage(rig: Rig, damage: Array, state: State) -> State:
+    """From 0, which is a full repair, to 1."""
+    return eqx.tree_at(lambda state: state.vehicle.damage, state, clip(_unless_nan(damage)))
 
 
 def get_poses(rig: Rig, state: State) -> game.Poses:

@@ -97,7 +97,7 @@ class Casts(eqx.Module):
     wheel: Cast = _wheels()
 
 
-_FRICTION = "Multiplies tire grip: 1 on asphalt"
+_FRICTION = "Multiplies tire grip: 1 on asphalt, and by default. At 0 the car cannot drive"
 _DRAG = "Adds to the tire's rolling resistance"
 _SINKAGE = "How deep the wheel sits in the surface"
 _DROP = "Share of this tick after the ground ends, as at a ramp's lip; 0 if unknown"
@@ -174,6 +174,7 @@ class Forces(eqx.Module):
     throttle: Array = told("After the pedal mapping")
     brake: Array = told("After the pedal mapping")
     gear: Whole = told("-1 reverse, 0 neutral, or a forward gear from 1")
+    manual: Flag = told("Whether the driver shifts")
     rpm: Array = told()
     damage: Array = told("0 to 1")
     wheel: Tire = _wheels()

@@ -51,6 +51,7 @@ class State(eqx.Module):
     turning: Turning
     # In the model's world frame: what the body ends the tick with, if it hits nothing.
     free_m_per_s: Vec3
+    glance_n_s: Array  # the last tick's hit, with what the glance added to it
     airborne: Array
     steer_rad: Array
     roll_rad: Array

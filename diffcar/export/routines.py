@@ -21,7 +21,8 @@ from diffcar.native.translate import translate
 FUNCTIONS = (
     functions.make_rig, functions.get_mass, functions.spawn, functions.get_casts,
     functions.get_probes, functions.to_model, functions.compute_forces, functions.to_engine,
-    functions.unflip, functions.cap_spin, functions.glance, functions.get_poses,
+    functions.unflip, functions.cap_spin, functions.glance, functions.set_damage,
+    functions.get_poses,
 )  # fmt: skip
 _BY_VALUE = ("Vec3",)
 

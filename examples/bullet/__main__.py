@@ -3,6 +3,7 @@
 uv run python -m examples.bullet [CAR]
 """
 
+import argparse
 import math
 import subprocess
 import sys
@@ -36,7 +37,7 @@ def flying(car: Car) -> bool:
     return not any(wheel.load_n for wheel in car.forces.wheel)
 
 
-def main(source: str = "hatch-tuned") -> None:
+def main(source: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         export = "-m", "diffcar", "export", source, "--to", "c", "--out", folder
         if status := subprocess.run([sys.executable, *export]).returncode:
@@ -76,4 +77,6 @@ def main(source: str = "hatch-tuned") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:2])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("car", nargs="?", default="hatch-tuned", help="a file or a bundled name")
+    main(parser.parse_args().car)

@@ -1,6 +1,7 @@
 // For s&box, beside an exported Diffcar.cs. It has been compiled against stand-ins, and never run.
 // Put it on an object with a scale of 1 that stands over the ground. Its origin is the center of mass.
-// Tag walls "wall", so that the wheels do not feel them.
+// Tag walls "wall", so that the wheels do not feel them. Set the project's fixed update above 60 Hz,
+// with one substep: at the default 50, s&box splits each tick in two, and the car drives differently.
 
 using System;
 using System.Collections.Generic;
@@ -26,7 +27,7 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
     Rigidbody rigid;
     Diffcar.Vec3 wall;
 
-    SceneTrace Ground => Scene.Trace.IgnoreGameObjectHierarchy(GameObject).WithoutTags("wall");
+    SceneTrace Ground => Scene.Trace.IgnoreDynamic().WithoutTags("wall");
     SceneTraceResult Below => Ground.Ray(WorldPosition, WorldPosition + Vector3.Down * 400).Run();
 
     protected override void OnStart() {
@@ -44,7 +45,7 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
         rigid.PhysicsBody.SetInertiaTensor(V(mass.inertia), Rotation.Identity);
         var floor = Below;
         if (!floor.Hit) throw new InvalidOperationException("There is no ground under the car.");
-        Car.Spawn(rig, D(floor.HitPosition), D(floor.Normal), D(WorldRotation.Forward), 0, state, body);
+        Car.Spawn(rig, D(floor.EndPosition), D(floor.Normal), D(WorldRotation.Forward), 0, state, body);
         Write(teleport: true);
     }
 
@@ -81,7 +82,7 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
         }
 
         Car.Step(rig, inputs, body, hits, state, forces);
-        if (forces.unflip && Below is { Hit: true } floor) Car.Unflip(rig, D(floor.HitPosition), D(floor.Normal), body);
+        if (forces.unflip && Below is { Hit: true } floor) Car.Unflip(rig, D(floor.EndPosition), D(floor.Normal), body);
         Write(teleport: forces.unflip);
         rigid.ApplyForce(V(forces.force) + V(mass.gravity) * mass.mass_kg);
         rigid.ApplyTorque(V(forces.torque));
@@ -93,7 +94,8 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
     public void OnCollisionUpdate(Collision hit) {
         if (hit.Contact.Impulse < hits.impulse) return;
         bool towardCar = Vector3.Dot(hit.Contact.Normal, WorldPosition - hit.Contact.Point) > 0;
-        (hits.impulse, wall) = (hit.Contact.Impulse, D(hit.Contact.Normal * (towardCar ? 1 : -1)));
+        hits.impulse = hit.Contact.Impulse;
+        wall = hit.Other.Body.BodyType == PhysicsBodyType.Static ? D(hit.Contact.Normal * (towardCar ? 1 : -1)) : default;
     }
 
     void Write(bool teleport) {

@@ -1,5 +1,6 @@
 // For Unity 6, beside an exported Diffcar.cs. It has been compiled against stand-ins, and never run.
 // Put it on an object with a scale of 1 that stands over the ground. Its origin is the center of mass.
+// The keys need the old Input Manager: set Active Input Handling to Both.
 
 using Diffcar;
 using UnityEngine;
@@ -10,6 +11,7 @@ public class DiffcarBehaviour : MonoBehaviour {
     public LayerMask ground;  // without walls, and without cars
     public Transform[] wheels = { };  // children: front left, front right, rear left, rear right
 
+    const QueryTriggerInteraction Solid = QueryTriggerInteraction.Ignore;
     readonly Rig rig = new Rig();
     readonly Mass mass = new Mass();
     readonly State state = new State();
@@ -64,14 +66,14 @@ public class DiffcarBehaviour : MonoBehaviour {
         Vehicle.GetCasts(rig, body, casts);
         for (int i = 0; i < 4; i++) {
             var cast = casts.wheel[i];
-            hits.wheel[i].hit = Physics.SphereCast(V(cast.origin), cast.radius, V(cast.direction), out var found, cast.length, ground);
+            hits.wheel[i].hit = Physics.SphereCast(V(cast.origin), cast.radius, V(cast.direction), out var found, cast.length, ground, Solid);
             (hits.wheel[i].distance, hits.wheel[i].normal) = (found.distance, D(found.normal));
         }
         Vehicle.GetProbes(rig, body, hits, probes);
         for (int i = 0; i < 4; i++) {
             Vector3 above = V(probes.wheel[i].above), end = V(probes.wheel[i].end), start = V(probes.wheel[i].start);
-            hits.wheel[i].drop_share = hits.wheel[i].hit && !Physics.Linecast(above, end, out _, ground)
-                && Physics.Linecast(end, start, out var lip, ground) ? lip.distance / Vector3.Distance(end, start) : 0;
+            hits.wheel[i].drop_share = hits.wheel[i].hit && !Physics.Linecast(above, end, out _, ground, Solid)
+                && Physics.Linecast(end, start, out var lip, ground, Solid) ? lip.distance / Vector3.Distance(end, start) : 0;
         }
 
         Vehicle.Step(rig, inputs, body, hits, state, forces);
@@ -86,10 +88,10 @@ public class DiffcarBehaviour : MonoBehaviour {
 
     void OnCollisionStay(Collision hit) {
         if (hit.contactCount == 0 || hit.impulse.magnitude <= hits.impulse) return;
-        (hits.impulse, wall) = (hit.impulse.magnitude, D(hit.GetContact(0).normal));
+        (hits.impulse, wall) = (hit.impulse.magnitude, hit.rigidbody == null ? D(hit.GetContact(0).normal) : default);
     }
 
-    bool Below(out RaycastHit found) => Physics.Raycast(rigid.position, Vector3.down, out found, 10, ground);
+    bool Below(out RaycastHit found) => Physics.Raycast(rigid.position, Vector3.down, out found, 10, ground, Solid);
 
     void Write(bool teleport) {
         if (teleport) (rigid.position, rigid.rotation) = (V(body.position), Q(body.rotation));

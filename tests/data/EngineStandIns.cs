@@ -25,6 +25,7 @@ namespace UnityEngine {
     public struct ContactPoint { public Vector3 normal; }
     public enum KeyCode { R, Space }
     public enum RigidbodyInterpolation { Interpolate }
+    public enum QueryTriggerInteraction { Ignore }
     public class Motion { }
     public class RequireComponent : Attribute { public RequireComponent(Type a, Type b) { } }
     public class MonoBehaviour { public Transform transform; public T GetComponent<T>() => throw null; }
@@ -32,7 +33,7 @@ namespace UnityEngine {
     public class Transform { public Vector3 forward; public void SetLocalPositionAndRotation(Vector3 a, Quaternion b) { } }
     public class PhysicsMaterial { public float dynamicFriction, staticFriction, bounciness; }
     public class BoxCollider { public Vector3 center, size; public PhysicsMaterial material; }
-    public class Collision { public int contactCount; public Vector3 impulse; public ContactPoint GetContact(int i) => throw null; }
+    public class Collision { public int contactCount; public Rigidbody rigidbody; public Vector3 impulse; public ContactPoint GetContact(int i) => throw null; }
     public class Rigidbody {
         public float mass, linearDamping, angularDamping, sleepThreshold;
         public bool useGravity;
@@ -50,9 +51,9 @@ namespace UnityEngine {
         public static bool GetKeyDown(KeyCode key) => throw null;
     }
     public static class Physics {
-        public static bool SphereCast(Vector3 origin, float radius, Vector3 direction, out RaycastHit hit, float length, int mask) => throw null;
-        public static bool Raycast(Vector3 origin, Vector3 direction, out RaycastHit hit, float length, int mask) => throw null;
-        public static bool Linecast(Vector3 start, Vector3 end, out RaycastHit hit, int mask) => throw null;
+        public static bool SphereCast(Vector3 origin, float radius, Vector3 direction, out RaycastHit hit, float length, int mask, QueryTriggerInteraction triggers) => throw null;
+        public static bool Raycast(Vector3 origin, Vector3 direction, out RaycastHit hit, float length, int mask, QueryTriggerInteraction triggers) => throw null;
+        public static bool Linecast(Vector3 start, Vector3 end, out RaycastHit hit, int mask, QueryTriggerInteraction triggers) => throw null;
     }
 }
 
@@ -72,11 +73,13 @@ namespace Sandbox {
         public static Rotation Identity;
         public Vector3 Forward => throw null;
     }
-    public struct SceneTraceResult { public bool Hit; public float Distance, Fraction; public Vector3 HitPosition, Normal; }
+    public struct SceneTraceResult { public bool Hit; public float Distance, Fraction; public Vector3 EndPosition, Normal; }
     public struct PhysicsContact { public float Impulse; public Vector3 Normal, Point; }
-    public struct Collision { public PhysicsContact Contact; }
+    public struct Collision { public PhysicsContact Contact; public CollisionSource Other; }
+    public struct CollisionSource { public PhysicsBody Body; }
+    public enum PhysicsBodyType { Static }
     public struct SceneTrace {
-        public SceneTrace IgnoreGameObjectHierarchy(GameObject root) => this;
+        public SceneTrace IgnoreDynamic() => this;
         public SceneTrace WithoutTags(params string[] tags) => this;
         public SceneTrace Ray(in Vector3 from, in Vector3 to) => this;
         public SceneTrace Sphere(float radius, in Vector3 from, in Vector3 to) => this;
@@ -88,6 +91,7 @@ namespace Sandbox {
     public class BoxCollider { public Vector3 Center, Scale; public float? Friction, Elasticity; }
     public class PhysicsBody {
         public bool AutoSleep;
+        public PhysicsBodyType BodyType;
         public Vector3 Position;
         public Rotation Rotation;
         public void SetInertiaTensor(Vector3 inertia, Rotation rotation) { }
@@ -103,7 +107,6 @@ namespace Sandbox {
     public class Component {
         public interface ICollisionListener { void OnCollisionStart(Collision hit); void OnCollisionUpdate(Collision hit); }
         public Scene Scene;
-        public GameObject GameObject;
         public Vector3 WorldPosition;
         public Rotation WorldRotation;
         public T GetOrAddComponent<T>() => throw null;

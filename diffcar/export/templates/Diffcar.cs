@@ -52,7 +52,7 @@ namespace Diffcar {
     }
 
     internal sealed class JsonReader {
-        const string NotJson = "this is not JSON, or it is cut short. Export it again.";
+        const string NotJson = "this is not JSON. Look for a comment, a stray comma, a decimal comma or a missing end.";
         const string Shape = "this is not a list like the exported one, or it is too long.";
         const int LongestPath = 96;
 
@@ -103,7 +103,7 @@ namespace Diffcar {
         float Number() {
             float sign = Takes('-') ? -1 : 1;
             int start = at;
-            if (!Is("0123456789")) throw Fail(at < text.Length ? "this is not a number. Use one, as Diffcar.cs says." : NotJson);
+            if (!Is("0123456789")) throw Fail(at < text.Length ? "this is not a number. Use one: Diffcar.cs has each dial's range, and the number for each word." : NotJson);
             while (Is("0123456789.eE+-")) at++;
             if (!double.TryParse(text.Substring(start, at - start), NumberStyles.Float, CultureInfo.InvariantCulture, out double number))
                 throw Fail(NotJson);
@@ -144,7 +144,7 @@ namespace Diffcar {
             }
             else if (!seen.Add(path)) throw Fail("this dial is given twice. Remove one.");
             else if (Array.IndexOf(Paths, path) >= 0) SetSingle(path, Number());
-            else if (!SetList(path)) throw Fail("unknown dial. Use the names that this version of diffcar exports.");
+            else if (!SetList(path)) throw Fail("unknown dial. Spell it as in Diffcar.cs, and give a per-axle one as a table of front and rear.");
         }
 
         bool SetList(string path) {

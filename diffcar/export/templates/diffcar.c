@@ -53,8 +53,8 @@ static const Place places[] = {
 
 typedef struct Reader { const char *at, *fault; char path[96]; DiffcarDials dials; } Reader;
 
-static const char not_json[] = "this is not JSON, or it is cut short. Export it again.";
-static const char unknown[] = "unknown dial. Use the names that this version of diffcar exports.";
+static const char not_json[] = "this is not JSON. Look for a comment, a stray comma, a decimal comma or a missing end.";
+static const char unknown[] = "unknown dial. Spell it as in diffcar.h, and give a per-axle one as a table of front and rear.";
 
 static bool fail(Reader *r, const char *fault) {
     r->fault = fault;
@@ -75,7 +75,7 @@ static bool at_digit(const Reader *r) { return *r->at >= '0' && *r->at <= '9'; }
 /* Not strtod, which wants a decimal comma in some locales. */
 static bool read_number(Reader *r, float *number) {
     double digits = 0, places_after = 0, exponent = 0, sign = takes(r, '-') ? -1 : 1;
-    if (!at_digit(r)) return fail(r, *r->at ? "this is not a number. Use one, as diffcar.h says." : not_json);
+    if (!at_digit(r)) return fail(r, *r->at ? "this is not a number. Use one: diffcar.h has each dial's range, and the number for each word." : not_json);
     while (at_digit(r)) digits = 10 * digits + (*r->at++ - '0');
     if (*r->at == '.')
         for (r->at++; at_digit(r); r->at++)

@@ -38,7 +38,7 @@ const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line)
 /* An engine's unit and axes, with the tick and gravity of the export. */
 void diffcar_default_world(DiffcarEngine engine, DiffcarWorld *world);
 
-/* Start from these: some of their fields are 1 by default. */
+/* Start from these. With zeros for their fields, a car is in neutral and has no grip. */
 $defaults
 
 /* Makes the rig. Call it again after any change of the dials or the world, also while cars drive.
