@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers import STEER, THROTTLE, TICK_HZ, Timed, jolt
+from benchmarks.peers import STEER, THROTTLE, TICK_HZ, Timed, best_rates, jolt
 from diffcar.cli.main import dispatch
 
 TICKS, ROUNDS, CARS = 240, 15, 256
@@ -35,8 +35,13 @@ def build(folder: Path) -> tuple[ctypes.CDLL, set[str]]:
     subprocess.run(
         [*cc, "-shared", fleet, "diffcar.o", "-lm", "-ofleet.so"], cwd=folder, check=True
     )
-    needs = subprocess.check_output(["nm", "-uj", "diffcar.o"], cwd=folder, text=True).split()
-    return ctypes.CDLL(str(folder / "fleet.so")), {name.lstrip("_") for name in needs}
+    return ctypes.CDLL(str(folder / "fleet.so")), called_by(folder / "diffcar.o")
+
+
+def called_by(compiled: Path) -> set[str]:
+    """The symbols that an object file needs from outside."""
+    listed = subprocess.check_output(["nm", "-uj", compiled], text=True)
+    return {name.lstrip("_") for name in listed.split()}
 
 
 def fleet(library: ctypes.CDLL, plan: np.ndarray) -> Timed:
@@ -63,18 +68,11 @@ def main() -> int:
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as folder:
         library, needs = build(Path(folder))
-    runs = {("Jolt", count): jolt(count, TICKS) for count in (16, 64, 256, 1024)}
+    runs = {("Jolt", count, TICKS): jolt(count, TICKS) for count in (16, 64, 256, 1024)}
     alike = np.tile([0, THROTTLE, 0, STEER, 0], (CARS, 1))
-    runs["C, driven as Jolt is", CARS] = fleet(library, alike)
-    runs["C, each car its own way", CARS] = fleet(library, mixed())
-    best = dict.fromkeys(runs, np.inf)
-    # In turns, so that a busy moment slows every contender alike.
-    for _ in range(ROUNDS):
-        for (name, count), run in runs.items():
-            seconds, went_m = run()
-            if not went_m > 3:
-                sys.exit(f"{name}: cars went {went_m:.1f} m, so the timing means nothing.")
-            best[name, count] = min(best[name, count], seconds / (count * TICKS))
+    runs["C, driven as Jolt is", CARS, TICKS] = fleet(library, alike)
+    runs["C, each car its own way", CARS, TICKS] = fleet(library, mixed())
+    best = {(name, count): 1 / rate for (name, count, _), rate in best_rates(runs, ROUNDS).items()}
 
     theirs = min(seconds for (name, _), seconds in best.items() if name == "Jolt")
     print("\n| | Cars | µs a car-tick | Share of Jolt's best |\n|---|---|---|---|")

@@ -4,8 +4,9 @@ Each input is set once, so that a peer is not charged for a Python call per car 
 """
 
 import math
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -14,6 +15,20 @@ THROTTLE, STEER = 0.6, 0.02
 _MASS_KG, _SPACING_M = 1150.0, 20.0
 # Runs once, and returns the seconds that it took and how far the cars went.
 Timed = Callable[[], tuple[float, float]]
+# A contender's name, its number of cars, and its ticks.
+Case = tuple[str, int, int]
+
+
+def best_rates(runs: Mapping[Case, Timed], rounds: int) -> dict[Case, float]:
+    """Car-ticks a second. In turns, so that a busy moment slows every contender alike."""
+    rates = dict.fromkeys(runs, 0.0)
+    for _ in range(rounds):
+        for (name, count, ticks), run in runs.items():
+            for seconds, went_m in (run() for _ in range(5 if count == 1 else 1)):
+                if not went_m > 3:
+                    sys.exit(f"{name}: cars went {went_m:.1f} m, so the timing means nothing.")
+                rates[name, count, ticks] = max(rates[name, count, ticks], count * ticks / seconds)
+    return rates
 
 
 def places(count: int) -> np.ndarray:

@@ -19,7 +19,17 @@ import jax
 import numpy as np
 
 import diffcar
-from benchmarks.peers import STEER, THROTTLE, TICK_HZ, Timed, bullet, distance, jolt, places
+from benchmarks.peers import (
+    STEER,
+    THROTTLE,
+    TICK_HZ,
+    Timed,
+    best_rates,
+    bullet,
+    distance,
+    jolt,
+    places,
+)
 from benchmarks.sampling import as_car, nearby, space_of
 from diffcar.terrain import Heightfield
 
@@ -85,15 +95,7 @@ def main() -> int:
     for name, make in (("Jolt", jolt), ("Bullet", bullet), ("alone", alone)):
         cases += [(name, make, 1, ticks) for ticks in (TICKS, LONG_TICKS)]
     runs = {(name, count, ticks): make(count, ticks) for name, make, count, ticks in cases}
-    rates = dict.fromkeys(runs, 0.0)
-    # In turns, so that a busy moment slows every contender alike. Each keeps its best.
-    for _ in range(ROUNDS):
-        for (name, count, ticks), run in runs.items():
-            for seconds, went_m in (run() for _ in range(5 if count == 1 else 1)):
-                if not went_m > 3:
-                    sys.exit(f"{name}: cars went {went_m:.1f} m, so the timing means nothing.")
-                rates[name, count, ticks] = max(rates[name, count, ticks], count * ticks / seconds)
-    return report(rates)
+    return report(best_rates(runs, ROUNDS))
 
 
 def report(rates: dict[tuple[str, int, int], float]) -> int:

@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import re
-import subprocess
 from pathlib import Path
 
 import jax
@@ -14,7 +13,7 @@ import pytest
 from jax import Array
 from scipy.spatial.transform import Rotation
 
-from benchmarks.export import ALLOCATORS
+from benchmarks.export import ALLOCATORS, called_by
 from diffcar import InputError, Inputs, World, get_dial, load_car, set_dials
 from diffcar.base.vectors import Vec3
 from diffcar.car.build import flatten, plain_dials
@@ -309,9 +308,7 @@ def public_names():
 
 
 def test_the_c_calls_no_allocator(tmp_path):
-    built = Harness.build("c", tmp_path).folder / "diffcar.o"
-    symbols = [line.split()[-2:] for line in subprocess.getoutput(f"nm {built}").splitlines()]
-    needed = {name.lstrip("_") for kind, name in symbols if kind == "U"}
+    needed = called_by(Harness.build("c", tmp_path).folder / "diffcar.o")
     assert "atan" in needed and not needed & ALLOCATORS
 
 

@@ -4,7 +4,6 @@ python -m validation.bullet
 """
 
 import dataclasses
-import functools
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -21,10 +20,9 @@ from diffcar import Car, Inputs, Maneuver, State, World, load_bands, load_car
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuvers import CORE
-from diffcar.battery.measure import schedule
+from diffcar.battery.measure import by_ground, schedule
 from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
 from diffcar.car.build import plain_dials
-from diffcar.export import c
 from diffcar.export.dials import json_text
 from diffcar.physics.chassis import Body, counted_turns
 from diffcar.physics.rig import Rig
@@ -33,16 +31,15 @@ from examples.bullet import car as wiring
 from examples.bullet.library import Library
 from examples.bullet.scene import Scene
 from validation.driving import hasty_jit, metrics
+from validation.harness import export_hatch
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
-# The maneuvers of each group share their ground, and so one program.
-GROUPS = ((*CORE, "park"), ("jump",), ("wall",))
+MANEUVERS = (*CORE, "park", "jump", "wall")
 _RAMP_STEP_M = 0.05
 
 
 def library_in(folder: Path) -> Library:
-    for name, text in c.files(plain_dials(load_car("hatch")), "hatch", World()).items():
-        (folder / name).write_text(text)
+    export_hatch("c", folder)
     return Library(folder)
 
 
@@ -116,25 +113,21 @@ class _Engine:
 _ENGINE = _Engine()
 
 
-@functools.cache
-def _program() -> object:
-    def run(car: Car, kinds: list[Maneuver], leg: Leg) -> Array:
-        return watch_leg(car, World(), kinds, leg, forward_only, None, _ENGINE.move)[0]
-
-    return hasty_jit(run)
+@hasty_jit
+def _run_leg(car: Car, kinds: list[Maneuver], leg: Leg) -> Array:
+    return watch_leg(car, World(), kinds, leg, forward_only, None, _ENGINE.move)[0]
 
 
 def compared(library: Library, name: str) -> Iterator[tuple[str, float, float]]:
     """Each metric of a tuned class, with its bands' settings: our value, and Bullet's."""
     car, runs = load_car(f"{name}-tuned"), load_bands(name).maneuvers
-    for group in GROUPS:
-        maneuvers = {key: runs[key] for key in group}
+    for maneuvers in by_ground({key: runs[key] for key in MANEUVERS}):
         ours = metrics(car, **maneuvers)
         kinds, plan, _, settings = schedule(list(maneuvers.values()))
         for which, number, _ in plan:
             _ENGINE.enter(library, car, maneuver := kinds[which])
             leg = Leg(which, number, settings[which], jnp.zeros(widths(kinds)[1]))
-            row = np.asarray(_program()(car, kinds, leg), float)
+            row = np.asarray(_run_leg(car, kinds, leg), float)
             found = dict(zip(maneuver._results(), row, strict=False))
             for key in maneuver.metrics:
                 metric = f"{maneuver.kind}.{key}"

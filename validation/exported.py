@@ -20,7 +20,7 @@ from diffcar import Car, Inputs, Maneuver, State, World, load_car, spawn, stack_
 from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import forward_only
-from diffcar.battery.measure import ground_key, schedule, select
+from diffcar.battery.measure import by_ground, schedule, select
 from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
 from diffcar.export import interface as game
 from diffcar.export import kept
@@ -54,29 +54,23 @@ def _sensed(rig: Rig, world: World, state: State) -> tuple[VehicleState, Motion,
     return state.vehicle, motion_of(world, state, frame), contacts
 
 
-def _record(kinds: list[Maneuver], place: Array, settings: Array, car: Car, earlier: Array) -> Any:
-    def watch(rig: Rig, world: World, state: State, _: object) -> Array:
-        leaves = state.ticks, *jax.tree.leaves(_sensed(rig, world, state))
-        return jnp.concatenate([jnp.ravel(leaf).astype(float) for leaf in leaves])
-
-    leg = Leg(place[0], place[1], settings, earlier)
-    return watch_leg(car, World(), kinds, leg, forward_only, watch)
+def _watch(rig: Rig, world: World, state: State, _: object) -> Array:
+    leaves = state.ticks, *jax.tree.leaves(_sensed(rig, world, state))
+    return jnp.concatenate([jnp.ravel(leaf).astype(float) for leaf in leaves])
 
 
 def battery_ticks(cars: Sequence[Car]) -> list[dict[float, Ticks]]:
     """For each car, every tick of every leg, by the assist level that it was driven at."""
-    groups = collections.defaultdict(list)
-    for maneuver in select(None).values():
-        groups[ground_key(maneuver)].append(maneuver)
     found = [collections.defaultdict(list) for _ in cars]
     dials, structure = jax.tree.flatten(stack_cars(cars))
 
     def record(kinds: list[Maneuver], place: Array, settings: Array, *row: Array) -> Any:
-        return _record(kinds, place, settings, jax.tree.unflatten(structure, row[:-1]), row[-1])
+        car, leg = structure.unflatten(row[:-1]), Leg(place[0], place[1], settings, row[-1])
+        return watch_leg(car, World(), kinds, leg, forward_only, _watch)
 
     program = Program(record, foreign=True)
-    for maneuvers in groups.values():
-        kinds, plan, _, settings = schedule(maneuvers)
+    for group in by_ground(select(None)):
+        kinds, plan, _, settings = schedule(list(group.values()))
         earlier = np.zeros((len(cars), widths(kinds)[1]), np.float32)
         shared = np.zeros(2, np.int32), np.asarray(settings[0])
         call = program.bind(kinds, shared=shared, row=[x[0] for x in (*dials, earlier)])

@@ -90,6 +90,12 @@ class Refused(Exception):
     """With the program's message."""
 
 
+def export_hatch(language: str, folder: Path) -> None:
+    writer = {"c": c, "csharp": csharp}[language]
+    for name, text in writer.files(plain_dials(load_car("hatch")), "hatch", World()).items():
+        (folder / name).write_text(text)
+
+
 def _jobs() -> dict[str, list[Parameter]]:
     """The parameters of each public function, after the rig."""
     jobs = {name: routine.parameters[1:] for name, routine in routines().items() if routine.doc}
@@ -148,9 +154,7 @@ class Harness:
     @staticmethod
     def build(language: str, folder: Path) -> "Harness":
         """With the hatch built in."""
-        writer = {"c": c, "csharp": csharp}[language]
-        for name, text in writer.files(plain_dials(load_car("hatch")), "hatch", World()).items():
-            (folder / name).write_text(text)
+        export_hatch(language, folder)
         job, main = (_c_job, _C) if language == "c" else (_csharp_job, _CSHARP)
         main = main.replace("JOBS", "\n".join(job(*item) for item in _jobs().items()))
         if language == "c":

@@ -34,13 +34,10 @@ def measure(
     """
     if get_dial(car, "chassis.mass_kg").ndim:
         raise InputError("measure got stacked cars. Wrap it in jax.vmap.")
-    named, groups = select(maneuvers), collections.defaultdict(list)
-    for name, maneuver in named.items():
-        groups[ground_key(maneuver)].append(name)
-    outcomes = {}
-    for names in groups.values():
-        found = _measure(car, world or World(), tuple(named[name] for name in names))
-        outcomes |= dict(zip(names, found, strict=True))
+    named, outcomes = select(maneuvers), {}
+    for group in by_ground(named):
+        found = _measure(car, world or World(), tuple(group.values()))
+        outcomes |= dict(zip(group, found, strict=True))
     return {
         f"{name}.{key}": outcomes[name][key]
         for name, maneuver in named.items()
@@ -83,6 +80,14 @@ def schedule(
         ends.append(len(plan) - 1)
     size, numbers = widths(kinds)[0], [[getattr(m, key) for key in m._numbers()] for m in kinds]
     return kinds, plan, ends, floats([row + [0] * (size - len(row)) for row in numbers])
+
+
+def by_ground(named: Mapping[str, Maneuver]) -> list[dict[str, Maneuver]]:
+    """In groups that one program can run."""
+    groups = collections.defaultdict(dict)
+    for name, maneuver in named.items():
+        groups[ground_key(maneuver)][name] = maneuver
+    return list(groups.values())
 
 
 def ground_key(maneuver: Maneuver) -> Hashable:

@@ -1,7 +1,7 @@
 """The runtime as C99."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -9,22 +9,19 @@ from diffcar.export import checks, dials
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
-from diffcar.export.statements import TYPES, Dialect, body
+from diffcar.export.statements import MATH, TYPES, Dialect, body
 from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
 from diffcar.world.model import World
 
-_LIBM = (
-    "sqrt", "fabs", "floor", "ceil", "exp", "expm1", "log", "cbrt", "sin", "cos", "tan", "asin",
-    "acos", "atan", "tanh",
-)  # fmt: skip
 C = Dialect(
     member="->",
     length="{}_count",
     array="{0} {1}[{2}];",
     table="static const {0} {1}[{2}] = {{{3}}};",
     infinity="HUGE_VAL",
+    engine=lambda key: f"DIFFCAR_{key.upper()}",
     functions={
-        **{name: name + "({})" for name in _LIBM},
+        **{name: name + "({})" for name in (*MATH, "ceil", "expm1", "fabs")},
         **{name: name + "({}, {})" for name in ("at_least", "at_most", "atan2", "lesser", "pow")},
         "is_nan": "(isnan({}) != 0)",
         "is_number": "(isnan({}) == 0)",
@@ -40,7 +37,7 @@ def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, s
     header = filled(
         "diffcar.h",
         name,
-        engines=(f"DIFFCAR_{key.upper()}, /* {engine.doc} */" for key, engine in ENGINES.items()),
+        engines=(f"{C.engine(key)}, /* {engine.doc} */" for key, engine in ENGINES.items()),
         structures=(line for record in known.values() for line in _structure(record)),
         defaults=(f"{_default_head(record)};" for record in plain),
         functions=(line for r in public for line in (*_comment(r.doc), f"{_head(r)};", "")),
@@ -49,7 +46,7 @@ def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, s
         "diffcar.c",
         name,
         dials=_dials(car),
-        worlds=_worlds(known["World"], world),
+        worlds=checks.world_cases(C, "world->", known["World"], world),
         defaults=(line for record in plain for line in _defaults(record)),
         dial_faults=checks.faults(C, "dials", dials.RECORD),
         world_faults=checks.faults(C, "world", known["World"]),
@@ -110,13 +107,6 @@ def _dials(car: Mapping[str, np.ndarray]) -> Iterator[str]:
     yield from checks.assignments(C, "dials->", dials.RECORD, dials.by_leaf(car))
     for path, (leaf, *_) in listed_dials().items():
         yield f"{C.count('dials', leaf)} = {len(car[path])};"
-
-
-def _worlds(record: Record, world: World) -> Iterable[str]:
-    for key, engine in ENGINES.items():
-        values = checks.world_values(record, world, engine)
-        yield f"case DIFFCAR_{key.upper()}:"
-        yield from indented([*checks.assignments(C, "world->", record, values), "break;"])
 
 
 def _places() -> Iterator[str]:

@@ -7,10 +7,11 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.car.model import ORDERED
-from diffcar.export.boundary import Engine
+from diffcar.export.boundary import ENGINES
 from diffcar.export.dials import allowed
 from diffcar.export.records import Leaf, Record
 from diffcar.export.statements import INDENT, Dialect
+from diffcar.export.text import indented
 from diffcar.native.graph import F32
 from diffcar.world.model import World
 
@@ -26,9 +27,15 @@ def assignments(
                 yield f"{prefix}{leaf.path.format(index)} = {dialect.number(number, leaf.kind)};"
 
 
-def world_values(record: Record, world: World, engine: Engine) -> Iterator[Any]:
-    for field in record.fields:
-        yield from np.ravel(getattr(engine if hasattr(engine, field.name) else world, field.name))
+def world_cases(dialect: Dialect, prefix: str, record: Record, world: World) -> Iterator[str]:
+    """Of a switch that sets each engine's unit and axes, and the rest from this world."""
+    for key, engine in ENGINES.items():
+        given = (
+            getattr(engine if hasattr(engine, x.name) else world, x.name) for x in record.fields
+        )
+        values = (number for field in given for number in np.ravel(field))
+        yield f"case {dialect.engine(key)}:"
+        yield from indented([*assignments(dialect, prefix, record, values), "break;"])
 
 
 def faults(dialect: Dialect, name: str, record: Record) -> Iterator[str]:

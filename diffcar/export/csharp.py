@@ -9,19 +9,19 @@ from diffcar.export import checks, dials
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Routine, records, routines
-from diffcar.export.statements import TYPES, Dialect, body
+from diffcar.export.statements import MATH, TYPES, Dialect, body
 from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
 from diffcar.world.model import World
 
-_MATH = ("sqrt", "floor", "exp", "log", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
 CSHARP = Dialect(
     member=".",
     length="({}?.Length ?? 0)",
     array="var {1} = new {0}[{2}];",
     table="var {1} = new {0}[] {{{3}}};",
     infinity="double.PositiveInfinity",
+    engine=lambda key: f"Engine.{key.title()}",
     functions={
-        **{name: f"Math.{name.title()}({{}})" for name in _MATH},
+        **{name: f"Math.{name.title()}({{}})" for name in MATH},
         "at_least": "AtLeast({}, {})",
         "at_most": "AtMost({}, {})",
         "atan2": "Math.Atan2({}, {})",
@@ -114,9 +114,8 @@ def _class(record: Record, car: Mapping[str, np.ndarray], world: World) -> Itera
         lines += _comment("The car that this file was exported with.")
         lines += _block("public Dials()", [*lists, *values])
     elif name == "World":
-        lines += _block(
-            "public World(Engine engine)", _block("switch (engine)", _worlds(record, world))
-        )
+        cases = checks.world_cases(CSHARP, "", record, world)
+        lines += _block("public World(Engine engine)", _block("switch (engine)", cases))
     elif name == "State":
         lines += _block("public void CopyFrom(State other)", _copies(record))
     elif defaults := list(checks.assignments(CSHARP, "", record)):
@@ -129,13 +128,6 @@ def _copies(record: Record) -> Iterator[str]:
     for field in record.fields:
         name = field.name
         yield f"other.{name}.CopyTo({name}, 0);" if field.count else f"{name} = other.{name};"
-
-
-def _worlds(record: Record, world: World) -> Iterator[str]:
-    for key, engine in ENGINES.items():
-        values = checks.world_values(record, world, engine)
-        yield f"case Engine.{key.title()}:"
-        yield from indented([*checks.assignments(CSHARP, "", record, values), "break;"])
 
 
 def _new(path: str, count: object) -> str:

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from diffcar.native.layout import needed
 # A long has 32 bits on Windows. The model counts only gears and substeps in one.
 TYPES = {F32: "float", F64: "double", I32: "int", I64: "long", BOOL: "bool"}
 INDENT = "    "
+# Of one argument, and with the same name in both languages.
+MATH = ("sqrt", "floor", "exp", "log", "cbrt", "sin", "cos", "tan", "asin", "acos", "atan", "tanh")
 
 _SUM, _PRODUCT, _ATOM = 1, 2, 3
 _ARITHMETIC = {
@@ -39,6 +41,7 @@ class Dialect:
     array: str  # a local one
     table: str  # a local one, with its values
     infinity: str
+    engine: Callable[[str], str]  # its constant, from its key
     functions: Mapping[str, str]
 
     def number(self, value: Any, kind: str) -> str:
