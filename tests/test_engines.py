@@ -201,20 +201,46 @@ def test_rows_sharded_over_two_devices_are_those_of_the_kernels(cli):
 
 
 INTERRUPTED = """
-import contextlib, signal
-from diffcar.runtime.tasks import start
+import faulthandler, itertools, sys
+import numpy as np
+from diffcar.base import tasks
+from diffcar.runtime.program import Program
 
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-for turn in range(2000):
-    with contextlib.suppress(KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_REAL, 1e-6 * (1 + turn % 300))
-        for _ in range(50):
-            start(abs, -1).result()
-        signal.setitimer(signal.ITIMER_REAL, 0)
-assert start(abs, -2).result() == 2
+def first_task():
+    tasks._queue.cache_clear()
+    return lambda: tasks.start(abs, -2).result()
+
+def later_task():
+    return lambda: tasks.start(abs, -2).result()
+
+def first_call():
+    program = Program(abs)
+    return lambda: program(np.float32(-2))[0]
+
+def interrupted(call, place):
+    # Python hears a signal as it enters a function, and as it comes back from C.
+    places = itertools.count()
+    def hear(frame, event, argument):
+        if event in ("call", "c_return") and next(places) == place:
+            raise KeyboardInterrupt
+    try:
+        sys.setprofile(hear)
+        call()
+    except KeyboardInterrupt:
+        return True
+    finally:
+        sys.setprofile(None)
+    return False
+
+for make in (first_task, later_task, first_call):
+    for place in itertools.count():
+        faulthandler.dump_traceback_later(120, exit=True)
+        if not interrupted(call := make(), place):
+            break
+        assert call() == 2
+    assert place > 5
 """
 
 
-@pytest.mark.skipif(os.name != "posix", reason="needs timers")
 def test_the_workers_go_on_wherever_an_interrupt_lands():
     child(INTERRUPTED)

@@ -2,14 +2,13 @@
 
 import collections
 from collections.abc import Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from diffcar.analysis.reasons import gate
 from diffcar.analysis.subject import Subject
+from diffcar.base.tasks import aside
 from diffcar.battery.bench import Only
-from diffcar.runtime.engine import cores
 from diffcar.tuning.bands import maneuver_of
 
 _STEP = 0.01
@@ -60,12 +59,9 @@ def jacobian(subject: Subject, paths: Sequence[str], only: Only = None) -> np.nd
     for name in filter(felt.get, names):
         alike[tuple(felt[name])].append(name)
 
-    def alone(dials: tuple[int, ...]) -> np.ndarray:
-        return _along(subject, steps[list(dials)], alike[dials])
-
-    with ThreadPoolExecutor(cores()) as pool:
-        for dials, slopes in zip(alike, pool.map(alone, alike), strict=True):
-            found[list(dials)] += slopes
+    alone = {dials: aside(_along, subject, steps[list(dials)], alike[dials]) for dials in alike}
+    for dials, task in alone.items():
+        found[list(dials)] += task.result()
     return found * np.array(list(signs.values()))[:, None]
 
 

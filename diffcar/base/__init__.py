@@ -1,1 +1,1 @@
-"""What every layer shares: errors, the dial declaration, vectors and safe math."""
+"""What every layer shares: errors, the dial declaration, vectors, safe math and threads."""

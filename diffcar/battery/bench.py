@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.dial import Dial, declared, plain
+from diffcar.base.tasks import Task, cores, start
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.programs import BATCH, Driver
-from diffcar.runtime.engine import cores, is_native
+from diffcar.runtime.engine import is_native
 from diffcar.runtime.sharded import rows_per_call
-from diffcar.runtime.tasks import Task, start
 from diffcar.world.model import NUMBERS, World
 
 Only = Collection[str] | None

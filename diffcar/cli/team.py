@@ -8,12 +8,11 @@ import re
 import socket
 import subprocess
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
 from typing import Any, TypeVar
 
 from diffcar.base.errors import InputError
+from diffcar.base.tasks import aside
 from diffcar.cli import link
 
 MAX_PROCESSES = 256
@@ -88,19 +87,11 @@ class Team:
 
     def watching(self, work: Callable[[], _Result]) -> _Result:
         """A chunk or a compile can take minutes, and a loss should not wait for it."""
-        result: Future[_Result] = Future()
-
-        def run() -> None:
-            try:
-                result.set_result(work())
-            except BaseException as error:
-                result.set_exception(error)
-
-        threading.Thread(target=run, daemon=True).start()
-        while not wait([result], timeout=0.2).done:
+        task = aside(work)
+        while not task.ends_within(0.2):
             if self._child.poll() is not None:
                 raise LostProcess(self._trouble)
-        return result.result()
+        return task.result()
 
     def _ask(self, verb: str, key: str = "", content: bytes = b"") -> Any:
         requests, replies = self._child.stdin, self._child.stdout

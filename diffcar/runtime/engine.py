@@ -25,13 +25,6 @@ def is_native() -> bool:
     return engine == "native" and jax.default_backend() == "cpu"
 
 
-def cores() -> int:
-    """That this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def is_float64() -> bool:
     # The setting may be this thread's alone, so other threads must be told it.
     return bool(jax.dtypes.canonicalize_dtype(float) == np.float64)

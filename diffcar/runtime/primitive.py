@@ -19,9 +19,10 @@ from jax.interpreters import ad, batching, mlir
 from jax.interpreters import partial_eval as pe
 
 from diffcar.base.safe import Tree
+from diffcar.base.tasks import cores
 from diffcar.native.graph import Unsupported
 from diffcar.native.kernel import Kernel, source_of
-from diffcar.runtime.engine import cores, is_float64, is_native, kernel_of, unless_unsupported
+from diffcar.runtime.engine import is_float64, is_native, kernel_of, unless_unsupported
 from diffcar.runtime.routine import Flags, Routine, chosen, merged
 
 # A larger array that the function closes over is an argument, and not part of the code.

@@ -9,10 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from diffcar.base.tasks import Task, aside
 from diffcar.native.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
 from diffcar.runtime.engine import is_float64, is_native, unless_unsupported
-from diffcar.runtime.tasks import Task
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
@@ -70,7 +70,7 @@ class Program:
         with self._lock:
             if (task := self._compiled.get(job)) is None:
                 # In threads: Ctrl-C is heard at once, and two programs can use two cores.
-                _TRACING.submit(self._start, job, task := Task())
+                aside(_TRACING.submit, self._start, job, task := Task()).result()
                 self._compiled[job] = task
         first = len(leaves) - len(shared) - len(row)
         return Bound(task, leaves[:first], types[first:], job.wide)
@@ -92,7 +92,9 @@ class Program:
             if found := cache.load(signature):
                 task.finish(found)
             else:
-                Thread(target=finish, args=(signature, build or job.traced()[1])).start()
+                build = build or job.traced()[1]
+                # An exit must wait for the compiler, or it may crash.
+                Thread(target=finish, args=(signature, build), daemon=False).start()
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,88 @@
+"""Work on other threads, which Ctrl-C cannot leave stuck.
+
+`concurrent.futures` and `Thread.start` take their locks in Python, where an interrupt can land
+before the release. An interrupted fit still has to measure its best car, so the caller here meets
+only locks, queues and threads made in C.
+"""
+
+import _thread
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from threading import Lock, Thread
+from typing import Any
+
+
+class Task:
+    """A result to come."""
+
+    def __init__(self) -> None:
+        self._pending, self._done, self._value, self._error = Lock(), False, None, None
+        self._pending.acquire()
+        self.wanted = True
+
+    def finish(self, value: Any) -> None:
+        self._value, self._done = value, True
+        self._pending.release()
+
+    @contextlib.contextmanager
+    def taking_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._error = error
+            self.finish(None)
+
+    def ends_within(self, wait_s: float) -> bool:
+        if not self._done and self._pending.acquire(timeout=wait_s):
+            self._pending.release()
+        return self._done
+
+    def result(self) -> Any:
+        if not self._done:
+            with self._pending:
+                pass
+        if self._error:
+            raise self._error
+        return self._value
+
+
+def cores() -> int:
+    """That this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def start(work: Callable[..., Any], *args: Any) -> Task:
+    """On the next free core, in the order asked."""
+    task = Task()
+    _queue(cores()).put((task, functools.partial(work, *args)))
+    return task
+
+
+def aside(work: Callable[..., Any], *args: Any) -> Task:
+    """At once, on a thread of its own. No interrupt lands there, and no exit waits for it."""
+    task = Task()
+    _thread.start_new_thread(_do, (task, functools.partial(work, *args)))
+    return task
+
+
+def _do(task: Task, work: Callable[[], Any]) -> None:
+    with task.taking_errors():
+        task.finish(work() if task.wanted else None)
+
+
+@functools.cache
+def _queue(threads: int) -> "SimpleQueue[tuple[Task, Callable[[], Any]]]":
+    waiting = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            _do(*waiting.get())
+
+    for _ in range(threads):
+        aside(Thread(target=serve, name="diffcar", daemon=True).start).result()
+    return waiting
