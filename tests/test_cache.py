@@ -4,18 +4,24 @@ import errno
 import os
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 from diffcar import Inputs, World
 from diffcar.maneuvers import JTurn, StepSteer
-from diffcar.runtime import cache
+from diffcar.runtime import cache, program
 from diffcar.runtime.program import Program
 
 
 @pytest.fixture
 def folder(tmp_path):
+    # Another test's compile may still be under way, and would be stored here.
+    program._TRACING.submit(int).result()
+    for thread in threading.enumerate():
+        if thread.name == "compiling":
+            thread.join()
     cache.use_folder(tmp_path)
     yield tmp_path / "programs"
     cache.use_folder(cache.default_folder())

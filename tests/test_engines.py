@@ -201,10 +201,14 @@ def test_rows_sharded_over_two_devices_are_those_of_the_kernels(cli):
 
 
 INTERRUPTED = """
-import faulthandler, itertools, sys
+import faulthandler, gc, itertools, sys
 import numpy as np
 from diffcar.base import tasks
 from diffcar.runtime.program import Program
+
+# Each first task leaves its workers behind, and a collection's callback would swallow an interrupt.
+tasks.cores = lambda: 2
+gc.disable()
 
 def first_task():
     tasks._queue.cache_clear()
@@ -230,6 +234,7 @@ def interrupted(call, place):
         return True
     finally:
         sys.setprofile(None)
+    assert next(places) <= place, "an interrupt was lost"
     return False
 
 for make in (first_task, later_task, first_call):
@@ -244,3 +249,28 @@ for make in (first_task, later_task, first_call):
 
 def test_the_workers_go_on_wherever_an_interrupt_lands():
     child(INTERRUPTED)
+
+
+ABANDONED = """
+import pathlib, sys, threading, time
+from diffcar.base import tasks
+
+class Slow:
+    def __call__(self):
+        begun.set()
+        time.sleep(0.2)
+
+    def __del__(self):
+        time.sleep(0.2)
+        pathlib.Path(sys.argv[2]).touch()
+
+begun = threading.Event()
+getattr(tasks, sys.argv[1])(Slow())
+begun.wait()
+"""
+
+
+@pytest.mark.parametrize("way", ["start", "aside"])
+def test_an_exit_waits_until_work_that_has_begun_is_done_and_freed(tmp_path, way):
+    child(ABANDONED, way, tmp_path / "done")
+    assert (tmp_path / "done").exists()

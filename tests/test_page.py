@@ -24,6 +24,7 @@ PAD = """() => {
 class Tab:
     def __init__(self, context, address, trouble):
         self.page, self.frames, self.said = context.new_page(), [], []
+        self.ready = False
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("pageerror", trouble.append)
         self.page.on("console", lambda m: m.type == "error" and trouble.append(m.text))
@@ -36,13 +37,15 @@ class Tab:
         def heard(text):
             if (message := json.loads(text))["type"] == "frame":
                 self.frames.append(message | dict(zip(DRAWN, message["row"], strict=True)))
+            elif message["type"] == "state":
+                self.ready = message["ready"]
 
         line.on("framereceived", heard)
         line.on("framesent", lambda text: self.said.append(json.loads(text)))
 
     def until(self, holds):
         """The first frame of which this holds, after the last that was found."""
-        for _ in range(600):
+        for _ in range(PATIENCE_MS // 50):
             self.page.wait_for_timeout(50)
             if found := next(filter(holds, self.frames), None):
                 del self.frames[: self.frames.index(found) + 1]
@@ -51,6 +54,7 @@ class Tab:
 
     def launch(self):
         """The mean acceleration over a second of full throttle, from rest."""
+        self.until(lambda _: self.ready)
         self.page.keyboard.down("w")
         start = self.until(lambda frame: frame["throttle"])["start"]
         self.page.keyboard.press("r")

@@ -6,6 +6,7 @@ only locks, queues and threads made in C.
 """
 
 import _thread
+import atexit
 import contextlib
 import functools
 import os
@@ -13,6 +14,10 @@ from collections.abc import Callable, Iterator
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
+
+# In a list, so that the thread that does it can take the last reference.
+_Parcel = list[tuple["Task", Callable[[], Any]]]
+_BUSY: set[_thread.LockType] = set()
 
 
 class Task:
@@ -59,29 +64,44 @@ def cores() -> int:
 def start(work: Callable[..., Any], *args: Any) -> Task:
     """On the next free core, in the order asked."""
     task = Task()
-    _queue(cores()).put((task, functools.partial(work, *args)))
+    _queue(cores()).put([(task, functools.partial(work, *args))])
     return task
 
 
 def aside(work: Callable[..., Any], *args: Any) -> Task:
-    """At once, on a thread of its own. No interrupt lands there, and no exit waits for it."""
+    """At once, on a thread of its own. No interrupt lands there."""
     task = Task()
-    _thread.start_new_thread(_do, (task, functools.partial(work, *args)))
+    _thread.start_new_thread(_do, ([(task, functools.partial(work, *args))],))
     return task
 
 
-def _do(task: Task, work: Callable[[], Any]) -> None:
-    with task.taking_errors():
-        task.finish(work() if task.wanted else None)
+def _do(parcel: _Parcel) -> None:
+    def run(task: Task, work: Callable[[], Any]) -> None:
+        with task.taking_errors():
+            task.finish(work() if task.wanted else None)
+
+    with (busy := Lock()):
+        _BUSY.add(busy)
+        run(*parcel.pop())
+        _BUSY.remove(busy)
+
+
+@atexit.register
+def _let_finish() -> None:
+    """An interrupt can leave work behind. An exit crashes while it runs, or frees its arrays."""
+    while busy := _BUSY.copy():
+        for lock in busy:
+            with lock:
+                pass
 
 
 @functools.cache
-def _queue(threads: int) -> "SimpleQueue[tuple[Task, Callable[[], Any]]]":
+def _queue(threads: int) -> "SimpleQueue[_Parcel]":
     waiting = SimpleQueue()
 
     def serve() -> None:
         while True:
-            _do(*waiting.get())
+            _do(waiting.get())
 
     for _ in range(threads):
         aside(Thread(target=serve, name="diffcar", daemon=True).start).result()

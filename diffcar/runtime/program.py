@@ -92,9 +92,9 @@ class Program:
             if found := cache.load(signature):
                 task.finish(found)
             else:
-                build = build or job.traced()[1]
+                arguments = signature, build or job.traced()[1]
                 # An exit must wait for the compiler, or it may crash.
-                Thread(target=finish, args=(signature, build), daemon=False).start()
+                Thread(target=finish, name="compiling", args=arguments, daemon=False).start()
 
 
 @dataclasses.dataclass(frozen=True)
