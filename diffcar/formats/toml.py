@@ -45,6 +45,8 @@ def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
 
 
 def _explain(error: str, text: str) -> str:
+    if re.match(r'\s*\{\s*"', text):
+        return "this is JSON, which only the exported code loads. Give the TOML file."
     place = re.search(r"at line (\d+)", error)
     lines = text.split("\n") if place else text.rstrip().split("\n")
     number = min(int(place[1]), len(lines)) if place else len(lines)
