@@ -10,8 +10,8 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
+from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
 from diffcar.formats.files import read_text
-from diffcar.formats.sheets import NOTES, by_column, cells_of, headers, is_comment, number_in
 from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 
 LIMIT_MB = 50
