@@ -17,6 +17,7 @@ Source = str | os.PathLike[str]
 Folder = Literal["cars", "bands", "fit", "tracks", "replays"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
+_SNIFFED_BYTES = 2**16
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8-sig"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -71,14 +72,32 @@ def read_verbatim(path: Path, limit_mb: float) -> str:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
     if len(content) > limit:
         raise InputError(f"is over the limit of {limit_mb:g} MB. Check that it is the right file.")
-    encoding = next((name for mark, name in _MARKS if content.startswith(mark)), "utf-8")
+    return content.decode(_encoding(content), errors="replace")
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[TextIO]:
+    """The same as `read_text`, a line at a time, for a file too large to hold."""
     try:
-        text = content.decode(encoding)
+        if os.path.exists(path) and not os.path.isfile(path):
+            raise InputError("is not an ordinary file. Name a file to read.")
+        with path.open("rb") as file:
+            encoding = _encoding(file.read(_SNIFFED_BYTES))
+        with path.open(encoding=encoding, errors="replace") as text:
+            yield text
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _encoding(start: bytes) -> str:
+    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8")
+    try:
+        text = codecs.getincrementaldecoder(encoding)().decode(start)
     except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+        encoding, text = "cp1252", start.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError("is not a text file. Save it as UTF-8 text.")
-    return text
+    return encoding
 
 
 def check_writable(path: Path) -> None:
