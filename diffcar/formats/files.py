@@ -14,7 +14,7 @@ from typing import Literal, TextIO
 from diffcar.base.errors import InputError, suggest
 
 Source = str | os.PathLike[str]
-Folder = Literal["cars", "bands", "fit", "tracks", "replays"]
+Folder = Literal["cars", "bands", "fit", "tracks", "replays", "sheets"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _SNIFFED_BYTES = 2**16
