@@ -20,6 +20,12 @@ _KINDS = {
     "bands": (set(KINDS), "Give it after --bands."),
 }
 _TRACK_PLACE = "Give it after --track, or name it as a course's track in a bands file."
+_SHEET_PLACE = "Make a car from it with `diffcar new SHEET --out FILE`, and use that."
+# Where the file's own place would be no help.
+_SOURCES = {
+    "replay": "Make a replay with --script, or record one.",
+    "sheet": 'Give it to `diffcar fit`. A sheet has lines like mass = "1488 kg".',
+}
 
 
 def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
@@ -69,11 +75,13 @@ def check_kind(table: Mapping[str, Any], wanted: str) -> None:
     kinds = {kind: place for kind, (keys, place) in _KINDS.items() if table.keys() & keys}
     if any(_is_of_track(key, value) for key, value in table.items()):
         kinds = {"track": _TRACK_PLACE} | kinds
+    if any(isinstance(table.get(key), str) for key in ("mass", "weight", "power")):
+        kinds = {"sheet": _SHEET_PLACE} | kinds
     if isinstance(table.get("inputs"), str):
         kinds = {"replay": "Give it to `diffcar replay`."}
     if kinds and wanted not in kinds:
         kind, place = next(iter(kinds.items()))
-        place = "Make a replay with --script, or record one." if wanted == "replay" else place
+        place = _SOURCES.get(wanted, place)
         raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")
 
 

@@ -1,0 +1,42 @@
+"""Dials in the making, and which of them are estimates."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from diffcar.car.paths import DIALS
+
+# An estimate deserves no more digits than these, and a converted figure needs no more.
+_ESTIMATE_DIGITS = 3
+_QUOTED_DIGITS = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Draft:
+    dials: dict[str, Any] = dataclasses.field(default_factory=dict)
+    # How each estimate was made, by path.
+    reasons: dict[str, str] = dataclasses.field(default_factory=dict)
+    # Where the figures disagree, but still make a car.
+    doubts: list[str] = dataclasses.field(default_factory=list)
+
+    def quote(self, path: str, value: Any, reason: str = "") -> Any:
+        """With a reason, it counts as an estimate, but keeps its digits."""
+        self.dials[path] = value if isinstance(value, str) else rounded(value, _QUOTED_DIGITS)
+        if reason:
+            self.reasons[path] = reason
+        return self.dials[path]
+
+    def estimate(self, path: str, value: Any, reason: str, unless: Any = None) -> Any:
+        """`unless` is the sheet's own figure, which wins if there is one."""
+        if unless is not None:
+            return self.quote(path, unless)
+        if not isinstance(value, str):
+            value = rounded(np.clip(value, *DIALS[path].valid), _ESTIMATE_DIGITS)
+        return self.quote(path, value, reason)
+
+
+def rounded(value: Any, digits: int) -> Any:
+    if np.ndim(value):
+        return [rounded(item, digits) for item in value]
+    return float(f"{value:.{digits}g}")

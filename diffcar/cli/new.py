@@ -1,0 +1,114 @@
+"""`diffcar new`."""
+
+import dataclasses
+import os
+import shlex
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from diffcar.analysis.estimates import estimate
+from diffcar.analysis.specs import Specs
+from diffcar.base.errors import InputError, located
+from diffcar.car.build import build_car, plain_dials
+from diffcar.car.paths import DIALS, split_path
+from diffcar.cli.common import Changes, Output, check_output
+from diffcar.formats.curves import read_curve
+from diffcar.formats.drafts import noted_car_text, recipe_text, tested_bands_text
+from diffcar.formats.files import InputWarning, find, in_the_way, writing
+from diffcar.formats.sheets import read_sheet
+from diffcar.views.terminal import table, value_text
+
+
+def new_command(
+    source: str,
+    out: Path,
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    curve_path: Path | None,
+    columns: Sequence[str],
+    replace: bool,
+) -> int:
+    changes, output, path = Changes.parse(flags), Output(as_json), find(source, "sheets")
+    if changes.world:
+        raise InputError("--set: the world is no part of a car. Set it for the fit or the battery.")
+    sheet = read_sheet(path)
+    curve_path = curve_path or sheet.curve_path
+    specs = _with_curve(sheet.specs, path, curve_path, columns)
+    with located(path):
+        draft = estimate(specs)
+        build_car(draft.dials.items())
+    with located(f"{path} with --set"):
+        car = build_car(draft.dials.items(), changes.car)
+    dials, chosen = plain_dials(car), {split_path(name)[0] for name, _ in changes.car}
+    reasons = {k: draft.reasons[k] for k in DIALS if k in draft.reasons and k not in chosen}
+
+    texts = {out: noted_car_text(car, sheet.name, reasons)}
+    inputs = [("sheet", path), ("torque curve", curve_path), ("sheet's curve", sheet.curve_path)]
+    check_output(out, inputs)
+    bands, recipe = (out.with_name(f"{out.stem}-{kind}.toml") for kind in ("bands", "fit"))
+    if sheet.tested:
+        texts[bands] = tested_bands_text(sheet.tested)
+        texts[recipe] = recipe_text(dials, out.name, bands.name)
+    _save(texts, inputs, replace=replace)
+
+    doubts = [] if "engine.peak_torque_nm" in chosen else draft.doubts
+    for doubt in doubts:
+        warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=1)
+    rows = [
+        [k, "…" if DIALS[k].shape == "curve" else value_text(DIALS[k], dials[k]), why]
+        for k, why in reasons.items()
+    ]
+    output.say(f"Estimates for {sheet.name}", style="bold")
+    output.say("", table(["dial", "value", "how"], rows), "")
+    output.say("The other dials are from the sheet, or defaults.")
+    output.say(f"Saved {', '.join(map(str, texts))}.")
+    step = shlex.join(
+        ["diffcar", "fit", str(recipe)] if sheet.tested else ["diffcar", "battery", str(out)]
+    )
+    output.say(f"To {'fit it to its test results' if sheet.tested else 'measure it'}: {step}")
+    output.result(
+        {
+            "ok": True,
+            "name": sheet.name,
+            "out": str(out),
+            "bands_out": str(bands) if sheet.tested else None,
+            "recipe_out": str(recipe) if sheet.tested else None,
+            "estimated": {k: {"value": dials[k].tolist(), "how": v} for k, v in reasons.items()},
+            "warnings": doubts,
+            "next": step,
+        }
+    )
+    return 0
+
+
+def _with_curve(specs: Specs, sheet: Path, curve: Path | None, columns: Sequence[str]) -> Specs:
+    if curve:
+        return dataclasses.replace(specs, curve=read_curve(curve, columns))
+    if columns:
+        raise InputError("--column names a column of a torque curve. Add --torque-curve FILE.")
+    if not specs.power:
+        raise InputError(
+            f'{sheet}: power is missing. Add power = "155 hp @ 6000 rpm", or a torque_curve.'
+        )
+    return specs
+
+
+def _save(
+    texts: Mapping[Path, str], inputs: Sequence[tuple[str, Path | None]], *, replace: bool
+) -> None:
+    for path, text in texts.items():
+        check_output(path, inputs, "the output")
+        if not replace and os.path.exists(path) and not _holds(path, text.encode()):
+            raise in_the_way(path)
+    for path, text in texts.items():
+        with writing(path) as file:
+            file.write(text)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    try:
+        return path.stat().st_size == len(content) and path.read_bytes() == content
+    except OSError:
+        return False

@@ -1,0 +1,163 @@
+"""Torque curves: a dyno's table, or the power.lut of an Assetto Corsa car."""
+
+import dataclasses
+import math
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.analysis.specs import TorqueCurve
+from diffcar.base.errors import InputError, located
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.formats.columns import Choice, Column, parse_choices
+from diffcar.formats.files import InputWarning
+from diffcar.formats.tables import Table, open_table
+from diffcar.formats.units import kinds_of, size_of, usual_units
+
+# Each column's kind of unit, and the words that name it.
+_ROLES = {
+    "rpm": ("spin", re.compile("rpm|revs|engine_?speed")),
+    "torque": ("torque", re.compile("torque|(^|_)w?tr?q($|_)")),
+    "power": ("power", re.compile("power|(^|_)(r?w|b)?hp($|_)")),
+}
+_NOT_THE_ENGINE = re.compile("(roller|drum|wheel)_?(rpm|speed)?")
+# A dyno works its power out from its torque, so the two differ only by rounding, or as hp and PS.
+_SAME_CURVE = 0.03
+# Rows of one speed that differ by more than this share of the peak are from different runs.
+_SAME_RUN = 0.1
+_TOP_RPM = (1000, 30_000)
+_TOP_TORQUE_NM = (1, 20_000)
+
+
+def read_curve(path: Path, flags: Sequence[str] = ()) -> TorqueCurve:
+    """`flags` are those of --column."""
+    choices = parse_choices(flags, _ROLES)
+    with located(path):
+        table = open_table(path, lambda column: any(_is(role, column) for role in _ROLES))
+        columns = _columns(table, choices)
+        values, lines = table.read(list(columns.values()))
+        read = {
+            role: column * (choices[role].sign or 1) if role in choices else column
+            for role, column in zip(columns, values.T, strict=True)
+        }
+        spin = read["rpm"] * _size("rpm", columns["rpm"])
+        # At rest, power says nothing of the torque.
+        by_power = read.get("power", spin * np.nan) / np.where(spin > 0, spin, np.nan)
+        if "torque" in read:
+            torque = read["torque"] * _torque_size(path, columns, read["torque"], by_power)
+        else:
+            torque = by_power * _size("power", columns["power"])
+        return _curve(np.round(spin / RAD_PER_S_PER_RPM, 6), torque, lines)
+
+
+def _unit(role: str, column: Column) -> str:
+    """A header may be no more than its unit."""
+    if column.unit or _ROLES[role][0] in kinds_of(column.label):
+        return column.unit or column.label
+    if role == "power" and re.fullmatch("r?whp", column.name):
+        return "hp"
+    return "rpm" if role == "rpm" else ""
+
+
+def _is(role: str, column: Column) -> bool:
+    kind, words = _ROLES[role]
+    if role == "rpm" and _NOT_THE_ENGINE.fullmatch(column.name):
+        return False
+    return bool(words.search(column.name)) or kind in kinds_of(column.unit or column.label)
+
+
+def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, Column]:
+    found = {role: [c for c in table.columns if _is(role, c)] for role in _ROLES}
+    if table.path.suffix.lower() == ".lut" and not any(found.values()) and table.columns[1:]:
+        rpm, torque = table.columns[:2]
+        found |= {"rpm": [rpm], "torque": [dataclasses.replace(torque, unit=torque.unit or "Nm")]}
+    for role, choice in choices.items():
+        if choice.column:
+            found[role] = [] if choice.is_none else [table.find(choice)]
+        if choice.unit:
+            found[role] = [dataclasses.replace(c, unit=choice.unit) for c in found[role]]
+    if found["torque"] and found["power"][1:]:
+        found["power"] = []
+    for role, columns in found.items():
+        if columns[1:]:
+            listed = ", ".join(f"#{column.number} {column}" for column in columns)
+            raise InputError(
+                f"several columns hold {role}: {listed}. "
+                f"Choose one, as in --column '{role}=#{columns[0].number}'."
+            )
+    if not found["rpm"]:
+        raise InputError("no column holds the rpm. Name it, as in --column 'rpm=#1'.")
+    if not (found["torque"] or found["power"]):
+        raise InputError("no column holds torque or power. Name it, as in --column 'torque=#2:Nm'.")
+    return {role: columns[0] for role, columns in found.items() if columns}
+
+
+def _size(role: str, column: Column) -> float:
+    kind, unit = _ROLES[role][0], _unit(role, column)
+    if role == "rpm" and re.search("(?i)[x×*] ?1,?000", f"{column.label} {unit}"):
+        return 1000 * RAD_PER_S_PER_RPM
+    size = size_of(unit, kind)
+    if math.isnan(size):
+        fault = f"is in {unit!r}, which is no unit of {role}" if unit else "has no unit"
+        units = ["rpm", "rad/s"] if role == "rpm" else usual_units(kind)
+        raise InputError(
+            f"{column} {fault}. Give it, as in --column '{role}=#{column.number}:{units[0]}', "
+            f"with one of: {', '.join(units)}."
+        )
+    return size
+
+
+def _torque_size(
+    path: Path, columns: Mapping[str, Column], torque: np.ndarray, by_power: np.ndarray
+) -> float:
+    """Where the torque has no unit, the power beside it may show which it is."""
+    both = (torque > 0) & (by_power > 0)
+    if not both.any():
+        return _size("torque", columns["torque"])
+    ratio, stated = np.median(by_power[both] / torque[both]), _unit("power", columns["power"])
+    power_units = [stated] if "power" in kinds_of(stated) else usual_units("power")
+    agreeing = [
+        size
+        for size in (size_of(unit, "torque") for unit in usual_units("torque"))
+        if any(abs(ratio * size_of(u, "power") / size - 1) < _SAME_CURVE for u in power_units)
+    ]
+    if len(agreeing) == 1 and not _unit("torque", columns["torque"]):
+        return agreeing[0]
+    size = _size("torque", columns["torque"])
+    if size not in agreeing:
+        warnings.warn(
+            f"{path}: {columns['torque']} and {columns['power']} are not the same curve, and the "
+            "torque is used. Check their units, or use the power, with --column torque=none.",
+            InputWarning,
+            stacklevel=1,
+        )
+    return size
+
+
+def _curve(rpm: np.ndarray, torque: np.ndarray, lines: np.ndarray) -> TorqueCurve:
+    # Zeros at the ends only close the table. Kept, they would leave no torque to move off with.
+    pulls = (rpm >= 0) & (torque > 0)
+    speeds, group = np.unique(rpm[pulls], return_inverse=True)
+    if len(speeds) < 2:
+        raise InputError("it needs torque above zero at two speeds or more. Check its columns.")
+    for line in lines[(torque <= 0) & (speeds[0] < rpm) & (rpm < speeds[-1])]:
+        raise InputError(
+            f"line {line}: the torque is not above zero. Keep only one run at full throttle."
+        )
+    torque, lines = torque[pulls], lines[pulls]
+    mean = np.bincount(group, torque) / np.bincount(group)
+    for line in lines[np.abs(torque - mean[group]) > _SAME_RUN / 2 * mean.max()]:
+        raise InputError(f"line {line}: another row has this rpm, and other torque. Keep one run.")
+    for top, (low, high), unit in (
+        (speeds[-1], _TOP_RPM, "rpm"),
+        (mean.max(), _TOP_TORQUE_NM, "Nm"),
+    ):
+        if not low <= top <= high:
+            raise InputError(
+                f"it goes up to {top:g} {unit}, where an engine reaches {low} to {high}. "
+                "Check its units, and write numbers without thousands marks."
+            )
+    return TorqueCurve(speeds, mean)

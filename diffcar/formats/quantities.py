@@ -1,0 +1,73 @@
+"""Figures as a spec sheet prints them: a number in any country's spelling, and its unit."""
+
+import dataclasses
+import math
+import re
+from typing import Any
+
+from diffcar.base.errors import InputError
+from diffcar.formats.units import kinds_of, size_of, usual_units
+
+_FIGURE = re.compile(r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
+_DASHES = re.compile("[\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}]")
+
+
+@dataclasses.dataclass(frozen=True)
+class Quantity:
+    """Its range is wide enough for a kart and a truck, and still catches a slip of the unit."""
+
+    kind: str  # as in `units`; empty for a bare number
+    unit: str  # of the range
+    low: float
+    high: float
+    example: str
+
+    def read(self, given: Any) -> float:
+        """In SI. The errors leave it to the caller to name the key."""
+        found = _FIGURE.fullmatch(tidy(given))
+        if not found or not _readings(found[1]):
+            raise InputError(f"this is no figure above zero. Write it like {self.example}.")
+        size, own = self._size(found[2]), self._size(self.unit)
+        # A number of TOML's own has only one meaning.
+        numbers = _readings(found[1]) if isinstance(given, str) else [float(found[1])]
+        fitting = [x for x in numbers if self.low <= round(x * size / own, 9) <= self.high]
+        if not fitting:
+            span = f"{self.low:g} to {self.high:g} {self.unit}".rstrip()
+            raise InputError(f"this is outside {span}. Write it like {self.example}.")
+        if fitting[1:]:
+            raise InputError(f"this may be {fitting[0]:g} or {fitting[1]:g}. Write one of those.")
+        return fitting[0] * size
+
+    def _size(self, unit: str) -> float:
+        size = size_of(unit, self.kind) if self.kind else math.nan if unit else 1.0
+        if not math.isnan(size):
+            return size
+        if not self.kind:
+            raise InputError(f"this is not a plain number. Write it like {self.example}.")
+        fault = f"{unit!r} is no unit of {self.kind}" if unit else "it has no unit"
+        if others := kinds_of(unit):
+            fault = f"{unit} is a unit of {others[0]}, not of {self.kind}"
+        units = ", ".join(usual_units(self.kind))
+        raise InputError(f"{fault}. Write it like {self.example}, with one of: {units}.")
+
+
+def tidy(given: Any) -> str:
+    """As text, with plain spaces, dashes and apostrophes."""
+    text = _DASHES.sub("-", str(given)).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return " ".join(text.replace("\N{ZERO WIDTH SPACE}", "").split())
+
+
+def _readings(text: str) -> list[float]:
+    """What it means with a decimal point, and with a decimal comma, where it is well formed."""
+    found = set()
+    for point, group in ((".", ","), (",", ".")):
+        whole = rf"\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+"
+        if parts := re.fullmatch(rf"({whole})(?:[{point}](\d+))?", text):
+            found.add(float(re.sub(r"\D", "", parts[1]) + f".{parts[2] or 0}"))
+    return sorted(found)
+
+
+def shown(key: str, value: Any) -> str:
+    """The place of an error: the line, much as the file has it."""
+    text = repr(value).replace("'", '"') if not isinstance(value, bool) else str(value).lower()
+    return f"{key} = {text[:80]}"
