@@ -1,0 +1,75 @@
+"""Three road cars, made from their spec sheets, against their published test results."""
+
+import contextlib
+import dataclasses
+import io
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from diffcar.car.model import Car
+from diffcar.cli.new import new_command
+from diffcar.formats.bands import load_bands
+from diffcar.formats.cars import load_car
+from diffcar.formats.files import bundled
+from diffcar.formats.recipes import load_recipe
+from diffcar.formats.sheets import read_sheet
+from diffcar.tuning.fit import Fit
+from diffcar.tuning.verdict import judge
+
+NAMES = ("mx5", "370z", "mustang")
+# Before a fit, only what follows from power, mass and gearing is held to the tests.
+UNFITTED_SHARES = {"drag_strip.trap_speed_kmh": 0.04, "drag_strip.time_s": 0.06}
+FITTED_SHARE = 0.02
+_UNITS = {"time_s": "s", "trap_speed_kmh": "km/h", "distance_m": "m", "lateral_g": "g"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    test: str
+    metric: str
+    tested: float
+    unfitted: float | None
+    fitted: float | None
+
+    @property
+    def ok(self) -> bool:
+        limits = (self.unfitted, UNFITTED_SHARES.get(self.metric)), (self.fitted, FITTED_SHARE)
+        return all(
+            ours is not None and abs(ours / self.tested - 1) <= share
+            for ours, share in limits
+            if share
+        )
+
+
+def compared(name: str) -> tuple[Car, Car, list[Comparison]]:
+    """The car from `diffcar new`, the car that its recipe then gives, and the figures of both."""
+    unseen = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(unseen):
+        out, sheet = Path(folder, "car.toml"), bundled("sheets")[name]
+        new_command(str(sheet), out, [], True, curve_path=None, columns=[], replace=False)
+        recipe = load_recipe(out.with_stem("car-fit"))
+        car, bands = load_car(recipe.car), load_bands(out.with_stem("car-bands"))
+    fitted, results = Fit(car, bands, recipe.options).run().car, read_sheet(sheet).tested
+    before, after = (judge(c, bands, [r.run for r in results]).metrics for c in (car, fitted))
+    metrics = [(r.key, f"{r.run}.{k}", value) for r in results for k, value in r.figures.items()]
+    return (
+        car,
+        fitted,
+        [Comparison(key, m, value, before[m], after[m]) for key, m, value in metrics],
+    )
+
+
+def rows() -> Iterator[Sequence[str]]:
+    yield "Car", "Test", "Tested", "From the sheet", "Fitted", ""
+    for name in NAMES:
+        for row in compared(name)[2]:
+            unit = _UNITS[row.metric.partition(".")[2]]
+            ours = (
+                "unfinished"
+                if x is None
+                else f"{x:.4g} {unit} ({100 * (x / row.tested - 1):+.1f}%)"
+                for x in (row.unfitted, row.fitted)
+            )
+            test = f"{row.test}, trap speed" if unit == "km/h" else row.test
+            yield name, test, f"{row.tested:.4g} {unit}", *ours, "holds" if row.ok else "**misses**"
