@@ -40,7 +40,7 @@ _GRIP_WIDTH_EXPONENT = 0.15
 # Firm road springs. The quicker rear catches up with the front after a bump.
 _RIDE_HZ = (1.5, 1.6)
 _BUMP_RATIO, _REBOUND_RATIO = 0.3, 0.45
-# The stiffer front bar makes it understeer at the limit, as road cars are built to.
+# Road cars have the stiffer bar in front, so that the front lets go first.
 _BAR_OVER_SPRING = (0.5, 0.2)
 # Brakes can lock the wheels with this much in hand; their balance stays in this range.
 _BRAKE_RESERVE = 1.3
@@ -129,7 +129,7 @@ def _suspension(draft: Draft) -> None:
         damper = 2 * ratio * np.sqrt(spring * corner_kg)
         draft.estimate(f"suspension.{name}_ns_per_m", damper, f"for a damping ratio of {ratio:g}")
     bars = spring * _BAR_OVER_SPRING
-    draft.estimate("suspension.anti_roll_n_per_m", bars, "stiffer in front, to understeer")
+    draft.estimate("suspension.anti_roll_n_per_m", bars, "stiffer in front, as is usual")
 
 
 def _brakes(draft: Draft) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from diffcar.analysis.draft import Draft
 from diffcar.analysis.peaks import settled_peaks
 from diffcar.analysis.specs import Specs, TorqueCurve
-from diffcar.analysis.torque import completed, peak_power_w, through_peaks
+from diffcar.analysis.torque import completed, power_curve, through_peaks
 from diffcar.base.errors import InputError
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
 
@@ -24,7 +24,11 @@ _MOTOR_EFFICIENCY = 0.94
 _LIMITER_ONSET = 0.98
 # Shifts go by ground speed, which trails the engine by the tires' slip.
 _SHIFT_SHARE = 0.95
-LATEST_SHIFT_SHARE = 0.97
+_LATEST_SHIFT_SHARE = 0.97
+# Below this share of its peak power, as a diesel is well before its redline, the next gear wins.
+_WORTH_REVVING = 0.8
+# Low enough that even a wide step between gears does not shift straight back.
+_DOWN_OVER_UP = 0.38
 # A tester's quick shift with a lever.
 _SHIFT_S = 0.25
 # A usual six-speed, whose top gear cruises: at the redline it would go a fifth too fast.
@@ -32,6 +36,8 @@ _GEARS = (3.6, 2.15, 1.5, 1.15, 0.93, 0.77)
 _OVERDRIVE = 1.2
 # A motor's one ratio leaves just enough room for the limiter.
 _MOTOR_HEADROOM = 1.04
+# Gearing that ends below this share of the quoted top speed has a wrong figure in it.
+_NEAR_TOP_SPEED = 0.95
 _AIR_KG_PER_M3 = 1.2
 # A curve further than this from the quoted peaks is of another engine, or from the wheels.
 _SAME_ENGINE = 0.05
@@ -57,7 +63,7 @@ def estimate_powertrain(draft: Draft, specs: Specs) -> None:
         draft.estimate("gearbox.efficiency", _MOTOR_EFFICIENCY, "usual for a motor")
     else:
         draft.estimate("gearbox.efficiency", _EFFICIENCY[layout], f"usual for {layout}")
-    _gearbox(draft, specs, redline, peak_power_w(curve))
+    _gearbox(draft, specs, curve)
 
 
 def _speeds(draft: Draft, specs: Specs, redline: float, why: str) -> tuple[float, float]:
@@ -94,7 +100,7 @@ def _measured(draft: Draft, specs: Specs, given: TorqueCurve) -> TorqueCurve:
     curve = completed(given, idle, redline)
     top = curve.torque_nm.max()
     for name, peak, own in (
-        ("power", specs.power, peak_power_w(curve)),
+        ("power", specs.power, power_curve(curve)[1].max()),
         ("torque", specs.torque, top),
     ):
         if peak and abs(own / peak.value - 1) > _SAME_ENGINE:
@@ -107,8 +113,9 @@ def _measured(draft: Draft, specs: Specs, given: TorqueCurve) -> TorqueCurve:
     return curve
 
 
-def _gearbox(draft: Draft, specs: Specs, redline_rpm: float, power_w: float) -> None:
-    dials, gears = draft.dials, specs.gears or ((1.0,) if specs.electric else _GEARS)
+def _gearbox(draft: Draft, specs: Specs, curve: TorqueCurve) -> None:
+    rpm, power_w = power_curve(curve)
+    dials, gears = draft.dials, list(specs.gears or ((1.0,) if specs.electric else _GEARS))
     if specs.electric and len(gears) == 1:
         draft.quote("gearbox.mode", "direct")
         draft.quote("gearbox.direct_ratio", gears[0])
@@ -116,14 +123,16 @@ def _gearbox(draft: Draft, specs: Specs, redline_rpm: float, power_w: float) -> 
         draft.estimate("gearbox.ratios", gears, "a usual six-speed", specs.gears)
         draft.estimate("gearbox.reverse_ratio", gears[0], "as first gear")
     if len(gears) > 1:
-        draft.estimate("gearbox.shift_up_rpm", _SHIFT_SHARE * redline_rpm, "just below the redline")
-        draft.estimate("gearbox.latest_shift_share", LATEST_SHIFT_SHARE, "allows that late shift")
+        up = min(_SHIFT_SHARE * rpm[-1], rpm[power_w >= _WORTH_REVVING * power_w.max()][-1])
+        draft.estimate("gearbox.shift_up_rpm", up, "as late as it pulls")
+        draft.estimate("gearbox.shift_down_rpm", _DOWN_OVER_UP * up, "from the upshift")
+        draft.estimate("gearbox.latest_shift_share", _LATEST_SHIFT_SHARE, "allows that late shift")
         draft.estimate("gearbox.shift_time_s", _SHIFT_S, "a quick shift by hand")
 
     drag = _AIR_KG_PER_M3 / 2 * dials["chassis.drag_area_m2"]
-    speed = specs.top_speed_m_per_s or math.cbrt(power_w * dials["gearbox.efficiency"] / drag)
+    speed = specs.top_speed_m_per_s or math.cbrt(power_w.max() * dials["gearbox.efficiency"] / drag)
     # With a final drive of 1.
-    reach = redline_rpm * RAD_PER_S_PER_RPM * dials["tire.radius_m"] / gears[-1]
+    reach = rpm[-1] * RAD_PER_S_PER_RPM * dials["tire.radius_m"] / gears[-1]
     spare = _MOTOR_HEADROOM if specs.electric or len(gears) == 1 else _OVERDRIVE
     # Such ratios are quoted from the engine to the wheels.
     overall = specs.gears and (specs.electric or len(gears) == 1)
@@ -133,7 +142,7 @@ def _gearbox(draft: Draft, specs: Specs, redline_rpm: float, power_w: float) -> 
     )
     if specs.top_speed_m_per_s:
         draft.quote("governor.top_speed_kmh", speed / M_PER_S_PER_KMH)
-        if reach / final < (1 - _SAME_ENGINE) * speed:
+        if reach / final < _NEAR_TOP_SPEED * speed:
             draft.doubts.append(
                 f"top gear reaches the redline at {reach / final / M_PER_S_PER_KMH:.0f} km/h, "
                 "short of top_speed. Check gears, final_drive, tire and redline."

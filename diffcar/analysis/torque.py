@@ -9,13 +9,13 @@ from diffcar.analysis.specs import Peak, TorqueCurve
 from diffcar.base.units import RAD_PER_S_PER_RPM
 
 # The number is compiled in, so every car from a sheet gets the same.
-POINTS = 12
+POINTS = 13
 # Road engines give a little over half of their peak torque at idle.
 _IDLE_SHARE = 0.55
 # Past its peak, power falls by this times the square of the overspeed: 4% at 15% over.
 _POWER_FALL = 1.8
-# What an engine still gives, of its peak power, however far away the redline is.
-_LEAST_POWER_SHARE = 0.3
+# Beyond this times that speed, one straight line would soon reach zero, so a second takes over.
+_KNEE = 1.5
 # Straight pieces for the climb from idle, the stretch between the peaks, and a level power.
 _CLIMB, _BETWEEN, _LEVEL = 2, 3, 3
 
@@ -38,7 +38,8 @@ def through_peaks(power: Peak, torque: Peak, idle_rpm: float, redline_rpm: float
     ]
     points += [(full, top), (fading, top), *_between((fading, top), first, most)]
     points += [(first, most / first), *_level(first, last, most), (last, most / last)]
-    points.append(_past((last, most / last), redline_rpm))
+    points.append(_past(points[-1], min(_KNEE * last, redline_rpm)))
+    points.append(_past(points[-1], redline_rpm))
     rpm, at = np.unique(np.round([x for x, _ in points], 6), return_index=True)
     return _padded(rpm, np.array([y for _, y in points])[at])
 
@@ -67,7 +68,7 @@ def _level(first: float, last: float, most: float, pieces: int = _LEVEL) -> list
 def _past(end: Point, rpm: float) -> Point:
     """A point further on, by a line along which power does not rise."""
     over = rpm / end[0] - 1
-    share = max(1 - _POWER_FALL * over**2, _LEAST_POWER_SHARE) / (1 + over)
+    share = (1 - _POWER_FALL * over**2) / (1 + over)
     return rpm, end[1] * max(min(share, 1 - over), 0)
 
 
@@ -99,6 +100,7 @@ def _padded(rpm: np.ndarray, torque: np.ndarray) -> TorqueCurve:
     return TorqueCurve(more, np.interp(more, rpm, torque))
 
 
-def peak_power_w(curve: TorqueCurve) -> float:
+def power_curve(curve: TorqueCurve) -> tuple[np.ndarray, np.ndarray]:
+    """Rpm and W, closely spaced, because power can peak between two points."""
     rpm = np.union1d(curve.rpm, np.linspace(curve.rpm[0], curve.rpm[-1], 500))
-    return float((np.interp(rpm, curve.rpm, curve.torque_nm) * rpm).max() * RAD_PER_S_PER_RPM)
+    return rpm, np.interp(rpm, curve.rpm, curve.torque_nm) * rpm * RAD_PER_S_PER_RPM

@@ -32,7 +32,7 @@ def read_car(
     """A file's car, with these dials changed, and its name."""
     with located(path):
         table = read_toml(path)
-        name = text_at(table, "name", default=path.stem)
+        name = text_at(table, "name") or path.stem
         table.pop("name", None)
         check_kind(table, "car")
         if "world" in table:

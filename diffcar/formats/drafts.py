@@ -52,9 +52,8 @@ def noted_car_text(car: Car, name: str, reasons: Mapping[str, str]) -> str:
 def tested_bands_text(results: Sequence[Result]) -> str:
     document: dict[str, Any] = {"format": FORMAT}
     for result in results:
-        table = document[result.run] = (
-            {} if result.run == result.kind else {"maneuver": result.kind}
-        )
+        table: dict[str, Any] = {} if result.run == result.kind else {"maneuver": result.kind}
+        document[result.run] = table
         table |= {key: rounded(value, 6) for key, value in result.settings.items()}
         for metric, value in result.figures.items():
             low, high = rounded([value * (1 - TOLERANCE), value * (1 + TOLERANCE)], 5)

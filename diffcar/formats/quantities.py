@@ -3,12 +3,15 @@
 import dataclasses
 import math
 import re
+import unicodedata
 from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.formats.units import kinds_of, size_of, usual_units
 
 _FIGURE = re.compile(r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
+# As in "155 hp (116 kW)".
+_CONVERSION = re.compile(r" ?\(\d[^()]*\)$")
 _DASHES = re.compile("[\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}]")
 
 
@@ -24,7 +27,7 @@ class Quantity:
 
     def read(self, given: Any) -> float:
         """In SI. The errors leave it to the caller to name the key."""
-        found = _FIGURE.fullmatch(tidy(given))
+        found = _FIGURE.fullmatch(_CONVERSION.sub("", tidy(given)))
         if not found or not _readings(found[1]):
             raise InputError(f"this is no figure above zero. Write it like {self.example}.")
         size, own = self._size(found[2]), self._size(self.unit)
@@ -52,8 +55,9 @@ class Quantity:
 
 
 def tidy(given: Any) -> str:
-    """As text, with plain spaces, dashes and apostrophes."""
-    text = _DASHES.sub("-", str(given)).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    """As text, with plain letters, spaces, dashes and apostrophes."""
+    text = unicodedata.normalize("NFKC", str(given)).replace("\N{FRACTION SLASH}", "/")
+    text = _DASHES.sub("-", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return " ".join(text.replace("\N{ZERO WIDTH SPACE}", "").split())
 
 

@@ -12,6 +12,7 @@ from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
 from diffcar.formats.files import read_text
+from diffcar.formats.units import kinds_of, size_of
 from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 
 LIMIT_MB = 50
@@ -95,9 +96,11 @@ def _rows(text: str, first_line: int) -> Iterator[list[float]]:
     for number, line in enumerate(lines[first + 1 :], first + 1 + first_line):
         with located(f"line {number}"):
             cells = cells_of(line, delimiter)
-            if not any(cells) or is_comment(cells):
+            if not any(cells) or is_comment(cells) or cells[0] == "```":
                 continue
             named = by_column(header, cells)
+            if last_time < 0 and _is_units_row(named):
+                continue
             if not named.get("time_s"):
                 raise InputError("time_s is blank. Give every row its time.")
             # A blank cell holds the value above it.
@@ -110,6 +113,19 @@ def _rows(text: str, first_line: int) -> Iterator[list[float]]:
                 )
             last_time = row["time_s"]
         yield list(row.values())
+
+
+def _is_units_row(named: Mapping[str, str]) -> bool:
+    if not kinds_of(named.get("time_s", "").strip("()[]")):
+        return False
+    for name, cell in named.items():
+        unit = cell.strip("()[]")
+        scaled = size_of(unit, "time") != 1 if name == "time_s" else kinds_of(unit)
+        if scaled and name in _COLUMNS:
+            raise InputError(
+                f"{name} is in {unit}. Give time_s in s, and each input as a share of 1."
+            )
+    return True
 
 
 def _header(lines: list[str], first_line: int) -> tuple[int, str, list[str]]:
@@ -137,6 +153,8 @@ def _value(name: str, cell: str) -> float:
         if letter not in SELECTORS:
             raise InputError(f"selector is {cell!r}. Use D, N or R.")
         return SELECTORS[letter]
+    if name == "time_s":
+        cell = re.sub(r"(?<=\d)\s*s$", "", cell)
     if name == "time_s" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
         raise InputError(f"time_s is {cell}, which may be thousands or a decimal. Use a point.")
     return _COLUMNS[name].number(name, number_in(cell))

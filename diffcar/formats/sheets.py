@@ -38,7 +38,12 @@ class Sheet:
 
 
 def _rpm(quantity: Quantity) -> Callable[[Any], float]:
-    return lambda given: round(quantity.read(given) / RAD_PER_S_PER_RPM, 6)
+    def read(given: Any) -> float:
+        # No sheet gives an engine's speed in anything else.
+        text = re.sub(r"(?<=\d)$", " rpm", tidy(given))
+        return round(quantity.read(text) / RAD_PER_S_PER_RPM, 6)
+
+    return read
 
 
 def _peak(quantity: Quantity, given: Any) -> Peak:
@@ -169,7 +174,7 @@ def read_sheet(path: Path) -> Sheet:
         fields.setdefault(
             "electric", bool(from_rest or (len(fields.get("gears", ())) == 1 and not speeds))
         )
-        name, curve = text_at(table, "name", default=path.stem), text_at(table, "torque_curve")
+        name, curve = text_at(table, "name") or path.stem, text_at(table, "torque_curve")
         tested = read_tested(table.get("tested", {}), [*KEYS, *_OTHER_NAMES])
         curve_path = path.parent / os.path.expanduser(curve) if curve else None
         return Sheet(name, Specs(**fields), tested, curve_path)

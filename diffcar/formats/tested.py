@@ -16,7 +16,7 @@ _SKIDPAD_RADIUS_M = 30.5
 _KEYS = ("0-60 mph", "0-100 km/h", "quarter mile", "60-0 mph", "100-0 km/h", "skidpad", "top speed")
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) ?(?:-|to) ?(\d+(?:\.\d+)?) ?(.*)")
 _NAMED = {
-    "drag_strip": "quarter[ -]?mile|(1/4|¼)[ -]?mile",
+    "drag_strip": "quarter[ -]?mile|1/4[ -]?mile",
     "skidpad": "skid ?pad|lateral g",
     "top_speed": "top speed",
 }

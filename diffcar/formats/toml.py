@@ -41,7 +41,8 @@ def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
         ) from None
     version = table.pop("format", FORMAT)
     if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
-        raise InputError(f"format is {version!r}. Use format = {FORMAT}.")
+        quotes = ", without quotes" if isinstance(version, str) else ""
+        raise InputError(f"format is {version!r}. Use format = {FORMAT}{quotes}.")
     if version > FORMAT:
         raise InputError(
             f"format = {version} is newer than this diffcar, which reads format {FORMAT}. "
@@ -59,8 +60,14 @@ def _explain(error: str, text: str) -> str:
     line = lines[number - 1].strip()[:100]
     if re.search(r"overwrite|twice|Duplicate", error):
         fix = "Keep only one of the two."
+    elif line.startswith("```"):
+        fix = "Remove the ``` lines, which belong to the page that it was copied from."
     elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):
         fix = "Write numbers with a decimal point, and no commas."
+    elif re.search(r"=\s*\d[\d.,]*\s*[A-Za-z%/]", line):
+        fix = 'Leave the unit out. In a spec sheet, put it in quotes with its number: "1488 kg".'
+    elif re.match(r"\w[\w/-]*( [\w/-]+)+\s*=", line):
+        fix = "Put a key that has spaces in quotes."
     elif "\\" in line and re.search("escape|hex", error, re.IGNORECASE):
         fix = "Write a path with / in place of \\."
     elif re.search("[“”‘’]", line):  # noqa: RUF001
