@@ -1,0 +1,139 @@
+"""What a log may hold. Each channel is declared once, here, and is in SI inside."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
+from diffcar.physics.wheels import WHEELS
+
+
+@dataclasses.dataclass(frozen=True)
+class Channel:
+    kind: str  # of its unit
+    unit: str  # that it is shown in
+    meaning: str
+    # The names of its column, as a pattern over lower-case words that are run together.
+    names: str
+    # More than this is a wrong unit, or a sensor's glitch.
+    most: float
+    # For motion: no sensor is trusted to be finer than this.
+    finest: float = 0.0
+
+
+def _each_wheel(name: str, channel: Channel) -> dict[str, Channel]:
+    sides = {"f": "(f|front)", "r": "(r|rear)"}, {"l": "(l|left)", "r": "(r|right)"}
+
+    def spelled(wheel: str) -> str:
+        axle, side = sides[0][wheel[0]], sides[1][wheel[1]]
+        return f"({axle}{side}|{side}{axle})"
+
+    return {
+        f"{name}_{wheel}": dataclasses.replace(
+            channel, names=f"({channel.names}){spelled(wheel)}|{spelled(wheel)}({channel.names})"
+        )
+        for wheel in WHEELS
+    }
+
+
+_PEDAL = "(ped(al)?)?(pos(ition)?|input|cmd)?"
+_ACCEL = "(acc|accel|acceleration|g|gforce)"
+_SPEED = Channel("speed", "m/s", "", "", 200, 0.005)
+_ACCELERATION = Channel("acceleration", "g", "", "", 80, 0.02)
+_TILT = Channel("angle", "deg", "", "", 30 * RAD_PER_DEG, 0.01 * RAD_PER_DEG)
+
+
+def _like(channel: Channel, meaning: str, names: str) -> Channel:
+    return dataclasses.replace(channel, meaning=meaning, names=names)
+
+
+def _along(axis: str, letter: str) -> str:
+    return f"(cg)?({axis}{_ACCEL}?|{_ACCEL}(force)?{axis})|a{letter}|acc(el)?{letter}"
+
+
+# fmt: off
+TIME = Channel("time", "s", "The clock, which may jump or restart",
+    "t|(elapsed|session|utc|unix|log|gps)?time(stamp|elapsed)?|elapsed|seconds|zeit", math.inf)
+
+CONTROLS = {
+    "throttle": Channel("share", "%", "The accelerator",
+        f"(throttle|accelerator|gas){_PEDAL}|tps|pps", 1.2),
+    "brake": Channel("share", "%", "The brake pedal, or its pressure",
+        f"brakes?({_PEDAL}|press?(ure)?(f|front)?)", 1.2),
+    "handbrake": Channel("share", "%", "The handbrake", f"(hand|e|parking)brake{_PEDAL}", 1.2),
+    "steer": Channel("share", "%", "A game's steering input, from -1 (right) to 1 (left)",
+        "steer(ing)?(input)?", 1.2),
+    "steering_wheel": Channel("angle", "deg", "The steering wheel; needs --steering-ratio",
+        "steer(ing|ed)?(wheel)?(angle)?|swa", 1500 * RAD_PER_DEG),
+    "gear": Channel("count", "", "The gear: 1, 2…, 0 or N, and -1 or R",
+        "(current|engaged)?gear(pos(ition)?|number)?", 64),
+    "selector": Channel("count", "", "D, N or R", "selector", 1),
+}
+
+MOTION = {
+    "speed": _like(_SPEED, "Over the ground", "(ground|gps|vehicle|car)?(speed|velocity)|v"),
+    "forward_speed": _like(_SPEED, "Along the nose", "forward(speed|velocity)?|vx"),
+    "side_speed": _like(_SPEED, "To the left", "(side|lateral)(speed|velocity)|vy"),
+    "sideslip": Channel("angle", "deg", "The direction of travel, left of the nose",
+        "sideslip(angle)?|(body)?slipangle|beta", 181 * RAD_PER_DEG, 0.02 * RAD_PER_DEG),
+    "yaw_rate": Channel("spin", "deg/s", "Rate of turn, to the left",
+        "(chassis)?yaw(rate|velocity)|omega|gyroz|gyroyaw(velocity)?|zrateofrotation",
+        720 * RAD_PER_DEG, 0.05 * RAD_PER_DEG),
+    "longitudinal_g": _like(_ACCELERATION, "Acceleration ahead", _along("long(itudinal)?", "x")),
+    "lateral_g": _like(_ACCELERATION, "Acceleration to the left", _along("lat(eral)?", "y")),
+    "rpm": Channel("spin", "rpm", "The engine's speed", "(engine)?(rpm|revs)|engine(speed)?",
+        30_000 * RAD_PER_S_PER_RPM, 2 * RAD_PER_S_PER_RPM),
+    "steer_angle": Channel("angle", "deg", "The front wheels, to the left",
+        "(road|front)wheel(steer)?angle|delta", 60 * RAD_PER_DEG, 0.01 * RAD_PER_DEG),
+    "roll": _like(_TILT, "Of the body, leaning right", "roll(angle)?"),
+    "pitch": _like(_TILT, "Of the body, nose down", "pitch(angle)?"),
+    "wheel_speed": _like(_SPEED, "The mean of the wheels, at the rim", "wheelspeed"),
+    **_each_wheel("wheel_speed", _like(_SPEED, "One wheel, at the rim", "wheel(speed)?")),
+    **_each_wheel("spin", Channel("spin", "rad/s", "One wheel's spin",
+        "(wheel)?spin|wheel(rot|angular)?speed|wheel", 3000, 0.02)),
+    **_each_wheel("compression", Channel("length", "mm", "One wheel's travel, upward",
+        "compression|susp(ension)?travel", 1.5, 1e-4)),
+}
+# fmt: on
+
+CHANNELS = {"time": TIME, **CONTROLS, **MOTION}
+RIMS = ("wheel_speed", *(f"wheel_speed_{wheel}" for wheel in WHEELS))
+SPINS = tuple(f"spin_{wheel}" for wheel in WHEELS)
+SPEEDS = ("speed", "forward_speed", *RIMS, *SPINS)
+# These mean nothing without the steering.
+SIDEWAYS = ("side_speed", "sideslip", "yaw_rate", "lateral_g", "roll")
+
+# A longer silence, of the clock or of one channel, is a gap: unless that is its usual step.
+_GAP_S, _GAP_STEPS = 0.5, 3.5
+
+
+def longest_step_s(steps_s: np.ndarray) -> float:
+    rising = steps_s[steps_s > 0]
+    return max(_GAP_S, _GAP_STEPS * float(np.median(rising))) if len(rising) else _GAP_S
+
+
+@dataclasses.dataclass(frozen=True)
+class Log:
+    """A value for each row in each channel that it has, or NaN for a blank."""
+
+    name: str
+    time_s: np.ndarray
+    channels: dict[str, np.ndarray]
+
+    def fragments(self) -> list[slice]:
+        """The stretches between gaps and restarts of the clock."""
+        steps = np.diff(self.time_s)
+        breaks = 1 + np.flatnonzero((steps < 0) | (steps > longest_step_s(steps)))
+        ends = zip([0, *breaks], [*breaks, len(self.time_s)], strict=True)
+        return [slice(*pair) for pair in ends if self.time_s[pair[1] - 1] > self.time_s[pair[0]]]
+
+    def duration_s(self) -> float:
+        return float(sum(np.ptp(self.time_s[part]) for part in self.fragments()))
+
+    def distance_m(self) -> float | None:
+        name = next((name for name in SPEEDS if name in self.channels), None)
+        if name is None or name in SPINS:
+            return None
+        parts = ((self.time_s[part], self.channels[name][part]) for part in self.fragments())
+        return float(sum(np.trapezoid(abs(v[v == v]), t[v == v]) for t, v in parts))

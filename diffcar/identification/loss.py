@@ -1,0 +1,44 @@
+"""The robust loss. Its weights come from the misses themselves."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from diffcar.identification.channels import MOTION
+
+# Cauchy's loss at this many standard deviations is 95% efficient on normal noise.
+_KNEE = 2.385
+_MEAN_ABS_TO_DEVIATION = np.sqrt(np.pi / 2)
+_WILD = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Weights:
+    """For each channel: where the loss bends, and what one sample counts for."""
+
+    knee: np.ndarray
+    worth: np.ndarray
+
+    @staticmethod
+    def of(misses: np.ndarray, known: np.ndarray, channels: Sequence[str]) -> "Weights":
+        """From arrays of windows by channels by ticks."""
+        count, size = np.maximum(known.sum(axis=(0, 2)), 1), np.abs(misses)
+        # Once more with the wildest cut down, so that a crash in the log does not set the scale.
+        wild = _WILD * size.sum(axis=(0, 2)) / count
+        mean = np.minimum(size, wild[:, None]).sum(axis=(0, 2)) / count
+        finest = [MOTION[name].finest for name in channels]
+        knee = _KNEE * np.maximum(_MEAN_ABS_TO_DEVIATION * mean, finest)[:, None]
+        # A miss that lasts is one error, and not as many as it has samples.
+        pull = misses / (1 + (misses / knee) ** 2)
+        lasting = (pull.sum(axis=2) ** 2).sum(axis=0) / ((pull**2).sum(axis=(0, 2)) + 1e-30)
+        worth = 1 / np.maximum(lasting, 1)[:, None]
+        return Weights(knee.astype(np.float32), worth.astype(np.float32))
+
+    def loss(self, misses: np.ndarray) -> float:
+        each = np.log1p((misses / self.knee) ** 2).sum(axis=2).sum(axis=0, dtype=float)
+        return float(each @ self.worth[:, 0]) * _KNEE**2 / 2
+
+    def roots(self, misses: np.ndarray) -> np.ndarray:
+        """Of each sample's weight, in the least squares that touch the loss here."""
+        return _KNEE * np.sqrt(self.worth / (self.knee**2 + misses**2))

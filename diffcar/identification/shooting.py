@@ -1,0 +1,189 @@
+"""One window of a log, driven by the model: the compiled programs, and their slopes.
+
+A log shows only part of the state. So each window has a run-in, in which the car gets the logged
+inputs and is pulled toward the logged motion. Springs, tires and the gearbox settle meanwhile.
+Then it is let go, and no measurement touches it again.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from diffcar.base.safe import at_most, clip, floats
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.vectors import Vec3
+from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.identification.channels import MOTION
+from diffcar.physics.gearbox import GearState, in_gear
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.observe import read
+from diffcar.physics.rig import Rig
+from diffcar.physics.spawn import settle
+from diffcar.physics.tick import State, rig_for, tick
+from diffcar.physics.wheels import WHEELS, total
+from diffcar.runtime.program import Program
+from diffcar.world.model import World
+
+PEDALS = ("throttle", "brake", "handbrake", "steer")
+# What the run-in follows, and the most of a difference that it heeds, so that a glitch does little.
+GUIDES = {
+    "speed": 1.0,
+    "forward_speed": 1.0,
+    "wheel_speed": 1.0,
+    "side_speed": 0.5,
+    "yaw_rate": 0.2,
+}
+# The last two are the share of its grip that the harder-worked axle uses.
+OUTPUTS = (*MOTION, "used_longitudinal", "used_lateral")
+
+Rows = Sequence[np.ndarray]
+
+
+class _Setup(eqx.Module):
+    world: World
+    shapes: tuple[tuple[int, ...], ...] = eqx.field(static=True)
+    static: tuple[float, ...] = eqx.field(static=True)
+
+
+def _outputs(rig: Rig, state: State) -> dict[str, Array]:
+    seen, rims = read(rig, state), state.vehicle.wheels.rim_m_per_s
+    used = jnp.abs(state.vehicle.grip_used)
+    used = jnp.maximum(used[:, 0] + used[:, 1], used[:, 2] + used[:, 3]) / 2
+    found = {
+        "speed": seen["speed_m_per_s"],
+        "forward_speed": seen["forward_m_per_s"],
+        "side_speed": state.body.orientation.frame().left.dot(state.body.velocity_m_per_s),
+        "yaw_rate": seen["yaw_rate_deg_per_s"] * RAD_PER_DEG,
+        "rpm": seen["rpm"] * RAD_PER_S_PER_RPM,
+        "wheel_speed": total(rims) / 4,
+        "used_longitudinal": used[0],
+        "used_lateral": used[1],
+    }
+    found |= {
+        k: seen[f"{k}_deg"] * RAD_PER_DEG for k in ("sideslip", "steer_angle", "roll", "pitch")
+    }
+    found |= {k: seen[k] * STANDARD_GRAVITY_M_PER_S2 for k in ("longitudinal_g", "lateral_g")}
+    for index, wheel in enumerate(WHEELS):
+        found[f"wheel_speed_{wheel}"] = rims[index]
+        found[f"spin_{wheel}"] = seen[f"spin_{wheel}_rad_per_s"]
+        found[f"compression_{wheel}"] = seen[f"compression_{wheel}_m"]
+    return found
+
+
+def _pushed(state: State, forward: Array, side: Array, yaw: Array) -> State:
+    """With so much more motion. The wheels keep their slip."""
+    body, frame = state.body, state.body.orientation.frame()
+    speed, rims = frame.forward.dot(body.velocity_m_per_s), state.vehicle.wheels.rim_m_per_s
+    # Along the ground, or it would lift a car that leans.
+    push = frame.forward * forward + frame.left * side
+    velocity, spin = body.velocity_m_per_s, body.spin_rad_per_s
+    return eqx.tree_at(
+        lambda s: (s.body.velocity_m_per_s, s.body.spin_rad_per_s, s.vehicle.wheels.rim_m_per_s),
+        state,
+        (
+            Vec3(velocity.x + push.x, velocity.y + push.y, velocity.z),
+            spin + Vec3(frame.forward.z, frame.left.z, frame.up.z) * yaw,
+            rims + forward * at_most(rims * speed / (speed * speed + 0.01), 2.0),
+        ),
+    )
+
+
+def _geared(rig: Rig, gears: GearState, gear: Array) -> GearState:
+    """In the logged gear. Where that is 0, the gearbox is left to shift by itself."""
+    logged, box = gear > 0, rig.gearbox
+    moves = logged & (gear != gears.gear)
+    # The tick adds its own length. An automatic shift begins half way through one, on average.
+    begins = -rig.tick_s * (1 + (1 - box.manual) / 2)
+    return dataclasses.replace(
+        gears,
+        gear=jnp.where(moves, gear, gears.gear),
+        from_ratio=jnp.where(moves, in_gear(box.ratios, gears.gear), gears.from_ratio),
+        since_shift_s=jnp.where(moves, begins, gears.since_shift_s),
+        toggled=jnp.where(logged, 1 - box.manual, box.manual),
+    )
+
+
+def _window(
+    setup: _Setup,
+    numbers: Array,
+    pedals: Array,
+    guides: Array,
+    kick: Array,
+    gains: Array,
+    levers: Array,
+    start: Array,
+) -> Array:
+    """`OUTPUTS` by the ticks after the run-in.
+
+    `kick` adds forward speed, side speed and yaw rate as the car is let go. `start` has those
+    three and the gear. `levers` are selector and gear.
+    """
+    dials = from_vector(numbers, setup.shapes) | dict(zip(STATIC, setup.static, strict=True))
+    world, last, zero = setup.world, len(guides) - 1, floats(0)
+    rig = rig_for(assemble(dials), world)
+    gears, ratio = rig.gearbox.settled(start[0], start[0]), in_gear(rig.gearbox.ratios, start[3])
+    gears = dataclasses.replace(gears, gear=start[3], from_ratio=ratio)
+    state = _pushed(settle(rig, world, gears, Vec3(zero, zero, zero), zero), zero, *start[1:3])
+    state = eqx.tree_at(lambda s: s.vehicle.rack, state, clip(pedals[0, -1], -1.0))
+    most = floats(list(GUIDES.values()))
+
+    def advance(state: State, index: Array) -> tuple[State, Array]:
+        selector, gear = levers[index]
+        gears = _geared(rig, state.vehicle.gears, gear)
+        state = eqx.tree_at(lambda s: s.vehicle.gears, state, gears)
+        inputs = Inputs(**dict(zip(PEDALS, pedals[index], strict=True)), selector=selector)
+        state = tick(rig, world, state, inputs, unflips=False)
+        seen, row = _outputs(rig, state), jnp.minimum(index, last)
+        missed = clip(guides[row] - jnp.stack([seen[name] for name in GUIDES]), -most, most)
+        speed, forward, rims, side, yaw = jnp.where(index <= last, gains[row] * missed, 0.0)
+        forward += rims + jnp.where(seen["forward_speed"] < 0, -speed, speed)
+        push = jnp.stack([forward, side, yaw]) + jnp.where(index == last, kick, 0.0)
+        return _pushed(state, *push), jnp.stack([seen[name] for name in OUTPUTS])
+
+    return lax.scan(advance, state, jnp.arange(len(pedals)))[1][last + 1 :].T
+
+
+def _window_slopes(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Array:
+    """The rows are a direction for each of the first three of `_window`, and then all of them."""
+
+    def window(*moving: Array) -> Array:
+        return _window(setup, *moving, *rows[6:])
+
+    return jax.jvp(window, (numbers, *rows[3:6]), (along, *rows[:3]))[1]
+
+
+_VALUES, _SLOPES = Program(_window, foreign=True), Program(_window_slopes, foreign=True)
+
+
+class Shooter:
+    """Drives rows of windows, from any thread. Making one starts to compile."""
+
+    def __init__(
+        self, like: Mapping[str, np.ndarray], world: World, run_in: int, ticks: int
+    ) -> None:
+        blank = functools.partial(np.zeros, dtype=jax.dtypes.canonicalize_dtype(float))
+        shapes = tuple(value.shape for value in like.values())
+        setup = _Setup(world, shapes, tuple(float(like[name]) for name in STATIC))
+        numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
+        setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
+        guides = blank((run_in, len(GUIDES)))
+        row = [pedals, guides, blank(3), guides, blank((run_in + ticks, 2)), blank(4)]
+        self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:3], *row])
+        self._values = _VALUES.bind(setup, shared=[numbers], row=row)
+
+    def wait(self) -> None:
+        self._values.wait()
+        self._slopes.wait()
+
+    def values(self, numbers: np.ndarray, rows: Rows) -> np.ndarray:
+        return self._values(numbers, rows=rows)[0]
+
+    def slopes(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
+        """As the car's numbers move `along`, and the first three rows by `moves`."""
+        return self._slopes(numbers, along, rows=[*moves, *rows])[0]

@@ -1,0 +1,173 @@
+"""Damped Gauss-Newton over many windows.
+
+Each window has three unknowns of its own, the kick at its start. They are solved out of each step,
+so its size is that of the dials, however long the log.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from diffcar.base.tasks import cores, start
+from diffcar.identification.loss import Weights
+from diffcar.identification.replica import KICKS, Batch, Replica
+from diffcar.identification.shooting import OUTPUTS
+from diffcar.identification.windows import Windows
+
+_LANES, _MOST_IN_BATCH, _MOST_SLOPES = 16, 128, 12_000_000
+# Neighboring windows share their errors, such as a hill. So they are left out together.
+_BLOCKS = 40
+# Each step tries these: a damping, in shares of the loss per prior variance, and a length.
+_TRIES = ((0, 1), (0, 1.6), (0.01, 1), (0.1, 1), (0.1, 1.6), (1, 1), (1, 1.6), (10, 1))
+_LAST_TRIES = ((10, 0.5), (100, 0.5), (1000, 0.2), (0, 0.3))
+_MOST_STEPS = 40
+
+Guess = tuple[np.ndarray, np.ndarray]  # a point, and the kicks
+
+
+@dataclasses.dataclass(frozen=True)
+class Linear:
+    """The loss near a point, without the prior: a matrix and a gradient for each block."""
+
+    curvature: np.ndarray
+    gradient: np.ndarray
+    # For each window, the best change of its kick: per step of the point, and then for no step.
+    kicks: np.ndarray
+
+
+class Solver:
+    """Fits some windows. `prior` is each coordinate's standard deviation around the start."""
+
+    def __init__(self, replica: Replica, windows: Windows, prior: np.ndarray) -> None:
+        self.replica, self.windows, self.prior, self.steps = replica, windows, prior, 0
+        count, per_window = len(windows), len(prior) * len(replica.channels) * replica.ticks
+        most = min(_MOST_IN_BATCH, _MOST_SLOPES // per_window, count // cores() + _LANES - 1)
+        size = max(most // _LANES, 1) * _LANES
+        parts = [slice(first, first + size) for first in range(0, count, size)]
+        self._batches = [(Batch(replica, windows[part]), part) for part in parts]
+        self._blocks = np.arange(count) * min(_BLOCKS, count) // count
+        self.known = np.concatenate([batch.known for batch, _ in self._batches])
+        self.logged = np.concatenate([batch.logged for batch, _ in self._batches])
+        self.kicks = np.zeros((count, len(KICKS)), np.float32)
+
+    def misses(self, point: np.ndarray) -> np.ndarray:
+        return np.concatenate(
+            _each(self._misses, [((point, self.kicks), *b) for b in self._batches])
+        )
+
+    def output(self, point: np.ndarray, name: str) -> np.ndarray:
+        """One of the model's, at each tick of each window."""
+
+        def of(batch: Batch, part: slice) -> np.ndarray:
+            outputs = self.replica.outputs(point, batch, self.kicks[part])
+            return outputs[:, OUTPUTS.index(name)][batch.known.any(axis=1)]
+
+        return np.concatenate(_each(of, self._batches))
+
+    def weights(self, point: np.ndarray) -> tuple[Weights, float]:
+        """And the loss there."""
+        misses = self.misses(point)
+        weights = Weights.of(misses, self.known, self.replica.channels)
+        return weights, weights.loss(misses) + self._price(point, self.kicks)
+
+    def losses(self, guesses: Sequence[Guess], weights: Weights) -> np.ndarray:
+        work = [(guess, *batch) for guess in guesses for batch in self._batches]
+        parts = _each(lambda *given: weights.loss(self._misses(*given)), work)
+        prices = [self._price(*guess) for guess in guesses]
+        return np.reshape(parts, (len(guesses), -1)).sum(axis=1) + prices
+
+    def linear(self, point: np.ndarray, weights: Weights, free: np.ndarray) -> Linear:
+        which, size, count = np.flatnonzero(free), len(point), self._blocks[-1] + 1
+        own, shared = slice(len(which), -1), np.r_[: len(which), -1]
+
+        def of(batch: Batch, part: slice) -> tuple[np.ndarray, np.ndarray]:
+            kicks = self.kicks[part]
+            outputs = self.replica.outputs(point, batch, kicks)
+            misses = self.replica.misses(point, batch, outputs)
+            slopes = self.replica.slopes(point, batch, kicks, outputs, which.tolist())
+            with np.errstate(all="ignore"):
+                rows = np.concatenate([slopes, misses[:, None]], axis=1, dtype=float)
+                rows *= (weights.roots(misses) * batch.known)[:, None]
+                rows = rows.reshape(*rows.shape[:2], -1)
+                # The curvature, with the gradient as a last row and column.
+                both = rows @ rows.swapaxes(1, 2)
+            # A window that spins is chaotic, and its slopes may overflow.
+            both[~(np.abs(both) < 1e15).all(axis=(1, 2))] = 0
+            both[:, own, own] += np.eye(len(KICKS))
+            both[:, own, -1] += kicks
+            coupling = both[:, own][:, :, shared]
+            best = -np.linalg.solve(both[:, own, own], coupling)
+            reduced = both[:, shared][:, :, shared] + coupling.swapaxes(1, 2) @ best
+            return np.tensordot(self._blocks[part] == np.arange(count)[:, None], reduced, 1), best
+
+        sums, kicks = zip(*_each(of, self._batches), strict=True)
+        both, places = np.zeros((count, size + 1, size + 1)), np.r_[which, size]
+        both[:, places[:, None], places] = np.sum(sums, axis=0)
+        best = np.zeros((*self.kicks.shape, size + 1))
+        best[..., places] = np.concatenate(kicks)
+        return Linear(both[:, :-1, :-1], both[:, :-1, -1], best)
+
+    def solve(
+        self,
+        point: np.ndarray,
+        free: np.ndarray,
+        enough: float,
+        on_step: Callable[[np.ndarray], None],
+    ) -> tuple[np.ndarray, Linear]:
+        """The best point, and the loss near it. It stops at a step that gains less than `enough`."""
+        last = self.steps + _MOST_STEPS
+        while True:
+            self.replica.follow(point)
+            weights, here = self.weights(point)
+            linear, gain = self.linear(point, weights, free), 0.0
+            self.steps += 1
+            for tries in (_TRIES, _LAST_TRIES):
+                guesses = [self._moved(point, linear, free, here * d, x) for d, x in tries]
+                losses = self.losses(guesses, weights)
+                if (gain := here - losses.min()) > 0:
+                    point, self.kicks = guesses[int(losses.argmin())]
+                    on_step(point)
+                    break
+            if gain < enough or self.steps == last:
+                return point, linear
+
+    def _price(self, point: np.ndarray, kicks: np.ndarray) -> float:
+        away = (point - self.replica.start) / self.prior
+        return float(away @ away + np.sum(kicks**2, dtype=float)) / 2
+
+    def _misses(self, guess: Guess, batch: Batch, part: slice) -> np.ndarray:
+        outputs = self.replica.outputs(guess[0], batch, guess[1][part])
+        return self.replica.misses(guess[0], batch, outputs)
+
+    def _moved(
+        self, point: np.ndarray, linear: Linear, free: np.ndarray, damping: float, length: float
+    ) -> Guess:
+        curvature = linear.curvature.sum(axis=0) + np.diag((1 + damping) / self.prior**2)
+        gradient = linear.gradient.sum(axis=0) + (point - self.replica.start) / self.prior**2
+        is_dial, moving = np.arange(len(point)) < self.replica.dials, free.copy()
+        step, low, high = 0 * point, np.where(is_dial, 0, -np.inf), np.where(is_dial, 1, np.inf)
+        # A dial that would pass its bound stops there, and the others are solved for again.
+        while moving.any():
+            step[moving] = 0
+            pull = (length * gradient + curvature @ step)[moving]
+            step[moving] = -np.linalg.solve(curvature[np.ix_(moving, moving)], pull)
+            stopped = moving & ((point + step < low) | (point + step > high))
+            if not stopped.any():
+                break
+            step[stopped], moving = (
+                (np.clip(point + step, low, high) - point)[stopped],
+                moving & ~stopped,
+            )
+        kicks = self.kicks + linear.kicks @ np.r_[step, length]
+        return np.clip(point + step, low, high), kicks.astype(np.float32)
+
+
+def _each(work: Callable[..., Any], arguments: Sequence[tuple]) -> list[Any]:
+    tasks = [start(work, *given) for given in arguments]
+    try:
+        return [task.result() for task in tasks]
+    finally:
+        for task in tasks:
+            task.wanted = False

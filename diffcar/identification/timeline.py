@@ -1,0 +1,86 @@
+"""Logs on the model's clock: a value at each tick, with the fragments end to end."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from diffcar.identification.channels import CONTROLS, RIMS, SPINS, Log, longest_step_s
+
+_STEPPED = ("gear", "selector")
+# So that a sample that is meant to fall on a tick does, whatever the rounding of its time.
+_SLACK_S = 1e-4
+_SHORTEST_S = 0.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Timeline:
+    channels: dict[str, np.ndarray]  # NaN where a log has no value
+    fragments: np.ndarray  # the first tick of each, and one past its last
+    log: np.ndarray  # each tick's, by index
+    time_s: np.ndarray  # into that log, without its gaps
+
+    def get(self, name: str, otherwise: float = math.nan) -> np.ndarray:
+        values = self.channels.get(name, np.full(len(self.log), np.nan, np.float32))
+        return np.where(np.isnan(values), np.float32(otherwise), values)
+
+    def rim_m_per_s(self, radius_m: float) -> np.ndarray:
+        """The mean of whichever wheels are logged."""
+        rims = [self.channels[name] for name in RIMS if name in self.channels]
+        rims += [self.channels[name] * radius_m for name in SPINS if name in self.channels]
+        rims = np.array(rims or [self.get("wheel_speed")])
+        with np.errstate(invalid="ignore"):
+            return np.nansum(rims, axis=0) / np.sum(rims == rims, axis=0, dtype=np.float32)
+
+    def forward_m_per_s(self, radius_m: float) -> np.ndarray:
+        """From the best channel at each tick."""
+        backward = (self.get("gear") < 0) | (self.get("selector") < 0)
+        slip = self.get("sideslip")
+        share = np.where(np.isnan(slip), np.where(backward, -1, 1), np.cos(slip))
+        known = self.get("forward_speed")
+        for other in (self.get("speed") * share, self.rim_m_per_s(radius_m)):
+            known = np.where(np.isnan(known), other, known)
+        return known
+
+
+def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
+    """A fragment also ends where one of the log's inputs, such as `steering`, falls silent."""
+    names = list(dict.fromkeys(name for log in logs for name in log.channels))
+    parts: list[dict[str, np.ndarray]] = []
+    owners, clocks, fragments, first = [], [], [], 0
+    for index, log in enumerate(logs):
+        inputs, done = [k for k in log.channels if k in CONTROLS or k == steering], 0
+        for rows in log.fragments():
+            time = log.time_s[rows] - log.time_s[rows.start]
+            if time[-1] < _SHORTEST_S:
+                continue
+            ticks = np.arange(int((time[-1] + _SLACK_S) * tick_hz) + 1) / tick_hz
+            blank = np.full(len(ticks), np.nan, np.float32)
+            part = {k: _at(ticks, time, v[rows], k in _STEPPED) for k, v in log.channels.items()}
+            parts.append(dict.fromkeys(names, blank) | part)
+            driven = np.r_[False, ~np.isnan([part[k] for k in inputs]).any(axis=0), False]
+            fragments.append(first + np.flatnonzero(np.diff(driven)).reshape(-1, 2))
+            owners.append(np.full(len(ticks), index, np.int16))
+            clocks.append(done + ticks)
+            first, done = first + len(ticks), done + ticks[-1]
+    if not parts:
+        return Timeline({}, np.empty((0, 2), int), np.empty(0, int), np.empty(0))
+    channels = {name: np.concatenate([part[name] for part in parts]) for name in names}
+    return Timeline(channels, *map(np.concatenate, (fragments, owners, clocks)))
+
+
+def _at(ticks: np.ndarray, time: np.ndarray, values: np.ndarray, stepped: bool) -> np.ndarray:
+    known = ~np.isnan(values)
+    time, values = time[known], values[known]
+    if not len(time):
+        return np.full(len(ticks), np.nan, np.float32)
+    before = np.maximum(np.searchsorted(time, ticks + _SLACK_S) - 1, 0)
+    if stepped:
+        return values[before].astype(np.float32)
+    steps = np.diff(time, append=np.inf)
+    longest = longest_step_s(steps[:-1])
+    # Between two samples that are near each other, or just beside one.
+    near = (steps[before] <= longest) & (ticks >= time[0])
+    near |= np.abs(ticks - time[before]) <= min(longest, _SHORTEST_S) / 4
+    return np.where(near, np.interp(ticks, time, values), np.nan).astype(np.float32)
