@@ -41,7 +41,7 @@ def distance(ends: np.ndarray) -> float:
     return np.quantile(np.linalg.norm(ends - places(len(ends)), axis=1), 0.05)
 
 
-class _Wheel(dict):
+class Wheel(dict):
     """culverin reads some of a wheel's settings as keys, and some as attributes."""
 
     def __init__(self, **settings: object) -> None:
@@ -62,7 +62,7 @@ def jolt(count: int, ticks: int) -> Timed:
             for x, z in starts.tolist()
         ]
         world.step(0)
-        wheels = [_Wheel(pos=(x, -0.2, z), radius=0.3) for z in (1.3, -1.3) for x in (0.75, -0.75)]
+        wheels = [Wheel(pos=(x, -0.2, z), radius=0.3) for z in (1.3, -1.3) for x in (0.75, -0.75)]
         vehicles = [world.create_vehicle(body, wheels, "FWD") for body in bodies]
         for vehicle in vehicles:
             vehicle.set_input(forward=THROTTLE, right=STEER)

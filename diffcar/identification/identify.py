@@ -3,33 +3,32 @@
 import dataclasses
 import math
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from diffcar.base.errors import InputError, located
 from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
-from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
-from diffcar.identification import certainty, freedom, gears
+from diffcar.identification import freedom, gears
+from diffcar.identification.certainty import STANDS_OUT, Evidence
 from diffcar.identification.channels import Log
+from diffcar.identification.estimates import UPSHIFT, Estimate, estimates, with_upshift
+from diffcar.identification.feed import Feed
 from diffcar.identification.replica import WIRED_STEERING, Replica
-from diffcar.identification.scores import Replay, replay
-from diffcar.identification.solver import Linear, Solver
+from diffcar.identification.scores import Prediction, predict
+from diffcar.identification.solver import OnStep, Solver
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.windows import cut, held_out
 from diffcar.world.model import World
 
 WINDOW_S = 2.0
 LIMIT_S = 14_400
-# The dials' prior, as a share of each. It only steadies those of which the log says nothing.
-_PRIOR = 0.7
-_ROUNDS = 6
+_ROUNDS = 10
 # Gains of the loss that end a search. A move of one standard error gains a half.
 _ROUGH, _SETTLED = 20.0, 2.0
-_STANDS_OUT = 3
 # A long log is first fitted on so many of its windows.
 _FIRST_WINDOWS = 32
 # Short of its peak, a tire's curve only has the shape that the model gives it.
@@ -38,17 +37,14 @@ _PEAKS = {
     "tire.longitudinal.peak_grip": "used_longitudinal",
     "tire.lateral.peak_grip": "used_lateral",
 }
-_UPSHIFT = "gearbox.shift_up_rpm"
-_LEAST_LEANING = 0.03
+_FELT = 0.1
+# A flaw under this share of its usual size is not worth a word.
+_LEAST_FLAW = 0.05
 
-
-@dataclasses.dataclass(frozen=True)
-class Estimate:
-    before: float
-    after: float
-    uncertainty: float  # either way, in the dial's unit, with what it takes from `rests_on`
-    rests_on: list[str]  # undetermined dials that it makes up for
-    at_bound: bool
+NO_LIMIT = "the tires never stay near their limit"
+NO_EFFECT = "they barely show in the log"
+NO_VALUE = "the log pins them loosely, and allows the given value"
+NO_INPUT = "the log has the wheels' angle, and no steering input"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +53,7 @@ class Identified:
     dials: dict[str, Estimate]
     undetermined: dict[str, str]  # why, by path
     sensors: dict[str, float]  # the flaws that stand out from their uncertainty, in SI
-    held_out: Replay
+    held_out: Prediction
     fitted_windows: int
     window_s: float
     steps: int
@@ -78,145 +74,88 @@ class Identification:
         fixed: Collection[str] = (),
         window_s: float = WINDOW_S,
     ) -> None:
-        dials, ticks = plain_dials(car), round(window_s * world.tick_hz)
-        self.space, self._wired = freedom.space_for(dials, free, fixed), _is_wired(logs)
-        self._paths = list(self.space.bounds)
+        dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
+        self.space = freedom.space_for(dials, free, fixed)
         _check(logs, len(dials["gearbox.ratios"]) if gears.shifts(dials) else math.inf)
-        line = timeline_of(logs, world.tick_hz, "steer_angle" if self._wired else "steer")
+        line = timeline_of(logs, world.tick_hz, "steer_angle" if wired else "steer")
         with located(", ".join(log.name for log in logs)):
             forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
             windows = cut(line, forward, world.tick_hz, ticks)
-        self.replica = Replica(self.space, world, line, ticks, self._wired)
+        self.replica = Replica(self.space, world, Feed(line, dials, world.tick_hz, ticks, wired))
         aside = held_out(len(windows))
         self.fitted, self._held_out = windows[~aside], windows[aside]
-        flaws = np.ones(len(self.replica.flaws))
-        self.prior = np.r_[_PRIOR / freedom.shares(self.space, self.space.start), flaws]
+        self.prior = np.r_[freedom.prior(self.space), np.ones(len(self.replica.flaws))]
 
-    def run(self, on_step: Callable[[np.ndarray], None] = lambda _: None) -> Identified:
+    def run(self, on_step: OnStep = lambda _: None) -> Identified:
         replica, asked = self.replica, time.perf_counter()
         replica.shooter.wait()
-        began, solver = time.perf_counter(), Solver(replica, self.fitted, self.prior)
-        left = {p: "the log gives the wheels' angle" for p in WIRED_STEERING if self._wired}
-        # A flaw that drives the model costs as much as a dial, so it must show itself first.
-        left |= {key: "" for key, flaw in replica.flaws.items() if flaw.drives}
-        point, steps, everything = replica.start, 0, np.ones(len(replica.start), bool)
-        if len(self.fitted) > 1.5 * _FIRST_WINDOWS:
-            some = np.linspace(0, len(self.fitted) - 1, _FIRST_WINDOWS).round().astype(int)
-            first = Solver(replica, self.fitted[some], self.prior)
-            point = first.solve(point, self._free(left), _ROUGH, on_step)[0]
-            steps = first.steps
-        for rounds_left in reversed(range(_ROUNDS)):
-            point = solver.solve(point, self._free(left), _SETTLED, on_step)[0]
-            linear = solver.linear(point, solver.weights(point)[0], everything)
-            if not rounds_left:
-                break
-            if shown := self._flaws_shown(point, linear, left):
-                left = {key: why for key, why in left.items() if key not in shown}
-            elif more := self._undetermined(solver, point, linear, left):
-                left |= more
-                point = np.where(self._free(left), point, replica.start)
-            else:
-                break
-
-        errors = certainty.spread(linear, self.prior, point - replica.start, self._free(left))
-        point, upshift = self._with_upshift(point, left)
-        found = self._estimates(point, linear, errors, self._free(left)) | upshift
-        flaws = zip(
-            replica.sizes(point).items(),
-            point[replica.dials :],
-            errors[replica.dials :],
-            strict=True,
-        )
+        began = time.perf_counter()
+        point, evidence, left, steps = self._search(on_step)
+        free = self._free(left)
+        # A flaw that did not stand out may still be there, so it counts in an uncertainty.
+        doubted = self._free(left.keys() - replica.flaws.keys())
+        unseen = [replica.names.index(path) for path, why in left.items() if why == NO_LIMIT]
+        found = estimates(replica, point, evidence, doubted, unseen)
+        if UPSHIFT in replica.names and UPSHIFT in left:
+            point, upshift = with_upshift(replica, point)
+            found |= {UPSHIFT: upshift} if upshift else {}
+        clear = np.abs(point) > np.maximum(STANDS_OUT * evidence.errors(free), _LEAST_FLAW)
+        paths = list(self.space.bounds)
         return Identified(
             car=all_floats(assemble(self.space.dials(point[: replica.dials]))),
-            dials={path: found[path] for path in self._paths if path in found},
-            undetermined={p: left[p] for p in self._paths if p in left and p not in found},
+            dials={path: found[path] for path in paths if path in found},
+            undetermined={path: left[path] for path in paths if path not in found},
             sensors={
-                key: size
-                for (key, size), x, error in flaws
-                if abs(x) > max(_STANDS_OUT * error, 0.05)
+                k: x for k, x in replica.sizes(point).items() if clear[replica.names.index(k)]
             },
-            held_out=replay(Solver(replica, self._held_out, self.prior), point),
+            held_out=predict(replica, self._held_out, point),
             fitted_windows=len(self.fitted),
-            window_s=self.fitted.lengths.max() / replica.tick_hz,
-            steps=steps + solver.steps,
+            window_s=float(self.fitted.lengths.max() / replica.feed.tick_hz),
+            steps=steps,
             seconds=time.perf_counter() - began,
             compile_seconds=began - asked,
         )
 
-    def _free(self, left: Collection[str]) -> np.ndarray:
-        return np.array([name not in left for name in (*self._paths, *self.replica.flaws)])
+    def _search(self, on_step: OnStep) -> tuple[np.ndarray, Evidence, dict[str, str], int]:
+        """The best point, what the log says there, what is left alone and why, and the steps."""
+        replica, solver = self.replica, Solver(self.replica, self.fitted, self.prior)
+        left = dict.fromkeys(WIRED_STEERING, NO_INPUT) if replica.feed.wired else {}
+        left |= {key: "" for key, flaw in replica.flaws.items() if flaw.needs_evidence}
+        point, rounds = replica.start, _ROUNDS
+        if len(self.fitted) > 1.5 * _FIRST_WINDOWS:
+            first = Solver(replica, self.fitted.some(_FIRST_WINDOWS), self.prior)
+            point = first.solve(point, self._free(left), _ROUGH, on_step)
+            solver.steps = first.steps
+        while True:
+            point = solver.solve(point, self._free(left), _SETTLED, on_step)
+            linear = solver.linear(point, solver.weights(point)[0], self._free(()))
+            evidence, rounds = Evidence(linear, self.prior, point - replica.start), rounds - 1
+            unseen = [replica.names.index(key) for key in replica.flaws if key in left]
+            if rounds > 1 and (shown := evidence.shown(self._free(left), unseen)):
+                left = {k: why for k, why in left.items() if k not in np.take(replica.names, shown)}
+            elif rounds and (more := self._undetermined(solver, point, evidence, left)):
+                left |= more
+                point = np.where(self._free(left), point, replica.start)
+            else:
+                return point, evidence, left, solver.steps
 
-    def _flaws_shown(self, point: np.ndarray, linear: Linear, left: Collection[str]) -> list[str]:
-        """Those still taken as none, that one more step would set clearly apart from it."""
-        flaws, away = self.replica.flaws, point - self.replica.start
-        free = self._free([key for key in left if key not in flaws])
-        step, errors = (
-            certainty.step(linear, self.prior, away, free),
-            certainty.spread(linear, self.prior, away, free),
-        )
-        clear = (np.abs(step) > _STANDS_OUT * errors)[self.replica.dials :]
-        return [key for key, is_clear in zip(flaws, clear, strict=True) if is_clear and key in left]
+    def _free(self, left: Collection[str]) -> np.ndarray:
+        return np.array([name not in left for name in self.replica.names])
 
     def _undetermined(
-        self, solver: Solver, point: np.ndarray, linear: Linear, left: Collection[str]
+        self, solver: Solver, point: np.ndarray, evidence: Evidence, left: Collection[str]
     ) -> dict[str, str]:
         found, replica = {}, self.replica
         for path, output in _PEAKS.items():
-            if path in self._paths and path not in left:
-                used = solver.output(point, output)
-                if np.sum(used >= _NEAR_PEAK) < _NEAR_PEAK_S * replica.tick_hz:
-                    found[path] = "the tires never stay near their limit"
-        shares, free = (
-            freedom.shares(self.space, point[: replica.dials]),
-            self._free([*left, *found]),
-        )
-        alone = certainty.COVERAGE / np.sqrt(np.diag(linear.curvature.sum(axis=0)) + 1e-12)
-        for index in certainty.loose(linear, self.prior, point - replica.start, free, shares):
-            is_felt = alone[index] * shares[index] < certainty.DETERMINED
-            found[self._paths[index]] = (
-                "the log does not settle on one value" if is_felt else "it barely shows in the log"
-            )
+            if path in replica.names and path not in left:
+                near = np.sum(solver.output(point, output) >= _NEAR_PEAK) / replica.feed.tick_hz
+                found |= {path: NO_LIMIT} if near < _NEAR_PEAK_S else {}
+        shares, alone = freedom.shares(self.space, point[: replica.dials]), evidence.alone()
+        undone = [replica.names.index(path) for path in found]
+        for index in evidence.loose(self._free([*left, *found]), shares, undone):
+            is_felt = alone[index] < _FELT * self.prior[index]
+            found[replica.names[index]] = NO_VALUE if is_felt else NO_EFFECT
         return found
-
-    def _estimates(
-        self, point: np.ndarray, linear: Linear, errors: np.ndarray, free: np.ndarray
-    ) -> dict[str, Estimate]:
-        at, found = point[: self.replica.dials], {}
-        shares, changed = freedom.shares(self.space, at), self.space.changes(at)
-        leaning = certainty.leaning(linear, self.prior, free, shares)
-        for index in np.flatnonzero(free[: len(at)]):
-            path, own = self._paths[index], certainty.COVERAGE * errors[index] * shares[index]
-            before, after = changed.get(path, [self.space.given(path)] * 2)
-            low, high = self.space.bounds[path]
-            size = after if low > 0 else (high - low) / shares[index]
-            leaned = np.flatnonzero(leaning[index] > max(own, _LEAST_LEANING))
-            found[path] = Estimate(
-                before=before,
-                after=after,
-                uncertainty=float(size * np.hypot(own, np.linalg.norm(leaning[index]))),
-                rests_on=[self._paths[other] for other in leaned],
-                at_bound=bool(not 0 < at[index] < 1 and after != 0),
-            )
-        return found
-
-    def _with_upshift(
-        self, point: np.ndarray, left: Collection[str]
-    ) -> tuple[np.ndarray, dict[str, Estimate]]:
-        """Where the gears are known, the model is put in them. So this is read off the log."""
-        replica, dials = self.replica, self.space.dials(point[: self.replica.dials])
-        if _UPSHIFT not in left or dials["gearbox.mode"] != MODES["automatic"]:
-            return point, {}
-        rpm, error = gears.upshift_rpm(replica.line, dials, replica.gears) or (0, math.inf)
-        (low, high), wide = self.space.bounds[_UPSHIFT], certainty.COVERAGE * error
-        latest = dials["gearbox.latest_shift_share"] * dials["engine.redline_rpm"]
-        if wide > certainty.DETERMINED * rpm or not low < rpm < high:
-            return point, {}
-        point = point.copy()
-        point[self._paths.index(_UPSHIFT)] = math.log(rpm / low) / math.log(high / low)
-        after = float(self.space.dials(point[: replica.dials])[_UPSHIFT])
-        found = Estimate(self.space.given(_UPSHIFT), after, wide, [], bool(rpm > latest))
-        return point, {_UPSHIFT: found}
 
 
 def _is_wired(logs: Sequence[Log]) -> bool:

@@ -11,6 +11,8 @@ from diffcar.identification.channels import MOTION
 _KNEE = 2.385
 _MEAN_ABS_TO_DEVIATION = np.sqrt(np.pi / 2)
 _WILD = 10
+# The miss of a window that cannot be compared. It costs much, and has no slope.
+LOST = 1e4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Weights:
     @staticmethod
     def of(misses: np.ndarray, known: np.ndarray, channels: Sequence[str]) -> "Weights":
         """From arrays of windows by channels by ticks."""
+        known = known & (misses != LOST)
+        misses = misses * known
         count, size = np.maximum(known.sum(axis=(0, 2)), 1), np.abs(misses)
         # Once more with the wildest cut down, so that a crash in the log does not set the scale.
         wild = _WILD * size.sum(axis=(0, 2)) / count
@@ -41,4 +45,4 @@ class Weights:
 
     def roots(self, misses: np.ndarray) -> np.ndarray:
         """Of each sample's weight, in the least squares that touch the loss here."""
-        return _KNEE * np.sqrt(self.worth / (self.knee**2 + misses**2))
+        return _KNEE * np.sqrt(self.worth / (self.knee**2 + misses**2)) * (misses != LOST)

@@ -4,7 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from diffcar.identification.solver import Solver
+from diffcar.identification.feed import KICKS, Batch
+from diffcar.identification.loss import LOST
+from diffcar.identification.replica import Replica
+from diffcar.identification.windows import Windows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +22,7 @@ class Score:
 
 
 @dataclasses.dataclass(frozen=True)
-class Replay:
+class Prediction:
     """Windows by channels by ticks, with NaN where the log has no value."""
 
     channels: list[str]
@@ -42,25 +45,33 @@ class Replay:
         return found
 
 
-def replay(solver: Solver, point: np.ndarray) -> Replay:
-    replica, windows = solver.replica, solver.windows
-    logged = np.where(solver.known, solver.logged, np.nan)
+def predict(replica: Replica, windows: Windows, point: np.ndarray) -> Prediction:
+    """With no kicks, so that nothing of a window is used to predict it."""
+    batch, line, sizes = Batch(replica.feed, windows), replica.feed.line, replica.sizes(point)
+    logged = batch.logged(sizes)
+    last, logged = logged[..., :1], np.where(batch.known, logged[..., 1:], np.nan)
 
     def driven(point: np.ndarray) -> np.ndarray:
         replica.follow(point)
-        return logged + solver.misses(point)
+        outputs = replica.outputs(point, batch, np.zeros((len(windows), len(KICKS))))
+        misses = replica.misses(point, batch, outputs)
+        # A car that has tipped over still has a speed. One that has diverged is charged all of it.
+        return np.where(
+            misses == LOST,
+            np.nan_to_num(replica.sensed(sizes, outputs), posinf=0, neginf=0),
+            logged + misses,
+        )
 
-    last = np.stack([replica.line.channels[k][windows.begins] for k in replica.channels], axis=1)
     # The sensors' flaws are the log's, so the car as given gets them too.
     given = np.r_[replica.start[: replica.dials], point[replica.dials :]]
-    return Replay(
+    return Prediction(
         channels=replica.channels,
-        log=replica.line.log[windows.begins],
-        time_s=replica.line.time_s[windows.ticks(1, replica.ticks)],
+        log=line.log[windows.begins],
+        time_s=line.time_s[windows.ticks(1, replica.feed.ticks)],
         logged=logged,
         before=driven(given),
         after=driven(point),
-        holding=np.broadcast_to(last[..., None], logged.shape),
+        holding=np.broadcast_to(last, logged.shape),
     )
 
 

@@ -1,4 +1,4 @@
-"""What a log gets wrong: offsets, a tilted or misplaced sensor, a late clock.
+"""What a log gets wrong: offsets, a tilted or misplaced sensor, a channel that comes late.
 
 Each flaw is fitted along with the dials, or else it would bend them.
 """
@@ -6,50 +6,76 @@ Each flaw is fitted along with the dials, or else it would bend them.
 import dataclasses
 from collections.abc import Collection
 
+import numpy as np
+
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.identification.channels import RIMS
 from diffcar.physics.wheels import WHEELS
 
-LAG, CENTER = "input_lag_s", "steering_offset"
+PEDALS_LATE, STEERING_LATE, CENTER = "pedals.late_s", "steering.late_s", "steering.offset"
+MOST_LATE_S = 0.6
+_USUALLY_LATE_S = 0.15
+_OFFSETS = {
+    "longitudinal_g": 1.0,
+    "lateral_g": 1.0,
+    "yaw_rate": RAD_PER_DEG,
+    "roll": 5 * RAD_PER_DEG,
+    "pitch": 5 * RAD_PER_DEG,
+    "sideslip": RAD_PER_DEG,
+    "steer_angle": RAD_PER_DEG,
+    **{f"compression_{wheel}": 0.2 for wheel in WHEELS},
+}
+_SHARES = {
+    # An accelerometer leans with the body, and may be mounted askew.
+    ("longitudinal_g", "longitudinal_g"): 0.05,
+    ("lateral_g", "lateral_g"): 0.05,
+    ("longitudinal_g", "lateral_g"): 0.1,
+    ("lateral_g", "longitudinal_g"): 0.1,
+    # Askew, or ahead of the center of mass.
+    ("side_speed", "forward_speed"): 0.02,
+    ("side_speed", "yaw_rate"): 1.0,
+}
+# The speed's clock is taken to be the true one.
+_LATE = ("yaw_rate", "longitudinal_g", "lateral_g", "rpm")
 
 
 @dataclasses.dataclass(frozen=True)
 class Flaw:
     channel: str | None  # None for a flaw of the inputs
-    # The channel reads more by the flaw times this other one, or by the flaw alone.
-    per: str | None
     usual: float  # its standard deviation among sensors
+    # The channel reads more by the flaw times this other one, or else by the flaw alone.
+    per: str | None = None
+    is_delay: bool = False
 
     @property
     def drives(self) -> bool:
         """Whether it changes what the model is given, and not only how it is compared."""
         return self.channel in (None, "side_speed", "sideslip", "yaw_rate")
 
+    @property
+    def needs_evidence(self) -> bool:
+        """These cost as much as a dial, or put kinks in the loss."""
+        return self.drives or self.is_delay
 
-def flaws_of(channels: Collection[str], angled: bool) -> dict[str, Flaw]:
-    offsets = {
-        "longitudinal_g": 1.0,
-        "lateral_g": 1.0,
-        "yaw_rate": RAD_PER_DEG,
-        "roll": 5 * RAD_PER_DEG,
-        "pitch": 5 * RAD_PER_DEG,
-        "sideslip": RAD_PER_DEG,
-        "steer_angle": RAD_PER_DEG,
-        **{f"compression_{wheel}": 0.2 for wheel in WHEELS},
-    }
-    shares = {
-        # An accelerometer leans with the body, and may be mounted askew.
-        ("longitudinal_g", "longitudinal_g"): 0.05,
-        ("lateral_g", "lateral_g"): 0.05,
-        ("longitudinal_g", "lateral_g"): 0.1,
-        ("lateral_g", "longitudinal_g"): 0.1,
-        # Askew, or ahead of the center of mass.
-        ("side_speed", "forward_speed"): 0.02,
-        ("side_speed", "yaw_rate"): 1.0,
-    }
-    if {"speed", "forward_speed"} & set(channels):
-        shares |= {(name, name): 0.03 for name in RIMS}
-    found = {f"{name}.offset": Flaw(name, None, usual) for name, usual in offsets.items()}
-    found |= {f"{name}.per_{per}": Flaw(name, per, usual) for (name, per), usual in shares.items()}
-    inputs = {LAG: Flaw(None, None, 0.1)} | ({CENTER: Flaw(None, None, 0.03)} if angled else {})
+
+def flaws_of(channels: Collection[str], steered: bool, angled: bool) -> dict[str, Flaw]:
+    """`angled` is for steering that is a measured angle, and so may be off center."""
+    # Against the ground speed, a wheel's shows the radius that the logger assumed.
+    rims = RIMS if {"speed", "forward_speed"} & set(channels) else ()
+    shares = _SHARES | {(name, name): 0.03 for name in rims}
+    found = {f"{name}.late_s": Flaw(name, _USUALLY_LATE_S, is_delay=True) for name in _LATE}
+    found |= {f"{name}.offset": Flaw(name, usual) for name, usual in _OFFSETS.items()}
+    found |= {f"{name}.per_{per}": Flaw(name, usual, per) for (name, per), usual in shares.items()}
+    late = [PEDALS_LATE, STEERING_LATE][: 1 + steered]
+    inputs = {key: Flaw(None, _USUALLY_LATE_S, is_delay=True) for key in late}
+    inputs |= {CENTER: Flaw(None, 0.03)} if steered and angled else {}
     return inputs | {key: flaw for key, flaw in found.items() if flaw.channel in channels}
+
+
+def on_time(values: np.ndarray, late_ticks: float, margin: int) -> np.ndarray:
+    """Windows by ticks, less a margin at each end. A cubic has a slope at a delay of none."""
+    whole, u = divmod(late_ticks, 1)
+    taps = -u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**3 - u**2
+    first, count = margin + int(whole) - 1, values.shape[1] - 2 * margin
+    parts = [x / 2 * values[:, first + n : first + n + count] for n, x in enumerate(taps) if x]
+    return sum(parts[1:], parts[0])

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.tasks import cores, start
+from diffcar.identification.feed import KICKS, Batch
 from diffcar.identification.loss import Weights
-from diffcar.identification.replica import KICKS, Batch, Replica
+from diffcar.identification.replica import Replica
 from diffcar.identification.shooting import OUTPUTS
 from diffcar.identification.windows import Windows
 
@@ -23,7 +24,9 @@ _BLOCKS = 40
 _TRIES = ((0, 1), (0, 1.6), (0.01, 1), (0.1, 1), (0.1, 1.6), (1, 1), (1, 1.6), (10, 1))
 _LAST_TRIES = ((10, 0.5), (100, 0.5), (1000, 0.2), (0, 0.3))
 _MOST_STEPS = 40
+_OVERFLOWING = 1e15
 
+OnStep = Callable[[np.ndarray], None]
 Guess = tuple[np.ndarray, np.ndarray]  # a point, and the kicks
 
 
@@ -42,14 +45,13 @@ class Solver:
 
     def __init__(self, replica: Replica, windows: Windows, prior: np.ndarray) -> None:
         self.replica, self.windows, self.prior, self.steps = replica, windows, prior, 0
-        count, per_window = len(windows), len(prior) * len(replica.channels) * replica.ticks
+        count, per_window = len(windows), len(prior) * len(replica.channels) * replica.feed.ticks
         most = min(_MOST_IN_BATCH, _MOST_SLOPES // per_window, count // cores() + _LANES - 1)
         size = max(most // _LANES, 1) * _LANES
         parts = [slice(first, first + size) for first in range(0, count, size)]
-        self._batches = [(Batch(replica, windows[part]), part) for part in parts]
+        self._batches = [(Batch(replica.feed, windows[part]), part) for part in parts]
         self._blocks = np.arange(count) * min(_BLOCKS, count) // count
         self.known = np.concatenate([batch.known for batch, _ in self._batches])
-        self.logged = np.concatenate([batch.logged for batch, _ in self._batches])
         self.kicks = np.zeros((count, len(KICKS)), np.float32)
 
     def misses(self, point: np.ndarray) -> np.ndarray:
@@ -94,7 +96,7 @@ class Solver:
                 # The curvature, with the gradient as a last row and column.
                 both = rows @ rows.swapaxes(1, 2)
             # A window that spins is chaotic, and its slopes may overflow.
-            both[~(np.abs(both) < 1e15).all(axis=(1, 2))] = 0
+            both[~(np.abs(both) < _OVERFLOWING).all(axis=(1, 2))] = 0
             both[:, own, own] += np.eye(len(KICKS))
             both[:, own, -1] += kicks
             coupling = both[:, own][:, :, shared]
@@ -114,9 +116,9 @@ class Solver:
         point: np.ndarray,
         free: np.ndarray,
         enough: float,
-        on_step: Callable[[np.ndarray], None],
-    ) -> tuple[np.ndarray, Linear]:
-        """The best point, and the loss near it. It stops at a step that gains less than `enough`."""
+        on_step: OnStep,
+    ) -> np.ndarray:
+        """The best point. It stops at a step that gains less than `enough`."""
         last = self.steps + _MOST_STEPS
         while True:
             self.replica.follow(point)
@@ -131,7 +133,7 @@ class Solver:
                     on_step(point)
                     break
             if gain < enough or self.steps == last:
-                return point, linear
+                return point
 
     def _price(self, point: np.ndarray, kicks: np.ndarray) -> float:
         away = (point - self.replica.start) / self.prior
@@ -146,8 +148,7 @@ class Solver:
     ) -> Guess:
         curvature = linear.curvature.sum(axis=0) + np.diag((1 + damping) / self.prior**2)
         gradient = linear.gradient.sum(axis=0) + (point - self.replica.start) / self.prior**2
-        is_dial, moving = np.arange(len(point)) < self.replica.dials, free.copy()
-        step, low, high = 0 * point, np.where(is_dial, 0, -np.inf), np.where(is_dial, 1, np.inf)
+        step, moving, low, high = 0 * point, free.copy(), self.replica.low, self.replica.high
         # A dial that would pass its bound stops there, and the others are solved for again.
         while moving.any():
             step[moving] = 0

@@ -27,6 +27,10 @@ class Windows:
     def __getitem__(self, which: np.ndarray | slice) -> "Windows":
         return Windows(self.begins[which], self.lengths[which], self.fragments[which])
 
+    def some(self, count: int) -> "Windows":
+        """Evenly spread."""
+        return self[np.unique(np.linspace(0, len(self) - 1, count).round().astype(int))]
+
     def ticks(self, first: int, last: int) -> np.ndarray:
         """From so many after each beginning to so many, both included, within the fragment."""
         ticks = self.begins[:, None] + np.arange(first, last + 1)

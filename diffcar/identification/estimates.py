@@ -1,0 +1,68 @@
+"""What is said of each dial once the search has ended."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from diffcar.car.hardware import MODES
+from diffcar.identification import freedom, gears
+from diffcar.identification.certainty import COVERAGE, DETERMINED, Evidence
+from diffcar.identification.replica import Replica
+
+UPSHIFT = "gearbox.shift_up_rpm"
+# A dial rests on another that could move it by more than this share, and than its own uncertainty.
+_LEAST_LEANING = 0.03
+
+
+@dataclasses.dataclass(frozen=True)
+class Estimate:
+    before: float
+    after: float
+    uncertainty: float  # either way, in the dial's unit, with what it takes from `rests_on`
+    rests_on: list[str]  # undetermined dials that it makes up for
+    at_bound: bool
+
+
+def estimates(
+    replica: Replica, point: np.ndarray, evidence: Evidence, free: np.ndarray, unseen: list[int]
+) -> dict[str, Estimate]:
+    space, count, found = replica.space, replica.dials, {}
+    at, errors, leaning = (
+        point[:count],
+        evidence.errors(free),
+        evidence.leaning(free, unseen)[:, :count],
+    )
+    shares, changed = freedom.shares(space, at), space.changes(at)
+    for index in np.flatnonzero(free[:count]):
+        path, own = replica.names[index], COVERAGE * errors[index]
+        before, after = changed.get(path, [space.given(path)] * 2)
+        leaned = leaning[index] > max(own, _LEAST_LEANING / shares[index])
+        wide = math.hypot(own, *leaning[index]) * shares[index]
+        found[path] = Estimate(
+            before=before,
+            after=after,
+            uncertainty=float(abs(after) * wide),
+            rests_on=[replica.names[other] for other in np.flatnonzero(leaned)],
+            at_bound=not 0 < at[index] < 1,
+        )
+    return found
+
+
+def with_upshift(replica: Replica, point: np.ndarray) -> tuple[np.ndarray, Estimate | None]:
+    """Where the gears are known, the model is put in them. So this dial is read off the log."""
+    space, feed = replica.space, replica.feed
+    dials = space.dials(point[: replica.dials])
+    rpm, error = gears.upshift_rpm(feed.line, dials, feed.gears) or (0, math.inf)
+    (low, high), wide = space.bounds[UPSHIFT], COVERAGE * error
+    if (
+        dials["gearbox.mode"] != MODES["automatic"]
+        or wide > DETERMINED * rpm
+        or not low < rpm < high
+    ):
+        return point, None
+    point = point.copy()
+    point[replica.names.index(UPSHIFT)] = math.log(rpm / low) / math.log(high / low)
+    after = float(space.dials(point[: replica.dials])[UPSHIFT])
+    latest = dials["gearbox.latest_shift_share"] * dials["engine.redline_rpm"]
+    return point, Estimate(space.given(UPSHIFT), after, wide, [], bool(rpm > latest))
