@@ -52,6 +52,8 @@ def dispatch(arguments: Sequence[str]) -> int:
             fix = "Write `bands revise BANDS METRIC`, and put the reason in quotes."
         elif arguments[0] == "replay":
             fix = "It takes one replay at a time, and a car only after --car."
+        elif arguments[0] == "new":
+            fix = "Only the sheet goes without a flag such as --out or --torque-curve."
         elif arguments[0] == "diff":
             fix = "Only the two cars go without a flag such as --bands or --report."
         message = f"unexpected {extra}. {fix}"

@@ -1,7 +1,6 @@
 """Logs: which column is which channel, and in what unit."""
 
 import dataclasses
-import math
 import re
 import warnings
 from collections.abc import Mapping
@@ -12,9 +11,10 @@ import numpy as np
 from diffcar.base.errors import InputError, located
 from diffcar.formats.columns import Choice, Column
 from diffcar.formats.files import InputWarning
+from diffcar.formats.scales import Warn, sizes_of
 from diffcar.formats.tables import Table, open_table
-from diffcar.formats.units import kinds_of, size_of, usual_units
-from diffcar.identification.channels import CHANNELS, SIDEWAYS, SPEEDS, Channel, Log
+from diffcar.formats.units import kinds_of
+from diffcar.identification.channels import CHANNELS, SIDEWAYS, SPEEDS, Log
 from diffcar.identification.signs import flipped
 
 # Our own trace says "steer_angle" for the front wheels. Elsewhere, that is the steering wheel.
@@ -25,7 +25,6 @@ _WORDS = {
     "gear": {word: value for word, value in _LEVERS.items() if value < 1} | {"p": 0.0},
 }
 _NEEDED = ("time", "throttle", "brake", "steer", "steering_wheel", "speed", "forward_speed")
-_FULL_SCALE = re.compile(r"(\d+\.?\d*)\s*(.*)")
 # A channel may pass its limit in this share of its rows, which are then blanks.
 _GLITCHES = 0.02
 _LONGEST_STEP_S = 2.0
@@ -52,7 +51,7 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
     with located(path):
         table = open_table(path, known)
         columns, raw, lines = _read(table, hints)
-        sizes = _sizes(columns, raw, hints, warn)
+        sizes = sizes_of(columns, raw, hints.choices, warn)
         time = _time(raw.pop("time", None), sizes.get("time", 1), lines, hints)
         channels = {name: (raw.pop(name) * sizes[name]).astype(np.float32) for name in list(raw)}
         for name in list(channels):
@@ -128,58 +127,6 @@ def _check_found(table: Table, names: set[str], hints: Hints) -> None:
             raise InputError(f"no column has {what}. Name it with {flag}. It has: {labels}.")
 
 
-def _sizes(columns, raw, hints, warn) -> dict[str, float]:
-    """What each channel's numbers are multiplied by, with all the missing units in one error."""
-    sizes, problems, flags = {}, [], []
-    for name, column in columns.items():
-        choice, channel = hints.choices.get(name), CHANNELS[name]
-        unit, peak = (choice and choice.unit) or column.unit, np.nanmax(np.abs(raw[name]))
-        size = _size(name, unit, column, peak, bool(choice and choice.unit))
-        if channel.kind == "share" and not unit and size < 1:
-            warn(f"{column} has no unit and reaches {peak:g}, so it is read as percent.")
-        if math.isnan(size):
-            problems.append(_unit_problem(channel, column, unit, peak))
-            example = f"{peak:.4g}" if channel.kind == "share" else usual_units(channel.kind)[0]
-            flags.append(f"--column {name}=:{example}")
-        sizes[name] = size * ((choice and choice.sign) or 1)
-    if problems:
-        raise InputError(
-            f"{' '.join(problems)} Say which, as in: {' '.join(flags)}. "
-            "To leave a channel out, write none after its =."
-        )
-    return sizes
-
-
-def _size(name: str, unit: str, column: Column, peak: float, by_hand: bool) -> float:
-    kind = CHANNELS[name].kind
-    if kind == "count" or not peak:
-        return 1.0
-    if kind == "share" and by_hand and (full := _FULL_SCALE.fullmatch(unit)) and float(full[1]):
-        same = size_of(column.unit, "pressure") / size_of(full[2], "pressure")
-        return (1.0 if full[2] in ("", column.unit) else same) / float(full[1])
-    if unit and (kind != "share" or unit.lower() not in ("0-1", "0..1", "ratio", "fraction")):
-        return size_of(unit, kind)
-    if kind == "share":
-        return (
-            1.0
-            if peak <= CHANNELS[name].most
-            else 0.01
-            if peak <= 100 and name != "steer"
-            else math.nan
-        )
-    implied = {"time": "s", "rpm": "rpm"}.get(name, "g" if column.name.endswith("g_force") else "")
-    return size_of(implied, kind)
-
-
-def _unit_problem(channel: Channel, column: Column, unit: str, peak: float) -> str:
-    if channel.kind == "share":
-        reach = f"{peak:g} {unit}".rstrip()
-        return f"{column} reaches {reach}, and its value at full travel is not known."
-    *others, last = usual_units(channel.kind)
-    problem = f"is in {unit}, which is no unit of {channel.kind}" if unit else "has no unit"
-    return f"{column} {problem}: it may be {', '.join(others)} or {last}."
-
-
 def _time(raw: np.ndarray | None, size: float, lines: np.ndarray, hints: Hints) -> np.ndarray:
     if raw is None:
         return np.arange(len(lines)) / (hints.rate_hz or 1)
@@ -187,7 +134,7 @@ def _time(raw: np.ndarray | None, size: float, lines: np.ndarray, hints: Hints) 
     steps = np.diff(known) * size
     if len(steps) and np.mean(steps > 0) <= np.mean(steps < 0):
         raise InputError("its time does not rise. Sort the rows by time, or give --rate-hz.")
-    if np.mean(steps == 0) > 0.5 if len(steps) else False:
+    if len(steps) and np.mean(steps == 0) > 0.5:
         raise InputError("most rows repeat the time above. Save more decimals, or give --rate-hz.")
     if len(steps) and (step := np.median(steps[steps > 0])) > _LONGEST_STEP_S:
         raise InputError(
@@ -202,22 +149,19 @@ def _without_glitches(name: str, values: np.ndarray, lines: np.ndarray) -> str |
     channel = CHANNELS[name]
     wrong = np.abs(values) > channel.most
     if channel.kind == "count":
-        wrong |= (values < -1) | (np.abs(values - values.round()) > 0)
         # A logger that resamples its channels also draws lines between the gears.
-        wrong &= (np.abs(values) > channel.most) | (values < -1)
         values[:] = values.round()
-    shown = abs(values[wrong.argmax()]) / (
-        size_of(channel.unit, channel.kind) if channel.unit else 1
-    )
+        wrong |= values < -1
     if wrong.sum() > _GLITCHES * np.sum(~np.isnan(values)):
-        return (
-            f"is {shown:.4g} {channel.unit} on line {lines[wrong.argmax()]}, which no car reaches"
-        )
+        value = f"{values[wrong.argmax()] / channel.size:.4g} {channel.unit}".rstrip()
+        return f"is {value} on line {lines[wrong.argmax()]}, which no car reaches"
     values[wrong] = np.nan
     return None
 
 
-def _steer(channels, columns, hints, warn) -> None:
+def _steer(
+    channels: dict[str, np.ndarray], columns: Mapping[str, Column], hints: Hints, warn: Warn
+) -> None:
     """Leaves the steering as an input or as the wheels' angle, or else drops what needs it."""
     wheel = channels.pop("steering_wheel", None)
     if wheel is not None and not channels.keys() & {"steer", "steer_angle"}:
@@ -227,9 +171,8 @@ def _steer(channels, columns, hints, warn) -> None:
                 "its ratio to the front wheels' as in --steering-ratio 15, or 1 if it is theirs."
             )
         channels["steer_angle"] = wheel / np.float32(hints.steering_ratio or 1)
-    if not channels.keys() & {"steer", "steer_angle"}:
-        if lost := [name for name in SIDEWAYS if channels.pop(name, None) is not None]:
-            names = ", ".join(str(columns[name]) for name in lost)
-            warn(f"no column has the steering, so these are left out: {names}.")
-    for pedal in {"throttle", "brake"} - channels.keys():
+    unexplained = () if channels.keys() & {"steer", "steer_angle"} else SIDEWAYS
+    if lost := [str(columns[k]) for k in unexplained if channels.pop(k, None) is not None]:
+        warn(f"no column has the steering, so these are left out: {', '.join(lost)}.")
+    for pedal in sorted({"throttle", "brake"} - channels.keys()):
         warn(f"no column has the {pedal}, so it is taken as never pressed.")

@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 from diffcar.base.errors import InputError
@@ -19,8 +20,8 @@ _SWITCH = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0
 
 
 def _plain(cell: str) -> str:
-    text = cell.strip().removeprefix("'").replace("\N{MINUS SIGN}", "-")
-    return _SPACED.sub("", text)
+    text = unicodedata.normalize("NFKC", cell).strip().removeprefix("'")
+    return _SPACED.sub("", text.replace("\N{MINUS SIGN}", "-"))
 
 
 def is_number(cell: str) -> bool:
@@ -47,8 +48,9 @@ def value_in(cell: str, marks: str, words: Mapping[str, float]) -> float:
     """NaN for a blank. A time of day or a date is in seconds."""
     text = _plain(cell)
     if _NUMBER.fullmatch(text):
+        pointed = _with_point(text, marks)
         with contextlib.suppress(ValueError):
-            return float(_with_point(text, marks))
+            return float(pointed)
     if (word := text.lower()) in words or word in _SWITCH:
         return {**_SWITCH, **words}[word]
     if _BLANK.fullmatch(text):

@@ -26,7 +26,7 @@ class Evidence:
     away: np.ndarray
 
     def step(self, free: np.ndarray, undone: Sequence[int] = ()) -> np.ndarray:
-        """To the least loss, were it all linear, with the `undone` coordinates back at the start."""
+        """To the least loss, were it all linear, with the `undone` back at the start."""
         whole, moves = self._whole(), np.where(np.isin(range(len(free)), undone), -self.away, 0)
         pull = (self._pull() + whole @ moves)[free]
         moves[free] = -np.linalg.solve(whole[np.ix_(free, free)], pull)
@@ -50,7 +50,7 @@ class Evidence:
         return np.diag(self._whole()) ** -0.5
 
     def shown(self, free: np.ndarray, candidates: list[int]) -> list[int]:
-        """Those of some coordinates, now held, that would move clearly if free. The clearest first."""
+        """Those of some held coordinates that would move clearly if free, the clearest first."""
         found: list[int] = []
         while rest := [index for index in candidates if index not in found]:
             sets = [free | np.isin(np.arange(len(free)), [*found, index]) for index in rest]

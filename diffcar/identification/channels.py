@@ -5,8 +5,13 @@ import math
 
 import numpy as np
 
-from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.wheels import WHEELS
+
+_SIZES = {
+    "%": 0.01, "mm": 0.001, "g": STANDARD_GRAVITY_M_PER_S2, "rpm": RAD_PER_S_PER_RPM,
+    "deg": RAD_PER_DEG, "deg/s": RAD_PER_DEG,
+}  # fmt: skip
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +25,11 @@ class Channel:
     most: float
     # For motion: no sensor is trusted to be finer than this.
     finest: float = 0.0
+
+    @property
+    def size(self) -> float:
+        """Of its unit, in SI."""
+        return _SIZES.get(self.unit, 1.0)
 
 
 def _each_wheel(name: str, channel: Channel) -> dict[str, Channel]:

@@ -42,9 +42,11 @@ def estimates(
         found[path] = Estimate(
             before=before,
             after=after,
-            uncertainty=float(abs(after) * wide),
+            uncertainty=float(
+                max(abs(after), freedom.NEAR_ZERO * np.ptp(space.bounds[path])) * wide
+            ),
             rests_on=[replica.names[other] for other in np.flatnonzero(leaned)],
-            at_bound=not 0 < at[index] < 1,
+            at_bound=bool(after and not 0 < at[index] < 1),
         )
     return found
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.paths import DIALS
 from diffcar.identification import gears
 from diffcar.identification.channels import MOTION
@@ -20,6 +21,7 @@ from diffcar.identification.timeline import Timeline
 from diffcar.identification.windows import RUN_IN_S, Windows
 
 FULL_LOCK_DEG = DIALS["steering.lock_deg"].valid[1]
+_FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG
 # How far a run-in may end from the true forward speed, side speed and yaw rate. Kicks are in these.
 KICKS = np.array([0.1, 0.05, 0.01], np.float32)
 # A run-in forgets in about this long. Longer would pass less noise, and more of the model's error.
@@ -42,7 +44,7 @@ class Feed:
 
         pedals = {name: line.get(name, 0) for name in PEDALS}
         if wired:
-            pedals["steer"] = line.get("steer_angle", 0) / np.float32(np.radians(FULL_LOCK_DEG))
+            pedals["steer"] = line.get("steer_angle", 0) / _FULL_LOCK_RAD
         self.pedals = np.stack(list(pedals.values()), axis=1)
         self.flaws = flaws_of(self.channels, bool(pedals["steer"].any()), wired)
 
@@ -110,7 +112,7 @@ class Batch:
 
         pedals = self._on_time(self._pedals[..., :-1], sizes[PEDALS_LATE])
         steer = self._on_time(self._pedals[..., -1:], sizes.get(STEERING_LATE, 0))
-        pedals = np.concatenate([pedals, steer - sizes.get(CENTER, 0)], axis=-1)
+        pedals = np.concatenate([pedals, steer - sizes.get(CENTER, 0) / _FULL_LOCK_RAD], axis=-1)
         start = np.c_[self._start, feed.start_gears[self._lead[:, 0]]].astype(np.float32)
         return [pedals, guides, kicks * KICKS, gains, self._levers, start]
 

@@ -16,6 +16,7 @@ _ALSO = (
 _BUT = ("tire.grip_scale.front",)
 # A curve of more points is taken to be measured. Its highest is engine.peak_torque_nm itself.
 _CURVE, _SKETCHED_POINTS = "engine.torque_curve", 8
+NEAR_ZERO = 1e-6
 _SPANS, _MOST_PRIOR, _LEAST_SHARE = (1.6, 8.0), 0.7, 0.25
 
 
@@ -33,7 +34,7 @@ def space_for(dials: Dials, free: Sequence[str] | None, fixed: Collection[str]) 
     return Space(dials, {path: _bounds(path, dials) for path in paths}, [*fixed, *followers])
 
 
-def shares(space: Space, point: np.ndarray, least: float = 1e-6) -> np.ndarray:
+def shares(space: Space, point: np.ndarray, least: float = NEAR_ZERO) -> np.ndarray:
     """What a unit of each coordinate is, as a share of its dial's value there.
 
     A dial that may be 0 counts as at `least` that share of its range.

@@ -1,4 +1,4 @@
-"""Which gear the car was in: as logged, as the engine's speed shows, or as it would have shifted."""
+"""Which gear the car was in: as logged, as its rpm shows, or as it would have shifted."""
 
 from collections.abc import Mapping
 

@@ -83,7 +83,7 @@ class Replica:
         outputs: np.ndarray,
         which: Sequence[int],
     ) -> np.ndarray:
-        """Of the misses: windows, by these coordinates and then the kicks, by channels, by ticks."""
+        """Of the misses: windows by these coordinates and the kicks, by channels, by ticks."""
         sizes, car = self.sizes(point), self._car(point)
         rows, directions = batch.rows(sizes, kicks), self.space.directions(point[: self.dials])
         directions[:, list(self._wired)] = 0

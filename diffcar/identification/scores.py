@@ -40,8 +40,8 @@ class Prediction:
             if known.any():
                 logged = self.logged[:, index][known].astype(float)
                 guesses = (x[:, index][known] for x in (self.before, self.after, self.holding))
-                sizes = (_rms(values) for values in (*(x - logged for x in guesses), logged))
-                found[name] = Score(*sizes, float(np.abs(logged).max()))
+                before, after, holding = (_rms(x - logged) for x in guesses)
+                found[name] = Score(before, after, holding, _rms(logged), float(abs(logged).max()))
         return found
 
 

@@ -68,7 +68,7 @@ def flaws_of(channels: Collection[str], steered: bool, angled: bool) -> dict[str
     found |= {f"{name}.per_{per}": Flaw(name, usual, per) for (name, per), usual in shares.items()}
     late = [PEDALS_LATE, STEERING_LATE][: 1 + steered]
     inputs = {key: Flaw(None, _USUALLY_LATE_S, is_delay=True) for key in late}
-    inputs |= {CENTER: Flaw(None, 0.03)} if steered and angled else {}
+    inputs |= {CENTER: Flaw(None, 2 * RAD_PER_DEG)} if steered and angled else {}
     return inputs | {key: flaw for key, flaw in found.items() if flaw.channel in channels}
 
 

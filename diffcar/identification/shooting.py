@@ -158,7 +158,7 @@ def _window_slopes(setup: _Setup, numbers: Array, along: Array, *rows: Array) ->
     return jax.jvp(window, (numbers, *rows[3:6]), (along, *rows[:3]))[1]
 
 
-_VALUES, _SLOPES = Program(_window, foreign=True), Program(_window_slopes, foreign=True)
+_VALUES, _SLOPES = Program(_window), Program(_window_slopes)
 
 
 class Shooter:

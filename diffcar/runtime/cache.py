@@ -23,7 +23,16 @@ from diffcar.native.kernel import processor
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
-_COMPILED_LAYERS = ("base", "native", "car", "world", "physics", "runtime", "battery")
+_COMPILED_LAYERS = (
+    "base",
+    "native",
+    "car",
+    "world",
+    "physics",
+    "runtime",
+    "battery",
+    "identification",
+)
 
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None

@@ -1,7 +1,6 @@
 """The report: one page about a car, or about two."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from diffcar.analysis.difference import changed_dials
 from diffcar.analysis.dossier import Dossier
@@ -11,16 +10,13 @@ from diffcar.tuning.fit import FitResult
 from diffcar.views import sensitivity as words
 from diffcar.views.explain import conditions_table, conflict_lines, design_table
 from diffcar.views.html import bars, plots
+from diffcar.views.html.document import Section, charts, document
 from diffcar.views.html.heat_map import heat_map
-from diffcar.views.html.markup import Child, Html, fold, from_terminal, join, tag
+from diffcar.views.html.markup import fold, from_terminal, join, tag
 from diffcar.views.terminal import changes_table, measured_text, unfinished_lines, verdict_table
 
-# Even if some text did get through as markup, it could neither run nor fetch anything.
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _TOP_INDICES = 3
 _TOP_ROOMS = 20
-
-Section = tuple[str, Child]
 
 
 def page(
@@ -40,25 +36,7 @@ def page(
         *(_study(study, dossier) if study else ()),
         *_driving(dossier),
     ]
-    style = Path(__file__).with_name("report.css").read_text(encoding="utf-8")
-    head = (
-        tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", title),
-        tag("style", Html(style)),
-    )
-    places = {name: name.lower().replace(" ", "-") for name, _ in sections}
-    body = (
-        tag("h1", title),
-        tag("p", _tally(dossier, fit), class_="tally"),
-        tag("p", " ".join(notes)),
-        tag("nav", (tag("a", name, href=f"#{place}") for name, place in places.items())),
-        (tag("section", tag("h2", name), parts, id=places[name]) for name, parts in sections),
-    )
-    text = f"<!doctype html>\n{tag('html', tag('head', head), tag('body', body), lang='en')}\n"
-    # A file's name may hold bytes that are no text.
-    return text.encode(errors="replace").decode()
+    return document(title, _tally(dossier, fit), notes, sections)
 
 
 def _tally(dossier: Dossier, fit: FitResult | None) -> str:
@@ -98,7 +76,7 @@ def _fit(fit: FitResult) -> Iterator[Section]:
     stopped = " The fit was interrupted." if fit.interrupted else ""
     intro = f"The best car after each step. The last is the one that was saved.{stopped}"
     figures = fold("Design figures", from_terminal(design_table(fit.design, judged=True)))
-    yield "Course of the fit", (tag("p", intro), _charts(plots.course(fit.history)), figures)
+    yield "Course of the fit", (tag("p", intro), charts(plots.course(fit.history)), figures)
 
 
 def _effects(dossier: Dossier) -> Iterator[Section]:
@@ -141,7 +119,7 @@ def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
 def _driving(dossier: Dossier) -> Iterator[Section]:
     key = " Dashed gray is before, and blue is after." if len(dossier.dials) > 1 else ""
     intro = f"The tire alone, before its axle's grip scale and its load.{key}"
-    yield "Tires and engine", (tag("p", intro), _charts(plots.curves(dossier.curves)))
+    yield "Tires and engine", (tag("p", intro), charts(plots.curves(dossier.curves)))
 
     last, runs = dossier.verdicts[-1], []
     red = {maneuver_of(metric) for metric in last.red}
@@ -152,11 +130,7 @@ def _driving(dossier: Dossier) -> Iterator[Section]:
             if maneuver_of(metric) == name
         )
         said = tag("span", last.unfinished.get(name, values), class_="red" if name in red else None)
-        charts = _charts(plots.run([traces[name] for traces in dossier.traces]))
-        runs.append(fold(join(name, said), charts, is_open=name in red or not place))
+        plotted = charts(plots.run([traces[name] for traces in dossier.traces]))
+        runs.append(fold(join(name, said), plotted, is_open=name in red or not place))
     intro = f"Of one that is driven several times, the last run.{key}"
     yield "Maneuvers", (tag("p", intro), runs)
-
-
-def _charts(charts: Child) -> Html:
-    return tag("div", charts, class_="charts")

@@ -1,0 +1,113 @@
+"""`diffcar identify`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from diffcar.base.dial import Dial
+from diffcar.base.errors import InputError, located
+from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.cli.report import check_report
+from diffcar.formats.cars import car_text, read_car
+from diffcar.formats.columns import parse_choices
+from diffcar.formats.files import find, same_file, writing
+from diffcar.formats.logs import Hints, read_log
+from diffcar.formats.tables import check_size
+from diffcar.identification.channels import CHANNELS
+from diffcar.identification.identify import WINDOW_S, Identification, Identified
+from diffcar.views import identified as words
+from diffcar.views.html.identified import page
+from diffcar.world.model import World
+
+_RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")
+_RATE = Dial(1, "Hz", (1, 10_000), "Rows a second")
+_WINDOW = Dial(WINDOW_S, "s", (0.3, 10), "Length of a window")
+
+
+def hints_of(columns: Sequence[str], ratio: float | None, rate_hz: float | None) -> Hints:
+    return Hints(
+        choices=parse_choices(columns, CHANNELS),
+        steering_ratio=None if ratio is None else _RATIO.number("--steering-ratio", ratio),
+        rate_hz=None if rate_hz is None else _RATE.number("--rate-hz", rate_hz),
+    )
+
+
+def identify_command(
+    source: str,
+    paths: Sequence[Path],
+    out: Path | None,
+    flags: Sequence[str],
+    as_json: bool,
+    *,
+    hints: Hints,
+    check: bool,
+    free: Sequence[str] | None,
+    fixed: Sequence[str],
+    window_s: float | None,
+    report: Path | None,
+) -> int:
+    _check_logs(paths)
+    changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
+    (car, name), world = read_car(car_path, changes.car), changes.on_world(World())
+    window_s = WINDOW_S if window_s is None else _WINDOW.number("--window-s", window_s)
+    if not (out or check):
+        raise InputError("--out is missing. Say where to save the car, or add --check.")
+    files = [("log", path) for path in paths]
+    if out and not check:
+        # Naming the car's own file as --out is the way to ask for it to be replaced.
+        check_output(out, files)
+        check_report(report, [*files, ("car", car_path), ("identified car's", out)])
+
+    logs, notes, read = [], [], []
+    for path in paths:
+        with output.waiting(f"Reading {path.name}".replace("[", r"\[")):
+            log, columns = read_log(path, hints)
+        labels = {channel: str(column) for channel, column in columns.items()}
+        logs.append(log)
+        read.append(words.log_json(log, labels))
+        notes += words.log_lines(log, labels)
+        output.say(*notes[-2:])
+    if check or out is None:
+        output.result({"ok": True, "logs": read})
+        return 0
+
+    use_cache()
+    job = Identification(car, logs, world, free=free, fixed=fixed, window_s=window_s)
+    with output.waiting("Identifying (the first run compiles)"):
+        found = job.run()
+    with writing(out) as file:
+        file.write(car_text(found.car, car_path, name))
+    _summarize(output, found, out)
+    written = {"out": str(out)}
+    if report:
+        notes = [f"Before: {source}. After: {out}.", *notes]
+        with writing(report) as file:
+            file.write(page(f"{name}, identified", notes, found, [log.name for log in logs]))
+        output.say(f"Saved the report as {report}.")
+        written["report"] = str(report)
+    output.result({"ok": bool(found.dials), "logs": read} | words.identified_json(found) | written)
+    return 0 if found.dials else 1
+
+
+def _check_logs(paths: Sequence[Path]) -> None:
+    if not paths:
+        raise InputError("there is no log. Write: diffcar identify CAR LOG... --out FILE.")
+    with located(", ".join(map(str, paths))):
+        check_size(paths)
+    for index, path in enumerate(paths):
+        if any(same_file(path, other) for other in paths[:index]):
+            raise InputError(f"{path} is given twice, and would be its own test. Name it once.")
+
+
+def _summarize(output: Output, found: Identified, out: Path) -> None:
+    output.say("", words.errors_intro(found), "", words.errors_table(found), "")
+    if found.dials:
+        output.say(words.dials_table(found), "", words.DIALS_INTRO, *words.remark_lines(found))
+    else:
+        output.say("No dial could be determined. Record a longer drive, with more variety.")
+    for line in (*words.undetermined_lines(found), *words.sensor_lines(found)):
+        output.say("", line)
+    output.say(
+        "",
+        f"Saved {out} after {found.steps} steps: {found.seconds:.1f} s, and "
+        f"{found.compile_seconds:.1f} s to compile or load.",
+    )

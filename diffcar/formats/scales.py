@@ -1,0 +1,75 @@
+"""What turns each of a log's columns into SI. A unit is never guessed in silence."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from diffcar.base.errors import InputError
+from diffcar.formats.columns import Choice, Column
+from diffcar.formats.units import size_of, usual_units
+from diffcar.identification.channels import CHANNELS
+
+Warn = Callable[[str], None]
+
+_FULL_TRAVEL = re.compile(r"(\d+\.?\d*)\s*(.*)")
+_PLAIN_SHARES = ("", "0-1", "0..1", "-1..1", "1", "ratio", "fraction", "share", "bool")
+_IMPLIED = {"time": "s", "rpm": "rpm"}
+
+
+def sizes_of(
+    columns: Mapping[str, Column],
+    values: Mapping[str, np.ndarray],
+    choices: Mapping[str, Choice],
+    warn: Warn,
+) -> dict[str, float]:
+    """With their signs. One error asks for all the units that are missing."""
+    sizes, problems, flags = {}, [], []
+    for name, column in columns.items():
+        choice, kind = choices.get(name, Choice("", "", "", None)), CHANNELS[name].kind
+        unit, peak = choice.unit or column.unit, float(np.nanmax(np.abs(values[name])))
+        if kind == "count" or not peak:
+            size = 1.0
+        elif kind == "share":
+            size = _share(name, column, choice.unit, peak, warn)
+        else:
+            is_g = re.search(r"(^|_)g(_|$)", column.name) and kind == "acceleration"
+            size = size_of(unit or ("g" if is_g else _IMPLIED.get(name, "")), kind)
+        if math.isnan(size):
+            problems.append(_problem(kind, column, unit, peak))
+            example = f"{peak:.0f}" if kind == "share" else usual_units(kind)[0]
+            flags.append(f"--column {name}={choice.column}:{example}")
+        sizes[name] = size * (choice.sign or 1)
+    if problems:
+        raise InputError(
+            f"{' '.join(problems)} Say which, as in: {' '.join(flags)}. "
+            "Or leave a channel out, with none after its =."
+        )
+    return sizes
+
+
+def _share(name: str, column: Column, given: str, peak: float, warn: Warn) -> float:
+    """In place of a unit, the user may give the value at full travel."""
+    if (full := _FULL_TRAVEL.fullmatch(given)) and float(full[1]):
+        if full[2] in ("", column.unit):
+            return 1 / float(full[1])
+        return size_of(column.unit, "pressure") / size_of(full[2], "pressure") / float(full[1])
+    if (unit := given or column.unit).lower() not in _PLAIN_SHARES:
+        return size_of(unit, "share")
+    if peak <= CHANNELS[name].most:
+        return 1.0
+    # Steering that passes 1 may as well be an angle.
+    if peak > 100 or name == "steer":
+        return math.nan
+    warn(f"{column} has no unit and reaches {peak:g}, so it is read as percent.")
+    return 0.01
+
+
+def _problem(kind: str, column: Column, unit: str, peak: float) -> str:
+    if kind == "share":
+        most = f"{peak:g} {unit}".rstrip()
+        return f"{column} reaches {most}, and its value at full travel is unknown."
+    *others, last = usual_units(kind)
+    problem = f"is in {unit}, which is no unit of {kind}" if unit else "has no unit"
+    return f"{column} {problem}: it may be {', '.join(others)} or {last}."

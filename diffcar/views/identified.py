@@ -1,0 +1,129 @@
+"""What logs held, and what was identified from them: as tables, lines and JSON."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from rich.table import Table
+
+from diffcar.identification.channels import CHANNELS, Log
+from diffcar.identification.estimates import Estimate
+from diffcar.identification.identify import Identified
+from diffcar.identification.sensors import CENTER
+from diffcar.views.terminal import table
+
+DIALS_INTRO = "An uncertainty holds the true value about 19 times in 20, if the model fits the car."
+
+
+def log_lines(log: Log, labels: Mapping[str, str]) -> list[str]:
+    parts, distance = len(log.fragments()), log.distance_m()
+    facts = [f"{log.duration_s():.1f} s", *([] if distance is None else [f"{distance:.1f} m"])]
+    facts += [f"{len(log.time_s):,} rows", *[f"in {parts} fragments"] * (parts > 1)]
+    read = (k if k == label else f"{k} ({label})" for k, label in labels.items())
+    return [f"{log.name}: {', '.join(facts)}.", f"Channels: {', '.join(read)}."]
+
+
+def log_json(log: Log, labels: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "file": log.name,
+        "duration_s": log.duration_s(),
+        "distance_m": log.distance_m(),
+        "rows": len(log.time_s),
+        "fragments": len(log.fragments()),
+        "columns": dict(labels),
+    }
+
+
+def errors_intro(found: Identified) -> str:
+    aside = len(found.held_out.log)
+    return (
+        f"RMS error on the {aside} of {aside + found.fitted_windows} windows of "
+        f"{found.window_s:g} s that were held out:"
+    )
+
+
+def errors_table(found: Identified) -> Table:
+    rows = []
+    for name, score in found.held_out.scores().items():
+        errors = (x / CHANNELS[name].size for x in (score.before, score.after, score.holding))
+        rows.append([name, *map(_short, errors), CHANNELS[name].unit])
+    return table(["channel", "before", "after", "if it stayed as it was", ""], rows, (1, 2, 3))
+
+
+def dials_table(found: Identified) -> Table:
+    rows = [
+        [path, _short(dial.before, 4), _short(dial.after, 4), _uncertainty(dial), _remarks(dial)]
+        for path, dial in found.dials.items()
+    ]
+    return table(["dial", "before", "after", "uncertainty", ""], rows, right=(1, 2, 3))
+
+
+def remark_lines(found: Identified) -> Iterator[str]:
+    for path, dial in found.dials.items():
+        if dial.rests_on:
+            yield f"{path} makes up for any error in {', '.join(dial.rests_on)}."
+    if any(dial.at_bound for dial in found.dials.values()):
+        yield "A dial at its bound may stand in for something that the model or the log lacks."
+
+
+def undetermined_lines(found: Identified) -> Iterator[str]:
+    for why in dict.fromkeys(found.undetermined.values()):
+        paths = ", ".join(path for path, own in found.undetermined.items() if own == why)
+        yield f"Undetermined and left alone, because {why}: {paths}."
+
+
+def sensor_lines(found: Identified) -> Iterator[str]:
+    flaws = [_flaw(key, size) for key, size in found.sensors.items()]
+    if flaws:
+        yield f"Allowed for in the log, and no part of the car: {'; '.join(flaws)}."
+
+
+def identified_json(found: Identified) -> dict[str, Any]:
+    scores = {
+        name: {key: x / CHANNELS[name].size for key, x in dataclasses.asdict(score).items()}
+        | {"unit": CHANNELS[name].unit}
+        for name, score in found.held_out.scores().items()
+    }
+    dials = found.dials.items()
+    return {
+        "held_out": scores,
+        "dials": {path: dataclasses.asdict(dial) for path, dial in dials},
+        "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
+        "undetermined": found.undetermined,
+        "sensors": found.sensors,
+        "windows": {"fitted": found.fitted_windows, "held_out": len(found.held_out.log)},
+        "window_s": found.window_s,
+        "iterations": found.steps,
+        "seconds": found.seconds,
+        "compile_seconds": found.compile_seconds,
+    }
+
+
+def _short(value: float, digits: int = 3) -> str:
+    return f"{float(f'{value:.{digits}g}'):g}"
+
+
+def _uncertainty(dial: Estimate) -> str:
+    if not dial.after or dial.uncertainty > abs(dial.after):
+        return f"±{_short(dial.uncertainty, 2)}"
+    return f"±{_short(max(100 * dial.uncertainty / abs(dial.after), 0.01), 2)}%"
+
+
+def _remarks(dial: Estimate) -> str:
+    return "at its bound" if dial.at_bound else ""
+
+
+def _flaw(key: str, size: float) -> str:
+    name, _, kind = key.partition(".")
+    if kind == "late_s":
+        return f"{name} logged {abs(size):.2f} s {'late' if size > 0 else 'early'}"
+    if key == CENTER:
+        return f"steering off center by {size / CHANNELS['steer_angle'].size:+.2f} deg"
+    if kind == "offset":
+        return f"{name} off by {size / CHANNELS[name].size:+.2g} {CHANNELS[name].unit}"
+    if kind == "per_yaw_rate":
+        return (
+            f"{name} measured {abs(size):.2f} m {'ahead of' if size > 0 else 'behind'} the center"
+        )
+    other = kind.removeprefix("per_")
+    return f"{name} reads {size:+.1%}" + ("" if other == name else f" of {other}")
