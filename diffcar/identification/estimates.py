@@ -11,6 +11,8 @@ from diffcar.identification.certainty import COVERAGE, DETERMINED, Evidence
 from diffcar.identification.replica import Replica
 
 UPSHIFT = "gearbox.shift_up_rpm"
+# A driver who shifts less steadily than this has no one shift point.
+_STEADY_SHIFTS = 0.1
 # A dial rests on another that could move it by more than this share, and than its own uncertainty.
 _LEAST_LEANING = 0.03
 
@@ -22,6 +24,10 @@ class Estimate:
     uncertainty: float  # either way, in the dial's unit, with what it takes from `rests_on`
     rests_on: list[str]  # undetermined dials that it makes up for
     at_bound: bool
+
+    @property
+    def is_rough(self) -> bool:
+        return self.uncertainty > DETERMINED * abs(self.after)
 
 
 def estimates(
@@ -38,13 +44,13 @@ def estimates(
         path, own = replica.names[index], COVERAGE * errors[index]
         before, after = changed.get(path, [space.given(path)] * 2)
         leaned = leaning[index] > max(own, _LEAST_LEANING / shares[index])
+        low, high = space.bounds[path]
+        size = max(abs(after), freedom.NEAR_ZERO * (high - low))
         wide = math.hypot(own, *leaning[index]) * shares[index]
         found[path] = Estimate(
             before=before,
             after=after,
-            uncertainty=float(
-                max(abs(after), freedom.NEAR_ZERO * np.ptp(space.bounds[path])) * wide
-            ),
+            uncertainty=float(size * wide),
             rests_on=[replica.names[other] for other in np.flatnonzero(leaned)],
             at_bound=bool(after and not 0 < at[index] < 1),
         )
@@ -59,7 +65,7 @@ def with_upshift(replica: Replica, point: np.ndarray) -> tuple[np.ndarray, Estim
     (low, high), wide = space.bounds[UPSHIFT], COVERAGE * error
     if (
         dials["gearbox.mode"] != MODES["automatic"]
-        or wide > DETERMINED * rpm
+        or wide > _STEADY_SHIFTS * rpm
         or not low < rpm < high
     ):
         return point, None

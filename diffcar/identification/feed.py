@@ -24,8 +24,12 @@ FULL_LOCK_DEG = DIALS["steering.lock_deg"].valid[1]
 _FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG
 # How far a run-in may end from the true forward speed, side speed and yaw rate. Kicks are in these.
 KICKS = np.array([0.1, 0.05, 0.01], np.float32)
+# So many times as far, in one that the log does not show.
+_UNSEEN = 8
 # A run-in forgets in about this long. Longer would pass less noise, and more of the model's error.
 _MEMORY_S = 0.04
+# Wheels slip, so they say less of the body.
+_WHEELS_MEMORY_S = 0.2
 _AS_GUIDES = {"sideslip": ("side_speed", "forward_speed")}
 
 Sizes = Mapping[str, float]  # of the flaws, in SI
@@ -55,6 +59,9 @@ class Feed:
         radius = float(dials["tire.radius_m"])
         self.forward, self.guides = line.forward_m_per_s(radius), _guides(line, radius)
         self.start_gears = np.maximum(self.gears, 1)
+        seen = {name: np.mean(~np.isnan(values)) for name, values in self.guides.items()}
+        seen = seen["speed"] + seen["forward_speed"], seen["side_speed"], seen["yaw_rate"]
+        self.kicks = KICKS * np.where(np.array(seen) > 0.5, 1, _UNSEEN).astype(np.float32)
 
     def follow(self, dials: gears.Dials) -> None:
         """Start each window in the gear that this car would be in, where the log does not tell."""
@@ -75,7 +82,8 @@ class Batch:
         self._guides = np.stack([feed.guides[name][self._lead] for name in GUIDES], axis=-1)
         # A mean of all so far, and then a moving one. Before the fragment, its first sample.
         count = np.maximum(self._lead - self._lead[:, :1], 1)[..., None]
-        least = -np.expm1(-1 / (_MEMORY_S * feed.tick_hz))
+        memory = np.array([_WHEELS_MEMORY_S if k == "wheel_speed" else _MEMORY_S for k in GUIDES])
+        least = -np.expm1(-1 / (memory * feed.tick_hz))
         self._gains = np.maximum(1 / count, least).astype(np.float32)
         motion = feed.forward, feed.guides["side_speed"], feed.guides["yaw_rate"]
         self._start = np.stack([_first(values[self._lead]) for values in motion], axis=1)
@@ -114,7 +122,7 @@ class Batch:
         steer = self._on_time(self._pedals[..., -1:], sizes.get(STEERING_LATE, 0))
         pedals = np.concatenate([pedals, steer - sizes.get(CENTER, 0) / _FULL_LOCK_RAD], axis=-1)
         start = np.c_[self._start, feed.start_gears[self._lead[:, 0]]].astype(np.float32)
-        return [pedals, guides, kicks * KICKS, gains, self._levers, start]
+        return [pedals, guides, kicks * feed.kicks, gains, self._levers, start]
 
     def _on_time(self, values: np.ndarray, late_s: float) -> np.ndarray:
         return on_time(values, late_s * self._feed.tick_hz, self._feed.margin)

@@ -13,38 +13,22 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.identification import freedom, gears
-from diffcar.identification.certainty import STANDS_OUT, Evidence
+from diffcar.identification.certainty import STANDS_OUT
 from diffcar.identification.channels import Log
 from diffcar.identification.estimates import UPSHIFT, Estimate, estimates, with_upshift
 from diffcar.identification.feed import Feed
-from diffcar.identification.replica import WIRED_STEERING, Replica
+from diffcar.identification.replica import Replica
 from diffcar.identification.scores import Prediction, predict
-from diffcar.identification.solver import OnStep, Solver
+from diffcar.identification.search import UNSEEN, Search
+from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.windows import cut, held_out
 from diffcar.world.model import World
 
 WINDOW_S = 2.0
 LIMIT_S = 14_400
-_ROUNDS = 10
-# Gains of the loss that end a search. A move of one standard error gains a half.
-_ROUGH, _SETTLED = 20.0, 2.0
-# A long log is first fitted on so many of its windows.
-_FIRST_WINDOWS = 32
-# Short of its peak, a tire's curve only has the shape that the model gives it.
-_NEAR_PEAK, _NEAR_PEAK_S = 0.9, 0.5
-_PEAKS = {
-    "tire.longitudinal.peak_grip": "used_longitudinal",
-    "tire.lateral.peak_grip": "used_lateral",
-}
-_FELT = 0.1
 # A flaw under this share of its usual size is not worth a word.
 _LEAST_FLAW = 0.05
-
-NO_LIMIT = "the tires never stay near their limit"
-NO_EFFECT = "they barely show in the log"
-NO_VALUE = "the log pins them loosely, and allows the given value"
-NO_INPUT = "the log has the wheels' angle, and no steering input"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,11 +74,12 @@ class Identification:
         replica, asked = self.replica, time.perf_counter()
         replica.shooter.wait()
         began = time.perf_counter()
-        point, evidence, left, steps = self._search(on_step)
-        free = self._free(left)
+        search = Search(replica, self.fitted, self.prior, on_step)
+        evidence = search.run()
+        point, left, free = search.point, search.left, search.free()
         # A flaw that did not stand out may still be there, so it counts in an uncertainty.
-        doubted = self._free(left.keys() - replica.flaws.keys())
-        unseen = [replica.names.index(path) for path, why in left.items() if why == NO_LIMIT]
+        doubted = free | (np.arange(len(free)) >= replica.dials)
+        unseen = [n for n, name in enumerate(replica.names) if left.get(name) in UNSEEN]
         found = estimates(replica, point, evidence, doubted, unseen)
         if UPSHIFT in replica.names and UPSHIFT in left:
             point, upshift = with_upshift(replica, point)
@@ -111,51 +96,10 @@ class Identification:
             held_out=predict(replica, self._held_out, point),
             fitted_windows=len(self.fitted),
             window_s=float(self.fitted.lengths.max() / replica.feed.tick_hz),
-            steps=steps,
+            steps=search.steps,
             seconds=time.perf_counter() - began,
             compile_seconds=began - asked,
         )
-
-    def _search(self, on_step: OnStep) -> tuple[np.ndarray, Evidence, dict[str, str], int]:
-        """The best point, what the log says there, what is left alone and why, and the steps."""
-        replica, solver = self.replica, Solver(self.replica, self.fitted, self.prior)
-        left = dict.fromkeys(WIRED_STEERING, NO_INPUT) if replica.feed.wired else {}
-        left |= {key: "" for key, flaw in replica.flaws.items() if flaw.needs_evidence}
-        point, rounds = replica.start, _ROUNDS
-        if len(self.fitted) > 1.5 * _FIRST_WINDOWS:
-            first = Solver(replica, self.fitted.some(_FIRST_WINDOWS), self.prior)
-            point = first.solve(point, self._free(left), _ROUGH, on_step)
-            solver.steps = first.steps
-        while True:
-            point = solver.solve(point, self._free(left), _SETTLED, on_step)
-            linear = solver.linear(point, solver.weights(point)[0], self._free(()))
-            evidence, rounds = Evidence(linear, self.prior, point - replica.start), rounds - 1
-            unseen = [replica.names.index(key) for key in replica.flaws if key in left]
-            if rounds > 1 and (shown := evidence.shown(self._free(left), unseen)):
-                left = {k: why for k, why in left.items() if k not in np.take(replica.names, shown)}
-            elif rounds and (more := self._undetermined(solver, point, evidence, left)):
-                left |= more
-                point = np.where(self._free(left), point, replica.start)
-            else:
-                return point, evidence, left, solver.steps
-
-    def _free(self, left: Collection[str]) -> np.ndarray:
-        return np.array([name not in left for name in self.replica.names])
-
-    def _undetermined(
-        self, solver: Solver, point: np.ndarray, evidence: Evidence, left: Collection[str]
-    ) -> dict[str, str]:
-        found, replica = {}, self.replica
-        for path, output in _PEAKS.items():
-            if path in replica.names and path not in left:
-                near = np.sum(solver.output(point, output) >= _NEAR_PEAK) / replica.feed.tick_hz
-                found |= {path: NO_LIMIT} if near < _NEAR_PEAK_S else {}
-        shares, alone = freedom.shares(self.space, point[: replica.dials]), evidence.alone()
-        undone = [replica.names.index(path) for path in found]
-        for index in evidence.loose(self._free([*left, *found]), shares, undone):
-            is_felt = alone[index] < _FELT * self.prior[index]
-            found[replica.names[index]] = NO_VALUE if is_felt else NO_EFFECT
-        return found
 
 
 def _is_wired(logs: Sequence[Log]) -> bool:

@@ -109,7 +109,7 @@ class Replica:
                     own = outputs[:, OUTPUTS.index(flaw.channel)]
                     per = -np.gradient(own, axis=1) * self.feed.tick_hz
                 found[:, place, self.channels.index(flaw.channel)] += flaw.usual * per
-        for place, kick in enumerate(np.diag(KICKS), len(which)):
+        for place, kick in enumerate(np.diag(self.feed.kicks), len(which)):
             found[:, place] = driven(0 * car, [*still[:2], still[2] + kick])
         return found
 

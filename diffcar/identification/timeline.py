@@ -20,6 +20,7 @@ class Timeline:
     fragments: np.ndarray  # the first tick of each, and one past its last
     log: np.ndarray  # each tick's, by index
     time_s: np.ndarray  # into that log, without its gaps
+    step_s: float  # between rows, in the slowest log
 
     def get(self, name: str, otherwise: float = math.nan) -> np.ndarray:
         values = self.channels.get(name, np.full(len(self.log), np.nan, np.float32))
@@ -65,9 +66,10 @@ def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
             clocks.append(done + ticks)
             first, done = first + len(ticks), done + ticks[-1]
     if not parts:
-        return Timeline({}, np.empty((0, 2), int), np.empty(0, int), np.empty(0))
+        return Timeline({}, np.empty((0, 2), int), np.empty(0, int), np.empty(0), 0.0)
     channels = {name: np.concatenate([part[name] for part in parts]) for name in names}
-    return Timeline(channels, *map(np.concatenate, (fragments, owners, clocks)))
+    joined = np.concatenate(fragments), np.concatenate(owners), np.concatenate(clocks)
+    return Timeline(channels, *joined, max(log.duration_s() / len(log.time_s) for log in logs))
 
 
 def _at(ticks: np.ndarray, time: np.ndarray, values: np.ndarray, stepped: bool) -> np.ndarray:

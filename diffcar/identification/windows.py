@@ -29,7 +29,9 @@ class Windows:
 
     def some(self, count: int) -> "Windows":
         """Evenly spread."""
-        return self[np.unique(np.linspace(0, len(self) - 1, count).round().astype(int))]
+        return self[
+            np.unique(np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int))
+        ]
 
     def ticks(self, first: int, last: int) -> np.ndarray:
         """From so many after each beginning to so many, both included, within the fragment."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.table import Table
 
+from diffcar.identification.certainty import DETERMINED
 from diffcar.identification.channels import CHANNELS, Log
 from diffcar.identification.estimates import Estimate
 from diffcar.identification.identify import Identified
@@ -62,6 +63,8 @@ def remark_lines(found: Identified) -> Iterator[str]:
     for path, dial in found.dials.items():
         if dial.rests_on:
             yield f"{path} makes up for any error in {', '.join(dial.rests_on)}."
+    if any(dial.is_rough for dial in found.dials.values()):
+        yield f"A rough dial fits the log better, but is not determined within {DETERMINED:.0%}."
     if any(dial.at_bound for dial in found.dials.values()):
         yield "A dial at its bound may stand in for something that the model or the log lacks."
 
@@ -87,7 +90,7 @@ def identified_json(found: Identified) -> dict[str, Any]:
     dials = found.dials.items()
     return {
         "held_out": scores,
-        "dials": {path: dataclasses.asdict(dial) for path, dial in dials},
+        "dials": {path: dataclasses.asdict(dial) | {"rough": dial.is_rough} for path, dial in dials},
         "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
         "undetermined": found.undetermined,
         "sensors": found.sensors,
@@ -110,7 +113,7 @@ def _uncertainty(dial: Estimate) -> str:
 
 
 def _remarks(dial: Estimate) -> str:
-    return "at its bound" if dial.at_bound else ""
+    return "at its bound" if dial.at_bound else "rough" if dial.is_rough else ""
 
 
 def _flaw(key: str, size: float) -> str:
@@ -122,8 +125,7 @@ def _flaw(key: str, size: float) -> str:
     if kind == "offset":
         return f"{name} off by {size / CHANNELS[name].size:+.2g} {CHANNELS[name].unit}"
     if kind == "per_yaw_rate":
-        return (
-            f"{name} measured {abs(size):.2f} m {'ahead of' if size > 0 else 'behind'} the center"
-        )
+        side = "ahead of" if size > 0 else "behind"
+        return f"{name} measured {abs(size):.2f} m {side} the center of mass"
     other = kind.removeprefix("per_")
     return f"{name} reads {size:+.1%}" + ("" if other == name else f" of {other}")

@@ -28,7 +28,11 @@ def page(title: str, notes: Sequence[str], found: Identified, logs: Sequence[str
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
         ("Dials", (dials, [tag("p", line) for line in words.undetermined_lines(found)])),
     ]
-    tally = f"Determined: {len(found.dials)} of {len(found.dials) + len(found.undetermined)} dials."
+    rough = sum(dial.is_rough for dial in found.dials.values())
+    tally = (
+        f"Dials: {len(found.dials) - rough} determined, {rough} rough, "
+        f"{len(found.undetermined)} left alone."
+    )
     return document(title, tally, notes, sections)
 
 

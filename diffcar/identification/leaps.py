@@ -1,0 +1,59 @@
+"""Searches for when things happen, which a gradient cannot see from afar.
+
+A shift or a stab at the brake that comes at the wrong time is simply an outlier. So timings are
+also tried across their range.
+"""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from diffcar.identification import freedom, gears
+from diffcar.identification.estimates import UPSHIFT
+from diffcar.identification.replica import Replica
+from diffcar.identification.sensors import PEDALS_LATE, STEERING_LATE
+from diffcar.identification.solver import Solver
+
+_TICKS = (-8, -5, -3, -2, -1, 1, 2, 3, 5, 8)
+_LOG_FACTORS = np.outer([-1, 1], np.arange(1, 31) * 0.015).ravel()
+# Powers of a factor. With the first, the shifts come at other speeds and the pull stays the same.
+_GEARINGS = (
+    {"gearbox.final_drive": 1, "engine.peak_torque_nm": -1, "engine.braking_nm": -2},
+    {UPSHIFT: 1},
+)
+_WORTH_A_LEAP = 15.0
+
+
+def leap(solver: Solver, point: np.ndarray, left: Collection[str]) -> np.ndarray:
+    """The point with each timing where it is clearly best. A flaw may move though it is `left`."""
+    # The kicks have made up for the timings as they were.
+    replica, kicks, start = solver.replica, solver.kicks, point
+    solver.kicks = np.zeros_like(kicks)
+    replica.follow(point)
+    weights, least = solver.weights(point)
+    for moves in _lines(replica, point, left):
+        tries, losses = np.clip(point + moves, replica.low, replica.high), []
+        for guess in tries:
+            replica.follow(guess)
+            losses.append(solver.losses([(guess, solver.kicks)], weights)[0])
+        if min(losses) < least - _WORTH_A_LEAP:
+            point, least = tries[np.argmin(losses)], min(losses)
+    solver.kicks = kicks if point is start else solver.kicks
+    replica.follow(point)
+    return point
+
+
+def _lines(replica: Replica, point: np.ndarray, left: Collection[str]) -> Iterator[np.ndarray]:
+    axes, feed = dict(zip(replica.names, np.eye(len(point)), strict=True)), replica.feed
+    lags = [axes[k] / replica.flaws[k].usual for k in (PEDALS_LATE, STEERING_LATE) if k in axes]
+    # Together too, as when a game logs each input for the tick to come.
+    for along in (sum(lags), *lags[: 2 * len(lags) - 2]):
+        yield np.outer(_TICKS, along) / feed.tick_hz
+    if feed.gears.all() or not gears.shifts(replica.space.dials_given):
+        return
+    shares = freedom.shares(replica.space, point[: replica.dials])
+    per_share = dict(zip(replica.space.bounds, 1 / shares, strict=True))
+    for powers in _GEARINGS:
+        free = [path for path in powers if path in per_share and path not in left]
+        if next(iter(powers)) in free:
+            yield np.outer(_LOG_FACTORS, sum(axes[p] * powers[p] * per_share[p] for p in free))

@@ -1,0 +1,116 @@
+"""The search: it fits, lets in the sensors' flaws that show, and lets go of dials that do not."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from diffcar.identification import freedom
+from diffcar.identification.certainty import Evidence
+from diffcar.identification.leaps import leap
+from diffcar.identification.replica import WIRED_STEERING, Replica
+from diffcar.identification.solver import OnStep, Solver
+from diffcar.identification.windows import Windows
+
+_ROUNDS, _LEAPS = 10, 3
+# Gains of the loss that end a descent. A move of one standard error gains a half.
+_ROUGH, _SETTLED = 20.0, 2.0
+# A long log is first fitted on so many of its windows, and its timings are tried on so many.
+_FIRST_WINDOWS, _LEAP_WINDOWS = 32, 400
+# Short of its peak, a tire's curve only has the shape that the model gives it.
+_NEAR_PEAK, _NEAR_PEAK_S = 0.9, 0.5
+_PEAKS = {
+    "tire.longitudinal.peak_grip": "used_longitudinal",
+    "tire.lateral.peak_grip": "used_lateral",
+}
+_RATES = ("steering.input_rate_per_s", "steering.centering_rate_per_s")
+# A dial shows in the log if, all else known, its error would be under this share of its prior.
+_FELT = 0.1
+
+NO_LIMIT = "the tires never stay near their limit"
+NO_INPUT = "the log has the wheels' angle, and no steering input"
+NO_TIME = "they act between one row of the log and the next"
+NO_EFFECT = "they barely show in the log"
+NO_VALUE = "the log pins them loosely, and allows the given value"
+# Whatever the curvature says of these, it is not to be believed.
+UNSEEN = (NO_LIMIT, NO_INPUT, NO_TIME)
+
+
+class Search:
+    """`left` holds what stays at its start, by name, with the reason."""
+
+    def __init__(
+        self, replica: Replica, windows: Windows, prior: np.ndarray, on_step: OnStep
+    ) -> None:
+        self._replica, self._windows, self._prior, self._on_step = replica, windows, prior, on_step
+        self.point, self.steps = replica.start, 0
+        self.left = dict.fromkeys(WIRED_STEERING, NO_INPUT) if replica.feed.wired else {}
+        self.left |= {key: NO_EFFECT for key, flaw in replica.flaws.items() if flaw.needs_evidence}
+
+    def free(self, but: Collection[str] = ()) -> np.ndarray:
+        return np.array([name not in self.left and name not in but for name in self._replica.names])
+
+    def run(self) -> Evidence:
+        """What the log says at the point where it ends."""
+        replica, rounds = self._replica, _ROUNDS
+        if len(self._windows) > 1.5 * _FIRST_WINDOWS:
+            self._descend(self._solver(_FIRST_WINDOWS), _ROUGH)
+        solver = self._solver(_LEAP_WINDOWS)
+        for _ in range(_LEAPS):
+            self._descend(solver, _ROUGH)
+            if not self._leap(solver):
+                break
+        solver = solver if len(self._windows) <= _LEAP_WINDOWS else self._solver(len(self._windows))
+        while True:
+            self._descend(solver, _SETTLED)
+            everything, rounds = np.ones(len(self.point), bool), rounds - 1
+            linear = solver.linear(self.point, solver.weights(self.point)[0], everything)
+            evidence = Evidence(linear, self._prior, self.point - replica.start)
+            if not (
+                (rounds > 1 and self._let_in(evidence))
+                or (rounds and self._let_go(solver, evidence))
+            ):
+                return evidence
+
+    def _solver(self, count: int) -> Solver:
+        return Solver(self._replica, self._windows.some(count), self._prior)
+
+    def _descend(self, solver: Solver, enough: float) -> None:
+        before = solver.steps
+        self.point = solver.solve(self.point, self.free(), enough, self._on_step)
+        self.steps += solver.steps - before
+
+    def _leap(self, solver: Solver) -> bool:
+        before, self.point = self.point, leap(solver, self.point, self.left)
+        for index in np.flatnonzero(self.point != before):
+            self.left.pop(self._replica.names[index], None)
+        return bool((self.point != before).any())
+
+    def _let_in(self, evidence: Evidence) -> bool:
+        names = self._replica.names
+        waiting = [names.index(name) for name, why in self.left.items() if why not in UNSEEN]
+        shown = evidence.shown(self.free(), waiting)
+        for index in shown:
+            del self.left[names[index]]
+        return bool(shown)
+
+    def _let_go(self, solver: Solver, evidence: Evidence) -> bool:
+        replica, found = self._replica, self._unseen(solver)
+        shares, alone = freedom.shares(replica.space, self.point[: replica.dials]), evidence.alone()
+        undone = [replica.names.index(path) for path in found]
+        for index in evidence.loose(self.free(but=found), shares, undone):
+            is_felt = alone[index] < _FELT * self._prior[index]
+            found[replica.names[index]] = NO_VALUE if is_felt else NO_EFFECT
+        self.left |= found
+        self.point = np.where(self.free(), self.point, replica.start)
+        return bool(found)
+
+    def _unseen(self, solver: Solver) -> dict[str, str]:
+        replica, feed, found = self._replica, self._replica.feed, {}
+        free = set(replica.names) - self.left.keys()
+        for path in free & _PEAKS.keys():
+            near = solver.output(self.point, _PEAKS[path]) >= _NEAR_PEAK
+            found |= {path: NO_LIMIT} if near.sum() < _NEAR_PEAK_S * feed.tick_hz else {}
+        if feed.line.step_s > 1.5 / feed.tick_hz:
+            dials = replica.space.dials(self.point[: replica.dials])
+            found |= {p: NO_TIME for p in free & set(_RATES) if dials[p] * feed.line.step_s > 1}
+        return found
