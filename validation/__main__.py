@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from diffcar.formats.files import bundled, writing
-from validation import dials, endurance, findings, ledger, scenarios
-from validation.figures import Figure, text
+from validation import dials, endurance, findings, ledger, logs, road_cars, scenarios
+from validation.figures import MISS, Figure, Unavailable, text
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
-MISS = "**misses**"
 Rows = Iterator[Sequence[str]]
 
 
@@ -63,6 +62,10 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "ledger": _ledger,
     "gradients": _gradients,
     "endurance": _endurance,
+    "road_cars": road_cars.rows,
+    "own_logs": logs.own_rows,
+    "jolt": logs.jolt_rows,
+    "av21": logs.av21_rows,
 }
 
 
@@ -83,7 +86,11 @@ def main() -> int:
         parser.error(f"unknown table {unknown.pop()}. Use some of: {', '.join(TABLES)}.")
     missed = 0
     for name in names:
-        rows = list(TABLES[name]())
+        try:
+            rows = list(TABLES[name]())
+        except Unavailable as reason:
+            print(f"{name}: left as it was, because {reason}")
+            continue
         misses = [row for row in rows if MISS in row]
         page = with_table(PAGE.read_text(encoding="utf-8"), name, iter(rows))
         with writing(PAGE) as file:

@@ -3,6 +3,12 @@
 import dataclasses
 import math
 
+MISS = "**misses**"
+
+
+class Unavailable(Exception):
+    """A check cannot run here. The message says what it needs."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Figure:

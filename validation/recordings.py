@@ -1,7 +1,7 @@
 """Logs of our own model, with a driver who tries everything and sensors that are noisy."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -9,8 +9,8 @@ import numpy as np
 import diffcar
 from diffcar import Car, World
 from diffcar.physics.inputs import Inputs
-from diffcar.runtime.playback import INPUTS, Playback, PLAYED
 from diffcar.physics.wheels import WHEELS
+from diffcar.runtime.playback import INPUTS, PLAYED, Playback
 
 # Standard deviations, as a club racer's logger has them: GPS, a MEMS unit, and the car's own bus.
 NOISE = {
@@ -35,25 +35,28 @@ DIALS = (
     "brakes.torque_nm", "brakes.front_share", "steering.lock_deg", "steering.fast_lock_deg",
     "steering.input_rate_per_s",
 )  # fmt: skip
-_PHASE_TICKS = 25
+_PHASE_S = 0.5
 Columns = dict[str, np.ndarray]
 
 
-def record(car: Car, seconds: float, seed: int = 0, effort: float = 1.0) -> Columns:
+def record(
+    car: Car, seconds: float, seed: int = 0, effort: float = 1.0, world: World | None = None
+) -> Columns:
     """The trace of a drive: it speeds up, coasts and brakes to random speeds, weaving meanwhile."""
-    world, random = World(), np.random.default_rng(seed)
+    world, random = world or World(), np.random.default_rng(seed)
     playback, rows, speed = Playback(car, world), [], 10.0
     state, target, pedal, steer, until = playback.start(speed, None), 0.0, 0.0, 0.0, 0
     idle = {name: float(getattr(Inputs(), name)) for name in INPUTS}
-    for phase in range(round(seconds * world.tick_hz / _PHASE_TICKS)):
-        if (target - speed) * pedal <= 0 and phase >= until or phase >= until + 30:
+    ticks = round(_PHASE_S * world.tick_hz)
+    for phase in range(round(seconds / _PHASE_S)):
+        if ((target - speed) * pedal <= 0 and phase >= until) or phase >= until + 30:
             target, until = random.uniform(6, 20 + 25 * effort), phase + 2
             pedal = np.sign(target - speed) * effort * random.choice([0, 0.4, 0.7, 1, 1])
         if random.random() < 0.4:
             steer = random.choice([0, 1, 1]) * effort * random.uniform(-0.7, 0.7)
         held = pedal if speed > 5 else effort
         inputs = idle | {"throttle": max(held, 0), "brake": max(-held, 0), "steer": steer}
-        state, trace = playback.advance(state, np.tile(list(inputs.values()), (_PHASE_TICKS, 1)))
+        state, trace = playback.advance(state, np.tile(list(inputs.values()), (ticks, 1)))
         rows.append(trace)
         speed = float(trace[-1, PLAYED.index("forward_m_per_s")])
     trace = dict(zip(PLAYED, np.concatenate(rows).T.astype(float), strict=True))
@@ -80,5 +83,5 @@ def spoiled(car: Car, seed: int) -> Car:
     return diffcar.set_dials(car, {k: float(diffcar.get_dial(car, k)) * x for k, x in pairs})
 
 
-def errors(car: Car, truth: Car, paths: Mapping[str, object] | tuple[str, ...]) -> dict[str, float]:
+def errors(car: Car, truth: Car, paths: Iterable[str]) -> dict[str, float]:
     return {p: float(diffcar.get_dial(car, p) / diffcar.get_dial(truth, p)) - 1 for p in paths}

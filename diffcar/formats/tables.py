@@ -26,7 +26,7 @@ from diffcar.formats.units import kinds_of
 LIMIT_MB = 500
 LIMIT_LINES = 3_000_000
 LIMIT_LINE_CHARACTERS = 50_000
-_HEAD_LINES = 400
+_HEAD_LINES, _LONGEST_NOTE_LINES = 400, 10
 _CHUNK_CELLS = 500_000
 # A comma comes last, because it may be the decimal mark. Spaces are the last resort.
 _DELIMITERS = "|\t;, "
@@ -173,6 +173,8 @@ def _rows(lines: Iterator[str], delimiter: str, skipped: int) -> Iterator[Row]:
     reader, last = csv.reader(kept, delimiter=delimiter, skipinitialspace=True, strict=False), 0
     try:
         for cells in reader:
+            if reader.line_num - last > _LONGEST_NOTE_LINES or (cells and cells[-1][-1:] == "\n"):
+                raise csv.Error
             if cells:
                 yield skipped + last + 1, cells
             last = reader.line_num
@@ -196,7 +198,11 @@ def _column(chunk: Sequence[Row], column: Column, marks: str, words: Words) -> n
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return cells_of(line.strip() if delimiter == " " else line.rstrip("\n"), delimiter)
+    cells = cells_of(line.strip() if delimiter == " " else line.rstrip("\n"), delimiter)
+    # These go to the terminal, as names and units.
+    return [
+        cell if cell.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", cell) for cell in cells
+    ]
 
 
 def _columns(header: Sequence[str]) -> list[Column]:

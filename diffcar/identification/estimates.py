@@ -13,6 +13,8 @@ from diffcar.identification.replica import Replica
 UPSHIFT = "gearbox.shift_up_rpm"
 # A driver who shifts less steadily than this has no one shift point.
 _STEADY_SHIFTS = 0.1
+# The method's own, as a share: shifts are only known to a tick, and a saved dial has four digits.
+_OWN_ERROR = 0.001
 # A dial rests on another that could move it by more than this share, and than its own uncertainty.
 _LEAST_LEANING = 0.03
 
@@ -46,7 +48,7 @@ def estimates(
         leaned = leaning[index] > max(own, _LEAST_LEANING / shares[index])
         low, high = space.bounds[path]
         size = max(abs(after), freedom.NEAR_ZERO * (high - low))
-        wide = math.hypot(own, *leaning[index]) * shares[index]
+        wide = math.hypot(_OWN_ERROR, *np.r_[own, leaning[index]] * shares[index])
         found[path] = Estimate(
             before=before,
             after=after,
@@ -62,7 +64,7 @@ def with_upshift(replica: Replica, point: np.ndarray) -> tuple[np.ndarray, Estim
     space, feed = replica.space, replica.feed
     dials = space.dials(point[: replica.dials])
     rpm, error = gears.upshift_rpm(feed.line, dials, feed.gears) or (0, math.inf)
-    (low, high), wide = space.bounds[UPSHIFT], COVERAGE * error
+    (low, high), wide = space.bounds[UPSHIFT], math.hypot(COVERAGE * error, _OWN_ERROR * rpm)
     if (
         dials["gearbox.mode"] != MODES["automatic"]
         or wide > _STEADY_SHIFTS * rpm

@@ -26,10 +26,9 @@ _FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG
 KICKS = np.array([0.1, 0.05, 0.01], np.float32)
 # So many times as far, in one that the log does not show.
 _UNSEEN = 8
-# A run-in forgets in about this long. Longer would pass less noise, and more of the model's error.
-_MEMORY_S = 0.04
-# Wheels slip, so they say less of the body.
-_WHEELS_MEMORY_S = 0.2
+# A run-in forgets in one of these times. The longer passes less noise, and more of the model's
+# error. Wheels slip, so they always get the longer.
+MEMORIES_S = (0.04, 0.2)
 _AS_GUIDES = {"sideslip": ("side_speed", "forward_speed")}
 
 Sizes = Mapping[str, float]  # of the flaws, in SI
@@ -58,7 +57,7 @@ class Feed:
 
         radius = float(dials["tire.radius_m"])
         self.forward, self.guides = line.forward_m_per_s(radius), _guides(line, radius)
-        self.start_gears = np.maximum(self.gears, 1)
+        self.start_gears, self.memory_s = np.maximum(self.gears, 1), MEMORIES_S[0]
         seen = {name: np.mean(~np.isnan(values)) for name, values in self.guides.items()}
         seen = seen["speed"] + seen["forward_speed"], seen["side_speed"], seen["yaw_rate"]
         self.kicks = KICKS * np.where(np.array(seen) > 0.5, 1, _UNSEEN).astype(np.float32)
@@ -82,9 +81,7 @@ class Batch:
         self._guides = np.stack([feed.guides[name][self._lead] for name in GUIDES], axis=-1)
         # A mean of all so far, and then a moving one. Before the fragment, its first sample.
         count = np.maximum(self._lead - self._lead[:, :1], 1)[..., None]
-        memory = np.array([_WHEELS_MEMORY_S if k == "wheel_speed" else _MEMORY_S for k in GUIDES])
-        least = -np.expm1(-1 / (memory * feed.tick_hz))
-        self._gains = np.maximum(1 / count, least).astype(np.float32)
+        self._gains = (1 / count).astype(np.float32)
         motion = feed.forward, feed.guides["side_speed"], feed.guides["yaw_rate"]
         self._start = np.stack([_first(values[self._lead]) for values in motion], axis=1)
 
@@ -116,7 +113,9 @@ class Batch:
                     sources[per] if per else 1
                 )
         blank = np.isnan(guides)
-        gains, guides = np.where(blank, 0, self._gains), np.where(blank, 0, guides)
+        memory = [MEMORIES_S[-1] if name == "wheel_speed" else feed.memory_s for name in names]
+        least = -np.expm1(-1 / (np.array(memory, np.float32) * feed.tick_hz))
+        gains, guides = np.maximum(self._gains, least) * ~blank, np.where(blank, 0, guides)
 
         pedals = self._on_time(self._pedals[..., :-1], sizes[PEDALS_LATE])
         steer = self._on_time(self._pedals[..., -1:], sizes.get(STEERING_LATE, 0))

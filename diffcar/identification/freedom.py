@@ -10,7 +10,7 @@ from diffcar.tuning.space import DEFAULT, Bounds, Dials, Space, expand, fit_rang
 # Besides those of a fit. Mass and sizes are not here: they are known, and give the rest its scale.
 _ALSO = (
     "tire.rolling_resistance", "tire.relaxation_m", "engine.braking_nm", "engine.inertia_kg_m2",
-    "tire.longitudinal.tail_grip", "tire.lateral.tail_grip",
+    "tire.longitudinal.tail_grip", "tire.lateral.tail_grip", "gearbox.shift_down_rpm",
 )  # fmt: skip
 # With the rear's and the curves' peaks, it would be one too many.
 _BUT = ("tire.grip_scale.front",)

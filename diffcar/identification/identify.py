@@ -22,7 +22,7 @@ from diffcar.identification.scores import Prediction, predict
 from diffcar.identification.search import UNSEEN, Search
 from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
-from diffcar.identification.windows import cut, held_out
+from diffcar.identification.windows import USUAL_FOLD, cut, held_out
 from diffcar.world.model import World
 
 WINDOW_S = 2.0
@@ -57,6 +57,7 @@ class Identification:
         free: Sequence[str] | None = None,
         fixed: Collection[str] = (),
         window_s: float = WINDOW_S,
+        fold: int = USUAL_FOLD,
     ) -> None:
         dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
         self.space = freedom.space_for(dials, free, fixed)
@@ -66,7 +67,7 @@ class Identification:
             forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
             windows = cut(line, forward, world.tick_hz, ticks)
         self.replica = Replica(self.space, world, Feed(line, dials, world.tick_hz, ticks, wired))
-        aside = held_out(len(windows))
+        aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
         self.prior = np.r_[freedom.prior(self.space), np.ones(len(self.replica.flaws))]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from diffcar.identification import freedom, gears
 from diffcar.identification.estimates import UPSHIFT
+from diffcar.identification.feed import MEMORIES_S
 from diffcar.identification.replica import Replica
 from diffcar.identification.sensors import PEDALS_LATE, STEERING_LATE
 from diffcar.identification.solver import Solver
@@ -20,6 +21,8 @@ _LOG_FACTORS = np.outer([-1, 1], np.arange(1, 31) * 0.015).ravel()
 _GEARINGS = (
     {"gearbox.final_drive": 1, "engine.peak_torque_nm": -1, "engine.braking_nm": -2},
     {UPSHIFT: 1},
+    {"gearbox.shift_down_rpm": 1.5},
+    {"gearbox.shift_time_s": 3.5},
 )
 _WORTH_A_LEAP = 15.0
 
@@ -41,6 +44,15 @@ def leap(solver: Solver, point: np.ndarray, left: Collection[str]) -> np.ndarray
     solver.kicks = kicks if point is start else solver.kicks
     replica.follow(point)
     return point
+
+
+def choose_memory(solver: Solver, point: np.ndarray) -> None:
+    """Give the run-in the memory with which the model predicts best, unaided by kicks."""
+    feed, weights, losses = solver.replica.feed, solver.weights(point)[0], {}
+    for memory_s in MEMORIES_S:
+        feed.memory_s = memory_s
+        losses[memory_s] = solver.losses([(point, 0 * solver.kicks)], weights)[0]
+    feed.memory_s = min(losses, key=losses.__getitem__)
 
 
 def _lines(replica: Replica, point: np.ndarray, left: Collection[str]) -> Iterator[np.ndarray]:

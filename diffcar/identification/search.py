@@ -6,7 +6,7 @@ import numpy as np
 
 from diffcar.identification import freedom
 from diffcar.identification.certainty import Evidence
-from diffcar.identification.leaps import leap
+from diffcar.identification.leaps import choose_memory, leap
 from diffcar.identification.replica import WIRED_STEERING, Replica
 from diffcar.identification.solver import OnStep, Solver
 from diffcar.identification.windows import Windows
@@ -59,6 +59,7 @@ class Search:
             self._descend(solver, _ROUGH)
             if not self._leap(solver):
                 break
+        choose_memory(solver, self.point)
         solver = solver if len(self._windows) <= _LEAP_WINDOWS else self._solver(len(self._windows))
         while True:
             self._descend(solver, _SETTLED)

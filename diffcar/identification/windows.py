@@ -7,12 +7,13 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.identification.timeline import Timeline
 
-RUN_IN_S = 1.0
+# Long enough for soft springs to forget how they started. With 1 s, a pickup's dampers are 6% off.
+RUN_IN_S = 2.0
 _LEAST_RUN_IN_S = 0.2
 _SHORTEST_S = 0.3
 _MOVING_M_PER_S = 1.0
 # Every fifth stretch is held out. A stretch has at most so many windows.
-_FOLDS, _STRETCH = 5, 5
+FOLDS, USUAL_FOLD, _STRETCH = 5, 3, 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,7 +44,7 @@ def cut(line: Timeline, forward: np.ndarray, tick_hz: float, ticks: int) -> Wind
     """Those in which the car moves. A log too short for five gets shorter ones."""
     lead, shortest = round(_LEAST_RUN_IN_S * tick_hz), min(round(_SHORTEST_S * tick_hz), ticks)
     room = np.maximum(np.diff(line.fragments)[:, 0] - 1 - lead, 0).sum()
-    step = int(np.clip(room // _FOLDS, shortest, ticks))
+    step = int(np.clip(room // FOLDS, shortest, ticks))
     found = [
         (begin, min(step, end - 1 - begin), first, end)
         for first, end in line.fragments.tolist()
@@ -60,7 +61,7 @@ def cut(line: Timeline, forward: np.ndarray, tick_hz: float, ticks: int) -> Wind
     return Windows(table[:, 0], table[:, 1], table[:, 2:])
 
 
-def held_out(count: int) -> np.ndarray:
+def held_out(count: int, fold: int) -> np.ndarray:
     """In stretches, so that few held-out windows have a fitted one beside them."""
-    stretch = np.arange(count) // np.clip(count // (4 * _FOLDS), 1, _STRETCH)
-    return stretch % _FOLDS == min(_FOLDS - 2, count - 1)
+    stretch = np.arange(count) // np.clip(count // (4 * FOLDS), 1, _STRETCH)
+    return stretch % FOLDS == min(fold, count - 1)

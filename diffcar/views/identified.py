@@ -90,7 +90,9 @@ def identified_json(found: Identified) -> dict[str, Any]:
     dials = found.dials.items()
     return {
         "held_out": scores,
-        "dials": {path: dataclasses.asdict(dial) | {"rough": dial.is_rough} for path, dial in dials},
+        "dials": {
+            path: dataclasses.asdict(dial) | {"rough": dial.is_rough} for path, dial in dials
+        },
         "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
         "undetermined": found.undetermined,
         "sensors": found.sensors,

@@ -14,7 +14,7 @@ from diffcar.views.html.markup import Html, fold, from_terminal, tag
 
 _MOST_STRETCHES = 10
 _KEY = (
-    "Held-out windows, which the fit never saw. Black is the log, dashed gray the car before, and "
+    "Held-out windows, which were not fitted. Black is the log, dashed gray the car before, and "
     "blue the car after. At the start of each window, the car is put back on the log."
 )
 

@@ -1,0 +1,230 @@
+"""Dials from recordings. The truth is the car that made the log."""
+
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import diffcar
+from diffcar.car.build import plain_dials
+from diffcar.formats.logs import Hints, read_log
+from diffcar.identification.identify import Identification
+from diffcar.identification.search import NO_LIMIT
+from diffcar.identification.solver import Solver
+from tests.conftest import DATA
+from validation import jolt, recordings
+from validation.logs import SPEED_SHARE, WITHIN, YAW_SHARE, identified, jolt_shares
+from validation.recordings import DIALS, errors, sensed, spoiled, write_log
+
+LOGS = DATA / "logs"
+FEW = ("engine.peak_torque_nm", "brakes.torque_nm", "tire.lateral.peak_grip", "gearbox.final_drive")
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return diffcar.load_car("coupe-tuned")
+
+
+@pytest.fixture(scope="module")
+def trace(truth):
+    return recordings.record(truth, 180)
+
+
+def first(columns, seconds):
+    return {name: values[: 50 * seconds] for name, values in columns.items()}
+
+
+def off(car, paths, factor=1.2):
+    return diffcar.set_dials(car, {path: factor * diffcar.get_dial(car, path) for path in paths})
+
+
+def worst(found, truth, paths):
+    return max(map(abs, errors(found.car, truth, paths).values()))
+
+
+def test_twenty_dials_come_back_from_a_noisy_log(truth, trace):
+    start = spoiled(truth, 1)
+    assert np.median(np.abs(list(errors(start, truth, DIALS).values()))) > 0.1
+    found = identified(start, sensed(trace), free=DIALS)
+    assert set(found.dials) == set(DIALS) and worst(found, truth, DIALS) <= WITHIN
+    assert not found.sensors
+    # What is left is the sensors' noise, on windows that were not fitted.
+    noise = recordings.NOISE["speed_m_per_s"]
+    assert 0.9 * noise < found.held_out.scores()["speed"].after < 1.3 * noise
+    misses = [
+        abs(x) * found.dials[p].after / found.dials[p].uncertainty
+        for p, x in errors(found.car, truth, DIALS).items()
+    ]
+    assert np.sum(np.array(misses) > 1) <= 3 and np.median(misses) > 0.1
+
+
+def test_the_gradient_is_the_losss(truth, trace, tmp_path):
+    log = read_log(write_log(tmp_path / "log.csv", first(sensed(trace), 30)), Hints())[0]
+    job = Identification(off(truth, FEW, 1.03), [log], diffcar.World(), free=FEW)
+    solver, point = Solver(job.replica, job.fitted, job.prior), job.replica.start
+    weights = solver.weights(point)[0]
+    linear = solver.linear(point, weights, np.ones(len(point), bool))
+    for axis in np.eye(len(point))[: len(FEW)]:
+        # With the kicks at their best, as the gradient has them.
+        kicks = [linear.kicks @ np.r_[side * 1e-4 * axis, 0] for side in (1, -1)]
+        ahead, behind = solver.losses(
+            [(point + 1e-4 * axis, kicks[0]), (point - 1e-4 * axis, kicks[1])], weights
+        )
+        assert linear.gradient.sum(axis=0) @ axis == pytest.approx(
+            (ahead - behind) / 2e-4, rel=0.05
+        )
+
+
+def test_a_gentle_drive_leaves_peak_grip_and_the_handbrake_alone(truth):
+    paths = ("tire.lateral.peak_grip", "brakes.handbrake_nm", "engine.peak_torque_nm")
+    start = off(truth, paths)
+    columns = sensed(recordings.record(truth, 60, effort=0.25))
+    found = identified(start, columns, free=[*paths, "tire.lateral.peak_slip_deg"])
+    assert found.undetermined.keys() == set(paths[:2]) and found.undetermined[paths[0]] == NO_LIMIT
+    assert worst(found, truth, paths[2:]) <= WITHIN
+    # Only grip over slip shows, so the slip makes up for the grip, and says so.
+    slip = found.dials["tire.lateral.peak_slip_deg"]
+    assert slip.after / slip.before == pytest.approx(1.2, rel=0.06)
+    assert slip.is_rough and slip.rests_on == [paths[0]]
+    before, after = plain_dials(start), plain_dials(found.car)
+    assert {name for name in before if (before[name] != after[name]).any()} == set(found.dials)
+
+
+def test_of_two_dials_that_only_count_together_one_is_left(truth, trace):
+    pair = ("engine.peak_torque_nm", "gearbox.efficiency")
+    found = identified(off(truth, pair[:1]), first(sensed(trace), 60), free=pair)
+    [(moved, dial)], [left] = found.dials.items(), found.undetermined
+    assert {moved, left} == set(pair) and dial.rests_on == [left]
+    assert np.prod([1 + x for x in errors(found.car, truth, pair).values()]) == pytest.approx(
+        1, abs=0.01
+    )
+
+
+def test_flawed_sensors_do_not_bend_the_dials(truth, trace):
+    log = first(sensed(trace), 90)
+    log["longitudinal_g"] = log["longitudinal_g"] + np.sin(np.radians(5))
+    log["yaw_rate_deg_per_s"] = np.roll(log["yaw_rate_deg_per_s"], 10)
+    del log["steer"]
+    log["steer_angle_deg"] = first(trace, 90)["steer_angle_deg"] + 0.3
+    log["speed_m_per_s"] = np.where(
+        np.random.default_rng(0).random(4500) < 0.01, 0, log["speed_m_per_s"]
+    )
+    paths = (*FEW, "chassis.yaw_inertia_scale")
+    found = identified(off(truth, paths), log, free=paths)
+    assert worst(found, truth, paths) <= WITHIN
+    expected = {"longitudinal_g.offset": 9.81 * np.sin(np.radians(5)), "yaw_rate.late_s": 0.2}
+    assert found.sensors == pytest.approx(expected | {"steering.offset": np.radians(0.3)}, rel=0.1)
+
+
+def test_inputs_logged_for_the_tick_to_come(truth, trace):
+    log = first(sensed(trace), 60)
+    log |= {name: np.roll(log[name], -1) for name in ("throttle", "brake", "steer")}
+    paths = (*FEW, "steering.input_rate_per_s")
+    found = identified(off(truth, paths), log, free=paths)
+    assert found.sensors == pytest.approx(
+        {"pedals.late_s": -0.02, "steering.late_s": -0.02}, abs=0.003
+    )
+    assert worst(found, truth, paths) <= WITHIN
+
+
+@pytest.mark.parametrize(
+    "kept",
+    [
+        ("speed_m_per_s", "yaw_rate_deg_per_s"),
+        ("speed_m_per_s", "lateral_g", "rpm"),
+        ("spin_fl_rad_per_s", "spin_fr_rad_per_s", "yaw_rate_deg_per_s", "gear"),
+    ],
+    ids=["no gear", "gear by rpm", "wheels for speed"],
+)
+def test_whichever_channels_there_are(truth, trace, kept):
+    log = {
+        k: v
+        for k, v in sensed(trace).items()
+        if k in ("time_s", "throttle", "brake", "steer", *kept)
+    }
+    found = identified(off(truth, FEW[:3]), first(log, 90), free=FEW[:3])
+    assert worst(found, truth, FEW[:3]) <= WITHIN
+
+
+def test_held_out_windows_take_no_part_in_the_fit_or_in_their_own_prediction(truth, trace):
+    log = first(sensed(trace), 90)
+    honest = identified(off(truth, FEW), log, free=FEW)
+    # They come in pairs. The second of each is a fitted window's run-in, so spoil the first.
+    ticks = np.round(honest.held_out.time_s[::2] * 50).astype(int)
+    log["speed_m_per_s"] = log["speed_m_per_s"] + np.isin(np.arange(4500), ticks)
+    changed = identified(off(truth, FEW), log, free=FEW)
+    assert changed.dials == honest.dials
+    assert changed.held_out.after[::2] == pytest.approx(honest.held_out.after[::2], abs=1e-3)
+    assert (changed.held_out.logged - honest.held_out.logged)[::2, 0] == pytest.approx(1, abs=1e-3)
+
+
+def test_jolts_vehicle_is_predicted():
+    """The log is `validation.jolt.record("rwd", 150)`, at half its rate."""
+    log = read_log(LOGS / "jolt.csv", Hints())[0]
+    speed, yaw = jolt_shares(Identification(jolt.first_guess("rwd"), [log], diffcar.World()).run())
+    assert speed <= SPEED_SHARE and yaw <= YAW_SHARE
+
+
+@pytest.mark.parametrize("name", ["clean", "motec", "racechrono", "spreadsheet"])
+def test_each_export_gives_the_brakes_that_the_stop_needs(cli, name):
+    """With no other drag, 8 m/s² at 90% of the pedal takes the mass and the wheels' inertia."""
+    still = [
+        "chassis.drag_area_m2",
+        "tire.rolling_resistance",
+        "engine.braking_nm",
+        "engine.inertia_kg_m2",
+    ]
+    flags = [f"--set={path}=0" for path in still] + ["--free=brakes.torque_nm", "--out=car.toml"]
+    assert cli("identify", "coupe", LOGS / f"{name}.csv", *flags)[0] == 0
+    needed = 8 * (1420 + 4 * 1.2 / 0.33**2) * 0.33 / 0.9
+    assert diffcar.get_dial(diffcar.load_car("car.toml"), "brakes.torque_nm") == pytest.approx(
+        needed, rel=0.02
+    )
+
+
+def test_the_command_on_two_logs_with_a_report(cli, tmp_path, trace):
+    log, odd = sensed(trace), "<b>[red]2.csv"
+    write_log(tmp_path / "1.csv", first(log, 30))
+    write_log(tmp_path / odd, {k: v[1500:3000] for k, v in log.items() if k != "rpm"})
+    flags = "--set=brakes.torque_nm=5000", "--free=brakes", "--fix=brakes.front_share", "--json"
+    status, out, _ = cli(
+        "identify", "coupe-tuned", "1.csv", odd, *flags, "--out=car.toml", "--report=r.html"
+    )
+    result, page = json.loads(out), (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert status == 0 and [log["file"] for log in result["logs"]] == ["1.csv", odd]
+    assert list(result["undetermined"]) == ["brakes.handbrake_nm"]
+    saved = diffcar.get_dial(diffcar.load_car("car.toml"), "brakes.torque_nm")
+    assert result["changed"] == {"brakes.torque_nm": [5000, saved]}
+    assert result["held_out"]["speed"]["after"] < result["held_out"]["speed"]["before"]
+    assert all(f'class="{line}"' in page for line in ("logged", "before", "after"))
+    assert (
+        "&lt;b&gt;[red]2.csv" in page
+        and "<b>[red]" not in page
+        and not re.search(r"\bnan\b", page, re.I)
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "says"),
+    [
+        (["--out=car.toml"], "there is no log"),
+        (["log.csv"], "--out is missing"),
+        (["gone.csv", "--out=car.toml"], "gone.csv: cannot be read"),
+        (["log.csv", "--out=log.csv"], "is the log file"),
+        (["log.csv", "--out=car.toml", "--report=log.csv"], "is the log file"),
+        (["log.csv", "./log.csv", "--out=car.toml"], "given twice"),
+        (["log.csv", "--out=car.toml", "--window-s=0"], "--window-s is 0"),
+        (["log.csv", "--out=car.toml", "--free=brakes.torque"], "Did you mean brakes.torque_nm"),
+        (["log.csv", "--out=car.toml", "--column=speed=:cm/s"], "too little driving"),
+        (["log.csv", "--out=car.toml", "--column=time=:ms"], "too little driving"),
+        (["log.csv", "--out=car.toml", "--column=gear=#2", "--column=speed=#2"], "no column has"),
+    ],
+)
+def test_bad_input_loses_nothing(cli, tmp_path, arguments, says):
+    shutil.copy(LOGS / "clean.csv", "log.csv")
+    status, _, error = cli("identify", "coupe", *arguments)
+    assert status == 2 and says in error
+    assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+    assert (tmp_path / "log.csv").read_bytes() == (LOGS / "clean.csv").read_bytes()

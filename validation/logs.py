@@ -1,0 +1,117 @@
+"""Dials from recordings: of our own model, of Jolt's, and of a real race car."""
+
+import importlib.util
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import diffcar
+from diffcar.car.build import build_car
+from diffcar.formats.columns import parse_choices
+from diffcar.formats.files import InputWarning
+from diffcar.formats.logs import Hints, read_log
+from diffcar.identification.channels import CHANNELS
+from diffcar.identification.identify import Identification, Identified
+from diffcar.identification.windows import FOLDS
+from validation import jolt, recordings
+from validation.figures import MISS, Unavailable
+
+WITHIN = 0.03
+SPEED_SHARE, YAW_SHARE = 0.03, 0.1
+BETTER_THAN_HOLDING = 2
+_CLASSES = ("hatch", "coupe", "kart", "pickup", "cop", "offroader", "chase")
+_STARTS = 3
+# All that the recording's authors say of the car. It has no driver and no assists.
+_AV21 = {
+    "chassis.mass_kg": 790,
+    "chassis.wheelbase_m": 1.248 + 1.733,
+    "chassis.front_weight_share": 1.733 / (1.248 + 1.733),
+    "assists.level": "sim",
+}
+Rows = Iterator[Sequence[str]]
+
+
+def identified(car: diffcar.Car, columns: recordings.Columns, **options: Any) -> Identified:
+    """Through a file, as a user's log goes."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = read_log(recordings.write_log(Path(folder, "log.csv"), columns), Hints())[0]
+    return Identification(car, [log], diffcar.World(), **options).run()
+
+
+def own_rows() -> Rows:
+    yield "Car", "Determined", "Rough", "Left alone", "Largest error", "Of the rough", "Covered", ""
+    for name in _CLASSES:
+        truth, errors, inside = diffcar.load_car(f"{name}-tuned"), [], 0
+        for seed in range(_STARTS):
+            columns = recordings.sensed(recordings.record(truth, 180, seed), seed)
+            found = identified(recordings.spoiled(truth, seed), columns, free=recordings.DIALS)
+            for path, error in recordings.errors(found.car, truth, found.dials).items():
+                dial = found.dials[path]
+                errors.append((abs(error), dial.is_rough))
+                inside += abs(dial.after - dial.after / (1 + error)) <= dial.uncertainty
+        worst = max(error for error, is_rough in errors if not is_rough)
+        rough = [error for error, is_rough in errors if is_rough]
+        counts = f"{len(errors) - len(rough)}", f"{len(rough)}", f"{20 * _STARTS - len(errors)}"
+        largest = f"{worst:.1%}", f"{max(rough):.1%}" if rough else ""
+        yield name, *counts, *largest, f"{inside} of {len(errors)}", _verdict(worst <= WITHIN)
+
+
+def jolt_shares(found: Identified) -> tuple[float, float]:
+    """The held-out errors: of the speed over its RMS, and of the yaw rate over its peak."""
+    speed, yaw = (found.held_out.scores()[name] for name in ("speed", "yaw_rate"))
+    return speed.after / speed.size, yaw.after / yaw.peak
+
+
+def jolt_rows() -> Rows:
+    if not importlib.util.find_spec("culverin"):
+        raise Unavailable("it needs culverin: uv run --group bench, with Python 3.12 or later")
+    yield "Drive", "Seed", "Speed", "Before", "Yaw rate", "Before", ""
+    for layout in ("rwd", "fwd", "awd"):
+        for seed in range(2):
+            found = identified(jolt.first_guess(layout), jolt.record(layout, 300, seed))
+            (speed, yaw), scores = jolt_shares(found), found.held_out.scores()
+            given = scores["speed"].before / scores["speed"].size
+            given = given, scores["yaw_rate"].before / scores["yaw_rate"].peak
+            cells = (f"{share:.1%}" for share in (speed, given[0], yaw, given[1]))
+            yield layout, str(seed), *cells, _verdict(speed <= SPEED_SHARE and yaw <= YAW_SHARE)
+
+
+def av21_rows() -> Rows:
+    if not (path := os.environ.get("AV21_LOG")):
+        raise Unavailable("it needs the recording: set AV21_LOG to its path")
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        log = read_log(Path(path), Hints(choices=parse_choices(["brake=:1800"], CHANNELS)))[0]
+    yield (
+        "Fifth held out",
+        "Speed, m/s",
+        "Holding",
+        "Better by",
+        "Yaw rate, °/s",
+        "Holding",
+        "Better by",
+        "Peak grip",
+        "",
+    )
+    for fold in range(FOLDS):
+        job = Identification(
+            build_car(_AV21.items()), [log], diffcar.World(), window_s=1, fold=fold
+        )
+        found, cells, gains = job.run(), [], []
+        for name in ("forward_speed", "yaw_rate"):
+            score, size = found.held_out.scores()[name], CHANNELS[name].size
+            gains.append(score.holding / score.after)
+            cells += [
+                f"{score.after / size:.3f}",
+                f"{score.holding / size:.3f}",
+                f"{gains[-1]:.2f} ×",
+            ]
+        left = all(f"tire.{k}.peak_grip" in found.undetermined for k in ("lateral", "longitudinal"))
+        ok = left and min(gains) >= BETTER_THAN_HOLDING
+        yield str(fold + 1), *cells, "undetermined" if left else "moved", _verdict(ok)
+
+
+def _verdict(ok: bool) -> str:
+    return "holds" if ok else MISS
