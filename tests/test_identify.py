@@ -148,7 +148,7 @@ def test_whichever_channels_there_are(truth, trace, kept):
     assert worst(found, truth, FEW[:3]) <= WITHIN
 
 
-def test_held_out_windows_take_no_part_in_the_fit_or_in_their_own_prediction(truth, trace):
+def test_a_held_out_windows_motion_is_in_neither_the_loss_nor_its_prediction(truth, trace):
     log = first(sensed(trace), 90)
     honest = identified(off(truth, FEW), log, free=FEW)
     # They come in pairs. The second of each is a fitted window's run-in, so spoil the first.
@@ -228,3 +228,29 @@ def test_bad_input_loses_nothing(cli, tmp_path, arguments, says):
     assert status == 2 and says in error
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
     assert (tmp_path / "log.csv").read_bytes() == (LOGS / "clean.csv").read_bytes()
+
+
+def test_the_upshift_is_read_off_the_log_and_rests_on_the_final_drive(truth, trace):
+    paths = ("gearbox.shift_up_rpm", "gearbox.final_drive")
+    found = identified(off(truth, paths, 0.9), sensed(trace), free=paths)
+    assert worst(found, truth, paths) <= 0.005
+    found = identified(off(truth, paths, 0.9), sensed(trace), free=paths[:1])
+    assert found.dials[paths[0]].rests_on == [paths[1]]
+
+
+def test_gears_that_do_not_match_are_doubted(cli, tmp_path, trace):
+    write_log(tmp_path / "log.csv", first(sensed(trace), 40))
+    flags = (
+        "--set=gearbox.ratios=[9, 3, 2.9, 2.8, 2.7]",
+        "--free=brakes.torque_nm",
+        "--out=car.toml",
+    )
+    assert "gear ratios" in cli("identify", "coupe-tuned", "log.csv", *flags)[2]
+    assert not cli("identify", "coupe-tuned", "log.csv", *flags[1:])[2]
+
+
+def test_a_steering_ratio_needs_a_steering_wheel(cli):
+    status, _, error = cli(
+        "identify", "coupe", LOGS / "clean.csv", "--check", "--steering-ratio=15"
+    )
+    assert status == 2 and "steering_wheel=" in error

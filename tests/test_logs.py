@@ -181,6 +181,10 @@ def test_a_channel_in_the_wrong_unit_is_left_out(tmp_path):
         (CLEAN.replace("24.20", "24,20"), [], "line 8 has 7 cells"),
         (CLEAN.replace("19.40,0,0.9,0,", '19.40,0,0.9,0,"'), [], "line 14: a quote is not closed"),
         ("time;speed (mph);brake;rpm\n0;5;0;6,500\n1;5;0;6,600", [], "thousands or a decimal"),
+        (CLEAN.replace("24.20,", ""), [], "line 8 has fewer cells"),
+        (CLEAN.replace(",0.9,", ",-0.9,"), [], "Check its unit and its sign"),
+        ("time,speed_mph,brake,Gear\n0,5,0,D\n1,5,0,D", [], "selector=Gear"),
+        ("time,speed_mph,brake\n0,,0\n,5,0\n1,,0", [], "no column has a speed"),
         (CLEAN.replace("time_s", "Uhr"), [], "--column time=NAME, or give --rate-hz"),
         (CLEAN.replace("speed_m_per_s", "Tempo"), [], "--column speed=NAME. It has: time_s, Tempo"),
         (CLEAN.replace("brake", "brake (bar)"), [], "full travel is unknown"),
@@ -214,3 +218,46 @@ def test_the_manual_lists_every_channel():
     assert [
         k for k in CHANNELS if f"`{k}`" not in text and k[-3:] not in ("_fr", "_rl", "_rr")
     ] == []
+
+
+def there_and_back(**columns):
+    """A second forward and a second in reverse, at 3 m/s."""
+    gear = np.repeat([1, -1], 10)
+    given = {name: make(gear) for name, make in columns.items()}
+    return table(time=np.arange(20) / 10, throttle=np.arange(20) / 40, brake=0 * gear, **given)
+
+
+@pytest.mark.parametrize("name", ["speed_m_per_s", "wheel_speed_m_per_s"])
+@pytest.mark.parametrize("speed", [lambda gear: 3 * gear, lambda gear: 3 * abs(gear)])
+def test_reversing_reads_the_same_with_a_sign_or_without(tmp_path, name, speed):
+    line = timeline_of(
+        [read(tmp_path, there_and_back(gear=lambda g: g, **{name: speed}))], 10, "steer"
+    )
+    assert line.forward_m_per_s(0.3) == pytest.approx(np.repeat([3, -3], 10))
+
+
+@pytest.mark.parametrize("dead", ["rpm", "gear", "spin_fl_rad_per_s"])
+def test_a_channel_with_nothing_plugged_in_is_left_out(tmp_path, dead):
+    text = there_and_back(speed_m_per_s=lambda g: 5 + g, **{dead: lambda g: 0 * g})
+    with pytest.warns(InputWarning, match=f"{dead} is always 0"):
+        assert read(tmp_path, text).channels.keys() == {"throttle", "brake", "speed"}
+
+
+def test_a_pedal_that_does_not_rest_at_zero(tmp_path):
+    tps = np.tile([14, 49, 84, 49], 10)
+    text = table(time=np.arange(40), speed_mph=[9] * 40, brake=[0] * 40, tps_pct=tps)
+    with pytest.warns(InputWarning, match=r"never falls below 14%.*throttle=:14\.\.100"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, "throttle=:14..84").channels["throttle"][:3] == pytest.approx(
+        [0, 0.5, 1]
+    )
+
+
+def test_an_input_logged_only_as_it_changes_is_held(tmp_path):
+    text = CLEAN.replace(",0.9,", ",?,").replace(",?,", ",0.9,", 1)
+    text = text.replace("0.2,0,0,", "0.2,,0,").replace("0.2,,0,", "0.2,0,0,", 1)
+    assert read(tmp_path, text).channels["brake"] == pytest.approx([0] * 5 + [0.9] * 16)
+
+
+def test_a_last_row_that_was_cut_off_is_dropped(tmp_path):
+    is_the_stop(read(tmp_path, CLEAN + "2.1,1"))

@@ -319,3 +319,10 @@ def test_a_curve_that_cannot_be_known_is_asked_about(cli, text, words):
     Path("run.csv").write_text(text)
     status, _, error = cli("new", "mx5", "--torque-curve", "run.csv", "--out", "car.toml")
     assert status == 2 and "run.csv" in error and words in error
+
+
+def test_two_dyno_runs_in_one_file_are_refused(cli, tmp_path):
+    runs = [f"{rpm + run},{200 - 60 * run}" for run in (0, 1) for rpm in range(1000, 7000, 500)]
+    (tmp_path / "two.csv").write_text("\n".join(["rpm,torque (Nm)", *runs]))
+    status, _, error = cli("new", "mx5", "--out", "car.toml", "--torque-curve", "two.csv")
+    assert status == 2 and "zigzags" in error

@@ -15,6 +15,8 @@ DRIVER_KG = 80.0
 _MID_SIZE_KG, _MID_SIZE_WHEELBASE_M = 1400.0, 2.65
 _WHEELBASE_OVER_LENGTH = 0.6
 _WIDTH_OVER_WHEELBASE = 0.7
+# Lanes limit the width, of a pickup or a van and of anything heavier.
+_WIDEST_M, _LORRY_KG = (2.05, 2.5), 5000
 _HEIGHT_OVER_WHEELBASE = 0.52
 _TRACK_OVER_WIDTH = 0.85
 _COM_OVER_HEIGHT = 0.38
@@ -74,7 +76,7 @@ def _body(draft: Draft, specs: Specs, layout: str) -> None:
     )
     length = draft.estimate("chassis.length_m", base / _WHEELBASE_OVER_LENGTH, why, specs.length_m)
     height = draft.estimate("chassis.height_m", base * _HEIGHT_OVER_WHEELBASE, why, specs.height_m)
-    usual = base * _WIDTH_OVER_WHEELBASE, why
+    usual = min(base * _WIDTH_OVER_WHEELBASE, _WIDEST_M[specs.mass_kg > _LORRY_KG]), why
     if specs.track_m:
         usual = specs.track_m / _TRACK_OVER_WIDTH, "from the track"
     width = draft.estimate("chassis.width_m", *usual, specs.width_m)

@@ -12,7 +12,7 @@ from diffcar.base.errors import InputError
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
 
 # About 800 rpm for a road engine.
-_IDLE_SHARE = 0.12
+_IDLE_SHARE, _LEAST_IDLE_RPM = 0.12, 600
 # Flywheel and clutch grow with the torque: 0.13 kg·m² at 200 N·m, and 0.26 at 500.
 _INERTIA_KG_M2, _INERTIA_EXPONENT = 0.0025, 0.75
 # A motor has only its rotor, of about a quarter of that.
@@ -69,7 +69,12 @@ def estimate_powertrain(draft: Draft, specs: Specs) -> None:
 def _speeds(draft: Draft, specs: Specs, redline: float, why: str) -> tuple[float, float]:
     redline = draft.quote("engine.redline_rpm", redline, "" if specs.redline_rpm else why)
     quoted = specs.idle_rpm or (0 if specs.electric else None)
-    idle = draft.estimate("engine.idle_rpm", _IDLE_SHARE * redline, "from the redline", quoted)
+    idle = draft.estimate(
+        "engine.idle_rpm",
+        max(_IDLE_SHARE * redline, min(_LEAST_IDLE_RPM, redline / 3)),
+        "from the redline",
+        quoted,
+    )
     return idle, redline
 
 

@@ -1,5 +1,6 @@
 """`diffcar identify`."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,11 +9,12 @@ from diffcar.base.errors import InputError, located
 from diffcar.cli.common import Changes, Output, check_output, use_cache
 from diffcar.cli.report import check_report
 from diffcar.formats.cars import car_text, read_car
-from diffcar.formats.columns import parse_choices
-from diffcar.formats.files import find, same_file, writing
+from diffcar.formats.columns import Choice, Column, parse_choices
+from diffcar.formats.files import InputWarning, find, same_file, writing
 from diffcar.formats.logs import Hints, read_log
 from diffcar.formats.tables import check_size
 from diffcar.identification.channels import CHANNELS
+from diffcar.identification.doubts import doubts
 from diffcar.identification.identify import WINDOW_S, Identification, Identified
 from diffcar.views import identified as words
 from diffcar.views.html.identified import page
@@ -61,7 +63,7 @@ def identify_command(
     for path in paths:
         with output.waiting(f"Reading {path.name}".replace("[", r"\[")):
             log, columns = read_log(path, hints)
-        labels = {channel: str(column) for channel, column in columns.items()}
+        labels = {k: _label(column, hints.choices.get(k)) for k, column in columns.items()}
         logs.append(log)
         read.append(words.log_json(log, labels))
         notes += words.log_lines(log, labels)
@@ -77,6 +79,8 @@ def identify_command(
     with writing(out) as file:
         file.write(car_text(found.car, car_path, name))
     _summarize(output, found, out)
+    for doubt in doubts(found):
+        warnings.warn(doubt, InputWarning, stacklevel=1)
     written = {"out": str(out)}
     if report:
         notes = [f"Before: {source}. After: {out}.", *notes]
@@ -86,6 +90,12 @@ def identify_command(
         written["report"] = str(report)
     output.result({"ok": bool(found.dials), "logs": read} | words.identified_json(found) | written)
     return 0 if found.dials else 1
+
+
+def _label(column: Column, choice: Choice | None) -> str:
+    """With the unit that it is read in, unless its name has that."""
+    unit = (choice and choice.unit) or column.unit
+    return str(column) if unit in column.label else f"{column} [{unit}]"
 
 
 def _check_logs(paths: Sequence[Path]) -> None:

@@ -28,6 +28,7 @@ _NOT_THE_ENGINE = re.compile("(roller|drum|wheel)_?(rpm|speed)?")
 _SAME_CURVE = 0.03
 # Rows of one speed that differ by more than this share of the peak are from different runs.
 _SAME_RUN = 0.1
+_ZIGZAG, _MOST_TURNS = 0.1, 3
 _TOP_RPM = (1000, 30_000)
 _TOP_TORQUE_NM = (1, 20_000)
 
@@ -151,6 +152,13 @@ def _curve(rpm: np.ndarray, torque: np.ndarray, lines: np.ndarray) -> TorqueCurv
     mean = np.bincount(group, torque) / np.bincount(group)
     for line in lines[np.abs(torque - mean[group]) > _SAME_RUN / 2 * mean.max()]:
         raise InputError(f"line {line}: another row has this rpm, and other torque. Keep one run.")
+    steps = np.diff(mean)
+    jumps = np.flatnonzero(np.abs(steps) > _ZIGZAG * mean.max())
+    if np.sum(np.diff(np.sign(steps[jumps])) != 0) > _MOST_TURNS:
+        raise InputError(
+            f"from {speeds[jumps[0]]:g} rpm on, the torque zigzags, as two runs or a lift-off make "
+            "it. Keep only one run at full throttle."
+        )
     for top, (low, high), unit in (
         (speeds[-1], _TOP_RPM, "rpm"),
         (mean.max(), _TOP_TORQUE_NM, "Nm"),

@@ -11,11 +11,11 @@ import numpy as np
 from diffcar.base.errors import InputError, located
 from diffcar.formats.columns import Choice, Column
 from diffcar.formats.files import InputWarning
-from diffcar.formats.scales import Warn, sizes_of
+from diffcar.formats.repairs import Repairs
+from diffcar.formats.scales import rest_of, sizes_of
 from diffcar.formats.tables import Table, open_table
 from diffcar.formats.units import kinds_of
-from diffcar.identification.channels import CHANNELS, SIDEWAYS, SPEEDS, Log
-from diffcar.identification.signs import flipped
+from diffcar.identification.channels import CHANNELS, SPEEDS, Log
 
 # Our own trace says "steer_angle" for the front wheels. Elsewhere, that is the steering wheel.
 _OWN_ANGLE = "steer_angle_deg"
@@ -24,9 +24,6 @@ _WORDS = {
     "selector": _LEVERS | {"p": 0.0},
     "gear": {word: value for word, value in _LEVERS.items() if value < 1} | {"p": 0.0},
 }
-_NEEDED = ("time", "throttle", "brake", "steer", "steering_wheel", "speed", "forward_speed")
-# A channel may pass its limit in this share of its rows, which are then blanks.
-_GLITCHES = 0.02
 _LONGEST_STEP_S = 2.0
 
 
@@ -53,27 +50,16 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
         columns, raw, lines = _read(table, hints)
         sizes = sizes_of(columns, raw, hints.choices, warn)
         time = _time(raw.pop("time", None), sizes.get("time", 1), lines, hints)
-        channels = {name: (raw.pop(name) * sizes[name]).astype(np.float32) for name in list(raw)}
-        for name in list(channels):
-            if problem := _without_glitches(name, channels[name], lines):
-                message = f"{columns[name]} {problem}. Check its unit: --column {name}=:UNIT"
-                if name in _NEEDED or name in hints.choices:
-                    raise InputError(f"{message}.")
-                warn(f"{message}. It is left out.")
-                del channels[name]
-        _steer(channels, columns, hints, warn)
-        kept = ~np.isnan(time)
-        log = Log(str(path), time[kept], {name: x[kept] for name, x in channels.items()})
-        for name, other in flipped(log).items():
-            given = "steering_wheel" if name not in columns else name
-            message = f"{columns[given]} runs against {other.replace('_', ' ')}"
-            if given in hints.choices and hints.choices[given].sign:
-                warn(f"{message}. Check the sign in {hints.choices[given].flag}.")
-            else:
-                warn(f"{message}, so its sign is turned.")
-                log.channels[name] *= -1
-    used = {*channels, "time", *(["steering_wheel"] * ("steer_angle" in channels))}
-    return log, {name: column for name, column in columns.items() if name in used}
+        channels = {name: _scaled(name, raw.pop(name), sizes[name], hints) for name in list(raw)}
+        log = Log(str(path), time, channels)
+        Repairs(log, lines, columns, hints.choices, warn).make(hints.steering_ratio)
+    return log, {
+        name: columns[name] for name in CHANNELS if name in (*channels, "time") and name in columns
+    }
+
+
+def _scaled(name: str, values: np.ndarray, size: float, hints: Hints) -> np.ndarray:
+    return ((values - rest_of(hints.choices.get(name))) * size).astype(np.float32)
 
 
 def _channel_of(column: Column) -> str | None:
@@ -101,10 +87,27 @@ def _read(
     if hints.rate_hz:
         found = {column: name for column, name in found.items() if name != "time"}
     _check_found(table, set(found.values()), hints)
-    values, lines = table.read(list(found), {c: _WORDS.get(name, {}) for c, name in found.items()})
+    try:
+        values, lines = table.read(list(found), {c: _WORDS.get(k, {}) for c, k in found.items()})
+    except InputError as error:
+        gears = (c for c, name in found.items() if name == "gear" and f"{c} is 'D" in str(error))
+        for column in gears:
+            fix = f"It is a selector: add --column 'selector={column}'."
+            raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
+        raise
+    if clocks := [index for index, name in enumerate(found.values()) if name == "time"]:
+        timed = ~np.isnan(
+            values[:, max(clocks, key=lambda n: np.sum(values[:, n] == values[:, n]))]
+        )
+        values, lines = values[timed], lines[timed]
     counts, best = np.sum(~np.isnan(values), axis=0), {}
     for index, (column, name) in enumerate(found.items()):
-        merit = counts[index], bool(column.unit)
+        # A throttle's own position does not start at 0, and the pedal's does.
+        merit = (
+            bool(re.search("ped|accelerator", column.name)) and name == "throttle",
+            counts[index],
+            bool(column.unit),
+        )
         if counts[index] and (name not in best or merit > best[name][0]):
             best[name] = merit, column, values[:, index]
     _check_found(table, set(best), hints)
@@ -130,8 +133,7 @@ def _check_found(table: Table, names: set[str], hints: Hints) -> None:
 def _time(raw: np.ndarray | None, size: float, lines: np.ndarray, hints: Hints) -> np.ndarray:
     if raw is None:
         return np.arange(len(lines)) / (hints.rate_hz or 1)
-    known = raw[~np.isnan(raw)]
-    steps = np.diff(known) * size
+    steps = np.diff(raw) * size
     if len(steps) and np.mean(steps > 0) <= np.mean(steps < 0):
         raise InputError("its time does not rise. Sort the rows by time, or give --rate-hz.")
     if len(steps) and np.mean(steps == 0) > 0.5:
@@ -141,38 +143,4 @@ def _time(raw: np.ndarray | None, size: float, lines: np.ndarray, hints: Hints) 
             f"its rows are {step:g} s apart, which is too slow for a car. "
             "If the time is in another unit, say so, as in: --column time=:ms."
         )
-    return (raw - known[0]) * size
-
-
-def _without_glitches(name: str, values: np.ndarray, lines: np.ndarray) -> str | None:
-    """Blanks the impossible values. If there are many, it says so."""
-    channel = CHANNELS[name]
-    wrong = np.abs(values) > channel.most
-    if channel.kind == "count":
-        # A logger that resamples its channels also draws lines between the gears.
-        values[:] = values.round()
-        wrong |= values < -1
-    if wrong.sum() > _GLITCHES * np.sum(~np.isnan(values)):
-        value = f"{values[wrong.argmax()] / channel.size:.4g} {channel.unit}".rstrip()
-        return f"is {value} on line {lines[wrong.argmax()]}, which no car reaches"
-    values[wrong] = np.nan
-    return None
-
-
-def _steer(
-    channels: dict[str, np.ndarray], columns: Mapping[str, Column], hints: Hints, warn: Warn
-) -> None:
-    """Leaves the steering as an input or as the wheels' angle, or else drops what needs it."""
-    wheel = channels.pop("steering_wheel", None)
-    if wheel is not None and not channels.keys() & {"steer", "steer_angle"}:
-        if hints.steering_ratio is None and np.nanmax(np.abs(wheel)) > 0:
-            raise InputError(
-                f"{columns['steering_wheel']} is an angle, and may be the steering wheel's. Give "
-                "its ratio to the front wheels' as in --steering-ratio 15, or 1 if it is theirs."
-            )
-        channels["steer_angle"] = wheel / np.float32(hints.steering_ratio or 1)
-    unexplained = () if channels.keys() & {"steer", "steer_angle"} else SIDEWAYS
-    if lost := [str(columns[k]) for k in unexplained if channels.pop(k, None) is not None]:
-        warn(f"no column has the steering, so these are left out: {', '.join(lost)}.")
-    for pedal in sorted({"throttle", "brake"} - channels.keys()):
-        warn(f"no column has the {pedal}, so it is taken as never pressed.")
+    return (raw - raw[0]) * size

@@ -14,6 +14,7 @@ from diffcar.identification.channels import CHANNELS
 Warn = Callable[[str], None]
 
 _FULL_TRAVEL = re.compile(r"(\d+\.?\d*)\s*(.*)")
+_ENDS = re.compile(r"(\d+(?:\.\d+)?)\.\.(\d+(?:\.\d+)?)")
 _PLAIN_SHARES = ("", "0-1", "0..1", "-1..1", "1", "ratio", "fraction", "share", "bool")
 _IMPLIED = {"time": "s", "rpm": "rpm"}
 
@@ -49,8 +50,16 @@ def sizes_of(
     return sizes
 
 
+def rest_of(choice: Choice | None) -> float:
+    """What a pedal reads when it is let go, if the user gave both its ends."""
+    ends = _ENDS.fullmatch(choice.unit) if choice else None
+    return float(ends[1]) if ends else 0.0
+
+
 def _share(name: str, column: Column, given: str, peak: float, warn: Warn) -> float:
-    """In place of a unit, the user may give the value at full travel."""
+    """In place of a unit, the user may give the value at full travel, or both ends."""
+    if (ends := _ENDS.fullmatch(given)) and float(ends[1]) != float(ends[2]):
+        return 1 / (float(ends[2]) - float(ends[1]))
     if (full := _FULL_TRAVEL.fullmatch(given)) and float(full[1]):
         if full[2] in ("", column.unit):
             return 1 / float(full[1])

@@ -78,16 +78,26 @@ class Table:
         return np.concatenate(values), np.concatenate(lines)
 
     def _data(self, rows: Iterable[Row]) -> Iterator[Row]:
-        width = len(self.columns)
+        width, short = len(self.columns), None
+        # Some writers leave out a row's last blanks. From the others, a short row has lost a cell.
+        is_even = 10 * sum(len(cells) < width for _, cells in self.head) <= len(self.head)
         for line, cells in rows:
             if not cells[0][:1].isdigit() and self._is_aside(cells):
                 continue
+            if short:
+                raise InputError(
+                    f"line {short} has fewer cells than the header's {width}. Add the rest."
+                )
             if len(cells) > width and any(c.strip() for c in cells[width:]):
                 if not _is_note(cells[width]):
                     raise InputError(
                         f"line {line} has {len(cells)} cells, and the header {width}. "
                         "Name every column, and write decimals with a point."
                     )
+            elif len(cells) < width and is_even and self.columns[len(cells)].label:
+                # If it is the last, the logger was cut off in the middle of it.
+                short = line
+                continue
             elif len(cells) < width:
                 cells += [""] * (width - len(cells))
             yield line, cells
@@ -101,7 +111,7 @@ class Table:
             or is_text
             or is_comment(cells)
             or filled in self.headings
-            or bool(_SUMMARY.fullmatch(cells[0].rstrip(":")))
+            or (bool(_SUMMARY.fullmatch(cells[0].rstrip(":"))) and _is_value(self.head[0][1][0]))
         )
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -9,8 +10,9 @@ from diffcar.car.hardware import MODES
 from diffcar.identification import freedom, gears
 from diffcar.identification.certainty import COVERAGE, DETERMINED, Evidence
 from diffcar.identification.replica import Replica
+from diffcar.identification.windows import Windows
 
-UPSHIFT = "gearbox.shift_up_rpm"
+UPSHIFT, _FINAL_DRIVE = "gearbox.shift_up_rpm", "gearbox.final_drive"
 # A driver who shifts less steadily than this has no one shift point.
 _STEADY_SHIFTS = 0.1
 # The method's own, as a share: shifts are only known to a tick, and a saved dial has four digits.
@@ -59,20 +61,25 @@ def estimates(
     return found
 
 
-def with_upshift(replica: Replica, point: np.ndarray) -> tuple[np.ndarray, Estimate | None]:
-    """Where the gears are known, the model is put in them. So this dial is read off the log."""
+def with_upshift(
+    replica: Replica, point: np.ndarray, windows: Windows, found: Mapping[str, Estimate]
+) -> tuple[np.ndarray, Estimate | None]:
+    """Where the gears are known, the model is put in them. So this dial is read off the log.
+
+    It makes this car shift at the logged speeds, and so is only as sure as its final drive.
+    """
     space, feed = replica.space, replica.feed
-    dials = space.dials(point[: replica.dials])
-    rpm, error = gears.upshift_rpm(feed.line, dials, feed.gears) or (0, math.inf)
+    dials, ticks = space.dials(point[: replica.dials]), windows.ticks(1, feed.ticks - 1)
+    rpm, error = gears.upshift_rpm(feed.line, dials, feed.gears, ticks) or (0, math.inf)
     (low, high), wide = space.bounds[UPSHIFT], math.hypot(COVERAGE * error, _OWN_ERROR * rpm)
-    if (
-        dials["gearbox.mode"] != MODES["automatic"]
-        or wide > _STEADY_SHIFTS * rpm
-        or not low < rpm < high
-    ):
+    is_automatic = dials["gearbox.mode"] == MODES["automatic"]
+    is_geared = _FINAL_DRIVE in found or _FINAL_DRIVE not in space.bounds
+    if not (is_automatic and is_geared and wide <= _STEADY_SHIFTS * rpm and low < rpm < high):
         return point, None
-    point = point.copy()
+    point, drive = point.copy(), found.get(_FINAL_DRIVE)
     point[replica.names.index(UPSHIFT)] = math.log(rpm / low) / math.log(high / low)
     after = float(space.dials(point[: replica.dials])[UPSHIFT])
+    wide = math.hypot(wide, rpm * drive.uncertainty / drive.after) if drive else wide
     latest = dials["gearbox.latest_shift_share"] * dials["engine.redline_rpm"]
-    return point, Estimate(space.given(UPSHIFT), after, wide, [], bool(rpm > latest))
+    rests_on = drive.rests_on if drive else [_FINAL_DRIVE]
+    return point, Estimate(space.given(UPSHIFT), after, wide, rests_on, bool(rpm > latest))

@@ -29,6 +29,7 @@ _UNSEEN = 8
 # A run-in forgets in one of these times. The longer passes less noise, and more of the model's
 # error. Wheels slip, so they always get the longer.
 MEMORIES_S = (0.04, 0.2)
+_BACKING_M_PER_S = 0.2
 _AS_GUIDES = {"sideslip": ("side_speed", "forward_speed")}
 
 Sizes = Mapping[str, float]  # of the flaws, in SI
@@ -52,11 +53,11 @@ class Feed:
         self.flaws = flaws_of(self.channels, bool(pedals["steer"].any()), wired)
 
         self.gears, selector = gears.known_gears(line, dials), line.get("selector")
-        selector = np.where(np.isnan(selector), np.sign(line.get("gear", 1)), selector)
-        self.levers = np.stack([selector, self.gears], axis=1).astype(np.float32)
-
         radius = float(dials["tire.radius_m"])
         self.forward, self.guides = line.forward_m_per_s(radius), _guides(line, radius)
+        for other in (np.sign(line.get("gear")), np.where(self.forward < -_BACKING_M_PER_S, -1, 1)):
+            selector = np.where(np.isnan(selector), other, selector)
+        self.levers = np.stack([selector, self.gears], axis=1).astype(np.float32)
         self.start_gears, self.memory_s = np.maximum(self.gears, 1), MEMORIES_S[0]
         seen = {name: np.mean(~np.isnan(values)) for name, values in self.guides.items()}
         seen = seen["speed"] + seen["forward_speed"], seen["side_speed"], seen["yaw_rate"]

@@ -53,10 +53,12 @@ def automatic_gears(line: Timeline, dials: Dials, forward: np.ndarray) -> np.nda
     return gears
 
 
-def upshift_rpm(line: Timeline, dials: Dials, gears: np.ndarray) -> tuple[float, float] | None:
-    """The median of the rpm that ground speed implies at the upshifts, and its standard error."""
+def upshift_rpm(
+    line: Timeline, dials: Dials, gears: np.ndarray, ticks: np.ndarray
+) -> tuple[float, float] | None:
+    """The median of the rpm that ground speed implies at upshifts in `ticks`, and its error."""
     at = np.flatnonzero((np.diff(gears) == 1) & (gears[:-1] > 0))
-    at = at[(at > 0) & ~np.isin(at + 1, line.fragments)]
+    at = at[(at > 0) & np.isin(at, ticks) & ~np.isin(at + 1, line.fragments)]
     forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
     rpm = (forward[at - 1] + forward[at]) / 2 * _per_speed(dials)[gears[at].astype(int) - 1]
     rpm = rpm[rpm > 0] / RAD_PER_S_PER_RPM

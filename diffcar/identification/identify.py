@@ -83,7 +83,7 @@ class Identification:
         unseen = [n for n, name in enumerate(replica.names) if left.get(name) in UNSEEN]
         found = estimates(replica, point, evidence, doubted, unseen)
         if UPSHIFT in replica.names and UPSHIFT in left:
-            point, upshift = with_upshift(replica, point)
+            point, upshift = with_upshift(replica, point, self.fitted, found)
             found |= {UPSHIFT: upshift} if upshift else {}
         clear = np.abs(point) > np.maximum(STANDS_OUT * evidence.errors(free), _LEAST_FLAW)
         paths = list(self.space.bounds)

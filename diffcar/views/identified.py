@@ -8,6 +8,7 @@ from rich.table import Table
 
 from diffcar.identification.certainty import DETERMINED
 from diffcar.identification.channels import CHANNELS, Log
+from diffcar.identification.doubts import doubts
 from diffcar.identification.estimates import Estimate
 from diffcar.identification.identify import Identified
 from diffcar.identification.sensors import CENTER
@@ -20,8 +21,8 @@ def log_lines(log: Log, labels: Mapping[str, str]) -> list[str]:
     parts, distance = len(log.fragments()), log.distance_m()
     facts = [f"{log.duration_s():.1f} s", *([] if distance is None else [f"{distance:.1f} m"])]
     facts += [f"{len(log.time_s):,} rows", *[f"in {parts} fragments"] * (parts > 1)]
-    read = (k if k == label else f"{k} ({label})" for k, label in labels.items())
-    return [f"{log.name}: {', '.join(facts)}.", f"Channels: {', '.join(read)}."]
+    read = (k if k == label else f"{k} from {label}" for k, label in labels.items())
+    return [f"{log.name}: {', '.join(facts)}.", f"Channels: {'; '.join(read)}."]
 
 
 def log_json(log: Log, labels: Mapping[str, str]) -> dict[str, Any]:
@@ -63,6 +64,8 @@ def remark_lines(found: Identified) -> Iterator[str]:
     for path, dial in found.dials.items():
         if dial.rests_on:
             yield f"{path} makes up for any error in {', '.join(dial.rests_on)}."
+    if any("grip" in path for path in found.dials) and "tire.grip_scale.front" not in found.dials:
+        yield "Grips are relative to tire.grip_scale.front, which stays as given."
     if any(dial.is_rough for dial in found.dials.values()):
         yield f"A rough dial fits the log better, but is not determined within {DETERMINED:.0%}."
     if any(dial.at_bound for dial in found.dials.values()):
@@ -96,6 +99,7 @@ def identified_json(found: Identified) -> dict[str, Any]:
         "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
         "undetermined": found.undetermined,
         "sensors": found.sensors,
+        "warnings": list(doubts(found)),
         "windows": {"fitted": found.fitted_windows, "held_out": len(found.held_out.log)},
         "window_s": found.window_s,
         "iterations": found.steps,

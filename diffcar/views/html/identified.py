@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from diffcar.identification.channels import CHANNELS
+from diffcar.identification.doubts import doubts
 from diffcar.identification.identify import Identified
 from diffcar.identification.scores import Prediction
 from diffcar.views import identified as words
@@ -24,7 +25,7 @@ def page(title: str, notes: Sequence[str], found: Identified, logs: Sequence[str
     errors = tag("p", words.errors_intro(found)), from_terminal(words.errors_table(found))
     dials = tag("p", words.DIALS_INTRO), from_terminal(words.dials_table(found)), remarks
     sections = [
-        ("Errors", (errors, [tag("p", line) for line in words.sensor_lines(found)])),
+        ("Errors", (errors, [tag("p", x) for x in (*doubts(found), *words.sensor_lines(found))])),
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
         ("Dials", (dials, [tag("p", line) for line in words.undetermined_lines(found)])),
     ]

@@ -1,0 +1,34 @@
+"""Signs that a result should not be trusted as it stands."""
+
+from collections.abc import Iterator
+
+from diffcar.car.paths import get_dial
+from diffcar.identification.identify import Identified
+
+# An error must grow by this factor to count as worse.
+_WORSE = 1.2
+_WRONG_SCALE = 0.2
+_PAST_PEAK = 1.05
+
+
+def doubts(found: Identified) -> Iterator[str]:
+    scores = found.held_out.scores()
+    if worse := [name for name, x in scores.items() if x.after > _WORSE * x.before]:
+        yield f"On held-out windows, the car got worse at {', '.join(worse)}."
+    if poor := [name for name, x in scores.items() if x.after > _WORSE * x.holding > 0]:
+        yield (
+            f"The car predicts {', '.join(poor)} worse than if it stayed as it was. Check the "
+            "channel, and the car's mass, sizes and assists."
+        )
+    if "rpm" in (*worse, *poor):
+        yield "The car's gear ratios, or the log's numbering of gears, are probably not right."
+    for name in ("longitudinal_g", "lateral_g"):
+        if abs(size := found.sensors.get(f"{name}.per_{name}", 0)) > _WRONG_SCALE:
+            yield (
+                f"{name} is {size:+.0%} off what the speed implies. Check the units of both, "
+                "unless it is heavily filtered."
+            )
+    top = float(get_dial(found.car, "engine.torque_curve")[:, 1].max())
+    if top > _PAST_PEAK and any(path.startswith("engine.torque_curve") for path in found.dials):
+        peak = top * float(get_dial(found.car, "engine.peak_torque_nm"))
+        yield f"The torque curve now rises to {top:.2f}, so the engine peaks at {peak:.0f} N·m."
