@@ -52,11 +52,13 @@ class Search:
     def run(self) -> Evidence:
         """What the log says at the point where it ends."""
         replica, rounds = self._replica, _ROUNDS
+        # Free from the start, the torque curve would bend to suit a wrong gearing.
+        curve = [name for name in replica.names if name.startswith("engine.torque_curve")]
         if len(self._windows) > 1.5 * _FIRST_WINDOWS:
-            self._descend(self._solver(_FIRST_WINDOWS), _ROUGH)
+            self._descend(self._solver(_FIRST_WINDOWS), _ROUGH, curve)
         solver = self._solver(_LEAP_WINDOWS)
         for _ in range(_LEAPS):
-            self._descend(solver, _ROUGH)
+            self._descend(solver, _ROUGH, curve)
             if not self._leap(solver):
                 break
         choose_memory(solver, self.point)
@@ -75,9 +77,9 @@ class Search:
     def _solver(self, count: int) -> Solver:
         return Solver(self._replica, self._windows.some(count), self._prior)
 
-    def _descend(self, solver: Solver, enough: float) -> None:
+    def _descend(self, solver: Solver, enough: float, but: Collection[str] = ()) -> None:
         before = solver.steps
-        self.point = solver.solve(self.point, self.free(), enough, self._on_step)
+        self.point = solver.solve(self.point, self.free(but), enough, self._on_step)
         self.steps += solver.steps - before
 
     def _leap(self, solver: Solver) -> bool:
