@@ -92,6 +92,16 @@ def test_a_gentle_drive_leaves_peak_grip_and_the_handbrake_alone(truth):
     assert {name for name in before if (before[name] != after[name]).any()} == set(found.dials)
 
 
+@pytest.mark.parametrize("effort", [0.35, 0.38])
+def test_a_peak_grip_too_low_for_the_drive_is_not_left_alone(truth, effort):
+    """The true car is seldom at its limit here, but the given one could not follow it."""
+    paths = ("tire.lateral.peak_grip", "tire.lateral.peak_slip_deg")
+    trace, start = recordings.record(truth, 60, effort=effort), off(truth, paths[:1], 0.55)
+    assert np.abs(trace["lateral_g"]).max() > diffcar.get_dial(start, paths[0])
+    found = identified(start, sensed(trace), free=paths)
+    assert worst(found, truth, paths) <= WITHIN
+
+
 def test_of_two_dials_that_only_count_together_one_is_left(truth, trace):
     pair = ("engine.peak_torque_nm", "gearbox.efficiency")
     found = identified(off(truth, pair[:1]), first(sensed(trace), 60), free=pair)

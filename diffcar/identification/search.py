@@ -8,6 +8,7 @@ from diffcar.identification import freedom
 from diffcar.identification.certainty import Evidence
 from diffcar.identification.leaps import choose_memory, leap
 from diffcar.identification.replica import WIRED_STEERING, Replica
+from diffcar.identification.shooting import USED
 from diffcar.identification.solver import OnStep, Solver
 from diffcar.identification.windows import Windows
 
@@ -18,10 +19,9 @@ _ROUGH, _SETTLED = 20.0, 2.0
 _FIRST_WINDOWS, _LEAP_WINDOWS = 32, 400
 # Short of its peak, a tire's curve only has the shape that the model gives it.
 _NEAR_PEAK, _NEAR_PEAK_S = 0.9, 0.5
-_PEAKS = {
-    "tire.longitudinal.peak_grip": "used_longitudinal",
-    "tire.lateral.peak_grip": "used_lateral",
-}
+_PEAKS = ("tire.longitudinal.peak_grip", "tire.lateral.peak_grip")
+# Where an axle drives and turns at once, a peak counts if its direction has this share of the use.
+_TAKES_PART = 0.5
 _RATES = ("steering.input_rate_per_s", "steering.centering_rate_per_s")
 # A dial shows in the log if, all else known, its error would be under this share of its prior.
 _FELT = 0.1
@@ -110,10 +110,21 @@ class Search:
     def _unseen(self, solver: Solver) -> dict[str, str]:
         replica, feed, found = self._replica, self._replica.feed, {}
         free = set(replica.names) - self.left.keys()
-        for path in free & _PEAKS.keys():
-            near = solver.output(self.point, _PEAKS[path]) >= _NEAR_PEAK
-            found |= {path: NO_LIMIT} if near.sum() < _NEAR_PEAK_S * feed.tick_hz else {}
+        if free & set(_PEAKS):
+            # A peak may only go back to its given value if the log does not ask for more than that.
+            given = np.where(np.isin(replica.names, _PEAKS), replica.start, self.point)
+            reached = _reached(solver, self.point) | _reached(solver, given)
+            found |= {path: NO_LIMIT for path in _PEAKS if path in free - reached}
         if feed.line.step_s > 1.5 / feed.tick_hz:
             dials = replica.space.dials(self.point[: replica.dials])
             found |= {p: NO_TIME for p in free & set(_RATES) if dials[p] * feed.line.step_s > 1}
         return found
+
+
+def _reached(solver: Solver, point: np.ndarray) -> set[str]:
+    """The peaks that an axle stays near."""
+    used = solver.outputs(point, USED).reshape(len(_PEAKS), 2, -1)
+    both = np.hypot(*used)
+    near = ((both >= _NEAR_PEAK) & (used >= _TAKES_PART * both)).any(axis=1)
+    seconds = near.sum(axis=1) / solver.replica.feed.tick_hz
+    return {path for path, s in zip(_PEAKS, seconds, strict=True) if s >= _NEAR_PEAK_S}

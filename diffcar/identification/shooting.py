@@ -39,8 +39,9 @@ GUIDES = {
     "side_speed": 0.5,
     "yaw_rate": 0.2,
 }
-# The last two are the share of its grip that the harder-worked axle uses.
-OUTPUTS = (*MOTION, "used_longitudinal", "used_lateral")
+# The shares of its grip that each axle uses, along and across.
+USED = ("used_along_front", "used_along_rear", "used_across_front", "used_across_rear")
+OUTPUTS = (*MOTION, *USED)
 
 Rows = Sequence[np.ndarray]
 
@@ -54,7 +55,6 @@ class _Setup(eqx.Module):
 def _outputs(rig: Rig, state: State) -> dict[str, Array]:
     seen, rims = read(rig, state), state.vehicle.wheels.rim_m_per_s
     used = jnp.abs(state.vehicle.grip_used)
-    used = jnp.maximum(used[:, 0] + used[:, 1], used[:, 2] + used[:, 3]) / 2
     found = {
         "speed": seen["speed_m_per_s"],
         "forward_speed": seen["forward_m_per_s"],
@@ -62,9 +62,8 @@ def _outputs(rig: Rig, state: State) -> dict[str, Array]:
         "yaw_rate": seen["yaw_rate_deg_per_s"] * RAD_PER_DEG,
         "rpm": seen["rpm"] * RAD_PER_S_PER_RPM,
         "wheel_speed": total(rims) / 4,
-        "used_longitudinal": used[0],
-        "used_lateral": used[1],
     }
+    found |= zip(USED, used.reshape(len(USED), 2).mean(axis=1), strict=True)
     found |= {
         k: seen[f"{k}_deg"] * RAD_PER_DEG for k in ("sideslip", "steer_angle", "roll", "pitch")
     }

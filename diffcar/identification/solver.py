@@ -59,14 +59,15 @@ class Solver:
             _each(self._misses, [((point, self.kicks), *b) for b in self._batches])
         )
 
-    def output(self, point: np.ndarray, name: str) -> np.ndarray:
-        """One of the model's, at each tick of each window."""
+    def outputs(self, point: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        """Some of the model's, by the ticks of all the windows."""
+        which = [OUTPUTS.index(name) for name in names]
 
         def of(batch: Batch, part: slice) -> np.ndarray:
             outputs = self.replica.outputs(point, batch, self.kicks[part])
-            return outputs[:, OUTPUTS.index(name)][batch.known.any(axis=1)]
+            return outputs[:, which].swapaxes(0, 1)[:, batch.known.any(axis=1)]
 
-        return np.concatenate(_each(of, self._batches))
+        return np.concatenate(_each(of, self._batches), axis=1)
 
     def weights(self, point: np.ndarray) -> tuple[Weights, float]:
         """And the loss there."""
