@@ -1,6 +1,6 @@
 """Seconds until twenty dials, started up to 30% off, are all within 3%: gradients against CMA-ES.
 
-uv run --group bench python -m benchmarks.identify [--cars coupe-tuned ...] [--cma 0.05:16:32 ...]
+uv run --group bench python -m benchmarks.identify [--cars coupe-tuned ...] [--cma 0.03:16:32 ...]
 
 Both drive the same windows of one noisy log with the same compiled step, on all cores. CMA-ES is
 spared the sensors' flaws, and is given each window's best start and each channel's weight.
@@ -79,7 +79,7 @@ def main() -> int:
     parser.add_argument("--starts", type=int, default=3)
     parser.add_argument("--log-s", type=float, default=180)
     parser.add_argument("--limit-s", type=float, default=90)
-    parser.add_argument("--cma", nargs="+", default=["0.05:16:32"], metavar="SPREAD:SIZE:WINDOWS")
+    parser.add_argument("--cma", nargs="+", default=["0.03:16:32"], metavar="SPREAD:SIZE:WINDOWS")
     options = parser.parse_args()
     cache.use_folder(cache.default_folder())
 

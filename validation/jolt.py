@@ -12,16 +12,19 @@ from diffcar.car.model import Car
 TICK_HZ = 60
 _MASS_KG, _HALF_SIZE_M, _RADIUS_M = 1150.0, (0.85, 0.25, 1.9), 0.3
 _WHEELBASE_M, _TRACK_M = 2.6, 1.5
+# The defaults of Jolt's VehicleTransmissionSettings.
+_RATIOS = [2.66, 1.78, 1.3, 1.0, 0.74]
 # At no throttle at all, culverin selects neutral and drags the brakes, which no pedal would show.
 _IDLE_THROTTLE = 0.02
 
 
 def first_guess(layout: str) -> Car:
-    """Only what was given to Jolt to build the car. All else is our default."""
+    """What `identify` takes as known: mass, sizes, layout and ratios. All else is our default."""
     width, height, length = (2 * half for half in _HALF_SIZE_M)
     sizes = {"length_m": length, "width_m": width, "height_m": height, "mass_kg": _MASS_KG}
     sizes |= {"wheelbase_m": _WHEELBASE_M, "track_m": _TRACK_M}
     rest = {"tire.radius_m": _RADIUS_M, "gearbox.layout": layout, "assists.level": "sim"}
+    rest |= {"gearbox.ratios": _RATIOS}
     return build_car([*((f"chassis.{k}", v) for k, v in sizes.items()), *rest.items()])
 
 

@@ -70,7 +70,7 @@ def jolt_rows() -> Rows:
         raise Unavailable("it needs culverin: uv run --group bench, with Python 3.12 or later")
     yield "Drive", "Seed", "Speed", "Before", "Yaw rate", "Before", ""
     for layout in ("rwd", "fwd", "awd"):
-        for seed in range(2):
+        for seed in range(4):
             found = identified(jolt.first_guess(layout), jolt.record(layout, 300, seed))
             (speed, yaw), scores = jolt_shares(found), found.held_out.scores()
             given = scores["speed"].before / scores["speed"].size

@@ -17,6 +17,8 @@ _BUT = ("tire.grip_scale.front",)
 # A curve of more points is taken to be measured. Its highest is engine.peak_torque_nm itself.
 _CURVE, _SKETCHED_POINTS = "engine.torque_curve", 8
 NEAR_ZERO = 1e-6
+# The factor by which any dial may move.
+_REACH = 8.0
 _SPANS, _MOST_PRIOR, _LEAST_SHARE = (1.6, 8.0), 0.7, 0.25
 
 
@@ -57,8 +59,7 @@ def _span(path: str, dials: Dials) -> float:
 
 
 def _bounds(path: str, dials: Dials) -> Bounds:
-    """The given car is only a guess, so a dial may go as far from it as its range is wide."""
+    """The given car is only a guess, and a game's may be far from any real one."""
     name, index = locate(path, dials)
     value, (low, high), valid = float(dials[name][index]), fit_range(path, dials), DIALS[name].valid
-    span = _span(path, dials)
-    return max(min(low, value / span), valid[0]), min(max(high, value * span), valid[1])
+    return max(min(low, value / _REACH), valid[0]), min(max(high, value * _REACH), valid[1])
