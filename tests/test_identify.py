@@ -102,6 +102,18 @@ def test_a_peak_grip_too_low_for_the_drive_is_not_left_alone(truth, effort):
     assert worst(found, truth, paths) <= WITHIN
 
 
+def test_a_long_torque_curve_is_bent_as_a_whole(truth):
+    at = np.linspace(0, 1, 13)
+    real = diffcar.set_dials(truth, {"engine.torque_curve": np.c_[at, 1 - (at - 0.5) ** 2]})
+    given = np.c_[at, (1 - (at - 0.5) ** 2) * (1 - 0.4 * abs(at - 0.5))]
+    start = diffcar.set_dials(truth, {"engine.torque_curve": given})
+    others = ["chassis", "suspension", "tire", "brakes", "steering"]
+    found = identified(start, sensed(recordings.record(real, 120)), fixed=others)
+    pulled = (plain_dials(car)["engine.torque_curve"][4:-1, 1] for car in (found.car, real))
+    assert next(pulled) == pytest.approx(next(pulled), rel=WITHIN)
+    assert worst(found, real, ["gearbox.final_drive", "engine.peak_torque_nm"]) <= 0.01
+
+
 def test_of_two_dials_that_only_count_together_one_is_left(truth, trace):
     pair = ("engine.peak_torque_nm", "gearbox.efficiency")
     found = identified(off(truth, pair[:1]), first(sensed(trace), 60), free=pair)

@@ -261,3 +261,12 @@ def test_an_input_logged_only_as_it_changes_is_held(tmp_path):
 
 def test_a_last_row_that_was_cut_off_is_dropped(tmp_path):
     is_the_stop(read(tmp_path, CLEAN + "2.1,1"))
+
+
+def test_gears_counted_from_reverse_are_pointed_out(tmp_path):
+    time = np.arange(100) / 10
+    columns = {"time_s": time, "throttle": 1 + 0 * time, "brake": 0 * time}
+    columns |= {"speed_m_per_s": 2 * time}
+    with pytest.warns(InputWarning, match="never 1 under power"):
+        read(tmp_path, table(**columns, gear=2 + time // 5))
+    assert read(tmp_path, table(**columns, gear=1 + time // 5)).channels["gear"][0] == 1

@@ -130,6 +130,7 @@ def test_test_results_become_bands(cli):
         ('driver = "0 kg"', "chassis.mass_kg", 1200),
         ('torque = "148 lb·ft at 4,600 rpm"', "engine.peak_torque_nm", 148 * LB_FT_NM),
         ('torque = "20,4 kgm @ 1.500–4.000"', "engine.peak_torque_nm", 20.4 * 9.80665),
+        ('torque = "200 Nm @ 1500 RPM - 4400 RPM"', "engine.peak_torque_nm", 200),
         ("redline = 7200", "engine.redline_rpm", 7200),
         ('final_drive = "3,727:1"', "gearbox.final_drive", 3.727),
         ('gears = "3.5 / 2.1 / 1.4"', "gearbox.ratios", [3.5, 2.1, 1.4]),
@@ -189,6 +190,8 @@ def test_a_tire_code_gives_the_driven_wheels_size(cli, tire, outside_m):
         ("gears = [3,794, 2,324]", "decimal point"),
         ("gears = [1, 2]", "first to top"),
         ("gears = 6", "not their number"),
+        ('gears = "6"', "not their number"),
+        ('tire = "225/45R1"', "no tire has this size"),
         ('tire = "205/45"', "no tire size"),
         ('tire = { front = "205/45R17" }', "rear ="),
         ('front_weight = "60/50"', "add up"),
@@ -291,6 +294,7 @@ def test_a_curve_far_from_the_sheets_power_is_pointed_out(cli):
         ("RPM,Torque\n2000,100\n6000,80", ["torque=:lb-ft"], 100 * LB_FT_NM),
         ("RPM,kW\n2000,20\n6000,50", [], 20e3 / (2000 * RPM)),
         ("RPM (x1000),Torque,Power (kW)\n2,100,20.9\n6,80,50.3", [], 100),
+        ("RPM,Nm,Engine Power (kW)\n2000,1,20\n6000,1,50", ["power=#3"], 20e3 / (2000 * RPM)),
         ("100,2000\n80,6000", ["rpm=#2", "torque=#1:Nm"], 100),
         ("rpm,Torque A,Torque B\n2000,1,100\n6000,1,80", ["torque=Torque B:Nm"], 100),
     ],
@@ -312,6 +316,10 @@ def test_a_curves_columns_are_found_or_given(cli, text, flags, newton_meters):
         ("rpm,Torque A (Nm),Torque B (Nm)\n2000,1,100\n6000,1,80", "several columns hold torque"),
         ("rpm,Nm\n2000,100\n6000,80\n2000,140\n6000,90", "Keep one run"),
         ("rpm,Nm\n2000,100\n4000,-20\n6000,80", "line 3: the torque is not above zero"),
+        (
+            "rpm,Nm\n1000,90\n2000,99\n3000,990\n4000,99\n5000,95\n6000,90",
+            "line 4: the torque is far",
+        ),
         ("rpm,Nm\n2,100\n6,80", "up to 6 rpm"),
     ],
 )
@@ -326,3 +334,53 @@ def test_two_dyno_runs_in_one_file_are_refused(cli, tmp_path):
     (tmp_path / "two.csv").write_text("\n".join(["rpm,torque (Nm)", *runs]))
     status, _, error = cli("new", "mx5", "--out", "car.toml", "--torque-curve", "two.csv")
     assert status == 2 and "zigzags" in error
+
+
+def warned(cli, *arguments):
+    status, out, error = cli("new", *arguments, "--out", "car.toml", "--replace", "--json")
+    found = json.loads(out)["warnings"]
+    assert status == 0 and len(found) == error.count("warning:")
+    return " ".join(found)
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("rpm,Nm,A (kW),B (kW)\n2000,680,30,35.6\n6000,636,85,100", "", "not the same curve"),
+        ("rpm,Nm,A (kW),B (kW)\n2000,170,30,35.6\n6000,159,85,100", "", ""),
+        ("rpm,Nm\n2000,150\n4400,170", "", "ends at 4400 rpm, before the power's peak"),
+        ("rpm,Nm\n2000,170\n6000,159", "redline = 9000", "only a guess"),
+        ("rpm,Nm\n2000,200\n6000,190", "", "To match the sheet"),
+    ],
+)
+def test_a_doubtful_curve_gets_its_own_warning(cli, text, line, words):
+    Path("run.csv").write_text(text)
+    found = warned(cli, sheet_with(line), "--torque-curve", "run.csv")
+    assert words in found and bool(words) == bool(found)
+
+
+@pytest.mark.parametrize(("power", "idles"), [("30 hp @ 11500 rpm", True), ("30 hp", False)])
+def test_one_gear_alone_does_not_settle_what_drives_it(cli, power, idles):
+    lines = f'power = "{power}"', "gears = [6.5]"
+    assert "add electric =" in warned(cli, sheet_with(*lines))
+    assert (plain_dials(load_car("car.toml"))["engine.idle_rpm"] > 0) == idles
+    assert not warned(cli, sheet_with(*lines, "electric = false"))
+
+
+def test_a_lift_off_is_no_part_of_the_curve(cli):
+    Path("run.csv").write_text("rpm,Nm\n2000,170\n6000,159\n6020,100\n6040,5")
+    dials = made(cli, sheet_with("redline = 6300"), "--torque-curve", "run.csv")
+    assert torque_at(dials, 6300) > 0.9 * 159
+
+
+def test_a_coarse_power_curve_is_not_exceeded(cli):
+    Path("run.csv").write_text("rpm,kW\n2000,84\n4000,168\n6000,200\n12000,180\n16000,120")
+    dials, rpm = made(cli, sheet_with(), "--torque-curve", "run.csv"), np.arange(16000)
+    assert (torque_at(dials, rpm) * rpm * RPM).max() == pytest.approx(200e3, rel=0.01)
+
+
+def test_a_row_without_its_bar_is_not_skipped(cli):
+    rows = (f"{rpm}{' ' if rpm == 5000 else '|'}200" for rpm in range(1000, 7000, 500))
+    Path("power.lut").write_text("\n".join(rows))
+    status, _, error = cli("new", "mx5", "--torque-curve", "power.lut", "--out", "car.toml")
+    assert status == 2 and "line 9 has fewer cells" in error

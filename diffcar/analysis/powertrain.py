@@ -1,6 +1,8 @@
 """Estimates of the engine and the gearbox, for a car whose body and tires are drafted."""
 
+import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -41,6 +43,8 @@ _NEAR_TOP_SPEED = 0.95
 _AIR_KG_PER_M3 = 1.2
 # A curve further than this from the quoted peaks is of another engine, or from the wheels.
 _SAME_ENGINE = 0.05
+# A dyno's run goes at least to this share of the redline.
+_WHOLE_RUN = 0.8
 
 
 def estimate_powertrain(draft: Draft, specs: Specs) -> None:
@@ -103,19 +107,29 @@ def _measured(draft: Draft, specs: Specs, given: TorqueCurve) -> TorqueCurve:
             f"from {idle:g} to {redline:g} rpm. Check idle, redline and the curve's rpm."
         )
     curve = completed(given, idle, redline)
-    top = curve.torque_nm.max()
-    for name, peak, own in (
-        ("power", specs.power, power_curve(curve)[1].max()),
-        ("torque", specs.torque, top),
-    ):
-        if peak and abs(own / peak.value - 1) > _SAME_ENGINE:
-            draft.doubts.append(
-                f"the curve is used, and has {own / peak.value:.0%} of the sheet's {name}. If it "
-                f"was measured at the wheels, add --set engine.peak_torque_nm="
-                f"{top * peak.value / own:.0f}."
-            )
-            break
+    draft.doubts.extend(itertools.islice(_curve_doubts(specs, given.rpm[-1], curve), 1))
     return curve
+
+
+def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve) -> Iterator[str]:
+    """Each may be the cause of those after it."""
+    top, most_w, power = curve.torque_nm.max(), power_curve(curve)[1].max(), specs.power
+    ends = f"the curve ends at {end_rpm:.0f} rpm,"
+    fix = "Use a whole run, or leave the curve out."
+    if power and power.rpm and end_rpm < (1 - _SAME_ENGINE) * power.rpm[0]:
+        yield (
+            f"{ends} before the power's peak at {power.rpm[0]:.0f} rpm, and has "
+            f"{most_w / power.value:.0%} of the sheet's power. {fix}"
+        )
+    if end_rpm < _WHOLE_RUN * curve.rpm[-1]:
+        yield f"{ends} and from there to the redline is only a guess. {fix}"
+    for name, peak, own in (("power", power, most_w), ("torque", specs.torque, top)):
+        if peak and abs(own / peak.value - 1) > _SAME_ENGINE:
+            why = "If it was measured at the wheels" if own < peak.value else "To match the sheet"
+            yield (
+                f"the curve is used, and has {own / peak.value:.0%} of the sheet's {name}. {why}, "
+                f"add --set engine.peak_torque_nm={top * peak.value / own:.0f}."
+            )
 
 
 def _gearbox(draft: Draft, specs: Specs, curve: TorqueCurve) -> None:

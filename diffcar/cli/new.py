@@ -35,7 +35,7 @@ def new_command(
         raise InputError("--set: the world is no part of a car. Set it for the fit or the battery.")
     sheet = read_sheet(path)
     curve_path = curve_path or sheet.curve_path
-    specs = _with_curve(sheet.specs, path, curve_path, columns)
+    specs, doubts = _with_curve(sheet.specs, path, curve_path, columns)
     with located(path):
         draft = estimate(specs)
         build_car(draft.dials.items())
@@ -53,9 +53,10 @@ def new_command(
         texts[recipe] = recipe_text(dials, out.name, bands.name)
     _save(texts, inputs, replace=replace)
 
-    doubts = [] if "engine.peak_torque_nm" in chosen else draft.doubts
+    unsettled = [] if "engine.peak_torque_nm" in chosen else draft.doubts
+    doubts += [f"{path}: {doubt}" for doubt in (*sheet.doubts, *unsettled)]
     for doubt in doubts:
-        warnings.warn(f"{path}: {doubt}", InputWarning, stacklevel=1)
+        warnings.warn(doubt, InputWarning, stacklevel=1)
     rows = [
         [k, "…" if DIALS[k].shape == "curve" else value_text(DIALS[k], dials[k]), why]
         for k, why in reasons.items()
@@ -83,16 +84,19 @@ def new_command(
     return 0
 
 
-def _with_curve(specs: Specs, sheet: Path, curve: Path | None, columns: Sequence[str]) -> Specs:
+def _with_curve(
+    specs: Specs, sheet: Path, curve: Path | None, columns: Sequence[str]
+) -> tuple[Specs, list[str]]:
     if curve:
-        return dataclasses.replace(specs, curve=read_curve(curve, columns))
+        measured, doubts = read_curve(curve, columns)
+        return dataclasses.replace(specs, curve=measured), doubts
     if columns:
         raise InputError("--column names a column of a torque curve. Add --torque-curve FILE.")
     if not specs.power:
         raise InputError(
             f'{sheet}: power is missing. Add power = "155 hp @ 6000 rpm", or a torque_curve.'
         )
-    return specs
+    return specs, []
 
 
 def _save(

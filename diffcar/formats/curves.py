@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from diffcar.analysis.specs import TorqueCurve
 from diffcar.base.errors import InputError, located
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.formats.columns import Choice, Column, parse_choices
-from diffcar.formats.files import InputWarning
 from diffcar.formats.tables import Table, open_table
 from diffcar.formats.units import kinds_of, size_of, usual_units
 
@@ -29,29 +27,32 @@ _SAME_CURVE = 0.03
 # Rows of one speed that differ by more than this share of the peak are from different runs.
 _SAME_RUN = 0.1
 _ZIGZAG, _MOST_TURNS = 0.1, 3
+# Of a curve of so many points, none stands so many times above all the others.
+_DETAILED, _SPIKE = 6, 1.5
+# At a run's end, torque that falls by so many peaks per top rpm shows the throttle closing.
+_LIFT_OFF = 10
+_FINE_POINTS = 200
 _TOP_RPM = (1000, 30_000)
 _TOP_TORQUE_NM = (1, 20_000)
 
 
-def read_curve(path: Path, flags: Sequence[str] = ()) -> TorqueCurve:
-    """`flags` are those of --column."""
+def read_curve(path: Path, flags: Sequence[str] = ()) -> tuple[TorqueCurve, list[str]]:
+    """And any doubts about it. `flags` are those of --column."""
     choices = parse_choices(flags, _ROLES)
     with located(path):
         table = open_table(path, lambda column: any(_is(role, column) for role in _ROLES))
-        columns = _columns(table, choices)
-        values, lines = table.read(list(columns.values()))
-        read = {
-            role: column * (choices[role].sign or 1) if role in choices else column
-            for role, column in zip(columns, values.T, strict=True)
-        }
-        spin = read["rpm"] * _size("rpm", columns["rpm"])
+        roles = [(role, c) for role, columns in _columns(table, choices).items() for c in columns]
+        values, lines = table.read([column for _, column in roles])
+        values *= [(role in choices and choices[role].sign) or 1 for role, _ in roles]
+        spin, (role, source) = values[:, 0] * _size(*roles[0]), roles[1]
+        rpm = np.round(spin / RAD_PER_S_PER_RPM, 6)
         # At rest, power says nothing of the torque.
-        by_power = read.get("power", spin * np.nan) / np.where(spin > 0, spin, np.nan)
-        if "torque" in read:
-            torque = read["torque"] * _torque_size(path, columns, read["torque"], by_power)
-        else:
-            torque = by_power * _size("power", columns["power"])
-        return _curve(np.round(spin / RAD_PER_S_PER_RPM, 6), torque, lines)
+        by_power = values.T / np.where(spin > 0, spin, np.nan)
+        if role == "power":
+            return _straight_in_power(_curve(rpm, by_power[1] * _size(role, source), lines)), []
+        powers = {column: by_power[n] for n, (_, column) in enumerate(roles) if n > 1}
+        size, doubts = _torque_size(source, values[:, 1], powers)
+        return _curve(rpm, values[:, 1] * size, lines), [f"{path}: {doubt}" for doubt in doubts]
 
 
 def _unit(role: str, column: Column) -> str:
@@ -70,7 +71,8 @@ def _is(role: str, column: Column) -> bool:
     return bool(words.search(column.name)) or kind in kinds_of(column.unit or column.label)
 
 
-def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, Column]:
+def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, list[Column]]:
+    """The rpm, and then one torque with any powers to check it by, or else one power."""
     found = {role: [c for c in table.columns if _is(role, c)] for role in _ROLES}
     if table.path.suffix.lower() == ".lut" and not any(found.values()) and table.columns[1:]:
         rpm, torque = table.columns[:2]
@@ -80,10 +82,10 @@ def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, Column]:
             found[role] = [] if choice.is_none else [table.find(choice)]
         if choice.unit:
             found[role] = [dataclasses.replace(c, unit=choice.unit) for c in found[role]]
-    if found["torque"] and found["power"][1:]:
-        found["power"] = []
+    if found["power"] and "torque" not in choices and getattr(choices.get("power"), "column", ""):
+        found["torque"] = []
     for role, columns in found.items():
-        if columns[1:]:
+        if columns[1:] and not (role == "power" and found["torque"]):
             listed = ", ".join(f"#{column.number} {column}" for column in columns)
             raise InputError(
                 f"several columns hold {role}: {listed}. "
@@ -93,7 +95,7 @@ def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, Column]:
         raise InputError("no column holds the rpm. Name it, as in --column 'rpm=#1'.")
     if not (found["torque"] or found["power"]):
         raise InputError("no column holds torque or power. Name it, as in --column 'torque=#2:Nm'.")
-    return {role: columns[0] for role, columns in found.items() if columns}
+    return found
 
 
 def _size(role: str, column: Column) -> float:
@@ -112,30 +114,33 @@ def _size(role: str, column: Column) -> float:
 
 
 def _torque_size(
-    path: Path, columns: Mapping[str, Column], torque: np.ndarray, by_power: np.ndarray
-) -> float:
-    """Where the torque has no unit, the power beside it may show which it is."""
-    both = (torque > 0) & (by_power > 0)
-    if not both.any():
-        return _size("torque", columns["torque"])
-    ratio, stated = np.median(by_power[both] / torque[both]), _unit("power", columns["power"])
-    power_units = [stated] if "power" in kinds_of(stated) else usual_units("power")
-    agreeing = [
-        size
-        for size in (size_of(unit, "torque") for unit in usual_units("torque"))
-        if any(abs(ratio * size_of(u, "power") / size - 1) < _SAME_CURVE for u in power_units)
+    column: Column, torque: np.ndarray, by_power: Mapping[Column, np.ndarray]
+) -> tuple[float, list[str]]:
+    """Where the torque has no unit, a power beside it may show which it is."""
+    ratios, compared = [], []
+    for power, values in by_power.items():
+        if (both := (torque > 0) & (values > 0)).any():
+            ratio, stated = np.median(values[both] / torque[both]), _unit("power", power)
+            units = [stated] if "power" in kinds_of(stated) else usual_units("power")
+            ratios += [ratio * size_of(unit, "power") for unit in units]
+            compared.append(str(power))
+    sizes = [size_of(unit, "torque") for unit in usual_units("torque")]
+    agreeing = [size for size in sizes if any(abs(x / size - 1) < _SAME_CURVE for x in ratios)]
+    if len(agreeing) == 1 and not _unit("torque", column):
+        return agreeing[0], []
+    size = _size("torque", column)
+    if size in agreeing or not compared:
+        return size, []
+    return size, [
+        f"{column} is not the same curve as {' or '.join(compared)}, and the torque is used. "
+        f"Check their units, or use the power, as in --column 'power={compared[-1]}'."
     ]
-    if len(agreeing) == 1 and not _unit("torque", columns["torque"]):
-        return agreeing[0]
-    size = _size("torque", columns["torque"])
-    if size not in agreeing:
-        warnings.warn(
-            f"{path}: {columns['torque']} and {columns['power']} are not the same curve, and the "
-            "torque is used. Check their units, or use the power, with --column torque=none.",
-            InputWarning,
-            stacklevel=1,
-        )
-    return size
+
+
+def _straight_in_power(curve: TorqueCurve) -> TorqueCurve:
+    """Between points far apart, a straight torque would bulge past the stated power."""
+    rpm = np.union1d(curve.rpm, np.linspace(curve.rpm[0], curve.rpm[-1], _FINE_POINTS))
+    return TorqueCurve(rpm, np.interp(rpm, curve.rpm, curve.torque_nm * curve.rpm) / rpm)
 
 
 def _curve(rpm: np.ndarray, torque: np.ndarray, lines: np.ndarray) -> TorqueCurve:
@@ -152,6 +157,14 @@ def _curve(rpm: np.ndarray, torque: np.ndarray, lines: np.ndarray) -> TorqueCurv
     mean = np.bincount(group, torque) / np.bincount(group)
     for line in lines[np.abs(torque - mean[group]) > _SAME_RUN / 2 * mean.max()]:
         raise InputError(f"line {line}: another row has this rpm, and other torque. Keep one run.")
+    if len(mean) >= _DETAILED and mean.max() > _SPIKE * np.sort(mean)[-2]:
+        raise InputError(
+            f"line {lines[torque.argmax()]}: the torque is far above all the others. Correct it, "
+            "or take the line out."
+        )
+    lifts = -np.diff(mean) / np.diff(speeds) > _LIFT_OFF * mean.max() / speeds[-1]
+    end = max(len(mean) - int(np.cumprod(lifts[::-1]).sum()), 2)
+    speeds, mean = speeds[:end], mean[:end]
     steps = np.diff(mean)
     jumps = np.flatnonzero(np.abs(steps) > _ZIGZAG * mean.max())
     if np.sum(np.diff(np.sign(steps[jumps])) != 0) > _MOST_TURNS:

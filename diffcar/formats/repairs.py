@@ -19,7 +19,7 @@ _GLITCHES = 0.02
 _VARIED_S, _AT_REST = 30.0, 0.05
 # More than this is a foot that never lifts.
 _MOST_REST = 0.3
-_MOVING_M_PER_S = 0.5
+_MOVING_M_PER_S, _MOVING_OFF_M_PER_S = 0.5, 2.0
 # An input in fewer rows than this share, that never repeats, is logged only as it changes.
 _SPARSE = 0.2
 
@@ -41,6 +41,7 @@ class Repairs:
         self._pedals()
         self._dead()
         self._reversing()
+        self._first_gear()
         self._signs()
 
     def _glitches(self, name: str) -> None:
@@ -134,6 +135,20 @@ class Repairs:
         for values in (channels[k] for k in (*RIMS, *SPINS) if k in channels and back.any()):
             if not np.any(values[back] < -_MOVING_M_PER_S):
                 values[back] *= -1
+
+    def _first_gear(self) -> None:
+        """Some games count from reverse, so that first is 2."""
+        channels = self.log.channels
+        speed = channels.get("forward_speed", channels.get("speed"))
+        if speed is None or not channels.keys() >= {"gear", "throttle"}:
+            return
+        pulls = (channels["throttle"] > _MOST_REST) & (speed > _MOVING_M_PER_S)
+        pulls &= channels["gear"] > 0
+        if np.any(speed[pulls] < _MOVING_OFF_M_PER_S) and channels["gear"][pulls].min() > 1:
+            self.warn(
+                f"{self.columns['gear']} is never 1 under power, even as the car moves off. If "
+                "first gear has another number, renumber them, or add --column gear=none."
+            )
 
     def _signs(self) -> None:
         for name, other in flipped(self.log).items():

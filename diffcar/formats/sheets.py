@@ -24,6 +24,7 @@ _RATIO = Quantity("", "", 0.2, 30, "3.73, with a decimal point")
 _TRACK = Quantity("length", "m", 0.3, 4, '"1500 mm"')
 _SHARE = Quantity("share", "%", 10, 90, '"54%" or "54/46"')
 _TIRE_FIX = 'Write it like "205/45R17" or "31x10.5R15".'
+_LEAST_RIM_IN = 4
 _LAYOUTS = {
     "fwd": "fwd|ff|front", "rwd": "rwd|fr|mr|rr|rear", "awd": "awd|4wd|4x4|all|four",
 }  # fmt: skip
@@ -35,6 +36,7 @@ class Sheet:
     specs: Specs
     tested: list[Result]
     curve_path: Path | None
+    doubts: list[str]
 
 
 def _rpm(quantity: Quantity) -> Callable[[Any], float]:
@@ -50,7 +52,7 @@ def _peak(quantity: Quantity, given: Any) -> Peak:
     figure, *speeds = re.split(r"(?i)\s*@\s*| at ", tidy(given), maxsplit=1)
     if not speeds:
         return Peak(quantity.read(figure))
-    span = re.fullmatch(r"(.*?\d)\s*(?:rpm)?\s*(?:-|to)\s*(\d[\d.,' ]*)(.*)", speeds[0])
+    span = re.fullmatch(r"(?i)(.*?\d)\s*(?:rpm)?\s*(?:-|to)\s*(\d[\d.,' ]*)(.*)", speeds[0])
     ends = [f"{span[1]} {span[3]}", span[2] + span[3]] if span else speeds * 2
     low, high = (0 if re.match(r"0(?![\d.,])", end) else _rpm(_PEAK_RPM)(end) for end in ends)
     if low > high or (quantity is _POWER and not low):
@@ -63,10 +65,10 @@ def _ratio(given: Any) -> float:
 
 
 def _gears(given: Any) -> tuple[float, ...]:
+    if tidy(given).isdigit():
+        raise InputError(f"list the ratios, not their number. For one ratio, write [{given}].")
     if isinstance(given, str):
         given = re.split(r"\s*[;/]\s*|,?\s+", tidy(given))
-    elif type(given) is int:
-        raise InputError(f"list the ratios, not their number. For one ratio, write [{given}].")
     gears = tuple(map(_ratio, given if isinstance(given, list) else [given]))
     if not gears or any(low <= high for low, high in itertools.pairwise(gears)):
         raise InputError("list the forward gears from first to top, each below the one before.")
@@ -94,7 +96,7 @@ def _tire(given: Any) -> TireSize:
         raise InputError(
             f'this is no tire size. {_TIRE_FIX} For two, use {{ front = "…", rear = "…" }}.'
         )
-    if min(tire.width_m, tire.sidewall_m, tire.rim_m) < inch:
+    if min(tire.width_m, tire.sidewall_m) < inch or tire.rim_m < _LEAST_RIM_IN * inch:
         raise InputError(f"no tire has this size. {_TIRE_FIX}")
     return tire
 
@@ -169,15 +171,29 @@ def read_sheet(path: Path) -> Sheet:
             if key in table:
                 with located(shown(key, table[key])):
                     fields[field] = read(table[key])
-        speeds = fields["torque"].rpm if "torque" in fields else None
-        from_rest = speeds and not speeds[0]
-        fields.setdefault(
-            "electric", bool(from_rest or (len(fields.get("gears", ())) == 1 and not speeds))
-        )
+        specs, doubts = Specs(**fields), []
+        if "electric" not in fields:
+            electric, doubts = _is_electric(specs)
+            specs = dataclasses.replace(specs, electric=electric)
         name, curve = text_at(table, "name") or path.stem, text_at(table, "torque_curve")
         tested = read_tested(table.get("tested", {}), [*KEYS, *_OTHER_NAMES])
         curve_path = path.parent / os.path.expanduser(curve) if curve else None
-        return Sheet(name, Specs(**fields), tested, curve_path)
+        return Sheet(name, specs, tested, curve_path, doubts)
+
+
+def _is_electric(specs: Specs) -> tuple[bool, list[str]]:
+    """And a doubt, where one gear leaves it open."""
+    if specs.torque and specs.torque.rpm:
+        return not specs.torque.rpm[0], []
+    if len(specs.gears or ()) != 1 or specs.idle_rpm:
+        return False, []
+    # An engine's power has a peak, and a motor's a plateau.
+    rpm = specs.power and specs.power.rpm
+    if rpm and rpm[0] == rpm[1]:
+        return False, [
+            "it has one gear, and is taken to have an engine. If not, add electric = true."
+        ]
+    return True, ["it has one gear, and is taken to be electric. If not, add electric = false."]
 
 
 def _by_key(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -86,7 +86,7 @@ class Table:
                 continue
             if short:
                 raise InputError(
-                    f"line {short} has fewer cells than the header's {width}. Add the rest."
+                    f"line {short} has fewer cells than the table's {width}. Add the rest."
                 )
             if len(cells) > width and any(c.strip() for c in cells[width:]):
                 if not _is_note(cells[width]):
@@ -94,13 +94,18 @@ class Table:
                         f"line {line} has {len(cells)} cells, and the header {width}. "
                         "Name every column, and write decimals with a point."
                     )
-            elif len(cells) < width and is_even and self.columns[len(cells)].label:
+            elif len(cells) < width and is_even and self._is_used(self.columns[len(cells)]):
                 # If it is the last, the logger was cut off in the middle of it.
                 short = line
                 continue
             elif len(cells) < width:
                 cells += [""] * (width - len(cells))
             yield line, cells
+
+    def _is_used(self, column: Column) -> bool:
+        if self.headings - {()}:
+            return bool(column.label)
+        return all(any(cells[column.number - 1 :]) for _, cells in self.head[:1])
 
     def _is_aside(self, row: list[str]) -> bool:
         cells = [cell.strip() for cell in row]

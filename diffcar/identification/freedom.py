@@ -14,18 +14,35 @@ _ALSO = (
 )  # fmt: skip
 # With the rear's and the curves' peaks, it would be one too many.
 _BUT = ("tire.grip_scale.front",)
-# A curve of more points is taken to be measured. Its highest is engine.peak_torque_nm itself.
-_CURVE, _SKETCHED_POINTS = "engine.torque_curve", 8
+# Its highest point is engine.peak_torque_nm itself. With many more free, it would come out jagged.
+_CURVE, _MOST_POINTS = "engine.torque_curve", 8
+# So a longer one is bent by the points nearest to these positions, but for any beside its highest.
+_HANDLES, _BESIDE = (0, 0.25, 0.5, 0.75, 1), 0.1
 NEAR_ZERO = 1e-6
 # The factor by which any dial may move.
 _REACH = 8.0
 _SPANS, _MOST_PRIOR, _LEAST_SHARE = (1.6, 8.0), 0.7, 0.25
 
 
+class _Bent(Space):
+    """The torque curve's other points bend with the free ones, and keep the curve's detail."""
+
+    def _follow(self, cars: np.ndarray) -> None:
+        super()._follow(cars)
+        at, given = self.dials_given[_CURVE].T
+        paths = [f"{_CURVE}.{n}.1" for n in range(len(at))]
+        knots = np.array([path in self.bounds or path in self.held for path in paths])
+        knots[given.argmax()] = True
+        slots = np.array([self._slot[path] for path in paths])
+        for car in cars:
+            factors = np.divide(car[slots], given, out=np.ones(len(at)), where=given > 0)
+            bent = given * np.interp(at, at[knots], factors[knots])
+            car[slots[~knots]] = np.clip(bent, *DIALS[_CURVE].valid)[~knots]
+
+
 def space_for(dials: Dials, free: Sequence[str] | None, fixed: Collection[str]) -> Space:
     usual = [p for name in (DEFAULT, *_ALSO) for p in expand(name, dials) if p not in _BUT]
-    if len(curve := dials[_CURVE][:, 1]) <= _SKETCHED_POINTS:
-        usual += [f"{_CURVE}.{n}.1" for n in range(len(curve)) if n != curve.argmax()]
+    usual += [f"{_CURVE}.{n}.1" for n in _handles(dials[_CURVE])]
     names = [DEFAULT] if free is None else free
     asked = {p for name in names for p in (usual if name == DEFAULT else expand(name, dials))}
     # This refuses what cannot be free.
@@ -33,7 +50,16 @@ def space_for(dials: Dials, free: Sequence[str] | None, fixed: Collection[str]) 
     paths = [path for path in plain.all_paths if path in plain.bounds]
     # In a fit, some dials follow others. Here, only the log may move one.
     followers = [name for name, spec in DIALS.items() if spec.follows and name not in paths]
-    return Space(dials, {path: _bounds(path, dials) for path in paths}, [*fixed, *followers])
+    kind = _Bent if DEFAULT in names else Space
+    return kind(dials, {path: _bounds(path, dials) for path in paths}, [*fixed, *followers])
+
+
+def _handles(curve: np.ndarray) -> list[int]:
+    at, top = curve[:, 0], curve[:, 1].argmax()
+    if len(at) <= _MOST_POINTS:
+        return [n for n in range(len(at)) if n != top]
+    nearest = {int(np.abs(at - x).argmin()) for x in _HANDLES}
+    return sorted(n for n in nearest if abs(at[n] - at[top]) > _BESIDE)
 
 
 def shares(space: Space, point: np.ndarray, least: float = NEAR_ZERO) -> np.ndarray:

@@ -111,9 +111,7 @@ class Search:
         replica, feed, found = self._replica, self._replica.feed, {}
         free = set(replica.names) - self.left.keys()
         if free & set(_PEAKS):
-            # A peak may only go back to its given value if the log does not ask for more than that.
-            given = np.where(np.isin(replica.names, _PEAKS), replica.start, self.point)
-            reached = _reached(solver, self.point) | _reached(solver, given)
+            reached = _reached(solver, self.point)
             found |= {path: NO_LIMIT for path in _PEAKS if path in free - reached}
         if feed.line.step_s > 1.5 / feed.tick_hz:
             dials = replica.space.dials(self.point[: replica.dials])
@@ -122,8 +120,11 @@ class Search:
 
 
 def _reached(solver: Solver, point: np.ndarray) -> set[str]:
-    """The peaks that an axle stays near."""
-    used = solver.outputs(point, USED).reshape(len(_PEAKS), 2, -1)
+    """The peaks that an axle stays near, or would if they went back to their given values."""
+    space = solver.replica.space
+    dials = space.dials(point[: solver.replica.dials])
+    raised = [max(float(dials[path]) / space.given(path), 1) for path in _PEAKS]
+    used = solver.outputs(point, USED).reshape(len(_PEAKS), 2, -1) * np.reshape(raised, (-1, 1, 1))
     both = np.hypot(*used)
     near = ((both >= _NEAR_PEAK) & (used >= _TAKES_PART * both)).any(axis=1)
     seconds = near.sum(axis=1) / solver.replica.feed.tick_hz
