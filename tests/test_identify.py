@@ -109,8 +109,8 @@ def test_a_long_torque_curve_is_bent_as_a_whole(truth):
     start = diffcar.set_dials(truth, {"engine.torque_curve": given})
     others = ["chassis", "suspension", "tire", "brakes", "steering"]
     found = identified(start, sensed(recordings.record(real, 120)), fixed=others)
-    pulled = (plain_dials(car)["engine.torque_curve"][4:-1, 1] for car in (found.car, real))
-    assert next(pulled) == pytest.approx(next(pulled), rel=WITHIN)
+    ours, true = (plain_dials(car)["engine.torque_curve"][4:-1, 1] for car in (found.car, real))
+    assert ours == pytest.approx(true, rel=WITHIN)
     assert worst(found, real, ["gearbox.final_drive", "engine.peak_torque_nm"]) <= 0.01
 
 

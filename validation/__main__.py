@@ -11,7 +11,7 @@ from pathlib import Path
 
 from diffcar.formats.files import bundled, writing
 from validation import dials, endurance, findings, ledger, logs, road_cars, scenarios
-from validation.figures import MISS, Figure, Unavailable, text
+from validation.figures import MISS, Figure, Unavailable, text, verdict
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
 Rows = Iterator[Sequence[str]]
@@ -21,7 +21,7 @@ def _figures(cases: Iterable[Callable[[], Iterator[Figure]]], *headers: str) -> 
     yield *headers, ""
     for case in cases:
         for figure in case():
-            yield figure.name, figure.ours, figure.expected, "holds" if figure.ok else MISS
+            yield figure.name, figure.ours, figure.expected, verdict(figure.ok)
 
 
 def _ledger() -> Rows:
@@ -33,8 +33,8 @@ def _ledger() -> Rows:
         for name, figure in zip(ledger.NAMES, theirs, strict=True):
             values = like[name][index], plain[name][index]
             ours, without = (f"{text(v, unit)} ({100 * (v / figure - 1):+.1f}%)" for v in values)
-            verdict = "holds" if abs(values[0] / figure - 1) <= share else MISS
-            yield row, name, text(figure, unit), ours, verdict, without
+            said = verdict(abs(values[0] / figure - 1) <= share)
+            yield row, name, text(figure, unit), ours, said, without
 
 
 def _gradients() -> Rows:
@@ -43,8 +43,8 @@ def _gradients() -> Rows:
     for path, _, reverse, central in dials.gradients():
         errors.setdefault(path.split(".")[0], []).append(abs(reverse / central - 1))
     for table, found in errors.items():
-        verdict = "holds" if all(error < 1e-3 for error in found) else MISS
-        yield f"`{table}`", str(len(found)), f"{max(found):.0e}", verdict
+        said = verdict(all(error < 1e-3 for error in found))
+        yield f"`{table}`", str(len(found)), f"{max(found):.0e}", said
 
 
 def _endurance() -> Rows:
@@ -53,7 +53,7 @@ def _endurance() -> Rows:
     yield "Car", *(key.capitalize() for key in next(iter(reports.values()))), ""
     for name, report in reports.items():
         numbers = (f"{x:.3f}" if 0 < x < 1 else f"{x:.0f}" for x in report.values())
-        yield name, *numbers, "holds" if endurance.is_sound(report) else MISS
+        yield name, *numbers, verdict(endurance.is_sound(report))
 
 
 TABLES: dict[str, Callable[[], Rows]] = {

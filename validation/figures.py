@@ -6,6 +6,10 @@ import math
 MISS = "**misses**"
 
 
+def verdict(ok: bool) -> str:
+    return "holds" if ok else MISS
+
+
 class Unavailable(Exception):
     """A check cannot run here. The message says what it needs."""
 

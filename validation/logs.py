@@ -17,7 +17,7 @@ from diffcar.identification.channels import CHANNELS
 from diffcar.identification.identify import Identification, Identified
 from diffcar.identification.windows import FOLDS
 from validation import jolt, recordings
-from validation.figures import MISS, Unavailable
+from validation.figures import Unavailable, verdict
 
 WITHIN = 0.03
 SPEED_SHARE, YAW_SHARE = 0.03, 0.1
@@ -56,7 +56,7 @@ def own_rows() -> Rows:
         rough = [error for error, is_rough in errors if is_rough]
         counts = f"{len(errors) - len(rough)}", f"{len(rough)}", f"{20 * _STARTS - len(errors)}"
         largest = f"{worst:.1%}", f"{max(rough):.1%}" if rough else ""
-        yield name, *counts, *largest, f"{inside} of {len(errors)}", _verdict(worst <= WITHIN)
+        yield name, *counts, *largest, f"{inside} of {len(errors)}", verdict(worst <= WITHIN)
 
 
 def jolt_shares(found: Identified) -> tuple[float, float]:
@@ -76,7 +76,7 @@ def jolt_rows() -> Rows:
             given = scores["speed"].before / scores["speed"].size
             given = given, scores["yaw_rate"].before / scores["yaw_rate"].peak
             cells = (f"{share:.1%}" for share in (speed, given[0], yaw, given[1]))
-            yield layout, str(seed), *cells, _verdict(speed <= SPEED_SHARE and yaw <= YAW_SHARE)
+            yield layout, str(seed), *cells, verdict(speed <= SPEED_SHARE and yaw <= YAW_SHARE)
 
 
 def av21_rows() -> Rows:
@@ -110,8 +110,4 @@ def av21_rows() -> Rows:
             ]
         left = all(f"tire.{k}.peak_grip" in found.undetermined for k in ("lateral", "longitudinal"))
         ok = left and min(gains) >= BETTER_THAN_HOLDING
-        yield str(fold + 1), *cells, "undetermined" if left else "moved", _verdict(ok)
-
-
-def _verdict(ok: bool) -> str:
-    return "holds" if ok else MISS
+        yield str(fold + 1), *cells, "undetermined" if left else "moved", verdict(ok)

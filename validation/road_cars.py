@@ -16,7 +16,7 @@ from diffcar.formats.recipes import load_recipe
 from diffcar.formats.sheets import read_sheet
 from diffcar.tuning.fit import Fit
 from diffcar.tuning.verdict import judge
-from validation.figures import MISS
+from validation.figures import verdict
 
 NAMES = ("mx5", "370z", "mustang")
 # Before a fit, only what follows from power, mass and gearing is held to the tests.
@@ -73,4 +73,4 @@ def rows() -> Iterator[Sequence[str]]:
                 for x in (row.unfitted, row.fitted)
             )
             test = f"{row.test}, trap speed" if unit == "km/h" else row.test
-            yield name, test, f"{row.tested:.4g} {unit}", *ours, "holds" if row.ok else MISS
+            yield name, test, f"{row.tested:.4g} {unit}", *ours, verdict(row.ok)

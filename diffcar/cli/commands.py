@@ -34,6 +34,11 @@ OneCarDevice = Annotated[
     Literal["cpu", "gpu"],
     Parameter(help="Where to simulate. By default on the CPU, which is quicker for one car."),
 ]
+Free = Annotated[
+    list[str] | None,
+    Parameter(help="Move only these dials. Repeats. `default` stands for the usual set."),
+]
+Fix = Annotated[list[str] | None, Parameter(help="Do not move this dial. Repeats.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
 Plugins = Annotated[
     list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
@@ -49,8 +54,8 @@ def fit(
     /,
     *,
     bands: str | None = None,
-    free: list[str] | None = None,
-    fix: list[str] | None = None,
+    free: Free = None,
+    fix: Fix = None,
     tie: list[str] | None = None,
     starts: int | None = None,
     robust: bool = False,
@@ -72,10 +77,6 @@ def fit(
         or chase.
     bands
         A bands file or a bundled name.
-    free
-        Move only these dials. Repeats. `default` stands for the usual set.
-    fix
-        Do not move this dial. Repeats.
     tie
         PATH or PATH,PATH: these dials move together and keep their ratio; a bare per-axle path
         ties its two axles. Repeats.
@@ -357,8 +358,8 @@ def identify(
     steering_ratio: float | None = None,
     rate_hz: float | None = None,
     check: bool = False,
-    free: list[str] | None = None,
-    fix: list[str] | None = None,
+    free: Free = None,
+    fix: Fix = None,
     window_s: float | None = None,
     report: Report = None,
     changes: DialChanges = None,
@@ -384,10 +385,6 @@ def identify(
         Rows a second, for a log with no time.
     check
         Only read the logs, and say what is in them.
-    free
-        Move only these dials. Repeats. `default` stands for the usual set.
-    fix
-        Do not move this dial. Repeats.
     window_s
         How far ahead the model must predict: 2 s by default.
     """

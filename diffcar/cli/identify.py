@@ -7,7 +7,7 @@ from pathlib import Path
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
 from diffcar.cli.common import Changes, Output, check_output, use_cache
-from diffcar.cli.report import check_report
+from diffcar.cli.report import check_report, save_report
 from diffcar.formats.cars import car_text, read_car
 from diffcar.formats.columns import Choice, Column, parse_choices
 from diffcar.formats.files import InputWarning, find, same_file, writing
@@ -66,7 +66,7 @@ def identify_command(
         labels = {k: _label(column, hints.choices.get(k)) for k, column in columns.items()}
         logs.append(log)
         read.append(words.log_json(log, labels))
-        notes += words.log_lines(log, labels)
+        notes += words.log_lines(read[-1])
         output.say(*notes[-2:])
     if check or out is None:
         output.result({"ok": True, "logs": read})
@@ -84,10 +84,8 @@ def identify_command(
     written = {"out": str(out)}
     if report:
         notes = [f"Before: {source}. After: {out}.", *notes]
-        with writing(report) as file:
-            file.write(page(f"{name}, identified", notes, found, [log.name for log in logs]))
-        output.say(f"Saved the report as {report}.")
-        written["report"] = str(report)
+        text = page(f"{name}, identified", notes, found, [log.name for log in logs])
+        written |= save_report(report, text, output)
     output.result({"ok": bool(found.dials), "logs": read} | words.identified_json(found) | written)
     return 0 if found.dials else 1
 

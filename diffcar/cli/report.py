@@ -36,6 +36,10 @@ def write_report(
         return {}
     with output.waiting("Driving for the report (the first one compiles)"):
         text = page(title, notes, dossier(cars, only or None), **more)
+    return save_report(path, text, output)
+
+
+def save_report(path: Path, text: str, output: Output) -> dict[str, str]:
     with writing(path) as file:
         file.write(text)
     output.say(f"Saved the report as {path}.")

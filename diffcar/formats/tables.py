@@ -18,7 +18,6 @@ import numpy as np
 from diffcar.base.errors import InputError, suggest
 from diffcar.formats.cells import cells_of, is_comment
 from diffcar.formats.columns import Choice, Column, column_of
-from diffcar.formats.columns import parse_choices as parse_choices
 from diffcar.formats.files import reading
 from diffcar.formats.numbers import decimal_marks, is_number, unit_in, value_in
 from diffcar.formats.units import kinds_of
@@ -105,7 +104,7 @@ class Table:
     def _is_used(self, column: Column) -> bool:
         if self.headings - {()}:
             return bool(column.label)
-        return all(any(cells[column.number - 1 :]) for _, cells in self.head[:1])
+        return any(self.head[0][1][column.number - 1 :])
 
     def _is_aside(self, row: list[str]) -> bool:
         cells = [cell.strip() for cell in row]

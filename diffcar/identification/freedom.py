@@ -33,6 +33,8 @@ class _Bent(Space):
         paths = [f"{_CURVE}.{n}.1" for n in range(len(at))]
         knots = np.array([path in self.bounds or path in self.held for path in paths])
         knots[given.argmax()] = True
+        if knots.all():
+            return
         slots = np.array([self._slot[path] for path in paths])
         for car in cars:
             factors = np.divide(car[slots], given, out=np.ones(len(at)), where=given > 0)

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.table import Table
 
+from diffcar.analysis.draft import rounded
 from diffcar.identification.certainty import DETERMINED
 from diffcar.identification.channels import CHANNELS, Log
 from diffcar.identification.doubts import doubts
@@ -17,12 +18,13 @@ from diffcar.views.terminal import table
 DIALS_INTRO = "An uncertainty holds the true value about 19 times in 20, if the model fits the car."
 
 
-def log_lines(log: Log, labels: Mapping[str, str]) -> list[str]:
-    parts, distance = len(log.fragments()), log.distance_m()
-    facts = [f"{log.duration_s():.1f} s", *([] if distance is None else [f"{distance:.1f} m"])]
-    facts += [f"{len(log.time_s):,} rows", *[f"in {parts} fragments"] * (parts > 1)]
-    read = (k if k == label else f"{k} from {label}" for k, label in labels.items())
-    return [f"{log.name}: {', '.join(facts)}.", f"Channels: {'; '.join(read)}."]
+def log_lines(log: Mapping[str, Any]) -> list[str]:
+    """From what `log_json` gave."""
+    parts, distance = log["fragments"], log["distance_m"]
+    facts = [f"{log['duration_s']:.1f} s", *([] if distance is None else [f"{distance:.1f} m"])]
+    facts += [f"{log['rows']:,} rows", *[f"in {parts} fragments"] * (parts > 1)]
+    read = (k if k == label else f"{k} from {label}" for k, label in log["columns"].items())
+    return [f"{log['file']}: {', '.join(facts)}.", f"Channels: {'; '.join(read)}."]
 
 
 def log_json(log: Log, labels: Mapping[str, str]) -> dict[str, Any]:
@@ -109,7 +111,7 @@ def identified_json(found: Identified) -> dict[str, Any]:
 
 
 def _short(value: float, digits: int = 3) -> str:
-    return f"{float(f'{value:.{digits}g}'):g}"
+    return f"{rounded(value, digits):g}"
 
 
 def _uncertainty(dial: Estimate) -> str:
