@@ -8,9 +8,11 @@ from diffcar.battery.custom import Custom
 from diffcar.battery.maneuver import Metric
 from diffcar.battery.maneuvers import (
     Brake,
+    BrakeInTurn,
     Catch,
     Course,
     DragStrip,
+    Drift,
     DriftExit,
     Drop,
     Figure8,
@@ -23,18 +25,20 @@ from diffcar.battery.maneuvers import (
     Liftoff,
     Park,
     PowerCorner,
+    PowerOversteer,
     Skidpad,
     Slalom,
     SpinRecovery,
     StepSteer,
+    Tap,
     TopSpeed,
     Wall,
     Washboard,
 )  # fmt: skip
 
 __all__ = [
-    "Brake", "Catch", "Course", "Custom", "DragStrip", "DriftExit", "Drop", "Figure8",
-    "HandbrakeTurn", "Hill", "JTurn", "Jump", "LaneChange", "Launch", "Liftoff", "Metric", "Park",
-    "PowerCorner", "Skidpad", "Slalom", "SpinRecovery", "StepSteer", "TopSpeed", "Wall",
-    "Washboard", "setting",
+    "Brake", "BrakeInTurn", "Catch", "Course", "Custom", "DragStrip", "Drift", "DriftExit", "Drop",
+    "Figure8", "HandbrakeTurn", "Hill", "JTurn", "Jump", "LaneChange", "Launch", "Liftoff",
+    "Metric", "Park", "PowerCorner", "PowerOversteer", "Skidpad", "Slalom", "SpinRecovery",
+    "StepSteer", "Tap", "TopSpeed", "Wall", "Washboard", "setting",
 ]  # fmt: skip

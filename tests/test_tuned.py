@@ -11,7 +11,7 @@ from diffcar.car.build import plain_dials
 from diffcar.formats.recipes import load_recipe
 from diffcar.tuning import design
 from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.goals import LOCK_IN
+from diffcar.tuning.guards import LOCK_IN
 from diffcar.tuning.verdict import judge
 
 pytestmark = pytest.mark.parametrize("name", FLEET)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable
 
-from diffcar.analysis.difference import Shift, shifts
+from diffcar.tuning.shifts import Shift, shifts
 from diffcar.analysis.remedies import Change, cures, strays
 from diffcar.analysis.subject import Subject
 from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Symptom, check, runs

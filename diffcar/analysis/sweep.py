@@ -10,7 +10,7 @@ from diffcar.analysis.layout import Layout, Varied
 from diffcar.analysis.variants import Variants
 from diffcar.battery.bench import Bench
 from diffcar.car.build import plain_dials
-from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.bands import Band, maneuver_of, relative_limit
 
 Columns = dict[str, np.ndarray]
 
@@ -52,11 +52,14 @@ class Sweep:
             columns[varied.path] = _in_words(varied, column) if varied.in_words else column
         columns |= dict(zip(self.metrics, results.T, strict=False))
         flags, others = np.split(results[:, len(self.metrics) :], [len(runs)], axis=1)
-        columns["unfinished"], scales = _listed(runs, flags != 0), iter(others.T)
+        columns["unfinished"], theirs = _listed(runs, flags != 0), iter(others.T)
 
         def is_red(band: Band) -> np.ndarray:
-            scale = 1.0 if band.relative_to is None else next(scales)
-            inside = _within(band, columns[band.metric], scale)
+            ends, value = (band.low, band.high), columns[band.metric]
+            if band.relative_to is not None:
+                other = next(theirs)
+                ends = [relative_limit(x, other) if np.isfinite(x) else x for x in ends]
+            inside = (value >= ends[0]) & (value <= ends[1])
             return (flags[:, runs.index(maneuver_of(band.metric))] != 0) | ~inside
 
         if bands := self.layout.bands.bands:
@@ -93,20 +96,12 @@ def _results(bench: Bench, rows: np.ndarray) -> Columns:
         own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
         shortfall = found[f"{name}.shortfall"]
         finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
-        rolled = finite & (found[f"{name}.rolled"] != 0)
-        finished = finite & ~rolled & (shortfall <= 0)
+        finished = finite & (found[f"{name}.rolled"] == 0) & (shortfall <= 0)
         for key, values in own.items():
-            counts = finished | rolled if key == "flips" else finished
+            counts = finished | (finite & maneuver.metrics[key].count & (values > 0))
             metrics[f"{name}.{key}"] = np.where(counts, values, np.nan)
         unfinished[name] = ~finished
     return metrics | unfinished
-
-
-def _within(band: Band, value: np.ndarray, scale: np.ndarray | float) -> np.ndarray:
-    """With its limits times `scale`, which turns them around where it is negative."""
-    sign = np.where(np.less(scale, 0), -1, 1)
-    low, high = (x * abs(scale) if np.isfinite(x) else x for x in (band.low, band.high))
-    return (value * sign >= low) & (value * sign <= high)
 
 
 def _listed(names: Sequence[str], chosen: np.ndarray) -> np.ndarray:

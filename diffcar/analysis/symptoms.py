@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping
 
-from diffcar.battery.checkups import Climb, Rest, Tap, WindOn
+from diffcar.battery.checkups import Climb, Rest, Touch, WindOn
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Wall
 
@@ -23,7 +23,7 @@ def runs() -> dict[str, Maneuver]:
         "lane_change": LaneChange(),
         "jturn": JTurn(),
         "handbrake_turn": HandbrakeTurn(),
-        "tap": Tap(),
+        "touch": Touch(),
         "rest": Rest(),
         "climb": Climb(),
         # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
@@ -169,7 +169,7 @@ SYMPTOMS = (
     Symptom(
         name="twitchy",
         wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
-        runs=("tap",),
+        runs=("touch",),
         metric="bite",
         limit=0.75,
         aim=0.4,

@@ -3,8 +3,8 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Protocol
 
 import equinox as eqx
 import jax
@@ -22,9 +22,23 @@ OFF = {"off": 0.0}
 Shape = Literal["number", "count", "choice", "axle", "list", "curve"]
 
 
+class Known(Protocol):
+    """The other dials, as given or by their own defaults."""
+
+    def __getitem__(self, name: str, /) -> np.ndarray: ...
+
+    def word(self, name: str, /) -> str: ...
+
+    def is_given(self, name: str, /) -> bool: ...
+
+
+# A default that follows from other dials. Its docstring says how.
+Rule = Callable[[Known], Any]
+
+
 @dataclasses.dataclass(frozen=True)
 class Dial:
-    default: Any
+    default: Any  # a value, or a `Rule`
     unit: str
     valid: tuple[float, float]
     meaning: str
@@ -42,6 +56,10 @@ class Dial:
     follows: str | None = None
     # It is compiled in, and no leaf of the pytree.
     static: bool = False
+    # For a later dial: the edition of the dials that brought it, and the value that leaves a car
+    # from before that as it was.
+    edition: int = 1
+    before: float | None = None
 
     def number(self, path: str, value: Any) -> float:
         """One number of this dial, checked."""
@@ -146,6 +164,11 @@ def plain(array: Any) -> Any:
     """Python numbers in their shortest form, so that a float32 0.56 reads 0.56."""
     values = np.asarray(array)
     return float(str(values)) if values.ndim == 0 else [plain(item) for item in values]
+
+
+def significant(values: Any, digits: int) -> np.ndarray:
+    rounded = [float(f"{x:.{digits}g}") for x in np.ravel(values).tolist()]
+    return np.array(rounded).reshape(np.shape(values))
 
 
 class Settings(eqx.Module):

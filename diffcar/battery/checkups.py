@@ -15,7 +15,7 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import hold_lane, hold_speed, until
+from diffcar.battery.pilot import axle_peaks, cornering_speed, hold_lane, hold_speed, until
 from diffcar.battery.signals import first_reaching, per_wheel
 from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
@@ -44,8 +44,7 @@ class _AtSpeed(_Checkup):
     speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        most = rig.gearbox.redline_m_per_s[-1] / CORNER_HEADROOM
-        speed = at_most(self.speed_kmh * M_PER_S_PER_KMH, most)
+        speed = cornering_speed(rig, self.speed_kmh * M_PER_S_PER_KMH)
         memory = dict.fromkeys(("held", "best"), floats(0)) | {"speed": speed}
         return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
 
@@ -80,15 +79,15 @@ class WindOn(_AtSpeed):
         return _rear_slip_deg(seen) > _SPUN_DEG
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        slide = trace["slide_deg"] / _peak_slip_deg(rig)
+        slide = trace["slide_deg"] / _peak_slips_deg(rig)[1]
         metrics = {"slide": slide.max(), "mean_slide": slide.mean()}
         return metrics | {"grip_used": memory["best"]}, floats(0)
 
 
-class Tap(_AtSpeed):
+class Touch(_AtSpeed):
     """The shortest touch of the steering, at held speed."""
 
-    kind = "tap"
+    kind = "touch"
     metrics = {
         "bite": Metric("", "Largest slip angle of the front tires, over that of their most grip"),
     }
@@ -106,7 +105,8 @@ class Tap(_AtSpeed):
         return columns(seen, "slip_angle_fl_deg")
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        return {"bite": jnp.abs(trace["slip_angle_fl_deg"]).max() / _peak_slip_deg(rig)}, floats(0)
+        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / _peak_slips_deg(rig)[0]
+        return {"bite": bite}, floats(0)
 
 
 class Rest(_Checkup):
@@ -179,12 +179,12 @@ class Climb(_Checkup):
         return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
 
 
-def _peak_slip_deg(rig: Rig) -> Array:
-    return jnp.arctan(rig.tire.lateral.peak_slip) / RAD_PER_DEG
+def _peak_slips_deg(rig: Rig) -> Array:
+    return jnp.arctan(axle_peaks(rig)) / RAD_PER_DEG
 
 
 def _rear_slip_deg(seen: Observation) -> Array:
     return jnp.abs(seen["slip_angle_rl_deg"] + seen["slip_angle_rr_deg"]) / 2
 
 
-CHECKUPS = (WindOn, Tap, Rest, Climb)
+CHECKUPS = (WindOn, Touch, Rest, Climb)

@@ -28,6 +28,8 @@ Score = tuple[dict[str, Array], Array]
 CORNER_HEADROOM = 1.25
 # The height of the roof's unit normal, below which a car has rolled over.
 ROLLED = 0.3
+# The sideslip at which a car that should have stayed in line has spun.
+SPUN_DEG = 45.0
 INPUTS = {"analog": 0.0, "binary": 1.0}
 
 
@@ -36,12 +38,13 @@ class Metric:
     """What a maneuver measures.
 
     A `count` has no slope. So its score also has "NAME_margin", which is continuous, and passes 0
-    as the count leaves 0.
+    as the count leaves 0. A change under `felt` is none to a driver, however small the value was.
     """
 
     unit: str
     meaning: str
     count: bool = dataclasses.field(default=False, kw_only=True)
+    felt: float = dataclasses.field(default=0.0, kw_only=True)
 
 
 class Entry(eqx.Module):
@@ -82,7 +85,7 @@ class Maneuver(Settings):
         "usual",
         "",
         (0, 1),
-        "Assist level for this run; the usual one is the car's own, but see jturn",
+        "Assist level for this run; the usual one is the car's own, unless the maneuver has one",
         choices={**LEVELS, "usual": -1.0},
     )
     input: Real | str = input_setting("analog")
@@ -161,6 +164,13 @@ class Maneuver(Settings):
         """The names of all that a leg gives."""
         margins = (f"{name}_margin" for name, metric in cls.metrics.items() if metric.count)
         return "shortfall", "detour", "rolled", *cls.metrics, *margins, *cls._carried
+
+
+class Unassisted(Maneuver):
+    """A test of the chassis, which an assist would hide."""
+
+    def _usual_level(self, car: Car) -> Array:
+        return floats(LEVELS["sim"])
 
 
 def columns(seen: Observation, *names: str) -> Observation:

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, smoothstep
-from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
-from diffcar.battery.maneuver import Memory
-from diffcar.battery.signals import per_wheel, share_above
+from diffcar.base.safe import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.battery.maneuver import CORNER_HEADROOM, Memory
+from diffcar.battery.signals import never_reached, per_wheel, share_above
 from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -32,6 +32,10 @@ _CRAWL_M_PER_S = 3.0
 # An oversteering car gets at least this share of a neutral one's steering.
 _LEAST_STEER_SHARE = 0.2
 _MOST_USED = 0.98
+# On a slippery road, a turn or a stop that should be gentle takes this share of the grip.
+_GENTLE_SHARE = 0.62
+# The rear axle slides from this slip angle: about twice that of a tire's most grip.
+SLIDING_DEG = 15.0
 
 
 def senses(rig: Rig, world: World, seen: Observation) -> Observation:
@@ -88,8 +92,15 @@ def hold_speed(rig: Rig, seen: Observation, target: Real) -> Array:
 
 def brake_to(rig: Rig, seen: Observation, target: Real) -> Array:
     """The brake that does the same."""
-    pedal_n = at_least(total(rig.brakes.pedal_nm), 1.0) / rig.tire.radius_m
-    return clip(-_wanted_n(rig, seen, target) / pedal_n)
+    return clip(-_wanted_n(rig, seen, target) / pedal_n(rig))
+
+
+def pedal_n(rig: Rig) -> Array:
+    return at_least(total(rig.brakes.pedal_nm), 1.0) / rig.tire.radius_m
+
+
+def tires_forward_g(rig: Rig, seen: Observation) -> Array:
+    return total(per_wheel(seen, "tire_forward_{}_n")) / (4 * rig.tire.quarter_weight_n)
 
 
 def _wanted_n(rig: Rig, seen: Observation, target: Real) -> Array:
@@ -99,9 +110,18 @@ def _wanted_n(rig: Rig, seen: Observation, target: Real) -> Array:
 
 def side_grip(rig: Rig, world: World) -> Array:
     """Each wheel's most side force over load, at its static load."""
-    tire = rig.tire
-    load = 4 * rig.chassis.weight_share * tire.quarter_weight_n
-    return once(at_least(tire.most_grip(tire.lateral, load) * world.friction, 0.01))
+    grip = rig.tire.most_grip(rig.tire.lateral, _static_load_n(rig))
+    return once(at_least(grip * world.friction, 0.01))
+
+
+def axle_peaks(rig: Rig) -> Array:
+    """The tangent of the slip angle of the most grip, at the front and at the rear."""
+    peaks = rig.tire.peak_tangent(_static_load_n(rig))
+    return jnp.stack([peaks[0], peaks[-1]])
+
+
+def _static_load_n(rig: Rig) -> Array:
+    return 4 * rig.chassis.weight_share * rig.tire.quarter_weight_n
 
 
 def tap_begins(time_s: Array, dt: float) -> Array:
@@ -133,9 +153,10 @@ def side_limits(rig: Rig, world: World, speed: Array) -> Array:
 
 
 def slip_per_turning(rig: Rig, limits: Array, turning: Array) -> Array:
-    """Each wheel's slip angle over this side acceleration, read backward from its parabola."""
+    """Each axle's slip angle over this side acceleration, read backward from its parabola."""
+    limits = jnp.stack([limits[0], limits[-1]])
     used = at_most(jnp.abs(turning) / limits, _MOST_USED)
-    return once(rig.tire.lateral.peak_slip / (limits * (1 + jnp.sqrt(1 - used))))
+    return once(axle_peaks(rig) / (limits * (1 + jnp.sqrt(1 - used))))
 
 
 def axle_limits(seen: Observation) -> Array:
@@ -146,8 +167,39 @@ def turn_angle_rad(rig: Rig, limits: Array, speed: Array, turning: Array) -> Arr
     """The front wheels' angle for a steady side acceleration, by the bicycle model."""
     slips = slip_per_turning(rig, limits, turning)
     neutral = rig.chassis.wheelbase_m() / speed**2
-    angle = turning * at_least(neutral + slips[0] - slips[-1], _LEAST_STEER_SHARE * neutral)
-    return angle / (1 - rig.steering.wheel_share[2])
+    steer = turning * at_least(neutral + slips[0] - slips[1], _LEAST_STEER_SHARE * neutral)
+    return steer / (1 - rig.steering.wheel_share[2])
+
+
+def hold_turn(rig: Rig, seen: Observation, speed: Array, turning: Array) -> tuple[Array, Array]:
+    """The wheels' angle that holds a side acceleration, and the angle that it still lacks."""
+    steady = turn_angle_rad(rig, axle_limits(seen), speed, turning)
+    error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
+    return steady + YAW_GAIN_S * error, steady * error * speed / turning
+
+
+def cornering_speed(rig: Rig, wanted: Real) -> Array:
+    """That speed, or the most that leaves the outer wheels clear of the limiter and governor."""
+    top = at_most(rig.gearbox.redline_m_per_s[-1], rig.governor.top_m_per_s)
+    return at_most(wanted, top / CORNER_HEADROOM)
+
+
+def within_grip(rig: Rig, world: World, speed: Array, wanted_g: Real) -> Array:
+    """That acceleration, in m/s², or less where the weaker axle would have little to spare."""
+    most = _GENTLE_SHARE * least(side_limits(rig, world, speed))
+    return at_most(wanted_g * STANDARD_GRAVITY_M_PER_S2, most)
+
+
+def side_speed_m_per_s(seen: Observation, ahead_m: Array) -> Array:
+    """To the left, of a point of the car this far ahead of its center of mass."""
+    aside = seen["speed_m_per_s"] * jnp.sin(seen["sideslip_deg"] * RAD_PER_DEG)
+    return aside + seen["yaw_rate_deg_per_s"] * RAD_PER_DEG * ahead_m
+
+
+def rear_slip_deg(rig: Rig, seen: Observation) -> Array:
+    """The size of the rear axle's slip angle. Past 90° the car goes backward."""
+    aside = side_speed_m_per_s(seen, rig.chassis.wheel_x_m[2])
+    return angle(jnp.abs(aside), seen["forward_m_per_s"]) / RAD_PER_DEG
 
 
 def drift_m_per_s(seen: Observation, heading_rad: Real) -> Array:
@@ -168,24 +220,26 @@ def follow(rig: Rig, seen: Observation, here: Spot, curvature: Array) -> tuple[A
     pull = SPRING_PER_S2 * off + DAMPER_PER_S * drift_m_per_s(seen, here.heading_rad)
     turning = once(speed**2 * curvature - pull)
     error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
-    angle = turn_angle_rad(rig, axle_limits(seen), speed, turning) + YAW_GAIN_S * error
-    return steer_to(seen, angle), along, off
+    steer = turn_angle_rad(rig, axle_limits(seen), speed, turning) + YAW_GAIN_S * error
+    return steer_to(seen, steer), along, off
 
 
-def until(time_s: float, rig: Rig, seen: Observation) -> Array:
+def until(time_s: Real, rig: Rig, seen: Observation) -> Array:
     """The share of the next tick that lies before a time."""
     return clip((time_s - seen["time_s"]) / rig.tick_s)
 
 
 def swing_memory() -> Memory:
-    return {"most_deg": floats(0), "past_s": floats(0)}
+    return dict.fromkeys(("most_deg", "past_s", "slid_deg"), floats(0))
 
 
 def swing(rig: Rig, memory: Memory, seen: Observation, turn_deg: Real) -> Memory:
-    """The most that the car has turned, and the time since that passed an angle."""
+    """The most that the car has turned and slid, and the time since the turn passed an angle."""
     most = at_least(memory["most_deg"], seen["yaw_deg"])
     past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, turn_deg, 0.01)
-    return once({"most_deg": most, "past_s": past})
+    # At a crawl, the direction of travel is only noise.
+    slip = rear_slip_deg(rig, seen) * smoothstep(seen["speed_m_per_s"] - 1)
+    return once({"most_deg": most, "past_s": past, "slid_deg": at_least(memory["slid_deg"], slip)})
 
 
 def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
@@ -194,7 +248,8 @@ def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
 
 
 def short_of(memory: Memory, turn_deg: Real) -> Array:
-    return at_least(1 - memory["most_deg"] / turn_deg, 0.0)
+    """Above 0 for a swing that stopped short of an angle, or drove round to it with no slide."""
+    return never_reached(memory["most_deg"], turn_deg) + never_reached(memory["slid_deg"], SLIDING_DEG)
 
 
 def driven_slip(rig: Rig, seen: Observation) -> Array:

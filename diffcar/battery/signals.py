@@ -7,10 +7,13 @@ from jax import Array, lax
 
 from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, clip, lerp
+from diffcar.battery.maneuver import SPUN_DEG
 from diffcar.physics.wheels import WHEELS
 
 # In shares of the level.
 _CALM_BLUR = 0.4
+# Any spin falls further short than a car that only turns on.
+_SPIN_SHORTFALL = 4.0
 
 
 def first_reaching(signal: Array, level: Real) -> Array:
@@ -52,6 +55,22 @@ def calm_after(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Arr
     ahead = lax.scan(back, size[-1], size, reverse=True)[1]
     last = share_above(ahead[:-1], ahead[1:], 1.0, _CALM_BLUR).sum()
     return at_least(last - moment, 0.0), at_least(size[-1] - 1 + _CALM_BLUR / 2, 0.0)
+
+
+def never_reached(signal: Array, level: Real) -> Array:
+    """The shortfall of a run in which a signal should have got to a level."""
+    return at_least(1 - signal.max() / level, 0.0)
+
+
+def spun_early(sideslip_deg: Array, otherwise: Array) -> Array:
+    """The shortfall of a run that ends at a spin: the sooner, the more."""
+    left = 1 - first_reaching(sideslip_deg, SPUN_DEG) / len(sideslip_deg)
+    return jnp.where(sideslip_deg[-1] > SPUN_DEG, _SPIN_SHORTFALL * (1 + left), otherwise)
+
+
+def slope_through_zero(effect: Array, cause: Array, moment: Array) -> Array:
+    """By least squares, over the ticks before a moment."""
+    return sum_until(effect * cause, moment) / (sum_until(cause**2, moment) + 1e-6)
 
 
 def per_wheel(seen: Mapping[str, Array], pattern: str) -> Array:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import plain
+from diffcar.base.dial import plain, significant
 from diffcar.base.errors import InputError
 from diffcar.base.safe import all_floats
 from diffcar.car.model import ORDERED, Car
-from diffcar.car.paths import DIALS, assemble, leaves, locate
+from diffcar.car.paths import DIALS, assemble, leaves, locate, split_path
+from diffcar.car.sag import check_sag, sag_share
+
+_DIGITS = 4
 
 
 def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -24,23 +27,60 @@ def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any]] = ()) -> Car:
     """The car that these (path, value) pairs describe, with defaults for the rest.
 
-    Some defaults scale with what is `given`. They do not follow the `changes`.
+    Some defaults follow from what is `given`. They do not follow the `changes`.
     """
-    values = {
-        name: np.full([2] * (spec.shape == "axle"), np.nan)
-        if spec.default_per
-        else spec.parse(name, spec.default)
-        for name, spec in DIALS.items()
-    }
-    _apply(values, given)
-    for name, spec in DIALS.items():
-        if spec.default_per:
-            default = spec.default * math.prod(values[per] for per in spec.default_per)
-            default = np.clip(float(f"{default:.4g}"), *spec.valid)
-            values[name] = np.where(np.isnan(values[name]), default, values[name])
+    known = _Known(given)
+    values = {name: known[name].copy() for name in DIALS}
+    sag = sag_share(values)
     _apply(values, changes)
     check_order(values)
+    # The first edition let a car be saved on its bump stops, and what was saved must open.
+    if known.edition != 1 or (sag_share(values) > sag).any():
+        check_sag(values)
     return all_floats(assemble(values))
+
+
+class _Known:
+    """The dials that are given. Each of the others is worked out as it is first asked for."""
+
+    def __init__(self, given: Iterable[tuple[str, Any]]) -> None:
+        given = list(given)
+        self._values = {
+            name: np.full([2] * (spec.shape == "axle"), np.nan)
+            if spec.shape not in ("list", "curve")
+            else spec.parse(name, spec.default)
+            for name, spec in DIALS.items()
+        }
+        _apply(self._values, given)
+        named = {split_path(path)[0] for path, _ in given}
+        self._given = {name for name in named if not np.isnan(self._values[name]).any()}
+        # A saved car lists every dial of its edition. A file that lists fewer has edition 0.
+        missing = [spec.edition for name, spec in DIALS.items() if name not in self._given]
+        self.edition = min(missing) - 1 if missing else None
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        value = self._values[name]
+        if np.isnan(value).any():
+            value = self._values[name] = np.where(np.isnan(value), self._default(name), value)
+        return value
+
+    def word(self, name: str) -> str:
+        return next(word for word, x in DIALS[name].choices.items() if x == self[name])
+
+    def is_given(self, name: str) -> bool:
+        return name in self._given
+
+    def _default(self, name: str) -> np.ndarray:
+        spec = DIALS[name]
+        if self.edition:
+            return spec.parse(name, spec.before)
+        if callable(spec.default):
+            value = spec.default(self)
+        elif spec.default_per:
+            value = spec.default * math.prod(self[per] for per in spec.default_per)
+        else:
+            return spec.parse(name, spec.default)
+        return np.clip(significant(value, _DIGITS), *spec.valid)
 
 
 def _apply(values: dict[str, np.ndarray], pairs: Iterable[tuple[str, Any]]) -> None:

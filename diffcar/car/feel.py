@@ -3,7 +3,7 @@
 import equinox as eqx
 from jax import Array
 
-from diffcar.base.dial import choice, dial
+from diffcar.base.dial import OFF, choice, dial
 
 LEVELS = {"casual": 1.0, "sport": 0.5, "sim": 0.0}
 MAPPINGS = {"separate": 0.0, "two_key": 1.0}
@@ -48,7 +48,8 @@ class Assists(eqx.Module):
     drift_catch_onset_deg: Array = dial(20, "°", (0, 80), "Rear slip angle where that cut starts")
     drift_catch_full_deg: Array = dial(35, "°", (1, 85), "Rear slip angle where it is whole")
     spin_recovery_m_per_s2: Array = dial(7, "m/s²", (0, 50),
-        "Deceleration of a slide against the gear's direction, under throttle", fit=(0, 10))
+        "Deceleration of a slide against the gear, under throttle, as far as grip allows",
+        fit=(0, 10))
 
 
 class Arcade(eqx.Module):
@@ -67,6 +68,11 @@ class Arcade(eqx.Module):
     drift_assist_strength: Array = dial(0, "", (0, 2),
         "Countersteer added per degree of slide past the onset", fit=(0, 1))
     drift_assist_onset_deg: Array = dial(10, "°", (0, 60), "Rear slip angle where it starts")
+    recovery_grip_scale: Array = dial(1, "", (0.1, 100),
+        "Most that spin recovery and the tires slow the car by, over what locked tires would",
+        choices=OFF, edition=2, before=1)
+    stability_grip_scale: Array = dial(1, "", (0.1, 100),
+        "The same for how hard stability slows its yaw", choices=OFF, edition=2, before=OFF["off"])
 
 
 class Profile(eqx.Module):

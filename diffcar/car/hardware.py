@@ -4,6 +4,8 @@ import equinox as eqx
 from jax import Array
 
 from diffcar.base.dial import OFF, choice, dial
+from diffcar.car import defaults
+from diffcar.car.defaults import by_mass
 
 LAYOUTS = {"fwd": 1.0, "rwd": 0.0, "awd": 0.5}
 MODES = {"automatic": 0.0, "manual": 1.0, "direct": 2.0}
@@ -12,25 +14,29 @@ CURVES = {"peaked": 0.0, "pacejka": 1.0, "linear": 2.0}
 _MASS = ("chassis.mass_kg",)
 _MASS_RADIUS = ("chassis.mass_kg", "tire.radius_m")
 _REDLINE = ("engine.redline_rpm",)
+_GRIP = by_mass(1, 1, 0.92, 0.75, 0.7)
 
 
 # fmt: off
 class Chassis(eqx.Module):
     mass_kg: Array = dial(1200, "kg", (20, 60_000), "Mass, with the driver",
         fit=(0.6, 1.5), fit_per=_MASS)
-    length_m: Array = dial(4.0, "m", (0.5, 20), "Length of the box that collides and sets inertia",
+    length_m: Array = dial(defaults.length_m, "m", (0.5, 20),
+        "Length of the box that collides and sets inertia",
         fit=(0.8, 1.25), fit_per=("chassis.length_m",))
-    width_m: Array = dial(1.8, "m", (0.3, 5), "Width of that box",
+    width_m: Array = dial(defaults.width_m, "m", (0.3, 5), "Width of that box",
         fit=(0.8, 1.25), fit_per=("chassis.width_m",))
-    height_m: Array = dial(1.3, "m", (0.1, 5), "Height of that box",
+    height_m: Array = dial(by_mass(0.6, 1.3, 1.7, 2.8, 3.2), "m", (0.1, 5), "Height of that box",
         fit=(0.8, 1.25), fit_per=("chassis.height_m",))
     clearance_m: Array = dial(0.6, "m", (0.005, 3), "Floor of that box above level ground, at rest",
         default_per=("tire.radius_m",), fit=(0.3, 1.2), fit_per=("tire.radius_m",))
-    wheelbase_m: Array = dial(2.6, "m", (0.4, 12), "Distance between the axles",
+    wheelbase_m: Array = dial(defaults.wheelbase_m, "m", (0.4, 12), "Distance between the axles",
         fit=(0.5, 0.85), fit_per=("chassis.length_m",))
-    track_m: Array = dial(1.5, "m", (0.3, 4), "Distance between the left and right wheels",
+    track_m: Array = dial(defaults.track_m, "m", (0.3, 4),
+        "Distance between the left and right wheels",
         fit=(0.75, 1.0), fit_per=("chassis.width_m",))
-    com_height_m: Array = dial(0.5, "m", (0.02, 3), "Center of mass above level ground, at rest",
+    com_height_m: Array = dial(defaults.com_height_m, "m", (0.02, 3),
+        "Center of mass above level ground, at rest",
         fit=(0.2, 0.5), fit_per=("chassis.track_m",), free=True)
     front_weight_share: Array = dial(0.5, "", (0.1, 0.9), "Share of the weight on the front axle",
         fit=(0.38, 0.66), free=True)
@@ -41,26 +47,31 @@ class Chassis(eqx.Module):
         fit=(0.7, 1.5), free=True)
     angular_damping_per_s: Array = dial(0, "1/s", (0, 10),
         "Damping of all rotation, as a game engine's rigid body has", fit=(0, 1))
-    drag_area_m2: Array = dial(0.65, "m²", (0, 15), "Drag coefficient times frontal area",
-        fit=(0.4, 1.8), free=True)
+    drag_area_m2: Array = dial(defaults.drag_area_m2, "m²", (0, 15),
+        "Drag coefficient times frontal area",
+        fit=(0.17, 0.8), fit_per=("chassis.width_m", "chassis.height_m"), free=True)
     downforce_area_m2: Array = dial(0, "m²", (-2, 10), "Downforce coefficient times area",
         shape="axle", fit=(0, 1.5))
 
 
 class Suspension(eqx.Module):
-    travel_m: Array = dial(0.2, "m", (0.01, 1.5), "Compression from full droop to the bump stop",
+    travel_m: Array = dial(by_mass(0.14, 0.2, 0.22, 0.24, 0.24), "m", (0.01, 1.5),
+        "Compression from full droop to the bump stop",
         shape="axle", fit=(0.08, 0.4))
     rest_length_scale: Array = dial(2, "", (0.1, 10),
         "Strut length at full droop over the travel: places the mount; under 1, it cuts the travel",
         shape="axle")
     cast_radius_scale: Array = dial(1, "", (0.02, 2),
         "Radius of the sphere that feels the ground, over the tire's")
-    spring_n_per_m: Array = dial(25, "N/m", (100, 5e6), "Spring rate of one wheel",
-        shape="axle", default_per=_MASS, fit=(15, 110), fit_per=_MASS, free=True)
-    bump_ns_per_m: Array = dial(2, "N·s/m", (0, 5e5), "Damping of one wheel as it compresses",
-        shape="axle", default_per=_MASS, fit=(1, 8), fit_per=_MASS, free=True)
-    rebound_ns_per_m: Array = dial(2, "N·s/m", (0, 5e5), "Damping of one wheel as it extends",
-        shape="axle", default_per=_MASS, fit=(1, 8), fit_per=_MASS, free=True)
+    spring_n_per_m: Array = dial(defaults.spring_n_per_m, "N/m", (100, 5e6),
+        "Spring rate of one wheel",
+        shape="axle", fit=(15, 110), fit_per=_MASS, free=True)
+    bump_ns_per_m: Array = dial(defaults.damper_ns_per_m, "N·s/m", (0, 5e5),
+        "Damping of one wheel as it compresses",
+        shape="axle", fit=(1, 8), fit_per=_MASS, free=True)
+    rebound_ns_per_m: Array = dial(defaults.damper_ns_per_m, "N·s/m", (0, 5e5),
+        "Damping of one wheel as it extends",
+        shape="axle", fit=(1, 8), fit_per=_MASS, free=True)
     anti_roll_n_per_m: Array = dial(0, "N/m", (0, 5e6),
         "Force on each wheel per meter of difference between left and right",
         shape="axle", fit=(0, 25), fit_per=_MASS, free=True)
@@ -74,11 +85,11 @@ class Suspension(eqx.Module):
 class Longitudinal(eqx.Module):
     peak_slip: Array = dial(0.1, "", (0.01, 1), "Slip ratio of the most grip",
         fit=(0.06, 0.18), free=True)
-    peak_grip: Array = dial(1.0, "", (0.05, 5), "Most drive or brake force over load",
+    peak_grip: Array = dial(_GRIP, "", (0.05, 5), "Most drive or brake force over load",
         fit=(0.6, 1.6), free=True)
     tail_slip: Array = dial(0.45, "", (0.02, 5), "Slip ratio past which grip is level",
         fit=(0.25, 0.9))
-    tail_grip: Array = dial(0.8, "", (0.02, 5),
+    tail_grip: Array = dial(defaults.longitudinal_tail_grip, "", (0.02, 5),
         "Grip of a spinning or locked tire; at most the peak",
         fit=(0.4, 1.4), follows="tire.longitudinal.peak_grip")
 
@@ -86,19 +97,20 @@ class Longitudinal(eqx.Module):
 class Lateral(eqx.Module):
     peak_slip_deg: Array = dial(8, "°", (1, 45), "Slip angle of the most grip",
         fit=(4.5, 13), free=True)
-    peak_grip: Array = dial(1.0, "", (0.05, 5), "Most side force over load",
+    peak_grip: Array = dial(_GRIP, "", (0.05, 5), "Most side force over load",
         fit=(0.6, 1.6), free=True)
     tail_slip_deg: Array = dial(31.5, "°", (2, 85), "Slip angle past which grip is level",
         fit=(18, 50))
-    tail_grip: Array = dial(0.8, "", (0.02, 5), "Grip of a sliding tire; at most the peak",
+    tail_grip: Array = dial(defaults.lateral_tail_grip, "", (0.02, 5),
+        "Grip of a sliding tire; at most the peak",
         fit=(0.4, 1.4), follows="tire.lateral.peak_grip")
 
 
 class Tire(eqx.Module):
-    radius_m: Array = dial(0.3, "m", (0.05, 2), "Rolling radius",
+    radius_m: Array = dial(by_mass(0.15, 0.3, 0.36, 0.48, 0.55), "m", (0.05, 2), "Rolling radius",
         fit=(0.85, 1.15), fit_per=("tire.radius_m",))
-    inertia_kg_m2: Array = dial(0.001, "kg·m²", (0.005, 500), "Spin inertia of one wheel",
-        default_per=_MASS, fit=(0.5, 2), fit_per=("tire.inertia_kg_m2",))
+    inertia_kg_m2: Array = dial(defaults.wheel_inertia_kg_m2, "kg·m²", (0.005, 500),
+        "Spin inertia of one wheel", fit=(0.5, 2), fit_per=("tire.inertia_kg_m2",))
     load_sensitivity: Array = dial(0.06, "", (0, 0.5),
         "Grip lost per added quarter of the car's weight", fit=(0, 0.2))
     rolling_resistance: Array = dial(0.012, "", (0, 0.5), "Rolling drag over load",
@@ -123,17 +135,23 @@ class Tire(eqx.Module):
         "E in Pacejka's formula: higher is stiffer, and falls off later")
     longitudinal: Longitudinal = eqx.field(kw_only=True)
     lateral: Lateral = eqx.field(kw_only=True)
+    cornering_stiffness_scale: Array = dial(defaults.cornering_stiffness_scale, "", (0.1, 5),
+        "Side force per degree of slip, with the same most grip; less in front is understeer",
+        shape="axle", fit=(0.4, 2), free=True, edition=2, before=1)
+    stiffness_load_sensitivity: Array = dial(0.3, "", (0, 0.8),
+        "Added slip angle for the same grip, per added quarter of the car's weight",
+        fit=(0, 0.6), edition=2, before=0)
 
 
 class Engine(eqx.Module):
-    peak_torque_nm: Array = dial(0.16, "N·m", (0, 1e5), "Torque where the curve is 1",
-        default_per=_MASS, fit=(0.05, 0.5), fit_per=_MASS, free=True)
+    peak_torque_nm: Array = dial(defaults.peak_torque_nm, "N·m", (0, 1e5),
+        "Torque where the curve is 1", fit=(0.05, 0.5), fit_per=_MASS, free=True)
     torque_curve: Array = dial([[0.0, 0.47], [0.25, 0.76], [0.5, 0.94], [0.75, 1.0], [1.0, 0.94]],
         "", (0, 2), "Pairs of position (idle 0, redline 1) and share of peak torque", shape="curve")
     idle_rpm: Array = dial(0.14, "rpm", (0, 10_000), "Lowest engine speed",
         default_per=_REDLINE, fit=(0.08, 0.25), fit_per=_REDLINE)
-    redline_rpm: Array = dial(6500, "rpm", (500, 30_000), "Highest engine speed",
-        fit=(0.75, 1.3), fit_per=_REDLINE)
+    redline_rpm: Array = dial(by_mass(9000, 6500, 5500, 2600, 2100), "rpm", (500, 30_000),
+        "Highest engine speed", fit=(0.75, 1.3), fit_per=_REDLINE)
     braking_nm: Array = dial(0.03, "N·m", (0, 1e4), "Drag at the redline with the throttle closed",
         default_per=_MASS, fit=(0.01, 0.08), fit_per=_MASS)
     inertia_kg_m2: Array = dial(0.000125, "kg·m²", (0, 20), "Inertia of the engine and flywheel",
@@ -156,7 +174,7 @@ class Gearbox(eqx.Module):
         shape="list", fit=(0.7, 1.4), fit_per=("gearbox.ratios",))
     reverse_ratio: Array = dial(3.4, "", (0.1, 30), "Reverse gear", fit=(2, 5))
     direct_ratio: Array = dial(1.5, "", (0.1, 30), "The ratio of direct drive, forward and back")
-    final_drive: Array = dial(3.9, "", (0.2, 30), "Multiplies every gear",
+    final_drive: Array = dial(defaults.final_drive, "", (0.2, 30), "Multiplies every gear",
         fit=(2.3, 7.5), free=True)
     efficiency: Array = dial(0.88, "", (0.1, 1), "Share of engine torque that reaches the wheels",
         fit=(0.75, 0.97))
@@ -195,17 +213,17 @@ class Governor(eqx.Module):
 class Brakes(eqx.Module):
     torque_nm: Array = dial(12.5, "N·m", (0, 1e7), "Total of the four wheels at full pedal",
         default_per=_MASS_RADIUS, fit=(4, 25), fit_per=_MASS_RADIUS, free=True)
-    front_share: Array = dial(0.62, "", (0, 1), "Share of that torque at the front",
-        fit=(0.5, 0.8), free=True)
+    front_share: Array = dial(defaults.brake_front_share, "", (0, 1),
+        "Share of that torque at the front", fit=(0.5, 0.9), free=True)
     handbrake_nm: Array = dial(8, "N·m", (0, 1e7), "Handbrake torque on each rear wheel",
         default_per=_MASS_RADIUS, fit=(2, 25), fit_per=_MASS_RADIUS, free=True)
 
 
 class Steering(eqx.Module):
-    lock_deg: Array = dial(32, "°", (0, 60), "Road wheel angle at full input, at rest",
-        fit=(20, 45), free=True)
-    fast_lock_deg: Array = dial(8, "°", (0, 60), "The same at and above the fast speed",
-        fit=(4, 16), free=True)
+    lock_deg: Array = dial(by_mass(28, 32, 34, 42, 42), "°", (0, 60),
+        "Road wheel angle at full input, at rest", fit=(20, 45), free=True)
+    fast_lock_deg: Array = dial(defaults.fast_lock_deg, "°", (0, 60),
+        "The same at and above the fast speed", fit=(4, 16), free=True)
     fast_speed_m_per_s: Array = dial(22, "m/s", (1, 150), "Speed where the lock stops narrowing",
         fit=(15, 40), free=True)
     input_rate_per_s: Array = dial(14, "1/s", (0.1, 1000), "How fast the wheels follow the input",
@@ -216,4 +234,11 @@ class Steering(eqx.Module):
         fit=(0.4, 1.2))
     rear_share: Array = dial(0, "", (-1, 0.8),
         "Rear wheel angle over the front's; negative tightens the turn", fit=(-0.3, 0.3))
+    ackermann_share: Array = dial(1, "", (-1, 1.5),
+        "How much more the inner wheel steers: at 0 the same, and at 1 all roll around one point",
+        fit=(0, 1), edition=2, before=0)
+    torque_nm_per_g: Array = dial(12, "N·m/g", (0, 200),
+        "Torque at the steering wheel in a gentle turn, for force feedback", edition=2, before=12)
+    caster_share: Array = dial(0.3, "", (0, 1),
+        "Share of that torque that is left once the front tires slide", edition=2, before=0.3)
 # fmt: on

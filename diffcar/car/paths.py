@@ -25,7 +25,7 @@ _DEPTH = {"number": 0, "choice": 0, "axle": 1, "list": 1, "curve": 2}
 
 def split_path(path: str) -> tuple[str, tuple[int, ...]]:
     """A path as its dial and the index within it: `gearbox.ratios.0` is (gearbox.ratios, (0,))."""
-    name = next((name for name in DIALS if f"{path}.".startswith(f"{name}.")), None)
+    name = next((name for name in DIALS if is_within(path, name)), None)
     if name is None:
         raise InputError(f"unknown key {path}. {suggest_dial(path)}")
     parts = path[len(name) :].split(".")[1:]
@@ -44,6 +44,11 @@ def split_path(path: str) -> tuple[str, tuple[int, ...]]:
     raise InputError(
         f"unknown key {path}. Use {fixes.get(shape, f'{name}.0, {name}.1 and so on')}."
     )
+
+
+def is_within(path: str, table: str) -> bool:
+    """Whether a path is that table or dial, or a part of it."""
+    return f"{path}.".startswith(f"{table}.")
 
 
 def suggest_dial(path: str) -> str:

@@ -59,6 +59,7 @@ def fit(
     tie: list[str] | None = None,
     starts: int | None = None,
     robust: bool = False,
+    unguard: list[str] | None = None,
     optimizer: str | None = None,
     max_steps: int | None = None,
     out: Path | None = None,
@@ -84,6 +85,9 @@ def fit(
         Search from this many cars at once: yours, and seeded others.
     robust
         Stay green with 5% more mass and on 5% less friction, or across the recipe's [robust] table.
+    unguard
+        Let this change, though it has no band: stability, character, a maneuver or a metric.
+        Repeats.
     optimizer
         gauss-newton (the default), or the name of an optax optimizer, such as adam.
     max_steps
@@ -97,8 +101,8 @@ def fit(
     out = out and _at_home(out)
     return fit_command(
         car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
-        tied=tie or [], starts=starts, robust=robust, plugins=_all_at_home(plugin),
-        report=report and _at_home(report),
+        tied=tie or [], starts=starts, robust=robust, unguarded=unguard or [],
+        plugins=_all_at_home(plugin), report=report and _at_home(report),
     )  # fmt: skip
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.analysis.difference import changed_dials, shifts
+from diffcar.analysis.difference import changed_dials
+from diffcar.tuning.shifts import shifts
 from diffcar.car.build import plain_dials
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given

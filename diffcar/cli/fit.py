@@ -4,15 +4,16 @@ import contextlib
 import dataclasses
 import itertools
 import os
+import shlex
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
-from diffcar.car.paths import DIALS
+from diffcar.car.paths import DIALS, is_within
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, check_output, use_cache
-from diffcar.cli.inputs import Given, short
+from diffcar.cli.inputs import Given, is_bundled, short
 from diffcar.cli.report import check_report, write_report
 from diffcar.formats.bands import bands_text
 from diffcar.formats.cars import car_text, load_car, read_car
@@ -21,11 +22,13 @@ from diffcar.formats.plugins import load_plugins
 from diffcar.formats.recipes import Recipe, load_recipe
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.conflicts import MAX_EXPLAINED
-from diffcar.tuning.fit import Fit, FitResult, Options
+from diffcar.tuning.fit import Fit, Options
+from diffcar.tuning.guards import lifted
+from diffcar.tuning.result import FitResult
 from diffcar.tuning.search import Progress
 from diffcar.tuning.space import DEFAULT, Dials, expand
 from diffcar.tuning.verdict import Verdict, judge
-from diffcar.views.explain import conditions_table, conflict_lines, design_table
+from diffcar.views.explain import conditions_table, conflict_lines, design_table, guard_lines, side_effects_table
 from diffcar.views.json import fit_json
 from diffcar.views.terminal import changes_table, unfinished_lines, verdict_table
 
@@ -46,6 +49,7 @@ def fit_command(
     tied: Sequence[str],
     starts: int | None,
     robust: bool,
+    unguarded: Sequence[str],
     plugins: Sequence[Path],
     report: Path | None,
 ) -> int:
@@ -61,14 +65,16 @@ def fit_command(
         # Checked without the flags first, so that a fault of its own names its file.
         with located(recipe_path):
             Fit(car, bands, own)
+    ties = [[path.strip() for path in group.split(",")] for group in tied]
     options = dataclasses.replace(
         own,
         optimizer=optimizer or own.optimizer,
         free=own.free if free is None else _with_bounds(free, own),
         fixed=_fixed(fixed, own.fixed, free or (), plain_dials(car)),
-        tied=[*own.tied, *([path.strip() for path in group.split(",")] for group in tied)],
+        tied=[*own.tied, *ties],
         starts=own.starts if starts is None else starts,
         robust=own.robust or robust,
+        unguarded=[*lifted(own.unguarded), *unguarded],
         max_steps=own.max_steps if max_steps is None else max_steps,
     )
     job = Fit(car, bands, options)
@@ -89,8 +95,9 @@ def fit_command(
     before, result = _run(job, output)
     saved = [_save(car_text(result.car, recipe.car, name), wanted, replace=out is not None)]
     settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}
-    if settings:
-        text = bands_text(bands_path, changes.settings | settings, wanted.parent)
+    # The car is green only in the world and the maneuvers that it was fitted in.
+    if settings := changes.settings | settings:
+        text = bands_text(bands_path, settings, wanted.parent)
         saved.append(_save(text, saved[0].with_name(f"{saved[0].stem}-bands.toml"), replace=False))
     measured = dict.fromkeys(map(maneuver_of, result.metrics))
     verdict = judge(load_car(saved[0]), result.bands, measured)
@@ -99,11 +106,13 @@ def fit_command(
         f"Saved {' and '.join(map(str, saved))} after {result.iterations} steps: "
         f"{result.seconds:.1f} s, and {result.compile_seconds:.1f} s to compile or load."
     )
+    check = _check_command(saved, bands_path, plugins)
+    output.say(f"To measure it again: {check}")
     check_report(report, [("tuned car's", path) for path in saved])
     notes = [f"Before: {source}. After: {saved[0]}.", *given.notes()]
     cars, title = [(car, bands), (result.car, result.bands)], f"Fit of {name}"
     written = write_report(report, output, title, notes, cars, list(measured), fit=result)
-    output.result(fit_json(result, verdict, *map(str, saved)) | written)
+    output.result(fit_json(result, verdict, *map(str, saved)) | {"next": check} | written)
     return 0 if verdict.ok and result.ok else 1
 
 
@@ -119,19 +128,21 @@ def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
     return path
 
 
+def _check_command(saved: Sequence[Path], bands: Path, plugins: Sequence[Path]) -> str:
+    named = saved[1] if saved[1:] else bands.stem if is_bundled(bands) else bands
+    words = ["diffcar", "battery", saved[0], "--bands", named]
+    return shlex.join(map(str, [*words, *(x for path in plugins for x in ("--plugin", path))]))
+
+
 def _with_bounds(free: Sequence[str], own: Options) -> dict[str, tuple[float, float] | None]:
     """The dials that --free names, with the recipe's bounds. `default` is the recipe's own set."""
     listed = own.free if isinstance(own.free, dict) else {DEFAULT: None}
     found = dict(listed) if DEFAULT in free else {}
     for path in (path for path in free if path != DEFAULT):
-        wider = sorted((name for name in listed if _within(path, name)), key=len)
+        wider = sorted((name for name in listed if is_within(path, name)), key=len)
         found[path] = listed[wider[-1]] if wider else None
-        found |= {name: ends for name, ends in listed.items() if _within(name, path)}
+        found |= {name: ends for name, ends in listed.items() if is_within(name, path)}
     return found
-
-
-def _within(path: str, table: str) -> bool:
-    return f"{path}.".startswith(f"{table}.")
 
 
 def _fixed(
@@ -149,7 +160,7 @@ def _fixed(
 
     return set().union(
         *(held(name, free) for name in recipe),
-        *(held(name, [f for f in free if f != name and _within(f, name)]) for name in flags),
+        *(held(name, [f for f in free if f != name and is_within(f, name)]) for name in flags),
     )
 
 
@@ -209,7 +220,10 @@ def _summarize(
     else:
         output.say("No dial moved.", "")
     output.say(design_table(result.design, judged=options.plausible is not False), "")
+    if result.side_effects:
+        output.say(side_effects_table(result.side_effects), "")
     output.say(*unfinished_lines(verdict))
+    output.say(*guard_lines(result.broken_guards), style="yellow")
     for conflict in result.conflicts:
         output.say(*conflict_lines(conflict, verdict.bands), "")
     if result.conflicts and len(result.red) > MAX_EXPLAINED:

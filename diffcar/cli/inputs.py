@@ -65,6 +65,9 @@ def read_given(
     )  # fmt: skip
 
 
+def is_bundled(bands: Path) -> bool:
+    return any(same_file(bands, path) for path in bundled("bands").values())
+
+
 def short(bands: Path) -> str:
-    is_bundled = any(same_file(bands, path) for path in bundled("bands").values())
-    return f"the bundled {bands.stem} bands" if is_bundled else str(bands)
+    return f"the bundled {bands.stem} bands" if is_bundled(bands) else str(bands)

@@ -14,7 +14,8 @@ from diffcar.base.dial import AXLES, Dial, plain
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import build_car, check_order, flatten, plain_dials
 from diffcar.car.model import Car
-from diffcar.car.paths import DIALS
+from diffcar.car.paths import DIALS, split_path
+from diffcar.car.sag import check_sag
 from diffcar.formats.files import Source, find, read_text, writing
 from diffcar.formats.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
 
@@ -34,6 +35,7 @@ def read_car(
         table = read_toml(path)
         name = text_at(table, "name") or path.stem
         table.pop("name", None)
+        _facts(table.pop("facts", []))
         check_kind(table, "car")
         if "world" in table:
             raise InputError("[world] is no part of a car. Put it in the bands file, or use --set.")
@@ -44,6 +46,21 @@ def read_car(
         with located(f"{path} with {changes_from}"):
             car = build_car(flatten(table), changes)
     return car, name
+
+
+def read_facts(path: Path) -> list[str]:
+    """The dials that a car's file states as facts, which a fit leaves alone."""
+    with located(path):
+        return _facts(read_toml(path).get("facts", []))
+
+
+def _facts(listed: Any) -> list[str]:
+    if not isinstance(listed, list) or not all(isinstance(path, str) for path in listed):
+        raise InputError('facts is no list of dials. Write facts = ["chassis.mass_kg"].')
+    with located("facts"):
+        for path in listed:
+            split_path(path)
+    return listed
 
 
 def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
@@ -58,6 +75,7 @@ def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
 def car_text(car: Car, like: Path | None, name: str) -> str:
     dials = plain_dials(car)
     check_order(dials)
+    check_sag(dials)
     text, given = "", {}
     if like is not None:
         given = read_toml(like)

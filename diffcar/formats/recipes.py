@@ -5,13 +5,15 @@ from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
+from diffcar.car.paths import is_within
+from diffcar.formats.cars import read_facts
 from diffcar.formats.files import Source, bundled, find
 from diffcar.formats.toml import check_top_keys, read_toml, text_at
 from diffcar.tuning.fit import Options
 from diffcar.tuning.space import DEFAULT
 
 # Keys that are arguments of the fit as they stand.
-_PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible")
+_PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible", "unguarded")
 _KEYS = ("car", "bands", "optimizer", "free", *_PLAIN)
 
 
@@ -24,8 +26,24 @@ class Recipe:
 
 
 def load_recipe(source: Source) -> Recipe:
-    """The recipe in a file or of a bundled name. A car file is a recipe that names only itself."""
-    path = find(source, "fit", others=bundled("cars"))
+    """The recipe in a file or of a bundled name. A car file is a recipe that names only itself.
+
+    The car's facts are fixed, but for those that the recipe frees or ties by name.
+    """
+    recipe = _read(find(source, "fit", others=bundled("cars")))
+    options, named = recipe.options, [*(recipe.options.free or ())]
+    for group in options.tied if isinstance(options.tied, list) else ():
+        named += group if isinstance(group, list) else [group]
+    facts = [
+        fact
+        for fact in read_facts(recipe.car)
+        if not any(is_within(fact, str(name)) or is_within(str(name), fact) for name in named)
+    ]
+    options = dataclasses.replace(options, fixed=[*options.fixed, *facts])
+    return dataclasses.replace(recipe, options=options)
+
+
+def _read(path: Path) -> Recipe:
     with located(path):
         table = read_toml(path)
         if not table.keys() & set(_KEYS):

@@ -12,8 +12,8 @@ _ALSO = (
     "tire.rolling_resistance", "tire.relaxation_m", "engine.braking_nm", "engine.inertia_kg_m2",
     "tire.longitudinal.tail_grip", "tire.lateral.tail_grip", "gearbox.shift_down_rpm",
 )  # fmt: skip
-# With the rear's and the curves' peaks, it would be one too many.
-_BUT = ("tire.grip_scale.front",)
+# With the other axle's and the curves' peaks, each would be one too many.
+_BUT = ("tire.grip_scale.front", "tire.cornering_stiffness_scale.rear")
 # Its highest point is engine.peak_torque_nm itself. With many more free, it would come out jagged.
 _CURVE, _MOST_POINTS = "engine.torque_curve", 8
 # So a longer one is bent by the points nearest to these positions, but for any beside its highest.

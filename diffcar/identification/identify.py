@@ -12,6 +12,7 @@ from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
+from diffcar.car.sag import check_sag
 from diffcar.identification import freedom, gears
 from diffcar.identification.certainty import STANDS_OUT
 from diffcar.identification.channels import Log
@@ -60,6 +61,7 @@ class Identification:
         fold: int = USUAL_FOLD,
     ) -> None:
         dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
+        check_sag(dials)
         self.space = freedom.space_for(dials, free, fixed)
         _check(logs, len(dials["gearbox.ratios"]) if gears.shifts(dials) else math.inf)
         line = timeline_of(logs, world.tick_hz, "steer_angle" if wired else "steer")

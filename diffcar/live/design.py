@@ -10,6 +10,7 @@ from diffcar.base.errors import InputError
 from diffcar.car.build import check_order
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, assemble, entries, locate
+from diffcar.car.sag import SAG_DIALS, check_sag, sag_share
 from diffcar.tuning.bands import Band
 from diffcar.tuning.space import Dials
 
@@ -29,6 +30,8 @@ class Design:
             raise InputError(f"{path} is several numbers. Name one of them.")
         changed[index] = DIALS[name].number(path, value)
         check_order(dials := {**self.dials, name: changed})
+        if name in SAG_DIALS and sag_share(dials).max() > sag_share(self.dials).max():
+            check_sag(dials)
         return Design(dials, self.bands)
 
     def with_band(self, band: Band) -> "Design":

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from diffcar.battery.bench import Bench
+from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
-from diffcar.tuning.bands import Band, Bands, maneuver_of
+from diffcar.tuning.bands import Band, Bands
 from diffcar.tuning.space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
@@ -41,8 +42,10 @@ class Gauges:
             return {"min": band.min, "max": band.max}
         unit = dataclasses.replace(self._given, bands=[dataclasses.replace(own, min=1, max=1)])
         value = absolute(unit).bands[0].low or 1.0
-        ends = [None if x is None else float(f"{x / value:.7g}") for x in (band.min, band.max)]
-        return dict(zip(("min", "max"), ends[::-1] if value < 0 else ends, strict=True))
+        return {
+            end: None if x is None else float(f"{1 + (x - value) / abs(value):.7g}")
+            for end, x in (("min", band.min), ("max", band.max))
+        }
 
     def verdict(self, dials: Dials, moved: Mapping[str, Band]) -> Verdict:
         bench = self._bench(dials)
@@ -52,8 +55,7 @@ class Gauges:
     def prepare_fit(self, dials: Dials) -> None:
         """Start to compile what a fit needs beyond the lights."""
         bench = self._bench(dials)
-        banded = {maneuver_of(band.metric) for band in self._given.bands}
-        bench.prepare((banded or bench.maneuvers.keys()) & bench.on_plain_ground(), slopes=True)
+        bench.prepare(bench.on_plain_ground() & CORE.keys(), slopes=True)
 
     def trace(self, dials: Dials, maneuver: str) -> dict[str, np.ndarray]:
         return self._bench(dials).traces(to_vector(dials), [maneuver])[maneuver]

@@ -6,17 +6,28 @@ never overshoot and chatter, which would multiply the gradient at every substep.
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG
+from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
+from diffcar.physics.chassis import Chassis, Wrench
+from diffcar.physics.wheels import total
 
 # The drift catch's window closes over this share of its length.
 _CLOSING_SHARE = 0.2
 # Spin recovery is whole from this throttle, and from this speed against the gear.
 _UNDER_THROTTLE = 0.5
 _SLIDING_M_PER_S = 0.5
+_UNLIMITED = 1e6
+
+
+class Spare(eqx.Module):
+    """What the ground could give against the car's speed and its yaw, past what the tires do."""
+
+    force_n: Array
+    torque_nm: Array
 
 
 class Assists(eqx.Module):
@@ -36,9 +47,12 @@ class Assists(eqx.Module):
     catch_onset_tangent: Array
     catch_rate: Array
     recovery_m_per_s2: Array
+    recovery_grip_scale: Array
+    stability_grip_scale: Array
+    arm_m: Array  # from the center of mass to each wheel
 
     @staticmethod
-    def of(car: Car) -> "Assists":
+    def of(car: Car, chassis: Chassis) -> "Assists":
         dials, peak_slip = car.assists, car.tire.longitudinal.peak_slip
         sport, casual = smoothstep(2 * dials.level), smoothstep(2 * dials.level - 1)
         stability = casual * dials.stability_strength
@@ -62,7 +76,19 @@ class Assists(eqx.Module):
             catch_onset_tangent=catch_onset,
             catch_rate=catch_rate,
             recovery_m_per_s2=sport * dials.spin_recovery_m_per_s2,
+            recovery_grip_scale=_unless_off(car.arcade.recovery_grip_scale),
+            stability_grip_scale=_unless_off(car.arcade.stability_grip_scale),
+            arm_m=jnp.sqrt(chassis.wheel_x_m**2 + chassis.wheel_y_m**2),
         )
+
+    def spare_grip(self, sliding_n: Array, tires: Wrench, velocity: Vec3, yaw_rate: Array) -> Spare:
+        """Stability and spin recovery act on the body, but do no more than four locked tires."""
+        per_speed = lax.rsqrt(at_least(velocity.x**2 + velocity.y**2, 1e-6))
+        slowing = -(tires.force_n.x * velocity.x + tires.force_n.y * velocity.y) * per_speed
+        steadying = -jnp.sign(yaw_rate) * tires.torque_nm.z
+        force = self.recovery_grip_scale * total(sliding_n) - at_least(slowing, 0.0)
+        torque = self.stability_grip_scale * total(sliding_n * self.arm_m) - at_least(steadying, 0.0)
+        return Spare(at_least(force, 0.0), at_least(torque, 0.0))
 
     def traction_share(self, slip_now: Array, coasting_slip: Array, push: Array) -> Array:
         """The share of throttle left. The whole throttle would add `push` to `coasting_slip`."""
@@ -88,6 +114,10 @@ class Assists(eqx.Module):
         """Spin recovery's deceleration, at this speed in the gear's direction."""
         opposed = smoothstep(-along_gear / _SLIDING_M_PER_S) * -along_gear / at_least(speed, 1e-3)
         return self.recovery_m_per_s2 * smoothstep(throttle / _UNDER_THROTTLE) * opposed
+
+
+def _unless_off(scale: Array) -> Array:
+    return jnp.where(scale > 0, scale, _UNLIMITED)
 
 
 def _gate(onset_deg: Array, full_deg: Array) -> tuple[Array, Array]:

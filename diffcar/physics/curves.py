@@ -7,7 +7,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import at_least, at_most, clip, floats, smoothstep
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, smoothstep
 from diffcar.car.hardware import CURVES, Tire
 
 # Pacejka's formula has no peak unless it falls a little after it.
@@ -26,6 +26,10 @@ class Curve(eqx.Module):
     @abc.abstractmethod
     def _first_slope(self) -> Array | float:
         """The secant at no slip."""
+
+    def grip(self, slip: Real) -> Array:
+        peaks = at_least(slip, 1e-6) / self.peak_slip
+        return self.secant(peaks, 1 / peaks) * peaks * self.peak_grip
 
     def stiffness(self) -> Array:
         return self._first_slope() * self.peak_grip / self.peak_slip

@@ -84,7 +84,7 @@ def spin_wheels(
     per_peak = per_reference / tire.longitudinal.peak_slip
     # The rim speed at which a tire, with its bend, pulls neither way.
     rolling = foot.forward_m_per_s - demand.bend.along * (reference * tire.longitudinal.peak_slip)
-    side = foot.slip_tangent / tire.lateral.peak_slip + demand.bend.side
+    side = foot.side_slip + demand.bend.side
     along_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.along_loss)
     side_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.side_loss)
     peak_n = along_n * tire.longitudinal.peak_grip

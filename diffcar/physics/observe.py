@@ -26,6 +26,7 @@ COLUMNS = (
     *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
     *(name.format(wheel) for name in ("tire_forward_{}_n", "tire_left_{}_n") for wheel in WHEELS),
     *REQUESTS, "manual", "impact_m_per_s", "damage", *(f"gap_{wheel}_m" for wheel in WHEELS),
+    "steering_torque_nm",
 )  # fmt: skip
 
 # A car this slow has no direction of travel worth reporting.
@@ -56,6 +57,13 @@ def read(rig: Rig, state: State) -> Observation:
     }
 
 
+def in_peak_slips(rig: Rig, vehicle: VehicleState) -> Array:
+    """How far each tire is along its curves."""
+    tire, ratio = rig.tire, vehicle.slip_ratio
+    side = vehicle.slip_tangent / tire.peak_tangent(vehicle.struts.load_n, ratio)
+    return root(side**2 + (ratio / tire.longitudinal.peak_slip) ** 2)
+
+
 def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array) -> Observation:
     """The columns that need only these two speeds of the body."""
     inputs, controls = vehicle.driver.controls, rig.driver.controls(vehicle.driver, rig.tick_s)
@@ -75,6 +83,7 @@ def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array)
         **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
         "manual": floats(rig.gearbox.is_manual(vehicle.gears)),
         "damage": vehicle.damage,
+        "steering_torque_nm": rig.steering.torque_nm(vehicle.tire_left_n, in_peak_slips(rig, vehicle)),
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,

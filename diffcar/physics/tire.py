@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least
+from diffcar.base.safe import Real, at_least, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
@@ -32,6 +32,7 @@ class Footprint(eqx.Module):
     forward_m_per_s: Array
     reference_m_per_s: Array  # the speed that slip ratio is measured against
     slip_tangent: Array  # of the slip angle, positive while sliding to the left
+    side_slip: Array  # the same in peak slips, which differ with the axle and the load
     grip_n: Array  # load times everything that scales both curves
     per_budget: Array  # that grip over the most force that the budget allows; 0 with no budget
 
@@ -42,6 +43,9 @@ class Tire(eqx.Module):
     rolling_resistance: Array
     grip_scale: Array
     load_sensitivity: Array
+    stiffness_scale: Array
+    stiffness_load_sensitivity: Array
+    per_sliding_slip: Array  # one over the slip ratio from the peak to the tail
     quarter_weight_n: Array
     per_budget: Array
     max_damping_ns_per_m: Array
@@ -49,6 +53,7 @@ class Tire(eqx.Module):
     low_speed_m_per_s: Array
     longitudinal: Curve
     lateral: Curve  # its slip is the tangent of the slip angle
+    locked_grip: Array  # force over load at a slip ratio of 1
     # Per newton of grip, the least reference speed at which the chassis stays stable.
     steady_forward_m_per_s: Array
     steady_side_m_per_s: Array
@@ -81,6 +86,9 @@ class Tire(eqx.Module):
             rolling_resistance=dials.rolling_resistance,
             grip_scale=per_wheel(dials.grip_scale),
             load_sensitivity=dials.load_sensitivity,
+            stiffness_scale=per_wheel(dials.cornering_stiffness_scale),
+            stiffness_load_sensitivity=dials.stiffness_load_sensitivity,
+            per_sliding_slip=1 / at_least(along.tail_slip - along.peak_slip, 1e-3),
             quarter_weight_n=chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4,
             per_budget=jnp.where(dials.grip_budget > 0, 1 / at_least(dials.grip_budget, 1e-3), 0.0),
             max_damping_ns_per_m=jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M),
@@ -88,6 +96,7 @@ class Tire(eqx.Module):
             low_speed_m_per_s=dials.low_speed_m_per_s,
             longitudinal=longitudinal,
             lateral=lateral,
+            locked_grip=longitudinal.grip(1.0),
             steady_forward_m_per_s=longitudinal.stiffness() * forward * dt / _MAX_GAIN,
             steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
         )
@@ -96,16 +105,38 @@ class Tire(eqx.Module):
         """What the tire itself scales both curves by."""
         return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
 
+    def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+        """What the side curve's slip is scaled by. A tread that is locked or spins only slides."""
+        softening = 1 + self.stiffness_load_sensitivity * (load / self.quarter_weight_n - 1)
+        past_peak = jnp.abs(slip_ratio) - self.longitudinal.peak_slip
+        return lerp(
+            self.stiffness_scale / softening, 1.0, smoothstep(past_peak * self.per_sliding_slip)
+        )
+
+    def peak_tangent(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+        """Of the slip angle at which each tire has its most side grip."""
+        return self.lateral.peak_slip / self.stiffness_share(load, slip_ratio)
+
     def most_grip(self, curve: Curve, load: Real) -> Array:
         """Force over load at a curve's peak, within the budget, where surface friction is 1."""
+        return self._within_budget(curve.peak_grip, load)
+
+    def sliding_n(self, contact: Contact) -> Array:
+        """What each tire would give if it were locked."""
+        load = contact.load_n
+        return load * contact.friction * self._within_budget(self.locked_grip, load)
+
+    def _within_budget(self, grip: Array, load: Real) -> Array:
         share = self.grip_share(load)
-        return curve.peak_grip * share / at_least(curve.peak_grip * self._over_budget(share), 1.0)
+        return grip * share / at_least(grip * self._over_budget(share), 1.0)
 
     def _over_budget(self, share: Array) -> Array:
         # A heavy load lowers the budget as it does the curves. A light one does not raise it.
         return at_least(share, self.grip_scale) * self.per_budget
 
-    def footprint(self, last_tangent: Array, contact: Contact, hold: Array, dt: float) -> Footprint:
+    def footprint(
+        self, last_tangent: Array, last_ratio: Array, contact: Contact, hold: Array, dt: float
+    ) -> Footprint:
         """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
 
         Slip divides by speed, so near rest a tire is a damper too stiff for the tick. The
@@ -117,11 +148,11 @@ class Tire(eqx.Module):
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
         held = grip * self.steady_forward_m_per_s * (1 - speed / self.low_speed_m_per_s)
         lag = (1 - hold) * self.relaxation_m / dt
-        across = at_least(rolling + lag, grip * self.steady_side_m_per_s)
+        stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
+        across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
         tangent = (last_tangent * lag + contact.side_m_per_s) / across
-        return Footprint(
-            forward, once(at_least(rolling, held)), tangent, grip, self._over_budget(share)
-        )
+        side, reference = tangent * stiffness / self.lateral.peak_slip, at_least(rolling, held)
+        return Footprint(forward, once(reference), tangent, side, grip, self._over_budget(share))
 
     def secants(self, along: Array, side: Array) -> tuple[Array, Array]:
         """Grip over slip on each axis, for slips in units of their peaks.

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, root, sin_cos
+from diffcar.base.safe import Real, at_least, at_most, clip, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.arcade import slowing
 from diffcar.physics.chassis import Wrench, air_forces, downforce_n
@@ -82,8 +82,8 @@ def vehicle_forces(
 
     rack = once(rig.steering.follow(state.rack, controls.steer, speed))
     angle = once(steer_angle_rad(rig, rack, damage, state.slip_tangent, velocity.x, speed))
-    sin, cos = once(sin_cos(rig.steering.wheel_share * angle))
-    heading = once(Vec3(cos * normal.z, sin * normal.z, -sin * normal.y - cos * normal.x).unit())
+    x, y = once(rig.steering.headings(angle))
+    heading = once(Vec3(x * normal.z, y * normal.z, -y * normal.y - x * normal.x).unit())
     left = normal.cross(heading)
 
     depth = rig.suspension.reach_m - contacts.distance_m - contacts.sinkage_m
@@ -102,7 +102,7 @@ def vehicle_forces(
     hold = once(hold) * at_most(live_park, 1.0)
     bend = rig.stiction.bend(state.bend, motion.gravity_m_per_s2, hold, load)
     contact = Contact(forward, sideways, load, friction)
-    foot = rig.tire.footprint(state.slip_tangent, contact, hold, dt)
+    foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
 
     gears = rig.gearbox.shift(state.gears, velocity.x, pressed, dt)
@@ -122,18 +122,19 @@ def vehicle_forces(
 
     force = once(normal * load + heading * along_n + left * side_n)
     air = air_forces(rig.chassis, velocity, motion.air_density_kg_per_m3)
-    force, torque = force.map(total), once(contacts.point_m.cross(force)).map(total)
-    force, carried = once((force + air.force_n, total(load)))
+    tires = once(Wrench(force.map(total), once(contacts.point_m.cross(force)).map(total)))
+    force, carried = once((tires.force_n + air.force_n, total(load)))
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
     airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
-    force += _slowing_n(rig, controls, motion, force, speed, grounded)
-    torque += air.torque_nm + _steadying_nm(
-        rig, controls, motion, rear_tangent, speed, grounded, airborne
-    )
+    spare = rig.assists.spare_grip(rig.tire.sliding_n(contact), tires, velocity, motion.spin_rad_per_s.z)
+    force += _slowing_n(rig, controls, motion, force, speed, grounded, spare.force_n)
+    torque = tires.torque_nm + (air.torque_nm + _steadying_nm(
+        rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
+    ))
 
     slip = wheels.rim_m_per_s - forward
     ratio = slip / foot.reference_m_per_s
-    peaks = ratio / rig.tire.longitudinal.peak_slip, foot.slip_tangent / rig.tire.lateral.peak_slip
+    peaks = ratio / rig.tire.longitudinal.peak_slip, foot.side_slip
     churning = load * contacts.drag * jnp.abs(wheels.rim_m_per_s)
     return Forces(
         wrench=Wrench(force, torque),
@@ -173,12 +174,12 @@ def _rear(wheels: Array) -> Array:
 
 
 def _slowing_n(
-    rig: Rig, controls: Controls, motion: Motion, force: Vec3, speed: Array, grounded: Array
+    rig: Rig, controls: Controls, motion: Motion, force: Vec3, speed: Array, grounded: Array, spare_n: Array
 ) -> Vec3:
     """Brake assist and spin recovery, which both need tires on the ground."""
     velocity, mass = motion.velocity_m_per_s, rig.chassis.mass_kg
     rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, speed)
-    rate = grounded * (rate + rig.arcade.brake_assist_m_per_s2 * controls.brake)
+    rate = grounded * (at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake)
     acceleration = force * (1 / mass) + motion.gravity_m_per_s2
     return slowing(rate, velocity, acceleration, rig.tick_s) * mass
 
@@ -191,6 +192,7 @@ def _steadying_nm(
     speed: Array,
     grounded: Array,
     airborne: Array,
+    spare_nm: Array,
 ) -> Vec3:
     """Leveling in the air; on the ground and off the handbrake, the stability assist."""
     spin = motion.spin_rad_per_s
@@ -199,5 +201,7 @@ def _steadying_nm(
         rear_tangent, rig.steering.fast_share(speed), rig.tick_s
     )
     yaw = -damping * (1 - controls.handbrake) * grounded * spin.z
+    most = spare_nm / rig.chassis.inertia_kg_m2.z
+    yaw = clip(yaw, -most, most)
     turning = Vec3(leveling.x, leveling.y, yaw) - spin * rig.chassis.angular_damping_per_s
     return turning.times(rig.chassis.inertia_kg_m2)

@@ -23,7 +23,7 @@ _WEIGHT = Dial(1.0, "", (0.01, 100), "How much a band counts where not all can b
 class Band:
     """The range that a metric, such as "launch.time_s", should fall in. One end may be open.
 
-    With `relative_to`, the limits are multiples of that car's value.
+    With `relative_to`, a limit of 1.1 is a tenth above that car's value, and 0.9 a tenth below.
     """
 
     metric: str
@@ -84,6 +84,11 @@ class Bands:
             if not isinstance(band, Band):
                 raise InputError(f"bands holds {band!r}. Use a list of Band(metric=…, max=…).")
             check_metric(band.metric, maneuvers)
+
+
+def relative_limit(limit: float, value: Any) -> Any:
+    """A multiple of a positive value. A greater limit is the higher one for a negative value too."""
+    return value + (limit - 1) * abs(value)
 
 
 def check_metric(metric: str, maneuvers: Mapping[str, Maneuver]) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from diffcar.base.dial import AXLES
 from diffcar.base.errors import InputError, suggest
+from diffcar.car.defaults import axle_shares, front_share_in_a_stop
 
 Range = tuple[float, float]
 # True for the usual ranges, False for none, or some ranges of your own by name.
@@ -26,6 +27,9 @@ CHECKS = {
     "rebound_over_bump": Check((0.9, 3.0), "Damping, rebound over bump"),
     "brake_front_share": Check((0.5, 0.85), "Brake balance"),
     "brake_over_weight_share": Check((1.0, 1.7), "Brake balance over the front's weight share"),
+    "brake_over_load_share": Check(
+        (1.0, 1.4), "Brake balance over the front's share of the grip in a full stop"
+    ),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
     "tipping_over_grip": Check((1.15, 3.0), "Side acceleration that tips it, over what slides it"),
@@ -46,7 +50,7 @@ class Figure:
 def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """By "check" or "check.part", for one car or for cars on a first axis."""
     front = dials["chassis.front_weight_share"]
-    corner = np.stack([front, 1 - front], axis=-1) * dials["chassis.mass_kg"][..., None] / 2
+    corner = axle_shares(front) * dials["chassis.mass_kg"][..., None] / 2
     spring, ratios = dials["suspension.spring_n_per_m"], dials["gearbox.ratios"]
     bump, rebound = dials["suspension.bump_ns_per_m"], dials["suspension.rebound_ns_per_m"]
     grip = dials["tire.lateral.peak_grip"] * dials["tire.grip_scale"].mean(axis=-1)
@@ -63,6 +67,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         **by_axle("rebound_over_bump", np.maximum(rebound, 1) / np.maximum(bump, 1)),
         "brake_front_share": dials["brakes.front_share"],
         "brake_over_weight_share": dials["brakes.front_share"] / front,
+        "brake_over_load_share": dials["brakes.front_share"] / front_share_in_a_stop(dials),
         **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
         "side_over_drive_grip": dials["tire.lateral.peak_grip"]
         / dials["tire.longitudinal.peak_grip"],

@@ -15,31 +15,29 @@ from diffcar.battery.bench import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
-from diffcar.tuning import design, gauss_newton
+from diffcar.car.sag import check_sag
+from diffcar.tuning import design, gauss_newton, guards
+from diffcar.tuning.advice import AT_BOUND
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
-from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain, out_of_reach
-from diffcar.tuning.goals import (
-    GUARDED,
-    Goal,
-    band_goals,
-    design_goals,
-    following_goals,
-    safety_goals,
-    tick_goals,
-)
+from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict, explain, red_bands
+from diffcar.tuning.goals import Goal, band_goals, following_goals
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe, Robust, conditions
+from diffcar.tuning.reach import SMALL_STEPS, alone
+from diffcar.tuning.result import FitResult
 from diffcar.tuning.search import Progress, Search, Trial
 from diffcar.tuning.shake import steady
+from diffcar.tuning.shifts import shifts
 from diffcar.tuning.space import Dials, Free, Groups, Space
 from diffcar.tuning.tidy import put_back, tidy
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
 MAX_STARTS = 64
-# Shares of the steps by which the search for a direct car ends, and the one for any green car.
-_DIRECT_SHARE = 0.5
-_GREEN_SHARE = 0.75
+# Shares of the steps by which each stage ends: the search with every guard, the one for any green
+# car, and the one that wins back the guards, in which the bands weigh so many times as much.
+_GUARDED_SHARE, _GREEN_SHARE, _MENDED_SHARE = 0.45, 0.7, 0.875
+_HELD_WEIGHT = 10.0
 _START_SPREAD = 0.15
 _SHAKE_PARTS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
@@ -48,27 +46,6 @@ _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
 
 # Searches from some trials, until the steps taken so far reach a count.
 Optimize = Callable[[Search, Sequence[Trial], int], None]
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class FitResult:
-    car: Car  # the best one found, even if the fit failed or was interrupted
-    bands: Bands  # with the settings that were free, as fitted
-    ok: bool  # every band is green, in every condition
-    centered: bool  # and in its middle half
-    red: list[str]
-    metrics: dict[str, float | None]  # None for a run that did not finish
-    conditions: dict[str, dict[str, float | None]]  # the metrics in a robust fit's other ones
-    design: dict[str, design.Figure]
-    conflicts: list[Conflict]
-    changed: dict[str, tuple[float, float]]  # before and after, by path
-    at_bound: list[str]  # free dials that ended at an end of their range
-    iterations: int
-    seconds: float  # compiling apart
-    compile_seconds: float
-    interrupted: bool
-    # The start, and the best car after each step. The last is `car`.
-    history: list[Progress] = dataclasses.field(default_factory=list, repr=False)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -83,6 +60,7 @@ class Options:
     starts: int = 1
     robust: Robust = False
     plausible: design.Plausible = True
+    unguarded: Collection[str] = ()
     max_steps: int | None = None
 
 
@@ -98,6 +76,7 @@ def fit(
     starts: int = 1,
     robust: Robust = False,
     plausible: design.Plausible = True,
+    unguarded: Collection[str] = (),
     max_steps: int | None = None,
     on_progress: Callable[[Progress], None] | None = None,
 ) -> FitResult:
@@ -106,7 +85,8 @@ def fit(
     `optimizer` is "gauss-newton", an optax optimizer, or the name of one. `free` lists paths, or
     maps them to (low, high) or None; "default" stands for the usual set. `fixed` takes paths out
     of it. Each list in `tied` keeps its ratios, and each in `ordered` keeps rising. `robust` is
-    True, or ranges of "payload_kg" and "friction". Ctrl-C ends the fit early, with its best car.
+    True, or ranges of "payload_kg" and "friction". The car stays stable and keeps its character,
+    but for what `unguarded` names. Ctrl-C ends the fit early, with its best car.
     """
     given = locals()
     options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options)})
@@ -125,7 +105,9 @@ class Fit:
             )
         dials, self._bands, self._options = plain_dials(car), bands, options
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
-        measured = {k: m for k, m in bands.maneuvers.items() if k in (*self._banded, *GUARDED)}
+        self._exempt = guards.lifted(options.unguarded) | {band.metric for band in bands.bands}
+        wanted = {*self._banded, *guards.GUARDED}
+        measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
         bench = Bench(dials, bands.world, measured)
         free = tuple(options.free) if isinstance(options.free, Iterator) else options.free
         _check_settings([free, options.tied], bands.maneuvers.keys() - self._banded)
@@ -137,6 +119,7 @@ class Fit:
             ordered=options.ordered,
             settings=bench.extras,
         )
+        check_sag(self.space.dials(self.space.start))
         _check_relative(self.space, bands)
         self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
         self._plausible = design.ranges(options.plausible)
@@ -157,13 +140,13 @@ class Fit:
         """A quick fit after these bands have moved. It mends no other, and shakes nothing."""
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
-        goals, guards = band_goals(probe, bands), safety_goals(probe, given, bands)
-        kept, guards = following_goals(goals, given, leads), guards + self._design_goals()
+        kept = following_goals(band_goals(probe, bands), given, leads)
+        watching = self._guards(given, mend=False)
         search = self._latest = Search(probe, Loss(kept), on_progress)
 
         def lead_by(weight: float) -> None:
             own = [dataclasses.replace(g, weight=weight) if g.name in leads else g for g in kept]
-            search.aim_at([*own, *guards])
+            search.aim_at([*own, *watching])
 
         def lead_is_red(trial: Trial) -> bool:
             return Loss([goal for goal in kept if goal.name in leads]).score(trial.values).red > 0
@@ -196,24 +179,29 @@ class Fit:
     ) -> FitResult:
         space, probe, bench = self.space, self._probe, self._probe.bench
         began, interrupted, conflicts = time.perf_counter(), False, []
+        rest = {k: run for k, run in self._bands.maneuvers.items() if k not in bench.maneuvers}
+        others = Bench(space.dials_given, self._bands.world, rest)
         # One that is quick to trace gives the other core work, and then the slowest goes.
         bench.prepare(bench.on_plain_ground())
-        bench.prepare(self._banded & bench.on_plain_ground(), slopes=True)
+        bench.prepare(bench.on_plain_ground(), slopes=True)
         bench.prepare()
+        others.prepare()
         bench.wait(slopes=False)
         bands = absolute(self._bands).bands
         plain = Loss(band_goals(probe, bands))
         search = self._latest = Search(probe, plain, on_progress)
+        given = probe.values(space.vector[None], bench.maneuvers)[0]
+        watching = self._guards(given, mend=True)
         try:
-            given = probe.values(space.vector[None], bench.maneuvers)[0]
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
-            guards = safety_goals(probe, given, bands)
-            self._search(search, guards + tick_goals(probe, plain.goals, self._bands.world.tick_hz))
+            ticks = guards.tick_guards(probe, plain.goals, self._bands.world.tick_hz)
+            self._search(search, [*watching, *ticks])
             tidy(search)
             if search.steps:
                 steady(search, lambda: self._search_on(search))
             conflicts = explain(search, self._max_steps) if search.steps else []
+            others.wait(slopes=False)
         except KeyboardInterrupt:
             interrupted = True
             if on_interrupt:
@@ -228,6 +216,10 @@ class Fit:
         red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
         dials, changed = space.dials(best.point), space.changes(best.point)
         settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
+        # A fit that is stopped does not wait for the rest of the battery to compile.
+        benches = [bench] if interrupted else [bench, others]
+        effects = self._side_effects(benches, space.cars(best.point[None])[0]) if changed else {}
+        waited_s = bench.waited_s + others.waited_s
         ends = zip(space.bounds, best.point, best.moves, strict=True)
         return FitResult(
             car=all_floats(assemble(dials)),
@@ -239,43 +231,69 @@ class Fit:
             conditions={name: verdict.metrics for name, verdict in verdicts.items()},
             design=design.review(dials, self._plausible),
             conflicts=conflicts,
+            broken_guards=guards.broken(watching, given, values),
+            side_effects=effects,
             changed=changed,
             at_bound=[path for path, at, moved in ends if moved and min(at, 1 - at) < AT_BOUND],
             iterations=search.steps,
-            seconds=time.perf_counter() - began - bench.waited_s,
-            compile_seconds=bench.waited_s,
+            seconds=time.perf_counter() - began - waited_s,
+            compile_seconds=waited_s,
             interrupted=interrupted,
             history=list(search.history.values()),
         )
 
-    def _design_goals(self) -> list[Goal]:
-        if self._options.plausible is False:
-            return []
-        start = self.space.dials(self.space.start)
-        return design_goals(self._probe, design.review(start, self._plausible))
+    def _guards(self, given: np.ndarray, *, mend: bool) -> list[Goal]:
+        found = guards.metric_guards(self._probe, given, self._exempt, mend=mend)
+        found += guards.rollover_guards(self._probe, given, self._banded)
+        if self._options.plausible is not False:
+            start = design.review(self.space.dials(self.space.start), self._plausible)
+            found += guards.design_guards(self._probe, start)
+        return found
 
-    def _search(self, search: Search, guards: list[Goal]) -> None:
+    def _side_effects(
+        self, benches: Sequence[Bench], car: np.ndarray
+    ) -> dict[str, tuple[float | None, float | None]]:
+        rows, found = np.array([self.space.vector, car]), {}
+        for bench in benches:
+            # Each bench has the world's numbers, and then the settings of its own maneuvers.
+            width = rows.shape[1] - len(self.space.settings.keys() - bench.extras.keys())
+            before, after = (read_verdict(bench, x, ()) for x in bench.values(rows[:, :width]))
+            moved = shifts(before, after, guards.SIDE_EFFECT_PCT)
+            found |= {shift.metric: (shift.before, shift.after) for shift in moved}
+        banded = {band.metric for band in self._bands.bands}
+        return {metric: pair for metric, pair in found.items() if metric not in banded}
+
+    def _search(self, search: Search, watching: list[Goal]) -> None:
         """Look for a car that finishes the direct way, and breaks no guard.
 
-        Failing that, settle for any that is green.
+        Failing that, settle for any that is green, and then win back what guards it can.
         """
         space, lenient = self.space, search.loss
-        search.aim_at([*lenient.goals, *guards, *self._design_goals()])
+        search.aim_at([*lenient.goals, *watching])
         kicks = np.random.default_rng(0).normal(
             0, _START_SPREAD, (self._options.starts, len(space.start))
         )
         kicks[0] = 0
         starts = search.attempt(space.start + kicks)
         search.note(starts[0])
-        self._optimize(search, starts, math.ceil(self._max_steps * _DIRECT_SHARE))
-        if (
-            search.best
-            and search.best.score.red
-            and search.steps
-            and not out_of_reach(search, search.best)
-        ):
+        self._optimize(search, starts, math.ceil(self._max_steps * _GUARDED_SHARE))
+        if not (search.best and search.best.score.red and search.steps):
+            return
+        if starts := self._hopeful(search, search.best):
             search.guide = lenient
-            self._optimize(search, [search.best], math.ceil(self._max_steps * _GREEN_SHARE))
+            self._optimize(search, starts, math.ceil(self._max_steps * _GREEN_SHARE))
+            held = [dataclasses.replace(g, weight=_HELD_WEIGHT * g.weight) for g in lenient.goals]
+            search.guide = Loss([*held, *watching])
+            self._optimize(search, [search.best], math.ceil(self._max_steps * _MENDED_SHARE))
+
+    def _hopeful(self, search: Search, best: Trial) -> list[Trial]:
+        """The best car and those that meet one of its red bands, or none if no car does."""
+        red = red_bands(search, best)
+        if len(red) > MAX_EXPLAINED or self._max_steps < SMALL_STEPS:
+            return [best]
+        singles = [alone(search, best, name)[1] for name in red]
+        points = [trial.point for trial in singles if not trial.score.red]
+        return [best, *search.attempt(np.array(points))] if points else []
 
     def _search_on(self, search: Search) -> None:
         if search.best:

@@ -1,30 +1,30 @@
-"""What a fit aims at: the bands, and guards against a car that meets them badly."""
+"""What a fit aims at, and the bands as such goals."""
 
 import dataclasses
+import enum
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from diffcar.battery.maneuvers import CORE
-from diffcar.tuning.bands import Band, maneuver_of
-from diffcar.tuning.design import Figure
+from diffcar.tuning.bands import Band
 from diffcar.tuning.probe import Probe
-
-# Measured in every fit, with or without a band.
-GUARDED = (*CORE, "power_corner")
-# Past these, a car is on its way to locking in.
-LOCK_IN = {"power_corner.peak_slip_ratio": 1.5, "power_corner.recover_s": 1.0}
 
 # An open-ended band has no middle half. Its margin is this share of its one limit.
 _OPEN_MARGIN = 0.1
-_GUARD_MARGIN = 0.01
 # A count is steered by a margin, which should stay this far below 0.
 _COUNT_MARGIN = 0.1
-# Explicit steps make a quick response early, by up to this many ticks against fine ones.
-_EARLY_TICKS = 2
 # While another band leads, a green one keeps this share of its margin.
 _HELD_SHARE = 0.4
+
+
+class Tier(enum.IntEnum):
+    """A goal gives way to those of an earlier tier. All but the bands are guards, and never red."""
+
+    BAND = enum.auto()
+    STABILITY = enum.auto()
+    DESIGN = enum.auto()
+    CHARACTER = enum.auto()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -39,14 +39,23 @@ class Goal:
     margin: float
     scale: float  # a miss of this size counts as 1
     weight: float = 1.0
-    # A guard is never red.
-    guard: bool = False
+    tier: Tier = Tier.BAND
     # The columns that are above 0 unless its run finished, and finished the direct way.
     failures: tuple[int, int] | None = None
     # Whether only a rollover counts as not finishing. Its own column then says so.
     only_rolled: bool = False
     # For a count: the column of its continuous margin.
     steered_by: int | None = None
+
+    @property
+    def guard(self) -> bool:
+        return self.tier != Tier.BAND
+
+    def value(self, values: np.ndarray) -> float | None:
+        """None if its run did not finish."""
+        value = float(values[self.column])
+        finished = not self.failures or values[self.failures[0]] <= 0
+        return value if finished and math.isfinite(value) else None
 
 
 def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
@@ -70,7 +79,7 @@ def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
                 margin=margin / (2 if len(probe.conditions) > 1 else 1),
                 scale=scale,
                 weight=band.weight,
-                failures=_failures(probe, name, condition),
+                failures=failures_of(probe, name, condition),
                 steered_by=steered_by,
             )
             goals.append(goal)
@@ -91,61 +100,5 @@ def following_goals(bands: Sequence[Goal], given: np.ndarray, leads: Collection[
     return goals
 
 
-def safety_goals(probe: Probe, given: np.ndarray, bands: Sequence[Band]) -> list[Goal]:
-    """No rollover and no lock-in that the `given` car does not have, where no band looks."""
-    goals = []
-    for name in sorted({*GUARDED} - {maneuver_of(band.metric) for band in bands}):
-        if not given[rolled := probe.column(f"{name}.rolled")]:
-            tipping = probe.column(f"{name}.shortfall")
-            goal = _guard(f"{name}.rolled", rolled, -1, 0.5, failures=(tipping, tipping))
-            goals.append(dataclasses.replace(goal, only_rolled=True))
-    for metric, limit in LOCK_IN.items():
-        known = metric in probe.bench.columns and metric not in {band.metric for band in bands}
-        if known and given[(failures := _failures(probe, maneuver_of(metric), 0))[0]] <= 0:
-            column = probe.column(metric)
-            most = max(limit, given[column] * (1 + 2 * _GUARD_MARGIN))
-            goals.append(_guard(metric, column, -most, most, failures=(failures[0], failures[0])))
-    return goals
-
-
-def tick_goals(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:
-    """A time whose band is only a few ticks wide leaves room for a higher tick rate."""
-    room, goals = _EARLY_TICKS / tick_hz, []
-    for goal in bands:
-        name, _, key = goal.name.rpartition(".")
-        timed = probe.bench.maneuvers[name].metrics[key].unit == "s"
-        if timed and 2 * room < goal.high - goal.low < 4 * room:
-            earlier = dataclasses.replace(goal, high=goal.high - room, margin=room / 10)
-            goals.append(dataclasses.replace(earlier, guard=True))
-    return goals
-
-
-def design_goals(probe: Probe, given: Mapping[str, Figure]) -> list[Goal]:
-    """Each figure stays plausible, or gets no worse."""
-    goals = []
-    for name, figure in given.items():
-        low, high = min(figure.low, figure.value), max(figure.high, figure.value)
-        spare = min(figure.value - low, high - figure.value)
-        goal = _guard(name, probe.column(name), low - 1e-9, high + 1e-9)
-        goals.append(dataclasses.replace(goal, maneuver=None, margin=min(goal.margin, spare / 2)))
-    return goals
-
-
-def _guard(
-    name: str, column: int, low: float, high: float, failures: tuple[int, int] | None = None
-) -> Goal:
-    return Goal(
-        name=name,
-        maneuver=maneuver_of(name),
-        column=column,
-        low=low,
-        high=high,
-        margin=_GUARD_MARGIN * (high - low),
-        scale=(high - low) / 10,
-        guard=True,
-        failures=failures,
-    )
-
-
-def _failures(probe: Probe, name: str, condition: int) -> tuple[int, int]:
+def failures_of(probe: Probe, name: str, condition: int = 0) -> tuple[int, int]:
     return probe.column(f"{name}.shortfall", condition), probe.column(f"{name}.detour", condition)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.tuning.goals import Goal
+from diffcar.tuning.goals import Goal, Tier
 
 # Each goal has two zones, given in margins inside its limits, and in shares of its scale. The first
 # is just green, and steep: so no band is traded for the centering of others. The second is a
@@ -23,7 +23,7 @@ class Score:
     loss: float
     red: int
     red_weight: float
-    broken: int  # guards
+    broken: tuple[int, ...]  # guards, by tier
     centered: bool  # every metric is in the middle half of its band, and no guard is broken
 
 
@@ -56,6 +56,7 @@ class Loss:
         self._column, self._low, self._high = each("column"), each("low"), each("high")
         self._margin, self._scale, self._weight = each("margin"), each("scale"), each("weight")
         self._guard, self._only_rolled = each("guard"), each("only_rolled")
+        self._guard_tiers = each("tier") == np.array(list(Tier)[1:])[:, None]
         self._driven = np.array([goal.failures is not None for goal in goals])
         self._failure = np.array([(goal.failures or (0, 0))[direct] for goal in goals])
         self._count = np.array([goal.steered_by is not None for goal in goals])
@@ -74,9 +75,13 @@ class Loss:
             loss=float(loss + _UNFINISHED_LOSS * self._weight @ ~finished),
             red=int(np.sum(~holds & ~self._guard)),
             red_weight=float(self._weight @ (~holds & ~self._guard)),
-            broken=int(np.sum(~holds & self._guard)),
+            broken=tuple((self._guard_tiers & ~holds).sum(axis=1).tolist()),
             centered=bool(holds.all() and self._centered(values).all()),
         )
+
+    def worst_value(self, values: np.ndarray) -> float | None:
+        """Of the goal that fares worst."""
+        return max(self.goals, key=lambda goal: Loss([goal]).score(values).loss).value(values)
 
     def rows(self, values: np.ndarray) -> Rows:
         rows, scale = self._zones(values)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from diffcar.tuning.goals import Goal
+from diffcar.tuning.goals import Goal, Tier
 from diffcar.tuning.loss import Loss, Score
 from diffcar.tuning.probe import Probe
 from diffcar.tuning.slopes import Slopes
@@ -41,7 +41,7 @@ class Trial:
         """Lower is better: fewer red bands, broken guards, loss and change, in that order."""
         return (
             self.score.red_weight,
-            self.score.broken,
+            *self.score.broken,
             0 if self.score.centered else 1 + round(self.score.loss, 2),
             self.cost,
         )
@@ -61,11 +61,11 @@ class Search:
         self.steps = 0
         self.best: Trial | None = None
         self.history: dict[int, Progress] = {}
+        # The best points of a wide sample, by the band that it was taken for.
+        self.sampled: dict[str, list[np.ndarray]] = {}
         self._report = report
         self._slopes = Slopes(probe)
-        # Other ground is slow to drive on, so its slopes wait until a band needs them.
-        banded = {goal.maneuver for goal in loss.goals if goal.maneuver and not goal.guard}
-        self._steered = banded & probe.bench.on_plain_ground()
+        self._steered: set[str] = set()
 
     def aim_at(self, goals: Sequence[Goal]) -> None:
         """Go on from the best car with other goals, which may read new columns of the probe."""
@@ -91,7 +91,10 @@ class Search:
     def jacobians(self, trials: Sequence[Trial]) -> np.ndarray:
         points = np.array([trial.point for trial in trials])
         pulling = set().union(*(self.guide.pulling(trial.values) for trial in trials))
-        self._steered |= pulling
+        # Other ground is slow to drive on, so its slopes wait until a band needs them. So do those
+        # of a guard that is far from its limit, which a guard of character never is.
+        close = {g.maneuver for g in self.guide.goals if g.tier in (Tier.BAND, Tier.CHARACTER)}
+        self._steered |= pulling | (self.probe.bench.on_plain_ground() & close)
         return self._slopes.at(points, self._steered, pulling)
 
     def step_done(self) -> None:

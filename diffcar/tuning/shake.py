@@ -12,7 +12,7 @@ import numpy as np
 
 from diffcar.battery.programs import BATCH
 from diffcar.car.paths import DIALS, to_vector
-from diffcar.tuning.goals import Goal
+from diffcar.tuning.goals import Goal, Tier
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.search import Search, Trial
 from diffcar.tuning.space import Dials
@@ -52,7 +52,7 @@ def steady(search: Search, search_on: Callable[[], None]) -> None:
     """Leaves `search.best` as the green car that shaking upsets least."""
     unshaken, goals = search.loss, list(search.loss.goals)
     bands = [_lenient(goal) for goal in goals if not goal.guard]
-    tried: list[tuple[int, float, Trial]] = []
+    tried: list[tuple[tuple[int, ...], float, Trial]] = []
     first = search.probe.bench.on_plain_ground() & unshaken.maneuvers
     while (best := search.best) and not best.score.red:
         if tried and np.array_equal(best.point, tried[-1][2].point):
@@ -67,7 +67,8 @@ def steady(search: Search, search_on: Callable[[], None]) -> None:
             falls = {goal: _falls(goal, found) for goal in bands if goal.maneuver not in first}
             first |= {str(goal.maneuver) for goal in falls if falls[goal].any()}
         share = np.any([*falls.values()], axis=0).mean()
-        tried.append((unshaken.score(best.values).broken, share, best))
+        # A car that is clear of cliffs is worth more than one that keeps its character.
+        tried.append((unshaken.score(best.values).broken[:-1], share, best))
         if not share or len(tried) > _ROUNDS:
             break
         scales = np.divide(cars, row, out=np.ones_like(cars), where=row != 0)
@@ -105,7 +106,7 @@ def _guard(search: Search, goal: Goal, scale: np.ndarray) -> Goal:
     later = search.probe.add_copy(str(goal.maneuver), goal.column, scale)
     return dataclasses.replace(
         goal,
-        guard=True,
+        tier=Tier.DESIGN,
         column=goal.column + later,
         failures=goal.failures and (goal.failures[1] + later, goal.failures[1] + later),
         steered_by=None if goal.steered_by is None else goal.steered_by + later,

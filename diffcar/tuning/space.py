@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import OFF, Dial
+from diffcar.base.dial import OFF, Dial, significant
 from diffcar.base.errors import InputError, suggest
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
-from diffcar.car.paths import DIALS, entries, from_vector, locate, split_path, to_vector
+from diffcar.car.paths import DIALS, entries, from_vector, is_within, locate, split_path, to_vector
+from diffcar.car.sag import SAG_DIALS, sag_share
 
 Bounds = tuple[float, float]
 Free = Iterable[str] | Mapping[str, Bounds | None]
@@ -31,6 +32,9 @@ _DIGITS = 4
 _FOLLOWER_DIGITS = 6
 # How near a dial may come to the one that it must stay below.
 _ORDER_GAP = 0.95
+# The most of its travel that a car's weight may take.
+_MOST_SAG = 0.95
+_HALVINGS = 20
 
 
 class Space:
@@ -76,6 +80,10 @@ class Space:
         # Free dials that start at a bound, because the car's own value lies outside.
         self.clipped = list(itertools.compress(self.bounds, ~self._inside))
         self._floors: dict[str, float] = {}
+        self._sagging = [
+            self._slot[path] for name in SAG_DIALS for path in entries(name, dials[name])
+        ]
+        self._first: np.ndarray | None = None
         self._check_start()
         # The start is in order within its bounds, so the higher of a pair can always make room.
         self._floors = {path: low for path, (low, _) in self.bounds.items()}
@@ -174,7 +182,7 @@ class Space:
             self._ordered.append((low, high))
 
     def _check_start(self) -> None:
-        car = self.cars(self.start[None])[0]
+        car = self._first = self.cars(self.start[None])[0]
         check_order(from_vector(car, self.shapes))
         for path, (low, high) in self.bounds.items():
             value = car[self._slot[path]]
@@ -195,18 +203,19 @@ class Space:
         values = low + (high - low) * points
         values = np.where(self._by_ratio, np.exp(np.where(self._by_ratio, values, 0)), values)
         if rounded:
-            values = np.clip(_round(values, _DIGITS), self._low, self._high)
+            values = np.clip(significant(values, _DIGITS), self._low, self._high)
             unmoved = (points == self.start) & self._inside
             values = np.where(unmoved, self.vector[self._slots], values)
         cars = np.tile(self.vector, (len(points), 1))
         cars[:, self._slots] = values
         self._keep_ties(cars)
-        if self._keep_order(cars):
+        if self._keep_order(cars) | self._keep_off_stops(cars):
             self._keep_ties(cars)
         self._follow(cars)
-        return (
-            np.where(cars == self.vector, cars, _round(cars, _FOLLOWER_DIGITS)) if rounded else cars
-        )
+        if rounded:
+            moved = cars != self.vector
+            cars[moved] = significant(cars[moved], _FOLLOWER_DIGITS)
+        return cars
 
     def dials(self, point: np.ndarray) -> dict[str, np.ndarray]:
         return from_vector(self.cars(point[None])[0], self.shapes)
@@ -258,6 +267,20 @@ class Space:
                 give_way(high, np.maximum(cars[:, self._slot[high]], least))
         return bool((cars != before).any())
 
+    def _keep_off_stops(self, cars: np.ndarray) -> bool:
+        """Whether any car would sit on its bump stops. Those go back toward the start until not."""
+        if self._first is None:
+            return False
+        first, now = self._first[self._sagging], cars[:, self._sagging]
+        most = np.maximum(_sag(first), _MOST_SAG)
+        if not (low := (_sag(now) > most).any(axis=-1)).any():
+            return False
+        moves, share = now[low] - first, np.zeros((low.sum(), 1))
+        for step in 0.5 ** np.arange(1, _HALVINGS + 1):
+            share += step * (_sag(first + (share + step) * moves) <= most).all(-1, keepdims=True)
+        cars[np.ix_(low, self._sagging)] = first + share * moves
+        return True
+
     def _follow(self, cars: np.ndarray) -> None:
         for name, spec in DIALS.items():
             if self.moves(str(spec.follows)) and not self.moves(name) and name not in self.held:
@@ -277,9 +300,7 @@ def expand(name: str, dials: Dials, *, everything: bool = False) -> list[str]:
     if names:
         return [path for dial in names for path in entries(dial, dials[dial])]
     dial, _ = locate(name, dials)
-    paths = {
-        p: at for p, at in entries(dial, dials[dial]).items() if f"{p}.".startswith(f"{name}.")
-    }
+    paths = {p: at for p, at in entries(dial, dials[dial]).items() if is_within(p, name)}
     if DIALS[dial].shape == "curve" and not everything:
         paths = {path: at for path, at in paths.items() if at[1] == 1}
     if not paths:
@@ -298,7 +319,7 @@ def plausible_range(path: str, dials: Dials) -> Sequence[float] | None:
     name, index = locate(path, dials)
     spec = DIALS[name]
     scale = np.broadcast_to(math.prod(dials[per] for per in spec.fit_per), dials[name].shape)
-    return spec.fit and _round(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
+    return spec.fit and significant(np.multiply(spec.fit, scale[index]), _DIGITS).tolist()
 
 
 def _holding(ends: Sequence[float] | None, value: float, spec: Dial) -> Bounds:
@@ -315,5 +336,7 @@ def _checked(path: str, given: Bounds, spec: Dial) -> Bounds:
     return low, high
 
 
-def _round(values: np.ndarray, digits: int) -> np.ndarray:
-    return np.array([float(f"{x:.{digits}g}") for x in values.ravel()]).reshape(values.shape)
+def _sag(numbers: np.ndarray) -> np.ndarray:
+    """From the numbers of the `SAG_DIALS`, on a last axis."""
+    parts = numbers[..., 0], numbers[..., 1], *np.split(numbers[..., 2:], 3, axis=-1)
+    return sag_share(dict(zip(SAG_DIALS, parts, strict=True)))

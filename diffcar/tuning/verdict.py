@@ -12,7 +12,7 @@ from diffcar.battery.blame import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector
-from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed
+from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed, relative_limit
 
 ROLLED_OVER = "rolled over"
 
@@ -59,8 +59,10 @@ def absolute(bands: Bands) -> Bands:
                 f"{band.metric} is relative to a car that does not finish {name}: "
                 f"{other.unfinished[name]}. Tune that car first, or name another."
             )
-        ends = [None if x is None else float(f"{x * value:.6g}") for x in (band.min, band.max)]
-        low, high = ends[::-1] if value < 0 else ends
+        low, high = (
+            None if x is None else float(f"{relative_limit(x, value):.6g}")
+            for x in (band.min, band.max)
+        )
         return dataclasses.replace(band, min=low, max=high, relative_to=None)
 
     return dataclasses.replace(bands, bands=[resolved(band) for band in bands.bands])
@@ -72,7 +74,8 @@ def read_verdict(bench: Bench, values: np.ndarray, bands: Sequence[Band]) -> Ver
     unfinished = {}
     for name, maneuver in bench.maneuvers.items():
         paths = [f"{name}.{metric}" for metric in maneuver.metrics]
-        if not all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall")):
+        finite = all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall"))
+        if not finite:
             unfinished[name] = "the simulation diverged; raise world.tick_hz or soften the car"
             if not is_builtin(kind := type(maneuver)):
                 unfinished[name] = f"{kind.__name__} gave no finite number, or {unfinished[name]}"
@@ -80,7 +83,8 @@ def read_verdict(bench: Bench, values: np.ndarray, bands: Sequence[Band]) -> Ver
             unfinished[name] = ROLLED_OVER
         elif row[f"{name}.shortfall"] > 0:
             unfinished[name] = maneuver._why_unfinished()
-        metrics |= {path: None if name in unfinished else row[path] for path in paths}
-        if unfinished.get(name) == ROLLED_OVER and "flips" in maneuver.metrics:
-            metrics[f"{name}.flips"] = row[f"{name}.flips"]
+        for path, metric in zip(paths, maneuver.metrics.values(), strict=True):
+            # A flip or a struck cone is why the run did not finish, so its count still shows.
+            known = name not in unfinished or (finite and metric.count and row[path] > 0)
+            metrics[path] = row[path] if known else None
     return Verdict(metrics=metrics, unfinished=unfinished, bands=tuple(bands))

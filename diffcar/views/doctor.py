@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from diffcar.analysis.difference import Shift
+from diffcar.tuning.shifts import Shift
 from diffcar.analysis.doctor import SIDE_EFFECT_PCT, Diagnosis, Remedy
 from diffcar.analysis.symptoms import SYMPTOMS, Symptom
 from diffcar.base.dial import OFF

@@ -1,14 +1,15 @@
-"""A fit's reasons, for the terminal: its conflicts, its conditions and the design figures."""
+"""A fit's reasons, for the terminal: its conflicts, guards, side effects and conditions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.tuning.bands import Band
+from diffcar.tuning.bands import Band, maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.design import Figure
-from diffcar.tuning.fit import FitResult
+from diffcar.tuning.result import FitResult
+from diffcar.tuning.guards import BrokenGuard
 from diffcar.views.terminal import limits_text, measured_text, table
 
 
@@ -37,6 +38,36 @@ def conditions_table(result: FitResult) -> Table:
             [band.metric, *(measured_text(x, band) for x in ends), limits_text(band), light]
         )
     return table(["in every condition", "least", "most", "band", ""], rows, right=(1, 2))
+
+
+def side_effects_table(effects: Mapping[str, tuple[float | None, float | None]]) -> Table:
+    rows = []
+    for metric, (before, after) in effects.items():
+        texts = [measured_text(value, None) for value in (before, after)]
+        comparable = before and after is not None and float(texts[0])
+        change = f"{(after - before) / abs(before):+.0%}" if comparable else ""  # pyright: ignore
+        rows.append([metric, *texts, change])
+    return table(["side effect", "before", "after", "change"], rows, right=(1, 2, 3))
+
+
+def guard_lines(guards: Sequence[BrokenGuard], *, on_page: bool = False) -> Iterator[str]:
+    def state(guard: BrokenGuard) -> str:
+        if guard.name.endswith(".rolled"):
+            return f"it rolls over in {maneuver_of(guard.name)}"
+        low, high = (x if x is None else float(f"{x:.3g}") for x in (guard.min, guard.max))
+        limits = limits_text(Band(metric=guard.name, min=low, max=high))
+        return f"{guard.name} is {measured_text(guard.after, None)}, and its guard is {limits}"
+
+    for kind in ("stability", "design", "character"):
+        if own := [guard for guard in guards if guard.kind == kind and guard.held_before]:
+            yield f"To meet the bands, these guards of {kind} gave way:"
+            yield from (f"  {state(guard)}." for guard in own)
+    if unmet := [guard for guard in guards if not guard.held_before]:
+        yield "It was not stable at speed before, and the bands and free dials allowed no cure:"
+        yield from (f"  {state(guard)}." for guard in unmet)
+    if any(guard.kind == "stability" for guard in guards):
+        meant = "" if on_page else " If that is meant, --unguard stability says so."
+        yield f"It may be hard to hold with the assists off.{meant}"
 
 
 def conflict_lines(

@@ -5,11 +5,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from diffcar.analysis.difference import Shift
+from diffcar.tuning.shifts import Shift
 from diffcar.analysis.doctor import Diagnosis
 from diffcar.analysis.sensitivity import Sensitivity
 from diffcar.analysis.symptoms import SYMPTOMS
-from diffcar.tuning.fit import FitResult
+from diffcar.tuning.result import FitResult
 from diffcar.tuning.verdict import Verdict
 
 
@@ -49,6 +49,8 @@ def fit_json(
             for name, f in result.design.items()
         },
         "conflicts": [dataclasses.asdict(conflict) for conflict in result.conflicts],
+        "broken_guards": [dataclasses.asdict(guard) for guard in result.broken_guards],
+        "side_effects": result.side_effects,
         "out": out,
         "bands_out": bands_out,
     }

@@ -7,9 +7,11 @@ from diffcar.battery.maneuvers.brake import Brake
 from diffcar.battery.maneuvers.catch import Catch
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.maneuvers.drag_strip import DragStrip
+from diffcar.battery.maneuvers.drift import Drift
 from diffcar.battery.maneuvers.drift_exit import DriftExit
 from diffcar.battery.maneuvers.drop import Drop
 from diffcar.battery.maneuvers.figure8 import Figure8
+from diffcar.battery.maneuvers.from_turn import BrakeInTurn, PowerOversteer
 from diffcar.battery.maneuvers.handbrake_turn import HandbrakeTurn
 from diffcar.battery.maneuvers.hill import Hill
 from diffcar.battery.maneuvers.jturn import JTurn
@@ -23,6 +25,7 @@ from diffcar.battery.maneuvers.skidpad import Skidpad
 from diffcar.battery.maneuvers.slalom import Slalom
 from diffcar.battery.maneuvers.spin_recovery import SpinRecovery
 from diffcar.battery.maneuvers.step_steer import StepSteer
+from diffcar.battery.maneuvers.tap import Tap
 from diffcar.battery.maneuvers.top_speed import TopSpeed
 from diffcar.battery.maneuvers.wall import Wall
 from diffcar.battery.maneuvers.washboard import Washboard
@@ -34,6 +37,7 @@ def _by_kind(*kinds: type[Maneuver]) -> MappingProxyType[str, type[Maneuver]]:
 
 CORE = _by_kind(Launch, TopSpeed, Brake, Skidpad, StepSteer, JTurn)
 KINDS = _by_kind(
-    *CORE.values(), HandbrakeTurn, PowerCorner, LaneChange, Slalom, Liftoff, Catch, DriftExit,
-    SpinRecovery, Figure8, Jump, Washboard, Drop, Hill, Park, DragStrip, Wall, Course,
+    *CORE.values(), Tap, BrakeInTurn, PowerOversteer, HandbrakeTurn, PowerCorner, LaneChange,
+    Slalom, Liftoff, Catch, Drift, DriftExit, SpinRecovery, Figure8, Jump, Washboard, Drop, Hill,
+    Park, DragStrip, Wall, Course,
 )  # fmt: skip

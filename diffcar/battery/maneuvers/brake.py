@@ -6,9 +6,9 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import hold_lane
-from diffcar.battery.signals import first_reaching, sum_until
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.pilot import hold_lane, tires_forward_g
+from diffcar.battery.signals import first_reaching, slope_through_zero, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -21,7 +21,10 @@ _STOPPED_M_PER_S = 0.1
 
 class Brake(Maneuver):
     kind = "brake"
-    metrics = {"distance_m": Metric("m", "Distance to rest")}
+    metrics = {
+        "distance_m": Metric("m", "Distance to rest"),
+        "dive_deg_per_g": Metric("°/g", "How far the nose dips, per g of braking", felt=0.4),
+    }
 
     from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")
 
@@ -40,14 +43,16 @@ class Brake(Maneuver):
         return _speed_left(seen) <= _STOPPED_M_PER_S
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return {"speed_m_per_s": seen["speed_m_per_s"], "left_m_per_s": _speed_left(seen)}
+        more = {"left_m_per_s": _speed_left(seen), "braking_g": -tires_forward_g(rig, seen)}
+        return columns(seen, "speed_m_per_s", "pitch_deg") | more
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, left = trace["speed_m_per_s"], trace["left_m_per_s"]
         end = first_reaching(-left, -_STOPPED_M_PER_S)
         shortfall = jnp.where(left.min() > _STOPPED_M_PER_S, speed[-1] / speed[0], 0.0)
         distance = sum_until((speed[:-1] + speed[1:]) / 2, end) * rig.tick_s
-        return {"distance_m": distance * (1 + shortfall)}, shortfall
+        dive = slope_through_zero(trace["pitch_deg"] - trace["pitch_deg"][0], trace["braking_g"], end)
+        return {"distance_m": distance * (1 + shortfall), "dive_deg_per_g": dive}, shortfall
 
     def _why_unfinished(self) -> str:
         return f"did not stop in {_SECONDS:g} s"

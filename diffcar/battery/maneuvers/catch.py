@@ -68,4 +68,4 @@ class Catch(Maneuver):
         }, short + jnp.log1p(wild)
 
     def _why_unfinished(self) -> str:
-        return f"did not turn {_TURN_DEG:g}°, or was not calm {_AFTER_S:g} s after that"
+        return f"did not slide and turn {_TURN_DEG:g}°, or was not calm {_AFTER_S:g} s after that"

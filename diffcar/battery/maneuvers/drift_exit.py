@@ -4,8 +4,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, angle
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
+from diffcar.base.safe import Real, at_least
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
     Entry,
@@ -15,8 +15,8 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import released, short_of, swing, swing_memory
-from diffcar.battery.signals import calm_after, first_reaching, value_at
+from diffcar.battery.pilot import SLIDING_DEG, rear_slip_deg, released, short_of, swing, swing_memory
+from diffcar.battery.signals import calm_after, first_reaching, never_reached, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -53,10 +53,7 @@ class DriftExit(Maneuver):
         return Inputs(throttle=let_go, steer=_STEER * (1 - let_go), handbrake=1 - let_go), turned
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        aside = seen["speed_m_per_s"] * jnp.sin(seen["sideslip_deg"] * RAD_PER_DEG)
-        aside += seen["yaw_rate_deg_per_s"] * RAD_PER_DEG * rig.chassis.wheel_x_m[2]
-        slip = angle(jnp.abs(aside), seen["forward_m_per_s"]) / RAD_PER_DEG
-        return columns(seen, "yaw_deg", "speed_m_per_s") | {"slip_deg": slip}
+        return columns(seen, "yaw_deg", "speed_m_per_s") | {"slip_deg": rear_slip_deg(rig, seen)}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["past_s"] > _AFTER_S
@@ -64,6 +61,8 @@ class DriftExit(Maneuver):
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, short = trace["speed_m_per_s"], short_of(memory, self.release_deg)
         release = first_reaching(trace["yaw_deg"], self.release_deg)
+        # A slide that is over before the release leaves no drift to get out of.
+        short = at_least(short, never_reached(value_at(trace["slip_deg"], release), SLIDING_DEG))
         ticks, sliding = calm_after(trace["slip_deg"], _GRIPPING_DEG, release)
         return {
             "time_s": ticks * rig.tick_s + short * _SECONDS,
@@ -72,4 +71,4 @@ class DriftExit(Maneuver):
         }, short + jnp.log1p(sliding)
 
     def _why_unfinished(self) -> str:
-        return f"did not turn {self.release_deg:g}°, or still slid {_AFTER_S:g} s after that"
+        return f"was not drifting at {self.release_deg:g}°, or still slid {_AFTER_S:g} s after that"

@@ -72,4 +72,4 @@ class HandbrakeTurn(Handbraked):
         }, short_of(memory, _TURN_DEG)
 
     def _why_unfinished(self) -> str:
-        return f"did not turn {_TURN_DEG:g}° at every speed"
+        return f"did not slide and turn {_TURN_DEG:g}° at every speed"

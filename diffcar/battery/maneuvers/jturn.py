@@ -61,9 +61,9 @@ class Handbraked(Maneuver):
 class JTurn(Handbraked):
     kind = "jturn"
     metrics = {
-        "time_s": Metric("s", "Time to 180°"),
-        "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°"),
-        "overshoot_deg": Metric("°", "Turn past 180° after all is released"),
+        "time_s": Metric("s", "Time to 180°", felt=0.2),
+        "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°", felt=15),
+        "overshoot_deg": Metric("°", "Turn past 180° after all is released", felt=8),
     }
 
     speed_kmh: Real = setting(50, "km/h", (5, 300), "Entry speed")
@@ -107,7 +107,7 @@ class JTurn(Handbraked):
         return at_least(1 - memory["swing_deg"] / _TURN_DEG, 0.0)
 
     def _why_unfinished(self) -> str:
-        return f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s"
+        return f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s, or never slid"
 
 
 def _front_drive(front_share: Array) -> Array:

@@ -7,8 +7,8 @@ from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
-from diffcar.battery.pilot import driven_slip, hold_lane
-from diffcar.battery.signals import first_reaching, share_above, sum_until
+from diffcar.battery.pilot import driven_slip, hold_lane, tires_forward_g
+from diffcar.battery.signals import first_reaching, share_above, slope_through_zero, sum_until
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -22,7 +22,8 @@ class Launch(Maneuver):
     kind = "launch"
     metrics = {
         "time_s": Metric("s", "Time to the target speed"),
-        "wheelspin_s": Metric("s", "Part of that time with a driven wheel's slip ratio over 0.2"),
+        "wheelspin_s": Metric("s", "Part of that time with a driven wheel's slip ratio over 0.2", felt=0.3),
+        "squat_deg_per_g": Metric("°/g", "How far the nose rises, per g of drive", felt=0.4),
     }
 
     to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")
@@ -44,7 +45,8 @@ class Launch(Maneuver):
         return seen["forward_m_per_s"] >= self.to_kmh * M_PER_S_PER_KMH
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "x_m", "forward_m_per_s") | {"slip": driven_slip(rig, seen)}
+        more = {"slip": driven_slip(rig, seen), "drive_g": tires_forward_g(rig, seen)}
+        return columns(seen, "x_m", "forward_m_per_s", "pitch_deg") | more
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, target = trace["forward_m_per_s"], self.to_kmh * M_PER_S_PER_KMH
@@ -55,9 +57,11 @@ class Launch(Maneuver):
 
         slip = trace["slip"]
         spinning = share_above(slip[:-1], slip[1:], _WHEELSPIN_SLIP, _WHEELSPIN_BLUR)
+        raised = trace["pitch_deg"][0] - trace["pitch_deg"]
         return {
             "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * self.limit_s,
             "wheelspin_s": sum_until(spinning, end) * rig.tick_s,
+            "squat_deg_per_g": slope_through_zero(raised, trace["drive_g"], end),
         }, shortfall
 
     def _why_unfinished(self) -> str:

@@ -15,7 +15,7 @@ from diffcar.battery.maneuver import (
     columns,
 )
 from diffcar.battery.pilot import hold_speed, until
-from diffcar.battery.signals import calm_after, value_at
+from diffcar.battery.signals import calm_after, never_reached, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -60,7 +60,7 @@ class Liftoff(Maneuver):
         return {
             "overshoot_deg": yaw[round(release) :].max() - value_at(yaw, floats(release)),
             "settle_s": ticks * rig.tick_s,
-        }, jnp.log1p(unsettled)
+        }, jnp.log1p(unsettled) + never_reached(trace["yaw_rate_deg_per_s"], _CALM_DEG_PER_S)
 
     def _why_unfinished(self) -> str:
-        return f"still turned {_SECONDS - _TURN_S:g} s after the release"
+        return f"never turned, or still turned {_SECONDS - _TURN_S:g} s after the release"

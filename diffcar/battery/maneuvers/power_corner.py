@@ -11,7 +11,7 @@ from diffcar.base.safe import Real, at_least
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import driven_slip, until
-from diffcar.battery.signals import first_reaching, value_at
+from diffcar.battery.signals import first_reaching, never_reached, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -20,6 +20,7 @@ from diffcar.world.model import World
 _CORNER_S = 2.0
 _SECONDS = 5.0
 _FAST_DEG_PER_S = 100.0
+_TURNING_DEG_PER_S = 2.0
 
 
 class PowerCorner(Maneuver):
@@ -58,7 +59,7 @@ class PowerCorner(Maneuver):
         return {
             "peak_slip_ratio": at_least(peak, value_at(trace["slip"], first + moment)),
             "recover_s": moment * rig.tick_s + shortfall * _SECONDS,
-        }, shortfall
+        }, shortfall + never_reached(trace["yaw_rate_deg_per_s"][:first], _TURNING_DEG_PER_S)
 
     def _why_unfinished(self) -> str:
-        return f"locked in: it still turned after {_SECONDS - _CORNER_S:g} s of countersteer"
+        return f"never turned, or was locked in after {_SECONDS - _CORNER_S:g} s of countersteer"

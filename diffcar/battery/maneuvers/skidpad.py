@@ -1,4 +1,5 @@
-"""A circle to the left, at a speed that rises slowly until the car leaves the line.
+"""A circle to the left (ISO 4138): two runs at steady speeds, and then one that speeds up slowly
+until the car leaves the line.
 
 It holds one gear: a shift at the limit would make this a test of the gearbox.
 """
@@ -19,7 +20,7 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import YAW_GAIN_S, hold_speed, side_grip, steer_to
+from diffcar.battery.pilot import YAW_GAIN_S, axle_limits, cornering_speed, hold_speed, side_grip, steer_to, turn_angle_rad, until, within_grip
 from diffcar.physics.chassis import downforce_n
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -31,11 +32,14 @@ _SECONDS = 22.0
 _SETTLE_S = 2.0
 # Long enough after leaving the line to see whether the car rolls over.
 _AFTER_S = 1.5
-# Lateral acceleration in shares of what the tires should give: the ramp, the part of it that
-# the gradients per g are read from, and the least that counts as having held the circle.
+# Lateral acceleration in shares of what the tires should give: the ramp, and the least that counts
+# as having held the circle.
 _RAMP = (0.15, 1.1)
-_LINEAR = (0.2, 0.55)
 _HELD = 0.25
+# The gradients per g are between two steady turns, each read after it has settled.
+_STEADY_G = (0.1, 0.4)
+_STEADY_S, _READ_S = 2.6, 0.6
+_READINGS = ("turning_g", "extra_steer_deg", "roll_deg")
 _LINE_M = 1.0
 _LINE_FADE_M = 0.4
 _HOLD_S = 0.5
@@ -49,9 +53,13 @@ class Skidpad(Maneuver):
     kind = "skidpad"
     metrics = {
         "lateral_g": Metric("g", "Most lateral acceleration held within 1 m of the line"),
-        "understeer_deg_per_g": Metric("°/g", "Added steering per g, well below the limit"),
-        "roll_deg_per_g": Metric("°/g", "Body roll per g, well below the limit"),
+        "understeer_deg_per_g": Metric(
+            "°/g", "Added steering per g, between steady turns at 0.1 and 0.4 g", felt=0.5
+        ),
+        "roll_deg_per_g": Metric("°/g", "Body roll per g, between those turns", felt=0.5),
     }
+    _legs = len(_STEADY_G) + 1
+    _carried = _READINGS
 
     radius_m: Real = setting(20, "m", (3, 300), "Radius of the circle")
 
@@ -63,29 +71,47 @@ class Skidpad(Maneuver):
         lift = total(downforce_n(rig.chassis, floats(1), world.air_density_kg_per_m3))
         gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
         limit = grip * at_least(world.gravity_m_per_s2, 0.1) * gain
+        firm = within_grip(rig, world, floats(0), _STEADY_G[1])
+        firm = cornering_speed(rig, jnp.sqrt(firm * self.radius_m))
+        speeds = firm * (_STEADY_G[0] / _STEADY_G[1]) ** 0.5, firm
+        speed = jnp.stack([*speeds, jnp.sqrt(_RAMP[0] * limit * self.radius_m)])[earlier["leg"]]
+        steady = earlier["leg"] < len(_STEADY_G)
+
         memory = dict.fromkeys(("off_m", "trim", "held", "best", "left_s"), floats(0))
-        memory |= {"limit": limit, "on_line": floats(1)}
-        speed = jnp.sqrt(_RAMP[0] * limit * self.radius_m)
-        return Entry(speed, memory, CORNER_HEADROOM / _RAMP[0] ** 0.5, hold_gear=True)
+        memory |= {"limit": limit, "on_line": floats(1), "speed": speed, "steady": floats(steady)}
+        # The second run takes the first one's readings from its own, and the third keeps that.
+        sign = jnp.where(steady, -1.0, 1.0)
+        memory |= {name: sign * earlier[name] for name in _READINGS}
+        headroom = CORNER_HEADROOM / jnp.where(steady, 1.0, _RAMP[0] ** 0.5)
+        return Entry(speed, memory, headroom, hold_gear=True)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        dt, speed = rig.tick_s, at_least(seen["speed_m_per_s"], 1.0)
-        off = root(seen["x_m"] ** 2 + (seen["y_m"] - self.radius_m) ** 2) - self.radius_m
+        dt, speed, ramp = rig.tick_s, at_least(seen["speed_m_per_s"], 1.0), 1 - memory["steady"]
+        # A steady run keeps to the circle's bend, wherever it ends up: steering back is not steady.
+        off = ramp * (root(seen["x_m"] ** 2 + (seen["y_m"] - self.radius_m) ** 2) - self.radius_m)
         inside = smoothstep((_LINE_M - jnp.abs(off)) / _LINE_FADE_M)
         on_line = once(at_most(memory["on_line"], inside))
         held = once(lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S)))
 
         pull = _SPRING_PER_S2 * off + _DAMPER_PER_S * (off - memory["off_m"]) / dt
-        yaw_rate = speed / self.radius_m + pull / speed
-        error = once(yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG)
-        geometry = rig.chassis.wheelbase_m() / speed / (1 - rig.steering.wheel_share[2])
-        lock = seen["lock_rad"]
-        trim = clip(memory["trim"] + _TRIM_PER_S * dt * geometry * error, -lock, lock)
-        steer = steer_to(seen, geometry * yaw_rate + YAW_GAIN_S * error + trim)
+        yaw_rate, turned = speed / self.radius_m + pull / speed, seen["yaw_rate_deg_per_s"]
+        error = once(yaw_rate - turned * RAD_PER_DEG)
+        steered = 1 - rig.steering.wheel_share[2]
+        geometry, lock = rig.chassis.wheelbase_m() / speed / steered, seen["lock_rad"]
+        trim = clip(memory["trim"] + ramp * _TRIM_PER_S * dt * geometry * error, -lock, lock)
+        circle = turn_angle_rad(rig, axle_limits(seen), speed, speed**2 / self.radius_m)
+        steer = steer_to(seen, circle + geometry * pull / speed + YAW_GAIN_S * error + trim)
         target = jnp.sqrt(_demand(seen["time_s"]) * memory["limit"] * self.radius_m)
-        throttle = hold_speed(rig, seen, target)
+        throttle = hold_speed(rig, seen, lerp(memory["speed"], target, ramp))
+
+        forward = at_least(seen["forward_m_per_s"], 1.0)
+        ackermann = jnp.arctan(rig.chassis.wheelbase_m() * turned * RAD_PER_DEG / forward)
+        extra = seen["steer_angle_deg"] * steered - ackermann / RAD_PER_DEG
+        readings = zip(_READINGS, (_turning_g(seen), extra, seen["roll_deg"]), strict=True)
+        reading = until(_STEADY_S, rig, seen) - until(_STEADY_S - _READ_S, rig, seen)
+        share = memory["steady"] * reading * (dt / _READ_S)
         return Inputs(throttle=throttle * on_line, steer=steer * on_line), {
             "off_m": off,
             "trim": trim,
@@ -93,33 +119,20 @@ class Skidpad(Maneuver):
             "on_line": on_line,
             "left_s": memory["left_s"] + dt * (on_line == 0),
             "best": at_least(memory["best"], held * on_line),
+            **{name: memory[name] + share * value for name, value in readings},
         }
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
-        return memory["left_s"] > _AFTER_S
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "steer_angle_deg", "roll_deg") | {"turning_g": _turning_g(seen)}
+        return (memory["left_s"] > _AFTER_S) | (memory["steady"] * seen["time_s"] > _STEADY_S)
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        turning, limit_g = trace["turning_g"], memory["limit"] / STANDARD_GRAVITY_M_PER_S2
-        demand = _demand(jnp.arange(len(turning)) * rig.tick_s)
-        window = at_least((demand - _LINEAR[0]) * (_LINEAR[1] - demand), 0.0)
-        window *= smoothstep(10 * (memory["best"] / limit_g - demand))
-
-        def per_g(signal: Array) -> Array:
-            weight = window / (window.sum() + 1e-9)
-            spread = jnp.where(window > 0, turning, 0.0)
-            spread -= (weight * spread).sum()
-            signal = jnp.where(window > 0, signal, 0.0)
-            return (weight * spread * signal).sum() / ((weight * spread**2).sum() + 1e-7)
-
-        return {
+        gained = at_least(memory["turning_g"], 1e-3)
+        held = memory["best"] * STANDARD_GRAVITY_M_PER_S2 / memory["limit"]
+        return columns(memory, *_READINGS) | {
             "lateral_g": memory["best"],
-            "understeer_deg_per_g": per_g(trace["steer_angle_deg"])
-            * (1 - rig.steering.wheel_share[2]),
-            "roll_deg_per_g": per_g(trace["roll_deg"]),
-        }, self._shortfall(rig, memory["best"] / limit_g)
+            "understeer_deg_per_g": memory["extra_steer_deg"] / gained,
+            "roll_deg_per_g": memory["roll_deg"] / gained,
+        }, (1 - memory["steady"]) * self._shortfall(rig, held)
 
     def _shortfall(self, rig: Rig, held: Array) -> Array:
         # A car that leaves the line at once lacks lock, and its g alone would not say so.

@@ -68,7 +68,7 @@ class Slalom(Maneuver):
         whole = dict(zip(self._carried, map(floats, whole), strict=True))
         memory = pick(earlier["leg"] > 0, {name: earlier[name] for name in whole}, whole)
         speed = lerp(*_SPEEDS, (memory["low"] + memory["high"]) / 2) * nominal
-        memory |= {"speed": speed} | _plan(rig, world, speed, wave, sway)
+        memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)} | _plan(rig, world, speed, wave, sway)
         yaw = jnp.arctan(sway * wave)
         return Entry(speed, memory, hold_gear=True, headroom=CORNER_HEADROOM, yaw_rad=yaw)
 
@@ -116,13 +116,13 @@ class Slalom(Maneuver):
             "speed_kmh": lerp(new["clean_kmh"], new["struck_kmh"], share),
             "strikes": jnp.where(never, jnp.sum(gaps <= 0), 0),
             "strikes_margin": jnp.where(never, -gaps.min() / _AIM_M, -1.0),
-        }, floats(0)
+        }, jnp.where(never, memory["last"] * (0.01 - gap / _WORST_M), 0.0)
 
     def _cones(self) -> list[tuple[float, float]]:
         return [((cone + 0.5) * float(self.spacing_m), 0.0) for cone in range(1, _CONES + 1)]
 
     def _why_unfinished(self) -> str:
-        return "did not get through"
+        return "struck a cone even in the slowest pass"
 
 
 def _half_width_m(rig: Rig) -> Array:
@@ -137,15 +137,15 @@ def _plan(rig: Rig, world: World, speed: Array, wave: Real, sway: Array) -> Memo
     slips = slip_per_turning(rig, side_limits(rig, world, speed), _PLANNED * turning)
     ahead, behind = chassis.wheel_x_m[0], -chassis.wheel_x_m[2]
     gyration = chassis.inertia_kg_m2.z / chassis.mass_kg
-    rear = behind / speed, slips[2] * gyration / ahead * rate
+    rear = behind / speed, slips[1] * gyration / ahead * rate
     front = ahead / speed, slips[0] * gyration / behind * rate
     lag = 1 - rate * rear[1], rate * rear[0]
     size = turning / (lag[0] ** 2 + lag[1] ** 2)
-    yaw_rate = _times((size / speed, size * rate * slips[2]), (lag[0], -lag[1]))
+    yaw_rate = _times((size / speed, size * rate * slips[1]), (lag[0], -lag[1]))
     sin, cos = _times(yaw_rate, (rear[0] + front[0], rear[1] + front[1]))
     hands = 1 / (1 - rig.steering.wheel_share[2])
     steer = _times(
-        (sin + (slips[0] - slips[2]) * turning, cos), (hands, hands * rate / HANDS_PER_S)
+        (sin + (slips[0] - slips[1]) * turning, cos), (hands, hands * rate / HANDS_PER_S)
     )
     return {
         "steer_sin": steer[0],

@@ -68,15 +68,13 @@ class SpinRecovery(Maneuver):
         release = first_reaching(trace["yaw_deg"], _TURN_DEG)
         ticks, stuck = calm_after(2 * _MOVING_M_PER_S - forward, _MOVING_M_PER_S, release)
         backward = at_least(-(forward[:-1] + forward[1:]) / 2, 0.0)
+        # A car that drives round to 160° has nothing to recover from.
+        short += at_least(memory["least_m_per_s"], 0.0) / (self.speed_kmh * M_PER_S_PER_KMH)
         shortfall = jnp.where(short > 0, short, jnp.log1p(stuck))
         return {
             "time_s": ticks * rig.tick_s + shortfall * _SECONDS,
             "rollback_m": (backward.sum() - sum_until(backward, release)) * rig.tick_s,
         }, shortfall
 
-    def _detour(self, memory: Memory) -> Array:
-        # A car that drives round to 160° has nothing to recover from, and a fit would like that.
-        return at_least(memory["least_m_per_s"], 0.0) / (self.speed_kmh * M_PER_S_PER_KMH)
-
     def _why_unfinished(self) -> str:
-        return f"did not spin to {_TURN_DEG:g}°, or did not drive away"
+        return f"did not spin to {_TURN_DEG:g}° and go backward, or did not drive away"

@@ -1,6 +1,7 @@
-"""A sudden steering input at held speed, sized to settle near 0.4 g."""
+"""A sudden steering input at held speed, sized to settle near a lateral g (ISO 7401)."""
 
 import jax.numpy as jnp
+from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats, smoothstep
@@ -15,7 +16,7 @@ from diffcar.battery.maneuver import (
     columns,
 )
 from diffcar.battery.pilot import hold_speed, side_limits, turn_angle_rad
-from diffcar.battery.signals import first_reaching
+from diffcar.battery.signals import first_reaching, never_reached
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -24,7 +25,7 @@ from diffcar.world.model import World
 
 _SECONDS = 5.0
 _STEADY_S = 1.0
-_TARGET_G = 0.4
+_LEAST_G = 0.01
 # On a slippery road the target falls to this share of the weaker axle's grip.
 _MOST_GRIP_SHARE = 0.7
 _RISEN = 0.9
@@ -37,11 +38,15 @@ _MOST_SIDESLIP_DEG = 20.0
 class StepSteer(Maneuver):
     kind = "step_steer"
     metrics = {
-        "rise_s": Metric("s", "Time to 90% of the steady lateral g"),
-        "overshoot_pct": Metric("%", "Peak lateral g over the steady one"),
+        "rise_s": Metric("s", "Time to 90% of the steady lateral g", felt=0.03),
+        "overshoot_pct": Metric("%", "Peak lateral g over the steady one", felt=3),
+        "yaw_gain_per_s": Metric("1/s", "Steady yaw rate over the front wheels' angle"),
+        "yaw_response_s": Metric("s", "From half of the steering to 90% of the steady yaw rate", felt=0.03),
+        "yaw_overshoot_pct": Metric("%", "Peak yaw rate over the steady one", felt=5),
     }
 
     speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")
+    turn_g: Real = setting(0.4, "g", (0.02, 2), "Lateral acceleration that the step is sized for")
 
     def _seconds(self) -> float:
         return _SECONDS
@@ -49,7 +54,7 @@ class StepSteer(Maneuver):
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
         limits = side_limits(rig, world, speed)
-        target = at_most(_TARGET_G * STANDARD_GRAVITY_M_PER_S2, _MOST_GRIP_SHARE * least(limits))
+        target = at_most(self.turn_g * STANDARD_GRAVITY_M_PER_S2, _MOST_GRIP_SHARE * least(limits))
         angle, lock = turn_angle_rad(rig, limits, speed, target), rig.steering.lock_at(speed)
         memory = {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
         return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
@@ -61,20 +66,35 @@ class StepSteer(Maneuver):
         return Inputs(throttle=throttle, steer=memory["steer"]), {}
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "lateral_g", "sideslip_deg")
+        return columns(seen, "lateral_g", "sideslip_deg", "yaw_rate_deg_per_s", "steer_angle_deg")
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        lateral, window = trace["lateral_g"], round(_STEADY_S / rig.tick_s)
-        steady = at_least(lateral[-window:].mean(), 0.01)
-        response = lateral / steady
-        over = 100 * (response.max() - 1)
-        drift = jnp.abs(response[-2 * window : -window].mean() - 1)
+        window = round(_STEADY_S / rig.tick_s)
+
+        def response(name: str) -> tuple[Array, Array]:
+            steady = at_least(trace[name][-window:].mean(), 1e-4)
+            return steady, trace[name] / steady
+
+        (steady_g, lateral), (steady_yaw, yaw), (steady_steer, steer) = map(
+            response, ("lateral_g", "yaw_rate_deg_per_s", "steer_angle_deg")
+        )
+        drift = jnp.abs(lateral[-2 * window : -window].mean() - 1)
         slide = jnp.abs(trace["sideslip_deg"][-1]) / _MOST_SIDESLIP_DEG
+        unsettled = at_least(drift - _MOST_DRIFT, 0.0) + at_least(slide - 1, 0.0)
+        # A row's acceleration and steering are those of the middle of the tick that it ends.
+        steered = first_reaching(steer, 0.5) - 0.5
         return {
-            # A row's acceleration is the mean over the tick that it ends.
-            "rise_s": at_least(first_reaching(response, _RISEN) - 0.5, 0.0) * rig.tick_s,
-            "overshoot_pct": over * smoothstep(over / _RIPPLE_PCT - 1),
-        }, at_least(drift - _MOST_DRIFT, 0.0) + at_least(slide - 1, 0.0)
+            "rise_s": at_least(first_reaching(lateral, _RISEN) - 0.5, 0.0) * rig.tick_s,
+            "overshoot_pct": _overshoot_pct(lateral),
+            "yaw_gain_per_s": steady_yaw / steady_steer,
+            "yaw_response_s": (first_reaching(yaw, _RISEN) - steered) * rig.tick_s,
+            "yaw_overshoot_pct": _overshoot_pct(yaw),
+        }, jnp.where(steady_g < _LEAST_G, never_reached(steady_g, _LEAST_G), unsettled)
 
     def _why_unfinished(self) -> str:
         return "did not settle into a steady turn"
+
+
+def _overshoot_pct(response: Array) -> Array:
+    over = 100 * (response.max() - 1)
+    return over * smoothstep(over / _RIPPLE_PCT - 1)

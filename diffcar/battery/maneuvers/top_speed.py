@@ -34,25 +34,7 @@ class TopSpeed(Maneuver):
         return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        gears, count = rig.gearbox, _POINTS_PER_GEAR
-        gearing = gears.ratios[:, None] / rig.tire.radius_m
-        highest = at_most(
-            at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s
-        )
-        lowest = jnp.append(0.0, highest[:-1])
-        speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
-        speeds = once(speeds)
-        spare = once(_spare_force_n(rig, world, speeds, gearing)).ravel()
-        speeds = speeds.ravel()
-
-        moment = first_reaching(-spare, 0.0)
-        index = jnp.clip(jnp.floor(moment).astype(int), 0, len(speeds) - 2)
-        # If the next gear cannot pull, the top speed is the shift point, and the car enters there.
-        shifted = lowest[(index + 1) // count]
-        fading = at_least(spare[index] - spare[index + 1], 1e-3)
-        approach = rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
-        memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
-        return Entry(at_least(value_at(speeds, moment), shifted * 1.001), memory)
+        return Entry(*balance(rig, world))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -71,6 +53,29 @@ class TopSpeed(Maneuver):
 
     def _why_unfinished(self) -> str:
         return "could not keep moving forward"
+
+
+def balance(rig: Rig, world: World) -> tuple[Array, Memory]:
+    """The speed at which drive and road load should balance, and how the car gets there."""
+    gears, count = rig.gearbox, _POINTS_PER_GEAR
+    gearing = gears.ratios[:, None] / rig.tire.radius_m
+    highest = at_most(
+        at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s
+    )
+    lowest = jnp.append(0.0, highest[:-1])
+    speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
+    speeds = once(speeds)
+    spare = once(_spare_force_n(rig, world, speeds, gearing)).ravel()
+    speeds = speeds.ravel()
+
+    moment = first_reaching(-spare, 0.0)
+    index = jnp.clip(jnp.floor(moment).astype(int), 0, len(speeds) - 2)
+    # If the next gear cannot pull, the top speed is the shift point, and the car enters there.
+    shifted = lowest[(index + 1) // count]
+    fading = at_least(spare[index] - spare[index + 1], 1e-3)
+    approach = rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
+    memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
+    return at_least(value_at(speeds, moment), shifted * 1.001), memory
 
 
 def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Array:

@@ -11,9 +11,9 @@ from diffcar.base.dial import plain
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, leaves
 from diffcar.tuning.bands import Bands, maneuver_of
-from diffcar.tuning.fit import FitResult
+from diffcar.tuning.result import FitResult
 from diffcar.tuning.verdict import Verdict
-from diffcar.views.explain import conditions_table, conflict_lines
+from diffcar.views.explain import conditions_table, conflict_lines, guard_lines, side_effects_table
 from diffcar.views.html.markup import Html, fold, from_terminal, grid, join, tag
 from diffcar.views.sensitivity import effects_table
 from diffcar.views.terminal import changes_table, limits_text, value_text, verdict_table
@@ -64,6 +64,8 @@ def fit_html(result: FitResult) -> Html:
         from_terminal(verdict_table(verdict, everything=False)),
         from_terminal(conditions_table(result)) if result.conditions else None,
         from_terminal(changes_table(result.changed, result.at_bound)) if result.changed else None,
+        from_terminal(side_effects_table(result.side_effects)) if result.side_effects else None,
+        (tag("p", line) for line in guard_lines(result.broken_guards)),
         (tag("p", " ".join(conflict_lines(conflict, bands))) for conflict in result.conflicts),
     )
 

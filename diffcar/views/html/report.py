@@ -6,9 +6,9 @@ from diffcar.analysis.difference import changed_dials
 from diffcar.analysis.dossier import Dossier
 from diffcar.analysis.sensitivity import Sensitivity
 from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.fit import FitResult
+from diffcar.tuning.result import FitResult
 from diffcar.views import sensitivity as words
-from diffcar.views.explain import conditions_table, conflict_lines, design_table
+from diffcar.views.explain import conditions_table, conflict_lines, design_table, guard_lines, side_effects_table
 from diffcar.views.html import bars, plots
 from diffcar.views.html.document import Section, charts, document
 from diffcar.views.html.heat_map import heat_map
@@ -57,6 +57,9 @@ def _metrics(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
         return
     for conflict in fit.conflicts if fit else ():
         problems.append(tag("p", " ".join(conflict_lines(conflict, last.bands))))
+    problems += [tag("p", line) for line in guard_lines(fit.broken_guards if fit else ())]
+    if fit and fit.side_effects:
+        problems.append(from_terminal(side_effects_table(fit.side_effects)))
     if fit and fit.conditions:
         problems += [from_terminal(conditions_table(fit)), tag("p", "; ".join(fit.conditions))]
     key = "The ring is before, and the dot is after." if earlier else "The dot is the car."

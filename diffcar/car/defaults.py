@@ -1,0 +1,166 @@
+"""Defaults that follow from other dials, so that a file with only a mass makes a sensible vehicle.
+
+Each rule's docstring is what the reference shows. The dial's declaration names its rule.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from diffcar.base.dial import Known, Rule
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+
+# A kart, a compact car, a van, a bus and a heavy truck.
+_MASSES_KG = (170, 1200, 2500, 12_000, 60_000)
+_LENGTHS_M = (1.9, 4.0, 5.2, 10.0, 13.0)
+_WIDTHS_M = (1.25, 1.8, 2.0, 2.5, 2.6)
+_TOP_SPEEDS_KMH = (105, 220, 195, 125, 100)
+_POWERS_W_PER_KG = (85, 102, 68, 26, 9)
+_WHEELBASE_OVER_LENGTH = 0.65
+_TRACK_OVER_WIDTH = 1.5 / 1.8
+_COM_OVER_HEIGHT = 0.385
+_TIPPING_OVER_GRIP = 1.3
+_DRAG_OVER_FRONT = (0.7, 0.278, 0.33, 0.6, 0.7)
+_SLIDING_SHARE = 0.8
+_SAG_SHARE = 0.49
+_DAMPING_RATIO = 0.4
+# Power over the peak torque times the redline, for the default torque curve.
+_POWER_SHARE = 0.94
+# Road cars measure 2.7 to 5.5 °/g. The tires' bend adds about a sixth to this by 0.4 g.
+_UNDERSTEER_DEG_PER_G = 2.3
+# That leaves the default tire with 3.2° of slip per g at the rear, where road cars have 3.1 to 4.3.
+_REAR_STIFFNESS = 1.25
+_FRONT_STIFFNESS_SHARES = (0.4, 0.8)
+_BRAKE_MARGIN = 0.04
+_FAST_LOCK_DEG, _FAST_LOCK_DEG_PER_M = 5.4, 1.0
+
+
+def _for_mass(car: Known, values: tuple[float, ...]) -> np.ndarray:
+    return np.exp(np.interp(np.log(car["chassis.mass_kg"]), np.log(_MASSES_KG), np.log(values)))
+
+
+def by_mass(*values: float) -> Rule:
+    """From the values of the five vehicles."""
+
+    def rule(car: Known) -> np.ndarray:
+        return _for_mass(car, values)
+
+    rule.__doc__ = f"By mass: {values[1]:g} for a car, {values[3]:g} for a bus"
+    return rule
+
+
+def length_m(car: Known) -> np.ndarray:
+    """From the wheelbase, or by mass: 4 for a car, 10 for a bus"""
+    if car.is_given("chassis.wheelbase_m"):
+        return car["chassis.wheelbase_m"] / _WHEELBASE_OVER_LENGTH
+    return _for_mass(car, _LENGTHS_M)
+
+
+def width_m(car: Known) -> np.ndarray:
+    """From the track, or by mass: 1.8 for a car, 2.5 for a bus"""
+    if car.is_given("chassis.track_m"):
+        return car["chassis.track_m"] / _TRACK_OVER_WIDTH
+    return _for_mass(car, _WIDTHS_M)
+
+
+def wheelbase_m(car: Known) -> np.ndarray:
+    """0.65 × length_m"""
+    return _WHEELBASE_OVER_LENGTH * car["chassis.length_m"]
+
+
+def track_m(car: Known) -> np.ndarray:
+    """0.833 × width_m"""
+    return _TRACK_OVER_WIDTH * car["chassis.width_m"]
+
+
+def com_height_m(car: Known) -> np.ndarray:
+    """0.385 × height_m, or low enough to slide before it tips"""
+    grip = car["tire.lateral.peak_grip"] * car["tire.grip_scale"].mean()
+    highest = car["chassis.track_m"] / (2 * _TIPPING_OVER_GRIP * grip)
+    return np.minimum(_COM_OVER_HEIGHT * car["chassis.height_m"], highest)
+
+
+def drag_area_m2(car: Known) -> np.ndarray:
+    """Width times height, × 0.278 for a car and 0.6 for a bus"""
+    return _for_mass(car, _DRAG_OVER_FRONT) * car["chassis.width_m"] * car["chassis.height_m"]
+
+
+def axle_shares(front: np.ndarray) -> np.ndarray:
+    return np.stack([front, 1 - front], axis=-1)
+
+
+def _corner_kg(car: Known) -> np.ndarray:
+    return axle_shares(car["chassis.front_weight_share"]) * car["chassis.mass_kg"] / 2
+
+
+def spring_n_per_m(car: Known) -> np.ndarray:
+    """The weight takes half of the travel"""
+    travel = car["suspension.travel_m"] * np.minimum(car["suspension.rest_length_scale"], 1)
+    return _corner_kg(car) * STANDARD_GRAVITY_M_PER_S2 / (_SAG_SHARE * travel)
+
+
+def damper_ns_per_m(car: Known) -> np.ndarray:
+    """A damping ratio of 0.4"""
+    return 2 * _DAMPING_RATIO * np.sqrt(car["suspension.spring_n_per_m"] * _corner_kg(car))
+
+
+def longitudinal_tail_grip(car: Known) -> np.ndarray:
+    """0.8 × peak_grip"""
+    return _SLIDING_SHARE * car["tire.longitudinal.peak_grip"]
+
+
+def lateral_tail_grip(car: Known) -> np.ndarray:
+    """0.8 × peak_grip"""
+    return _SLIDING_SHARE * car["tire.lateral.peak_grip"]
+
+
+def wheel_inertia_kg_m2(car: Known) -> np.ndarray:
+    """0.0111 × mass_kg × radius_m²"""
+    return car["chassis.mass_kg"] * car["tire.radius_m"] ** 2 / 90
+
+
+def cornering_stiffness_scale(car: Known) -> np.ndarray:
+    """1.25 at the rear, and less in front: for about 3 °/g of understeer"""
+    slope = 1 if car.word("tire.curve") == "linear" else 2
+    peak = np.degrees(np.tan(np.radians(car["tire.lateral.peak_slip_deg"])))
+    compliance = peak / (slope * _REAR_STIFFNESS * car["tire.lateral.peak_grip"])
+    heavier = 2 * axle_shares(car["chassis.front_weight_share"]) - 1
+    loaded = (1 + car["tire.stiffness_load_sensitivity"] * heavier) * (
+        1 + car["tire.load_sensitivity"] * heavier
+    )
+    rear = compliance * loaded[1]
+    share = np.clip(rear / (rear + _UNDERSTEER_DEG_PER_G), *_FRONT_STIFFNESS_SHARES)
+    return _REAR_STIFFNESS * np.array([share * loaded[0] / loaded[1], 1])
+
+
+def peak_torque_nm(car: Known) -> np.ndarray:
+    """For a power by mass: 102 kW a tonne for a car, 26 for a bus"""
+    power = _for_mass(car, _POWERS_W_PER_KG) * car["chassis.mass_kg"]
+    return power / (_POWER_SHARE * car["engine.redline_rpm"] * RAD_PER_S_PER_RPM)
+
+
+def final_drive(car: Known) -> np.ndarray:
+    """Top gear ends at a speed by mass: 220 km/h for a car, 125 for a bus"""
+    direct = car.word("gearbox.mode") == "direct"
+    top = car["gearbox.direct_ratio"] if direct else car["gearbox.ratios"][-1]
+    rim = car["engine.redline_rpm"] * RAD_PER_S_PER_RPM * car["tire.radius_m"] / top
+    return rim / (_for_mass(car, _TOP_SPEEDS_KMH) * M_PER_S_PER_KMH)
+
+
+def front_share_in_a_stop(car: Known | Mapping[str, np.ndarray]) -> np.ndarray:
+    """Of the grip. With a greater share of the brakes than this, the front locks first."""
+    scales = car["tire.grip_scale"]
+    grip = car["tire.longitudinal.peak_grip"] * scales.mean(axis=-1)
+    moved = grip * car["chassis.com_height_m"] / car["chassis.wheelbase_m"]
+    held = axle_shares(np.minimum(car["chassis.front_weight_share"] + moved, 1)) * scales
+    return held[..., 0] / held.sum(axis=-1)
+
+
+def brake_front_share(car: Known) -> np.ndarray:
+    """The front's share of the grip in a full stop, and 0.04 more: the front locks first"""
+    return np.minimum(front_share_in_a_stop(car) + _BRAKE_MARGIN, 1)
+
+
+def fast_lock_deg(car: Known) -> np.ndarray:
+    """5.4, and 1 for each meter of wheelbase"""
+    return _FAST_LOCK_DEG + _FAST_LOCK_DEG_PER_M * car["chassis.wheelbase_m"]

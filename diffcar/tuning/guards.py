@@ -1,0 +1,194 @@
+"""Guards: goals that no band asked for, against a car that meets its bands and drives badly."""
+
+import dataclasses
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.battery.maneuvers import CORE
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.design import Figure
+from diffcar.tuning.goals import Goal, Tier, failures_of
+from diffcar.tuning.loss import Loss
+from diffcar.tuning.probe import Probe
+
+# Measured in every fit, with or without a band.
+GUARDED = (*CORE, "tap", "brake_in_turn", "power_corner")
+# A car inside these is stable at speed with no assists, and has some to spare.
+STABLE = {
+    "skidpad.understeer_deg_per_g": (1.5, math.inf),
+    "tap.sideslip_deg": (-math.inf, 10.0),
+    "tap.heading_deg": (-math.inf, 22.0),
+    "tap.settle_s": (-math.inf, 2.7),
+    "brake_in_turn.sideslip_deg": (-math.inf, 8.0),
+}
+# Past these, a car is on its way to locking in.
+LOCK_IN = {"power_corner.peak_slip_ratio": 1.5, "power_corner.recover_s": 1.0}
+# A metric that moves by more than this is a side effect. A core one is guarded against that.
+SIDE_EFFECT_PCT = 5.0
+STABILITY, CHARACTER = "stability", "character"
+
+_MARGIN = 0.01
+_CHARACTER_WEIGHT = 0.1
+# Explicit steps make a quick response early, by up to this many ticks against fine ones.
+_EARLY_TICKS = 2
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class BrokenGuard:
+    """An end is None where it is open, and a value where the run does not finish."""
+
+    name: str  # a metric, a design figure, or "MANEUVER.rolled"
+    kind: str  # "stability", "design" or "character"
+    min: float | None
+    max: float | None
+    before: float | None
+    after: float | None
+    held_before: bool
+
+
+def lifted(unguarded: Collection[str] | str) -> set[str]:
+    """The guards that these names of kinds, maneuvers and metrics stand for."""
+    core = [f"{name}.{key}" for name, kind in CORE.items() for key in kind.metrics]
+    metrics, stable = list(dict.fromkeys([*core, *STABLE, *LOCK_IN])), [*STABLE, *LOCK_IN]
+    groups = {STABILITY: stable, CHARACTER: [name for name in core if name not in STABLE]}
+    groups |= {name: [m for m in metrics if maneuver_of(m) == name] for name in GUARDED}
+    groups |= {metric: [metric] for metric in metrics}
+    if not isinstance(unguarded, str | list | tuple | set):
+        raise InputError(f'unguarded is {unguarded!r}. Use a list, such as ["{STABILITY}"].')
+    names = [unguarded] if isinstance(unguarded, str) else unguarded
+    for name in names:
+        if not isinstance(name, str) or name not in groups:
+            raise InputError(f"there is no guard {name} to lift. {suggest(str(name), groups)}")
+    return {metric for name in names for metric in groups[name]}
+
+
+def metric_guards(
+    probe: Probe, given: np.ndarray, exempt: Collection[str], *, mend: bool
+) -> list[Goal]:
+    """On every metric but the `exempt`. With `mend`, a `given` car that is unstable must change."""
+    steady = list(_stability(probe, given, mend))
+    is_stable = Loss(steady).holds(given).all() if steady else True
+    # The way that an unstable car turns is nothing to keep.
+    turning = () if is_stable else ("skidpad.understeer", "step_steer.")
+    kept = [goal for goal in _character(probe, given) if not goal.name.startswith(turning)]
+    return [goal for goal in (*steady, *kept) if goal.name not in exempt]
+
+
+def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
+    limits = STABLE | {metric: (-math.inf, most) for metric, most in LOCK_IN.items()}
+    for metric, (low, high) in limits.items():
+        # A user's own maneuver may have taken the name.
+        if metric not in probe.bench.columns:
+            continue
+        size = min(abs(low), abs(high))
+        if not (mend and metric in STABLE):
+            if (value := _value(probe, given, metric)) is None:
+                continue
+            low, high = min(low, value - 4 * _MARGIN * size), max(high, value + 4 * _MARGIN * size)
+        yield _on_metric(probe, metric, Tier.STABILITY, low, high, size / 5)
+
+
+def _character(probe: Probe, given: np.ndarray) -> Iterator[Goal]:
+    for name in CORE:
+        for key, metric in probe.bench.maneuvers[name].metrics.items():
+            value = _value(probe, given, path := f"{name}.{key}")
+            if value is not None and not metric.count:
+                room = max(SIDE_EFFECT_PCT / 100 * abs(value), metric.felt, 1e-3)
+                goal = _on_metric(probe, path, Tier.CHARACTER, value - room, value + room, room)
+                yield dataclasses.replace(goal, weight=_CHARACTER_WEIGHT)
+
+
+def rollover_guards(probe: Probe, given: np.ndarray, banded: Collection[str]) -> list[Goal]:
+    """None that the `given` car does not have, in the maneuvers that no band looks at."""
+    goals = []
+    for name in sorted({*GUARDED} - {*banded}):
+        if not given[rolled := probe.column(f"{name}.rolled")]:
+            tipping = probe.column(f"{name}.shortfall")
+            goal = _between(f"{name}.rolled", rolled, Tier.STABILITY, -1, 0.5)
+            goals.append(
+                dataclasses.replace(
+                    goal, maneuver=name, failures=(tipping, tipping), only_rolled=True
+                )
+            )
+    return goals
+
+
+def tick_guards(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:
+    """A time whose band is only a few ticks wide leaves room for a higher tick rate."""
+    room, goals = _EARLY_TICKS / tick_hz, []
+    for goal in bands:
+        name, _, key = goal.name.rpartition(".")
+        timed = probe.bench.maneuvers[name].metrics[key].unit == "s"
+        if timed and 2 * room < goal.high - goal.low < 4 * room:
+            earlier = dataclasses.replace(goal, high=goal.high - room, margin=room / 10)
+            goals.append(dataclasses.replace(earlier, tier=Tier.DESIGN))
+    return goals
+
+
+def design_guards(probe: Probe, given: Mapping[str, Figure]) -> list[Goal]:
+    """Each figure stays plausible, or gets no worse."""
+    goals = []
+    for name, figure in given.items():
+        low, high = min(figure.low, figure.value), max(figure.high, figure.value)
+        spare = min(figure.value - low, high - figure.value)
+        goal = _between(name, probe.column(name), Tier.DESIGN, low - 1e-9, high + 1e-9)
+        goals.append(dataclasses.replace(goal, margin=min(goal.margin, spare / 2)))
+    return goals
+
+
+def broken(guards: Sequence[Goal], before: np.ndarray, after: np.ndarray) -> list[BrokenGuard]:
+    """The gravest first, and one for each name."""
+    found: dict[str, BrokenGuard] = {}
+    for goal in sorted(guards, key=lambda goal: goal.tier):
+        held_before, holds = (bool(Loss([goal]).holds(values)[0]) for values in (before, after))
+        if not holds and goal.name not in found:
+            low, high = (x if math.isfinite(x) else None for x in (goal.low, goal.high))
+            found[goal.name] = BrokenGuard(
+                name=goal.name,
+                kind=goal.tier.name.lower(),
+                min=low,
+                max=high,
+                before=goal.value(before),
+                after=goal.value(after),
+                held_before=held_before,
+            )
+    return list(found.values())
+
+
+def _value(probe: Probe, given: np.ndarray, metric: str) -> float | None:
+    value = float(given[probe.column(metric)])
+    finished = given[failures_of(probe, maneuver_of(metric))[0]] <= 0
+    return value if finished and math.isfinite(value) else None
+
+
+def _on_metric(
+    probe: Probe, metric: str, tier: Tier, low: float, high: float, scale: float
+) -> Goal:
+    shortfall = failures_of(probe, maneuver_of(metric))[0]
+    return Goal(
+        name=metric,
+        maneuver=maneuver_of(metric),
+        column=probe.column(metric),
+        low=low,
+        high=high,
+        margin=scale / 10,
+        scale=scale,
+        tier=tier,
+        failures=(shortfall, shortfall),
+    )
+
+
+def _between(name: str, column: int, tier: Tier, low: float, high: float) -> Goal:
+    return Goal(
+        name=name,
+        maneuver=None,
+        column=column,
+        low=low,
+        high=high,
+        margin=_MARGIN * (high - low),
+        scale=(high - low) / 10,
+        tier=tier,
+    )
