@@ -24,8 +24,8 @@ from diffcar.runtime.drive import spawn as spawn
 from diffcar.runtime.drive import step as step
 from diffcar.tuning.bands import Band as Band
 from diffcar.tuning.bands import Bands as Bands
-from diffcar.tuning.result import FitResult as FitResult
 from diffcar.tuning.fit import fit as fit
+from diffcar.tuning.result import FitResult as FitResult
 from diffcar.views.html import notebook as _notebook
 from diffcar.world.model import World as World
 

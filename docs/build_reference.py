@@ -21,7 +21,9 @@ Every dial, setting and metric. `python -m docs.build_reference` writes this pag
 ## Car dials
 
 A dial marked † is per axle. A fit range in **bold** is free by default; the others apply when the
-dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car."""
+dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car. A default that follows
+from other dials goes by those that the file gives, and by the defaults of the rest. One "by mass" runs
+smoothly from a kart through a 1,200 kg car and a 12 t bus to a heavy truck."""
 
 
 def page() -> str:
@@ -67,7 +69,8 @@ def _settings(module: type, base: type | None = None) -> str:
 
 
 def _cells(name: str, spec: Dial) -> list[str]:
-    default = value_text(spec, spec.default) + _times(spec.default_per)
+    rule = spec.default.__doc__ if callable(spec.default) else None
+    default = rule or value_text(spec, spec.default) + _times(spec.default_per)
     label = f"`{name}`" + " †" * (spec.shape == "axle")
     return [label, default, spec.unit, valid_text(spec), spec.meaning]
 

@@ -39,6 +39,7 @@ _LIVELY = {
     "governor.reverse_speed_kmh": 100,
     "brakes.torque_nm": 9000,
     "steering.rear_share": 0.05,
+    "arcade.stability_grip_scale": 0.5,
     "assists.level": 0.9,
     "assists.abs_strength": 0.9,
     "assists.traction_strength": 0.3,
@@ -125,7 +126,9 @@ def _path(car: Car, world: World, inputs: Inputs, start: Array) -> Array:
     state = diffcar.spawn(car, world, speed_m_per_s=speed, position_m=(0, 0, lift), yaw_deg=yaw)
     state = eqx.tree_at(lambda s: s.body.spin_rad_per_s.x, state, roll_rate)
     trace = diffcar.rollout(car, world, state, inputs)[1]
-    return jnp.mean(trace["x_m"] + 0.7 * trace["y_m"] + 5 * trace["z_m"])
+    return jnp.mean(
+        trace["x_m"] + 0.7 * trace["y_m"] + 5 * trace["z_m"] + trace["steering_torque_nm"]
+    )
 
 
 _ending, _slopes = hasty_jit(_path), hasty_jit(jax.grad(_path))

@@ -14,7 +14,8 @@ from diffcar.formats.cars import load_car
 from diffcar.formats.files import bundled
 from diffcar.formats.recipes import load_recipe
 from diffcar.formats.sheets import read_sheet
-from diffcar.tuning.fit import Fit
+from diffcar.tuning.bands import Bands
+from diffcar.tuning.fit import Fit, Options
 from diffcar.tuning.verdict import judge
 from validation.figures import verdict
 
@@ -43,15 +44,24 @@ class Comparison:
         )
 
 
-def compared(name: str) -> tuple[Car, Car, list[Comparison]]:
-    """The car from `diffcar new`, the car that its recipe then gives, and the figures of both."""
+def made(sheet: Path) -> tuple[Car, Bands, Options]:
+    """The car that `diffcar new` makes of a sheet with test results, and its bands and recipe."""
     unseen = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(unseen):
-        out, sheet = Path(folder, "car.toml"), bundled("sheets")[name]
+        out = Path(folder, "car.toml")
         new_command(str(sheet), out, [], True, curve_path=None, columns=[], replace=False)
         recipe = load_recipe(out.with_stem("car-fit"))
-        car, bands = load_car(recipe.car), load_bands(out.with_stem("car-bands"))
-    fitted, results = Fit(car, bands, recipe.options).run().car, read_sheet(sheet).tested
+        return load_car(recipe.car), load_bands(out.with_stem("car-bands")), recipe.options
+
+
+def from_sheet(name: str) -> Car:
+    return made(bundled("sheets")[name])[0]
+
+
+def compared(name: str) -> tuple[Car, Car, list[Comparison]]:
+    """The car from `diffcar new`, the car that its recipe then gives, and the figures of both."""
+    car, bands, options = made(sheet := bundled("sheets")[name])
+    fitted, results = Fit(car, bands, options).run().car, read_sheet(sheet).tested
     before, after = (judge(c, bands, [r.run for r in results]).metrics for c in (car, fitted))
     metrics = [(r.key, f"{r.run}.{k}", value) for r in results for k, value in r.figures.items()]
     return (

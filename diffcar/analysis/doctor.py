@@ -3,24 +3,24 @@
 import dataclasses
 from collections.abc import Callable
 
-from diffcar.tuning.shifts import Shift, shifts
 from diffcar.analysis.remedies import Change, cures, strays
 from diffcar.analysis.subject import Subject
-from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Symptom, check, runs
+from diffcar.analysis.symptoms import SYMPTOMS, Checkup, Reading, Symptom, check, runs
 from diffcar.car.model import Car
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.guards import SIDE_EFFECT_PCT
+from diffcar.tuning.shifts import Shift, shifts
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 from diffcar.world.model import changed
 from diffcar.world.terrain import Plane
 
 MOST_REMEDIES = 3
-SIDE_EFFECT_PCT = 5.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Remedy:
     changed: dict[str, tuple[float, float]]  # before and after, by path
-    reading: float  # of the symptom, in the re-run
+    reading: Reading  # of the symptom, in the re-run
     brings: list[str]  # symptoms that show only with it
     uncovers: list[str]  # symptoms that could not be checked without it, and show
     side_effects: list[Shift]  # bands that turn red first, and then by size
@@ -65,7 +65,9 @@ def _ranked(
         )
 
     def harm(change: Change, checkup: Checkup, after: Verdict) -> tuple[int, ...]:
-        return len(checkup.found), -strays(subject, change), len(after.red), len(after.unfinished)
+        half_cured = bool(symptom.signs[1:]) and checkup.readings[symptom.name].off_aim > 0
+        left = len(checkup.found), -strays(subject, change), half_cured
+        return *left, len(after.red), len(after.unfinished)
 
     checked = sorted(zip(changes, checkups, verdicts, strict=True), key=lambda each: harm(*each))
     return [remedy(*each) for each in checked[:MOST_REMEDIES]]

@@ -5,11 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from diffcar.base.dial import significant
 from diffcar.car.paths import DIALS
 
 # An estimate deserves no more digits than these, and a converted figure needs no more.
 _ESTIMATE_DIGITS = 3
 _QUOTED_DIGITS = 6
+# Each may hold an estimate, such as the driver, but a change of it would change what was quoted.
+_MASS_AND_POWER = (
+    "chassis.mass_kg", "engine.peak_torque_nm", "engine.torque_curve", "engine.idle_rpm",
+    "engine.redline_rpm",
+)  # fmt: skip
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,6 +25,12 @@ class Draft:
     reasons: dict[str, str] = dataclasses.field(default_factory=dict)
     # Where the figures disagree, but still make a car.
     doubts: list[str] = dataclasses.field(default_factory=list)
+
+    @property
+    def facts(self) -> list[str]:
+        """The dials that the sheet settles, which a fit should leave alone."""
+        quoted = {*_MASS_AND_POWER, *self.dials.keys() - self.reasons.keys()}
+        return [path for path in DIALS if path in quoted]
 
     def quote(self, path: str, value: Any, reason: str = "") -> Any:
         """With a reason, it counts as an estimate, but keeps its digits."""
@@ -37,6 +49,4 @@ class Draft:
 
 
 def rounded(value: Any, digits: int) -> Any:
-    if np.ndim(value):
-        return [rounded(item, digits) for item in value]
-    return float(f"{value:.{digits}g}")
+    return significant(value, digits).tolist()

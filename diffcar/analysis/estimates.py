@@ -9,22 +9,25 @@ from diffcar.analysis.powertrain import estimate_powertrain
 from diffcar.analysis.specs import Specs, TireSize
 from diffcar.base.errors import InputError
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.build import build_car, plain_dials
 
 DRIVER_KG = 80.0
 # A mid-size car, which is scaled by the cube root of the mass, and the usual proportions.
 _MID_SIZE_KG, _MID_SIZE_WHEELBASE_M = 1400.0, 2.65
+# Between these masses, the figures for a car give way to those for a bus.
+_HEAVY_KG = (2500, 12_000)
 _WHEELBASE_OVER_LENGTH = 0.6
 _WIDTH_OVER_WHEELBASE = 0.7
 # Lanes limit the width, of a pickup or a van and of anything heavier.
 _WIDEST_M, _LORRY_KG = (2.05, 2.5), 5000
 _HEIGHT_OVER_WHEELBASE = 0.52
 _TRACK_OVER_WIDTH = 0.85
-_COM_OVER_HEIGHT = 0.38
 # The engine and gearbox sit over the front axle of a front-drive car.
 _FRONT_WEIGHT = {"fwd": 0.61, "rwd": 0.52, "awd": 0.56}
 # Seen from the front, a car fills this much of its width times its height.
 _FRONTAL_FILL = 0.84
-_DRAG_COEFFICIENT = 0.32
+# Of a car, and of a bus.
+_DRAG_COEFFICIENTS = (0.32, 0.7)
 # A mid-size car's 215/55R16.
 _MID_SIZE_TIRE = TireSize(0.215, 0.118, 0.406)
 # A loaded tire covers about 3% less ground in a turn than its outline would.
@@ -35,8 +38,8 @@ _WHEEL_INERTIA_KG_PER_M3 = 500.0
 _PROFILES, _SIDE_GRIPS = (0.3, 0.7), (1.1, 0.85)
 # Road tires brake about a tenth harder than they corner.
 _DRIVE_OVER_SIDE_GRIP = 1.1
-# Rubber that slides on dry asphalt keeps about this much of its grip.
-_SLIDING_SHARE = 0.8
+# A bus's tires are made for wear and load.
+_HEAVY_GRIP_SHARES = (1, 0.8)
 # Twice the width gives about a tenth more grip.
 _GRIP_WIDTH_EXPONENT = 0.15
 # Firm road springs. The quicker rear catches up with the front after a bump.
@@ -44,9 +47,16 @@ _RIDE_HZ = (1.5, 1.6)
 _BUMP_RATIO, _REBOUND_RATIO = 0.3, 0.45
 # Road cars have the stiffer bar in front, so that the front lets go first.
 _BAR_OVER_SPRING = (0.5, 0.2)
-# Brakes can lock the wheels with this much in hand; their balance stays in this range.
+# Brakes can lock the wheels with this much in hand.
 _BRAKE_RESERVE = 1.3
-_BRAKE_SHARES = (0.5, 0.8)
+# These are as in any file that leaves them out.
+_BY_DEFAULT = {
+    "chassis.com_height_m": "from the height, and low enough to slide before it tips",
+    "tire.longitudinal.tail_grip": "a share of the peak",
+    "tire.lateral.tail_grip": "a share of the peak",
+    "tire.cornering_stiffness_scale": "softer in front, for the understeer of a road car",
+    "brakes.front_share": "enough that the front locks first",
+}
 
 
 def estimate(specs: Specs) -> Draft:
@@ -58,6 +68,9 @@ def estimate(specs: Specs) -> Draft:
     _suspension(draft)
     _brakes(draft)
     estimate_powertrain(draft, specs)
+    defaults = plain_dials(build_car(draft.dials.items()))
+    for path, reason in _BY_DEFAULT.items():
+        draft.estimate(path, defaults[path], reason)
     return draft
 
 
@@ -89,12 +102,13 @@ def _body(draft: Draft, specs: Specs, layout: str) -> None:
             raise InputError(
                 f"{small} ({inner:g} m) is more than {large} ({outer:g} m). Check both units."
             )
-    draft.estimate("chassis.com_height_m", height * _COM_OVER_HEIGHT, "from the height")
     draft.estimate(
         "chassis.front_weight_share", _FRONT_WEIGHT[layout], f"usual for {layout}",
         specs.front_weight_share,
     )  # fmt: skip
-    coefficient = specs.drag_coefficient or _DRAG_COEFFICIENT
+    coefficient = specs.drag_coefficient or round(
+        float(np.interp(specs.mass_kg, _HEAVY_KG, _DRAG_COEFFICIENTS)), 2
+    )
     area = coefficient * (specs.frontal_area_m2 or _FRONTAL_FILL * width * height)
     known = area if specs.drag_coefficient and specs.frontal_area_m2 else None
     why = f"a drag coefficient of {coefficient:g} times the frontal area"
@@ -113,9 +127,9 @@ def _tires(draft: Draft, specs: Specs, layout: str) -> None:
     draft.estimate("tire.inertia_kg_m2", _WHEEL_INERTIA_KG_PER_M3 * drum, f"from {source}")
     profile = np.mean([tire.sidewall_m / tire.width_m for tire in (front, rear)])
     side = np.interp(profile, _PROFILES, _SIDE_GRIPS)
+    side *= np.interp(draft.dials["chassis.mass_kg"], _HEAVY_KG, _HEAVY_GRIP_SHARES)
     for curve, grip in (("lateral", side), ("longitudinal", _DRIVE_OVER_SIDE_GRIP * side)):
         draft.estimate(f"tire.{curve}.peak_grip", grip, f"from {source}")
-        draft.estimate(f"tire.{curve}.tail_grip", _SLIDING_SHARE * grip, "a share of the peak")
     if front.width_m != rear.width_m:
         wider = (rear.width_m / front.width_m) ** (_GRIP_WIDTH_EXPONENT / 2)
         draft.estimate("tire.grip_scale", [1 / wider, wider], "the wider tires grip more")
@@ -139,6 +153,3 @@ def _brakes(draft: Draft) -> None:
     grip = dials["tire.longitudinal.peak_grip"]
     locking = grip * dials["chassis.mass_kg"] * STANDARD_GRAVITY_M_PER_S2 * dials["tire.radius_m"]
     draft.estimate("brakes.torque_nm", _BRAKE_RESERVE * locking, "enough to lock the wheels")
-    moved = grip * dials["chassis.com_height_m"] / dials["chassis.wheelbase_m"]
-    share = np.clip(dials["chassis.front_weight_share"] + moved, *_BRAKE_SHARES)
-    draft.estimate("brakes.front_share", share, "the front's share of the load in a full stop")

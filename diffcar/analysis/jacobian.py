@@ -15,9 +15,18 @@ _STEP = 0.01
 # Dials that a maneuver tends to leave idle together, by the start of their paths. This only saves
 # time. With the dials in no group, they fill three batches of the bench.
 _GROUPS = (
-    ("steering.", "tire.lateral.", "tire.relaxation_", "differential.", "assists.stability_"),
+    (
+        "steering.",
+        "tire.lateral.",
+        "tire.relaxation_",
+        "differential.",
+        "assists.stability_",
+        "tire.cornering_",
+        "tire.stiffness_",
+        "arcade.stability_",
+    ),
     ("assists.traction_floor", "assists.drift_", "assists.spin_", "gearbox.shift_", "profile."),
-    ("arcade.handbrake_", "arcade.drift_", "brakes.handbrake_"),
+    ("arcade.handbrake_", "arcade.drift_", "arcade.recovery_", "brakes.handbrake_"),
     ("assists.traction_", "arcade.launch_"),
     ("damage.", "assists.level"),
     ("collision.", "chassis.clearance_", "suspension.bump_stop_", "suspension.load_cap_"),

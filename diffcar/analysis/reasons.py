@@ -23,6 +23,9 @@ _SWITCHES = {
 _UNUSED = {
     "pedals.": "the pilot has a foot for each pedal, and never drives with two keys",
     "recovery.": "the pilot never asks to be unflipped",
+    **dict.fromkeys(
+        ("steering.torque_", "steering.caster_"), "it only shapes the torque for force feedback"
+    ),
     "gearbox.reverse_ratio": "the pilot never selects reverse",
     "governor.reverse_speed_kmh": "the pilot never selects reverse",
 }
@@ -35,6 +38,8 @@ _NEVER_REACHED = {
     "suspension.cast_radius_scale": "no wheel meets an edge",
     "chassis.clearance_m": "the floor never touches the ground",
     "assists.traction_floor_": "no wheel spins that fast",
+    "arcade.recovery_grip_scale": "spin recovery never asks for more than the ground gives",
+    "arcade.stability_grip_scale": "stability never asks for more than the ground gives",
     "air.max_spin_deg_per_s": "the car never spins that fast in the air",
     "collision.": "no hit in these runs is of the speed or angle that it is for",
     "gearbox.shift_lockout_s": "no two shifts come that close together",

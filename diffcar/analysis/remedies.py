@@ -9,8 +9,9 @@ import numpy as np
 from diffcar.analysis.jacobian import jacobian
 from diffcar.analysis.reasons import gate
 from diffcar.analysis.subject import Subject
-from diffcar.analysis.symptoms import Row, Symptom, check
+from diffcar.analysis.symptoms import SYMPTOMS, Row, Symptom, check
 from diffcar.base.dial import AXLES
+from diffcar.car.sag import sag_share
 
 Change = dict[str, float]
 
@@ -39,10 +40,22 @@ class _Move:
 
 
 def cures(subject: Subject, symptom: Symptom) -> list[Change]:
-    """The most promising first. Where no move is enough alone, the best is kept, and added to."""
+    """The most promising first. Last comes one that cures each of several signs in turn."""
+    found, each = _cures(subject, symptom), {}
+    for sign in symptom.signs if symptom.signs[1:] else ():
+        single, changed = dataclasses.replace(symptom, signs=(sign,)), subject.changed(each)
+        if single.read(changed.results([{}], single.needs)[0]).off_aim > 0:
+            each |= next(iter(_cures(changed, single)), {})
+    cured = each and each not in found and check(subject.results([each])[0]).clears(symptom.name)
+    return [*found, each] if cured else found
+
+
+def _cures(subject: Subject, symptom: Symptom) -> list[Change]:
+    """Where no move is enough alone, the best is kept, and added to."""
     kept: Change = {}
     for _ in range(_MOST_ROUNDS):
-        column, sign = symptom.to_lower(subject.results([{}], symptom.needs)[0])
+        row = subject.results([{}], symptom.needs)[0]
+        column, sign = symptom.read(row).sign.to_lower(row)
         moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
         # A dial that is far out may have saturated, and have no slope.
         suspects = [move for move in moves[_TRIED:] if strays(subject, move.ends)]
@@ -90,22 +103,29 @@ def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[
     """For each move that cures: the least of it that reaches the aim, or else the nearest."""
     ladders = [[move.at(subject, share) for share in _LADDER] for move in moves]
     rows = iter(subject.results([change for ladder in ladders for change in ladder]))
-    found = []
+    found, symptoms = [], [symptom if each.name == symptom.name else each for each in SYMPTOMS]
     for ladder in ladders:
-        steps = [(change, check(next(rows))) for change in ladder]
+        steps = [(change, check(next(rows), symptoms)) for change in ladder]
         steps = [(change, seen) for change, seen in steps if seen.clears(symptom.name)]
+        steps = [(change, seen) for change, seen in steps if not _bottoms(subject, change)]
         fewest = min((len(seen.found) for _, seen in steps), default=0)
         cured = [(c, seen.readings[symptom.name]) for c, seen in steps if len(seen.found) == fewest]
-        if met := [change for change, value in cured if symptom.is_met(value)]:
+        if met := [change for change, reading in cured if reading.off_aim <= 0]:
             # A count changes at a cliff, and the first step past it is too near the edge.
-            met = met[symptom.is_count :] or met
+            met = met[cured[0][1].sign.is_count :] or met
             plausible = (c for c in met if all(subject.is_plausible(*dial) for dial in c.items()))
             found.append(next(plausible, met[0]))
         elif cured:
-            found.append(min(cured, key=lambda step: abs(step[1] - symptom.aim))[0])
+            found.append(min(cured, key=lambda step: step[1].off_aim)[0])
     return found
 
 
+def _bottoms(subject: Subject, change: Change) -> bool:
+    """Whether it would put the car on its bump stops, and so be refused as a flag."""
+    before, after = (sag_share(car.dials).max() for car in (subject, subject.changed(change)))
+    return after >= 1 and after > before
+
+
 def _is_cured(symptom: Symptom, row: Row) -> bool:
-    value = symptom.read(row)
-    return math.isfinite(value) and not symptom.shows(value)
+    reading = symptom.read(row)
+    return math.isfinite(reading.value) and not reading.shows

@@ -1,12 +1,21 @@
-"""The faults of feel that the doctor knows, each as a measurement and a limit."""
+"""The faults of feel that the doctor knows, each by one or more measurements with a limit."""
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from diffcar.battery.checkups import Climb, Rest, Touch, WindOn
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Wall
+from diffcar.battery.maneuvers import (
+    Drop,
+    HandbrakeTurn,
+    JTurn,
+    LaneChange,
+    Launch,
+    Skidpad,
+    Tap,
+    Wall,
+)
 
 # A bench's columns for one car.
 Row = Mapping[str, float]
@@ -24,6 +33,7 @@ def runs() -> dict[str, Maneuver]:
         "jturn": JTurn(),
         "handbrake_turn": HandbrakeTurn(),
         "touch": Touch(),
+        "tap": Tap(),
         "rest": Rest(),
         "climb": Climb(),
         # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
@@ -44,10 +54,9 @@ class _Outright:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Symptom:
+class Sign:
     """It shows past `limit`, on the side away from `aim`, which a remedy tries to reach."""
 
-    name: str
     wording: str  # of the measurement, with {} for its value
     runs: tuple[str, ...]
     metric: str  # of each run; the worst counts
@@ -55,12 +64,12 @@ class Symptom:
     aim: float
     # Where the metric is a count or a cliff: one with a slope, and whether more of it is better.
     guide: tuple[str, bool] | None = None
-    hidden_by: tuple[str, ...] = ()
     is_count: bool = False  # of events in one run, or of the runs that have any
     outright: _Outright | None = None
+    counts_if: tuple[str, ...] = ()  # these runs finish
 
     @property
-    def _worse(self) -> float:
+    def worse(self) -> float:
         return math.copysign(1, self.limit - self.aim)
 
     @property
@@ -72,29 +81,20 @@ class Symptom:
         values = [row[f"{run}.{self.metric}"] for run in self.runs]
         if not all(map(math.isfinite, values)):
             return math.nan
+        if any(row[f"{run}.shortfall"] > 0 for run in self.counts_if):
+            return self.aim
         if self._shortfall(row):
-            return self._worse * math.inf
+            return self.worse * math.inf
         if self.is_count and len(values) > 1:
             return sum(value > 0 for value in values)
-        return max(values, key=lambda x: x * self._worse)
-
-    def says(self, value: float) -> str:
-        if self.outright and math.isinf(value):
-            return self.outright.wording
-        return self.wording.format(value)
-
-    def shows(self, value: float) -> bool:
-        return (value - self.limit) * self._worse > 0
-
-    def is_met(self, value: float) -> bool:
-        return (value - self.aim) * self._worse <= 0
+        return max(values, key=lambda x: x * self.worse)
 
     def to_lower(self, row: Row) -> tuple[str, float]:
         """A column of the worst run, and the sign that makes less of it better."""
         if column := self._shortfall(row):
             return column, 1.0
-        run = max(self.runs, key=lambda run: row[f"{run}.{self.metric}"] * self._worse)
-        metric, more = self.guide or (self.metric, self._worse < 0)
+        run = max(self.runs, key=lambda run: row[f"{run}.{self.metric}"] * self.worse)
+        metric, more = self.guide or (self.metric, self.worse < 0)
         return f"{run}.{metric}", -1.0 if more else 1.0
 
     def _shortfall(self, row: Row) -> str | None:
@@ -104,101 +104,155 @@ class Symptom:
         return column if row[column] > 0 else None
 
 
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    sign: Sign
+    value: float
+
+    @property
+    def shows(self) -> bool:
+        return (self.value - self.sign.limit) * self.sign.worse > 0
+
+    @property
+    def off_aim(self) -> float:
+        """1 at the limit, and at most 0 once the aim is met."""
+        return (self.value - self.sign.aim) / (self.sign.limit - self.sign.aim)
+
+    def __str__(self) -> str:
+        if self.sign.outright and math.isinf(self.value):
+            return self.sign.outright.wording
+        return self.sign.wording.format(self.value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Symptom:
+    """It shows if any of its signs does."""
+
+    name: str
+    signs: tuple[Sign, ...]
+    hidden_by: tuple[str, ...] = ()
+
+    @property
+    def needs(self) -> set[str]:
+        return set().union(*(sign.needs for sign in self.signs))
+
+    def read(self, row: Row) -> Reading:
+        """The first sign that shows, or else the one that is farthest from its aim."""
+        readings = [Reading(sign, sign.read(row)) for sign in self.signs]
+        telling = (each for each in readings if each.shows or math.isnan(each.value))
+        return next(telling, max(readings, key=lambda each: each.off_aim))
+
+
 VIBRATES = "vibrates_at_rest"
+
+_SLOW_AWAY = Sign(
+    wording="takes {:.3g} s to reach 10 km/h",
+    runs=("go",),
+    metric="time_s",
+    limit=3,
+    aim=0.7,
+    outright=_Outright("go", "does not reach 10 km/h"),
+)
+_BUZZ = Sign(
+    wording="at rest, its wheel loads shake by {:.2f}% from tick to tick",
+    runs=("rest",),
+    metric="buzz_pct",
+    limit=0.5,
+    aim=0.01,
+    guide=("log_buzz", False),
+)
+_BOUNCE = Sign(
+    wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
+    runs=("drop",),
+    metric="overshoot_pct",
+    limit=45,
+    aim=28,
+)
+_ROLLOVERS = Sign(
+    wording=f"rolls over in {{:.0f}} of {len(_TIPPERS)} hard turns",
+    runs=_TIPPERS,
+    metric="rolled",
+    is_count=True,
+    limit=0.5,
+    aim=0,
+    # That of a run that rolled is its grip over the grip that would tip it.
+    guide=("shortfall", False),
+)
+_TAIL_SLIDES = Sign(
+    wording="in a tightening turn, its rear tires reach {:.2f} times their peak slip",
+    runs=_TURNS,
+    metric="slide",
+    limit=1.5,
+    aim=1.1,
+    guide=("mean_slide", False),
+)
+_NO_UNDERSTEER = Sign(
+    wording="in a steady turn, its understeer is {:+.2f} °/g",
+    runs=("skidpad",),
+    metric="understeer_deg_per_g",
+    limit=0,
+    aim=1.5,
+    counts_if=("skidpad",),
+)
+_TAP_SLIDES = Sign(
+    wording="with no assists, a 0.2 s tap near top speed gives {:.0f}° of sideslip",
+    runs=("tap",),
+    metric="sideslip_deg",
+    limit=15,
+    aim=9,
+)
+_PUSHES = Sign(
+    wording="at speed, it corners at {:.2f} of what its better axle could hold",
+    runs=("fast_turn",),
+    metric="grip_used",
+    limit=0.72,
+    aim=0.85,
+    # A car that is too slow for the skidpad fails it too.
+    outright=_Outright("skidpad", "cannot hold a circle of 20 m radius", given=("cruise",)),
+)
+_BITE = Sign(
+    wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
+    runs=("touch",),
+    metric="bite",
+    limit=0.75,
+    aim=0.4,
+)
+_SCRUB = Sign(
+    wording="after a 20° hit on a wall, it keeps {:.2f} of its speed",
+    runs=("wall",),
+    metric="retention",
+    limit=0.55,
+    aim=0.7,
+)
+_SHIFTS = Sign(
+    wording="gear changes in 8 s on a hill, at a steady throttle: {:.0f}",
+    runs=("climb",),
+    metric="shifts",
+    is_count=True,
+    limit=2.5,
+    aim=1,
+    guide=("stay_s", True),
+)
 
 # One that hides another comes before it.
 SYMPTOMS = (
+    Symptom("will_not_move", (_SLOW_AWAY,)),
+    Symptom(VIBRATES, (_BUZZ,)),
+    Symptom("floaty", (_BOUNCE,)),
+    Symptom("rolls_over", (_ROLLOVERS,)),
     Symptom(
-        name="will_not_move",
-        wording="takes {:.3g} s to reach 10 km/h",
-        runs=("go",),
-        metric="time_s",
-        limit=3,
-        aim=0.7,
-        outright=_Outright("go", "does not reach 10 km/h"),
+        "oversteer", (_NO_UNDERSTEER, _TAIL_SLIDES, _TAP_SLIDES), ("will_not_move", "rolls_over")
     ),
-    Symptom(
-        name=VIBRATES,
-        wording="at rest, its wheel loads shake by {:.2f}% from tick to tick",
-        runs=("rest",),
-        metric="buzz_pct",
-        limit=0.5,
-        aim=0.01,
-        guide=("log_buzz", False),
-    ),
-    Symptom(
-        name="floaty",
-        wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
-        runs=("drop",),
-        metric="overshoot_pct",
-        limit=45,
-        aim=28,
-    ),
-    Symptom(
-        name="rolls_over",
-        wording=f"rolls over in {{:.0f}} of {len(_TIPPERS)} hard turns",
-        runs=_TIPPERS,
-        metric="rolled",
-        is_count=True,
-        limit=0.5,
-        aim=0,
-        # That of a run that rolled is its grip over the grip that would tip it.
-        guide=("shortfall", False),
-    ),
-    Symptom(
-        name="oversteer",
-        wording="in a tightening turn, its rear tires reach {:.2f} times their peak slip",
-        runs=_TURNS,
-        metric="slide",
-        limit=1.5,
-        aim=1.1,
-        guide=("mean_slide", False),
-        hidden_by=("will_not_move", "rolls_over"),
-    ),
-    Symptom(
-        name="understeer",
-        wording="at speed, it corners at {:.2f} of what its better axle could hold",
-        runs=("fast_turn",),
-        metric="grip_used",
-        limit=0.72,
-        aim=0.85,
-        hidden_by=("will_not_move", "rolls_over", "oversteer"),
-        # A car that is too slow for the skidpad fails it too.
-        outright=_Outright("skidpad", "cannot hold a circle of 20 m radius", given=("cruise",)),
-    ),
-    Symptom(
-        name="twitchy",
-        wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
-        runs=("touch",),
-        metric="bite",
-        limit=0.75,
-        aim=0.4,
-    ),
-    Symptom(
-        name="sticks_to_walls",
-        wording="after a 20° hit on a wall, it keeps {:.2f} of its speed",
-        runs=("wall",),
-        metric="retention",
-        limit=0.55,
-        aim=0.7,
-    ),
-    Symptom(
-        name="hunts_between_gears",
-        wording="gear changes in 8 s on a hill, at a steady throttle: {:.0f}",
-        runs=("climb",),
-        metric="shifts",
-        is_count=True,
-        limit=2.5,
-        aim=1,
-        guide=("stay_s", True),
-        hidden_by=("will_not_move",),
-    ),
+    Symptom("understeer", (_PUSHES,), ("will_not_move", "rolls_over", "oversteer")),
+    Symptom("twitchy", (_BITE,)),
+    Symptom("sticks_to_walls", (_SCRUB,)),
+    Symptom("hunts_between_gears", (_SHIFTS,), ("will_not_move",)),
 )
 
 
 @dataclasses.dataclass(frozen=True)
 class Checkup:
-    readings: dict[str, float]  # by symptom
+    readings: dict[str, Reading]  # by symptom
     found: list[str]
     unchecked: dict[str, str]  # and why
 
@@ -206,17 +260,19 @@ class Checkup:
         return name not in self.found and name not in self.unchecked
 
 
-def check(row: Row) -> Checkup:
-    checkup = Checkup({symptom.name: symptom.read(row) for symptom in SYMPTOMS}, [], {})
-    for symptom in SYMPTOMS:
-        name, value = symptom.name, checkup.readings[symptom.name]
+def check(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Checkup:
+    checkup = Checkup({symptom.name: symptom.read(row) for symptom in symptoms}, [], {})
+    for symptom in symptoms:
+        name, reading = symptom.name, checkup.readings[symptom.name]
         # A car that shakes is chaotic, and any later reading of it is luck.
         if hiding := [other for other in checkup.found if other in (VIBRATES, *symptom.hidden_by)]:
             checkup.unchecked[name] = f"{hiding[0]} hides it"
-        elif not symptom.is_count and any(row[f"{run}.rolled"] > 0 for run in symptom.runs):
+        elif not reading.sign.is_count and any(
+            row[f"{run}.rolled"] > 0 for run in reading.sign.runs
+        ):
             checkup.unchecked[name] = "the car rolled over in its run"
-        elif symptom.shows(value) or (math.isnan(value) and name == VIBRATES):
+        elif reading.shows or (math.isnan(reading.value) and name == VIBRATES):
             checkup.found.append(name)
-        elif math.isnan(value):
+        elif math.isnan(reading.value):
             checkup.unchecked[name] = "the simulation diverged"
     return checkup

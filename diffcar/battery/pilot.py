@@ -249,7 +249,9 @@ def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
 
 def short_of(memory: Memory, turn_deg: Real) -> Array:
     """Above 0 for a swing that stopped short of an angle, or drove round to it with no slide."""
-    return never_reached(memory["most_deg"], turn_deg) + never_reached(memory["slid_deg"], SLIDING_DEG)
+    return never_reached(memory["most_deg"], turn_deg) + never_reached(
+        memory["slid_deg"], SLIDING_DEG
+    )
 
 
 def driven_slip(rig: Rig, seen: Observation) -> Array:

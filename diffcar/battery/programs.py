@@ -62,8 +62,8 @@ def _trace(
     return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, _watch)
 
 
-def _watch(_: Rig, world: World, state: State, seen: Observation) -> Array:
-    shown = seen | untraced(state) | {"grade_pct": world.grade_pct}
+def _watch(rig: Rig, world: World, state: State, seen: Observation) -> Array:
+    shown = seen | untraced(rig, state, seen) | {"grade_pct": world.grade_pct}
     return jnp.stack([shown[name] for name in WATCHED])
 
 

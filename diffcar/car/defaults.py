@@ -26,10 +26,10 @@ _SAG_SHARE = 0.49
 _DAMPING_RATIO = 0.4
 # Power over the peak torque times the redline, for the default torque curve.
 _POWER_SHARE = 0.94
-# Road cars measure 2.7 to 5.5 °/g. The tires' bend adds about a sixth to this by 0.4 g.
-_UNDERSTEER_DEG_PER_G = 2.3
-# That leaves the default tire with 3.2° of slip per g at the rear, where road cars have 3.1 to 4.3.
-_REAR_STIFFNESS = 1.25
+# Road cars measure 2.7 to 5.5 °/g. The bend of the tires' curve adds a third to this by 0.4 g.
+_UNDERSTEER_DEG_PER_G = 3.0
+# That leaves the default tire with 3.1° of slip per g at the rear, where road cars have 3.1 to 4.3.
+_REAR_STIFFNESS = 1.3
 _FRONT_STIFFNESS_SHARES = (0.4, 0.8)
 _BRAKE_MARGIN = 0.04
 _FAST_LOCK_DEG, _FAST_LOCK_DEG_PER_M = 5.4, 1.0
@@ -120,7 +120,7 @@ def wheel_inertia_kg_m2(car: Known) -> np.ndarray:
 
 
 def cornering_stiffness_scale(car: Known) -> np.ndarray:
-    """1.25 at the rear, and less in front: for about 3 °/g of understeer"""
+    """1.3 at the rear, and less in front: for about 4 °/g of understeer"""
     slope = 1 if car.word("tire.curve") == "linear" else 2
     peak = np.degrees(np.tan(np.radians(car["tire.lateral.peak_slip_deg"])))
     compliance = peak / (slope * _REAR_STIFFNESS * car["tire.lateral.peak_grip"])

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.analysis.difference import changed_dials
-from diffcar.tuning.shifts import shifts
 from diffcar.car.build import plain_dials
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.report import check_report, write_report
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import find
+from diffcar.tuning.shifts import shifts
 from diffcar.tuning.verdict import judge
 from diffcar.views.json import diff_json
 from diffcar.views.terminal import changes_table, shifts_table, unfinished_lines

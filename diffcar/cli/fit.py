@@ -28,7 +28,13 @@ from diffcar.tuning.result import FitResult
 from diffcar.tuning.search import Progress
 from diffcar.tuning.space import DEFAULT, Dials, expand
 from diffcar.tuning.verdict import Verdict, judge
-from diffcar.views.explain import conditions_table, conflict_lines, design_table, guard_lines, side_effects_table
+from diffcar.views.explain import (
+    conditions_table,
+    conflict_lines,
+    design_table,
+    guard_lines,
+    side_effects_table,
+)
 from diffcar.views.json import fit_json
 from diffcar.views.terminal import changes_table, unfinished_lines, verdict_table
 

@@ -38,19 +38,18 @@ def new_command(
     specs, doubts = _with_curve(sheet.specs, path, curve_path, columns)
     with located(path):
         draft = estimate(specs)
-        build_car(draft.dials.items())
     with located(f"{path} with --set"):
         car = build_car(draft.dials.items(), changes.car)
     dials, chosen = plain_dials(car), {split_path(name)[0] for name, _ in changes.car}
     reasons = {k: draft.reasons[k] for k in DIALS if k in draft.reasons and k not in chosen}
 
-    texts = {out: noted_car_text(car, sheet.name, reasons)}
+    texts = {out: noted_car_text(car, sheet.name, reasons, draft.facts)}
     inputs = [("sheet", path), ("torque curve", curve_path), ("sheet's curve", sheet.curve_path)]
     check_output(out, inputs)
     bands, recipe = (out.with_name(f"{out.stem}-{kind}.toml") for kind in ("bands", "fit"))
     if sheet.tested:
         texts[bands] = tested_bands_text(sheet.tested)
-        texts[recipe] = recipe_text(dials, out.name, bands.name)
+        texts[recipe] = recipe_text(dials, draft.facts, out.name, bands.name)
     _save(texts, inputs, replace=replace)
 
     unsettled = [] if "engine.peak_torque_nm" in chosen else draft.doubts

@@ -10,7 +10,7 @@ from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
 from diffcar.export.statements import MATH, TYPES, Dialect, body
-from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
+from diffcar.export.text import filled, indented, listed_dials, single_dials, unset, wrapped
 from diffcar.world.model import World
 
 C = Dialect(
@@ -111,7 +111,7 @@ def _dials(car: Mapping[str, np.ndarray]) -> Iterator[str]:
 
 def _places() -> Iterator[str]:
     for leaf in single_dials():
-        yield f'{{"{leaf.path}", AT({leaf.path}), 0, 0, 0}},'
+        yield f'{{"{leaf.path}", AT({leaf.path}), 0, 0, 0, {unset(leaf, C, "MISSING")}}},'
     for path, leaves in listed_dials().items():
         count = C.length.format(path)
-        yield f'{{"{path}", AT({path}), AT({count}), {len(leaves)}, {leaves[0].count}}},'
+        yield f'{{"{path}", AT({path}), AT({count}), {len(leaves)}, {leaves[0].count}, MISSING}},'

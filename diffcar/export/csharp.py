@@ -10,7 +10,7 @@ from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Routine, records, routines
 from diffcar.export.statements import MATH, TYPES, Dialect, body
-from diffcar.export.text import filled, indented, listed_dials, single_dials, wrapped
+from diffcar.export.text import filled, indented, listed_dials, single_dials, unset, wrapped
 from diffcar.world.model import World
 
 CSHARP = Dialect(
@@ -57,6 +57,7 @@ def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, s
         world_faults=checks.faults(CSHARP, "world", known["World"]),
         singles=(f'case "{x.path}": dials.{x.path} = x; break;' for x in single_dials()),
         paths=(f'"{leaf.path}",' for leaf in single_dials()),
+        unset=(f"dials.{x.path} = {unset(x, CSHARP, 'float.NaN')};" for x in single_dials()),
         lists=_lists(),
         empty_lists=(f"dials.{path} = {_new(path, 0)};" for path in listed_dials()),
         functions=(line for routine in routines().values() for line in function(routine)),

@@ -196,7 +196,9 @@ def compute_forces(
         steer_rad=seen["steer_angle_deg"] * RAD_PER_DEG,
         roll_rad=(turns - jnp.floor(turns)) * _TURN,
     )
-    gauges = {name: seen[name] for name in ("gear", "manual", "rpm", "damage")}
+    gauges = {
+        name: seen[name] for name in ("gear", "manual", "rpm", "damage", "steering_torque_nm")
+    }
     return state, game.Forces(
         force, torque, found.unflip, pedals.throttle, pedals.brake, **gauges, wheel=tire
     )
@@ -271,6 +273,6 @@ def get_poses(rig: Rig, state: State) -> game.Poses:
     car = rig.car
     height = car.droop_m() + at_least(state.vehicle.struts.compression_m, 0.0)
     center = Vec3(car.chassis.wheel_x_m, car.chassis.wheel_y_m, height)
-    steer = car.steering.wheel_share * state.steer_rad
+    steer = car.steering.wheel_angles_rad(state.steer_rad)
     turned = Quaternion.from_angles(steer, state.roll_rad, jnp.zeros_like(steer))
     return game.Poses(game.Pose(rig.axes.length_out(center), rig.axes.rotation_out(turned)))

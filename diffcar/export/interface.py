@@ -178,6 +178,7 @@ class Forces(eqx.Module):
     rpm: Array = told()
     damage: Array = told("0 to 1")
     wheel: Tire = _wheels()
+    steering_torque_nm: Array = told("On the steering wheel, to the left: for force feedback")
 
 
 class Pose(eqx.Module):

@@ -8,7 +8,7 @@ from importlib import metadata, resources
 
 from diffcar.export import dials
 from diffcar.export.records import Leaf
-from diffcar.export.statements import INDENT
+from diffcar.export.statements import INDENT, Dialect
 
 _WIDTH = 92
 
@@ -37,6 +37,12 @@ def indented(lines: Iterable[str]) -> Iterator[str]:
 
 def single_dials() -> list[Leaf]:
     return [leaf for leaf in dials.RECORD.leaves if not leaf.count]
+
+
+def unset(leaf: Leaf, dialect: Dialect, missing: str) -> str:
+    """What a dial is if the JSON lacks it. A later one leaves a car from before it as it was."""
+    before = leaf.dial and leaf.dial.before
+    return missing if before is None else dialect.number(before, leaf.kind)
 
 
 def listed_dials() -> dict[str, list[Leaf]]:

@@ -34,8 +34,8 @@ _MULTIPLES = {
 _OF_A_GEARBOX = ("gearbox.shift_time_s", "gearbox.shift_up_rpm", "engine.launch_rpm_share")
 
 
-def noted_car_text(car: Car, name: str, reasons: Mapping[str, str]) -> str:
-    """Every dial, with a comment on each estimate."""
+def noted_car_text(car: Car, name: str, reasons: Mapping[str, str], facts: Sequence[str]) -> str:
+    """Every dial, with a comment on each estimate, and a list of the facts."""
     # A tire's curve is one line, which takes the reason of its first dial.
     notes = {".".join(path.split(".")[:2]): why for path, why in reversed(list(reasons.items()))}
     lines, table = (
@@ -46,6 +46,9 @@ def noted_car_text(car: Car, name: str, reasons: Mapping[str, str]) -> str:
         table = line.strip("[]") if line.startswith("[") else table
         why = notes.get(f"{table}.{line.partition(' = ')[0]}")
         lines.append(f"{line}  # estimated: {why}" if why else line)
+        if not table and line.startswith("name = "):
+            lines += ["# The sheet settles these, so a fit moves one only if it is freed by name."]
+            lines += ["facts = [", *(f'    "{path}",' for path in facts), "]"]
     return "\n".join(lines)
 
 
@@ -62,15 +65,15 @@ def tested_bands_text(results: Sequence[Result]) -> str:
     return "# The test results of a spec sheet.\n" + tomlkit.dumps(document)
 
 
-def recipe_text(dials: Mapping[str, np.ndarray], car: str, bands: str) -> str:
+def recipe_text(dials: Mapping[str, np.ndarray], facts: Sequence[str], car: str, bands: str) -> str:
     bounds = _BOUNDS | {k: np.multiply(ends, dials[k]) for k, ends in _MULTIPLES.items()}
     direct = dials["gearbox.mode"] == DIALS["gearbox.mode"].choices["direct"]
     free = {}
     for path, (low, high) in sorted(bounds.items()):
         value = float(dials[path])
-        if value and not (direct and path in _OF_A_GEARBOX):
+        if value and path not in facts and not (direct and path in _OF_A_GEARBOX):
             ends = min(rounded(low, 3), value), max(rounded(high, 3), value)
             free[path] = np.clip(ends, *DIALS[path].valid).tolist()
     recipe = {"format": FORMAT, "car": car, "bands": bands, "free": free}
-    head = "# Fits a car to its test results. Its mass, gearing and power stay as they are.\n"
+    head = "# Fits a car to its test results. What its sheet settles stays as it is.\n"
     return head + tomlkit.dumps(recipe)

@@ -22,7 +22,7 @@ from diffcar.tuning.fit import Fit
 from diffcar.tuning.probe import Cancelled
 from diffcar.tuning.search import Progress
 from diffcar.tuning.space import Dials
-from diffcar.views.explain import conflict_lines
+from diffcar.views.explain import conflict_lines, guard_lines
 from diffcar.views.json import verdict_json
 
 # A band that is still being dragged is fitted once it has rested this long.
@@ -159,14 +159,15 @@ class Tuner:
             job = await aside(lambda: Fit(as_car(start), bands, self._locks.options(start)))
             cleanup.callback(job.cancel)
             if quick := bool(report["leads"]):
-                await aside(job.follow, report["leads"], on_progress)
+                broken = await aside(job.follow, report["leads"], on_progress)
                 show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
                 await self._lights.settled()  # The reasons would slow them.
                 conflicts = await aside(job.conflicts)
             else:
-                conflicts = (await aside(job.run, on_progress)).conflicts
+                result = await aside(job.run, on_progress)
+                conflicts, broken = result.conflicts, result.broken_guards
                 show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
             report["why"] = [
                 list(conflict_lines(conflict, bands.bands, on_page=True, quick=quick))
                 for conflict in conflicts
-            ]
+            ] + [list(guard_lines(broken, on_page=True))] * bool(broken)

@@ -87,7 +87,9 @@ class Assists(eqx.Module):
         slowing = -(tires.force_n.x * velocity.x + tires.force_n.y * velocity.y) * per_speed
         steadying = -jnp.sign(yaw_rate) * tires.torque_nm.z
         force = self.recovery_grip_scale * total(sliding_n) - at_least(slowing, 0.0)
-        torque = self.stability_grip_scale * total(sliding_n * self.arm_m) - at_least(steadying, 0.0)
+        torque = self.stability_grip_scale * total(sliding_n * self.arm_m) - at_least(
+            steadying, 0.0
+        )
         return Spare(at_least(force, 0.0), at_least(torque, 0.0))
 
     def traction_share(self, slip_now: Array, coasting_slip: Array, push: Array) -> Array:

@@ -3,8 +3,10 @@
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.model import Car
-from diffcar.physics.observe import Observation
+from diffcar.physics.observe import Observation, in_peak_slips
+from diffcar.physics.rig import Rig
 from diffcar.physics.tick import State, rig_for
 from diffcar.physics.wheels import WHEELS
 from diffcar.world.model import World
@@ -12,7 +14,7 @@ from diffcar.world.model import World
 POSITION = ("x_m", "y_m", "z_m")
 VELOCITY = tuple(f"velocity_{axis}_m_per_s" for axis in "xyz")
 _PER_WHEEL = (
-    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}", "slip_angle_{}_deg",
+    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "steer_{}_deg", "slip_{}",
     "grip_forward_{}", "grip_left_{}",
 )  # fmt: skip
 DRAWN = (
@@ -21,25 +23,27 @@ DRAWN = (
     "throttle", "brake", "handbrake", "steer", "damage",
     *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
 )  # fmt: skip
-# Beside the trace's columns. Grip is in shares of the tire's ellipse.
+# Beside the trace's columns. Grip is in shares of the tire's ellipse, and slip in peak slips.
 UNTRACED = (
     *VELOCITY,
     "shift_waiting",
     *(f"grip_{axis}_{wheel}" for axis in ("forward", "left") for wheel in WHEELS),
+    *(name.format(wheel) for name in ("steer_{}_deg", "slip_{}") for wheel in WHEELS),
 )
 # From the center of mass, in the body frame. A wheel's center rises from its droop by compression.
 MEASURES = (
     "center_x_m", "center_z_m", "half_x_m", "half_y_m", "half_z_m", "radius_m", "redline_rpm",
-    "peak_slip", "peak_slip_deg", "two_key", "ground_z_m",
-    *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m", "steer_{}") for w in WHEELS),
+    "two_key", "ground_z_m",
+    *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m") for w in WHEELS),
 )  # fmt: skip
 
 
-def untraced(state: State) -> Observation:
+def untraced(rig: Rig, state: State, seen: Observation) -> Observation:
     vehicle, velocity = state.vehicle, state.body.velocity_m_per_s
     used = jnp.where(vehicle.struts.load_n > 0, vehicle.grip_used, 0.0)
     values = velocity.x, velocity.y, velocity.z, jnp.abs(vehicle.gears.asked), *used[0], *used[1]
-    return dict(zip(UNTRACED, values, strict=True))
+    steer = rig.steering.wheel_angles_rad(seen["steer_angle_deg"] * RAD_PER_DEG) / RAD_PER_DEG
+    return dict(zip(UNTRACED, (*values, *steer, *in_peak_slips(rig, vehicle)), strict=True))
 
 
 def measures(car: Car) -> Array:
@@ -47,6 +51,5 @@ def measures(car: Car) -> Array:
     center, half = rig.hull.center_m, rig.hull.half_m
     body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
     ground = -rig.chassis.com_height_m
-    peaks = car.tire.longitudinal.peak_slip, car.tire.lateral.peak_slip_deg
-    wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m(), rig.steering.wheel_share
-    return jnp.concatenate([jnp.stack([*body, *peaks, rig.driver.two_key, ground]), *wheels])
+    wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m()
+    return jnp.concatenate([jnp.stack([*body, rig.driver.two_key, ground]), *wheels])

@@ -83,7 +83,9 @@ def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array)
         **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
         "manual": floats(rig.gearbox.is_manual(vehicle.gears)),
         "damage": vehicle.damage,
-        "steering_torque_nm": rig.steering.torque_nm(vehicle.tire_left_n, in_peak_slips(rig, vehicle)),
+        "steering_torque_nm": rig.steering.torque_nm(
+            vehicle.tire_left_n, in_peak_slips(rig, vehicle)
+        ),
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,

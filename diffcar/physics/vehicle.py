@@ -126,11 +126,16 @@ def vehicle_forces(
     force, carried = once((tires.force_n + air.force_n, total(load)))
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
     airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
-    spare = rig.assists.spare_grip(rig.tire.sliding_n(contact), tires, velocity, motion.spin_rad_per_s.z)
+    spare = rig.assists.spare_grip(
+        rig.tire.sliding_n(contact), tires, velocity, motion.spin_rad_per_s.z
+    )
     force += _slowing_n(rig, controls, motion, force, speed, grounded, spare.force_n)
-    torque = tires.torque_nm + (air.torque_nm + _steadying_nm(
-        rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
-    ))
+    torque = tires.torque_nm + (
+        air.torque_nm
+        + _steadying_nm(
+            rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
+        )
+    )
 
     slip = wheels.rim_m_per_s - forward
     ratio = slip / foot.reference_m_per_s
@@ -174,12 +179,20 @@ def _rear(wheels: Array) -> Array:
 
 
 def _slowing_n(
-    rig: Rig, controls: Controls, motion: Motion, force: Vec3, speed: Array, grounded: Array, spare_n: Array
+    rig: Rig,
+    controls: Controls,
+    motion: Motion,
+    force: Vec3,
+    speed: Array,
+    grounded: Array,
+    spare_n: Array,
 ) -> Vec3:
     """Brake assist and spin recovery, which both need tires on the ground."""
     velocity, mass = motion.velocity_m_per_s, rig.chassis.mass_kg
     rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, speed)
-    rate = grounded * (at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake)
+    rate = grounded * (
+        at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake
+    )
     acceleration = force * (1 / mass) + motion.gravity_m_per_s2
     return slowing(rate, velocity, acceleration, rig.tick_s) * mass
 

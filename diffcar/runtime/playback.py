@@ -60,7 +60,8 @@ def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array
     def advance(carry: tuple[Array, State, Array]) -> Any:
         index, state, trace = carry
         state = tick(rig, world, state, Inputs(**dict(zip(INPUTS, inputs[index], strict=True))))
-        seen = read(rig, state) | untraced(state)
+        seen = read(rig, state)
+        seen |= untraced(rig, state, seen)
         row = jnp.stack([seen[name] for name in PLAYED])
         return index + 1, state, lax.dynamic_update_slice_in_dim(trace, row[None], index, 0)
 

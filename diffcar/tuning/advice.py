@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from diffcar.battery.programs import BATCH
 from diffcar.base.dial import significant
+from diffcar.battery.programs import BATCH
 from diffcar.car import feel
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, entries

@@ -20,7 +20,7 @@ from diffcar.tuning import design, gauss_newton, guards
 from diffcar.tuning.advice import AT_BOUND
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict, explain, red_bands
-from diffcar.tuning.goals import Goal, band_goals, following_goals
+from diffcar.tuning.goals import Goal, Tier, band_goals, following_goals
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe, Robust, conditions
 from diffcar.tuning.reach import SMALL_STEPS, alone
@@ -38,6 +38,7 @@ MAX_STARTS = 64
 # car, and the one that wins back the guards, in which the bands weigh so many times as much.
 _GUARDED_SHARE, _GREEN_SHARE, _MENDED_SHARE = 0.45, 0.7, 0.875
 _HELD_WEIGHT = 10.0
+_RED_WEIGHT = 3.0
 _START_SPREAD = 0.15
 _SHAKE_PARTS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
@@ -136,7 +137,9 @@ class Fit:
         best = self._latest and self._latest.best
         return self.space.dials(best.point) if best else self.space.dials_given
 
-    def follow(self, leads: Collection[str], on_progress: Callable[[Progress], None]) -> None:
+    def follow(
+        self, leads: Collection[str], on_progress: Callable[[Progress], None]
+    ) -> list[guards.BrokenGuard]:
         """A quick fit after these bands have moved. It mends no other, and shakes nothing."""
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
@@ -166,6 +169,7 @@ class Fit:
             lead_by(_LEAD_WEIGHT)
             search.attempt(first.point[None])
         put_back(search)
+        return guards.broken(watching, given, (search.best or first).values)
 
     def conflicts(self) -> list[Conflict]:
         """Why `follow` left bands red."""
@@ -276,15 +280,27 @@ class Fit:
         kicks[0] = 0
         starts = search.attempt(space.start + kicks)
         search.note(starts[0])
-        self._optimize(search, starts, math.ceil(self._max_steps * _GUARDED_SHARE))
+        self._until(_GUARDED_SHARE, search, starts)
         if not (search.best and search.best.score.red and search.steps):
             return
-        if starts := self._hopeful(search, search.best):
-            search.guide = lenient
-            self._optimize(search, starts, math.ceil(self._max_steps * _GREEN_SHARE))
-            held = [dataclasses.replace(g, weight=_HELD_WEIGHT * g.weight) for g in lenient.goals]
-            search.guide = Loss([*held, *watching])
-            self._optimize(search, [search.best], math.ceil(self._max_steps * _MENDED_SHARE))
+        if not (far := self._hopeful(search, search.best)):
+            return
+        # The loss lets a band that is far out pull weakly. These can be met, so they now pull harder.
+        weights = {goal.name: 1.0 for goal in lenient.goals}
+        stable = [goal for goal in watching if goal.tier == Tier.STABILITY]
+        for starts, also in (([], stable), ([], stable), (far, stable), ([], stable), ([], [])):
+            if not (red := red_bands(search, search.best)):
+                break
+            weights |= {name: _RED_WEIGHT * weights[name] for name in red}
+            search.guide = Loss([*_weighed(lenient.goals, weights), *also], direct=bool(also))
+            self._until(_GREEN_SHARE, search, starts or [search.best])
+        search.guide = Loss(
+            [*_weighed(lenient.goals, dict.fromkeys(weights, _HELD_WEIGHT)), *watching]
+        )
+        self._until(_MENDED_SHARE, search, [search.best])
+
+    def _until(self, share: float, search: Search, starts: Sequence[Trial]) -> None:
+        self._optimize(search, starts, math.ceil(self._max_steps * share))
 
     def _hopeful(self, search: Search, best: Trial) -> list[Trial]:
         """The best car and those that meet one of its red bands, or none if no car does."""
@@ -300,6 +316,13 @@ class Fit:
             steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
             self._optimize(search, [search.best], steps)
             put_back(search)
+
+
+def _weighed(bands: Sequence[Goal], weights: dict[str, float]) -> list[Goal]:
+    return [
+        dataclasses.replace(g, weight=g.weight * weights[g.name], margin=g.margin / 2)
+        for g in bands
+    ]
 
 
 def _check_settings(paths: Any, unbanded: Collection[str]) -> None:
@@ -329,7 +352,7 @@ def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:
         optimizer = optimizer.lower().replace("gauss_", "gauss-")
     if optimizer is None or optimizer == DEFAULT_OPTIMIZER:
         steps = gauss_newton.MAX_STEPS if max_steps is None else max_steps
-        return gauss_newton.gauss_newton, steps
+        return functools.partial(gauss_newton.gauss_newton, restarts=0), steps
 
     # Late, because importing optax takes longer than some whole fits.
     from diffcar.tuning import descent

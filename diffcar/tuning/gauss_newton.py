@@ -55,20 +55,10 @@ def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
     moved = []
     waiting = list(zip(walkers, search.jacobians([w.here for w in walkers]), strict=True))
     while waiting:
-        points = [
-            best_moves(
-                [w.here],
-                search.guide.rows(w.here.values),
-                slopes,
-                search.space.start,
-                _DAMPINGS,
-                w.price,
-            )
-            for w, slopes in waiting
-        ]
-        trials, again = search.attempt(np.concatenate(points)), []
-        for index, (walker, slopes) in enumerate(waiting):
-            here, price, own = walker.here, walker.price, trials[index * BATCH :][:BATCH]
+        first = _tried(search, waiting, [[w.here] for w, _ in waiting])
+        second, again = _tried(search, waiting, first), []
+        for (walker, slopes), *rounds in zip(waiting, first, second, strict=True):
+            here, price, own = walker.here, walker.price, [*rounds[0], *rounds[1]]
             merits = [_merit(search, trial, price) for trial in own]
             loss = search.guide.score(here.values).loss
             gained = _merit(search, here, price) - min(merits)
@@ -78,6 +68,20 @@ def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
                 again.append((_Walker(here, PRICE / 20), slopes))
         waiting = again
     return moved
+
+
+def _tried(
+    search: Search, waiting: Sequence[tuple[_Walker, np.ndarray]], starts: Sequence[Sequence[Trial]]
+) -> list[list[Trial]]:
+    """For each walker, a move at each damping: from one start, or from one for each."""
+    points = [
+        best_moves(
+            own, search.guide.rows(w.here.values), slopes, search.space.start, _DAMPINGS, w.price
+        )
+        for (w, slopes), own in zip(waiting, starts, strict=True)
+    ]
+    trials = search.attempt(np.concatenate(points))
+    return [trials[first : first + BATCH] for first in range(0, len(trials), BATCH)]
 
 
 def _merit(search: Search, trial: Trial, price: float) -> float:

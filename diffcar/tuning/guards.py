@@ -174,7 +174,7 @@ def _on_metric(
         column=probe.column(metric),
         low=low,
         high=high,
-        margin=scale / 10,
+        margin=scale / 6,
         scale=scale,
         tier=tier,
         failures=(shortfall, shortfall),

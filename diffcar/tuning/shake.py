@@ -22,6 +22,9 @@ _CARS = 4 * BATCH
 # Of a band's limit: a copy that misses it by less has not fallen.
 _FORGIVEN = 0.025
 _ROUNDS = 4
+# A copy whose loss is over this fell off a cliff. Its guard is so many times as far from the car,
+# or the next sample would find the same cliff just beyond it.
+_CLIFF_LOSS, _CLEARANCE = 2.0, 2.0
 _BANDS_PER_ROUND = 3
 
 
@@ -73,7 +76,9 @@ def steady(search: Search, search_on: Callable[[], None]) -> None:
             break
         scales = np.divide(cars, row, out=np.ones_like(cars), where=row != 0)
         for goal in sorted(falls, key=lambda goal: -falls[goal].sum())[:_BANDS_PER_ROUND]:
-            goals += [_guard(search, goal, scales[i]) for i in _worst(goal, found, falls[goal])]
+            for i in _worst(goal, found, falls[goal]):
+                reach = _CLEARANCE if falls[goal][i] > _CLIFF_LOSS else 1.0
+                goals.append(_guard(search, goal, 1 + reach * (scales[i] - 1)))
         search.aim_at(goals)
         search_on()
     if tried:

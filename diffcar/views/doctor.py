@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from rich.console import RenderableType
 from rich.text import Text
 
-from diffcar.tuning.shifts import Shift
-from diffcar.analysis.doctor import SIDE_EFFECT_PCT, Diagnosis, Remedy
-from diffcar.analysis.symptoms import SYMPTOMS, Symptom
+from diffcar.analysis.doctor import Diagnosis, Remedy
+from diffcar.analysis.symptoms import SYMPTOMS, Reading
 from diffcar.base.dial import OFF
 from diffcar.car.paths import DIALS
+from diffcar.tuning.guards import SIDE_EFFECT_PCT
+from diffcar.tuning.shifts import Shift
 from diffcar.views.terminal import measured_text, table
 
 _MOST_SIDE_EFFECTS = 6
@@ -25,28 +26,28 @@ def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
             light = (
                 Text("YES", "bold red") if symptom.name in checkup.found else Text("no", "green")
             )
-            rows.append([symptom.name, light, measurement(symptom, checkup.readings[symptom.name])])
+            rows.append([symptom.name, light, measurement(checkup.readings[symptom.name])])
     yield table(["symptom", "", "measurement"], rows)
     for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
         yield from ("", Text(f"Remedies for {symptom.name}, each checked by a re-run", "bold"))
         remedies = diagnosis.remedies[symptom.name]
         for place, remedy in enumerate(remedies, 1):
-            yield from _remedy_lines(place, symptom, remedy)
+            yield from _remedy_lines(place, remedy)
         if not remedies:
             yield "None was found in the fit ranges. Mend any other symptom, or check the world."
 
 
-def measurement(symptom: Symptom, value: float) -> str:
-    if math.isnan(value):
+def measurement(reading: Reading) -> str:
+    if math.isnan(reading.value):
         return "the simulation diverged"
-    limit = "" if symptom.is_count or math.isinf(value) else f" (limit {symptom.limit:g})"
-    return symptom.says(value) + limit
+    plain = reading.sign.is_count or math.isinf(reading.value)
+    return str(reading) + ("" if plain else f" (limit {reading.sign.limit:g})")
 
 
-def _remedy_lines(place: int, symptom: Symptom, remedy: Remedy) -> Iterator[str]:
+def _remedy_lines(place: int, remedy: Remedy) -> Iterator[str]:
     yield f"{place}. " + " ".join(f"--set {k}={new:g}" for k, (_, new) in remedy.changed.items())
     olds = dict.fromkeys(f"{old:g}" for old, _ in remedy.changed.values())
-    yield f"   From {' and '.join(olds)}. Then: {symptom.says(remedy.reading)}."
+    yield f"   From {' and '.join(olds)}. Then: {remedy.reading}."
     for name in filter(DIALS.get, remedy.changed):
         if DIALS[name].choices and DIALS[name].choices != OFF:
             yield f"   {name} as a number: {DIALS[name].meaning}."

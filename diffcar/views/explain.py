@@ -8,8 +8,8 @@ from rich.text import Text
 from diffcar.tuning.bands import Band, maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.design import Figure
-from diffcar.tuning.result import FitResult
 from diffcar.tuning.guards import BrokenGuard
+from diffcar.tuning.result import FitResult
 from diffcar.views.terminal import limits_text, measured_text, table
 
 

@@ -5,11 +5,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from diffcar.tuning.shifts import Shift
 from diffcar.analysis.doctor import Diagnosis
 from diffcar.analysis.sensitivity import Sensitivity
-from diffcar.analysis.symptoms import SYMPTOMS
+from diffcar.analysis.symptoms import Reading
 from diffcar.tuning.result import FitResult
+from diffcar.tuning.shifts import Shift
 from diffcar.tuning.verdict import Verdict
 
 
@@ -75,15 +75,23 @@ def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
 
 def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
     checkup = diagnosis.checkup
-    known = {
-        name: value
-        for name, value in checkup.readings.items()
-        if math.isfinite(value) and name not in checkup.unchecked
-    }
+
+    def read(name: str, reading: Reading) -> dict[str, Any]:
+        known = math.isfinite(reading.value) and name not in checkup.unchecked
+        measures = f"{reading.sign.runs[0]}.{reading.sign.metric}"
+        return {
+            "value": reading.value if known else None,
+            "limit": reading.sign.limit,
+            "of": measures,
+        }
+
     return {
         "ok": not checkup.found,
         "symptoms": checkup.found,
         "unchecked": checkup.unchecked,
-        "readings": {s.name: {"value": known.get(s.name), "limit": s.limit} for s in SYMPTOMS},
-        "remedies": dataclasses.asdict(diagnosis)["remedies"],
+        "readings": {name: read(name, reading) for name, reading in checkup.readings.items()},
+        "remedies": {
+            name: [dataclasses.asdict(each) | {"reading": each.reading.value} for each in remedies]
+            for name, remedies in diagnosis.remedies.items()
+        },
     }

@@ -8,10 +8,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.tuning.shifts import Shift
 from diffcar.base.dial import Dial
 from diffcar.car.paths import DIALS
 from diffcar.tuning.bands import Band
+from diffcar.tuning.shifts import Shift
 from diffcar.tuning.verdict import Verdict
 
 

@@ -23,7 +23,7 @@ class Brake(Maneuver):
     kind = "brake"
     metrics = {
         "distance_m": Metric("m", "Distance to rest"),
-        "dive_deg_per_g": Metric("°/g", "How far the nose dips, per g of braking", felt=0.4),
+        "dive_deg_per_g": Metric("°/g", "How far the nose dips, per g of braking", felt=0.5),
     }
 
     from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")
@@ -51,7 +51,9 @@ class Brake(Maneuver):
         end = first_reaching(-left, -_STOPPED_M_PER_S)
         shortfall = jnp.where(left.min() > _STOPPED_M_PER_S, speed[-1] / speed[0], 0.0)
         distance = sum_until((speed[:-1] + speed[1:]) / 2, end) * rig.tick_s
-        dive = slope_through_zero(trace["pitch_deg"] - trace["pitch_deg"][0], trace["braking_g"], end)
+        dive = slope_through_zero(
+            trace["pitch_deg"] - trace["pitch_deg"][0], trace["braking_g"], end
+        )
         return {"distance_m": distance * (1 + shortfall), "dive_deg_per_g": dive}, shortfall
 
     def _why_unfinished(self) -> str:

@@ -15,7 +15,14 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import SLIDING_DEG, rear_slip_deg, released, short_of, swing, swing_memory
+from diffcar.battery.pilot import (
+    SLIDING_DEG,
+    rear_slip_deg,
+    released,
+    short_of,
+    swing,
+    swing_memory,
+)
 from diffcar.battery.signals import calm_after, first_reaching, never_reached, value_at
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation

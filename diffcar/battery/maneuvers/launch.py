@@ -22,8 +22,10 @@ class Launch(Maneuver):
     kind = "launch"
     metrics = {
         "time_s": Metric("s", "Time to the target speed"),
-        "wheelspin_s": Metric("s", "Part of that time with a driven wheel's slip ratio over 0.2", felt=0.3),
-        "squat_deg_per_g": Metric("°/g", "How far the nose rises, per g of drive", felt=0.4),
+        "wheelspin_s": Metric(
+            "s", "Part of that time with a driven wheel's slip ratio over 0.2", felt=0.3
+        ),
+        "squat_deg_per_g": Metric("°/g", "How far the nose rises, per g of drive", felt=0.5),
     }
 
     to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")

@@ -20,7 +20,17 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import YAW_GAIN_S, axle_limits, cornering_speed, hold_speed, side_grip, steer_to, turn_angle_rad, until, within_grip
+from diffcar.battery.pilot import (
+    YAW_GAIN_S,
+    axle_limits,
+    cornering_speed,
+    hold_speed,
+    side_grip,
+    steer_to,
+    turn_angle_rad,
+    until,
+    within_grip,
+)
 from diffcar.physics.chassis import downforce_n
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -56,7 +66,7 @@ class Skidpad(Maneuver):
         "understeer_deg_per_g": Metric(
             "°/g", "Added steering per g, between steady turns at 0.1 and 0.4 g", felt=0.5
         ),
-        "roll_deg_per_g": Metric("°/g", "Body roll per g, between those turns", felt=0.5),
+        "roll_deg_per_g": Metric("°/g", "Body roll per g, between those turns", felt=0.7),
     }
     _legs = len(_STEADY_G) + 1
     _carried = _READINGS

@@ -68,7 +68,9 @@ class Slalom(Maneuver):
         whole = dict(zip(self._carried, map(floats, whole), strict=True))
         memory = pick(earlier["leg"] > 0, {name: earlier[name] for name in whole}, whole)
         speed = lerp(*_SPEEDS, (memory["low"] + memory["high"]) / 2) * nominal
-        memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)} | _plan(rig, world, speed, wave, sway)
+        memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)} | _plan(
+            rig, world, speed, wave, sway
+        )
         yaw = jnp.arctan(sway * wave)
         return Entry(speed, memory, hold_gear=True, headroom=CORNER_HEADROOM, yaw_rad=yaw)
 

@@ -38,11 +38,13 @@ _MOST_SIDESLIP_DEG = 20.0
 class StepSteer(Maneuver):
     kind = "step_steer"
     metrics = {
-        "rise_s": Metric("s", "Time to 90% of the steady lateral g", felt=0.03),
-        "overshoot_pct": Metric("%", "Peak lateral g over the steady one", felt=3),
-        "yaw_gain_per_s": Metric("1/s", "Steady yaw rate over the front wheels' angle"),
-        "yaw_response_s": Metric("s", "From half of the steering to 90% of the steady yaw rate", felt=0.03),
-        "yaw_overshoot_pct": Metric("%", "Peak yaw rate over the steady one", felt=5),
+        "rise_s": Metric("s", "Time to 90% of the steady lateral g", felt=0.05),
+        "overshoot_pct": Metric("%", "Peak lateral g over the steady one", felt=5),
+        "yaw_gain_per_s": Metric("1/s", "Steady yaw rate over the front wheels' angle", felt=0.4),
+        "yaw_response_s": Metric(
+            "s", "From half of the steering to 90% of the steady yaw rate", felt=0.06
+        ),
+        "yaw_overshoot_pct": Metric("%", "Peak yaw rate over the steady one", felt=8),
     }
 
     speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")

@@ -1,10 +1,13 @@
-"""A key tapped at speed: full steering for a moment, near top speed, with no assists."""
+"""A key tapped at speed: full steering for a moment, near top speed, with no assists.
+
+It is driven twice, at held speed and off the throttle, and the worse of the two counts.
+"""
 
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real
+from diffcar.base.safe import Real, at_least, floats
 from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
 from diffcar.battery.maneuvers.top_speed import balance
 from diffcar.battery.pilot import hold_speed, until
@@ -16,6 +19,8 @@ from diffcar.world.model import World
 
 _SECONDS = 5.0
 _CALM_DEG_PER_S = 1.0
+# A run ends once the yaw rate has been under half of that for this long.
+_OVER_S = 0.7
 
 
 class Tap(Unassisted):
@@ -25,8 +30,9 @@ class Tap(Unassisted):
         "heading_deg": Metric("°", "Most that the heading changes"),
         "settle_s": Metric("s", "From the press until the yaw rate stays under 1 °/s"),
     }
+    _legs = 2
 
-    speed_share: Real = setting(0.9, "", (0.1, 1), "Held speed, over the top speed")
+    speed_share: Real = setting(0.9, "", (0.1, 1), "Entry speed, over the top speed")
     tap_s: Real = setting(0.2, "s", (0.02, 1), "How long the key is down")
 
     def _seconds(self) -> float:
@@ -34,29 +40,37 @@ class Tap(Unassisted):
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_share * balance(rig, world)[0]
-        return Entry(speed, {"speed": speed})
+        memory = {"speed": speed, "driving": floats(earlier["leg"] == 0), "calm_s": floats(0)}
+        memory |= columns(earlier, *self.metrics)
+        return Entry(speed, memory)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, seen, memory["speed"])
-        return Inputs(throttle=throttle, steer=until(self.tap_s, rig, seen)), {}
+        throttle = memory["driving"] * hold_speed(rig, seen, memory["speed"])
+        steer = until(self.tap_s, rig, seen)
+        calm = (jnp.abs(seen["yaw_rate_deg_per_s"]) < _CALM_DEG_PER_S / 2) & (steer == 0)
+        calm_s = jnp.where(calm, memory["calm_s"] + rig.tick_s, 0.0)
+        return Inputs(throttle=throttle, steer=steer), {"calm_s": calm_s}
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
         return columns(seen, "sideslip_deg", "yaw_deg", "yaw_rate_deg_per_s")
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
-        return jnp.abs(seen["sideslip_deg"]) > SPUN_DEG
+        return (jnp.abs(seen["sideslip_deg"]) > SPUN_DEG) | (memory["calm_s"] > _OVER_S)
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         slide, turning = jnp.abs(trace["sideslip_deg"]), jnp.abs(trace["yaw_rate_deg_per_s"])
         ticks, unsettled = calm_after(turning, _CALM_DEG_PER_S)
         shortfall = jnp.log1p(unsettled) + never_reached(turning, _CALM_DEG_PER_S)
-        return {
+        own = {
             "sideslip_deg": slide.max(),
             "heading_deg": jnp.abs(trace["yaw_deg"]).max(),
             "settle_s": ticks * rig.tick_s,
-        }, spun_early(slide, shortfall)
+        }
+        return {name: at_least(x, memory[name]) for name, x in own.items()}, spun_early(
+            slide, shortfall
+        )
 
     def _why_unfinished(self) -> str:
         return f"spun, still turned after {_SECONDS:g} s, or did not answer the tap"

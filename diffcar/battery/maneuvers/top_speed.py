@@ -59,9 +59,7 @@ def balance(rig: Rig, world: World) -> tuple[Array, Memory]:
     """The speed at which drive and road load should balance, and how the car gets there."""
     gears, count = rig.gearbox, _POINTS_PER_GEAR
     gearing = gears.ratios[:, None] / rig.tire.radius_m
-    highest = at_most(
-        at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s
-    )
+    highest = at_most(at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s)
     lowest = jnp.append(0.0, highest[:-1])
     speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
     speeds = once(speeds)

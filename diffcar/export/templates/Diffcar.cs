@@ -68,7 +68,8 @@ namespace Diffcar {
         internal JsonReader(string json) { text = json.TrimStart('\uFEFF'); }
 
         internal Dials Read() {
-            foreach (string path in Paths) SetSingle(path, float.NaN);
+            // A dial that came later has the value that leaves a car from before it as it was.
+            $unset
             $empty_lists
             Need('{');
             Table("");

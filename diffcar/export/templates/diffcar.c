@@ -44,8 +44,8 @@ static const char *world_fault(const DiffcarWorld *world) {
 /* Out of every dial's range. Unlike a NaN, it survives a compiler's fast math. */
 #define MISSING (-1e30f)
 
-/* An array has `width` numbers in an entry. */
-typedef struct Place { const char *path; size_t at, count_at; int width, most; } Place;
+/* An array has `width` numbers in an entry. A dial that came later is `unset` in older files. */
+typedef struct Place { const char *path; size_t at, count_at; int width, most; float unset; } Place;
 
 static const Place places[] = {
     $places
@@ -150,6 +150,10 @@ const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line)
     r.at = json = json ? json : "";
     if (!strncmp(json, "\xEF\xBB\xBF", 3)) r.at += 3;
     if (needs(&r, '{') && read_table(&r, 0) && r.at[strspn(r.at, " \t\r\n")]) fail(&r, not_json);
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        float *number = (float *)((char *)&r.dials + places[i].at);
+        if (*number == MISSING) *number = places[i].unset;
+    }
     if (r.fault)
         for (lines = 1; json < r.at; json++) lines += *json == '\n';
     else if ((r.fault = dial_fault(&r.dials)) == NULL)

@@ -149,7 +149,7 @@ export class Car extends THREE.Group {
     this.quaternion.copy(pose.orientation);
     WHEELS.forEach((name, i) => {
       const { position, rotation } = this.wheels[i];
-      const steer = THREE.MathUtils.degToRad(pose.steer_angle_deg) * looks[`steer_${name}`];
+      const steer = THREE.MathUtils.degToRad(pose[`steer_${name}_deg`]);
       position.copy(hubOf(pose, looks, name));
       rotation.set(0, rotation.y + pose[`spin_${name}_rad_per_s`] * elapsed, steer, "ZYX");
     });

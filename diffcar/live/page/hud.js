@@ -1,7 +1,7 @@
 // Speed, gear, pedals, and each tire's use of its ellipse.
 
 import { byId, clamp, setText, svg } from "./dom.js";
-import { WHEELS, slipOf } from "./motion.js";
+import { WHEELS } from "./motion.js";
 
 const [ACROSS, ALONG] = [19, 22];
 const NEAR = 0.85;
@@ -33,7 +33,7 @@ export function showHud(pose, looks) {
     const [forward, left] = [pose[`grip_forward_${wheel}`], pose[`grip_left_${wheel}`]];
     const used = Math.hypot(forward, left), [x, y] = [-left * ACROSS, -forward * ALONG];
     const airborne = pose[`load_${wheel}_n`] <= 0;
-    const state = airborne ? "airborne" : slipOf(pose, looks, wheel) > PAST_PEAK ? "past" : used > NEAR ? "near" : "";
+    const state = airborne ? "airborne" : pose[`slip_${wheel}`] > PAST_PEAK ? "past" : used > NEAR ? "near" : "";
     for (const [part, name, value] of [[line, "x2", x], [line, "y2", y], [dot, "cx", x], [dot, "cy", y]]) {
       part.setAttribute(name, value.toFixed(1));
     }

@@ -3,7 +3,7 @@
 import * as THREE from "./vendor/three.min.js";
 import { hubOf, tireWidth } from "./car.js";
 import { clamp } from "./dom.js";
-import { WHEELS, slipOf } from "./motion.js";
+import { WHEELS } from "./motion.js";
 
 const QUADS = 6000;
 const [SHORTEST_M, LONGEST_M] = [0.2, 4];
@@ -34,7 +34,7 @@ export class Marks extends THREE.Mesh {
   lay(pose, looks, ground) {
     for (const name of WHEELS) {
       const touches = pose[`load_${name}_n`] > 0, last = this.ends[name];
-      const shade = touches ? 0.7 * clamp((slipOf(pose, looks, name) - FAINT) / (BLACK - FAINT)) : 0;
+      const shade = touches ? 0.7 * clamp((pose[`slip_${name}`] - FAINT) / (BLACK - FAINT)) : 0;
       const at = hubOf(pose, looks, name);
       at.setZ(at.z - looks.radius_m).applyQuaternion(pose.orientation).add(pose.position);
       // A wheel sinks into soft ground, and the picture of the ground does not.

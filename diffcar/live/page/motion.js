@@ -17,11 +17,6 @@ export function poseOf(columns, row) {
   return pose;
 }
 
-/** How far a tire is along its curves: 1 at their peak. */
-export const slipOf = (pose, looks, wheel) => Math.hypot(
-  pose[`slip_ratio_${wheel}`] / looks.peak_slip, pose[`slip_angle_${wheel}_deg`] / looks.peak_slip_deg,
-);
-
 export function poseAt(poses, time) {
   const next = poses.findIndex((pose) => pose.time_s > time);
   if (next <= 0) return poses.at(next);

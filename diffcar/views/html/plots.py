@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from diffcar.base.dial import AXLES
 from diffcar.tuning.search import Progress
 from diffcar.views.html.chart import Line, chart
 from diffcar.views.html.markup import Html
@@ -31,8 +32,9 @@ def _lines(traces: Sequence[Trace], x: str, y: str, scale: float = 1) -> list[Li
 
 
 def curves(cars: Sequence[Trace]) -> Iterator[Html]:
-    side = _lines(cars, "slip_angle_deg", "side_grip")
-    yield chart("Side force over load", "slip angle, °", side)
+    for axle in AXLES:
+        side = _lines(cars, "slip_angle_deg", f"{axle}_side_grip")
+        yield chart(f"Side force over load, {axle}", "slip angle, °", side)
     yield chart("Drive force over load", "slip ratio", _lines(cars, "slip_ratio", "forward_grip"))
     yield chart("Torque after losses, N·m", "rpm", _lines(cars, "rpm", "torque_nm"))
     yield chart("Power after losses, kW", "rpm", _lines(cars, "rpm", "power_kw"))

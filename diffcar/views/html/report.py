@@ -8,7 +8,13 @@ from diffcar.analysis.sensitivity import Sensitivity
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.result import FitResult
 from diffcar.views import sensitivity as words
-from diffcar.views.explain import conditions_table, conflict_lines, design_table, guard_lines, side_effects_table
+from diffcar.views.explain import (
+    conditions_table,
+    conflict_lines,
+    design_table,
+    guard_lines,
+    side_effects_table,
+)
 from diffcar.views.html import bars, plots
 from diffcar.views.html.document import Section, charts, document
 from diffcar.views.html.heat_map import heat_map

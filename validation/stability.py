@@ -1,0 +1,104 @@
+"""What a player does at speed, played as plain inputs with the assists off.
+
+These share no code with the battery's `tap` and `brake_in_turn`, which a fit aims at.
+"""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+import diffcar
+from diffcar import Car, get_dial, set_dials
+from diffcar.maneuvers import Skidpad, TopSpeed
+from validation.driving import KMH, G, Trace, at, drive, measured
+from validation.figures import verdict
+from validation.road_cars import NAMES as SHEETS
+from validation.road_cars import from_sheet
+
+CLASSES = ("hatch", "coupe", "kart", "pickup", "cop", "offroader", "chase")
+UNDERSTEER_DEG_PER_G = (1.5, 6.0)
+MOST_SIDESLIP_DEG, MOST_HEADING_DEG, CALM_WITHIN_S = 15.0, 25.0, 3.0
+# A player may lift, cruise or keep the pedal down.
+_THROTTLES = (0.0, 0.7, 1.0)
+_TURN_G = _BRAKE_G = 0.4
+_TURN_S = 3.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Tapped:
+    sideslip_deg: float
+    heading_deg: float
+    calm_s: float  # from the press until the yaw rate stays under 1°/s
+
+    def holds(self, *, is_kart: bool = False) -> bool:
+        straight = is_kart or self.heading_deg < MOST_HEADING_DEG
+        return straight and self.sideslip_deg < MOST_SIDESLIP_DEG and self.calm_s <= CALM_WITHIN_S
+
+
+def unassisted(car: Car) -> Car:
+    return set_dials(car, {"assists.level": "sim"})
+
+
+def top_speed_m_per_s(car: Car) -> float:
+    return measured(car, TopSpeed())["speed_kmh"] * KMH
+
+
+def tapped(car: Car, speed_m_per_s: float | None = None) -> Tapped:
+    """The worst of 0.2 s of full steer at each throttle, by default at 90% of top speed."""
+    start, found = at(speed_m_per_s or 0.9 * top_speed_m_per_s(car)), []
+    for throttle in _THROTTLES:
+        trace = drive(unassisted(car), 6, None, start, throttle=throttle, steer=lambda t: t < 0.199)
+        turning = trace["time_s"][~(np.abs(trace["yaw_rate_deg_per_s"]) < 1)]
+        peaks = (np.abs(trace[name]).max() for name in ("sideslip_deg", "yaw_deg"))
+        found.append((*peaks, turning.max(initial=0)))
+    return Tapped(*np.max(found, axis=0).tolist())
+
+
+def braked_in_a_turn(car: Car) -> float:
+    """The most sideslip, with the steering input held, from 80 km/h or 70% of top speed to 20%."""
+    car, speed = unassisted(car), min(80 * KMH, 0.7 * top_speed_m_per_s(car))
+    weight_nm = float(get_dial(car, "chassis.mass_kg") * get_dial(car, "tire.radius_m")) * G
+    steer, throttle = 0.3, 0.2
+    brake = _BRAKE_G * weight_nm / float(get_dial(car, "brakes.torque_nm"))
+
+    def run() -> Trace:
+        pedals = {"throttle": lambda t: throttle * (t < _TURN_S)}
+        pedals["brake"] = lambda t: brake * (t >= _TURN_S)
+        return drive(car, 10, None, at(speed), steer=steer, **pedals)
+
+    # Each input is corrected until it gives what it should.
+    for _ in range(8):
+        trace, row = run(), round(_TURN_S * 50) - 1
+        steer *= (_TURN_G / trace["lateral_g"][row]) ** 0.8
+        throttle = np.clip(throttle + 0.05 * (speed - trace["speed_m_per_s"][row]), 0, 1)
+        brake *= _BRAKE_G / -trace["longitudinal_g"][row + 20 : row + 50].mean()
+    trace = run()
+    if abs(trace["lateral_g"][row] / _TURN_G - 1) > 0.1:
+        return np.inf
+    return float(np.abs(trace["sideslip_deg"][trace["speed_m_per_s"] > 0.2 * speed]).max())
+
+
+def understeer(car: Car) -> float:
+    return measured(car, Skidpad())["understeer_deg_per_g"]
+
+
+def named_cars() -> Iterator[tuple[str, Car]]:
+    yield from ((f"{name}-tuned", diffcar.load_car(f"{name}-tuned")) for name in CLASSES)
+    yield from ((f"{name}, from its sheet", from_sheet(name)) for name in SHEETS)
+
+
+def checked(name: str, car: Car) -> tuple[Sequence[str], bool]:
+    tap, sideslip, gradient = tapped(car), braked_in_a_turn(car), understeer(car)
+    is_kart, (low, high) = name.startswith("kart"), UNDERSTEER_DEG_PER_G
+    ok = tap.holds(is_kart=is_kart) and sideslip < MOST_SIDESLIP_DEG
+    cells = f"{gradient:+.1f} °/g", f"{tap.sideslip_deg:.1f}°", f"{tap.heading_deg:.1f}°"
+    cells += f"{tap.calm_s:.2f} s", f"{sideslip:.1f}°"
+    return cells, ok and (0 if is_kart else low) <= gradient <= high
+
+
+def rows() -> Iterator[Sequence[str]]:
+    yield "Car", "Understeer", "Tap: sideslip", "Heading", "Calm after", "Braking: sideslip", ""
+    for name, car in named_cars():
+        cells, ok = checked(name, car)
+        yield name, *cells, verdict(ok)
