@@ -22,8 +22,8 @@ Every dial, setting and metric. `python -m docs.build_reference` writes this pag
 
 A dial marked † is per axle. A fit range in **bold** is free by default; the others apply when the
 dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car. A default that follows
-from other dials goes by those that the file gives, and by the defaults of the rest. One "by mass" runs
-smoothly from a kart through a 1,200 kg car and a 12 t bus to a heavy truck."""
+from other dials goes by those that the file gives, and by the defaults of the rest. One "by mass"
+runs smoothly from a kart through a 1,200 kg car and a 12 t bus to a heavy truck."""
 
 
 def page() -> str:

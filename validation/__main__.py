@@ -10,7 +10,18 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from diffcar.formats.files import bundled, writing
-from validation import dials, endurance, findings, ledger, logs, road_cars, scenarios
+from validation import (
+    bicycle,
+    dials,
+    endurance,
+    findings,
+    ledger,
+    logs,
+    multibody,
+    road_cars,
+    scenarios,
+    stability,
+)
 from validation.figures import MISS, Figure, Unavailable, text, verdict
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
@@ -58,6 +69,9 @@ def _endurance() -> Rows:
 
 TABLES: dict[str, Callable[[], Rows]] = {
     "scenarios": lambda: _figures(scenarios.CASES, "Case", "Ours", "Right answer"),
+    "bicycle": bicycle.rows,
+    "stability": stability.rows,
+    "multibody": multibody.rows,
     "findings": lambda: _figures(findings.CASES, "Finding", "Ours", "Published"),
     "ledger": _ledger,
     "gradients": _gradients,

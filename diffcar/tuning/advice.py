@@ -1,4 +1,4 @@
-"""The dials that hold a red band back: free ones at their bounds, and fixed ones that would help."""
+"""The dials that hold a red band back: free ones at a bound, and fixed ones that would help."""
 
 import dataclasses
 from itertools import compress

@@ -87,7 +87,7 @@ class Bands:
 
 
 def relative_limit(limit: float, value: Any) -> Any:
-    """A multiple of a positive value. A greater limit is the higher one for a negative value too."""
+    """A multiple of a positive value. The greater limit is the higher for a negative one too."""
     return value + (limit - 1) * abs(value)
 
 

@@ -285,7 +285,7 @@ class Fit:
             return
         if not (far := self._hopeful(search, search.best)):
             return
-        # The loss lets a band that is far out pull weakly. These can be met, so they now pull harder.
+        # The loss lets a band that is far out pull weakly. These can be met, so they pull harder.
         weights = {goal.name: 1.0 for goal in lenient.goals}
         stable = [goal for goal in watching if goal.tier == Tier.STABILITY]
         for starts, also in (([], stable), ([], stable), (far, stable), ([], stable), ([], [])):

@@ -278,7 +278,7 @@ class Space:
         moves, share = now[low] - first, np.zeros((low.sum(), 1))
         for step in 0.5 ** np.arange(1, _HALVINGS + 1):
             share += step * (_sag(first + (share + step) * moves) <= most).all(-1, keepdims=True)
-        cars[np.ix_(low, self._sagging)] = first + share * moves
+        cars[np.flatnonzero(low)[:, None], self._sagging] = first + share * moves
         return True
 
     def _follow(self, cars: np.ndarray) -> None:
