@@ -39,10 +39,11 @@ class Bench:
         self.columns = [f"{name}.{key}" for name, m in maneuvers.items() for key in m._results()]
         self._dials = sum(value.size for value in like.values())
         slots = {path: self._dials + i for i, path in enumerate(self.extras)}
+        families = {}
         # A prelude takes its settings from the maneuver that it is run for.
         self._chains = {
             name: [
-                (Driver(m, like, world), [slots[f"{name}.{key}"] for key in m._numbers()])
+                (Driver(m, like, world, families), [slots[f"{name}.{key}"] for key in m._numbers()])
                 for m in (maneuver._prelude(), maneuver)
                 if m
             ]

@@ -4,7 +4,7 @@ Dials, settings and the world are arguments, so any car of the same structure re
 """
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -78,42 +78,74 @@ def _program(function: Callable[..., Any], foreign: bool) -> Program:
     return Program(function, foreign=foreign)
 
 
+class Family:
+    """The programs of some maneuvers on one ground. Each takes its settings as arguments."""
+
+    def __init__(
+        self, kinds: Sequence[Maneuver], like: Mapping[str, np.ndarray], world: World
+    ) -> None:
+        shapes = tuple(value.shape for value in like.values())
+        static = tuple(float(like[name]) for name in STATIC)
+        self.kinds, self.type = [type(m) for m in kinds], jax.dtypes.canonicalize_dtype(float)
+        setup = _Setup(world, tuple(kinds), shapes, static)
+        self._setup = jax.tree.map(lambda leaf: np.asarray(leaf, self.type), setup)
+        self.sizes = sum(value.size for value in like.values()) + len(NUMBERS), *widths(kinds)
+        self.calls: dict[Callable[..., Any], Bound] = {}
+
+    def bind(self, function: Callable[..., Any], shared: bool, in_rows: bool) -> Bound:
+        if function not in self.calls:
+            blanks, place = (
+                [np.zeros(size, self.type) for size in self.sizes],
+                np.zeros(2, np.int32),
+            )
+            self.calls[function] = _program(function, not is_builtin(self.kinds[0])).bind(
+                self._setup, shared=[place, *blanks * shared], row=blanks * in_rows
+            )
+        return self.calls[function]
+
+
 class Driver:
     """Runs the legs of one maneuver. The bundled ones on the same ground share their programs.
 
-    A leg is given the numbers, the settings and the earlier result.
+    A leg is given the numbers, the settings and the earlier result. `families` holds those that
+    other drivers of the same cars and world have made.
     """
 
-    def __init__(self, maneuver: Maneuver, like: Mapping[str, np.ndarray], world: World) -> None:
+    def __init__(
+        self,
+        maneuver: Maneuver,
+        like: Mapping[str, np.ndarray],
+        world: World,
+        families: dict[Hashable, Family],
+    ) -> None:
         with blamed_on(type(maneuver)):
             terrain = maneuver.terrain() or world.terrain
-        kinds = [maneuver if type(m) is type(maneuver) else m for m in _family(maneuver)]
-        shapes = tuple(value.shape for value in like.values())
-        static = tuple(float(like[name]) for name in STATIC)
-        which = next(i for i, kind in enumerate(kinds) if kind is maneuver)
-        self.maneuver = maneuver
+        kinds = _family(maneuver)
+        if (key := tuple(map(id, kinds))) not in families:
+            families[key] = Family(kinds, like, world)
+        self.maneuver, self._family = maneuver, families[key]
+        which = self._family.kinds.index(type(maneuver))
         self._places = np.array([(which, leg) for leg in range(maneuver._legs)], np.int32)
-        self._type = jax.dtypes.canonicalize_dtype(float)
-        setup = _Setup(world, tuple(kinds), shapes, static)
-        self._setup = jax.tree.map(lambda leaf: np.asarray(leaf, self._type), setup)
-        self._sizes = sum(value.size for value in like.values()) + len(NUMBERS), *widths(kinds)
         self.plain = all(isinstance(piece, Plane | Slope | Bank) for piece in pieces(terrain))
-        self._calls: dict[Callable[..., Any], Bound] = {}
 
     def prepare(self, slopes: bool) -> Bound:
         """Start to compile, in the background."""
-        return self._bind(_slopes, True, True) if slopes else self._bind(_values, False, True)
+        return (
+            self._family.bind(_slopes, True, True)
+            if slopes
+            else self._family.bind(_values, False, True)
+        )
 
     def prepare_trace(self) -> Bound:
-        return self._bind(_trace, True, False)
+        return self._family.bind(_trace, True, False)
 
     def wait(self, slopes: bool) -> None:
-        if call := self._calls.get(_slopes if slopes else _values):
+        if call := self._family.calls.get(_slopes if slopes else _values):
             call.wait()
 
     def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
-        (numbers, settings, earlier), trace = map(self._padded, given, self._sizes), None
+        (numbers, settings, earlier), trace = map(self._padded, given, self._family.sizes), None
         for place in self._places:
             (earlier,), (trace,) = self.prepare_trace()(place, numbers, settings, earlier)
         trace = np.asarray(trace, float)
@@ -122,8 +154,8 @@ class Driver:
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
         """Each row's last result. For slopes, all rows but the first are directions."""
-        *steady, earlier = map(self._padded, given, self._sizes)
-        call = self._calls[_slopes if slopes else _values]
+        *steady, earlier = map(self._padded, given, self._family.sizes)
+        call = self._family.calls[_slopes if slopes else _values]
         for place in self._places:
             rows = [*steady, earlier]
             if slopes:
@@ -133,16 +165,8 @@ class Driver:
                 (earlier,) = call(place, rows=rows)
         return earlier
 
-    def _bind(self, function: Callable[..., Any], shared: bool, in_rows: bool) -> Bound:
-        if function not in self._calls:
-            blanks = [np.zeros(size, self._type) for size in self._sizes]
-            self._calls[function] = _program(function, not is_builtin(type(self.maneuver))).bind(
-                self._setup, shared=[self._places[0], *blanks * shared], row=blanks * in_rows
-            )
-        return self._calls[function]
-
     def _padded(self, rows: np.ndarray, size: int) -> np.ndarray:
-        full = np.zeros((*rows.shape[:-1], size), self._type)
+        full = np.zeros((*rows.shape[:-1], size), self._family.type)
         full[..., : rows.shape[-1]] = rows[..., :size]
         return full
 

@@ -28,10 +28,11 @@ CHECKS = {
     "brake_front_share": Check((0.5, 0.85), "Brake balance"),
     "brake_over_weight_share": Check((1.0, 1.7), "Brake balance over the front's weight share"),
     "brake_over_load_share": Check(
-        (1.0, 1.4), "Brake balance over the front's share of the grip in a full stop"
+        (1.02, 1.4), "Brake balance over the front's share of the grip in a full stop"
     ),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
+    "rear_over_front_grip": Check((0.96, 1.3), "Grip of the rear tires over that of the front"),
     "tipping_over_grip": Check((1.15, 3.0), "Side acceleration that tips it, over what slides it"),
 }
 
@@ -71,6 +72,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
         "side_over_drive_grip": dials["tire.lateral.peak_grip"]
         / dials["tire.longitudinal.peak_grip"],
+        "rear_over_front_grip": dials["tire.grip_scale"][..., 1] / dials["tire.grip_scale"][..., 0],
         "tipping_over_grip": dials["chassis.track_m"] / (2 * dials["chassis.com_height_m"]) / grip,
     }
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import math
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
@@ -19,34 +18,26 @@ from diffcar.car.sag import check_sag
 from diffcar.tuning import design, gauss_newton, guards
 from diffcar.tuning.advice import AT_BOUND
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
-from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict, explain, red_bands
-from diffcar.tuning.goals import Goal, Tier, band_goals, following_goals
+from diffcar.tuning.conflicts import Conflict, explain
+from diffcar.tuning.goals import Goal, band_goals, following_goals
 from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe, Robust, conditions
-from diffcar.tuning.reach import SMALL_STEPS, alone
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.search import Progress, Search, Trial
 from diffcar.tuning.shake import steady
 from diffcar.tuning.shifts import shifts
 from diffcar.tuning.space import Dials, Free, Groups, Space
+from diffcar.tuning.stages import Optimize, search_in_stages
 from diffcar.tuning.tidy import put_back, tidy
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
 MAX_STARTS = 64
-# Shares of the steps by which each stage ends: the search with every guard, the one for any green
-# car, and the one that wins back the guards, in which the bands weigh so many times as much.
-_GUARDED_SHARE, _GREEN_SHARE, _MENDED_SHARE = 0.45, 0.7, 0.875
-_HELD_WEIGHT = 10.0
-_RED_WEIGHT = 3.0
 _START_SPREAD = 0.15
 _SHAKE_PARTS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
 _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
-
-# Searches from some trials, until the steps taken so far reach a count.
-Optimize = Callable[[Search, Sequence[Trial], int], None]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -268,61 +259,20 @@ class Fit:
         return {metric: pair for metric, pair in found.items() if metric not in banded}
 
     def _search(self, search: Search, watching: list[Goal]) -> None:
-        """Look for a car that finishes the direct way, and breaks no guard.
-
-        Failing that, settle for any that is green, and then win back what guards it can.
-        """
-        space, lenient = self.space, search.loss
-        search.aim_at([*lenient.goals, *watching])
+        search.aim_at([*search.loss.goals, *watching])
         kicks = np.random.default_rng(0).normal(
-            0, _START_SPREAD, (self._options.starts, len(space.start))
+            0, _START_SPREAD, (self._options.starts, len(self.space.start))
         )
         kicks[0] = 0
-        starts = search.attempt(space.start + kicks)
+        starts = search.attempt(self.space.start + kicks)
         search.note(starts[0])
-        self._until(_GUARDED_SHARE, search, starts)
-        if not (search.best and search.best.score.red and search.steps):
-            return
-        if not (far := self._hopeful(search, search.best)):
-            return
-        # The loss lets a band that is far out pull weakly. These can be met, so they pull harder.
-        weights = {goal.name: 1.0 for goal in lenient.goals}
-        stable = [goal for goal in watching if goal.tier == Tier.STABILITY]
-        for starts, also in (([], stable), ([], stable), (far, stable), ([], stable), ([], [])):
-            if not (red := red_bands(search, search.best)):
-                break
-            weights |= {name: _RED_WEIGHT * weights[name] for name in red}
-            search.guide = Loss([*_weighed(lenient.goals, weights), *also], direct=bool(also))
-            self._until(_GREEN_SHARE, search, starts or [search.best])
-        search.guide = Loss(
-            [*_weighed(lenient.goals, dict.fromkeys(weights, _HELD_WEIGHT)), *watching]
-        )
-        self._until(_MENDED_SHARE, search, [search.best])
-
-    def _until(self, share: float, search: Search, starts: Sequence[Trial]) -> None:
-        self._optimize(search, starts, math.ceil(self._max_steps * share))
-
-    def _hopeful(self, search: Search, best: Trial) -> list[Trial]:
-        """The best car and those that meet one of its red bands, or none if no car does."""
-        red = red_bands(search, best)
-        if len(red) > MAX_EXPLAINED or self._max_steps < SMALL_STEPS:
-            return [best]
-        singles = [alone(search, best, name)[1] for name in red]
-        points = [trial.point for trial in singles if not trial.score.red]
-        return [best, *search.attempt(np.array(points))] if points else []
+        search_in_stages(search, starts, self._optimize, self._max_steps)
 
     def _search_on(self, search: Search) -> None:
         if search.best:
             steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
             self._optimize(search, [search.best], steps)
             put_back(search)
-
-
-def _weighed(bands: Sequence[Goal], weights: dict[str, float]) -> list[Goal]:
-    return [
-        dataclasses.replace(g, weight=g.weight * weights[g.name], margin=g.margin / 2)
-        for g in bands
-    ]
 
 
 def _check_settings(paths: Any, unbanded: Collection[str]) -> None:

@@ -16,6 +16,8 @@ _DAMPINGS = np.geomspace(0.05, 5000, BATCH)[:, None]
 _LEAST_GAIN = 0.02
 # Below this loss, the last of the centering is not worth moving dials far for.
 _GOOD_ENOUGH = 0.1
+# From there, a step that gains less than this is the last.
+_LAST_GAIN = 0.01
 # A search that is stuck with red bands starts again from the best of some nearby cars.
 _RESTARTS = 3
 _RESTART_CARS = 2 * BATCH
@@ -51,7 +53,11 @@ def gauss_newton(
 
 
 def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
-    """The walkers that are not stuck, a step on. One that gains nothing tries a lower price."""
+    """The walkers that are not stuck, a step on. One that gains nothing tries a lower price.
+
+    Each move is corrected once by the same slopes, which costs far less than new ones, and lets it
+    follow a valley that bends.
+    """
     moved = []
     waiting = list(zip(walkers, search.jacobians([w.here for w in walkers]), strict=True))
     while waiting:
@@ -62,7 +68,7 @@ def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
             merits = [_merit(search, trial, price) for trial in own]
             loss = search.guide.score(here.values).loss
             gained = _merit(search, here, price) - min(merits)
-            if gained > _LEAST_GAIN * np.clip(loss, _GOOD_ENOUGH, 1):
+            if gained > (_LEAST_GAIN * min(loss, 1) if loss > _GOOD_ENOUGH else _LAST_GAIN):
                 moved.append(_Walker(own[int(np.argmin(merits))], price))
             elif price == PRICE and loss > _GOOD_ENOUGH:
                 again.append((_Walker(here, PRICE / 20), slopes))

@@ -88,7 +88,7 @@ def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
             if (value := _value(probe, given, metric)) is None:
                 continue
             low, high = min(low, value - 4 * _MARGIN * size), max(high, value + 4 * _MARGIN * size)
-        yield _on_metric(probe, metric, Tier.STABILITY, low, high, size / 5)
+        yield _on_metric(probe, metric, Tier.STABILITY, low, high, size / 10)
 
 
 def _character(probe: Probe, given: np.ndarray) -> Iterator[Goal]:
@@ -97,7 +97,7 @@ def _character(probe: Probe, given: np.ndarray) -> Iterator[Goal]:
             value = _value(probe, given, path := f"{name}.{key}")
             if value is not None and not metric.count:
                 room = max(SIDE_EFFECT_PCT / 100 * abs(value), metric.felt, 1e-3)
-                goal = _on_metric(probe, path, Tier.CHARACTER, value - room, value + room, room)
+                goal = _on_metric(probe, path, Tier.CHARACTER, value - room, value + room, room / 3)
                 yield dataclasses.replace(goal, weight=_CHARACTER_WEIGHT)
 
 
@@ -174,7 +174,7 @@ def _on_metric(
         column=probe.column(metric),
         low=low,
         high=high,
-        margin=scale / 6,
+        margin=scale / 3,
         scale=scale,
         tier=tier,
         failures=(shortfall, shortfall),

@@ -26,6 +26,9 @@ def best_moves(
     The last term leaves most dials exactly at their start. The trials, `damping` and `price`
     broadcast to (problems, dials), and the problems are solved together.
     """
+    # A row with no slope pulls nowhere, and would only cost time.
+    sloped = jacobian[rows.columns].any(axis=1)
+    rows = Rows(*(part[sloped] for part in (rows.columns, rows.low, rows.high, rows.weight)))
     slopes = jacobian[rows.columns]
     # Unit rows, so that one steep metric does not stall the rest.
     size = np.maximum(np.linalg.norm(slopes, axis=1), 1e-12)

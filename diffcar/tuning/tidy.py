@@ -9,7 +9,7 @@ from diffcar.tuning.search import Search, Trial, change_cost
 
 _ROUNDS = 3
 _CORRECTIONS = 2
-_LEAST_SAVING = 0.03
+_LEAST_SAVING = 0.25
 _DAMPINGS = np.array([0.01, 0.3, 1.5])[:, None]
 _PINNED = 1e6
 _SAME_LOSS = 0.005

@@ -67,6 +67,9 @@ class Skidpad(Maneuver):
             "°/g", "Added steering per g, between steady turns at 0.1 and 0.4 g", felt=0.5
         ),
         "roll_deg_per_g": Metric("°/g", "Body roll per g, between those turns", felt=0.7),
+        "grip_used": Metric(
+            "", "The most lateral acceleration over what the tires could give", felt=0.08
+        ),
     }
     _legs = len(_STEADY_G) + 1
     _carried = _READINGS
@@ -140,6 +143,7 @@ class Skidpad(Maneuver):
         held = memory["best"] * STANDARD_GRAVITY_M_PER_S2 / memory["limit"]
         return columns(memory, *_READINGS) | {
             "lateral_g": memory["best"],
+            "grip_used": held,
             "understeer_deg_per_g": memory["extra_steer_deg"] / gained,
             "roll_deg_per_g": memory["roll_deg"] / gained,
         }, (1 - memory["steady"]) * self._shortfall(rig, held)

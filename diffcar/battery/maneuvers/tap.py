@@ -1,6 +1,6 @@
 """A key tapped at speed: full steering for a moment, near top speed, with no assists.
 
-It is driven twice, at held speed and off the throttle, and the worse of the two counts.
+It is driven twice, at full throttle and with none, and the worse of the two counts.
 """
 
 import jax.numpy as jnp
@@ -10,7 +10,7 @@ from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, floats
 from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
 from diffcar.battery.maneuvers.top_speed import balance
-from diffcar.battery.pilot import hold_speed, until
+from diffcar.battery.pilot import until
 from diffcar.battery.signals import calm_after, never_reached, spun_early
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -40,18 +40,17 @@ class Tap(Unassisted):
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_share * balance(rig, world)[0]
-        memory = {"speed": speed, "driving": floats(earlier["leg"] == 0), "calm_s": floats(0)}
+        memory = {"throttle": floats(earlier["leg"] == 0), "calm_s": floats(0)}
         memory |= columns(earlier, *self.metrics)
         return Entry(speed, memory)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
-        throttle = memory["driving"] * hold_speed(rig, seen, memory["speed"])
         steer = until(self.tap_s, rig, seen)
         calm = (jnp.abs(seen["yaw_rate_deg_per_s"]) < _CALM_DEG_PER_S / 2) & (steer == 0)
         calm_s = jnp.where(calm, memory["calm_s"] + rig.tick_s, 0.0)
-        return Inputs(throttle=throttle, steer=steer), {"calm_s": calm_s}
+        return Inputs(throttle=memory["throttle"], steer=steer), {"calm_s": calm_s}
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
         return columns(seen, "sideslip_deg", "yaw_deg", "yaw_rate_deg_per_s")
