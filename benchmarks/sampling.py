@@ -32,7 +32,8 @@ def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarr
     """Rows of dials, each free one moved by up to `spread`. One at zero gets that of its range."""
     moves = np.random.default_rng(seed).uniform(-spread, spread, (count, len(space.bounds)))
     given = np.array([space.vector[space.all_paths.index(path)] for path in space.bounds])
-    points = np.where(given == 0, space.start + np.abs(moves), space.point(given * (1 + moves)))
+    moved = space.point(np.where(given == 0, 1, given) * (1 + moves))
+    points = np.where(given == 0, space.start + np.abs(moves), moved)
     return space.cars(points, rounded=False)
 
 
