@@ -258,7 +258,7 @@ def test_json_as_people_save_it_is_the_built_in_car(harness, text):
 
 
 def test_json_of_format_1_still_loads(harness):
-    stored = (ROOT / "tests/data/kart-format-1.json").read_text()
+    stored = (ROOT / "tests/data/format-1/kart.json").read_text()
     mass_kg = json.loads(stored)["chassis"]["mass_kg"]
     assert mass_of(harness, stored)["mass.mass_kg"] == mass_kg
 

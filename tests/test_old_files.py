@@ -1,0 +1,51 @@
+"""Cars, drives and JSON that the first release wrote. `test_export` loads the JSON."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import diffcar
+from diffcar.car.build import flatten, plain_dials
+from tests.conftest import DATA
+
+OLD = DATA / "format-1"
+NAMES = ["chase", "coupe", "kart", "mx5", "sagging"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_saved_car_drives_as_it_did(cli, name):
+    assert cli("replay", OLD / f"{name}-drive.toml")[0] == 0
+
+
+def test_a_file_that_lacks_a_dial_gets_todays_defaults(cli):
+    shutil.copy(OLD / "coupe-drive.toml", ".")
+    partial = (OLD / "coupe.toml").read_text().replace("\nshift_lockout_s", "\n#")
+    Path("coupe.toml").write_text(partial)
+    assert cli("replay", "coupe-drive.toml")[0] == 1
+
+
+def test_saved_again_it_is_the_same_car_and_lists_the_later_dials(tmp_path):
+    car = diffcar.load_car(OLD / "coupe.toml")
+    diffcar.save_car(car, path := tmp_path / "again.toml", like=OLD / "coupe.toml")
+    np.testing.assert_equal(plain_dials(diffcar.load_car(path)), plain_dials(car))
+    assert dict(flatten(tomllib.loads(path.read_text())))["steering.ackermann_share"] == 0
+
+
+def test_one_that_was_saved_on_its_bump_stops_opens_but_is_not_fitted(cli):
+    assert cli("battery", OLD / "sagging.toml", "--only", "brake")[0] == 0
+    status, _, error = cli("fit", OLD / "sagging.toml", "--bands", "hatch")
+    assert (status, "bump stops" in error) == (2, True)
+
+
+def test_the_doctor_finds_the_oversteer_of_the_coupe_and_cures_it(cli):
+    status, out, _ = cli("doctor", OLD / "coupe.toml", "--json")
+    found = json.loads(out)
+    assert (status, found["symptoms"]) == (1, ["oversteer"])
+    changed = found["remedies"]["oversteer"][0]["changed"]
+    assert any(path.startswith("tire.cornering_stiffness_scale") for path in changed)
+    flags = [f"--set={path}={new}" for path, (_, new) in changed.items()]
+    assert cli("doctor", OLD / "coupe.toml", *flags)[0] == 0
