@@ -34,11 +34,12 @@ from diffcar.battery.maneuvers import (
     TopSpeed,
     Wall,
     Washboard,
+    WindOn,
 )  # fmt: skip
 
 __all__ = [
     "Brake", "BrakeInTurn", "Catch", "Course", "Custom", "DragStrip", "Drift", "DriftExit", "Drop",
     "Figure8", "HandbrakeTurn", "Hill", "JTurn", "Jump", "LaneChange", "Launch", "Liftoff",
     "Metric", "Park", "PowerCorner", "PowerOversteer", "Skidpad", "Slalom", "SpinRecovery",
-    "StepSteer", "Tap", "TopSpeed", "Wall", "Washboard", "setting",
+    "StepSteer", "Tap", "TopSpeed", "Wall", "Washboard", "WindOn", "setting",
 ]  # fmt: skip

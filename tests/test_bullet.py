@@ -33,13 +33,13 @@ def results(library):
 @pytest.mark.parametrize("name", bullet.CLASSES)
 def test_a_tuned_class_keeps_its_core_metrics_and_its_airtime(results, name):
     held = {key: pair for key, pair in results(name).items() if bullet.tolerance(key)}
-    assert len(held) == 13
+    assert len(held) == 19
     for key, (ours, theirs) in held.items():
         if (name, key) != RIPPLE:
             assert theirs == pytest.approx(ours, rel=bullet.tolerance(key)), key
 
 
-@pytest.mark.xfail(reason="0.162% against 0.157%, which is 3.4% more", raises=AssertionError)
+@pytest.mark.xfail(reason="0.721% against 0.696%, which is 3.6% more", raises=AssertionError)
 def test_the_karts_faint_overshoot_is_within_3_pct_of_itself(results):
     ours, theirs = results(RIPPLE[0])[RIPPLE[1]]
     assert theirs == pytest.approx(ours, rel=bullet.tolerance(RIPPLE[1]))

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -83,7 +84,7 @@ def test_a_signal_ends_a_fit_with_its_best_car(tmp_path, name):
     code = f"import runpy, signal; signal.signal(signal.{name}, signal.{usual});"
     code += "runpy.run_module('diffcar', run_name='__main__')"
     with child("-c", code, "fit", "hatch", "--optimizer", "adam", cwd=tmp_path) as process:
-        next(line for line in process.stdout if line.startswith("step   2"))
+        next(line for line in process.stdout if re.match(r"step +\d+: .* [1-9]\d* dials", line))
         process.send_signal(getattr(signal, name))
         rest = process.stdout.read()
     red = judge(load_car(tmp_path / "hatch-tuned.toml"), load_bands("hatch")).red
@@ -126,7 +127,7 @@ def test_battery_measures_compares_and_filters(cli):
     status, out, _ = cli("battery", "hatch", "--bands", "hatch", "--only", "brake", "--json")
     result = json.loads(out)
     distance = result["metrics"]["brake.distance_m"]
-    assert (status, result["ok"], len(result["metrics"])) == (1, False, 1)
+    assert (status, result["ok"], len(result["metrics"])) == (1, False, 2)
     assert result["bands"] == [
         {"metric": "brake.distance_m", "value": distance, "min": 36, "max": 42, "ok": False}
     ]

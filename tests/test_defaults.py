@@ -79,10 +79,11 @@ def test_no_flag_or_program_gets_a_car_on_to_its_bump_stops(cli):
         diffcar.fit(heavy, diffcar.load_bands("hatch"))
 
 
-def test_a_fit_keeps_off_the_bump_stops(tmp_path):
+def test_a_fit_keeps_off_the_bump_stops():
     bands = diffcar.Bands(bands=[diffcar.Band(metric="skidpad.roll_deg_per_g", min=25)])
     free = {"suspension.spring_n_per_m": (3000, 40_000)}
-    result = diffcar.fit(diffcar.load_car("hatch"), bands, free=free, plausible=False, max_steps=6)
+    lifted = {"plausible": False, "unguarded": ["stability", "character"], "max_steps": 6}
+    result = diffcar.fit(diffcar.load_car("hatch"), bands, free=free, **lifted)
     trace = drive(result.car, 1, handbrake=1.0)
     travel = np.repeat(diffcar.get_dial(result.car, "suspension.travel_m"), 2)
     assert 0.7 < (wheels(trace, "compression_{}_m")[:, -1] / travel).max() < 1

@@ -19,12 +19,12 @@ def test_a_quarter_more_brake_shows_as_a_fifth_less_distance(cli, reference):
     command = ["diff", "a.toml", "b.toml", "--only", "brake", "--only", "drop"]
     found = json.loads(cli(*command, "--json")[1])
     assert found["changed"] == {"brakes.torque_nm": [1500, 1875], "assists.level": [0, 0.5]}
-    assert [shift["metric"] for shift in found["moved"]] == ["brake.distance_m"]
+    assert {shift["metric"].partition(".")[0] for shift in found["moved"]} == {"brake"}
     assert found["moved"][0]["percent"] == approx(-20, abs=0.5)
     status, out, _ = cli(*command)
     assert status == 0
     assert "sport" in out
-    assert "2 of 3 metrics are the same" in out
+    assert "2 of 4 metrics are the same" in out
 
 
 def test_diff_sets_dials_on_the_second_car_and_the_world_for_both(cli):

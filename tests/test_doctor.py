@@ -23,7 +23,7 @@ SPOILED = [
     ("understeer", "steering.lock_deg=3"),
     ("oversteer", "tire.grip_scale.rear=0.65"),
     ("twitchy", "steering.input_rate_per_s=500"),
-    ("twitchy", "steering.fast_lock_deg=32"),
+    ("twitchy", "steering.fast_lock_deg=12 steering.input_rate_per_s=40"),
     ("sticks_to_walls", "collision.friction=1.5 collision.glance_strength=0"),
     ("vibrates_at_rest", "suspension.spring_n_per_m=2e6"),
     ("vibrates_at_rest", DAMPERS.format(1e5)),
@@ -130,5 +130,5 @@ def test_the_bounce_is_that_of_a_damped_spring(reference):
         change = {path: damping for path in subject.paths if "_ns_per_m." in path}
         checkup = check(subject.results([change])[0])
         overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
-        assert checkup.readings["floaty"] == approx(overshoot, abs=3)
+        assert checkup.readings["floaty"].value == approx(overshoot, abs=3)
         assert ("floaty" in checkup.found) == floats

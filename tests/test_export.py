@@ -263,6 +263,13 @@ def test_json_of_format_1_still_loads(harness):
     assert mass_of(harness, stored)["mass.mass_kg"] == mass_kg
 
 
+def test_and_drives_as_the_car_that_it_was_made_from(harness, battery):
+    old, ticks = load_car(ROOT / "tests/data/format-1/kart.toml"), battery["kart-tuned"][1.0]
+    stored = (ROOT / "tests/data/format-1/kart.json").read_bytes()
+    found = exported.computed(harness, stored, World(), ticks)
+    assert off(exported.errors(found, exported.expected(old, World(), ticks))) == {}
+
+
 def edited(key, value):
     return re.sub(rf'"{key}": .*?(,?\n)', rf'"{key}": {value}\1', HATCH, count=1)
 

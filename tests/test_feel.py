@@ -169,7 +169,7 @@ def test_drift_catch_cuts_the_throttle_in_a_deep_slide_for_half_a_second(slip_de
     ],
 )
 def test_spin_recovery_slows_a_slide_by_how_opposed_it_is(selector, speed, aside, throttle, rate):
-    car, world = reference_car(SPORT), World(friction=0)
+    car, world = reference_car(SPORT | {"arcade.recovery_grip_scale": "off"}), World(friction=0)
     start = eqx.tree_at(
         lambda s: s.body.velocity_m_per_s.y, placed(car, world, **at(speed)), floats(aside)
     )

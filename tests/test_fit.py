@@ -120,7 +120,8 @@ def test_an_interrupted_fit_keeps_its_best_car():
 def test_a_fixed_dial_can_be_freed_within_given_bounds():
     # Distance goes as mass, so this would need about 850 kg.
     bands = Bands(bands=[Band(metric="brake.distance_m", min=40, max=44)])
-    result = diffcar.fit(load_car("hatch"), bands, free={"chassis.mass_kg": (1000, 1200)})
+    free = {"chassis.mass_kg": (1000, 1200)}
+    result = diffcar.fit(load_car("hatch"), bands, free=free, unguarded=["character"])
     assert list(result.changed) == ["chassis.mass_kg"]
     assert 1000 <= get_dial(result.car, "chassis.mass_kg") < 1005
     assert result.at_bound == ["chassis.mass_kg"]

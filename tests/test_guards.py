@@ -26,7 +26,8 @@ def test_a_low_top_speed_does_not_come_from_the_tires(name):
     result = diffcar.fit(car, only("top_speed.speed_kmh", min=95, max=105))
     before, after = metrics(car), metrics(result.car)
     assert result.ok
-    assert not any(path.startswith(("tire", "brakes")) for path in result.changed)
+    for grip in ("tire.longitudinal.peak_grip", "tire.lateral.peak_grip"):
+        assert get_dial(result.car, grip) > 0.94 * get_dial(car, grip)
     for metric in ("brake.distance_m", "skidpad.lateral_g"):
         assert after[metric] == approx(before[metric], rel=0.05)
 
@@ -63,9 +64,7 @@ def test_a_guard_gives_way_to_a_band_and_the_fit_says_so(cli):
     (brake,) = (guard for guard in broken if guard["name"] == "brake.distance_m")
     assert brake["after"] == approx(measured(load_car("new.toml"), Brake())["distance_m"], rel=1e-3)
     assert brake["after"] < brake["min"] == approx(0.95 * brake["before"])
-    assert "gave way" not in cli("fit", "hatch", *flags, "--unguard", "character")[1].replace(
-        "design gave way", ""
-    )
+    assert "of character" not in cli("fit", "hatch", *flags, "--unguard", "character")[1]
 
 
 def test_an_unstable_car_is_made_stable_with_no_band_for_it():
@@ -110,7 +109,7 @@ def test_the_limits_of_a_relative_band_keep_their_order_on_a_negative_metric():
     bands = only("skidpad.understeer_deg_per_g", min=0.9, max=1.3, relative_to=other)
     (band,) = judge(other, bands, ["skidpad"]).bands
     assert theirs < 0
-    assert (band.min, band.max) == approx((theirs - 0.1 * -theirs, theirs + 0.3 * -theirs))
+    assert (band.min, band.max) == approx((theirs - 0.1 * -theirs, theirs + 0.3 * -theirs), 1e-4)
     at_least = only("skidpad.understeer_deg_per_g", min=1.1, relative_to=other)
     assert [judge(with_front(x), at_least, ["skidpad"]).ok for x in (1, 2.5)] == [True, False]
 

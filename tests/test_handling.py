@@ -22,6 +22,7 @@ from diffcar.maneuvers import (
     SpinRecovery,
     StepSteer,
     Tap,
+    WindOn,
 )
 from validation import bicycle, stability
 from validation.driving import KMH, G, at, drive, measured, reference_car, wheels
@@ -41,7 +42,7 @@ def test_it_understeers_and_is_stable_with_the_assists_off(name):
 def test_those_checks_see_a_loose_car():
     loose = set_dials(load_car("coupe-tuned"), LOOSE)
     assert stability.understeer(loose) < 0
-    assert stability.tapped(loose).sideslip_deg > 90
+    assert not stability.tapped(loose).holds()
     assert measured(loose, Tap())["sideslip_deg"] is None
 
 
@@ -163,7 +164,7 @@ def test_stability_needs_grip_too():
         car = reference_car({"assists.level": "casual"} | changes)
         ice = {f"grip_{wheel}": lambda t: t < 0.8 for wheel in ("fl", "fr", "rl", "rr")}
         trace = drive(car, 2, None, at(20), steer=1.0, handbrake=lambda t: t < 0.8, **ice)
-        return trace["yaw_rate_deg_per_s"][-1] / trace["yaw_rate_deg_per_s"][41]
+        return trace["yaw_rate_deg_per_s"][-1] / trace["yaw_rate_deg_per_s"][39]
 
     assert yaw_rate_kept({}) == approx(1, abs=0.03)
     assert yaw_rate_kept({"arcade.stability_grip_scale": "off"}) < 0.5
@@ -218,7 +219,8 @@ def test_a_run_about_a_slide_has_not_finished_without_one(maneuver):
 
 
 @pytest.mark.parametrize(
-    "maneuver", [StepSteer(), Tap(), BrakeInTurn(), PowerOversteer(), PowerCorner(), Liftoff()],
+    "maneuver",
+    [StepSteer(), Tap(), BrakeInTurn(), PowerOversteer(), WindOn(), PowerCorner(), Liftoff()],
     ids=lambda maneuver: maneuver.kind,
 )  # fmt: skip
 def test_a_run_about_a_turn_has_not_finished_without_one(maneuver):

@@ -19,12 +19,13 @@ from validation.logs import SPEED_SHARE, WITHIN, YAW_SHARE, identified, jolt_sha
 from validation.recordings import DIALS, errors, sensed, spoiled, write_log
 
 LOGS = DATA / "logs"
+TRUTH = DATA / "format-1" / "coupe.toml"
 FEW = ("engine.peak_torque_nm", "brakes.torque_nm", "tire.lateral.peak_grip", "gearbox.final_drive")
 
 
 @pytest.fixture(scope="module")
 def truth():
-    return diffcar.load_car("coupe-tuned")
+    return diffcar.load_car(TRUTH)
 
 
 @pytest.fixture(scope="module")
@@ -212,7 +213,7 @@ def test_the_command_on_two_logs_with_a_report(cli, tmp_path, trace):
     write_log(tmp_path / odd, {k: v[1500:3000] for k, v in log.items() if k != "rpm"})
     flags = "--set=brakes.torque_nm=5000", "--free=brakes", "--fix=brakes.front_share", "--json"
     status, out, _ = cli(
-        "identify", "coupe-tuned", "1.csv", odd, *flags, "--out=car.toml", "--report=r.html"
+        "identify", TRUTH, "1.csv", odd, *flags, "--out=car.toml", "--report=r.html"
     )
     result, page = json.loads(out), (tmp_path / "r.html").read_text(encoding="utf-8")
     assert status == 0 and [log["file"] for log in result["logs"]] == ["1.csv", odd]
@@ -267,8 +268,8 @@ def test_gears_that_do_not_match_are_doubted(cli, tmp_path, trace):
         "--free=brakes.torque_nm",
         "--out=car.toml",
     )
-    assert "gear ratios" in cli("identify", "coupe-tuned", "log.csv", *flags)[2]
-    assert not cli("identify", "coupe-tuned", "log.csv", *flags[1:])[2]
+    assert "gear ratios" in cli("identify", TRUTH, "log.csv", *flags)[2]
+    assert not cli("identify", TRUTH, "log.csv", *flags[1:])[2]
 
 
 def test_a_steering_ratio_needs_a_steering_wheel(cli):

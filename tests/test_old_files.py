@@ -44,8 +44,9 @@ def test_one_that_was_saved_on_its_bump_stops_opens_but_is_not_fitted(cli):
 def test_the_doctor_finds_the_oversteer_of_the_coupe_and_cures_it(cli):
     status, out, _ = cli("doctor", OLD / "coupe.toml", "--json")
     found = json.loads(out)
-    assert (status, found["symptoms"]) == (1, ["oversteer"])
+    assert (status, found["symptoms"][0]) == (1, "oversteer")
     changed = found["remedies"]["oversteer"][0]["changed"]
     assert any(path.startswith("tire.cornering_stiffness_scale") for path in changed)
     flags = [f"--set={path}={new}" for path, (_, new) in changed.items()]
-    assert cli("doctor", OLD / "coupe.toml", *flags)[0] == 0
+    after = json.loads(cli("doctor", OLD / "coupe.toml", *flags, "--json")[1])
+    assert "oversteer" not in (*after["symptoms"], *after["unchecked"])

@@ -96,7 +96,7 @@ def test_many_starts_leave_a_plateau_that_one_cannot():
     # Past the torque that the tires can take, the slope to it is none, or points the wrong way.
     car = set_dials(load_car("hatch"), {"brakes.torque_nm": 9000})
     bands = bands_of(("brake.distance_m", {"min": 50, "max": 70}))
-    options = {"free": {"brakes.torque_nm": (1000, 9000)}, "max_steps": 2}
+    options = {"free": {"brakes.torque_nm": (1000, 9000)}, "max_steps": 1}
     assert not diffcar.fit(car, bands, **options).ok
     assert diffcar.fit(car, bands, starts=64, **options).ok
 

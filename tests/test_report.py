@@ -126,7 +126,12 @@ def test_the_traces_are_the_runs_that_were_measured():
 
     # The curves pass through the dials of cars/hatch.toml.
     curves = found.curves[0]
-    assert curves["slip_angle_deg"][curves["side_grip"].argmax()] == approx(8, abs=0.25)
+    scales = diffcar.get_dial(diffcar.load_car("hatch"), "tire.cornering_stiffness_scale")
+    # The wheels carry 1.2 and 0.8 quarters of the weight.
+    for axle, scale, load in zip(("front", "rear"), scales, (1.2, 0.8), strict=True):
+        peak_deg = np.degrees(np.arctan(np.tan(np.radians(8)) * (0.7 + 0.3 * load) / scale))
+        at = curves[f"{axle}_side_grip"].argmax()
+        assert curves["slip_angle_deg"][at] == approx(peak_deg, abs=0.25)
     assert curves["forward_grip"][[0, 20, -1]] == approx([0, 1, 0.8], abs=0.001)
     assert curves["torque_nm"].max() == approx(150 * 0.88, rel=0.002)
     assert curves["power_kw"][-1] == approx(150 * 0.88 * 0.94 * 6300 * np.pi / 30_000, rel=0.002)

@@ -72,7 +72,7 @@ def test_a_stop_has_the_slopes_and_the_room_of_its_closed_form(reference):
 
 
 def test_a_brake_at_the_tires_limit_does_nothing_and_the_study_says_so():
-    car = set_dials(load_car("hatch"), {"brakes.torque_nm": 8000})
+    car = set_dials(load_car("hatch"), {"brakes.torque_nm": 8000, "brakes.front_share": 0.62})
     study = diffcar.sensitivity(car, only=["brake", "launch"], samples=0)
     assert "at the tires' limit" in study.inert["brakes.torque_nm"]
     # 8000 N·m over the weight and the radius.
@@ -114,10 +114,8 @@ def test_a_dial_behind_a_switch_gets_its_slope_once_that_is_on(reference):
         car = set_dials(car, {"arcade.blend": blend})
         subject = Subject(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()})
         slopes = dict(zip(subject.paths, jacobian(subject, subject.paths), strict=True))
-        (column,), (meters,) = (
-            subject.columns(subject.metrics),
-            subject.measure(subject.row[None])[0],
-        )
+        (column,) = subject.columns(["brake.distance_m"])
+        meters = subject.measure(subject.row[None])[0, 0]
         assert slopes["profile.brake_scale"][column] / meters == approx(expected, abs=0.02)
 
 
@@ -167,6 +165,7 @@ def test_sobol_indices_leave_out_unfinished_cars_and_constant_metrics():
 
 def test_the_command_prints_each_part_and_its_json_is_whole(cli):
     command = ["sensitivity", "hatch", "--only", "brake", "--only", "jturn", "--samples", 32]
+    command += ["--set", "brakes.handbrake_nm=0"]
     command += ["--free", "brakes.torque_nm", "--free", "steering.lock_deg"]
     status, out, _ = cli(*command)
     assert status == 0

@@ -30,7 +30,7 @@ def stop_after_one_chunk(cli, monkeypatch, *arguments):
 
 
 def assert_as_battery(cli, row, *flags):
-    paths = [path for path in row if "." in path and path != "brake.distance_m"]
+    paths = [path for path in row if "." in path and not path.endswith(("distance_m", "per_g"))]
     changes = [f"--set={path}={row[path]}" for path in paths]
     single = json.loads(cli("battery", "hatch", "--only", "brake", *flags, *changes, "--json")[1])
     distance = single["metrics"]["brake.distance_m"]
@@ -105,7 +105,7 @@ def test_a_sample_fills_its_ranges_evenly_whatever_the_chunk(cli):
     rows = rows_of("a.csv")
     assert rows == rows_of("b.csv") != rows_of("c.csv")
     assert sorted((float(row["chassis.mass_kg"]) - 1000) // 50 for row in rows) == list(range(16))
-    assert list(rows[0])[1:-2] == ["chassis.mass_kg", "tire.longitudinal.peak_grip"]
+    assert list(rows[0])[1:-3] == ["chassis.mass_kg", "tire.longitudinal.peak_grip"]
     assert_as_battery(cli, rows[7])
 
 
@@ -152,7 +152,7 @@ def test_a_killed_sweep_resumes_to_the_file_of_an_unbroken_one(cli):
         (lambda content: content[:-3], 7),
         (lambda content: content + bytes(100), 8),
         (lambda content: content + content[-20:], 8),
-        (lambda content: content[:-50] + b"?" + content[-49:], 5),
+        (lambda content: content[:-70] + b"?" + content[-69:], 5),
         (lambda content: content[:15], 0),
     ],
 )

@@ -10,13 +10,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from jax.experimental import io_callback
 from jax.flatten_util import ravel_pytree
 
 from diffcar import Car, Inputs, Maneuver, State, World, load_bands, load_car
+from diffcar.base.safe import floats
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuvers import CORE
@@ -123,13 +123,14 @@ def compared(library: Library, name: str) -> Iterator[tuple[str, float, float]]:
     car, runs = load_car(f"{name}-tuned"), load_bands(name).maneuvers
     for maneuvers in by_ground({key: runs[key] for key in MANEUVERS}):
         ours = metrics(car, **maneuvers)
-        kinds, plan, _, settings = schedule(list(maneuvers.values()))
-        for which, number, _ in plan:
+        kinds, plan, ends, settings = schedule(list(maneuvers.values()))
+        row = np.zeros(widths(kinds)[1])
+        for index, (which, number, follows) in enumerate(plan):
             _ENGINE.enter(library, car, maneuver := kinds[which])
-            leg = Leg(which, number, settings[which], jnp.zeros(widths(kinds)[1]))
+            leg = Leg(which, number, settings[which], floats(np.where(follows, row, 0)))
             row = np.asarray(_run_leg(car, kinds, leg), float)
             found = dict(zip(maneuver._results(), row, strict=False))
-            for key in maneuver.metrics:
+            for key in maneuver.metrics if index in ends else ():
                 metric = f"{maneuver.kind}.{key}"
                 yield metric, ours[metric], np.nan if found["shortfall"] > 0 else found[key]
 

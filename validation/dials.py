@@ -41,7 +41,7 @@ _LIVELY = {
     "steering.rear_share": 0.05,
     "arcade.stability_grip_scale": 0.5,
     "assists.level": 0.9,
-    "assists.abs_strength": 0.9,
+    "assists.abs_strength": 0.5,
     "assists.traction_strength": 0.3,
     "assists.drift_catch_strength": 0.9,
     "arcade.blend": 0.2,

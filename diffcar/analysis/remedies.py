@@ -44,7 +44,8 @@ def cures(subject: Subject, symptom: Symptom) -> list[Change]:
     found, each = _cures(subject, symptom), {}
     for sign in symptom.signs if symptom.signs[1:] else ():
         single, changed = dataclasses.replace(symptom, signs=(sign,)), subject.changed(each)
-        if single.read(changed.results([{}], single.needs)[0]).off_aim > 0:
+        row = changed.results([{}], single.needs)[0]
+        if sign.counts(row) and single.read(row).off_aim > 0:
             each |= next(iter(_cures(changed, single)), {})
     cured = each and each not in found and check(subject.results([each])[0]).clears(symptom.name)
     return [*found, each] if cured else found

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.checkups import Climb, Rest, Touch, WindOn
+from diffcar.battery.checkups import Climb, Rest, Touch
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import (
     Drop,
@@ -15,6 +15,7 @@ from diffcar.battery.maneuvers import (
     Skidpad,
     Tap,
     Wall,
+    WindOn,
 )
 
 # A bench's columns for one car.
@@ -46,11 +47,10 @@ def runs() -> dict[str, Maneuver]:
 
 @dataclasses.dataclass(frozen=True)
 class _Outright:
-    """A run that shows a symptom by not finishing, as long as the `given` runs do finish."""
+    """A run that shows a symptom by not finishing."""
 
     run: str
     wording: str
-    given: tuple[str, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -74,15 +74,16 @@ class Sign:
 
     @property
     def needs(self) -> set[str]:
-        return {*self.runs, *((self.outright.run, *self.outright.given) if self.outright else ())}
+        return {*self.runs, *self.counts_if, *([self.outright.run] if self.outright else [])}
+
+    def counts(self, row: Row) -> bool:
+        return not any(row[f"{run}.shortfall"] > 0 for run in self.counts_if)
 
     def read(self, row: Row) -> float:
         """NaN if the simulation diverged, and infinite if it shows outright."""
         values = [row[f"{run}.{self.metric}"] for run in self.runs]
         if not all(map(math.isfinite, values)):
             return math.nan
-        if any(row[f"{run}.shortfall"] > 0 for run in self.counts_if):
-            return self.aim
         if self._shortfall(row):
             return self.worse * math.inf
         if self.is_count and len(values) > 1:
@@ -98,7 +99,7 @@ class Sign:
         return f"{run}.{metric}", -1.0 if more else 1.0
 
     def _shortfall(self, row: Row) -> str | None:
-        if not self.outright or any(row[f"{run}.shortfall"] > 0 for run in self.outright.given):
+        if not self.outright:
             return None
         column = f"{self.outright.run}.shortfall"
         return column if row[column] > 0 else None
@@ -138,7 +139,8 @@ class Symptom:
 
     def read(self, row: Row) -> Reading:
         """The first sign that shows, or else the one that is farthest from its aim."""
-        readings = [Reading(sign, sign.read(row)) for sign in self.signs]
+        signs = [sign for sign in self.signs if sign.counts(row)] or self.signs
+        readings = [Reading(sign, sign.read(row)) for sign in signs]
         telling = (each for each in readings if each.shows or math.isnan(each.value))
         return next(telling, max(readings, key=lambda each: each.off_aim))
 
@@ -207,15 +209,16 @@ _PUSHES = Sign(
     metric="grip_used",
     limit=0.72,
     aim=0.85,
-    # A car that is too slow for the skidpad fails it too.
-    outright=_Outright("skidpad", "cannot hold a circle of 20 m radius", given=("cruise",)),
+    outright=_Outright("skidpad", "cannot hold a circle of 20 m radius"),
+    counts_if=("cruise",),
 )
 _BITE = Sign(
     wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
     runs=("touch",),
     metric="bite",
-    limit=0.75,
-    aim=0.4,
+    limit=0.5,
+    aim=0.3,
+    counts_if=("cruise",),
 )
 _SCRUB = Sign(
     wording="after a 20° hit on a wall, it keeps {:.2f} of its speed",
@@ -271,6 +274,8 @@ def check(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Checkup:
             row[f"{run}.rolled"] > 0 for run in reading.sign.runs
         ):
             checkup.unchecked[name] = "the car rolled over in its run"
+        elif not reading.sign.counts(row):
+            checkup.unchecked[name] = "the car is too slow for its run"
         elif reading.shows or (math.isnan(reading.value) and name == VIBRATES):
             checkup.found.append(name)
         elif math.isnan(reading.value):

@@ -1,11 +1,9 @@
 """Short runs that each bring out a fault of feel. The doctor drives them; they take no bands."""
 
 import jax.numpy as jnp
-from jax import Array
 
-from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root
-from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.safe import at_least, at_most, clip, floats, root
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
     Entry,
@@ -15,7 +13,7 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
-from diffcar.battery.pilot import axle_peaks, cornering_speed, hold_lane, hold_speed, until
+from diffcar.battery.pilot import cornering_speed, hold_lane, hold_speed, peak_slips_deg, until
 from diffcar.battery.signals import first_reaching, per_wheel
 from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
@@ -23,9 +21,7 @@ from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World
 
-_WIND_S = 5.0
-_HOLD_S = 0.3
-_SPUN_DEG = 60.0
+_TOUCH_KMH = 90.0
 _TAP_S = 0.02
 _BITE_S = 0.1
 _BRAKED_S = 4.0
@@ -40,51 +36,7 @@ class _Checkup(Maneuver):
         return "did not get to its end"
 
 
-class _AtSpeed(_Checkup):
-    speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
-
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = cornering_speed(rig, self.speed_kmh * M_PER_S_PER_KMH)
-        memory = dict.fromkeys(("held", "best"), floats(0)) | {"speed": speed}
-        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
-
-
-class WindOn(_AtSpeed):
-    """The steering wound slowly to full lock, at held speed."""
-
-    kind = "wind_on"
-    metrics = {
-        "grip_used": Metric("", "Most side acceleration, over what the better axle could hold"),
-        "slide": Metric("", "Largest slip angle of the rear tires, over that of their most grip"),
-        "mean_slide": Metric("", "Its mean, which also tells an early spin from a late one"),
-    }
-
-    def _seconds(self) -> float:
-        return _WIND_S + 1
-
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        limit = at_least(seen["front_limit"], seen["rear_limit"])
-        used = seen["lateral_g"] * STANDARD_GRAVITY_M_PER_S2 / limit
-        held = lerp(memory["held"], used, at_most(floats(rig.tick_s / _HOLD_S), 1.0))
-        steer = at_most(seen["time_s"] / _WIND_S, 1.0) ** 2
-        inputs = Inputs(throttle=hold_speed(rig, seen, memory["speed"]), steer=steer)
-        return inputs, {"held": held, "best": at_least(memory["best"], held)}
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return {"slide_deg": at_most(_rear_slip_deg(seen), _SPUN_DEG)}
-
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return _rear_slip_deg(seen) > _SPUN_DEG
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        slide = trace["slide_deg"] / _peak_slips_deg(rig)[1]
-        metrics = {"slide": slide.max(), "mean_slide": slide.mean()}
-        return metrics | {"grip_used": memory["best"]}, floats(0)
-
-
-class Touch(_AtSpeed):
+class Touch(_Checkup):
     """The shortest touch of the steering, at held speed."""
 
     kind = "touch"
@@ -94,6 +46,10 @@ class Touch(_AtSpeed):
 
     def _seconds(self) -> float:
         return _BITE_S
+
+    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+        speed = cornering_speed(rig, floats(_TOUCH_KMH * M_PER_S_PER_KMH))
+        return Entry(speed, {"speed": speed}, CORNER_HEADROOM, hold_gear=True)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -105,7 +61,7 @@ class Touch(_AtSpeed):
         return columns(seen, "slip_angle_fl_deg")
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / _peak_slips_deg(rig)[0]
+        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / peak_slips_deg(rig)[0]
         return {"bite": bite}, floats(0)
 
 
@@ -179,12 +135,4 @@ class Climb(_Checkup):
         return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
 
 
-def _peak_slips_deg(rig: Rig) -> Array:
-    return jnp.arctan(axle_peaks(rig)) / RAD_PER_DEG
-
-
-def _rear_slip_deg(seen: Observation) -> Array:
-    return jnp.abs(seen["slip_angle_rl_deg"] + seen["slip_angle_rr_deg"]) / 2
-
-
-CHECKUPS = (WindOn, Touch, Rest, Climb)
+CHECKUPS = (Touch, Rest, Climb)

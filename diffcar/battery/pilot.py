@@ -120,6 +120,10 @@ def axle_peaks(rig: Rig) -> Array:
     return jnp.stack([peaks[0], peaks[-1]])
 
 
+def peak_slips_deg(rig: Rig) -> Array:
+    return jnp.arctan(axle_peaks(rig)) / RAD_PER_DEG
+
+
 def _static_load_n(rig: Rig) -> Array:
     return 4 * rig.chassis.weight_share * rig.tire.quarter_weight_n
 
@@ -178,10 +182,14 @@ def hold_turn(rig: Rig, seen: Observation, speed: Array, turning: Array) -> tupl
     return steady + YAW_GAIN_S * error, steady * error * speed / turning
 
 
+def geared_speed(rig: Rig) -> Array:
+    """Where the limiter or the governor ends the drive."""
+    return at_most(rig.gearbox.redline_m_per_s[-1], rig.governor.top_m_per_s)
+
+
 def cornering_speed(rig: Rig, wanted: Real) -> Array:
     """That speed, or the most that leaves the outer wheels clear of the limiter and governor."""
-    top = at_most(rig.gearbox.redline_m_per_s[-1], rig.governor.top_m_per_s)
-    return at_most(wanted, top / CORNER_HEADROOM)
+    return at_most(wanted, geared_speed(rig) / CORNER_HEADROOM)
 
 
 def within_grip(rig: Rig, world: World, speed: Array, wanted_g: Real) -> Array:

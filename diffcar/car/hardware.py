@@ -55,7 +55,7 @@ class Chassis(eqx.Module):
 
 
 class Suspension(eqx.Module):
-    travel_m: Array = dial(by_mass(0.14, 0.2, 0.22, 0.24, 0.24), "m", (0.01, 1.5),
+    travel_m: Array = dial(by_mass(0.14, 0.2, 0.2, 0.24, 0.24), "m", (0.01, 1.5),
         "Compression from full droop to the bump stop",
         shape="axle", fit=(0.08, 0.4))
     rest_length_scale: Array = dial(2, "", (0.1, 10),

@@ -20,7 +20,7 @@ _CLOSING_SHARE = 0.2
 # Spin recovery is whole from this throttle, and from this speed against the gear.
 _UNDER_THROTTLE = 0.5
 _SLIDING_M_PER_S = 0.5
-_UNLIMITED = 1e6
+_UNLIMITED = 1e12
 
 
 class Spare(eqx.Module):
@@ -76,8 +76,8 @@ class Assists(eqx.Module):
             catch_onset_tangent=catch_onset,
             catch_rate=catch_rate,
             recovery_m_per_s2=sport * dials.spin_recovery_m_per_s2,
-            recovery_grip_scale=_unless_off(car.arcade.recovery_grip_scale),
-            stability_grip_scale=_unless_off(car.arcade.stability_grip_scale),
+            recovery_grip_scale=car.arcade.recovery_grip_scale,
+            stability_grip_scale=car.arcade.stability_grip_scale,
             arm_m=jnp.sqrt(chassis.wheel_x_m**2 + chassis.wheel_y_m**2),
         )
 
@@ -86,11 +86,10 @@ class Assists(eqx.Module):
         per_speed = lax.rsqrt(at_least(velocity.x**2 + velocity.y**2, 1e-6))
         slowing = -(tires.force_n.x * velocity.x + tires.force_n.y * velocity.y) * per_speed
         steadying = -jnp.sign(yaw_rate) * tires.torque_nm.z
-        force = self.recovery_grip_scale * total(sliding_n) - at_least(slowing, 0.0)
-        torque = self.stability_grip_scale * total(sliding_n * self.arm_m) - at_least(
-            steadying, 0.0
+        return Spare(
+            _left(self.recovery_grip_scale, total(sliding_n), slowing),
+            _left(self.stability_grip_scale, total(sliding_n * self.arm_m), steadying),
         )
-        return Spare(at_least(force, 0.0), at_least(torque, 0.0))
 
     def traction_share(self, slip_now: Array, coasting_slip: Array, push: Array) -> Array:
         """The share of throttle left. The whole throttle would add `push` to `coasting_slip`."""
@@ -118,8 +117,9 @@ class Assists(eqx.Module):
         return self.recovery_m_per_s2 * smoothstep(throttle / _UNDER_THROTTLE) * opposed
 
 
-def _unless_off(scale: Array) -> Array:
-    return jnp.where(scale > 0, scale, _UNLIMITED)
+def _left(scale: Array, most: Array, used: Array) -> Array:
+    """A scale of 0 is "off"."""
+    return jnp.where(scale > 0, at_least(scale * most - at_least(used, 0.0), 0.0), _UNLIMITED)
 
 
 def _gate(onset_deg: Array, full_deg: Array) -> tuple[Array, Array]:

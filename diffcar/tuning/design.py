@@ -31,6 +31,7 @@ CHECKS = {
         (1.02, 1.4), "Brake balance over the front's share of the grip in a full stop"
     ),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
+    "drive_grip": Check((0.5, 2.0), "Tires' longitudinal peak grip"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
     "rear_over_front_grip": Check((0.96, 1.3), "Grip of the rear tires over that of the front"),
     "tipping_over_grip": Check((1.15, 3.0), "Side acceleration that tips it, over what slides it"),
@@ -54,7 +55,10 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     corner = axle_shares(front) * dials["chassis.mass_kg"][..., None] / 2
     spring, ratios = dials["suspension.spring_n_per_m"], dials["gearbox.ratios"]
     bump, rebound = dials["suspension.bump_ns_per_m"], dials["suspension.rebound_ns_per_m"]
-    grip = dials["tire.lateral.peak_grip"] * dials["tire.grip_scale"].mean(axis=-1)
+    side, drive = (
+        dials[f"tire.{curve}.peak_grip"] * dials["tire.grip_scale"].mean(axis=-1)
+        for curve in ("lateral", "longitudinal")
+    )
     ride = np.sqrt(spring / corner) / (2 * np.pi)
 
     def by_axle(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -70,10 +74,10 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         "brake_over_weight_share": dials["brakes.front_share"] / front,
         "brake_over_load_share": dials["brakes.front_share"] / front_share_in_a_stop(dials),
         **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
-        "side_over_drive_grip": dials["tire.lateral.peak_grip"]
-        / dials["tire.longitudinal.peak_grip"],
+        "drive_grip": drive,
+        "side_over_drive_grip": side / drive,
         "rear_over_front_grip": dials["tire.grip_scale"][..., 1] / dials["tire.grip_scale"][..., 0],
-        "tipping_over_grip": dials["chassis.track_m"] / (2 * dials["chassis.com_height_m"]) / grip,
+        "tipping_over_grip": dials["chassis.track_m"] / (2 * dials["chassis.com_height_m"]) / side,
     }
 
 

@@ -242,7 +242,7 @@ class Fit:
         found += guards.rollover_guards(self._probe, given, self._banded)
         if self._options.plausible is not False:
             start = design.review(self.space.dials(self.space.start), self._plausible)
-            found += guards.design_guards(self._probe, start)
+            found += guards.design_guards(self._probe, start, self._exempt)
         return found
 
     def _side_effects(

@@ -15,7 +15,7 @@ from diffcar.tuning.loss import Loss
 from diffcar.tuning.probe import Probe
 
 # Measured in every fit, with or without a band.
-GUARDED = (*CORE, "tap", "brake_in_turn", "power_corner")
+GUARDED = (*CORE, "tap", "brake_in_turn", "wind_on", "power_corner")
 # A car inside these is stable at speed with no assists, and has some to spare.
 STABLE = {
     "skidpad.understeer_deg_per_g": (1.5, math.inf),
@@ -26,6 +26,8 @@ STABLE = {
 }
 # Past these, a car is on its way to locking in.
 LOCK_IN = {"power_corner.peak_slip_ratio": 1.5, "power_corner.recover_s": 1.0}
+# These stay under their limits or get no worse. The first keeps the tail in at the limit.
+_NO_WORSE = {"wind_on.slide": 1.45, **LOCK_IN}
 # A metric that moves by more than this is a side effect. A core one is guarded against that.
 SIDE_EFFECT_PCT = 5.0
 STABILITY, CHARACTER = "stability", "character"
@@ -50,10 +52,10 @@ class BrokenGuard:
 
 
 def lifted(unguarded: Collection[str] | str) -> set[str]:
-    """The guards that these names of kinds, maneuvers and metrics stand for."""
+    """The metrics that these names stand for. "character" lifts only that kind of guard."""
     core = [f"{name}.{key}" for name, kind in CORE.items() for key in kind.metrics]
-    metrics, stable = list(dict.fromkeys([*core, *STABLE, *LOCK_IN])), [*STABLE, *LOCK_IN]
-    groups = {STABILITY: stable, CHARACTER: [name for name in core if name not in STABLE]}
+    metrics, stable = list(dict.fromkeys([*core, *STABLE, *_NO_WORSE])), [*STABLE, *_NO_WORSE]
+    groups = {STABILITY: stable, CHARACTER: [CHARACTER]}
     groups |= {name: [m for m in metrics if maneuver_of(m) == name] for name in GUARDED}
     groups |= {metric: [metric] for metric in metrics}
     if not isinstance(unguarded, str | list | tuple | set):
@@ -73,12 +75,13 @@ def metric_guards(
     is_stable = Loss(steady).holds(given).all() if steady else True
     # The way that an unstable car turns is nothing to keep.
     turning = () if is_stable else ("skidpad.understeer", "step_steer.")
-    kept = [goal for goal in _character(probe, given) if not goal.name.startswith(turning)]
+    kept = () if CHARACTER in exempt else _character(probe, given)
+    kept = [goal for goal in kept if not goal.name.startswith(turning)]
     return [goal for goal in (*steady, *kept) if goal.name not in exempt]
 
 
 def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
-    limits = STABLE | {metric: (-math.inf, most) for metric, most in LOCK_IN.items()}
+    limits = STABLE | {metric: (-math.inf, most) for metric, most in _NO_WORSE.items()}
     for metric, (low, high) in limits.items():
         # A user's own maneuver may have taken the name.
         if metric not in probe.bench.columns:
@@ -128,11 +131,14 @@ def tick_guards(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goa
     return goals
 
 
-def design_guards(probe: Probe, given: Mapping[str, Figure]) -> list[Goal]:
+def design_guards(probe: Probe, given: Mapping[str, Figure], exempt: Collection[str]) -> list[Goal]:
     """Each figure stays plausible, or gets no worse."""
     goals = []
     for name, figure in given.items():
         low, high = min(figure.low, figure.value), max(figure.high, figure.value)
+        # With weak brakes no core metric shows this grip, and a fit would spend it on the others.
+        if name == "drive_grip" and not {"brake.distance_m", CHARACTER} & {*exempt}:
+            low = (1 - SIDE_EFFECT_PCT / 100) * figure.value
         spare = min(figure.value - low, high - figure.value)
         goal = _between(name, probe.column(name), Tier.DESIGN, low - 1e-9, high + 1e-9)
         goals.append(dataclasses.replace(goal, margin=min(goal.margin, spare / 2)))

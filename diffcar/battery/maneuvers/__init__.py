@@ -29,6 +29,7 @@ from diffcar.battery.maneuvers.tap import Tap
 from diffcar.battery.maneuvers.top_speed import TopSpeed
 from diffcar.battery.maneuvers.wall import Wall
 from diffcar.battery.maneuvers.washboard import Washboard
+from diffcar.battery.maneuvers.wind_on import WindOn
 
 
 def _by_kind(*kinds: type[Maneuver]) -> MappingProxyType[str, type[Maneuver]]:
@@ -37,7 +38,7 @@ def _by_kind(*kinds: type[Maneuver]) -> MappingProxyType[str, type[Maneuver]]:
 
 CORE = _by_kind(Launch, TopSpeed, Brake, Skidpad, StepSteer, JTurn)
 KINDS = _by_kind(
-    *CORE.values(), Tap, BrakeInTurn, PowerOversteer, HandbrakeTurn, PowerCorner, LaneChange,
-    Slalom, Liftoff, Catch, Drift, DriftExit, SpinRecovery, Figure8, Jump, Washboard, Drop, Hill,
-    Park, DragStrip, Wall, Course,
+    *CORE.values(), Tap, BrakeInTurn, PowerOversteer, WindOn, HandbrakeTurn, PowerCorner,
+    LaneChange, Slalom, Liftoff, Catch, Drift, DriftExit, SpinRecovery, Figure8, Jump, Washboard,
+    Drop, Hill, Park, DragStrip, Wall, Course,
 )  # fmt: skip

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, clip, floats, lerp
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -40,6 +40,8 @@ _REACHED = 0.8
 _TRIM_PER_S = 2.5
 _PEDAL_PER_S = 8.0
 _END_SHARE = 0.35
+# On a radius of fewer, a slow vehicle has much sideslip with no slide at all.
+_LEAST_WHEELBASES = 8.0
 
 _YAW_RATE_RATIO = Metric("", "Yaw rate 1 s later, over that of the circle; over 1 it tucks in")
 
@@ -55,7 +57,9 @@ class _FromTurn(Unassisted):
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = cornering_speed(rig, self.speed_kmh * M_PER_S_PER_KMH)
         memory = dict.fromkeys(("trim", "angle", "brake"), floats(0))
-        memory |= {"speed": speed, "turning": within_grip(rig, world, speed, self.turn_g)}
+        tightest = speed**2 / (_LEAST_WHEELBASES * rig.chassis.wheelbase_m())
+        turning = at_most(within_grip(rig, world, speed, self.turn_g), tightest)
+        memory |= {"speed": speed, "turning": turning}
         return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
 
     def _pilot(

@@ -10,7 +10,7 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, clip, floats, lerp, pick
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import (
@@ -19,6 +19,7 @@ from diffcar.battery.pilot import (
     SPRING_PER_S2,
     YAW_GAIN_S,
     drift_m_per_s,
+    geared_speed,
     hold_speed,
     side_limits,
     slip_per_turning,
@@ -63,14 +64,15 @@ class Slalom(Maneuver):
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
         nominal = jnp.sqrt(least(side_limits(rig, world, floats(0))) / sway) / wave
-        slowest, fastest = (share * nominal / M_PER_S_PER_KMH for share in _SPEEDS)
-        whole = (0.0, 1.0, slowest, _AIM_M, fastest, -_WORST_M)
+        # A pass that enters faster than the car can drive slows down, and tells nothing.
+        fastest = at_most(_SPEEDS[1] * nominal, geared_speed(rig))
+        slowest = fastest * _SPEEDS[0] / _SPEEDS[1]
+        whole = (0.0, 1.0, slowest / M_PER_S_PER_KMH, _AIM_M, fastest / M_PER_S_PER_KMH, -_WORST_M)
         whole = dict(zip(self._carried, map(floats, whole), strict=True))
         memory = pick(earlier["leg"] > 0, {name: earlier[name] for name in whole}, whole)
-        speed = lerp(*_SPEEDS, (memory["low"] + memory["high"]) / 2) * nominal
-        memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)} | _plan(
-            rig, world, speed, wave, sway
-        )
+        speed = lerp(slowest, fastest, (memory["low"] + memory["high"]) / 2)
+        memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)}
+        memory |= _plan(rig, world, speed, wave, sway)
         yaw = jnp.arctan(sway * wave)
         return Entry(speed, memory, hold_gear=True, headroom=CORNER_HEADROOM, yaw_rad=yaw)
 
@@ -110,12 +112,13 @@ class Slalom(Maneuver):
         kmh, middle = kmh / M_PER_S_PER_KMH, (memory["low"] + memory["high"]) / 2
 
         old = {name: memory[name] for name in self._carried}
-        clean = old | {"low": middle, "clean_kmh": kmh, "clean_m": gap}
+        # A car that scrubs off its speed can enter faster, and yet come through slower.
+        clean = old | {"low": middle, "clean_kmh": at_least(kmh, old["clean_kmh"]), "clean_m": gap}
         new = pick(gap > 0, clean, old | {"high": middle, "struck_kmh": kmh, "struck_m": gap})
         share = new["clean_m"] / (new["clean_m"] - new["struck_m"])
-        never = new["low"] == 0
+        never, more_kmh = new["low"] == 0, at_least(new["struck_kmh"] - new["clean_kmh"], 0.0)
         return new | {
-            "speed_kmh": lerp(new["clean_kmh"], new["struck_kmh"], share),
+            "speed_kmh": new["clean_kmh"] + share * more_kmh,
             "strikes": jnp.where(never, jnp.sum(gaps <= 0), 0),
             "strikes_margin": jnp.where(never, -gaps.min() / _AIM_M, -1.0),
         }, jnp.where(never, memory["last"] * (0.01 - gap / _WORST_M), 0.0)
