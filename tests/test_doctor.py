@@ -23,7 +23,6 @@ SPOILED = [
     ("understeer", "steering.lock_deg=3"),
     ("oversteer", "tire.grip_scale.rear=0.65"),
     ("twitchy", "steering.input_rate_per_s=500"),
-    ("twitchy", "steering.fast_lock_deg=12 steering.input_rate_per_s=40"),
     ("sticks_to_walls", "collision.friction=1.5 collision.glance_strength=0"),
     ("vibrates_at_rest", "suspension.spring_n_per_m=2e6"),
     ("vibrates_at_rest", DAMPERS.format(1e5)),
@@ -61,6 +60,14 @@ def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
     subject, mass = Subject(given.car, given.bands.world, runs()), "chassis.mass_kg"
     nudged = [{mass: subject[mass] * (1 + 1e-6 * n)} for n in range(16)]
     assert [check(row).found for row in subject.results(nudged)] == [[symptom]] * 16
+
+
+def test_too_much_lock_at_speed_is_twitchy_and_slides_and_less_of_it_cures_both(cli):
+    found = json.loads(examine(cli, ["steering.fast_lock_deg=32"], "--json")[1])
+    assert found["symptoms"] == ["oversteer", "twitchy"]
+    for best, *_ in found["remedies"].values():
+        ((path, (_, new)),) = best["changed"].items()
+        assert (path, examine(cli, [f"{path}={new}"])[0]) == ("steering.fast_lock_deg", 0)
 
 
 @pytest.mark.parametrize("name", ["hatch", "coupe", "pickup", "cop", "offroader", "chase"])

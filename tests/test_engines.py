@@ -152,10 +152,10 @@ def test_rollouts_and_their_gradients_lower_for_cuda_with_no_call_to_the_host():
 
 def test_so_do_the_programs_of_the_battery_and_the_fit():
     driver = programs.Driver(select("brake")["brake"], space_of("hatch").dials_given, World(), {})
-    place, row = driver._places[0], [np.zeros(size, np.float32) for size in driver._sizes]
+    place, row = driver._places[0], [np.zeros(size, np.float32) for size in driver._family.sizes]
     for function, shared in ((programs._values, [place]), (programs._slopes, [place, *row])):
         mapped = [False] * len(shared) + [True] * len(row)
-        one = lambda *args, f=function: jax.tree.leaves(f(driver._setup, *args))  # noqa: E731
+        one = lambda *args, f=function: jax.tree.leaves(f(driver._family._setup, *args))  # noqa: E731
         assert_stays_on_a_gpu(sharded.traced(one, [*shared, *row], mapped))
 
 

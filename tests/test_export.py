@@ -264,8 +264,8 @@ def test_json_of_format_1_still_loads(harness):
 
 
 def test_and_drives_as_the_car_that_it_was_made_from(harness, battery):
-    old, ticks = load_car(ROOT / "tests/data/format-1/kart.toml"), battery["kart-tuned"][1.0]
-    stored = (ROOT / "tests/data/format-1/kart.json").read_bytes()
+    old, ticks = load_car(ROOT / "tests/data/format-1/coupe.toml"), battery["coupe-tuned"][1.0]
+    stored = (ROOT / "tests/data/format-1/coupe.json").read_bytes()
     found = exported.computed(harness, stored, World(), ticks)
     assert off(exported.errors(found, exported.expected(old, World(), ticks))) == {}
 

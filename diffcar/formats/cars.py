@@ -41,11 +41,14 @@ def read_car(
             raise InputError("[world] is no part of a car. Put it in the bands file, or use --set.")
         if not table:
             raise InputError("it sets no dial. Start from a bundled car's file.")
-        car = build_car(flatten(table))
-    if changes := list(changes):
+    try:
         with located(f"{path} with {changes_from}"):
-            car = build_car(flatten(table), changes)
-    return car, name
+            return build_car(flatten(table), changes), name
+    except InputError:
+        # A change may mend the file. If none does, the file is blamed first.
+        with located(path):
+            build_car(flatten(table))
+        raise
 
 
 def read_facts(path: Path) -> list[str]:
