@@ -79,8 +79,10 @@ def write_log(path: Path, columns: Mapping[str, np.ndarray]) -> Path:
 def spoiled(car: Car, seed: int) -> Car:
     """With each of `DIALS` up to 30% off."""
     factors = np.random.default_rng(seed).uniform(0.7, 1.3, len(DIALS))
-    pairs = zip(DIALS, factors, strict=True)
-    return diffcar.set_dials(car, {k: float(diffcar.get_dial(car, k)) * x for k, x in pairs})
+    dials = {k: float(diffcar.get_dial(car, k)) * x for k, x in zip(DIALS, factors, strict=True)}
+    return diffcar.set_dials(
+        car, dials | {"brakes.front_share": min(dials["brakes.front_share"], 1)}
+    )
 
 
 def errors(car: Car, truth: Car, paths: Iterable[str]) -> dict[str, float]:
