@@ -26,6 +26,8 @@ def test_the_design_figures_of_round_numbers(reference):
     assert figures["ride_hz.front"] == approx(10 / (2 * np.pi))
     assert figures["damping_ratio.rear"] == approx(2500 / 6000)
     assert figures["brake_over_weight_share"] == approx(1.24)
+    assert figures["sag_share.front"] == approx(0.0981 / 0.3)
+    assert figures["brake_over_load_share"] == approx(0.62 / (0.5 + 0.5 / 2.6))
     assert figures["gear_step.2_to_3"] == approx(1.5)
     assert figures["tipping_over_grip"] == approx(0.75 / 0.5)
 

@@ -8,6 +8,7 @@ import numpy as np
 from diffcar.base.dial import AXLES
 from diffcar.base.errors import InputError, suggest
 from diffcar.car.defaults import axle_shares, front_share_in_a_stop
+from diffcar.car.sag import sag_share
 
 Range = tuple[float, float]
 # True for the usual ranges, False for none, or some ranges of your own by name.
@@ -23,6 +24,7 @@ class Check:
 CHECKS = {
     "ride_hz": Check((0.9, 2.2), "Ride frequency"),
     "ride_rear_over_front": Check((0.85, 1.35), "Ride frequency, rear over front"),
+    "sag_share": Check((0.1, 0.65), "Share of the travel that the car's weight takes"),
     "damping_ratio": Check((0.2, 0.7), "Damping ratio, as the mean of bump and rebound"),
     "rebound_over_bump": Check((0.9, 3.0), "Damping, rebound over bump"),
     "brake_front_share": Check((0.5, 0.85), "Brake balance"),
@@ -68,6 +70,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     return {
         **by_axle("ride_hz", ride),
         "ride_rear_over_front": ride[..., 1] / ride[..., 0],
+        **by_axle("sag_share", sag_share(dials)),
         **by_axle("damping_ratio", (bump + rebound) / (4 * np.sqrt(spring * corner))),
         **by_axle("rebound_over_bump", np.maximum(rebound, 1) / np.maximum(bump, 1)),
         "brake_front_share": dials["brakes.front_share"],

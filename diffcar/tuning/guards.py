@@ -26,8 +26,12 @@ STABLE = {
 }
 # Past these, a car is on its way to locking in.
 LOCK_IN = {"power_corner.peak_slip_ratio": 1.5, "power_corner.recover_s": 1.0}
-# These stay under their limits or get no worse. The first keeps the tail in at the limit.
-_NO_WORSE = {"wind_on.slide": 1.45, **LOCK_IN}
+# These hold or get no worse. At the limit of grip, the tail stays in and the car still turns.
+_NO_WORSE = {
+    "wind_on.slide": (-math.inf, 1.45),
+    "wind_on.grip_used": (0.75, math.inf),
+    **{metric: (-math.inf, most) for metric, most in LOCK_IN.items()},
+}
 # A metric that moves by more than this is a side effect. A core one is guarded against that.
 SIDE_EFFECT_PCT = 5.0
 STABILITY, CHARACTER = "stability", "character"
@@ -81,8 +85,7 @@ def metric_guards(
 
 
 def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
-    limits = STABLE | {metric: (-math.inf, most) for metric, most in _NO_WORSE.items()}
-    for metric, (low, high) in limits.items():
+    for metric, (low, high) in (STABLE | _NO_WORSE).items():
         # A user's own maneuver may have taken the name.
         if metric not in probe.bench.columns:
             continue
