@@ -9,7 +9,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import Band, Bands, InputError, get_dial, load_car, set_dials
-from diffcar.maneuvers import Brake, DriftExit, Skidpad
+from diffcar.maneuvers import Brake, DriftExit, Skidpad, WindOn
 from diffcar.tuning.verdict import judge
 from tests.conftest import DATA
 from validation import stability
@@ -82,6 +82,19 @@ def test_one_that_cannot_be_is_not_called_stable(cli):
     flags = ["--bands", "b.toml", "--free", "engine.peak_torque_nm"]
     status, out, _ = cli("fit", DATA / "format-1" / "coupe.toml", *flags)
     assert (status, "It was not stable at speed before" in out) == (0, True)
+
+
+def test_stability_is_not_had_from_a_car_that_no_longer_turns():
+    def grip_used(**lifted):
+        bands = only("tap.sideslip_deg", max=1.5)
+        free = {"steering.fast_lock_deg": (1, 10), "steering.input_rate_per_s": (0.5, 20)}
+        result = diffcar.fit(load_car("hatch"), bands, free=free, **lifted)
+        assert result.ok
+        return measured(result.car, WindOn())["grip_used"]
+
+    assert (
+        grip_used(unguarded=["character"]) >= 0.75 > grip_used(unguarded=["character", "wind_on"])
+    )
 
 
 def test_a_drift_car_can_be_asked_for(cli):
