@@ -9,6 +9,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import Band, Bands, InputError, get_dial, load_car, set_dials
+from diffcar.car.build import build_car
 from diffcar.maneuvers import Brake, DriftExit, Skidpad, WindOn
 from diffcar.tuning.verdict import judge
 from tests.conftest import DATA
@@ -82,6 +83,22 @@ def test_one_that_cannot_be_is_not_called_stable(cli):
     flags = ["--bands", "b.toml", "--free", "engine.peak_torque_nm"]
     status, out, _ = cli("fit", DATA / "format-1" / "coupe.toml", *flags)
     assert (status, "It was not stable at speed before" in out) == (0, True)
+
+
+def test_a_car_that_turns_on_after_a_lift_does_not_spin_from_a_tap_below_top_speed():
+    car = build_car([("chassis.mass_kg", 1300), ("gearbox.layout", "rwd")])
+    result = diffcar.fit(car, only("liftoff.overshoot_deg", min=20, max=35))
+    assert result.ok
+    assert stability.tapped_lower_down(result.car) < stability.MOST_SIDESLIP_DEG
+
+
+def test_more_torque_is_not_hidden_behind_more_drag():
+    car, free = load_car("hatch"), ["engine.peak_torque_nm", "chassis.drag_area_m2"]
+    car = set_dials(car, {"gearbox.final_drive": 3.0, "gearbox.layout": "awd"})
+    result = diffcar.fit(car, only("launch.time_s", max=7.5), free=free)
+    assert result.ok
+    assert "top_speed.speed_kmh" in [guard.name for guard in result.broken_guards]
+    assert get_dial(result.car, free[1]) <= 1.25 * get_dial(car, free[1]) + 1e-3
 
 
 def test_stability_is_not_had_from_a_car_that_no_longer_turns():
@@ -166,8 +183,14 @@ def test_a_fit_holds_the_facts_of_a_sheet(cli, sheet):
 def test_a_fact_moves_if_it_is_freed_by_name(cli):
     cli("new", "mx5", "--out", "car.toml")
     Path("b.toml").write_text("[top_speed.speed_kmh]\nmin = 230\n")
-    flags = ["--bands", "b.toml", "--free", "default", "--free", "engine.peak_torque_nm", "--json"]
-    assert "engine.peak_torque_nm" in json.loads(cli("fit", "car.toml", *flags)[1])["changed"]
+
+    def moves(*flags):
+        found = json.loads(cli("fit", "car.toml", "--bands", "b.toml", *flags, "--json")[1])
+        return "engine.peak_torque_nm" in found["changed"]
+
+    assert moves("--free", "default", "--free", "engine.peak_torque_nm")
+    assert moves("--tie", "engine.peak_torque_nm,brakes.torque_nm")
+    assert not moves("--free", "engine")
 
 
 def test_a_car_fitted_in_another_world_is_green_when_measured_as_the_fit_says(cli):

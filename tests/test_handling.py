@@ -61,6 +61,14 @@ def test_the_tap_is_what_a_player_gets():
     )
 
 
+def test_the_tap_sees_a_spin_that_a_wing_hides_near_top_speed():
+    changes = {"tire.grip_scale.rear": 0.8, "chassis.downforce_area_m2.rear": 3}
+    car = set_dials(load_car("coupe"), changes | {"steering.fast_lock_deg": 17})
+    assert stability.tapped(car).holds()
+    assert stability.tapped(car, 100 * KMH).sideslip_deg > 45
+    assert measured(car, Tap())["sideslip_deg"] is None
+
+
 def test_the_tuned_coupe_can_change_lanes_by_taps():
     assert measured(load_car("coupe-tuned"), LaneChange())["settle_s"] is not None
 

@@ -21,6 +21,7 @@ UNDERSTEER_DEG_PER_G = (1.5, 6.0)
 MOST_SIDESLIP_DEG, MOST_HEADING_DEG, CALM_WITHIN_S = 15.0, 25.0, 3.0
 # A player may lift, cruise or keep the pedal down.
 _THROTTLES = (0.0, 0.7, 1.0)
+_EVERYDAY_KMH = (60, 80, 100, 130, 160)
 _TURN_G = _BRAKE_G = 0.4
 _TURN_S = 3.0
 
@@ -53,6 +54,12 @@ def tapped(car: Car, speed_m_per_s: float | None = None) -> Tapped:
         peaks = (np.abs(trace[name]).max() for name in ("sideslip_deg", "yaw_deg"))
         found.append((*peaks, turning.max(initial=0)))
     return Tapped(*np.max(found, axis=0).tolist())
+
+
+def tapped_lower_down(car: Car) -> float:
+    """The most sideslip from that tap, at the everyday speeds that it has."""
+    top = top_speed_m_per_s(car)
+    return max(tapped(car, kmh * KMH).sideslip_deg for kmh in _EVERYDAY_KMH if kmh * KMH < top)
 
 
 def braked_in_a_turn(car: Car) -> float:
@@ -91,14 +98,16 @@ def named_cars() -> Iterator[tuple[str, Car]]:
 def checked(name: str, car: Car) -> tuple[Sequence[str], bool]:
     tap, sideslip, gradient = tapped(car), braked_in_a_turn(car), understeer(car)
     is_kart, (low, high) = name.startswith("kart"), UNDERSTEER_DEG_PER_G
-    ok = tap.holds(is_kart=is_kart) and sideslip < MOST_SIDESLIP_DEG
+    lower = tapped_lower_down(car)
+    ok = tap.holds(is_kart=is_kart) and max(lower, sideslip) < MOST_SIDESLIP_DEG
     cells = f"{gradient:+.1f} °/g", f"{tap.sideslip_deg:.1f}°", f"{tap.heading_deg:.1f}°"
-    cells += f"{tap.calm_s:.2f} s", f"{sideslip:.1f}°"
+    cells += f"{tap.calm_s:.2f} s", f"{lower:.1f}°", f"{sideslip:.1f}°"
     return cells, ok and (0 if is_kart else low) <= gradient <= high
 
 
 def rows() -> Iterator[Sequence[str]]:
-    yield "Car", "Understeer", "Tap: sideslip", "Heading", "Calm after", "Braking: sideslip", ""
+    tap = "Tap: sideslip", "Heading", "Calm after", "At 60 to 160 km/h"
+    yield "Car", "Understeer", *tap, "Braking: sideslip", ""
     for name, car in named_cars():
         cells, ok = checked(name, car)
         yield name, *cells, verdict(ok)

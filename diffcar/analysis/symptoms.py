@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.checkups import Climb, Rest, Touch
+from diffcar.battery.checkups import Climb, Rest, Touch, Turn
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import (
     Drop,
@@ -15,7 +15,6 @@ from diffcar.battery.maneuvers import (
     Skidpad,
     Tap,
     Wall,
-    WindOn,
 )
 
 # A bench's columns for one car.
@@ -27,8 +26,8 @@ _TIPPERS = (*_TURNS, "skidpad", "lane_change", "jturn", "handbrake_turn")
 
 def runs() -> dict[str, Maneuver]:
     return {
-        "slow_turn": WindOn(speed_kmh=45),
-        "fast_turn": WindOn(speed_kmh=90),
+        "slow_turn": Turn(speed_kmh=45),
+        "fast_turn": Turn(speed_kmh=90),
         "skidpad": Skidpad(),
         "lane_change": LaneChange(),
         "jturn": JTurn(),
@@ -197,7 +196,7 @@ _NO_UNDERSTEER = Sign(
     counts_if=("skidpad",),
 )
 _TAP_SLIDES = Sign(
-    wording="with no assists, a 0.2 s tap near top speed gives {:.0f}° of sideslip",
+    wording="with no assists, a 0.2 s tap at speed gives {:.0f}° of sideslip",
     runs=("tap",),
     metric="sideslip_deg",
     limit=15,

@@ -1,6 +1,7 @@
 """Short runs that each bring out a fault of feel. The doctor drives them; they take no bands."""
 
 import jax.numpy as jnp
+from jax import Array
 
 from diffcar.base.safe import at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
@@ -13,8 +14,10 @@ from diffcar.battery.maneuver import (
     Score,
     columns,
 )
+from diffcar.battery.maneuvers.wind_on import WindOn
 from diffcar.battery.pilot import cornering_speed, hold_lane, hold_speed, peak_slips_deg, until
 from diffcar.battery.signals import first_reaching, per_wheel
+from diffcar.car.model import Car
 from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -34,6 +37,15 @@ _FASTEST_SHIFT_M_PER_S = 40.0
 class _Checkup(Maneuver):
     def _why_unfinished(self) -> str:
         return "did not get to its end"
+
+
+class Turn(WindOn):
+    """With the car's own assists, as its player feels it."""
+
+    kind = "turn"
+
+    def _usual_level(self, car: Car) -> Array:
+        return car.assists.level
 
 
 class Touch(_Checkup):
@@ -135,4 +147,4 @@ class Climb(_Checkup):
         return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
 
 
-CHECKUPS = (Touch, Rest, Climb)
+CHECKUPS = (Turn, Touch, Rest, Climb)

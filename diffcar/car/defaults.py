@@ -21,6 +21,8 @@ _TRACK_OVER_WIDTH = 1.5 / 1.8
 _COM_OVER_HEIGHT = 0.385
 _TIPPING_OVER_GRIP = 1.3
 _DRAG_OVER_FRONT = (0.7, 0.278, 0.33, 0.6, 0.7)
+# With one gear, a car that could reach those speeds would hardly pull away.
+_DIRECT_SPEED_SHARE = 0.6
 _SLIDING_SHARE = 0.8
 _SAG_SHARE = 0.49
 _DAMPING_RATIO = 0.4
@@ -140,9 +142,9 @@ def peak_torque_nm(car: Known) -> np.ndarray:
 
 
 def final_drive(car: Known) -> np.ndarray:
-    """Top gear ends at a speed by mass: 220 km/h for a car, 125 for a bus"""
+    """Top gear ends at a speed by mass: 220 km/h for a car, 125 for a bus; 0.6 of it if direct"""
     direct = car.word("gearbox.mode") == "direct"
-    top = car["gearbox.direct_ratio"] if direct else car["gearbox.ratios"][-1]
+    top = car["gearbox.direct_ratio"] * _DIRECT_SPEED_SHARE if direct else car["gearbox.ratios"][-1]
     rim = car["engine.redline_rpm"] * RAD_PER_S_PER_RPM * car["tire.radius_m"] / top
     return rim / (_for_mass(car, _TOP_SPEEDS_KMH) * M_PER_S_PER_KMH)
 

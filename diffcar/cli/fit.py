@@ -11,6 +11,7 @@ from pathlib import Path
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS, is_within
+from diffcar.car.sag import check_sag
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, check_output, use_cache
 from diffcar.cli.inputs import Given, is_bundled, short
@@ -59,7 +60,9 @@ def fit_command(
     plugins: Sequence[Path],
     report: Path | None,
 ) -> int:
-    changes, output, recipe = Changes.parse(flags), Output(as_json), load_recipe(source)
+    changes, output = Changes.parse(flags), Output(as_json)
+    ties = [[path.strip() for path in group.split(",")] for group in tied]
+    recipe = load_recipe(source, itertools.chain(free or (), *ties))
     name = read_car(recipe.car)[1]
     bands_path = _bands_path(bands_source, recipe, name)
     bands, changes = changes.on_bands(bands_path, load_plugins(plugins))
@@ -67,16 +70,17 @@ def fit_command(
     if not bands.bands:
         raise InputError(f"{bands_path}: it has no bands. Add one, such as [launch.time_s].")
     recipe_path = None if recipe.source == recipe.car else recipe.source
+    with located(recipe.car):
+        check_sag(plain_dials(car))
     if recipe_path:
         # Checked without the flags first, so that a fault of its own names its file.
         with located(recipe_path):
             Fit(car, bands, own)
-    ties = [[path.strip() for path in group.split(",")] for group in tied]
     options = dataclasses.replace(
         own,
         optimizer=optimizer or own.optimizer,
         free=own.free if free is None else _with_bounds(free, own),
-        fixed=_fixed(fixed, own.fixed, free or (), plain_dials(car)),
+        fixed=_fixed(fixed, own.fixed, free or (), plain_dials(car)) | {*recipe.facts},
         tied=[*own.tied, *ties],
         starts=own.starts if starts is None else starts,
         robust=own.robust or robust,

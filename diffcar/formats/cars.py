@@ -14,7 +14,7 @@ from diffcar.base.dial import AXLES, Dial, plain
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import build_car, check_order, flatten, plain_dials
 from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, split_path
+from diffcar.car.paths import DIALS, leaves, locate
 from diffcar.car.sag import check_sag
 from diffcar.formats.files import Source, find, read_text, writing
 from diffcar.formats.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
@@ -35,7 +35,7 @@ def read_car(
         table = read_toml(path)
         name = text_at(table, "name") or path.stem
         table.pop("name", None)
-        _facts(table.pop("facts", []))
+        facts = _facts(table.pop("facts", []))
         check_kind(table, "car")
         if "world" in table:
             raise InputError("[world] is no part of a car. Put it in the bands file, or use --set.")
@@ -43,12 +43,16 @@ def read_car(
             raise InputError("it sets no dial. Start from a bundled car's file.")
     try:
         with located(f"{path} with {changes_from}"):
-            return build_car(flatten(table), changes), name
+            car = build_car(flatten(table), changes)
     except InputError:
         # A change may mend the file. If none does, the file is blamed first.
         with located(path):
             build_car(flatten(table))
         raise
+    with located(f"{path}: facts"):
+        for fact in facts:
+            locate(fact, leaves(car))
+    return car, name
 
 
 def read_facts(path: Path) -> list[str]:
@@ -60,9 +64,6 @@ def read_facts(path: Path) -> list[str]:
 def _facts(listed: Any) -> list[str]:
     if not isinstance(listed, list) or not all(isinstance(path, str) for path in listed):
         raise InputError('facts is no list of dials. Write facts = ["chassis.mass_kg"].')
-    with located("facts"):
-        for path in listed:
-            split_path(path)
     return listed
 
 

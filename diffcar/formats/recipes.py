@@ -1,11 +1,12 @@
 """Recipes: a fit written down, with its car, bands, free dials and optimizer."""
 
 import dataclasses
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
-from diffcar.car.paths import is_within
+from diffcar.car.paths import DIALS, is_within
 from diffcar.formats.cars import read_facts
 from diffcar.formats.files import Source, bundled, find
 from diffcar.formats.toml import check_top_keys, read_toml, text_at
@@ -22,25 +23,31 @@ class Recipe:
     source: Path
     car: Path
     bands: Path | None = None
+    facts: Sequence[str] = ()  # those of the car that stay fixed
     options: Options = dataclasses.field(default_factory=Options)
 
 
-def load_recipe(source: Source) -> Recipe:
+def load_recipe(source: Source, freed: Iterable[str] = ()) -> Recipe:
     """The recipe in a file or of a bundled name. A car file is a recipe that names only itself.
 
-    The car's facts are fixed, but for those that the recipe frees or ties by name.
+    The car's facts are fixed, but for those that are `freed`, or that the recipe frees or ties.
+    That takes the dial's own name, and not its table's.
     """
     recipe = _read(find(source, "fit", others=bundled("cars")))
-    options, named = recipe.options, [*(recipe.options.free or ())]
+    options, named = recipe.options, [*freed, *(recipe.options.free or ())]
     for group in options.tied if isinstance(options.tied, list) else ():
         named += group if isinstance(group, list) else [group]
     facts = [
         fact
         for fact in read_facts(recipe.car)
-        if not any(is_within(fact, str(name)) or is_within(str(name), fact) for name in named)
+        if not any(_names(str(name), fact) for name in named)
     ]
     options = dataclasses.replace(options, fixed=[*options.fixed, *facts])
-    return dataclasses.replace(recipe, options=options)
+    return dataclasses.replace(recipe, facts=facts, options=options)
+
+
+def _names(name: str, fact: str) -> bool:
+    return is_within(name, fact) or (name in DIALS and is_within(fact, name))
 
 
 def _read(path: Path) -> Recipe:

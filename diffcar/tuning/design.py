@@ -33,6 +33,7 @@ CHECKS = {
         (1.02, 1.4), "Brake balance over the front's share of the grip in a full stop"
     ),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
+    "drag_coefficient": Check((0.1, 1.2), "Drag area over width times height"),
     "drive_grip": Check((0.5, 2.0), "Tires' longitudinal peak grip"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
     "rear_over_front_grip": Check((0.96, 1.3), "Grip of the rear tires over that of the front"),
@@ -61,6 +62,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         dials[f"tire.{curve}.peak_grip"] * dials["tire.grip_scale"].mean(axis=-1)
         for curve in ("lateral", "longitudinal")
     )
+    frontal = dials["chassis.width_m"] * dials["chassis.height_m"]
     ride = np.sqrt(spring / corner) / (2 * np.pi)
 
     def by_axle(name: str, values: np.ndarray) -> dict[str, np.ndarray]:
@@ -77,6 +79,7 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         "brake_over_weight_share": dials["brakes.front_share"] / front,
         "brake_over_load_share": dials["brakes.front_share"] / front_share_in_a_stop(dials),
         **{f"gear_step.{i}_to_{i + 1}": ratios[..., i - 1] / ratios[..., i] for i in gears},
+        "drag_coefficient": dials["chassis.drag_area_m2"] / frontal,
         "drive_grip": drive,
         "side_over_drive_grip": side / drive,
         "rear_over_front_grip": dials["tire.grip_scale"][..., 1] / dials["tire.grip_scale"][..., 0],

@@ -34,6 +34,12 @@ _NO_WORSE = {
 }
 # A metric that moves by more than this is a side effect. A core one is guarded against that.
 SIDE_EFFECT_PCT = 5.0
+# Design figures that stay near their start, as multiples, unless this metric has a band. Else a
+# fit would spend braking grip that weak brakes hide, or hold a stronger car's top speed by drag.
+_KEPT_WITHOUT = {
+    "drive_grip": ("brake.distance_m", 1 - SIDE_EFFECT_PCT / 100, math.inf),
+    "drag_coefficient": ("top_speed.speed_kmh", 0.75, 1.25),
+}
 STABILITY, CHARACTER = "stability", "character"
 
 _MARGIN = 0.01
@@ -139,9 +145,10 @@ def design_guards(probe: Probe, given: Mapping[str, Figure], exempt: Collection[
     goals = []
     for name, figure in given.items():
         low, high = min(figure.low, figure.value), max(figure.high, figure.value)
-        # With weak brakes no core metric shows this grip, and a fit would spend it on the others.
-        if name == "drive_grip" and not {"brake.distance_m", CHARACTER} & {*exempt}:
-            low = (1 - SIDE_EFFECT_PCT / 100) * figure.value
+        if name in _KEPT_WITHOUT:
+            metric, least, most = _KEPT_WITHOUT[name]
+            if figure.value and not {metric, CHARACTER} & {*exempt}:
+                low, high = max(low, least * figure.value), min(high, most * figure.value)
         spare = min(figure.value - low, high - figure.value)
         goal = _between(name, probe.column(name), Tier.DESIGN, low - 1e-9, high + 1e-9)
         goals.append(dataclasses.replace(goal, margin=min(goal.margin, spare / 2)))

@@ -99,4 +99,4 @@ def conflict_lines(
         if on_page:
             yield f"  Move {path} past {bound:g} by hand: a fit stops there."
         else:
-            yield f"  Widen {path}: it is at its bound, {bound:g}."
+            yield f"  Widen {path}: alone, this band takes it to its bound, {bound:g}."

@@ -1,13 +1,15 @@
-"""A key tapped at speed: full steering for a moment, near top speed, with no assists.
+"""A key tapped at speed: full steering for a moment, with no assists.
 
-It is driven twice, at full throttle and with none, and the worse of the two counts.
+It is driven at full throttle and with none, near top speed and then at a cruising speed: a wing or
+a narrow lock can hide, near top speed, a tail that lets go lower down. The worst run counts.
 """
 
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, floats
+from diffcar.base.safe import Real, at_least, at_most, floats
+from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
 from diffcar.battery.maneuvers.top_speed import balance
 from diffcar.battery.pilot import until
@@ -27,12 +29,13 @@ class Tap(Unassisted):
     kind = "tap"
     metrics = {
         "sideslip_deg": Metric("°", "Largest sideslip"),
-        "heading_deg": Metric("°", "Most that the heading changes"),
+        "heading_deg": Metric("°", "Most that the heading changes, near top speed"),
         "settle_s": Metric("s", "From the press until the yaw rate stays under 1 °/s"),
     }
-    _legs = 2
+    _legs = 4
 
     speed_share: Real = setting(0.9, "", (0.1, 1), "Entry speed, over the top speed")
+    cruise_kmh: Real = setting(100, "km/h", (5, 400), "That of the last two runs, if lower")
     tap_s: Real = setting(0.2, "s", (0.02, 1), "How long the key is down")
 
     def _seconds(self) -> float:
@@ -40,9 +43,10 @@ class Tap(Unassisted):
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_share * balance(rig, world)[0]
-        memory = {"throttle": floats(earlier["leg"] == 0), "calm_s": floats(0)}
-        memory |= columns(earlier, *self.metrics)
-        return Entry(speed, memory)
+        cruise = at_most(speed, self.cruise_kmh * M_PER_S_PER_KMH)
+        is_fast, leg = earlier["leg"] < 2, earlier["leg"]
+        memory = {"throttle": (leg == 0) | (leg == 2), "is_fast": is_fast, "calm_s": floats(0)}
+        return Entry(jnp.where(is_fast, speed, cruise), memory | columns(earlier, *self.metrics))
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -64,12 +68,12 @@ class Tap(Unassisted):
         shortfall = jnp.log1p(unsettled) + never_reached(turning, _CALM_DEG_PER_S)
         own = {
             "sideslip_deg": slide.max(),
-            "heading_deg": jnp.abs(trace["yaw_deg"]).max(),
+            # A slower car turns further on the same grip, which is no fault.
+            "heading_deg": jnp.abs(trace["yaw_deg"]).max() * memory["is_fast"],
             "settle_s": ticks * rig.tick_s,
         }
-        return {name: at_least(x, memory[name]) for name, x in own.items()}, spun_early(
-            slide, shortfall
-        )
+        worst = {name: at_least(x, memory[name]) for name, x in own.items()}
+        return worst, spun_early(slide, shortfall)
 
     def _why_unfinished(self) -> str:
         return f"spun, still turned after {_SECONDS:g} s, or did not answer the tap"

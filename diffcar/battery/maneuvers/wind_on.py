@@ -6,8 +6,8 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe import Real, at_least, at_most, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score, Unassisted
+from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, rear_slip_deg
 from diffcar.battery.signals import never_reached
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -20,7 +20,7 @@ _SPUN_DEG = 60.0
 _LEAST_USED = 0.01
 
 
-class WindOn(Maneuver):
+class WindOn(Unassisted):
     kind = "wind_on"
     metrics = {
         "grip_used": Metric("", "Most side acceleration, over what the better axle could hold"),
@@ -49,10 +49,10 @@ class WindOn(Maneuver):
         return inputs, {"held": held, "best": at_least(memory["best"], held)}
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return {"slide_deg": at_most(_rear_slip_deg(seen), _SPUN_DEG)}
+        return {"slide_deg": at_most(rear_slip_deg(rig, seen), _SPUN_DEG)}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
-        return _rear_slip_deg(seen) > _SPUN_DEG
+        return jnp.abs(seen["sideslip_deg"]) > _SPUN_DEG
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         slide = trace["slide_deg"] / peak_slips_deg(rig)[1]
@@ -61,7 +61,3 @@ class WindOn(Maneuver):
 
     def _why_unfinished(self) -> str:
         return "never turned"
-
-
-def _rear_slip_deg(seen: Observation) -> Array:
-    return jnp.abs(seen["slip_angle_rl_deg"] + seen["slip_angle_rr_deg"]) / 2
