@@ -55,6 +55,18 @@ def test_each_size_has_its_own_pace():
 SAGGING = "[chassis]\nmass_kg = 1500\n[suspension]\nspring_n_per_m = 18000\n"
 
 
+def test_a_car_with_one_gear_is_geared_to_pull_away():
+    found = metrics(build_car([("chassis.mass_kg", 1200), ("gearbox.mode", "direct")]))
+    assert found["top_speed.speed_kmh"] == approx(0.6 * 220, rel=0.05)
+    assert found["launch.time_s"] < 20
+
+
+def test_a_fact_that_is_no_dial_is_refused_with_its_place(cli):
+    Path("car.toml").write_text('facts = ["gearbox.ratios.9"]\n[chassis]\nmass_kg = 900\n')
+    with pytest.raises(InputError, match=r"car\.toml: facts: .*gearbox\.ratios\.9"):
+        diffcar.load_car("car.toml")
+
+
 def test_a_car_on_its_bump_stops_is_told_the_spring_or_the_travel_that_it_needs(cli):
     Path("soft.toml").write_text(SAGGING)
     status, _, error = cli("battery", "soft.toml")

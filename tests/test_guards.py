@@ -14,7 +14,7 @@ from diffcar.maneuvers import Brake, DriftExit, Skidpad, WindOn
 from diffcar.tuning.verdict import judge
 from tests.conftest import DATA
 from validation import stability
-from validation.driving import measured, metrics
+from validation.driving import KMH, measured, metrics
 
 
 def only(metric, **limits):
@@ -85,16 +85,17 @@ def test_one_that_cannot_be_is_not_called_stable(cli):
     assert (status, "It was not stable at speed before" in out) == (0, True)
 
 
-def test_a_car_that_turns_on_after_a_lift_does_not_spin_from_a_tap_below_top_speed():
+def test_a_car_that_turns_on_after_a_lift_does_not_spin_from_a_tap_on_a_highway():
     car = build_car([("chassis.mass_kg", 1300), ("gearbox.layout", "rwd")])
     result = diffcar.fit(car, only("liftoff.overshoot_deg", min=20, max=35))
     assert result.ok
-    assert stability.tapped_lower_down(result.car) < stability.MOST_SIDESLIP_DEG
+    for kmh in (100, 130, 160):
+        assert stability.tapped(result.car, kmh * KMH).sideslip_deg < stability.MOST_SIDESLIP_DEG
 
 
 def test_more_torque_is_not_hidden_behind_more_drag():
     car, free = load_car("hatch"), ["engine.peak_torque_nm", "chassis.drag_area_m2"]
-    car = set_dials(car, {"gearbox.final_drive": 3.0, "gearbox.layout": "awd"})
+    car = set_dials(car, {"gearbox.final_drive": 2.6, "gearbox.layout": "awd"})
     result = diffcar.fit(car, only("launch.time_s", max=7.5), free=free)
     assert result.ok
     assert "top_speed.speed_kmh" in [guard.name for guard in result.broken_guards]
