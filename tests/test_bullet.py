@@ -16,9 +16,6 @@ from examples.bullet.scene import Scene
 from tests.test_export import CONVENTIONS
 from validation import bullet
 
-# Bullet turns the body by its spin after the gyroscopic step, and we by the spin before it.
-RIPPLE = "kart", "step_steer.overshoot_pct"
-
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
@@ -35,14 +32,7 @@ def test_a_tuned_class_keeps_its_core_metrics_and_its_airtime(results, name):
     held = {key: pair for key, pair in results(name).items() if bullet.tolerance(key)}
     assert len(held) == 19
     for key, (ours, theirs) in held.items():
-        if (name, key) != RIPPLE:
-            assert theirs == pytest.approx(ours, rel=bullet.tolerance(key)), key
-
-
-@pytest.mark.xfail(reason="0.721% against 0.696%, which is 3.6% more", raises=AssertionError)
-def test_the_karts_faint_overshoot_is_within_3_pct_of_itself(results):
-    ours, theirs = results(RIPPLE[0])[RIPPLE[1]]
-    assert theirs == pytest.approx(ours, rel=bullet.tolerance(RIPPLE[1]))
+        assert theirs == pytest.approx(ours, rel=bullet.tolerance(key)), key
 
 
 @pytest.mark.parametrize("name", bullet.CLASSES)
