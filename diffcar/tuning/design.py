@@ -33,7 +33,8 @@ CHECKS = {
         (1.02, 1.4), "Brake balance over the front's share of the grip in a full stop"
     ),
     "gear_step": Check((1.1, 1.8), "Ratio of one gear to the next"),
-    "drag_coefficient": Check((0.1, 1.2), "Drag area over width times height"),
+    # A kart's driver and wheels stand outside its box.
+    "drag_coefficient": Check((0.1, 2.0), "Drag area over width times height"),
     "drive_grip": Check((0.5, 2.0), "Tires' longitudinal peak grip"),
     "side_over_drive_grip": Check((0.75, 1.25), "Tire's lateral over longitudinal peak grip"),
     "rear_over_front_grip": Check((0.96, 1.3), "Grip of the rear tires over that of the front"),
