@@ -10,9 +10,10 @@ from pathlib import Path
 from diffcar.base.errors import InputError, located
 from diffcar.cli.common import Output, check_output
 from diffcar.formats.bands import files_of, moved_text, read_bands
-from diffcar.formats.files import find, read_verbatim, writing
+from diffcar.formats.files import find, writing
 from diffcar.formats.plugins import load_plugins
 from diffcar.formats.revisions import Limits, revised
+from diffcar.formats.text import read_verbatim
 from diffcar.formats.toml import LIMIT_MB
 
 

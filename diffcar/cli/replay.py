@@ -18,7 +18,7 @@ from diffcar.analysis.replay import (
 from diffcar.base.errors import InputError, located
 from diffcar.cli.common import Changes, Output, check_output, use_cache
 from diffcar.formats import scripts
-from diffcar.formats.files import find, read_text, writing
+from diffcar.formats.files import find, writing
 from diffcar.formats.replays import (
     Replay,
     check_replaceable,
@@ -26,6 +26,7 @@ from diffcar.formats.replays import (
     replay_text,
     updated_text,
 )
+from diffcar.formats.text import read_text
 from diffcar.views.terminal import chaos_line
 from diffcar.world.model import World
 

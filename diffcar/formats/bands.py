@@ -15,8 +15,9 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import check_kind as check_class
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import Source, find, read_text
+from diffcar.formats.files import Source, find
 from diffcar.formats.plugins import Kinds
+from diffcar.formats.text import read_text
 from diffcar.formats.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
 from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.tuning.bands import Band, Bands, check_metric

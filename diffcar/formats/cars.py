@@ -16,7 +16,8 @@ from diffcar.car.build import build_car, check_order, flatten, plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, leaves, locate
 from diffcar.car.sag import check_sag
-from diffcar.formats.files import Source, find, read_text, writing
+from diffcar.formats.files import Source, find, writing
+from diffcar.formats.text import read_text
 from diffcar.formats.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
 
 _COMMENTED_HEADER = re.compile(r"""^((?:[ \t]*#.*\n)+)([ \t]*\[[ \t]*[A-Za-z"'].*\n)""", re.M)

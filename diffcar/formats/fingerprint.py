@@ -12,7 +12,7 @@ import numpy as np
 from diffcar.analysis.sweep import Sweep
 from diffcar.car.build import plain_dials
 from diffcar.formats import plugins
-from diffcar.formats.files import read_text
+from diffcar.formats.text import read_text
 from diffcar.runtime.engine import is_native
 
 Fingerprint = Mapping[str, str]

@@ -11,7 +11,7 @@ from diffcar.base.errors import InputError, located
 from diffcar.battery.blame import blame
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.measure import check_kind
-from diffcar.formats.files import read_text
+from diffcar.formats.text import read_text
 
 LIMIT_MB = 1
 

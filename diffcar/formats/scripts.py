@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
-from diffcar.formats.files import read_text
+from diffcar.formats.text import read_text
 from diffcar.formats.units import kinds_of, size_of
 from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
 

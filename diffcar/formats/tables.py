@@ -18,8 +18,8 @@ import numpy as np
 from diffcar.base.errors import InputError, suggest
 from diffcar.formats.cells import cells_of, is_comment
 from diffcar.formats.columns import Choice, Column, column_of
-from diffcar.formats.files import reading
 from diffcar.formats.numbers import decimal_marks, is_number, unit_in, value_in
+from diffcar.formats.text import reading
 from diffcar.formats.units import kinds_of
 
 LIMIT_MB = 500

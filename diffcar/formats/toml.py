@@ -9,7 +9,7 @@ from typing import Any
 from diffcar import terrain
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers import KINDS
-from diffcar.formats.files import read_text
+from diffcar.formats.text import read_text
 
 FORMAT = 1
 LIMIT_MB = 1

@@ -12,7 +12,7 @@ from diffcar.analysis.layout import Layout, Varied, check_apart
 from diffcar.analysis.variants import Table, checked_count
 from diffcar.base.errors import InputError, located
 from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
-from diffcar.formats.files import read_text
+from diffcar.formats.text import read_text
 
 LIMIT_MB = 50
 LIMIT_LINES = 1_000_000

@@ -15,10 +15,11 @@ from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
 from diffcar.formats.bands import moved_text, with_values
 from diffcar.formats.cars import car_text, read_car
-from diffcar.formats.files import read_text, writing
+from diffcar.formats.files import writing
 from diffcar.formats.replays import Replay, replay_text
 from diffcar.formats.revisions import Limits, revised
 from diffcar.formats.scripts import script_text
+from diffcar.formats.text import read_text
 from diffcar.formats.toml import FORMAT, LIMIT_MB
 from diffcar.live.design import as_car
 from diffcar.live.opening import Opening
