@@ -277,3 +277,14 @@ def test_a_steering_ratio_needs_a_steering_wheel(cli):
         "identify", "coupe", LOGS / "clean.csv", "--check", "--steering-ratio=15"
     )
     assert status == 2 and "steering_wheel=" in error
+
+
+@pytest.mark.parametrize("flag", ["--check", "--out=car.toml"])
+def test_the_json_holds_every_warning(cli, tmp_path, trace, flag):
+    log = first(sensed(trace), 40)
+    write_log(tmp_path / "log.csv", log | {"lateral_g": -log["lateral_g"]})
+    flags = "--set=gearbox.ratios=[9, 3, 2.9, 2.8, 2.7]", "--free=brakes.torque_nm", "--json"
+    _, out, error = cli("identify", TRUTH, "log.csv", flag, *flags)
+    warned = json.loads(out)["warnings"]
+    assert [f"warning: {line}" for line in warned] == error.splitlines()
+    assert "sign is turned" in warned[0] and ("gear ratios" in out) == (flag != "--check")

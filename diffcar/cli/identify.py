@@ -1,8 +1,10 @@
 """`diffcar identify`."""
 
+import contextlib
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
@@ -47,47 +49,64 @@ def identify_command(
     window_s: float | None,
     report: Path | None,
 ) -> int:
-    _check_logs(paths)
-    changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
-    (car, name), world = read_car(car_path, changes.car), changes.on_world(World())
-    window_s = WINDOW_S if window_s is None else _WINDOW.number("--window-s", window_s)
-    if not (out or check):
-        raise InputError("--out is missing. Say where to save the car, or add --check.")
-    files = [("log", path) for path in paths]
-    if out and not check:
-        # Naming the car's own file as --out is the way to ask for it to be replaced.
-        check_output(out, files)
-        check_report(report, [*files, ("car", car_path), ("identified car's", out)])
+    with _warnings() as warned:
+        _check_logs(paths)
+        changes, output, car_path = Changes.parse(flags), Output(as_json), find(source, "cars")
+        (car, name), world = read_car(car_path, changes.car), changes.on_world(World())
+        window_s = WINDOW_S if window_s is None else _WINDOW.number("--window-s", window_s)
+        if not (out or check):
+            raise InputError("--out is missing. Say where to save the car, or add --check.")
+        files = [("log", path) for path in paths]
+        if out and not check:
+            # Naming the car's own file as --out is the way to ask for it to be replaced.
+            check_output(out, files)
+            check_report(report, [*files, ("car", car_path), ("identified car's", out)])
 
-    logs, notes, read = [], [], []
-    for path in paths:
-        with output.waiting(f"Reading {path.name}".replace("[", r"\[")):
-            log, columns = read_log(path, hints)
-        labels = {k: _label(column, hints.choices.get(k)) for k, column in columns.items()}
-        logs.append(log)
-        read.append(words.log_json(log, labels))
-        notes += words.log_lines(read[-1])
-        output.say(*notes[-2:])
-    if check or out is None:
-        output.result({"ok": True, "logs": read})
-        return 0
+        logs, notes, read = [], [], []
+        for path in paths:
+            with output.waiting(f"Reading {path.name}".replace("[", r"\[")):
+                log, columns = read_log(path, hints)
+            labels = {k: _label(column, hints.choices.get(k)) for k, column in columns.items()}
+            logs.append(log)
+            read.append(words.log_json(log, labels))
+            notes += words.log_lines(read[-1])
+            output.say(*notes[-2:])
+        if check or out is None:
+            output.result({"ok": True, "logs": read, "warnings": warned})
+            return 0
 
-    use_cache()
-    job = Identification(car, logs, world, free=free, fixed=fixed, window_s=window_s)
-    with output.waiting("Identifying (the first run compiles)"):
-        found = job.run()
-    with writing(out) as file:
-        file.write(car_text(found.car, car_path, name))
-    _summarize(output, found, out)
-    for doubt in doubts(found):
-        warnings.warn(doubt, InputWarning, stacklevel=1)
-    written = {"out": str(out)}
-    if report:
-        notes = [f"Before: {source}. After: {out}.", *notes]
-        text = page(f"{name}, identified", notes, found, [log.name for log in logs])
-        written |= save_report(report, text, output)
-    output.result({"ok": bool(found.dials), "logs": read} | words.identified_json(found) | written)
-    return 0 if found.dials else 1
+        use_cache()
+        job = Identification(car, logs, world, free=free, fixed=fixed, window_s=window_s)
+        with output.waiting("Identifying (the first run compiles)"):
+            found = job.run()
+        with writing(out) as file:
+            file.write(car_text(found.car, car_path, name))
+        _summarize(output, found, out)
+        for doubt in doubts(found):
+            warnings.warn(doubt, InputWarning, stacklevel=1)
+        written = {"out": str(out)}
+        if report:
+            notes = [f"Before: {source}. After: {out}.", *notes]
+            text = page(f"{name}, identified", notes, found, [log.name for log in logs])
+            written |= save_report(report, text, output)
+        result = {"ok": bool(found.dials), "logs": read, "warnings": warned}
+        output.result(result | words.identified_json(found) | written)
+        return 0 if found.dials else 1
+
+
+@contextlib.contextmanager
+def _warnings() -> Iterator[list[str]]:
+    """Those about the input so far, each once. They are still shown as they come."""
+    heard, show = [], warnings.showwarning
+
+    def hear(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
+        if category is InputWarning and str(message) not in heard:
+            heard.append(str(message))
+        show(message, category, *place, **more)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = hear
+        yield heard
 
 
 def _label(column: Column, choice: Choice | None) -> str:

@@ -9,7 +9,6 @@ from rich.table import Table
 from diffcar.analysis.draft import rounded
 from diffcar.identification.certainty import DETERMINED
 from diffcar.identification.channels import CHANNELS, Log
-from diffcar.identification.doubts import doubts
 from diffcar.identification.estimates import Estimate
 from diffcar.identification.identify import Identified
 from diffcar.identification.sensors import CENTER
@@ -101,7 +100,6 @@ def identified_json(found: Identified) -> dict[str, Any]:
         "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
         "undetermined": found.undetermined,
         "sensors": found.sensors,
-        "warnings": list(doubts(found)),
         "windows": {"fitted": found.fitted_windows, "held_out": len(found.held_out.log)},
         "window_s": found.window_s,
         "iterations": found.steps,
