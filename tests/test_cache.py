@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import llvmlite
 import numpy as np
 import pytest
 
@@ -83,7 +84,7 @@ def test_other_code_or_versions_get_their_own_entries(folder, tmp_path, monkeypa
         assert [traced_anew(), traced_anew()] == [True, False]
         source.write_text("GRIP = 2")
         assert traced_anew()
-        for package in (cache.jax, cache.jaxlib, cache.llvmlite):
+        for package in (cache.jax, cache.jaxlib, llvmlite):
             patch.setattr(package, "__version__", "99")
             assert traced_anew()
     cache._environment.cache_clear()

@@ -12,7 +12,7 @@ import pytest
 from jax import lax
 
 from diffcar.base.rare import if_any
-from diffcar.native import kernel
+from diffcar.native import machine
 from diffcar.native.graph import Unsupported
 from diffcar.native.kernel import compiled, source_of
 from diffcar.world import spline
@@ -184,7 +184,7 @@ def test_arrays_and_their_gradients_whichever_arguments_are_rows(name, shape):
 
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64])
 def test_a_shared_grid_is_read_alike_at_every_vector_width(monkeypatch, vector_bytes):
-    monkeypatch.setattr(kernel, "vector_bytes", lambda: vector_bytes)
+    monkeypatch.setattr(machine, "vector_bytes", lambda: vector_bytes)
     random = np.random.default_rng(2)
     grid, places = random.normal(size=(7, 9)), random.uniform(-3, 11, (70, 2, 4))
 

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
+from diffcar.base.internals import is_traced
 from diffcar.base.safe import floats
 
 AXLES = ("front", "rear")
@@ -179,7 +180,7 @@ class Settings(eqx.Module):
             spec, value = field.metadata.get("dial"), getattr(self, field.name)
             if spec is None:
                 continue
-            if not isinstance(value, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
+            if not is_traced(value):
                 is_array = isinstance(value, jax.Array | np.ndarray)
                 value = spec.number(field.name, plain(value) if is_array else value)
             if spec.shape == "count":

@@ -11,9 +11,8 @@ from typing import Any
 
 import jax
 from jax import Array
-from jax.extend.core import Primitive
-from jax.interpreters import ad, batching, mlir
 
+from diffcar.base.internals import identity_primitive
 from diffcar.base.safe import Tree
 
 
@@ -21,21 +20,14 @@ def _divide_by_one(x: Array) -> Array:
     return x / (x * 0 + 1)
 
 
-def _transpose(cotangent: Any, _: Any) -> list[Any]:
-    return [_once_p.bind(cotangent)]
-
-
-_once_p = Primitive("once")
-_once_p.def_impl(lambda x: x)
-_once_p.def_abstract_eval(lambda x: x)
-ad.deflinear2(_once_p, _transpose)
-batching.defvectorized(_once_p)
-mlir.register_lowering(_once_p, lambda _, x: [x])
-mlir.register_lowering(_once_p, mlir.lower_fun(_divide_by_one, multiple_results=False), "cpu")
+try:
+    _once = identity_primitive("once", _divide_by_one)
+except Exception:  # It is only a hint, and a JAX that cannot take it gives the same results.
+    _once = jax.numpy.asarray
 
 
 def once(tree: Tree) -> Tree:
-    return jax.tree.map(_once_p.bind, tree)
+    return jax.tree.map(_once, tree)
 
 
 _for_slopes: Any = jax.custom_jvp(lambda x: x)

@@ -18,6 +18,8 @@ from typing import Any
 # In a list, so that the thread that does it can take the last reference.
 _Parcel = list[tuple["Task", Callable[[], Any]]]
 _BUSY: set[_thread.LockType] = set()
+# On Windows, Ctrl-C does not break a wait for a lock. It is heard between two waits.
+_HEARING_S = 0.1
 
 
 class Task:
@@ -46,9 +48,8 @@ class Task:
         return self._done
 
     def result(self) -> Any:
-        if not self._done:
-            with self._pending:
-                pass
+        while not self.ends_within(_HEARING_S):
+            pass
         if self._error:
             raise self._error
         return self._value

@@ -5,7 +5,7 @@ import sys
 import traceback
 from collections.abc import Iterator
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError, gist, suggest
 from diffcar.physics.observe import COLUMNS
 
 
@@ -31,7 +31,7 @@ def blame(error: Exception, source: str, prefix: str = "") -> InputError:
     place = f"{source}, line {lines[-1]}" if lines else source
     if isinstance(error, InputError):
         return InputError(f"{place}: {prefix}{error}")
-    what = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(".")
+    what = gist(error)
     traced = "Tracer" in type(error).__name__ or "Concretization" in type(error).__name__
     fix = (
         "Values are JAX arrays here: use jax.numpy, and jnp.where for if." if traced else "Fix it."

@@ -13,6 +13,7 @@ from jax import Array
 
 from diffcar.base.dial import AXLES, Dial, declared, plain
 from diffcar.base.errors import InputError, suggest
+from diffcar.base.internals import is_traced
 from diffcar.base.safe import floats
 from diffcar.car.model import Car
 
@@ -137,7 +138,7 @@ def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
         name, index = locate(path, values)
         spec, old = DIALS[name], jnp.asarray(values[name])
         if spec.static:
-            if isinstance(value, jax.core.Tracer):  # pyright: ignore[reportAttributeAccessIssue]
+            if is_traced(value):
                 raise InputError(f"{path} is compiled in. Set it outside jit, vmap and grad.")
             values[name] = spec.parse(path, value if isinstance(value, str) else plain(value))  # pyright: ignore[reportArgumentType]
             continue

@@ -12,12 +12,14 @@ def use_device(device: str | None) -> None:
     # Late, so that `diffcar --help` does not wait for it.
     import jax
 
+    from diffcar.base.internals import BACKEND_LOGGER
+
     # Not through the environment, which is part of the key of a cached program.
     jax.config.update("jax_platforms", "cpu" if device == "cpu" else None)
     if device == "cpu":
         return
     # A CUDA plugin that finds no card or driver logs a traceback.
-    log = logging.getLogger("jax._src.xla_bridge")
+    log = logging.getLogger(BACKEND_LOGGER)
     was_disabled, log.disabled = log.disabled, True
     try:
         jax.devices("gpu")

@@ -1,7 +1,7 @@
 """A program that holds one process's place in `jax.distributed`, and passes on its messages.
 
 When a peer is lost, JAX aborts the whole process from C++. So the connection lives here, where
-that costs nothing, and the sweep sees only a closed pipe. It imports nothing from diffcar.
+that costs nothing, and the sweep sees only a closed pipe.
 """
 
 import contextlib
@@ -41,7 +41,8 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
     threading.Thread(target=_listen, args=(requests,), daemon=True).start()
 
     import jax
-    from jax._src.distributed import global_state
+
+    from diffcar.base.internals import coordinator_store
 
     # It would swallow SIGTERM.
     jax.config.update("jax_enable_preemption_service", False)
@@ -55,7 +56,7 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
     )  # fmt: skip
     deadline.cancel()
     # The coordinator's store, and not a collective, which would open more ports on every process.
-    store: Any = global_state.client
+    store = coordinator_store()
     while True:
         verb, key, content = requests.get()
         if verb == "put":

@@ -96,10 +96,15 @@ class Team:
     def _ask(self, verb: str, key: str = "", content: bytes = b"") -> Any:
         requests, replies = self._child.stdin, self._child.stdout
         assert requests and replies
-        try:
+
+        def exchange() -> Any:
             pickle.dump((verb, f"sweep/{key}", content), requests)
             requests.flush()
             return pickle.load(replies)
+
+        try:
+            # On Windows, Ctrl-C does not break a wait for a pipe.
+            return aside(exchange).result()
         except (OSError, EOFError, pickle.UnpicklingError):
             raise LostProcess(self._trouble) from None
 
@@ -110,7 +115,8 @@ def joined(place: Place) -> Iterator[Team]:
         _check_free(place.address)
     # gRPC would send even a local address through a web proxy.
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
-    command = [sys.executable, "-P", link.__file__, *map(str, dataclasses.astuple(place))]
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    command = [sys.executable, "-P", "-m", link.__name__, *map(str, dataclasses.astuple(place))]
     child = subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

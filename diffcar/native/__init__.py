@@ -3,5 +3,5 @@
 XLA runs a tick as a thousand tiny kernels that pass their results through memory. Here a tick is
 straight vector code. This package knows JAX's primitives, and nothing of cars.
 
-flatten → translate (scalars, arrays) → graph → layout → assembly (runs, entry) → kernel
+flatten → translate (scalars, arrays) → graph → layout → assembly (runs, entry) → machine → kernel
 """

@@ -4,7 +4,6 @@ A job is four words: the table of arrays, the count of rows, the next row to tak
 frame. Threads that work on one job each take a frame, and then rows while any last.
 """
 
-import os
 import string
 
 from diffcar.native.layout import HEADER_BYTES
@@ -39,20 +38,30 @@ done:
   $leave
   ret ptr null
 }
+; With nounwind there are no tables for unwinding, which the linker on Windows may fail to place.
 attributes #0 = { noinline nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }
 """
 
-# As in XLA, numbers too small to be normal are zero: on x86, work on them is very slow.
-_FLUSH = """
-  %usual = alloca i32
+# As in XLA, numbers too small to be normal are zero: on x86, work on them is very slow. For each
+# kind of processor, what turns that on, and what puts it back.
+_FLUSHING = {
+    "x86_64": (
+        """%usual = alloca i32
   %flushing = alloca i32
   call void @llvm.x86.sse.stmxcsr(ptr %usual)
   %bits = load i32, ptr %usual
   %more.bits = or i32 %bits, 32832
   store i32 %more.bits, ptr %flushing
-  call void @llvm.x86.sse.ldmxcsr(ptr %flushing)
-"""
-_RESTORE = "call void @llvm.x86.sse.ldmxcsr(ptr %usual)"
+  call void @llvm.x86.sse.ldmxcsr(ptr %flushing)""",
+        "call void @llvm.x86.sse.ldmxcsr(ptr %usual)",
+    ),
+    "aarch64": (
+        """%usual = call i64 @llvm.aarch64.get.fpcr()
+  %flushing = or i64 %usual, 16777216
+  call void @llvm.aarch64.set.fpcr(i64 %flushing)""",
+        "call void @llvm.aarch64.set.fpcr(i64 %usual)",
+    ),
+}
 
 # The offsets are those of version 0.3 of XLA's FFI, in xla/ffi/api/c_api.h. The last argument is
 # the count of rows. The last result is the frames, a row for each thread.
@@ -121,39 +130,50 @@ run:
 
 # A thread that cannot be started only leaves more rows to the others.
 _TOGETHER = """
-declare i32 @pthread_create(ptr, ptr, ptr, ptr)
-declare i32 @pthread_join(ptr, ptr)
+$declared
 define internal void @together(ptr %job, i64 %threads) #0 {
   %thread = alloca ptr
   %several = icmp sgt i64 %threads, 1
   br i1 %several, label %start, label %alone
 start:
-  %error = call i32 @pthread_create(ptr %thread, ptr null, ptr @work, ptr %job)
-  %started = icmp eq i32 %error, 0
+  $start
   br i1 %started, label %others, label %alone
 others:
   %rest = sub i64 %threads, 1
   call void @together(ptr %job, i64 %rest)
-  %id = load ptr, ptr %thread
-  call i32 @pthread_join(ptr %id, ptr null)
+  $join
   ret void
 alone:
   call ptr @work(ptr %job)
   ret void
 }
 """
-_ALONE = """
-define internal void @together(ptr %job, i64 %threads) #0 {
-  call ptr @work(ptr %job)
-  ret void
+_POSIX_THREADS = {
+    "declared": """declare i32 @pthread_create(ptr, ptr, ptr, ptr)
+declare i32 @pthread_join(ptr, ptr)""",
+    "start": """%error = call i32 @pthread_create(ptr %thread, ptr null, ptr @work, ptr %job)
+  %started = icmp eq i32 %error, 0""",
+    "join": """%id = load ptr, ptr %thread
+  call i32 @pthread_join(ptr %id, ptr null)""",
 }
-"""
+_WINDOWS_THREADS = {
+    "declared": """declare ptr @CreateThread(ptr, i64, ptr, ptr, i32, ptr)
+declare i32 @WaitForSingleObject(ptr, i32)
+declare i32 @CloseHandle(ptr)""",
+    "start": """%id = call ptr @CreateThread(ptr null, i64 0, ptr @work, ptr %job, i32 0, ptr null)
+  %started = icmp ne ptr %id, null""",
+    "join": """call i32 @WaitForSingleObject(ptr %id, i32 -1)
+  call i32 @CloseHandle(ptr %id)""",
+}
 
 
-def entries(lanes: int, stride: int, inputs: int, outputs: int, x86: bool) -> str:
+def entries(lanes: int, stride: int, inputs: int, outputs: int, triple: str) -> str:
     """`stride` is the bytes from one frame to the next, with room to align it."""
-    text = _WORK + _HANDLER + (_TOGETHER if os.name == "posix" else _ALONE)
-    return string.Template(text).substitute(
+    # Apple has its own name for it.
+    processor = triple.partition("-")[0].replace("arm64", "aarch64")
+    enter, leave = _FLUSHING.get(processor, ("", ""))
+    return string.Template(_WORK + _HANDLER + _TOGETHER).substitute(
+        _WINDOWS_THREADS if "windows" in triple else _POSIX_THREADS,
         lanes=lanes, stride=stride, header=HEADER_BYTES, inputs=inputs, outputs=outputs,
-        slots=inputs + outputs + 1, enter=_FLUSH * x86, leave=_RESTORE * x86,
+        slots=inputs + outputs + 1, enter=enter, leave=leave,
     )  # fmt: skip

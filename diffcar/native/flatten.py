@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from jax.extend.core import Literal
 
 from diffcar.native import arrays, scalars
 from diffcar.native.graph import Unsupported
@@ -76,7 +75,7 @@ def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[
         known[var] = _like(var, content)
 
     def read(atom: Any) -> Value:
-        return _like(atom, atom.val) if isinstance(atom, Literal) else known[atom]
+        return _like(atom, atom.val) if hasattr(atom, "val") else known[atom]
 
     for eqn in jaxpr.eqns:
         name, given = eqn.primitive.name, [read(atom) for atom in eqn.invars]

@@ -1,17 +1,15 @@
-"""Machine code for a jaxpr: making it, loading it and running it."""
+"""Machine code for a jaxpr: making it and running it."""
 
 import ctypes
 import dataclasses
-import functools
 import hashlib
-import itertools
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import llvmlite.binding as llvm
 import numpy as np
 
+from diffcar.native import machine
 from diffcar.native.assembly import Assembly
 from diffcar.native.entry import entries
 from diffcar.native.graph import Unsupported
@@ -19,9 +17,7 @@ from diffcar.native.layout import HEADER_BYTES, Layout
 from diffcar.native.translate import translate
 
 _MOST_FRAME_BYTES = 2**29
-_LIBRARIES = itertools.count()
 _THREAD = threading.local()
-_LLVM = threading.Lock()
 
 # From the number of rows and the arguments, the results.
 Call = Callable[[int, Sequence[np.ndarray]], list[np.ndarray]]
@@ -56,9 +52,7 @@ class Kernel:
         return Kernel, (self.code, self.lanes, self.frame_bytes, self.outputs)
 
     def address(self, symbol: str) -> int:
-        # Of two copies that loaded at once, the cache would drop one while it ran.
-        with _LLVM:
-            return _loaded(self.code)[symbol]
+        return machine.address_in(self.code, symbol)
 
     def __call__(self, rows: int, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
         """On this thread. The arrays must be contiguous, and just as the kernel was made for."""
@@ -88,60 +82,17 @@ def _addresses(arrays: Sequence[np.ndarray]) -> np.ndarray:
 
 def source_of(closed: Any, mapped: Sequence[bool]) -> Source:
     wide = any(aval.dtype == np.float64 for aval in closed.in_avals)
-    lanes = vector_bytes() // (8 if wide else 4) if any(mapped) else 1
+    lanes = machine.vector_bytes() // (8 if wide else 4) if any(mapped) else 1
     graph = translate(closed, mapped)
     layout = Layout(graph, lanes)
     if layout.frame_bytes > _MOST_FRAME_BYTES:
         raise Unsupported("more working memory than a kernel may have")
-    stride, x86 = layout.frame_bytes + HEADER_BYTES, llvm.get_process_triple().startswith("x86")
+    stride = layout.frame_bytes + HEADER_BYTES
     text = Assembly(graph.root, layout).text
-    text += entries(lanes, stride, len(mapped), len(closed.out_avals), x86)
+    text += entries(lanes, stride, len(mapped), len(closed.out_avals), machine.triple())
     return Source(text, lanes, stride, [(x.shape, x.dtype.name) for x in closed.out_avals])
 
 
 def compiled(source: Source) -> Kernel:
-    try:
-        # A context of its own, so that what LLVM builds is freed.
-        module = llvm.parse_assembly(source.text, llvm.create_context())
-        module.triple = llvm.get_process_triple()
-        module.verify()
-        with _LLVM:
-            machine = _machine()
-        return Kernel(machine.emit_object(module), source.lanes, source.frame_bytes, source.outputs)
-    except RuntimeError as error:
-        raise Unsupported(f"LLVM: {error}") from None
-
-
-@functools.cache
-def processor() -> tuple[str, str]:
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-
-
-def vector_bytes() -> int:
-    features = processor()[1].split(",")
-    return 64 if "+avx512vl" in features else 32 if "+avx" in features else 16
-
-
-@functools.cache
-def _machine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(
-        *processor(), opt=1, reloc="pic", codemodel="small", jit=True
-    )
-
-
-@functools.cache
-def _linker() -> Any:
-    _machine()
-    # The older linker maps code and constants apart, and aborts if they land 2 GB from each other.
-    return llvm.create_lljit_compiler(use_jit_link=True)
-
-
-@functools.cache
-def _loaded(code: bytes) -> Any:
-    """It stays loaded, because XLA cannot be told to forget a handler."""
-    library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    library = library.export_symbol("work").export_symbol("handler")
-    return library.link(_linker(), f"kernel{next(_LIBRARIES)}")
+    code = machine.object_code(source.text)
+    return Kernel(code, source.lanes, source.frame_bytes, source.outputs)

@@ -1,5 +1,6 @@
 """A function compiled once for each structure of its arguments, and run over rows of some."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ import numpy as np
 from diffcar.base.tasks import Task, aside
 from diffcar.native.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
-from diffcar.runtime.engine import is_float64, is_native, unless_unsupported
+from diffcar.runtime.engine import is_float64, is_native, unless_it_fails
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
@@ -80,21 +81,27 @@ class Program:
         return [x[0] for x in self.bind(*args)()]
 
     def _start(self, job: "_Job", task: Task) -> None:
+        # What XLA compiles is kept apart, so that a later run tries for a kernel, and says why not.
+        def fall_back() -> None:
+            self._start(dataclasses.replace(job, native=False), task)
+
         def finish(signature: str, build: Callable[[], Any]) -> None:
             with task.taking_errors(), jax.enable_x64(job.wide):
-                task.finish(cache.store(signature, build()))
+                with unless_it_fails() if job.native else contextlib.nullcontext():
+                    return task.finish(cache.store(signature, build()))
+                fall_back()
 
         with task.taking_errors(), jax.enable_x64(job.wide):
-            signature, build = job.signature(), None
-            if self._foreign:
-                text, build = job.traced()
-                signature += text
-            if found := cache.load(signature):
-                task.finish(found)
-            else:
-                arguments = signature, build or job.traced()[1]
-                # An exit must wait for the compiler, or it may crash.
-                Thread(target=finish, name="compiling", args=arguments, daemon=False).start()
+            signature = job.signature()
+            if not self._foreign and (found := cache.load(signature)):
+                return task.finish(found)
+            if not (traced := job.traced()):
+                return fall_back()
+            text, build = traced
+            if self._foreign and (found := cache.load(signature := signature + text)):
+                return task.finish(found)
+            # An exit must wait for the compiler, or it may crash.
+            Thread(target=finish, name="compiling", args=(signature, build), daemon=False).start()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,24 +116,17 @@ class _Job:
     def signature(self) -> str:
         return repr((self.function.__name__, self.structure, self.types, self.rows, self.native))
 
-    def traced(self) -> tuple[str, Callable[[], Any]]:
-        """Its code as text, and what compiles that."""
+    def traced(self) -> tuple[str, Callable[[], Any]] | None:
+        """Its code as text, and what compiles that. None if it can be no kernel."""
 
         def flat(*leaves: jax.Array) -> list[jax.Array]:
             return jax.tree.leaves(self.function(*jax.tree.unflatten(self.structure, leaves)))
 
-        def for_xla() -> tuple[str, Callable[[], Any]]:
+        mapped = [False] * (len(self.types) - self.rows) + [True] * self.rows
+        if not self.native:
             lowered = sharded.traced(flat, self.types, mapped).lower()
             return lowered.as_text(), lambda: sharded.Sharded(lowered.compile(), mapped)
-
-        def natively() -> Any:
-            with unless_unsupported():
-                return compiled(source)
-            return for_xla()[1]()
-
-        mapped = [False] * (len(self.types) - self.rows) + [True] * self.rows
-        if self.native:
-            with unless_unsupported():
-                source = source_of(jax.make_jaxpr(flat)(*self.types), mapped)
-                return source.text, natively
-        return for_xla()
+        jaxpr = jax.make_jaxpr(flat)(*self.types)
+        with unless_it_fails():
+            source = source_of(jaxpr, mapped)
+            return source.text, lambda: compiled(source)

@@ -6,9 +6,9 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import serialize_executable
 from jax.sharding import Mesh, PartitionSpec
 
+from diffcar.base.internals import deserialized, serialized
 from diffcar.native.kernel import Call
 
 # A GPU takes about as long for thousands of rows as for one.
@@ -58,10 +58,8 @@ class Sharded:
         return lambda rows, arrays: self(rows, [*first, *arrays])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (serialize_executable.serialize(self.executable), self.mapped)
+        return _restored, (serialized(self.executable), self.mapped)
 
 
-def _restored(serialized: Any, mapped: Sequence[bool]) -> Sharded:
-    devices = jax.local_devices()[: None if any(mapped) else 1]
-    load = serialize_executable.deserialize_and_load
-    return Sharded(load(*serialized, execution_devices=devices), mapped)
+def _restored(content: Any, mapped: Sequence[bool]) -> Sharded:
+    return Sharded(deserialized(content, jax.local_devices()[: None if any(mapped) else 1]), mapped)

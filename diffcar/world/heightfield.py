@@ -1,13 +1,13 @@
 """Terrain from a grid of heights."""
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
+from diffcar.base.internals import is_traced
 from diffcar.base.safe import Real, floats
 from diffcar.world.spline import bend, sample
 from diffcar.world.terrain import SHARP_PER_M, Placed
@@ -28,7 +28,7 @@ class Heightfield(Placed):
         heights = floats(self.heights_m)
         if heights.ndim != 2 or min(heights.shape) < 2:
             raise InputError(f"heights_m has shape {heights.shape}. Use a grid of at least 2 by 2.")
-        traced = isinstance(heights, jax.core.Tracer)  # pyright: ignore[reportAttributeAccessIssue]
+        traced = is_traced(heights)
         if not traced and not np.isfinite(heights).all():
             row, column = np.argwhere(~np.isfinite(heights))[0]
             raise InputError(f"heights_m[{row}, {column}] is not finite. Fill the hole.")

@@ -9,6 +9,7 @@ from jax import Array
 
 from diffcar.base.dial import declared, setting
 from diffcar.base.errors import InputError
+from diffcar.base.internals import is_traced
 from diffcar.base.safe import Real, lerp, smoothstep
 from diffcar.world.surfaces import Soil, Surface, surface_of
 from diffcar.world.terrain import SIZE_M, Flat, Terrain, pieces
@@ -34,7 +35,7 @@ class Patch(Flat):
         super().__post_init__()
         if not isinstance(surface_of(self.surface), Soil):
             return
-        if any(isinstance(size, jax.core.Tracer) for size in sizes):  # pyright: ignore[reportAttributeAccessIssue]
+        if any(is_traced(size) for size in sizes):
             raise InputError("the size of a patch of soil is traced. Give it as plain numbers.")
         cells = tuple(math.ceil(float(size) / self.rut_cell_m) + 1 for size in sizes)
         if math.prod(cells) > MAX_RUT_CELLS:

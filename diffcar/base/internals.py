@@ -1,0 +1,122 @@
+"""All that diffcar takes from the insides of JAX, which any release of it may change.
+
+Each name is imported where it is used. So one that has gone fails there, and not when diffcar is
+imported, and the caller can do without it.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax import Array
+
+BACKEND_LOGGER = "jax._src.xla_bridge"
+
+
+def identity_primitive(name: str, on_cpu: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """An operation that changes nothing, and that tangents and cotangents pass through too."""
+    from jax.extend.core import Primitive
+    from jax.interpreters import ad, batching, mlir
+
+    own = Primitive(name)
+    own.def_impl(lambda x: x)
+    own.def_abstract_eval(lambda x: x)
+    ad.deflinear2(own, lambda cotangent, _: [own.bind(cotangent)])
+    batching.defvectorized(own)
+    mlir.register_lowering(own, lambda _, x: [x])
+    mlir.register_lowering(own, mlir.lower_fun(on_cpu, multiple_results=False), "cpu")
+    return own.bind
+
+
+def primitive(
+    name: str,
+    *,
+    plain: Callable[..., Sequence[Array]],
+    types: Callable[..., Sequence[jax.ShapeDtypeStruct]],
+    on_one_cpu: Callable[..., Sequence[Array]],
+    batch: Callable[..., Any],
+    forward: Callable[..., Any],
+    backward: Callable[..., Any],
+    pruned: Callable[..., dict[str, Any]],
+) -> Callable[..., list[Array]]:
+    """An operation with several results. Each rule also gets its parameters, by name.
+
+    A tangent or a cotangent that is zero is None. An argument that `backward` is to solve for is a
+    `ShapeDtypeStruct`. `pruned` gives the parameters with which only the used results are made.
+    """
+    from jax.core import ShapedArray  # pyright: ignore[reportAttributeAccessIssue]
+    from jax.extend.core import Primitive
+    from jax.interpreters import ad, batching, mlir, partial_eval
+
+    def sparse(tangents: Sequence[Any]) -> list[Any]:
+        return [None if type(x) is ad.Zero else x for x in tangents]
+
+    def lower(context: Any, *args: Any, **params: Any) -> Any:
+        module = context.module_context
+        is_local = (
+            getattr(module.axis_context, "num_devices", None) == 1
+            and tuple(module.platforms) == ("cpu",)
+            and not module.lowering_parameters.for_export
+        )
+        run = functools.partial(on_one_cpu if is_local else plain, **params)
+        return mlir.lower_fun(run, multiple_results=True)(context, *args)
+
+    def jvp(args: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
+        found, along = forward(args, sparse(tangents), **params)
+        zeros = (ad.Zero(jax.typeof(x).to_tangent_aval()) for x in found)
+        return found, [zero if x is None else x for x, zero in zip(along, zeros, strict=True)]
+
+    def transpose(cotangents: Sequence[Any], *args: Any, **params: Any) -> Any:
+        given = [
+            jax.ShapeDtypeStruct(x.aval.shape, x.aval.dtype) if ad.is_undefined_primal(x) else x
+            for x in args
+        ]
+        return backward(sparse(cotangents), *given, **params)
+
+    def prune(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
+        # Releases of JAX differ in what comes before the equation.
+        eqn = rest[-1]
+        if not any(used):
+            return [False] * len(eqn.invars), None
+        kept = [var for var, is_used in zip(eqn.outvars, used, strict=True) if is_used]
+        params = pruned(tuple(used), **eqn.params)
+        return [True] * len(eqn.invars), eqn.replace(outvars=kept, params=params)
+
+    own = Primitive(name)
+    own.multiple_results = True
+    own.def_impl(plain)
+    own.def_abstract_eval(lambda *a, **p: [ShapedArray(x.shape, x.dtype) for x in types(*a, **p)])
+    mlir.register_lowering(own, lower)
+    batching.primitive_batchers[own] = batch
+    ad.primitive_jvps[own] = jvp
+    ad.primitive_transposes[own] = transpose
+    partial_eval.dce_rules[own] = prune
+    return own.bind
+
+
+def is_traced(value: object) -> bool:
+    return isinstance(value, jax.core.Tracer)  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def evaluate(jaxpr: Any, constants: Sequence[Any]) -> list[Array]:
+    return jax.core.eval_jaxpr(jaxpr, constants)  # pyright: ignore[reportAttributeAccessIssue]
+
+
+def serialized(executable: Any) -> Any:
+    from jax.experimental.serialize_executable import serialize
+
+    return serialize(executable)
+
+
+def deserialized(content: Any, devices: Sequence[Any]) -> Any:
+    from jax.experimental.serialize_executable import deserialize_and_load
+
+    return deserialize_and_load(*content, execution_devices=devices)
+
+
+def coordinator_store() -> Any:
+    """The keys and values that the processes of `jax.distributed` share."""
+    from jax._src.distributed import global_state
+
+    return global_state.client
