@@ -11,7 +11,8 @@ from benchmarks.sampling import CLASSES
 from diffcar import InputError, get_dial, load_bands, load_car, save_car, set_dials
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS, split_path
-from diffcar.formats.files import bundled, writing
+from diffcar.formats.files import bundled
+from diffcar.formats.outputs import Destination
 from diffcar.formats.recipes import load_recipe
 from diffcar.formats.scripts import read_script
 from tests.conftest import DATA
@@ -109,7 +110,7 @@ def test_a_bad_car_is_not_saved_and_the_old_file_stays(file):
     path = file("precious")
     with pytest.raises(InputError, match="chassis.mass_kg is not a number"):
         save_car(set_dials(load_car("hatch"), {"chassis.mass_kg": np.nan}), path)
-    with pytest.raises(KeyboardInterrupt), writing(path) as partial:
+    with pytest.raises(KeyboardInterrupt), Destination(path, replace=True).writing() as partial:
         partial.write("half")
         raise KeyboardInterrupt
     assert [item.read_text() for item in path.parent.iterdir()] == ["precious"]

@@ -6,10 +6,9 @@ import os
 import numpy as np
 import pytest
 
-from diffcar.base.errors import InputError
+from diffcar.base.errors import InputError, InputWarning
 from diffcar.formats import tables
 from diffcar.formats.columns import parse_choices
-from diffcar.formats.files import InputWarning
 from diffcar.formats.logs import Hints, read_log
 from diffcar.identification.channels import CHANNELS
 from diffcar.identification.timeline import timeline_of

@@ -10,7 +10,8 @@ import pytest
 from pytest import approx
 
 from diffcar import InputError, load_bands, load_car, load_track, terrain
-from diffcar.formats.files import InputWarning, bundled
+from diffcar.base.errors import InputWarning
+from diffcar.formats.files import bundled
 from diffcar.formats.tracks import MAX_OBSTACLES, MAX_PIECES, PIECES
 from diffcar.world.terrain import pieces
 

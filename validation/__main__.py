@@ -9,7 +9,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from diffcar.formats.files import bundled, writing
+from diffcar.formats.files import bundled
+from diffcar.formats.outputs import Destination
 from validation import (
     bicycle,
     dials,
@@ -107,8 +108,7 @@ def main() -> int:
             continue
         misses = [row for row in rows if MISS in row]
         page = with_table(PAGE.read_text(encoding="utf-8"), name, iter(rows))
-        with writing(PAGE) as file:
-            file.write(page)
+        Destination(PAGE, replace=True).write(page)
         print(f"{name}: {len(rows) - 1 - len(misses)} of {len(rows) - 1} hold", *misses, sep="\n")
         missed += len(misses)
     return int(missed > 0)

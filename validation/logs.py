@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import diffcar
+from diffcar.base.errors import InputWarning
 from diffcar.car.build import build_car
 from diffcar.formats.columns import parse_choices
-from diffcar.formats.files import InputWarning
 from diffcar.formats.logs import Hints, read_log
 from diffcar.identification.channels import CHANNELS
 from diffcar.identification.identify import Identification, Identified

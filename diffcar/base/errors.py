@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The one error that bad input raises, and the one warning."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -7,6 +7,10 @@ from contextlib import contextmanager
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the place and the fix."""
+
+
+class InputWarning(UserWarning):
+    """Input that can be used, but is probably not what was meant."""
 
 
 @contextmanager

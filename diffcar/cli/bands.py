@@ -2,17 +2,17 @@
 
 import datetime
 import math
-import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
-from diffcar.cli.common import Output, check_output
+from diffcar.cli.common import Output
 from diffcar.formats.bands import files_of, moved_text, read_bands
-from diffcar.formats.files import find, writing
+from diffcar.formats.files import find, is_by_bundled_name, same_file
+from diffcar.formats.outputs import Destination
 from diffcar.formats.plugins import load_plugins
-from diffcar.formats.revisions import Limits, revised
+from diffcar.formats.revisions import Limits, revised, revised_as_in
 from diffcar.formats.text import read_verbatim
 from diffcar.formats.toml import LIMIT_MB
 
@@ -25,6 +25,8 @@ def revise_command(
     out: Path | None,
     plugins: Sequence[Path],
     as_json: bool,
+    *,
+    replace: bool,
 ) -> int:
     path, output, today = find(source, "bands"), Output(as_json), datetime.date.today()
     limits = {key: _limit(key, text) for key, text in given.items() if text is not None}
@@ -34,17 +36,28 @@ def revise_command(
     reason = reason.encode(errors="replace").decode().strip()
     if not any(letter.isprintable() and not letter.isspace() for letter in reason):
         raise InputError("--reason is blank. Say why the band changes.")
-    target = _target(source, path, out, plugins)
-    kinds = load_plugins(plugins)
+    is_bundled = is_by_bundled_name(source, path)
+    if is_bundled and out is None:
+        raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
+    target, kinds = out or path, load_plugins(plugins)
     read_bands(path, kinds)
-    check_output(target, files_of(path))
     with located(path):
         text = read_verbatim(path, LIMIT_MB)
-        revision = revised(re.sub(r"\r\n?", "\n", text), metric, limits, reason, today)
-        new_text = moved_text(revision.text, path.parent, target.parent)
+        plain = re.sub(r"\r\n?", "\n", text)
+        revision = revised(plain, metric, limits, reason, today)
 
-    with writing(target) as file:
-        file.write(new_text.replace("\n", "\r\n" if "\r\n" in text else "\n"))
+    def moved(text: str) -> str:
+        return moved_text(text, path.parent, target.parent)
+
+    def is_own(found: str) -> bool:
+        again = revised_as_in(found, plain, metric)
+        return again is not None and moved(again) == found
+
+    inputs = [("bundled bands", path if is_bundled else None), *files_of(path)]
+    destination = Destination(target, replace or same_file(target, path), is_own)
+    destination.check([*inputs, *(("plugin", plugin) for plugin in plugins)])
+    with destination.writing() as file:
+        file.write(moved(revision.text).replace("\n", "\r\n" if "\r\n" in text else "\n"))
         file.flush()
         try:
             read_bands(Path(file.name), kinds)
@@ -67,18 +80,6 @@ def _limit(key: str, text: str) -> float | None:
     if not math.isfinite(number):
         raise InputError(f"--{key} is {text!r}. Use a number such as 8.5, or none for an open end.")
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
-
-
-def _target(source: str, path: Path, out: Path | None, plugins: Sequence[Path]) -> Path:
-    is_bundled = path != Path(os.path.expanduser(source))
-    if is_bundled and out is None:
-        raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
-    target = out or path
-    check_output(target, [("bundled bands", path if is_bundled else None)])
-    check_output(target, (("plugin", plugin) for plugin in plugins))
-    if os.path.exists(target) and not os.access(target, os.W_OK):
-        raise InputError(f"{target}: the file is read-only. Save a copy with --out FILE.")
-    return target
 
 
 def _words(limits: Limits) -> str:

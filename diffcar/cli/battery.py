@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.cli.common import Output, use_cache
-from diffcar.cli.inputs import read_given
+from diffcar.cli.inputs import read_given, titled
 from diffcar.cli.report import check_report, write_report
+from diffcar.formats.outputs import Destination
 from diffcar.tuning.verdict import judge
 from diffcar.views.json import verdict_json
 from diffcar.views.terminal import unfinished_lines, verdict_table
@@ -19,7 +20,7 @@ def battery_command(
     as_json: bool,
     *,
     plugins: Sequence[Path],
-    report: Path | None,
+    report: Destination | None,
 ) -> int:
     given, output = read_given(source, bands_source, flags, plugins, only=only), Output(as_json)
     check_report(report, given.files())
@@ -27,7 +28,7 @@ def battery_command(
     use_cache()
     with output.waiting("Measuring (the first run compiles)"):
         verdict = judge(given.car, given.bands, only or None)
-    output.say(given.name, style="bold")
+    output.say(titled(given.name, given.car_path), style="bold")
     output.say(verdict_table(verdict, everything=True), "")
     output.say(*unfinished_lines(verdict))
     if verdict.bands:

@@ -3,12 +3,16 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import App, Parameter, Token
 
 from diffcar.base.errors import InputError
 from diffcar.cli.device import use_device
+from diffcar.cli.shell import matching
+
+if TYPE_CHECKING:
+    from diffcar.formats.outputs import Destination
 
 app = App(
     name="diffcar",
@@ -43,6 +47,7 @@ Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")
 Plugins = Annotated[
     list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
 ]
+Replace = Annotated[bool, Parameter(help="Replace a file even if it holds something else.")]
 Report = Annotated[
     Path | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
 ]
@@ -64,6 +69,7 @@ def fit(
     max_steps: int | None = None,
     out: Path | None = None,
     report: Report = None,
+    replace: Replace = False,
     plugin: Plugins = None,
     changes: Changes = None,
     device: Device = None,
@@ -102,7 +108,7 @@ def fit(
     return fit_command(
         car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
         tied=tie or [], starts=starts, robust=robust, unguarded=unguard or [],
-        plugins=_all_at_home(plugin), report=report and _at_home(report),
+        plugins=_all_at_home(plugin), report=_report(report, replace), replace=replace,
     )  # fmt: skip
 
 
@@ -114,7 +120,7 @@ def new(
     out: Path,
     torque_curve: Path | None = None,
     column: list[str] | None = None,
-    replace: bool = False,
+    replace: Replace = False,
     changes: DialChanges = None,
     json: Json = False,
 ) -> int:
@@ -130,8 +136,6 @@ def new(
         A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.
     column
         NAME=COLUMN:UNIT: where the curve's file has its rpm, torque or power. Repeats.
-    replace
-        Replace existing files that differ.
     """
     from diffcar.cli.new import new_command
 
@@ -149,6 +153,7 @@ def battery(
     bands: str | None = None,
     only: list[str] | None = None,
     report: Report = None,
+    replace: Replace = False,
     plugin: Plugins = None,
     changes: Changes = None,
     device: Device = None,
@@ -170,7 +175,7 @@ def battery(
 
     return battery_command(
         car, bands, only or [], changes or [], json,
-        plugins=_all_at_home(plugin), report=report and _at_home(report),
+        plugins=_all_at_home(plugin), report=_report(report, replace),
     )  # fmt: skip
 
 
@@ -185,6 +190,7 @@ def sensitivity(
     samples: int | None = None,
     top: int | None = None,
     report: Report = None,
+    replace: Replace = False,
     plugin: Plugins = None,
     changes: Changes = None,
     device: Device = None,
@@ -212,7 +218,7 @@ def sensitivity(
 
     return sensitivity_command(
         car, bands, only or [], changes or [], json, free=free, samples=samples, top=top,
-        plugins=_all_at_home(plugin), report=report and _at_home(report),
+        plugins=_all_at_home(plugin), report=_report(report, replace),
     )  # fmt: skip
 
 
@@ -252,6 +258,7 @@ def diff(
     bands: str | None = None,
     only: list[str] | None = None,
     report: Report = None,
+    replace: Replace = False,
     plugin: Plugins = None,
     changes: Changes = None,
     device: Device = None,
@@ -275,7 +282,7 @@ def diff(
 
     return diff_command(
         (before, after), bands, only or [], changes or [], json,
-        plugins=_all_at_home(plugin), report=report and _at_home(report),
+        plugins=_all_at_home(plugin), report=_report(report, replace),
     )  # fmt: skip
 
 
@@ -366,6 +373,7 @@ def identify(
     fix: Fix = None,
     window_s: float | None = None,
     report: Report = None,
+    replace: Replace = False,
     changes: DialChanges = None,
     device: Device = None,
     json: Json = False,
@@ -396,9 +404,9 @@ def identify(
     from diffcar.cli.identify import hints_of, identify_command
 
     return identify_command(
-        car, _all_at_home(logs), out and _at_home(out), changes or [], json,
+        car, matching(_all_at_home(logs)), out and _at_home(out), changes or [], json,
         hints=hints_of(column or [], steering_ratio, rate_hz), check=check, free=free,
-        fixed=fix or [], window_s=window_s, report=report and _at_home(report),
+        fixed=fix or [], window_s=window_s, report=_report(report, replace), replace=replace,
     )  # fmt: skip
 
 
@@ -411,6 +419,7 @@ def run(
     out: Path,
     track: str | None = None,
     speed_kmh: float = 0.0,
+    replace: Replace = False,
     changes: Changes = None,
     device: Device = None,
     json: Json = False,
@@ -433,7 +442,8 @@ def run(
     use_device(device)
     from diffcar.cli.run import run_command
 
-    return run_command(car, _at_home(script), track, _at_home(out), speed_kmh, changes or [], json)
+    script, out = _at_home(script), _at_home(out)
+    return run_command(car, script, track, out, speed_kmh, changes or [], json, replace=replace)
 
 
 @app.command
@@ -447,6 +457,7 @@ def drive(
     out: Path | None = None,
     bands_out: Path | None = None,
     record: Path | None = None,
+    replace: Replace = False,
     port: int | None = None,
     no_browser: bool = False,
     plugin: Plugins = None,
@@ -483,7 +494,7 @@ def drive(
     return drive_command(
         car, bands, track, against, changes or [], json,
         outputs=[path and _at_home(path) for path in (out, bands_out, record)],
-        plugins=_all_at_home(plugin), port=port, browse=not no_browser,
+        plugins=_all_at_home(plugin), port=port, browse=not no_browser, replace=replace,
     )  # fmt: skip
 
 
@@ -497,6 +508,7 @@ def replay(
     script: Path | None = None,
     track: str | None = None,
     speed_kmh: float | None = None,
+    replace: Replace = False,
     changes: Changes = None,
     device: OneCarDevice = "cpu",
     json: Json = False,
@@ -524,7 +536,7 @@ def replay(
     if script is not None:
         return new_replay_command(
             _at_home(Path(file)), car, _at_home(script), track, speed_kmh or 0.0, changes or [],
-            json, replace=update,
+            json, update=update, replace=replace,
         )  # fmt: skip
     if track is not None or speed_kmh is not None:
         raise InputError("--track and --speed-kmh go with --script. Else, edit the replay's file.")
@@ -538,6 +550,7 @@ def export(
     *,
     to: Literal["c", "csharp", "json"],
     out: Path = Path(),
+    replace: Replace = False,
     changes: DialChanges = None,
     json: Json = False,
 ) -> int:
@@ -555,7 +568,7 @@ def export(
     """
     from diffcar.cli.export import export_command
 
-    return export_command(car, to, _at_home(out), changes or [], json)
+    return export_command(car, to, _at_home(out), changes or [], json, replace=replace)
 
 
 @app.command
@@ -591,6 +604,7 @@ def revise(
     min: Text = None,
     max: Text = None,
     out: Path | None = None,
+    replace: Replace = False,
     plugin: Plugins = None,
     json: Json = False,
 ) -> int:
@@ -614,7 +628,14 @@ def revise(
     from diffcar.cli.bands import revise_command
 
     limits, out = {"min": min, "max": max}, out and _at_home(out)
-    return revise_command(bands, metric, limits, reason, out, _all_at_home(plugin), json)
+    plugins = _all_at_home(plugin)
+    return revise_command(bands, metric, limits, reason, out, plugins, json, replace=replace)
+
+
+def _report(path: Path | None, replace: bool) -> "Destination | None":
+    from diffcar.cli.report import report_at
+
+    return path and report_at(_at_home(path), replace)
 
 
 def _at_home(path: Path) -> Path:

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,6 @@ from diffcar.base.errors import InputError, located
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS
 from diffcar.formats.bands import changed_world, read_bands, usual_runs
-from diffcar.formats.files import check_writable, same_file
 from diffcar.formats.plugins import Kinds
 from diffcar.runtime import cache
 from diffcar.tuning.bands import Bands, with_settings
@@ -76,14 +75,6 @@ def use_cache() -> None:
     cache.use_folder(cache.default_folder())
 
 
-def check_output(out: Path, inputs: Iterable[tuple[str, Path | None]], flag: str = "--out") -> None:
-    """`inputs` are files that must not be replaced, each after its role."""
-    check_writable(out)
-    for role, path in inputs:
-        if path is not None and (same_file(out, path) or out.resolve() == path.resolve()):
-            raise InputError(f"{flag} {out} is the {role} file. Choose another name.")
-
-
 class _Console(Console):
     def on_broken_pipe(self) -> None:
         # A reader that has left, as `head` does, must not cost the user the result.
@@ -96,8 +87,6 @@ class Output:
 
     def __init__(self, as_json: bool) -> None:
         self._as_json = as_json
-        if sys.stdout.encoding.lower() != "utf-8" and hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(errors="replace")  # pyright: ignore[reportAttributeAccessIssue]
         self._console = _Console(markup=False, highlight=False, emoji=False, quiet=as_json)
 
     def say(self, *parts: RenderableType, style: str | None = None) -> None:
@@ -111,4 +100,5 @@ class Output:
 
     def result(self, content: Mapping[str, Any]) -> None:
         if self._as_json:
-            print(json.dumps(content, allow_nan=False))
+            with contextlib.suppress(OSError):
+                print(json.dumps(content, allow_nan=False))

@@ -10,6 +10,7 @@ from diffcar.cli.inputs import read_given
 from diffcar.cli.report import check_report, write_report
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import find
+from diffcar.formats.outputs import Destination
 from diffcar.tuning.shifts import shifts
 from diffcar.tuning.verdict import judge
 from diffcar.views.json import diff_json
@@ -26,7 +27,7 @@ def diff_command(
     as_json: bool,
     *,
     plugins: Sequence[Path],
-    report: Path | None,
+    report: Destination | None,
 ) -> int:
     output, first_path = Output(as_json), find(sources[0], "cars")
     first, first_name = read_car(first_path)

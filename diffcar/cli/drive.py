@@ -2,8 +2,8 @@
 
 import asyncio
 import contextlib
+import functools
 import importlib.util
-import shlex
 import signal
 import sys
 import threading
@@ -14,12 +14,14 @@ from pathlib import Path
 from diffcar.analysis.difference import changed_dials
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
-from diffcar.cli.common import Output, check_output, use_cache
+from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
+from diffcar.cli.shell import STOP_SIGNALS, command_line
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import bundled, find, same_file
+from diffcar.formats.files import bundled, bundled_name, find, same_file
+from diffcar.formats.kinds import is_of_kind
+from diffcar.formats.outputs import Destination
 from diffcar.formats.recipes import load_recipe
-from diffcar.formats.replays import check_replaceable
 from diffcar.formats.tracks import heightmaps_of, read_track
 from diffcar.live.design import same_dials
 from diffcar.live.opening import Opening
@@ -43,6 +45,7 @@ def drive_command(
     plugins: Sequence[Path],
     port: int | None,
     browse: bool,
+    replace: bool,
 ) -> int:
     if importlib.util.find_spec("aiohttp") is None:
         raise InputError(
@@ -52,17 +55,19 @@ def drive_command(
     from diffcar.live.server import listening, serving
 
     named, output = dict(zip(_FLAGS, outputs, strict=True)), Output(as_json)
-    opening = read_opening(source, bands_source, track_source, against, flags, plugins, named)
+    opening = read_opening(
+        source, bands_source, track_source, against, flags, plugins, named, replace
+    )
     with located(source):
         session = Session(opening)
     listener = listening(port)
 
     async def serve() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-            with contextlib.suppress(AttributeError, NotImplementedError):  # On Windows.
-                if signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:
-                    loop.add_signal_handler(number, stop.set)
+        for number in (signal.SIGINT, *STOP_SIGNALS):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                # Windows lacks the loop's own way. The clock wakes this thread to hear it.
+                signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         async with serving(session, listener) as address:
             output.say(f"Drive {opening.name} at {address} and stop with Ctrl-C.")
             output.say(*_earlier_work(opening), style="yellow")
@@ -90,6 +95,7 @@ def read_opening(
     flags: Sequence[str],
     plugins: Sequence[Path],
     outputs: Mapping[str, Path | None],
+    replace: bool = False,
 ) -> Opening:
     recipe = load_recipe(source)
     bands_source = bands_source or (recipe.bands and str(recipe.bands))
@@ -97,7 +103,7 @@ def read_opening(
     track = find(track_source, "tracks")
     other_path = find(against, "cars") if against else _untuned(given.car_path)
     tracks = bundled("tracks")
-    first = track.stem if same_file(track, tracks.get(track.stem, Path())) else track.name
+    first = bundled_name(track, "tracks") or track.name
     tracks = {first: track} | {name: path for name, path in tracks.items() if name != first}
 
     files = [*given.files(), ("track", track), *(("heightmap", f) for f in heightmaps_of(track))]
@@ -105,17 +111,18 @@ def read_opening(
     files += [("A car's", other_path)] * (not same_file(other_path or Path(), given.car_path))
     for kind, path in outputs.items():
         if path:
-            # Naming the car's own file, or the bands', is the way to ask for it to be replaced.
+            # The page asks before it replaces a file of the right kind.
+            is_own = functools.partial(is_of_kind, kind=kind)
             others = [(_FLAGS[k], file) for k, file in outputs.items() if k != kind]
-            check_output(path, [f for f in files if f[0] != kind] + others, _FLAGS[kind])
-    if outputs["replay"]:
-        check_replaceable(outputs["replay"])
+            inputs = [file for file in files if file[0] != kind] + others
+            is_source = any(role == kind and file and same_file(path, file) for role, file in files)
+            Destination(path, replace or is_source, is_own).check(inputs, _FLAGS[kind])
     dials = plain_dials(given.car)
     return Opening(
         name=given.name, dials=dials, car_path=given.car_path,
         other=plain_dials(read_car(other_path)[0]) if other_path else dials,
         other_path=other_path, bands=given.bands, bands_path=given.bands_path,
-        settings=given.settings, options=recipe.options, outputs=outputs,
+        settings=given.settings, options=recipe.options, outputs=outputs, replace=replace,
         tracks={name: (path, read_track(path)) for name, path in tracks.items()},
     )  # fmt: skip
 
@@ -147,8 +154,8 @@ def _wind_up(session: Session, opening: Opening) -> None:
             lines.append(f"Saved {saved.path}." if saved.path else lost)
     changed = changed_dials(opening.dials, now.dials)
     if changed and not same_dials(session.saved.dials, now.dials):
-        flags = (f"--set {shlex.quote(f'{path}={new!r}')}" for path, (_, new) in changed.items())
-        lines += ["The dials were not saved. To get them back, add:", " ".join(flags)]
+        flags = (x for path, (_, new) in changed.items() for x in ("--set", f"{path}={new!r}"))
+        lines += ["The dials were not saved. To get them back, add:", command_line(flags)]
     lines += [
         f"This band was not saved: {metric}, {limits_text(band)}."
         for metric, band in now.bands.items()

@@ -3,8 +3,6 @@
 import contextlib
 import dataclasses
 import itertools
-import os
-import shlex
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -13,14 +11,17 @@ from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
 from diffcar.cli.battery import say_tally
-from diffcar.cli.common import Changes, Output, check_output, use_cache
-from diffcar.cli.inputs import Given, is_bundled, short
+from diffcar.cli.common import Changes, Output, use_cache
+from diffcar.cli.inputs import Given, short, titled
 from diffcar.cli.report import check_report, write_report
+from diffcar.cli.shell import command_line
 from diffcar.formats.bands import bands_text
-from diffcar.formats.cars import car_text, load_car, read_car
-from diffcar.formats.files import bundled, check_writable, find, writing
+from diffcar.formats.cars import car_destination, car_text, load_car, read_car
+from diffcar.formats.files import bundled, find, same_file, typed_name
+from diffcar.formats.outputs import Destination, check_folder
 from diffcar.formats.plugins import load_plugins
 from diffcar.formats.recipes import Recipe, load_recipe
+from diffcar.formats.stamps import origin, stamped_toml
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.conflicts import MAX_EXPLAINED
 from diffcar.tuning.fit import Fit, Options
@@ -58,7 +59,8 @@ def fit_command(
     robust: bool,
     unguarded: Sequence[str],
     plugins: Sequence[Path],
-    report: Path | None,
+    report: Destination | None,
+    replace: bool,
 ) -> int:
     changes, output = Changes.parse(flags), Output(as_json)
     ties = [[path.strip() for path in group.split(",")] for group in tied]
@@ -89,26 +91,31 @@ def fit_command(
     )
     job = Fit(car, bands, options)
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
-    check_writable(wanted)
     given = Given(
         car=car, name=name, bands=bands, car_path=recipe.car, bands_path=bands_path,
         plugins=plugins, flags=flags,
     )  # fmt: skip
-    files = [*given.files(), ("recipe", recipe_path)] if out or report else []
-    if out:
-        # Naming the car's own file, the first, as --out is the way to ask for it to be replaced.
-        check_output(out, files[1:])
+    files = [*given.files(), ("recipe", recipe_path)] if out or report or replace else []
+    made_from = origin("fit", wanted, [("cars", recipe.car), ("bands", bands_path)])
+    if out or replace:
+        target = car_destination(wanted, recipe.car, made_from, replace)
+        target.check(files[1:])
+    else:
+        target = Destination(wanted)
+        check_folder(wanted)
     check_report(report, [*files, ("tuned car's", wanted)])
 
     use_cache()
-    output.say(f"Fitting {name} to {short(bands_path)}", style="bold")
+    output.say(f"Fitting {titled(name, recipe.car)} to {short(bands_path)}", style="bold")
     before, result = _run(job, output)
-    saved = [_save(car_text(result.car, recipe.car, name), wanted, replace=out is not None)]
+    saved = [target.keep(stamped_toml(car_text(result.car, recipe.car, name), made_from))]
     settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}
     # The car is green only in the world and the maneuvers that it was fitted in.
     if settings := changes.settings | settings:
         text = bands_text(bands_path, settings, wanted.parent)
-        saved.append(_save(text, saved[0].with_name(f"{saved[0].stem}-bands.toml"), replace=False))
+        path = saved[0].with_name(f"{saved[0].stem}-bands.toml")
+        is_input = any(file and same_file(path, file) for _, file in files)
+        saved.append(Destination(path, replace and not is_input).keep(text))
     measured = dict.fromkeys(map(maneuver_of, result.metrics))
     verdict = judge(load_car(saved[0]), result.bands, measured)
     _summarize(output, before, result, verdict, options)
@@ -118,7 +125,6 @@ def fit_command(
     )
     check = _check_command(saved, bands_path, plugins)
     output.say(f"To measure it again: {check}")
-    check_report(report, [("tuned car's", path) for path in saved])
     notes = [f"Before: {source}. After: {saved[0]}.", *given.notes()]
     cars, title = [(car, bands), (result.car, result.bands)], f"Fit of {name}"
     written = write_report(report, output, title, notes, cars, list(measured), fit=result)
@@ -139,9 +145,9 @@ def _bands_path(source: str | None, recipe: Recipe, name: str) -> Path:
 
 
 def _check_command(saved: Sequence[Path], bands: Path, plugins: Sequence[Path]) -> str:
-    named = saved[1] if saved[1:] else bands.stem if is_bundled(bands) else bands
+    named = saved[1] if saved[1:] else typed_name(bands, "bands")
     words = ["diffcar", "battery", saved[0], "--bands", named]
-    return shlex.join(map(str, [*words, *(x for path in plugins for x in ("--plugin", path))]))
+    return command_line([*words, *(x for path in plugins for x in ("--plugin", path))])
 
 
 def _with_bounds(free: Sequence[str], own: Options) -> dict[str, tuple[float, float] | None]:
@@ -172,21 +178,6 @@ def _fixed(
         *(held(name, free) for name in recipe),
         *(held(name, [f for f in free if f != name and is_within(f, name)]) for name in flags),
     )
-
-
-def _save(text: str, wanted: Path, *, replace: bool) -> Path:
-    """Unless asked to replace a different file, this takes a numbered name."""
-    numbered = (wanted.with_stem(f"{wanted.stem}-{n}") for n in itertools.count(2))
-    path = next(
-        path
-        for path in itertools.chain([wanted], numbered)
-        if replace
-        or not os.path.lexists(path)
-        or (path.is_file() and path.read_bytes() == text.encode())
-    )
-    with writing(path) as file:
-        file.write(text)
-    return path
 
 
 def _run(job: Fit, output: Output) -> tuple[Verdict | None, FitResult]:

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.dial import Dial
-from diffcar.base.errors import InputError, located
-from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.base.errors import InputError, InputWarning, located
+from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.cli.report import check_report, save_report
-from diffcar.formats.cars import car_text, read_car
+from diffcar.formats.cars import car_destination, car_text, read_car
 from diffcar.formats.columns import Choice, Column, parse_choices
-from diffcar.formats.files import InputWarning, find, same_file, writing
+from diffcar.formats.files import find, same_file
 from diffcar.formats.logs import Hints, read_log
+from diffcar.formats.outputs import Destination
+from diffcar.formats.stamps import origin, stamped_toml
 from diffcar.formats.tables import check_size
 from diffcar.identification.channels import CHANNELS
 from diffcar.identification.doubts import doubts
@@ -47,7 +49,8 @@ def identify_command(
     free: Sequence[str] | None,
     fixed: Sequence[str],
     window_s: float | None,
-    report: Path | None,
+    report: Destination | None,
+    replace: bool,
 ) -> int:
     with _warnings() as warned:
         _check_logs(paths)
@@ -57,9 +60,10 @@ def identify_command(
         if not (out or check):
             raise InputError("--out is missing. Say where to save the car, or add --check.")
         files = [("log", path) for path in paths]
-        if out and not check:
-            # Naming the car's own file as --out is the way to ask for it to be replaced.
-            check_output(out, files)
+        made_from = origin("identify", out or Path(), [("cars", x) for x in (car_path, *paths)])
+        target = None if check or not out else car_destination(out, car_path, made_from, replace)
+        if target:
+            target.check(files)
             check_report(report, [*files, ("car", car_path), ("identified car's", out)])
 
         logs, notes, read = [], [], []
@@ -71,7 +75,7 @@ def identify_command(
             read.append(words.log_json(log, labels))
             notes += words.log_lines(read[-1])
             output.say(*notes[-2:])
-        if check or out is None:
+        if target is None:
             output.result({"ok": True, "logs": read, "warnings": warned})
             return 0
 
@@ -79,8 +83,7 @@ def identify_command(
         job = Identification(car, logs, world, free=free, fixed=fixed, window_s=window_s)
         with output.waiting("Identifying (the first run compiles)"):
             found = job.run()
-        with writing(out) as file:
-            file.write(car_text(found.car, car_path, name))
+        out = target.keep(stamped_toml(car_text(found.car, car_path, name), made_from))
         _summarize(output, found, out)
         for doubt in doubts(found):
             warnings.warn(doubt, InputWarning, stacklevel=1)

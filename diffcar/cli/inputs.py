@@ -10,7 +10,7 @@ from diffcar.car.model import Car
 from diffcar.cli.common import Changes
 from diffcar.formats.bands import files_of
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import bundled, find, same_file
+from diffcar.formats.files import bundled, bundled_name, find
 from diffcar.formats.plugins import load_plugins
 from diffcar.tuning.bands import Bands
 
@@ -65,9 +65,9 @@ def read_given(
     )  # fmt: skip
 
 
-def is_bundled(bands: Path) -> bool:
-    return any(same_file(bands, path) for path in bundled("bands").values())
+def titled(name: str, car: Path) -> str:
+    return name if bundled_name(car, "cars") else f"{name} ({car})"
 
 
 def short(bands: Path) -> str:
-    return f"the bundled {bands.stem} bands" if is_bundled(bands) else str(bands)
+    return f"the bundled {bands.stem} bands" if bundled_name(bands, "bands") else str(bands)

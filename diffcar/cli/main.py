@@ -12,10 +12,10 @@ from typing import Any
 
 from cyclopts import CycloptsError, UnusedCliTokensError
 
-from diffcar.base.errors import InputError
+from diffcar.base.errors import InputError, InputWarning
 from diffcar.cli.commands import app
+from diffcar.cli.shell import STOP_SIGNALS, set_up_streams
 from diffcar.cli.team import LostProcess
-from diffcar.formats.files import InputWarning
 
 BAD_INPUT = 2
 LOST_PROCESS = 3
@@ -72,17 +72,19 @@ def dispatch(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Tracing makes millions of small objects, and a fifth of its time would go to sweeping them.
     gc.set_threshold(200_000)
-    # So that a polite kill or a closed terminal, like Ctrl-C, lets a fit save its best car.
-    for number in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+    set_up_streams()
+    # So that each, like Ctrl-C, lets a fit save its best car.
+    for number in STOP_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
     try:
         status = dispatch(sys.argv[1:])
-        sys.stdout.flush()
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         status = INTERRUPTED
     except BrokenPipeError:
         status = 1
+    with contextlib.suppress(OSError):  # The reader has left.
+        sys.stdout.flush()
     # A normal exit would wait for a compile that is no longer wanted.
     os._exit(status)

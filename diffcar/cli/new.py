@@ -1,21 +1,21 @@
 """`diffcar new`."""
 
 import dataclasses
-import os
-import shlex
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.analysis.estimates import estimate
 from diffcar.analysis.specs import Specs
-from diffcar.base.errors import InputError, located
+from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
-from diffcar.cli.common import Changes, Output, check_output
+from diffcar.cli.common import Changes, Output
+from diffcar.cli.shell import command_line
 from diffcar.formats.curves import read_curve
 from diffcar.formats.drafts import noted_car_text, recipe_text, tested_bands_text
-from diffcar.formats.files import InputWarning, find, in_the_way, writing
+from diffcar.formats.files import find
+from diffcar.formats.outputs import Destination, check_writable
 from diffcar.formats.sheets import read_sheet
 from diffcar.views.terminal import table, value_text
 
@@ -45,12 +45,15 @@ def new_command(
 
     texts = {out: noted_car_text(car, sheet.name, reasons, draft.facts)}
     inputs = [("sheet", path), ("torque curve", curve_path), ("sheet's curve", sheet.curve_path)]
-    check_output(out, inputs)
+    check_writable(out)
     bands, recipe = (out.with_name(f"{out.stem}-{kind}.toml") for kind in ("bands", "fit"))
     if sheet.tested:
         texts[bands] = tested_bands_text(sheet.tested)
         texts[recipe] = recipe_text(dials, draft.facts, out.name, bands.name)
-    _save(texts, inputs, replace=replace)
+    for file, text in texts.items():
+        Destination(file, replace).check(inputs, "--out" if file == out else "the output", text)
+    for file, text in texts.items():
+        Destination(file, replace).write(text)
 
     unsettled = [] if "engine.peak_torque_nm" in chosen else draft.doubts
     doubts += [f"{path}: {doubt}" for doubt in (*sheet.doubts, *unsettled)]
@@ -64,9 +67,7 @@ def new_command(
     output.say("", table(["dial", "value", "how"], rows), "")
     output.say("The other dials are from the sheet, or defaults.")
     output.say(f"Saved {', '.join(map(str, texts))}.")
-    step = shlex.join(
-        ["diffcar", "fit", str(recipe)] if sheet.tested else ["diffcar", "battery", str(out)]
-    )
+    step = command_line(["diffcar", *(["fit", recipe] if sheet.tested else ["battery", out])])
     output.say(f"To {'fit it to its test results' if sheet.tested else 'measure it'}: {step}")
     output.result(
         {
@@ -96,22 +97,3 @@ def _with_curve(
             f'{sheet}: power is missing. Add power = "155 hp @ 6000 rpm", or a torque_curve.'
         )
     return specs, []
-
-
-def _save(
-    texts: Mapping[Path, str], inputs: Sequence[tuple[str, Path | None]], *, replace: bool
-) -> None:
-    for path, text in texts.items():
-        check_output(path, inputs, "the output")
-        if not replace and os.path.exists(path) and not _holds(path, text.encode()):
-            raise in_the_way(path)
-    for path, text in texts.items():
-        with writing(path) as file:
-            file.write(text)
-
-
-def _holds(path: Path, content: bytes) -> bool:
-    try:
-        return path.stat().st_size == len(content) and path.read_bytes() == content
-    except OSError:
-        return False

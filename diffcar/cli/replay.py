@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,12 +15,13 @@ from diffcar.analysis.replay import (
     passages,
 )
 from diffcar.base.errors import InputError, located
-from diffcar.cli.common import Changes, Output, check_output, use_cache
+from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.formats import scripts
-from diffcar.formats.files import find, writing
+from diffcar.formats.files import find, is_by_bundled_name
+from diffcar.formats.kinds import is_of_kind
+from diffcar.formats.outputs import Destination
 from diffcar.formats.replays import (
     Replay,
-    check_replaceable,
     read_replay,
     replay_text,
     updated_text,
@@ -41,7 +41,7 @@ def replay_command(
         drive = replay.drive(
             " and ".join(["[set]"] * bool(stored.changes) + ["--set"] * bool(flags))
         )
-    if update and path != Path(os.path.expanduser(source)):
+    if update and is_by_bundled_name(source, path):
         raise InputError(f"{source} is bundled, and stays as it is. Copy {path}, and update that.")
     if not (update or replay.checkpoints):
         raise InputError(f"{path}: it has no checkpoints. Add them with --update.")
@@ -63,7 +63,7 @@ def replay_command(
     if update:
         new = _checked_anew(replay, drive, path)
         text = updated_text(path, stored, new, other_car=bool(car))
-        result |= _save(text, path, new, drive, output)
+        result |= _save(text, Destination(path, replace=True), new, drive, output)
     elif not ok:
         output.say("If the change is meant, accept it with --update.")
     elif _unchecked_s(replay, drive):
@@ -82,6 +82,7 @@ def new_replay_command(
     flags: Sequence[str],
     as_json: bool,
     *,
+    update: bool,
     replace: bool,
 ) -> int:
     if car is None:
@@ -95,9 +96,10 @@ def new_replay_command(
         script=text,
     )
     replay, output = _changed(replay, flags), Output(as_json)
-    check_output(path, [*replay.files(), ("script", script)], "FILE")
-    check_replaceable(path)
-    if os.path.lexists(path) and not replace:
+    target = Destination(path, replace, lambda text: is_of_kind(text, "replay"))
+    target.check([*replay.files(), ("script", script)], "FILE")
+    # A golden replay is there to catch a change, so not even a rerun accepts one unasked.
+    if not (update or Destination(path, replace).is_free()):
         raise InputError(f"{path} exists already. Choose another name, or add --update.")
     # Apart, so that a fault of the script's names its file.
     world = Changes.parse(flags).on_world(World())
@@ -108,7 +110,7 @@ def new_replay_command(
     use_cache()
     with output.waiting("Driving (the first run compiles)"):
         replay = _checked_anew(replay, drive, path)
-    output.result(_save(replay_text(replay, path.parent), path, replay, drive, output))
+    output.result(_save(replay_text(replay, path.parent), target, replay, drive, output))
     return 0
 
 
@@ -134,9 +136,11 @@ def _checked_anew(replay: Replay, drive: Drive, path: Path) -> Replay:
         return replay.through(times, finite_motion(drive, times))
 
 
-def _save(text: str, path: Path, replay: Replay, drive: Drive, output: Output) -> dict[str, Any]:
-    with writing(path) as file:
-        file.write(text)
+def _save(
+    text: str, out: Destination, replay: Replay, drive: Drive, output: Output
+) -> dict[str, Any]:
+    out.write(text)
+    path = out.path
     count, chaotic = len(replay.checkpoints), chaotic_from_s(drive, replay.checkpoints)
     output.say(f"Saved {path}: {count} checkpoints, as the car drives now.")
     output.say(*[chaos_line(chaotic)] if chaotic else [])

@@ -1,29 +1,30 @@
 """`--report`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from diffcar.analysis.dossier import dossier
-from diffcar.base.errors import InputError
 from diffcar.car.model import Car
-from diffcar.cli.common import Output, check_output
-from diffcar.formats.files import writing
+from diffcar.cli.common import Output
+from diffcar.formats.outputs import Destination, Inputs
 from diffcar.tuning.bands import Bands
+from diffcar.views.html.document import is_document
 from diffcar.views.html.report import page
 
 
-def check_report(path: Path | None, files: Iterable[tuple[str, Path | None]]) -> None:
+def report_at(path: Path, replace: bool) -> Destination:
+    return Destination(path, replace, is_document)
+
+
+def check_report(report: Destination | None, files: Inputs) -> None:
     """Before the work begins."""
-    if path is None:
-        return
-    check_output(path, files, "--report")
-    if path.exists() and path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"--report {path} exists, and is no page. Choose a name ending in .html.")
+    if report:
+        report.check(files, "--report")
 
 
 def write_report(
-    path: Path | None,
+    report: Destination | None,
     output: Output,
     title: str,
     notes: Sequence[str],
@@ -32,15 +33,14 @@ def write_report(
     **more: Any,
 ) -> dict[str, str]:
     """What `--json` says of it."""
-    if path is None:
+    if report is None:
         return {}
     with output.waiting("Driving for the report (the first one compiles)"):
         text = page(title, notes, dossier(cars, only or None), **more)
-    return save_report(path, text, output)
+    return save_report(report, text, output)
 
 
-def save_report(path: Path, text: str, output: Output) -> dict[str, str]:
-    with writing(path) as file:
-        file.write(text)
+def save_report(report: Destination, text: str, output: Output) -> dict[str, str]:
+    path = report.keep(text)
     output.say(f"Saved the report as {path}.")
     return {"report": str(path)}

@@ -9,6 +9,7 @@ from diffcar.base.errors import InputError
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.report import check_report, write_report
+from diffcar.formats.outputs import Destination
 from diffcar.views import sensitivity as words
 from diffcar.views.json import sensitivity_json
 from diffcar.views.terminal import unfinished_lines
@@ -25,7 +26,7 @@ def sensitivity_command(
     samples: int | None,
     top: int | None,
     plugins: Sequence[Path],
-    report: Path | None,
+    report: Destination | None,
 ) -> int:
     given = read_given(source, bands_source, flags, plugins, only=only, own_bands=True)
     output, samples = Output(as_json), DEFAULT_SAMPLES if samples is None else samples

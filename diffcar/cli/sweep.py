@@ -14,13 +14,13 @@ from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.cli import rounds
-from diffcar.cli.common import Output, check_output, use_cache
+from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.meter import meter, note
 from diffcar.cli.team import Place, check_whole, joined
 from diffcar.cli.variants import Asked
-from diffcar.formats.files import in_the_way
 from diffcar.formats.fingerprint import Fingerprint, fingerprint
+from diffcar.formats.outputs import Destination, check_apart, check_writable
 from diffcar.formats.progress import Progress, kept_progress, progress_path
 from diffcar.formats.results import check_results, write_results
 from diffcar.tuning.verdict import absolute
@@ -53,7 +53,8 @@ def sweep_command(
         names += [_CORE] if _CORE in given.bands.maneuvers else CORE
     if place is None or place.rank == 0:
         for path in (out, progress_path(out)) if out.name else (out,):
-            check_output(path, [*given.files(), ("table", asked.table)])
+            check_writable(path)
+            check_apart(path, [*given.files(), ("table", asked.table)])
         check_results(out)
     layout = Layout(plain_dials(given.car), given.bands, names or None)
     sweep = Sweep(layout, asked.variants(layout))
@@ -67,15 +68,16 @@ def sweep_command(
         output.result({"ok": True, "variants": count, "measured": measured})
         return 0
 
+    target = Destination(out, replace)
     with kept_progress(out, own, sweep.width, replace) as progress:
         resumed = progress.done
         # With every row kept, the output may be this sweep's own, from just before a kill.
-        if out.exists() and not replace and resumed < count:
-            raise in_the_way(out)
+        if resumed < count and not target.is_free():
+            raise target.in_the_way()
         # It refuses a band that is relative to a car that does not finish.
         absolute(layout.bands)
         _measure(sweep, progress, own, chunk, place)
-        tally = _write(sweep, progress, out, replace)
+        tally = _write(sweep, progress, target)
 
     bands = layout.bands.bands
     seconds, green = time.perf_counter() - began, tally["green"] if bands else None
@@ -112,7 +114,7 @@ def _measure(
         raise
 
 
-def _write(sweep: Sweep, progress: Progress, out: Path, replace: bool) -> collections.Counter[str]:
+def _write(sweep: Sweep, progress: Progress, out: Destination) -> collections.Counter[str]:
     tally: collections.Counter[str] = collections.Counter()
 
     def stretches() -> Iterator[Columns]:
@@ -125,5 +127,5 @@ def _write(sweep: Sweep, progress: Progress, out: Path, replace: bool) -> collec
         if tally["rows"] != sweep.variants.count:
             raise InputError(f"{progress.path} was changed. Run the sweep again to mend it.")
 
-    write_results(out, stretches(), replace=replace)
+    write_results(out, stretches())
     return tally

@@ -15,7 +15,7 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import check_kind as check_class
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import Source, find
+from diffcar.formats.files import Source, find, relative
 from diffcar.formats.plugins import Kinds
 from diffcar.formats.text import read_text
 from diffcar.formats.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
@@ -94,7 +94,7 @@ def moved_text(text: str, old: Path, new: Path) -> str:
     moved = False
     for table, key in _references(document) if old.resolve() != new.resolve() else ():
         if os.path.isfile(file := old / table[key]) and not os.path.isabs(table[key]):
-            table[key], moved = Path(os.path.relpath(file, new)).as_posix(), True
+            table[key], moved = relative(file, new), True
     return tomlkit.dumps(document) if moved else text
 
 

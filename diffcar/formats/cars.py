@@ -16,7 +16,9 @@ from diffcar.car.build import build_car, check_order, flatten, plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, leaves, locate
 from diffcar.car.sag import check_sag
-from diffcar.formats.files import Source, find, writing
+from diffcar.formats.files import Source, find, same_file
+from diffcar.formats.outputs import Destination
+from diffcar.formats.stamps import made_by, unstamped
 from diffcar.formats.text import read_text
 from diffcar.formats.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
 
@@ -73,8 +75,12 @@ def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
     path = Path(os.path.expanduser(path))
     with located(path):
         text = car_text(car, None if like is None else find(like, "cars"), path.stem)
-    with writing(path) as file:
-        file.write(text)
+    Destination(path, replace=True).write(text)
+
+
+def car_destination(out: Path, source: Path, origin: str, replace: bool) -> Destination:
+    """Naming the car's own file is a way to ask for it to be replaced."""
+    return Destination(out, replace or same_file(out, source), made_by(origin))
 
 
 def car_text(car: Car, like: Path | None, name: str) -> str:
@@ -85,7 +91,7 @@ def car_text(car: Car, like: Path | None, name: str) -> str:
     if like is not None:
         given = read_toml(like)
         name = read_car(like)[1]
-        text = read_text(like, LIMIT_MB)
+        text = unstamped(read_text(like, LIMIT_MB))
     head = {"format": FORMAT, "name": name}
     document = tomlkit.parse(text)
     missing = tomlkit.dumps({key: value for key, value in head.items() if key not in document})

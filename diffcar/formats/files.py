@@ -1,25 +1,25 @@
-"""Finding and writing files, for every format."""
+"""From a name to a file, and back."""
 
-import contextlib
-import filecmp
 import os
-import shutil
-import uuid
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, TextIO
+from typing import Literal
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError, InputWarning, suggest
+from diffcar.formats.kinds import kinds_of
+from diffcar.formats.toml import read_toml
 
 Source = str | os.PathLike[str]
 Folder = Literal["cars", "bands", "fit", "tracks", "replays", "sheets"]
 
 _PACKAGE = Path(__file__).resolve().parents[1]
-
-
-class InputWarning(UserWarning):
-    """Input that can be used, but is probably not what was meant."""
+_BUNDLED = "bundled:"
+_KINDS = {
+    "cars": {"car"}, "bands": {"bands"}, "fit": {"recipe", "car"}, "tracks": {"track"},
+    "replays": {"replay"}, "sheets": {"sheet"},
+}  # fmt: skip
+_LARGEST_MB = 10
 
 
 def bundled(folder: Folder) -> dict[str, Path]:
@@ -30,67 +30,80 @@ def bundled(folder: Folder) -> dict[str, Path]:
 
 
 def find(
-    source: Source, folder: Folder, beside: Path = Path(), others: Mapping[str, Path] | None = None
+    source: Source,
+    folder: Folder,
+    beside: Path | None = None,
+    others: Mapping[str, Path] | None = None,
 ) -> Path:
-    """A file, or else the bundled one of that name, or else one of the `others`."""
-    path, names = beside / os.path.expanduser(source), {**(others or {}), **bundled(folder)}
+    """A file, with or without its .toml, or else a bundled one, or else one of the `others`.
+
+    Inside a file, which is in the folder `beside`, a bundled name always means the bundled one:
+    what is stored must not change with the files around it.
+    """
+    given, names = os.fspath(source), {**(others or {}), **bundled(folder)}
+    path = (beside or Path()) / os.path.expanduser(given)
     if os.path.exists(path) and not os.path.isdir(path):
         return path
-    if os.fspath(source) in names:
-        # A fit saves its car under just such a name.
-        own, is_car = Path(f"{path}.toml"), folder != "replays" and path.name.endswith("-tuned")
-        if is_car and own.is_file() and not same_file(own, names[own.stem]):
-            message = f"{source} is the bundled car. For the file of that name, write {own.name}."
-            warnings.warn(message, InputWarning, stacklevel=2)
-        return names[os.fspath(source)]
+    name, own = given.removeprefix(_BUNDLED), _own(path, folder)
+    if own and name in names and not same_file(own, names[name]):
+        message = (
+            f"{name} is the bundled one, and not {own}. For that file, write {own.name}."
+            if beside
+            else f"{name} is your file {own}. For the bundled one, write {_BUNDLED}{name}."
+        )
+        warnings.warn(message, InputWarning, stacklevel=2)
+    if own and not (beside and name in names):
+        return own
+    if name in names:
+        return names[name]
     if os.path.isdir(path):
         raise InputError(f"{path}: this is a folder. Name a file, or one of: {', '.join(names)}.")
-    nearby = [f"{source}.toml"] if os.path.isfile(f"{path}.toml") else []
-    fix = suggest(os.fspath(source), nearby or names)
+    nearby = [f"{given}.toml"] if os.path.isfile(f"{path}.toml") else []
+    fix = suggest(name, nearby or names)
     raise InputError(f"{path}: no such file, and no bundled one has that name. {fix}")
 
 
-def check_writable(path: Path) -> None:
-    if os.path.isdir(path) or not path.name:
-        raise InputError(f"{path}: this is a folder. Name a file to write.")
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise InputError(f"{path}: this is not an ordinary file. Name a file to write.")
-    if not os.path.isdir(path.parent):
-        raise InputError(f"{path}: the folder {path.parent} does not exist. Create it first.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"{path}: the folder cannot be written to. Choose another.")
+def _own(stem: Path, folder: Folder) -> Path | None:
+    """A file of another kind does not count. A broken one does, so that its fault is shown."""
+    if not os.path.isfile(path := Path(f"{stem}.toml")):
+        return None
+    try:
+        return path if _KINDS[folder] & kinds_of(read_toml(path, _LARGEST_MB)).keys() else None
+    except InputError:
+        return path
 
 
-def in_the_way(path: Path) -> InputError:
-    return InputError(f"{path} exists already. Choose another name, or add --replace.")
+def is_by_bundled_name(source: str, path: Path) -> bool:
+    """Whether `find` came to that path by a bundled name, and not by a file's."""
+    typed = os.path.expanduser(source)
+    return path not in (Path(typed), Path(f"{typed}.toml"))
+
+
+def bundled_name(path: Path, folder: Folder) -> str | None:
+    return path.stem if same_file(path, bundled(folder).get(path.stem, Path())) else None
+
+
+def typed_name(path: Path, folder: Folder) -> str:
+    """What to type, in the current folder, to get that file."""
+    if not (name := bundled_name(path, folder)):
+        return str(path)
+    return _BUNDLED + name if os.path.isfile(name) or _own(Path(name), folder) else name
+
+
+def reference(file: Path, kind: Folder, folder: Path | None) -> str:
+    """How a file in that folder names another, or for None a file in any."""
+    if name := bundled_name(file, kind):
+        return name
+    text = file.resolve().as_posix() if folder is None else relative(file, folder)
+    return f"./{text}" if text in bundled(kind) else text
+
+
+def relative(file: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On Windows, no path leads from one drive to another.
+        return file.resolve().as_posix()
 
 
 def same_file(one: Path, other: Path) -> bool:
     return os.path.exists(one) and os.path.exists(other) and one.samefile(other)
-
-
-@contextlib.contextmanager
-def writing(path: Path, *, tag: str = "", replace: bool = True) -> Iterator[TextIO]:
-    """A file that takes the place of `path` only once it is whole.
-
-    A writer with a `tag` of its own clears away what it left when it was killed.
-    """
-    check_writable(path)
-    target = path.resolve()
-    partial = target.with_name(f".{tag or uuid.uuid4().hex}.partial")
-    try:
-        partial.unlink(missing_ok=True)
-        with partial.open("x", encoding="utf-8", newline="") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            if not (replace or filecmp.cmp(target, partial, shallow=False)):
-                raise in_the_way(path)
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            partial.unlink()

@@ -13,8 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from diffcar.base.dial import Dial
-from diffcar.base.errors import InputError, located
-from diffcar.formats.files import InputWarning
+from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.formats.toml import text_at
 from diffcar.world.terrain import PLACE_M
 

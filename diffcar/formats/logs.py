@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from diffcar.base.errors import InputError, located
+from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.formats.columns import Choice, Column
-from diffcar.formats.files import InputWarning
 from diffcar.formats.repairs import Repairs
 from diffcar.formats.scales import rest_of, sizes_of
 from diffcar.formats.tables import Table, open_table

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,7 +19,7 @@ from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.car.build import flatten
 from diffcar.formats.bands import changed_world
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import Folder, bundled, find, same_file
+from diffcar.formats.files import Folder, bundled, find, reference
 from diffcar.formats.scripts import LIMIT_S, SPEED, parse_script
 from diffcar.formats.text import read_text, read_verbatim
 from diffcar.formats.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
@@ -117,14 +116,6 @@ def read_replay(path: Path, car: Path | None = None) -> Replay:
         )
 
 
-def check_replaceable(path: Path) -> None:
-    """A new replay may take the place of an old one, and of no other file."""
-    if path.is_file() and path.stat().st_size:
-        with located(path):
-            if not re.search(r"^[ \t]*inputs[ \t]*=", read_text(path, LIMIT_MB), re.M):
-                raise InputError("this file exists, and is no replay. Choose another name.")
-
-
 def _named(source: str, folder: Folder, beside: Path) -> Path:
     # A replay is often named after its car, which `find` would warn of.
     with located(folder.removesuffix("s")):
@@ -153,8 +144,8 @@ def _checkpoints(table: Mapping[str, Any]) -> Iterator[Checkpoint]:
 
 def replay_text(replay: Replay, folder: Path | None) -> str:
     """A new file, to be saved in that folder, or for None in any."""
-    head: dict[str, Any] = {"format": FORMAT, "car": _reference(replay.car, "cars", folder)}
-    head |= {"track": _reference(replay.track, "tracks", folder)} if replay.track else {}
+    head: dict[str, Any] = {"format": FORMAT, "car": reference(replay.car, "cars", folder)}
+    head |= {"track": reference(replay.track, "tracks", folder)} if replay.track else {}
     head |= {"speed_kmh": replay.speed_kmh} | {k: spec.default for k, spec in TOLERANCES.items()}
     script = tomlkit.string(replay.script.strip("\n") + "\n", multiline=True).as_string()
     script = '"""\n' + script.removeprefix('"""').removeprefix("\n")
@@ -169,7 +160,7 @@ def updated_text(path: Path, old: Replay, new: Replay, *, other_car: bool) -> st
     """The file with new changes and checkpoints, and all else as it was typed."""
     document: Any = tomlkit.parse(read_text(path, LIMIT_MB))
     if other_car:
-        document["car"] = _reference(new.car, "cars", path.parent)
+        document["car"] = reference(new.car, "cars", path.parent)
     if not old.checkpoints:
         document["checkpoints"] = tomlkit.value(_listed(new.checkpoints))
     listed = document["checkpoints"]
@@ -214,16 +205,6 @@ def _listed(checkpoints: Sequence[Checkpoint]) -> str:
         for c in checkpoints
     ]
     return "\n".join(["[", *lines, "]"])
-
-
-def _reference(file: Path, kind: Folder, folder: Path | None) -> str:
-    if same_file(file, bundled(kind).get(file.stem, Path())):
-        return file.stem
-    file = file.resolve()
-    if folder is None or file.drive != folder.resolve().drive:
-        return file.as_posix()
-    text = Path(os.path.relpath(file, folder.resolve())).as_posix()
-    return f"./{text}" if text in bundled(kind) else text
 
 
 def _within_limit(text: str) -> str:

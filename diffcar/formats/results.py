@@ -13,7 +13,7 @@ import numpy as np
 
 from diffcar.analysis.sweep import Columns
 from diffcar.base.errors import InputError
-from diffcar.formats.files import writing
+from diffcar.formats.outputs import Destination
 from diffcar.formats.toml import FORMAT
 
 # What a spreadsheet takes for the start of a formula.
@@ -33,10 +33,10 @@ def check_results(path: Path) -> None:
             ) from None
 
 
-def write_results(path: Path, stretches: Iterable[Columns], *, replace: bool) -> None:
-    tag = hashlib.sha256(os.fsencode(path.resolve().name)).hexdigest()[:32]
-    with writing(path, tag=tag, replace=replace) as file:
-        (_csv if path.suffix.lower() == ".csv" else _parquet)(file, stretches)
+def write_results(out: Destination, stretches: Iterable[Columns]) -> None:
+    tag = hashlib.sha256(os.fsencode(out.path.resolve().name)).hexdigest()[:32]
+    with out.writing(tag) as file:
+        (_csv if out.path.suffix.lower() == ".csv" else _parquet)(file, stretches)
 
 
 def _csv(file: TextIO, stretches: Iterable[Columns]) -> None:

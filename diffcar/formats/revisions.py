@@ -1,5 +1,6 @@
 """Changing a band's limits in the text of its file, with the old ones and the reason kept."""
 
+import contextlib
 import dataclasses
 import datetime
 import json
@@ -69,6 +70,15 @@ def revised(text: str, metric: str, limits: Limits, reason: str, date: datetime.
         if new[key] != old[key]:
             text = _with_limit(text, path, key, new[key])
     return Revision(_with_entry(text, path, entry), old, new)
+
+
+def revised_as_in(other: str, text: str, metric: str) -> str | None:
+    """`text` with the last revision that the `other` file has of this band, if it has one."""
+    with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        name, _, key = metric.rpartition(".")
+        band = tomllib.loads(_plain(other))[name][key]
+        last, limits = band["revisions"][-1], {key: band.get(key) for key in LIMITS}
+        return revised(text, metric, limits, last["reason"], last["date"]).text
 
 
 def _with_limit(text: str, band: Keys, key: str, limit: float | None) -> str:

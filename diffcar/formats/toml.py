@@ -6,21 +6,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from diffcar import terrain
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.maneuvers import KINDS
+from diffcar.formats.kinds import kinds_of
 from diffcar.formats.text import read_text
 
 FORMAT = 1
 LIMIT_MB = 1
-# The keys that give each kind of file away, and where it belongs.
-_KINDS = {
-    "recipe": ({"car"}, "Give it to `diffcar fit` in place of the car."),
-    "car": ({"chassis"}, "Give it first, as CAR."),
-    "bands": (set(KINDS), "Give it after --bands."),
-}
-_TRACK_PLACE = "Give it after --track, or name it as a course's track in a bands file."
-_SHEET_PLACE = "Make a car from it with `diffcar new SHEET --out FILE`, and use that."
 # Where the file's own place would be no help.
 _SOURCES = {
     "replay": "Make a replay with --script, or record one.",
@@ -79,25 +70,11 @@ def _explain(error: str, text: str) -> str:
 
 def check_kind(table: Mapping[str, Any], wanted: str) -> None:
     """Refuse a file that is plainly of another kind."""
-    kinds = {kind: place for kind, (keys, place) in _KINDS.items() if table.keys() & keys}
-    if any(_is_of_track(key, value) for key, value in table.items()):
-        kinds = {"track": _TRACK_PLACE} | kinds
-    if any(isinstance(table.get(key), str) for key in ("mass", "weight", "power")):
-        kinds = {"sheet": _SHEET_PLACE} | kinds
-    if isinstance(table.get("inputs"), str):
-        kinds = {"replay": "Give it to `diffcar replay`."}
+    kinds = kinds_of(table)
     if kinds and wanted not in kinds:
         kind, place = next(iter(kinds.items()))
         place = _SOURCES.get(wanted, place)
         raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")
-
-
-def _is_of_track(key: str, value: Any) -> bool:
-    # Not by the name alone: a bands file may call a maneuver `ramp` or `line`.
-    if isinstance(value, dict):
-        return (key == "line" and "points_m" in value) or (key == "heightfield" and "file" in value)
-    is_piece = key.capitalize() in terrain.__all__ and isinstance(value, list)
-    return is_piece or key == "surface"
 
 
 def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "") -> None:

@@ -2,20 +2,28 @@
 
 import csv
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.formats.files import writing
+from diffcar.formats.outputs import Destination
 from diffcar.physics.inputs import LETTERS, REQUESTS
 from diffcar.physics.observe import COLUMNS
 
 _WHOLE = ("gear", *REQUESTS, "manual")
+_LAST_IN_ALL = "gap_rr_m"
 
 
-def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_hz: float) -> None:
-    with writing(path) as file:
+def is_trace(text: str) -> bool:
+    """Later releases add columns at the end. A header with any of the user's own is no trace's."""
+    header = text.partition("\n")[0].split(",")
+    return _LAST_IN_ALL in header and header == list(COLUMNS)[: len(header)]
+
+
+def write_trace(
+    out: Destination, stretches: Iterable[Mapping[str, np.ndarray]], tick_hz: float
+) -> None:
+    with out.writing() as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS)
         done = 0
@@ -24,7 +32,7 @@ def write_trace(path: Path, stretches: Iterable[Mapping[str, np.ndarray]], tick_
             finite = np.isfinite([stretch[name] for name in COLUMNS]).all(axis=0)
             if not finite.all():
                 raise InputError(
-                    f"the simulation diverged at {times[~finite][0]:g} s, so {path} was not "
+                    f"the simulation diverged at {times[~finite][0]:g} s, so {out.path} was not "
                     "written. Raise world.tick_hz, or soften the car."
                 )
             # Adding zero turns -0.0 into 0.0.

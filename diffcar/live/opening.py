@@ -25,8 +25,11 @@ class Opening:
     options: Options
     tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
     outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"
+    replace: bool = False  # what those files hold now, without asking
 
     def overwritten(self) -> list[Path]:
-        """The outputs that are the very files that the car and the bands came from."""
+        """The outputs that were asked to be replaced, as by naming the car's own file."""
+        if self.replace:
+            return [out for out in self.outputs.values() if out]
         pairs = (self.outputs["car"], self.car_path), (self.outputs["bands"], self.bands_path)
         return [out for out, source in pairs if out and source and same_file(out, source)]

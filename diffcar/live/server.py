@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import errno
 import math
-import os
 import re
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -47,9 +45,10 @@ def listening(port: int | None) -> socket.socket:
     except OverflowError:
         raise InputError(f"--port is {port}. Use 1 to 65535, or 0 for any free one.") from None
     except OSError as error:
-        if port is None and error.errno == errno.EADDRINUSE:
+        # The usual port is taken, or Windows has reserved it.
+        if port is None:
             return listening(0)
-        reason = os.strerror(error.errno) if error.errno else error
+        reason = str(error.strerror).partition(" (")[0]
         raise InputError(f"--port {port}: {reason}. Choose another, or 0 for any.") from None
 
 

@@ -15,7 +15,7 @@ from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
 from diffcar.formats.bands import moved_text, with_values
 from diffcar.formats.cars import car_text, read_car
-from diffcar.formats.files import writing
+from diffcar.formats.outputs import Destination
 from diffcar.formats.replays import Replay, replay_text
 from diffcar.formats.revisions import Limits, revised
 from diffcar.formats.scripts import script_text
@@ -110,8 +110,7 @@ class Storage:
         path = self._opening.outputs[kind]
         assert path
         try:
-            with writing(path) as file:
-                file.write(text)
+            Destination(path, replace=True).write(text)
         except InputError as error:
             return Saved(path.name, text, problem=str(error))
         self._own[path] = text.encode()

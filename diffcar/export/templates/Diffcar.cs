@@ -139,7 +139,7 @@ namespace Diffcar {
         }
 
         void Value(string path) {
-            if (path == "name") Quoted();
+            if (path == "name" || path == "stamp") Quoted();
             else if (path == "format") {
                 if (Number() != $format) throw Fail("this format is not $format. Export the code again, with the diffcar that wrote this.");
             }

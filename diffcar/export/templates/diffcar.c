@@ -107,7 +107,7 @@ static bool read_list(Reader *r, const Place *place, float *numbers) {
 }
 
 static bool read_value(Reader *r) {
-    if (!strcmp(r->path, "name")) {
+    if (!strcmp(r->path, "name") || !strcmp(r->path, "stamp")) {
         if (!needs(r, '"')) return false;
         while (*r->at && *r->at != '"') r->at += r->at[0] == '\\' && r->at[1] ? 2 : 1;
         return needs(r, '"');
