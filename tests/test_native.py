@@ -110,6 +110,19 @@ def test_trigonometry_is_good_to_the_last_digits():
     assert np.abs(natively(jnp.sin, np.float32([1e9, -1e12, 1e30]))).max() <= 1
 
 
+def test_so_are_powers_and_logarithms():
+    sizes = np.float32(np.geomspace(2e-38, 3e38, 20_001))
+    near_one = np.linspace(0.5, 2, 4001, dtype=np.float32)
+    both = np.concatenate([sizes, -sizes, near_one])
+    ranges = {
+        "exp": both[(both > -87) & (both < 88.7)], "expm1": both[both < 88.7],
+        "log": both[both > 0], "log1p": both[both > -1], "cbrt": both,
+    }  # fmt: skip
+    for name, x in ranges.items():
+        wanted = getattr(np, name)(x.astype(float))
+        np.testing.assert_allclose(natively(getattr(jnp, name), x)[0], wanted, 3e-7, err_msg=name)
+
+
 def test_a_long_sum_keeps_its_digits():
     (mean,) = natively(jnp.mean, np.full((2, 1024, 1024), 1000.1, np.float32))
     np.testing.assert_allclose(mean, 1000.1, 3e-7)

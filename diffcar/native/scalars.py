@@ -2,19 +2,16 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from jax import lax
 
+from diffcar.native.elementary import FUNCTIONS, clamp
 from diffcar.native.graph import BOOL, COMPARISONS, DTYPES, F32, FLOATS, Node, Unsupported
 
 _KINDS = {np.dtype(dtype): kind for kind, dtype in DTYPES.items()}
-# Taylor series, in the square, that reach float32's last digit within π/4 and within tan(π/8).
-_SINE = [(-1) ** n / math.factorial(2 * n + 1) for n in range(1, 5)]
-_COSINE = [(-1) ** n / math.factorial(2 * n) for n in range(6)]
-_ARCTANGENT = [(-1) ** n / (2 * n + 1) for n in range(1, 9)]
 _FROM_LIBM = (
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2",
     "expm1", "log", "log1p", "cbrt", "erf",
@@ -47,11 +44,6 @@ def _cast(x: Node, kind: str) -> Node:
     if x.op == "constant":
         return x.region.graph.constant(x.detail.astype(DTYPES[kind]), kind)
     return x.region.graph.pure("convert", kind, (x,))
-
-
-def clamp(x: Node, low: Node | float, high: Node | float) -> Node:
-    x = (x < low).pick(low, x)
-    return (x > high).pick(high, x)
 
 
 def is_nan(x: Node) -> Node:
@@ -99,53 +91,9 @@ def _library(name: str, *args: Node) -> Node:
     return args[0].region.graph.pure("call", args[0].kind, args, name)
 
 
-def _series(x: Node, terms: Sequence[float]) -> Node:
-    return functools.reduce(lambda sum, term: sum * x + term, terms[-2::-1], x.like(terms[-1]))
-
-
-def _sine(x: Node, quarters: int) -> Node:
-    """Of x plus so many quarter turns."""
-    turns, rest = (x * (2 / math.pi)).to("roundeven"), math.pi / 2
-    # In parts of few digits, whose products with the turns are exact.
-    for scale in (2**7, 2**15, 2**23, 2**60):
-        part = round(rest * scale) / scale
-        x, rest = x.to("copy") - turns * part, rest - part
-    # Past a billion, what is left has no true digit, but the result stays within ±1.
-    x = clamp(x, -1, 1)
-    turns = (turns - (turns * 0.25).to("floor") * 4).to("copy") + quarters
-    square = x * x
-    sin, cos = x * square * _series(square, _SINE) + x, _series(square, _COSINE)
-    value = (turns.to("eq", 1) | turns.to("eq", 3)).pick(cos, sin)
-    return (turns.to("eq", 2) | turns.to("eq", 3)).pick(-value, value)
-
-
-def _arctangent(y: Node, x: Node) -> Node:
-    up, along = y.to("fabs"), x.to("fabs")
-    steep = up > along
-    low, high = steep.pick(along, up), steep.pick(up, along)
-    far = low > high * math.tan(math.pi / 8)
-    ratio = far.pick(low - high, low) / far.pick(low + high, high.to("eq", 0).pick(1, high))
-    square = ratio * ratio
-    angle = ratio * square * _series(square, _ARCTANGENT) + ratio
-    angle = far.pick(angle + math.pi / 4, angle)
-    angle = steep.pick(math.pi / 2 - angle, angle)
-    return (x.like(1).to("copysign", x) < 0).pick(math.pi - angle, angle).to("copysign", y)
-
-
-# The C library would take one lane at a time.
-_IN_LANES: dict[str, Callable[..., Node]] = {
-    "sin": lambda x: _sine(x, 0),
-    "cos": lambda x: _sine(x, 1),
-    "tan": lambda x: _sine(x, 0) / _sine(x, 1),
-    "atan": lambda x: _arctangent(x, x.like(1)),
-    "atan2": _arctangent,
-    "asin": lambda x: _arctangent(x, ((1 - x) * (1 + x)).to("sqrt")),
-}
-
-
 def _function(name: str, *args: Node, **_: Any) -> Node:
-    if name in _IN_LANES and args[0].kind == F32:
-        return _IN_LANES[name](*args)
+    if name in FUNCTIONS and args[0].kind == F32:
+        return FUNCTIONS[name](*args)
     return _library(name, *args)
 
 
@@ -165,7 +113,7 @@ RULES: dict[str, Callable[..., Node]] = {
     "div": functools.partial(_divide, "div"),
     "integer_pow": _power,
     "is_finite": lambda x: x.to("fabs") < math.inf,
-    "logistic": lambda x, **_: x.like(1) / (1 + _library("exp", -x)),
+    "logistic": lambda x, **_: x.like(1) / (1 + _function("exp", -x)),
     "max": functools.partial(_extreme, "gt"),
     "min": functools.partial(_extreme, "lt"),
     "not": lambda x: x.to("xor", -1),
