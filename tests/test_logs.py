@@ -269,3 +269,10 @@ def test_gears_counted_from_reverse_are_pointed_out(tmp_path):
     with pytest.warns(InputWarning, match="never 1 under power"):
         read(tmp_path, table(**columns, gear=2 + time // 5))
     assert read(tmp_path, table(**columns, gear=1 + time // 5)).channels["gear"][0] == 1
+
+
+def test_a_log_in_windows_1251_has_its_own_names(tmp_path):
+    saved = CLEAN.replace("speed_m_per_s", "Скорость").encode("cp1251")
+    with pytest.raises(InputError, match="It has: time_s, Скорость"):
+        read(tmp_path, saved)
+    is_the_stop(read(tmp_path, saved, "speed=Скорость:m/s"))

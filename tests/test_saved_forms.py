@@ -6,6 +6,7 @@ from diffcar.base.errors import InputError
 from diffcar.formats.cars import read_car
 from diffcar.formats.scripts import parse_script
 from diffcar.formats.sheets import read_sheet
+from diffcar.formats.text import read_text
 
 
 @pytest.mark.parametrize(
@@ -32,8 +33,9 @@ def test_a_script_in_other_units_is_not_misread(units, words):
 @pytest.mark.parametrize(
     ("text", "fix"),
     [
-        ("```toml\n[chassis]\nmass_kg = 900\n```", "Remove the ``` lines"),
-        ('format = "1"\n[chassis]\nmass_kg = 900', "without quotes"),
+        ("```toml\n[chassis]\nmass_kg = 900\n```\nEnjoy!", "Remove the ``` lines"),
+        ('format = "2"\n[chassis]\nmass_kg = 900', "newer than this diffcar"),
+        ("```toml\n[chassis]\nmass_kg = 9,00\n```", "line 3, .*decimal point"),
         ("[chassis]\nmass_kg = 900 kg", "Leave the unit out"),
     ],
 )
@@ -41,6 +43,28 @@ def test_a_pasted_toml_file_is_told_its_fault(tmp_path, text, fix):
     (path := tmp_path / "car.toml").write_text(text)
     with pytest.raises(InputError, match=fix):
         read_car(path)
+
+
+@pytest.mark.parametrize("form", ["```toml\r\n{}\r\n```\r\n", 'format = "1"\n{}'])
+def test_a_toml_file_may_keep_its_fence_or_quote_its_format(tmp_path, form):
+    (path := tmp_path / "car.toml").write_bytes(form.format("chassis.mass_kg = 900").encode())
+    assert read_car(path)[0].chassis.mass_kg == 900
+
+
+@pytest.mark.parametrize("rows", [0, 20, 20_000])
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("cp1251", x) for x in ("Обороты;Момент (Нм)", "time,Газ", "ВРЕМЯ;ШВИДКІСТЬ", "Лада")),
+        *(("cp1252", x) for x in ("swa (°),ax (m/s²)", "t (µs)", "Citroën", "São Paulo", "N·m")),
+        *((x, "Газ (°)") for x in ("utf-8", "utf-8-sig", "utf-16")),
+    ],
+)
+def test_a_few_words_among_many_numbers_keep_their_letters(tmp_path, encoding, words, rows):
+    numbers = "".join(f"{n / 10},{n % 251 / 7:.2f}\n" for n in range(rows))
+    for text in (f"{words}\n{numbers}", f"{numbers}# {words}\n"):
+        (path := tmp_path / "log.csv").write_bytes(text.encode(encoding))
+        assert read_text(path, 1) == text
 
 
 def test_a_blank_name_is_the_files(tmp_path):

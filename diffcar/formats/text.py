@@ -1,20 +1,19 @@
 """A file's bytes as text."""
 
-import codecs
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO
 
+import bytesense
+
 from diffcar.base.errors import InputError
 
-_SNIFFED_BYTES = 2**16
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# With more to choose from, a lone ° or ü among numbers is taken for a letter of another script.
+_ENCODINGS = ["utf_8", "utf_8_sig", "utf_16", "utf_16_le", "cp1252", "cp1251"]
+_FENCED = re.compile(r"\A(\s*)```\w*(.*[\r\n])```\s*\Z", re.S)
 
 
 def read_text(path: Path, limit_mb: float) -> str:
@@ -24,6 +23,7 @@ def read_text(path: Path, limit_mb: float) -> str:
 
 
 def read_verbatim(path: Path, limit_mb: float) -> str:
+    """Less only the fence around text that was copied from a page."""
     limit = int(limit_mb * 1e6)
     try:
         with path.open("rb") as file:
@@ -32,7 +32,7 @@ def read_verbatim(path: Path, limit_mb: float) -> str:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
     if len(content) > limit:
         raise InputError(f"is over the limit of {limit_mb:g} MB. Check that it is the right file.")
-    return content.decode(_encoding(content), errors="replace")
+    return _FENCED.sub(r"\1\2", content.decode(_encoding(content)))
 
 
 @contextlib.contextmanager
@@ -41,20 +41,13 @@ def reading(path: Path) -> Iterator[TextIO]:
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             raise InputError("is not an ordinary file. Name a file to read.")
-        with path.open("rb") as file:
-            encoding = _encoding(file.read(_SNIFFED_BYTES))
-        with path.open(encoding=encoding, errors="replace") as text:
+        with path.open(encoding=_encoding(path.read_bytes())) as text:
             yield text
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _encoding(start: bytes) -> str:
-    encoding = next((name for mark, name in _MARKS if start.startswith(mark)), "utf-8")
-    try:
-        text = codecs.getincrementaldecoder(encoding)().decode(start)
-    except UnicodeDecodeError:
-        encoding, text = "cp1252", start.decode("cp1252", errors="replace")
-    if "\0" in text:
-        raise InputError("is not a text file. Save it as UTF-8 text.")
-    return encoding
+def _encoding(content: bytes) -> str:
+    if encoding := bytesense.from_bytes(content, cp_isolation=_ENCODINGS).encoding:
+        return encoding
+    raise InputError("is not a text file. Save it as UTF-8 text.")

@@ -31,9 +31,10 @@ def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
             "broken TOML: a value is nested too deep or is too long. Fix it."
         ) from None
     version = table.pop("format", FORMAT)
+    if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
+        version = int(version)
     if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
-        quotes = ", without quotes" if isinstance(version, str) else ""
-        raise InputError(f"format is {version!r}. Use format = {FORMAT}{quotes}.")
+        raise InputError(f"format is {version!r}. Use format = {FORMAT}.")
     if version > FORMAT:
         raise InputError(
             f"format = {version} is newer than this diffcar, which reads format {FORMAT}. "
