@@ -22,6 +22,7 @@ CORNER = np.zeros((3, 5), np.uint16)
 CORNER[0, 4], CORNER[2, 0] = 65535, 1
 RAMP = np.arange(256, dtype=np.uint8).reshape(8, 32)
 SIZE = "columns = 5\nrows = 3\n"
+TOP = 'first_row = "top"\n'
 
 
 @pytest.fixture(autouse=True)
@@ -75,8 +76,8 @@ def test_the_grounds_surface_lies_under_named_and_numbered_ones():
     ("name", "samples", "keys"),
     [
         ("a.png", CORNER, ""),
-        ("a.raw", CORNER.astype("<u2"), SIZE),
-        ("a.r16", CORNER.astype(">u2"), SIZE + 'byte_order = "big"'),
+        ("a.raw", CORNER.astype("<u2"), SIZE + TOP),
+        ("a.r16", CORNER.astype(">u2"), SIZE + TOP + 'byte_order = "big"'),
         ("a.raw", CORNER[::-1].astype("<u2"), SIZE + 'first_row = "bottom"'),
         ("a.npy", CORNER, ""),
         ("a.npy", np.asfortranarray(CORNER.astype(">u2")), ""),
@@ -87,6 +88,25 @@ def test_every_format_keeps_16_bits_and_raises_the_same_corner(name, samples, ke
     expected = np.zeros((5, 3), np.float32)
     expected[4, 2], expected[0, 0] = 12.3, 12.3 / 65535
     assert (heights(name, f"height_m = 12.3\n{keys}") == expected).all()
+
+
+def test_a_raw_from_unity_is_not_mirrored():
+    """Unity writes a square, from the row at z = 0, which is the bottom of its view from above."""
+    samples = np.zeros((33, 33), "<u2")
+    samples[0, 32] = 65535
+    save("a.raw", samples)
+    assert np.argwhere(heights("a.raw", 'height_m = 5\nfirst_row = "bottom"')).tolist() == [[32, 0]]
+
+
+def test_a_stored_raw_with_no_first_row_lies_as_it_did():
+    save("a.raw", CORNER.astype("<u2"))
+    with pytest.warns(InputWarning, match="may mirror it. Add first_row"):
+        assert heights("a.raw", f"height_m = 7\n{SIZE}")[4, 2] == 7
+
+
+def test_deep_ground_is_no_hole():
+    save("a.npy", np.array([[-10_900, -9999], [-999, 999]], np.int16))
+    assert heights("a.npy", "").sum() == -20_899
 
 
 def test_floats_are_meters_and_the_path_starts_at_the_track():
@@ -103,7 +123,7 @@ def test_floats_are_meters_and_the_path_starts_at_the_track():
         ("a.png", RAMP, ""),
         ("a.png", np.dstack([RAMP] * 3), ""),
         ("a.png", RAMP.astype(np.uint16) * 257, ""),
-        ("a.raw", RAMP, "columns = 32\nrows = 8\nbits = 8"),
+        ("a.raw", RAMP, TOP + "columns = 32\nrows = 8\nbits = 8"),
     ],
 )
 def test_8_bits_warn_of_terraces(name, samples, keys):
@@ -116,14 +136,16 @@ def test_8_bits_warn_of_terraces(name, samples, keys):
 def test_the_wrong_byte_order_warns():
     save("a.raw", (np.arange(400) * 101).astype(">u2"))
     with pytest.warns(InputWarning, match='byte_order = "big"'):
-        heights("a.raw", "height_m = 1\ncolumns = 40\nrows = 10")
+        heights("a.raw", TOP + "height_m = 1\ncolumns = 40\nrows = 10")
 
 
 @pytest.mark.parametrize(
     ("name", "content", "keys", "message"),
     [
         ("a.raw", CORNER, "columns = 4\nrows = 4", "has 30 bytes, .* take 32"),
-        ("a.raw", bytes(32), "", "columns and rows. A square of 4 by 4"),
+        ("a.raw", bytes(32), "", 'which way up it is. Add first_row = "bottom" if Unity'),
+        ("a.raw", bytes(32), "rows = 4", "columns and rows. A square of 4 by 4"),
+        ("a.raw", CORNER, TOP, "Add both columns and rows"),
         ("a.raw", CORNER, "columns = 9000\nrows = 9000", "8193 by 8193"),
         ("a.png", png_header(60_000, 60_000, 16, 0), "", "8193 by 8193"),
         ("a.png", png_header(5, 3, 16, 2), "", "only 8 of its 16 bits"),
@@ -135,6 +157,10 @@ def test_the_wrong_byte_order_warns():
         ("a.jpg", b"\xff\xd8\xff", "", "not a PNG"),
         ("a.npy", np.array([[0, 1, np.nan], [0, 0, 0]]), "", "row 0, column 2 is nan"),
         ("a.npy", np.array([[0, 1], [-32768, 0]], np.int16), "", "row 1, column 0"),
+        ("a.npy", np.array([[0, -9999], [3, -9999]], np.int16), "", "column 1 is -9999, not a"),
+        ("a.npy", np.array([[0, 1], [2, -9999.9]], np.float32), "", "column 1 is -9999.9, not a"),
+        ("a.npy", np.array([[0.5, 1], [-999, 2]]), "", "column 0 is -999, not a"),
+        ("a.npy", np.array([[0, 1], [32767, 2]], np.int16), "", "column 0 is 32767, not a"),
         ("a.npy", np.array([[{}, {}], [{}, {}]]), "", "type object"),
         ("a.npy", np.zeros(4), "", "rows by columns"),
         ("a.npy", np.zeros((2, 2)), "height_m = 3", "taken as meters"),

@@ -39,6 +39,12 @@ _NPY_HEADERS = {
     (2, 0): np.lib.format.read_array_header_2_0,
 }
 _DAMAGED = "is damaged or cut short. Export it again."
+# What surveys write where they have no height, besides NaN and the least number of a type.
+_NO_DATA = (-9999, -999, 9999, 32767, 65535)
+_FIRST_ROW = (
+    'Add first_row = "bottom" if Unity exported it without Flip Vertically, or first_row = "top" '
+    "if it is stored as a picture is."
+)
 
 Options = Mapping[str, float]
 
@@ -162,15 +168,21 @@ def _raw(file: BinaryIO, options: Options, room: int, path: Path) -> np.ndarray:
     side = math.isqrt(actual * 8 // bits)
     is_square = side > 1 and side**2 * bits == actual * 8
     square = f" A square of {side} by {side} would fit." if is_square else ""
-    if not {"columns", "rows"} <= options.keys():
+    sizes = options.keys() & {"columns", "rows"}
+    if not (sizes or "first_row" in options):
+        raise InputError(f"a RAW does not say which way up it is. {_FIRST_ROW}")
+    if len(sizes) < 2 and (sizes or not is_square):
         raise InputError(f"a RAW does not say its size. Add both columns and rows.{square}")
-    rows, columns = int(options["rows"]), int(options["columns"])
+    rows, columns = int(options.get("rows", side)), int(options.get("columns", side))
     _check_size(rows, columns, room)
     if actual != (expected := rows * columns * bits // 8):
         raise InputError(
             f"has {actual} bytes, but {columns} columns and {rows} rows of {bits} bits take "
             f"{expected}. Correct columns, rows or bits.{square}"
         )
+    if "first_row" not in options:
+        # Tracks were stored in this form, with their lines laid on the map as it is read here.
+        _warn(path, f"its first row is taken as the top one, which may mirror it. {_FIRST_ROW}")
     order, other = (">", "little") if options.get("byte_order") else ("<", "big")
     picture = np.fromfile(file, f"{order}u{bits // 8}").reshape(rows, columns)
     if _looks_swapped(picture):
@@ -214,10 +226,13 @@ def _check_meters(picture: np.ndarray, options: Options) -> None:
             f"holds {picture.dtype.name} values, which are taken as meters. Remove height_m, "
             "or save the array as uint16."
         )
-    # A survey marks its holes with NaN, or with the most negative number of its type.
     bad = (
         ~np.isfinite(picture) | (picture <= np.float32(-32767)) | (picture > np.float32(PLACE_M[1]))
     )
+    # Real ground may pass through such a height, but does not end just there.
+    for extreme in (picture.min(), picture.max()):
+        if np.trunc(float(extreme)) in _NO_DATA:
+            bad |= picture == extreme
     if bad.any():
         row, column = np.unravel_index(bad.argmax(), bad.shape)
         raise InputError(
