@@ -319,7 +319,7 @@ async def test_a_page_that_opens_late_still_learns_why_there_are_no_lights():
         (["--out=bands.toml"], "--out bands.toml is the bands file"),
         (["--bands-out=my.toml"], "is the car file"),
         (["--out=a.toml", "--record=a.toml"], "is the --record file"),
-        (["--record=notes.txt"], "is no replay"),
+        (["--record=notes.txt"], "holds something else"),
         (["--out=no/a.toml"], "does not exist"),
         (["--track=my.toml"], "not a track file"),
         (["--port=70000"], "--port is 70000"),

@@ -196,7 +196,7 @@ def test_no_other_kind_of_file_is_read_as_one_or_replaced_by_one(cli):
     assert "this is a replay file" in cli("battery", "r.toml")[2]
     assert "this is a replay file" in cli("fit", "r.toml")[2]
     assert (
-        "is no replay" in cli("replay", "my.toml", "--car=hatch", "--script=s.csv", "--update")[2]
+        "something else" in cli("replay", "my.toml", "--car=hatch", "--script=s.csv", "--update")[2]
     )
     assert "is bundled" in cli("replay", "hatch", "--update")[2]
     assert Path("my.toml").read_text() == "[chassis]\nmass_kg = 900\n"

@@ -100,7 +100,7 @@ def test_a_dot_lies_on_its_band_only_if_it_is_green(cli, files, opened):
         (["diff", "<b>.toml", "hatch"], "<b>.toml", "is the car file"),
         (["sensitivity", "hatch"], "bands.toml", "is the bands file"),
         (["fit", "hatch"], "hatch-tuned.toml", "is the tuned car's file"),
-        (["battery", "hatch"], "<b>.toml", "exists, and is no page"),
+        (["battery", "hatch"], "<b>.toml", "holds something else"),
         (["fit", "hatch"], "nowhere/r.html", "does not exist"),
         (["battery", "hatch"], ".", "is a folder"),
     ],

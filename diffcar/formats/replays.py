@@ -117,9 +117,8 @@ def read_replay(path: Path, car: Path | None = None) -> Replay:
 
 
 def _named(source: str, folder: Folder, beside: Path) -> Path:
-    # A replay is often named after its car, which `find` would warn of.
     with located(folder.removesuffix("s")):
-        return bundled(folder).get(source) or find(source, folder, beside)
+        return find(source, folder, beside)
 
 
 def _checkpoints(table: Mapping[str, Any]) -> Iterator[Checkpoint]:
