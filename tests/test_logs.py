@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from diffcar.base.errors import InputError, InputWarning
-from diffcar.formats import tables
+from diffcar.formats import samples
 from diffcar.formats.columns import parse_choices
 from diffcar.formats.logs import Hints, read_log
 from diffcar.identification.channels import CHANNELS
@@ -179,7 +179,7 @@ def test_a_channel_in_the_wrong_unit_is_left_out(tmp_path):
         (CLEAN.replace("24.20", "fast"), [], "line 8: speed_m_per_s is 'fast'"),
         (CLEAN.replace("24.20", "24,20"), [], "line 8 has 7 cells"),
         (CLEAN.replace("19.40,0,0.9,0,", '19.40,0,0.9,0,"'), [], "line 14: a quote is not closed"),
-        ("time;speed (mph);brake;rpm\n0;5;0;6,500\n1;5;0;6,600", [], "thousands or a decimal"),
+        ("time;speed (mph);brake\n0;5;0\n1,500;5;0", [], "line 3: time is 1,500, which may be"),
         (CLEAN.replace("24.20,", ""), [], "line 8 has fewer cells"),
         (CLEAN.replace(",0.9,", ",-0.9,"), [], "Check its unit and its sign"),
         ("time,speed_mph,brake,Gear\n0,5,0,D\n1,5,0,D", [], "selector=Gear"),
@@ -204,10 +204,10 @@ def test_a_bad_log_says_what_to_do(tmp_path, text, flags, says):
 
 def test_a_log_past_the_limit_is_refused_unread(cli, tmp_path, monkeypatch):
     (huge := tmp_path / "huge.csv").write_text(CLEAN)
-    os.truncate(huge, 10**6 * (tables.LIMIT_MB + 1))
+    os.truncate(huge, 10**6 * (samples.LIMIT_MB + 1))
     status, _, error = cli("identify", "coupe", huge, "--out", "car.toml")
-    assert status == 2 and f"over the limit of {tables.LIMIT_MB}" in error
-    monkeypatch.setattr(tables, "LIMIT_LINES", 30)
+    assert status == 2 and f"over the limit of {samples.LIMIT_MB}" in error
+    monkeypatch.setattr(samples, "LIMIT_LINES", 30)
     status, _, error = cli("identify", "coupe", LOGS / "clean.csv", LOGS / "motec.csv", "--check")
     assert status == 2 and "over 30 lines together" in error
 

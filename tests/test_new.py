@@ -177,7 +177,7 @@ def test_a_tire_code_gives_the_driven_wheels_size(cli, tire, outside_m):
         ('mass = "14,88,5 kg"', "no figure"),
         ('mass = "-900 kg"', "no figure above zero"),
         ("mass = nan", "no figure"),
-        ('mass = "45,000 kg"', "may be 45 or 45000"),
+        ('mass = "45,000 kg"', "Write 45000 or 45."),
         ('weight = "900 kg"', "second time"),
         ('wheelbase = "2550 m"', "outside 0.5 to 12 m"),
         ('wheelbase = "2.5 m"\nlength = "2 m"', "more than length"),

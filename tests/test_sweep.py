@@ -249,7 +249,7 @@ def test_bad_flags_are_refused_before_any_work(cli, flags, words):
         ("chassis.mass_kg,chassis.mass_kg\n1000,1100", "line 1: two columns"),
         ("name,chassis.mass_kg\na,1000\nb,", "line 3: chassis.mass_kg is blank"),
         ("chassis.mass_kg\n1000\n\nheavy", "line 4: chassis.mass_kg is the text 'heavy'"),
-        ('name,chassis.mass_kg\n"a\nb",1000', "line 2: a quote has no partner"),
+        ('name,chassis.mass_kg\n"a,900\nb,1000', "line 2: a quote is not closed"),
         ("chassis.mass_kg\n1e9", "line 2: chassis.mass_kg is 1000000000.0, out of range"),
         ("name;brakes.torque_nm\na;4.500", "line 2: brakes.torque_nm is 4.500, which may be"),
         ("name,brakes.torque_nm\na,4,500", "line 2: a value has no column name"),

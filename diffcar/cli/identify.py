@@ -15,8 +15,8 @@ from diffcar.formats.columns import Choice, Column, parse_choices
 from diffcar.formats.files import find, same_file
 from diffcar.formats.logs import Hints, read_log
 from diffcar.formats.outputs import Destination
+from diffcar.formats.samples import check_size
 from diffcar.formats.stamps import origin, stamped_toml
-from diffcar.formats.tables import check_size
 from diffcar.identification.channels import CHANNELS
 from diffcar.identification.doubts import doubts
 from diffcar.identification.identify import WINDOW_S, Identification, Identified

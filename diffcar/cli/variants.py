@@ -10,7 +10,7 @@ from diffcar.analysis.layout import Layout, Varied, check_apart
 from diffcar.analysis.variants import Grid, Sample, Variants, shortened
 from diffcar.base.errors import InputError, located
 from diffcar.cli.team import check_whole
-from diffcar.formats.cells import number_in
+from diffcar.formats.numbers import number_in
 from diffcar.formats.variants import read_table
 from diffcar.tuning.space import DEFAULT, Bounds
 

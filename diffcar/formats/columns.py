@@ -9,6 +9,8 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.formats.units import kinds_of
 
 _BRACKETS = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]")
+# Where a value comes from, as in "Speed (km/h) *OBD".
+_SOURCE = re.compile(r" \*[^\W\d][\w ]*$")
 _BREAK = re.compile(r"[\s_,]+")
 
 
@@ -49,12 +51,13 @@ def words_of(text: str) -> str:
 
 def column_of(number: int, label: str) -> Column:
     """From a header such as "Speed [km/h]", "vx(m/s)" or "speed_m_per_s"."""
-    if bracketed := _BRACKETS.fullmatch(label):
+    text = _SOURCE.sub("", label)
+    if bracketed := _BRACKETS.fullmatch(text):
         return Column(number, label, words_of(bracketed[1]), bracketed[2])
-    for gap in _BREAK.finditer(label):
-        if gap.start() and kinds_of(label[gap.end() :]):
-            return Column(number, label, words_of(label[: gap.start()]), label[gap.end() :])
-    return Column(number, label, words_of(label), "")
+    for gap in _BREAK.finditer(text):
+        if gap.start() and kinds_of(text[gap.end() :]):
+            return Column(number, label, words_of(text[: gap.start()]), text[gap.end() :])
+    return Column(number, label, words_of(text), "")
 
 
 def parse_choices(flags: Iterable[str], names: Collection[str]) -> dict[str, Choice]:

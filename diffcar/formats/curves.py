@@ -12,7 +12,7 @@ from diffcar.analysis.specs import TorqueCurve
 from diffcar.base.errors import InputError, located
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.formats.columns import Choice, Column, parse_choices
-from diffcar.formats.tables import Table, open_table
+from diffcar.formats.samples import Samples, Wanted, open_samples
 from diffcar.formats.units import kinds_of, size_of, usual_units
 
 # Each column's kind of unit, and the words that name it.
@@ -32,7 +32,7 @@ _DETAILED, _SPIKE = 6, 1.5
 # At a run's end, torque that falls by so many peaks per top rpm shows the throttle closing.
 _LIFT_OFF = 10
 _FINE_POINTS = 200
-_TOP_RPM = (1000, 30_000)
+_LEAST_RPM, _TOP_RPM = 100, (1000, 30_000)
 _TOP_TORQUE_NM = (1, 20_000)
 
 
@@ -40,9 +40,11 @@ def read_curve(path: Path, flags: Sequence[str] = ()) -> tuple[TorqueCurve, list
     """And any doubts about it. `flags` are those of --column."""
     choices = parse_choices(flags, _ROLES)
     with located(path):
-        table = open_table(path, lambda column: any(_is(role, column) for role in _ROLES))
-        roles = [(role, c) for role, columns in _columns(table, choices).items() for c in columns]
-        values, lines = table.read([column for _, column in roles])
+        table = open_samples(path, lambda c: c.name if any(_is(x, c) for x in _ROLES) else None)
+        roles = [
+            (role, c) for role, columns in _columns(table, choices, path).items() for c in columns
+        ]
+        values, lines = table.read([_wanted(*each) for each in roles])
         values *= [(role in choices and choices[role].sign) or 1 for role, _ in roles]
         spin, (role, source) = values[:, 0] * _size(*roles[0]), roles[1]
         rpm = np.round(spin / RAD_PER_S_PER_RPM, 6)
@@ -71,10 +73,10 @@ def _is(role: str, column: Column) -> bool:
     return bool(words.search(column.name)) or kind in kinds_of(column.unit or column.label)
 
 
-def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, list[Column]]:
+def _columns(table: Samples, choices: Mapping[str, Choice], path: Path) -> dict[str, list[Column]]:
     """The rpm, and then one torque with any powers to check it by, or else one power."""
     found = {role: [c for c in table.columns if _is(role, c)] for role in _ROLES}
-    if table.path.suffix.lower() == ".lut" and not any(found.values()) and table.columns[1:]:
+    if path.suffix.lower() == ".lut" and not any(found.values()) and table.columns[1:]:
         rpm, torque = table.columns[:2]
         found |= {"rpm": [rpm], "torque": [dataclasses.replace(torque, unit=torque.unit or "Nm")]}
     for role, choice in choices.items():
@@ -96,6 +98,13 @@ def _columns(table: Table, choices: Mapping[str, Choice]) -> dict[str, list[Colu
     if not (found["torque"] or found["power"]):
         raise InputError("no column holds torque or power. Name it, as in --column 'torque=#2:Nm'.")
     return found
+
+
+def _wanted(role: str, column: Column) -> Wanted:
+    if role != "rpm":
+        return Wanted(column)
+    per_rpm = RAD_PER_S_PER_RPM / _size(role, column)
+    return Wanted(column, (_LEAST_RPM * per_rpm, _TOP_RPM[1] * per_rpm))
 
 
 def _size(role: str, column: Column) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.formats.columns import Choice, Column
 from diffcar.formats.repairs import Repairs
-from diffcar.formats.scales import rest_of, sizes_of
-from diffcar.formats.tables import Table, open_table
+from diffcar.formats.samples import Samples, Wanted, open_samples
+from diffcar.formats.scales import rest_of, sizes_of, span_of
 from diffcar.formats.units import kinds_of
 from diffcar.identification.channels import CHANNELS, SPEEDS, Log
 
@@ -38,14 +38,15 @@ class Hints:
 def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
     """The log in SI, and the column of each channel."""
 
-    def known(column: Column) -> bool:
-        return bool(_channel_of(column)) or any(c.names(column) for c in hints.choices.values())
+    def known(column: Column) -> str | None:
+        by_hand = any(choice.names(column) for choice in hints.choices.values())
+        return column.name if by_hand or _channel_of(column) else None
 
     def warn(message: str) -> None:
         warnings.warn(f"{path}: {message}", InputWarning, stacklevel=2)
 
     with located(path):
-        table = open_table(path, known)
+        table = open_samples(path, known)
         columns, raw, lines = _read(table, hints)
         sizes = sizes_of(columns, raw, hints.choices, warn)
         time = _time(raw.pop("time", None), sizes.get("time", 1), lines, hints)
@@ -74,7 +75,7 @@ def _channel_of(column: Column) -> str | None:
 
 
 def _read(
-    table: Table, hints: Hints
+    table: Samples, hints: Hints
 ) -> tuple[dict[str, Column], dict[str, np.ndarray], np.ndarray]:
     """Of several columns for one channel, the fullest."""
     by_hand = {k: table.find(c) for k, c in hints.choices.items() if c.column and not c.is_none}
@@ -87,7 +88,9 @@ def _read(
         found = {column: name for column, name in found.items() if name != "time"}
     _check_found(table, set(found.values()), hints)
     try:
-        values, lines = table.read(list(found), {c: _WORDS.get(k, {}) for c, k in found.items()})
+        values, lines = table.read(
+            [Wanted(c, span_of(k, c, hints.choices), _WORDS.get(k, {})) for c, k in found.items()]
+        )
     except InputError as error:
         gears = (c for c, name in found.items() if name == "gear" and f"{c} is 'D" in str(error))
         for column in gears:
@@ -114,7 +117,7 @@ def _read(
     return {k: best[k][1] for k in order}, {k: best[k][2] for k in order}, lines
 
 
-def _check_found(table: Table, names: set[str], hints: Hints) -> None:
+def _check_found(table: Samples, names: set[str], hints: Hints) -> None:
     labels = ", ".join(str(column) for column in table.columns[:30])
     for name, choice in hints.choices.items():
         if name not in names and not choice.is_none:

@@ -7,9 +7,11 @@ import unicodedata
 from typing import Any
 
 from diffcar.base.errors import InputError
+from diffcar.formats.numbers import number_in
 from diffcar.formats.units import kinds_of, size_of, usual_units
 
-_FIGURE = re.compile(r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
+_ABOUT = r"(?i:(?:about|approx\.?|approximately|around|ca?\.|[~≈]) ?)?"
+_FIGURE = re.compile(_ABOUT + r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
 # As in "155 hp (116 kW)".
 _CONVERSION = re.compile(r" ?\(\d[^()]*\)$")
 _DASHES = re.compile("[\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}]")
@@ -28,18 +30,17 @@ class Quantity:
     def read(self, given: Any) -> float:
         """In SI. The errors leave it to the caller to name the key."""
         found = _FIGURE.fullmatch(_CONVERSION.sub("", tidy(given)))
-        if not found or not _readings(found[1]):
+        # A number of TOML's own has only one meaning.
+        marks = "" if isinstance(given, str) else "."
+        if not found or isinstance(number_in(found[1]), str):
             raise InputError(f"this is no figure above zero. Write it like {self.example}.")
         size, own = self._size(found[2]), self._size(self.unit)
-        # A number of TOML's own has only one meaning.
-        numbers = _readings(found[1]) if isinstance(given, str) else [float(found[1])]
-        fitting = [x for x in numbers if self.low <= round(x * size / own, 9) <= self.high]
-        if not fitting:
+        low, high = (round(end * own / size, 9) for end in (self.low, self.high))
+        number = float(number_in(found[1], marks, (low, high)))
+        if not low <= number <= high:
             span = f"{self.low:g} to {self.high:g} {self.unit}".rstrip()
             raise InputError(f"this is outside {span}. Write it like {self.example}.")
-        if fitting[1:]:
-            raise InputError(f"this may be {fitting[0]:g} or {fitting[1]:g}. Write one of those.")
-        return fitting[0] * size
+        return number * size
 
     def _size(self, unit: str) -> float:
         size = size_of(unit, self.kind) if self.kind else math.nan if unit else 1.0
@@ -59,16 +60,6 @@ def tidy(given: Any) -> str:
     text = unicodedata.normalize("NFKC", str(given)).replace("\N{FRACTION SLASH}", "/")
     text = _DASHES.sub("-", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
     return " ".join(text.replace("\N{ZERO WIDTH SPACE}", "").split())
-
-
-def _readings(text: str) -> list[float]:
-    """What it means with a decimal point, and with a decimal comma, where it is well formed."""
-    found = set()
-    for point, group in ((".", ","), (",", ".")):
-        whole = rf"\d*|[1-9]\d{{0,2}}(?:[{group}' ]\d{{3}})+"
-        if parts := re.fullmatch(rf"({whole})(?:[{point}](\d+))?", text):
-            found.add(float(re.sub(r"\D", "", parts[1]) + f".{parts[2] or 0}"))
-    return sorted(found)
 
 
 def shown(key: str, value: Any) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.formats.columns import Choice, Column
+from diffcar.formats.numbers import ANY, Span
 from diffcar.formats.units import size_of, usual_units
 from diffcar.identification.channels import CHANNELS
 
@@ -17,6 +18,8 @@ _FULL_TRAVEL = re.compile(r"(\d+\.?\d*)\s*(.*)")
 _ENDS = re.compile(r"(\d+(?:\.\d+)?)\.\.(\d+(?:\.\d+)?)")
 _PLAIN_SHARES = ("", "0-1", "0..1", "-1..1", "1", "ratio", "fraction", "share", "bool")
 _IMPLIED = {"time": "s", "rpm": "rpm"}
+# No engine runs at less of the highest rpm than this.
+_IDLE_SHARE = 0.003
 
 
 def sizes_of(
@@ -48,6 +51,15 @@ def sizes_of(
             "Or leave a channel out, with none after its =."
         )
     return sizes
+
+
+def span_of(name: str, column: Column, choices: Mapping[str, Choice]) -> Span:
+    """The values that a running car can give, in the column's own unit."""
+    channel, given = CHANNELS[name], choices[name].unit if name in choices else ""
+    if channel.kind == "count":
+        return ANY
+    most = channel.most / size_of(given or column.unit or _IMPLIED.get(name, ""), channel.kind)
+    return ANY if math.isnan(most) else (_IDLE_SHARE * most if name == "rpm" else -most, most)
 
 
 def rest_of(choice: Choice | None) -> float:

@@ -10,7 +10,9 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
-from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
+from diffcar.formats.columns import Column
+from diffcar.formats.numbers import number_in
+from diffcar.formats.tables import NOTES, open_table
 from diffcar.formats.text import read_text
 from diffcar.formats.units import kinds_of, size_of
 from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
@@ -48,7 +50,7 @@ def read_script(path: Path, tick_hz: float) -> Script:
 
 
 def parse_script(text: str, tick_hz: float, first_line: int = 1) -> Script:
-    rows = list(_rows(text, first_line))
+    rows = list(_rows("\n" * (first_line - 1) + text))
     times = np.array([row[0] for row in rows])
     # The slack keeps 0.14 s, which is 7.000000000000001 ticks, from starting a tick late.
     starts = np.ceil(times * tick_hz - 1e-6).astype(int)
@@ -88,24 +90,31 @@ def _check_presses(table: np.ndarray, starts: np.ndarray, tick_hz: float) -> Non
             )
 
 
-def _rows(text: str, first_line: int) -> Iterator[list[float]]:
-    lines = text.split("\n")
-    first, delimiter, header = _header(lines, first_line)
+def _rows(text: str) -> Iterator[list[float]]:
+    table = open_table(text, lambda column: _name(column) == "time_s" or None)
+    names = [_name(column) for column in table.columns]
+    if "time_s" not in names:
+        raise InputError(
+            "no column is named time_s. Start with a header like time_s,throttle,steer."
+        )
+    for name in filter(None, names):
+        if name not in _COLUMNS and not NOTES.fullmatch(name):
+            fix = suggest(name, _COLUMNS)
+            raise InputError(f"line {table.header_line}: unknown column {name}. {fix}")
     row = {name: spec.default for name, spec in _COLUMNS.items()}
     last_time = -math.inf
-    for number, line in enumerate(lines[first + 1 :], first + 1 + first_line):
-        with located(f"line {number}"):
-            cells = cells_of(line, delimiter)
-            if not any(cells) or is_comment(cells) or cells[0] == "```":
-                continue
-            named = by_column(header, cells)
+    for line, named in table.records(names):
+        marks = table.marks
+        with located(f"line {line}"):
             if last_time < 0 and _is_units_row(named):
                 continue
             if not named.get("time_s"):
                 raise InputError("time_s is blank. Give every row its time.")
             # A blank cell holds the value above it.
             row |= {
-                name: _value(name, cell) for name, cell in named.items() if cell and name in row
+                name: _value(name, cell, marks)
+                for name, cell in named.items()
+                if cell and name in row
             }
             if row["time_s"] <= last_time:
                 raise InputError(
@@ -128,26 +137,11 @@ def _is_units_row(named: Mapping[str, str]) -> bool:
     return True
 
 
-def _header(lines: list[str], first_line: int) -> tuple[int, str, list[str]]:
-    """The header's line, its delimiter and its names. Titles above it are passed over."""
-    for index, delimiter, cells in headers(lines):
-        names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-        if "time_s" not in names:
-            continue
-        for name in filter(None, names):
-            if name not in _COLUMNS and not NOTES.fullmatch(name):
-                raise InputError(
-                    f"line {index + first_line}: unknown column {name}. {suggest(name, _COLUMNS)}"
-                )
-            if names.count(name) > 1:
-                raise InputError(
-                    f"line {index + first_line}: two columns are named {name}. Keep one."
-                )
-        return index, delimiter, names
-    raise InputError("no column is named time_s. Start with a header like time_s,throttle,steer.")
+def _name(column: Column) -> str:
+    return re.sub(r"\W+", "_", column.label.lower()).strip("_")
 
 
-def _value(name: str, cell: str) -> float:
+def _value(name: str, cell: str, marks: str) -> float:
     if name == "selector":
         letter = _SELECTOR_WORDS.get(cell.upper(), cell.upper())
         if letter not in SELECTORS:
@@ -155,6 +149,5 @@ def _value(name: str, cell: str) -> float:
         return SELECTORS[letter]
     if name == "time_s":
         cell = re.sub(r"(?<=\d)\s*s$", "", cell)
-    if name == "time_s" and re.fullmatch(r"[1-9]\d?,\d{3}", cell):
-        raise InputError(f"time_s is {cell}, which may be thousands or a decimal. Use a point.")
-    return _COLUMNS[name].number(name, number_in(cell))
+    spec = _COLUMNS[name]
+    return spec.number(name, number_in(cell, marks, spec.valid, name))

@@ -76,7 +76,7 @@ def _gears(given: Any) -> tuple[float, ...]:
 
 
 def _layout(given: Any) -> str:
-    word = re.sub(r"[ -]wheel[ -]drive$", "", tidy(given).lower())
+    word = re.sub(r"[ -]wheel[ -]drive$", "", tidy(given).lower().removesuffix("."))
     for layout, words in _LAYOUTS.items():
         if word in words.split("|"):
             return layout

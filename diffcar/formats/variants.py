@@ -11,7 +11,8 @@ import numpy as np
 from diffcar.analysis.layout import Layout, Varied, check_apart
 from diffcar.analysis.variants import Table, checked_count
 from diffcar.base.errors import InputError, located
-from diffcar.formats.cells import NOTES, by_column, cells_of, headers, is_comment, number_in
+from diffcar.formats.numbers import is_number, number_in
+from diffcar.formats.tables import NOTES, is_comment, open_table
 from diffcar.formats.text import read_text
 
 LIMIT_MB = 50
@@ -19,32 +20,31 @@ LIMIT_LINES = 1_000_000
 
 _LABELS = ("name", "label")
 _PATH = re.compile(r"[a-z]\w*(\.\w+)+")
-_BROKEN_CELL = "a quote has no partner. Add it, or take the line break out of the cell."
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 
 
 def read_table(path: Path, layout: Layout) -> Table:
     with located(path):
-        lines = read_text(path, LIMIT_MB).rstrip().split("\n", LIMIT_LINES)
-        if len(lines) > LIMIT_LINES:
+        text = read_text(path, LIMIT_MB).rstrip()
+        if text.count("\n") >= LIMIT_LINES:
             raise InputError(f"it has over {LIMIT_LINES:,} lines. Split it into several sweeps.")
-        first, delimiter, header = _header(lines)
-        with located(f"line {first + 1}"):
+        file = open_table(text, lambda column: bool(_PATH.fullmatch(column.label.lower())) or None)
+        header = [column.label.lower() for column in file.columns]
+        if not any(map(_PATH.fullmatch, header)):
+            raise InputError(
+                "no column is named for a dial. Start with a header like name,chassis.mass_kg. "
+                "`diffcar dials` lists the paths."
+            )
+        with located(f"line {file.header_line}"):
             varied = _columns(header, layout)
         labels: dict[str, list[str]] = {name: [] for name in header if name in _LABELS}
         values, places, worded = array.array("d"), array.array("q"), set()
         words = {word for each in varied for word in each.spec.choices}
-        for place, line in enumerate(lines[first + 1 :], first + 2):
+        for place, named in file.records(header, lambda cells: _is_remark(header, cells, words)):
+            marks = file.marks
             try:
-                cells = cells_of(line, delimiter)
-                if not any(cells) or _is_remark(header, cells, words):
-                    continue
-                named = by_column(header, cells)
-                for each in varied:
-                    values.append(_value(each, named.get(each.path, ""), delimiter, worded))
+                values.extend(_value(x, named.get(x.path, ""), marks, worded) for x in varied)
             except InputError as error:
-                problem = _BROKEN_CELL if line.count('"') % 2 else error
-                raise InputError(f"line {place}: {problem}") from None
+                raise InputError(f"line {place}: {error}") from None
             places.append(place)
             for name, texts in labels.items():
                 texts.append(named.get(name, ""))
@@ -57,26 +57,9 @@ def read_table(path: Path, layout: Layout) -> Table:
         return table
 
 
-def _header(lines: Sequence[str]) -> tuple[int, str, list[str]]:
-    for index, delimiter, cells in headers(lines):
-        names = [cell.lower() for cell in cells]
-        if any(_PATH.fullmatch(name) for name in names):
-            return index, delimiter, names
-    raise InputError(
-        "no column is named for a dial. Start with a header like name,chassis.mass_kg. "
-        "`diffcar dials` lists the paths."
-    )
-
-
 def _columns(header: Sequence[str], layout: Layout) -> list[Varied]:
-    varied: list[Varied] = []
-    seen = set()
-    for name in filter(None, header):
-        if name in seen:
-            raise InputError(f"two columns are named {name}. Keep one.")
-        seen.add(name)
-        if name not in _LABELS and not NOTES.fullmatch(name):
-            varied.append(layout.varied(name))
+    paths = [x for x in dict.fromkeys(header) if x and x not in _LABELS and not NOTES.fullmatch(x)]
+    varied = [layout.varied(path) for path in paths]
     check_apart(varied)
     return varied
 
@@ -85,25 +68,19 @@ def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> 
     if not is_comment(cells):
         return False
     # A variant may well be named "#1".
-    is_value = (cell in words or isinstance(number_in(cell), float) for cell in cells[1:])
+    is_value = (cell in words or is_number(cell) for cell in cells[1:])
     return not (header[0] in _LABELS and any(is_value))
 
 
-def _value(varied: Varied, cell: str, delimiter: str, worded: set[str]) -> float:
-    value, spec = number_in(cell), varied.spec
+def _value(varied: Varied, cell: str, marks: str, worded: set[str]) -> float:
+    spec = varied.spec
+    value = number_in(cell, marks, spec.valid, varied.path)
     if isinstance(value, str):
         if not cell:
             raise InputError(f"{varied.path} is blank. Give every row a value for it.")
         worded.add(varied.path)
         return spec.number(varied.path, value)
     low, high = spec.valid
-    # Where semicolons part the cells, a point may mark thousands too.
-    doubtful = "," in cell or delimiter == ";"
-    if doubtful and low <= 1000 * value <= high and _THOUSANDS.fullmatch(cell):
-        raise InputError(
-            f"{varied.path} is {cell}, which may be thousands or a decimal. "
-            f"Write {1000 * value:.0f} or {value:.4f}."
-        )
     # The full check is slow, and most cells are plain numbers.
     is_plain = low <= value <= high and spec.shape not in ("choice", "count")
     return value if is_plain else spec.number(varied.path, value)
