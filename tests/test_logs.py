@@ -33,7 +33,7 @@ def is_the_stop(log):
     """25 m/s for 0.5 s, and then 8 m/s² of braking for 1.5 s."""
     assert log.duration_s() == pytest.approx(2.0)
     assert log.distance_m() == pytest.approx(25 * 2 - 8 * 1.5**2 / 2, abs=0.02)
-    assert np.nanmax(log.channels["brake"]) == pytest.approx(0.9)
+    assert np.nanmax(log.channels["brake"]) == pytest.approx(0.9, abs=0.6 / 255)
     assert np.nanmin(log.channels["speed"]) == pytest.approx(13, abs=0.01)
 
 

@@ -9,11 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from diffcar.base.errors import InputError, InputWarning, located
+from diffcar.formats.clocks import elapsed_s
 from diffcar.formats.columns import Choice, Column
+from diffcar.formats.loggers import Meaning, meanings_of
 from diffcar.formats.repairs import Repairs
 from diffcar.formats.samples import Samples, Wanted, open_samples
 from diffcar.formats.scales import rest_of, sizes_of, span_of
 from diffcar.formats.units import kinds_of
+from diffcar.formats.vbox import with_section_units
 from diffcar.identification.channels import CHANNELS, SPEEDS, Log
 
 # Our own trace says "steer_angle" for the front wheels. Elsewhere, that is the steering wheel.
@@ -23,7 +26,6 @@ _WORDS = {
     "selector": _LEVERS | {"p": 0.0},
     "gear": {word: value for word, value in _LEVERS.items() if value < 1} | {"p": 0.0},
 }
-_LONGEST_STEP_S = 2.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -46,10 +48,17 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
         warnings.warn(f"{path}: {message}", InputWarning, stacklevel=2)
 
     with located(path):
-        table = open_samples(path, known)
-        columns, raw, lines = _read(table, hints)
-        sizes = sizes_of(columns, raw, hints.choices, warn)
-        time = _time(raw.pop("time", None), sizes.get("time", 1), lines, hints)
+        table = with_section_units(open_samples(path, known))
+        meanings = _meanings(table, hints)
+        columns, raw, lines = _read(table, meanings, hints)
+        said = {k: _said(c, meanings[c], hints.choices.get(k)) for k, c in columns.items()}
+        sizes = sizes_of(columns, raw, said, warn)
+        for column in (column for column in columns.values() if meanings[column].note):
+            warn(f"{column} {meanings[column].note}")
+        if "time" in raw:
+            time = elapsed_s(raw.pop("time"), sizes["time"])
+        else:
+            time = np.arange(len(lines)) / (hints.rate_hz or 1)
         channels = {name: _scaled(name, raw.pop(name), sizes[name], hints) for name in list(raw)}
         log = Log(str(path), time, channels)
         Repairs(log, lines, columns, hints.choices, warn).make(hints.steering_ratio)
@@ -74,29 +83,56 @@ def _channel_of(column: Column) -> str | None:
     return next(iter(fitting or named), None)
 
 
-def _read(
-    table: Samples, hints: Hints
-) -> tuple[dict[str, Column], dict[str, np.ndarray], np.ndarray]:
-    """Of several columns for one channel, the fullest."""
-    by_hand = {k: table.find(c) for k, c in hints.choices.items() if c.column and not c.is_none}
-    found = {column: name for name, column in by_hand.items()}
+def _meanings(table: Samples, hints: Hints) -> dict[Column, Meaning]:
+    """Of the columns to read. One that is named by hand is taken as it stands."""
+    by_hand = {k: choice for k, choice in hints.choices.items() if choice.column}
+    found = {table.find(c): Meaning(name) for name, c in by_hand.items() if not c.is_none}
+    known = meanings_of(table.columns)
     for column in table.columns:
-        name = _channel_of(column)
-        if name and column not in found and not getattr(hints.choices.get(name), "column", ""):
-            found[column] = name
-    if hints.rate_hz:
-        found = {column: name for column, name in found.items() if name != "time"}
-    _check_found(table, set(found.values()), hints)
+        meaning = known.get(column) or Meaning(_channel_of(column) or "none")
+        if meaning.channel not in ("none", *by_hand):
+            found.setdefault(column, meaning)
+    return {c: m for c, m in found.items() if not (hints.rate_hz and m.channel == "time")}
+
+
+def _said(column: Column, meaning: Meaning, choice: Choice | None) -> Choice:
+    """What the user says of a column, or else the log, or else what its logger is known to do."""
+    choice = choice or Choice("", "", "", None)
+    unit = choice.unit or ("" if kinds_of(column.unit) else meaning.unit)
+    return dataclasses.replace(choice, unit=unit, sign=choice.sign or meaning.sign)
+
+
+def _values(
+    table: Samples, meanings: Mapping[Column, Meaning], hints: Hints
+) -> tuple[np.ndarray, np.ndarray]:
+    flags = list({meaning.when: None for meaning in meanings.values() if meaning.when})
+    wanted = [
+        Wanted(column, span_of(m.channel, column, hints.choices), _WORDS.get(m.channel, {}))
+        for column, m in meanings.items()
+    ]
     try:
-        values, lines = table.read(
-            [Wanted(c, span_of(k, c, hints.choices), _WORDS.get(k, {})) for c, k in found.items()]
-        )
+        values, lines = table.read([*wanted, *map(Wanted, flags)])
     except InputError as error:
-        gears = (c for c, name in found.items() if name == "gear" and f"{c} is 'D" in str(error))
-        for column in gears:
+        gears = (c for c, m in meanings.items() if m.channel == "gear")
+        for column in (column for column in gears if f"{column} is 'D" in str(error)):
             fix = f"It is a selector: add --column 'selector={column}'."
             raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
         raise
+    for own, meaning in zip(values.T, meanings.values(), strict=False):
+        for rows, value in [(own == float(code), x) for code, x in meaning.values.items()]:
+            own[rows] = value
+        if meaning.when:
+            own[values[:, len(wanted) + flags.index(meaning.when)] == 0] = np.nan
+    return values, lines
+
+
+def _read(
+    table: Samples, meanings: Mapping[Column, Meaning], hints: Hints
+) -> tuple[dict[str, Column], dict[str, np.ndarray], np.ndarray]:
+    """Of several columns for one channel, the fullest."""
+    found = {column: meaning.channel for column, meaning in meanings.items()}
+    _check_found(table, set(found.values()), hints)
+    values, lines = _values(table, meanings, hints)
     if clocks := [index for index, name in enumerate(found.values()) if name == "time"]:
         timed = ~np.isnan(
             values[:, max(clocks, key=lambda n: np.sum(values[:, n] == values[:, n]))]
@@ -107,6 +143,7 @@ def _read(
         # A throttle's own position does not start at 0, and the pedal's does.
         merit = (
             bool(re.search("ped|accelerator", column.name)) and name == "throttle",
+            not meanings[column].note,
             counts[index],
             bool(column.unit),
         )
@@ -130,19 +167,3 @@ def _check_found(table: Samples, names: set[str], hints: Hints) -> None:
     for what, (has, flag) in lacks.items():
         if not has:
             raise InputError(f"no column has {what}. Name it with {flag}. It has: {labels}.")
-
-
-def _time(raw: np.ndarray | None, size: float, lines: np.ndarray, hints: Hints) -> np.ndarray:
-    if raw is None:
-        return np.arange(len(lines)) / (hints.rate_hz or 1)
-    steps = np.diff(raw) * size
-    if len(steps) and np.mean(steps > 0) <= np.mean(steps < 0):
-        raise InputError("its time does not rise. Sort the rows by time, or give --rate-hz.")
-    if len(steps) and np.mean(steps == 0) > 0.5:
-        raise InputError("most rows repeat the time above. Save more decimals, or give --rate-hz.")
-    if len(steps) and (step := np.median(steps[steps > 0])) > _LONGEST_STEP_S:
-        raise InputError(
-            f"its rows are {step:g} s apart, which is too slow for a car. "
-            "If the time is in another unit, say so, as in: --column time=:ms."
-        )
-    return (raw - raw[0]) * size

@@ -7,6 +7,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.formats.columns import Choice, Column
+from diffcar.formats.mounting import is_crosswise
 from diffcar.formats.scales import Warn
 from diffcar.identification.channels import CHANNELS, MOTION, RIMS, SIDEWAYS, SPEEDS, SPINS, Log
 from diffcar.identification.signs import flipped
@@ -37,6 +38,7 @@ class Repairs:
     def make(self, steering_ratio: float | None) -> None:
         for name in list(self.log.channels):
             self._glitches(name)
+        self._axes()
         self._steering(steering_ratio)
         self._pedals()
         self._dead()
@@ -65,6 +67,18 @@ class Repairs:
             raise InputError(message)
         self.warn(f"{message} It is left out.")
         del self.log.channels[name]
+
+    def _axes(self) -> None:
+        """Which way an accelerometer's x and y point depends on how it was mounted."""
+        channels, pair = self.log.channels, ("longitudinal_g", "lateral_g")
+        is_open = all(
+            k in channels and k not in self.choices and self.columns[k].name.endswith(("x", "y"))
+            for k in pair
+        )
+        if is_open and is_crosswise(self.log):
+            channels.update(zip(pair, [channels[k] for k in pair[::-1]], strict=True))
+            self.columns.update(zip(pair, [self.columns[k] for k in pair[::-1]], strict=True))
+            self.warn(f"{self.columns[pair[0]]} follows the speed, so it is taken to point ahead.")
 
     def _steering(self, ratio: float | None) -> None:
         """Leaves it as an input or as the wheels' angle, or else drops what needs it."""

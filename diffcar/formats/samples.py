@@ -119,9 +119,11 @@ def open_samples(path: Path, known: Known) -> Samples:
     head = table.head[len(notes) :]
     if not head:
         raise InputError("there are no rows of numbers in it. Check that it is the right file.")
-    units = next((row for _, row in notes if any(map(kinds_of, map(_bare, row)))), [])
+    headings = [[column.label for column in table.columns], *(cells for _, cells in notes)]
+    # A name such as RPM is a unit too, and the header may come twice.
+    others = (row for row in headings if row != headings[0])
+    units = next((row for row in others if any(map(kinds_of, map(_bare, row)))), [])
     columns = [_with_unit(column, units, head) for column in table.columns]
-    headings = [[column.label for column in columns], *(cells for _, cells in notes)]
     return Samples(table, columns, frozenset(map(filled, headings)), head)
 
 

@@ -31,7 +31,7 @@ def sizes_of(
     """With their signs. One error asks for all the units that are missing."""
     sizes, problems, flags = {}, [], []
     for name, column in columns.items():
-        choice, kind = choices.get(name, Choice("", "", "", None)), CHANNELS[name].kind
+        choice, kind = choices[name], CHANNELS[name].kind
         unit, peak = choice.unit or column.unit, float(np.nanmax(np.abs(values[name])))
         if kind == "count" or not peak:
             size = 1.0

@@ -47,7 +47,7 @@ def _each_wheel(name: str, channel: Channel) -> dict[str, Channel]:
     }
 
 
-_PEDAL = "(ped(al)?)?(pos(ition)?|input|cmd)?"
+_PEDAL = "(ped(al)?)?(pos(ition)?|input|cmd|pct)?"
 _ACCEL = "(acc|accel|acceleration|g|gforce)"
 _SPEED = Channel("speed", "m/s", "", "", 200, 0.005)
 _ACCELERATION = Channel("acceleration", "g", "", "", 80, 0.02)
