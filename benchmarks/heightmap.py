@@ -29,7 +29,7 @@ def write_map(path: Path, side: int) -> None:
 
 
 def track_text(side: int, kind: str) -> str:
-    scale = "" if kind == "npy" else "height_m = 8\n"
+    scale = "" if kind == "npy" else 'height_m = 8\nfirst_row = "top"\n'
     return (
         f'[[heightfield]]\nfile = "map.{kind}"\ncolumns = {side}\nrows = {side}\n{scale}'
         "[line]\npoints_m = [[2000, 2000], [2300, 2100]]\n"

@@ -61,13 +61,18 @@ def estimate_powertrain(draft: Draft, specs: Specs) -> None:
     inertia = _INERTIA_KG_M2 * top**_INERTIA_EXPONENT * (_ROTOR_SHARE if specs.electric else 1)
     draft.estimate("engine.inertia_kg_m2", inertia, "from the torque")
     draft.estimate("engine.limiter_onset_share", _LIMITER_ONSET, "pulls almost to the redline")
-    layout = draft.dials["gearbox.layout"]
     if specs.electric:
         draft.quote("engine.launch_rpm_share", 0)
-        draft.estimate("gearbox.efficiency", _MOTOR_EFFICIENCY, "usual for a motor")
-    else:
-        draft.estimate("gearbox.efficiency", _EFFICIENCY[layout], f"usual for {layout}")
+    lossless = 1 if specs.curve and specs.curve.is_net else None
+    draft.estimate("gearbox.efficiency", *_usual_efficiency(draft, specs), lossless)
     _gearbox(draft, specs, curve)
+
+
+def _usual_efficiency(draft: Draft, specs: Specs) -> tuple[float, str]:
+    if specs.electric:
+        return _MOTOR_EFFICIENCY, "usual for a motor"
+    layout = draft.dials["gearbox.layout"]
+    return _EFFICIENCY[layout], f"usual for {layout}"
 
 
 def _speeds(draft: Draft, specs: Specs, redline: float, why: str) -> tuple[float, float]:
@@ -107,12 +112,13 @@ def _measured(draft: Draft, specs: Specs, given: TorqueCurve) -> TorqueCurve:
             f"from {idle:g} to {redline:g} rpm. Check idle, redline and the curve's rpm."
         )
     curve = completed(given, idle, redline)
-    draft.doubts.extend(itertools.islice(_curve_doubts(specs, given.rpm[-1], curve), 1))
+    kept = _usual_efficiency(draft, specs)[0] if given.is_net else 1
+    draft.doubts.extend(itertools.islice(_curve_doubts(specs, given.rpm[-1], curve, kept), 1))
     return curve
 
 
-def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve) -> Iterator[str]:
-    """Each may be the cause of those after it."""
+def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve, kept: float) -> Iterator[str]:
+    """Each may be the cause of those after it. The curve has `kept` a share of the engine's."""
     top, most_w, power = curve.torque_nm.max(), power_curve(curve)[1].max(), specs.power
     ends = f"the curve ends at {end_rpm:.0f} rpm,"
     fix = "Use a whole run, or leave the curve out."
@@ -124,11 +130,12 @@ def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve) -> Iterator[
     if end_rpm < _WHOLE_RUN * curve.rpm[-1]:
         yield f"{ends} and from there to the redline is only a guess. {fix}"
     for name, peak, own in (("power", power, most_w), ("torque", specs.torque, top)):
-        if peak and abs(own / peak.value - 1) > _SAME_ENGINE:
-            why = "If it was measured at the wheels" if own < peak.value else "To match the sheet"
+        if peak and not (1 - _SAME_ENGINE) * kept <= own / peak.value <= 1 + _SAME_ENGINE:
+            is_short = own < peak.value and kept == 1
+            why = "If it was measured at the wheels" if is_short else "To match the sheet"
             yield (
                 f"the curve is used, and has {own / peak.value:.0%} of the sheet's {name}. {why}, "
-                f"add --set engine.peak_torque_nm={top * peak.value / own:.0f}."
+                f"add --set engine.peak_torque_nm={top * kept * peak.value / own:.0f}."
             )
 
 

@@ -30,6 +30,7 @@ class TorqueCurve:
 
     rpm: np.ndarray
     torque_nm: np.ndarray
+    is_net: bool = False  # of the driveline's losses
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

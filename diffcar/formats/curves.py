@@ -11,6 +11,7 @@ import numpy as np
 from diffcar.analysis.specs import TorqueCurve
 from diffcar.base.errors import InputError, located
 from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.formats.assetto import driven
 from diffcar.formats.columns import Choice, Column, parse_choices
 from diffcar.formats.samples import Samples, Wanted, open_samples
 from diffcar.formats.units import kinds_of, size_of, usual_units
@@ -38,23 +39,31 @@ _TOP_TORQUE_NM = (1, 20_000)
 
 def read_curve(path: Path, flags: Sequence[str] = ()) -> tuple[TorqueCurve, list[str]]:
     """And any doubts about it. `flags` are those of --column."""
-    choices = parse_choices(flags, _ROLES)
+    choices, is_lut = parse_choices(flags, _ROLES), path.suffix.lower() == ".lut"
     with located(path):
-        table = open_samples(path, lambda c: c.name if any(_is(x, c) for x in _ROLES) else None)
-        roles = [
-            (role, c) for role, columns in _columns(table, choices, path).items() for c in columns
-        ]
-        values, lines = table.read([_wanted(*each) for each in roles])
-        values *= [(role in choices and choices[role].sign) or 1 for role, _ in roles]
-        spin, (role, source) = values[:, 0] * _size(*roles[0]), roles[1]
-        rpm = np.round(spin / RAD_PER_S_PER_RPM, 6)
-        # At rest, power says nothing of the torque.
-        by_power = values.T / np.where(spin > 0, spin, np.nan)
-        if role == "power":
-            return _straight_in_power(_curve(rpm, by_power[1] * _size(role, source), lines)), []
-        powers = {column: by_power[n] for n, (_, column) in enumerate(roles) if n > 1}
-        size, doubts = _torque_size(source, values[:, 1], powers)
-        return _curve(rpm, values[:, 1] * size, lines), [f"{path}: {doubt}" for doubt in doubts]
+        curve, doubts = _read(path, choices, is_lut)
+    return driven(curve, path.parent) if is_lut else curve, [f"{path}: {x}" for x in doubts]
+
+
+def _read(path: Path, choices: Mapping[str, Choice], is_lut: bool) -> tuple[TorqueCurve, list[str]]:
+    def known(column: Column) -> str | None:
+        # The comments of a .lut are no header.
+        return column.name if not is_lut and any(_is(x, column) for x in _ROLES) else None
+
+    table = open_samples(path, known)
+    found = _columns(table, choices, is_lut)
+    roles = [(role, column) for role, columns in found.items() for column in columns]
+    values, lines = table.read([_wanted(*each) for each in roles])
+    values *= [(role in choices and choices[role].sign) or 1 for role, _ in roles]
+    spin, (role, source) = values[:, 0] * _size(*roles[0]), roles[1]
+    rpm = np.round(spin / RAD_PER_S_PER_RPM, 6)
+    # At rest, power says nothing of the torque.
+    by_power = values.T / np.where(spin > 0, spin, np.nan)
+    if role == "power":
+        return _straight_in_power(_curve(rpm, by_power[1] * _size(role, source), lines)), []
+    powers = {column: by_power[n] for n, (_, column) in enumerate(roles) if n > 1}
+    size, doubts = _torque_size(source, values[:, 1], powers)
+    return _curve(rpm, values[:, 1] * size, lines), doubts
 
 
 def _unit(role: str, column: Column) -> str:
@@ -73,10 +82,12 @@ def _is(role: str, column: Column) -> bool:
     return bool(words.search(column.name)) or kind in kinds_of(column.unit or column.label)
 
 
-def _columns(table: Samples, choices: Mapping[str, Choice], path: Path) -> dict[str, list[Column]]:
+def _columns(
+    table: Samples, choices: Mapping[str, Choice], is_lut: bool
+) -> dict[str, list[Column]]:
     """The rpm, and then one torque with any powers to check it by, or else one power."""
     found = {role: [c for c in table.columns if _is(role, c)] for role in _ROLES}
-    if path.suffix.lower() == ".lut" and not any(found.values()) and table.columns[1:]:
+    if is_lut and not any(found.values()) and table.columns[1:]:
         rpm, torque = table.columns[:2]
         found |= {"rpm": [rpm], "torque": [dataclasses.replace(torque, unit=torque.unit or "Nm")]}
     for role, choice in choices.items():
