@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +21,20 @@ from tests.test_outputs import BANDS, FIT, SCRIPT
 IS_WINDOWS = sys.platform == "win32"
 only_on_windows = pytest.mark.skipif(not IS_WINDOWS, reason="only Windows is like this")
 CAR = "Zoë's 車 (2).toml"
+# Windows tells a program of Ctrl-C and Ctrl-Break on a new thread, which ends no wait of another.
+STOPPABLE = """
+import os, signal, sys, threading, time
+from diffcar.cli.main import main
+
+def press(number):
+    while not os.path.exists("stop"):
+        time.sleep(0.02)
+    signal.raise_signal(number)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=press, args=[getattr(signal, sys.argv.pop(1))], daemon=True).start()
+main()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -43,14 +56,8 @@ def typed(line):
     return ran.stdout
 
 
-def stoppable(*arguments):
-    if IS_WINDOWS:
-        return child("-m", "diffcar", *arguments, creationflags=subprocess.CREATE_NEW_PROCESS_GROUP)
-    return child("-m", "diffcar", *arguments)
-
-
-def stop(process):
-    process.send_signal(signal.CTRL_BREAK_EVENT if IS_WINDOWS else signal.SIGTERM)
+def stoppable(name, *arguments):
+    return child("-c", STOPPABLE, name, *arguments)
 
 
 def test_a_printed_command_can_be_pasted(cli):
@@ -94,20 +101,21 @@ def test_the_page_is_served_and_drives_and_saves_and_stops():
             await page.hear("notice")
 
     line = ("drive", CAR, "--bands", "brakes.toml", "--out", CAR, "--port", "0")
-    with stoppable(*line, "--no-browser", "--json") as process:
+    with stoppable("SIGINT", *line, "--no-browser", "--json") as process:
         try:
             asyncio.run(visit(json.loads(process.stdout.readline())["url"]))
-            stop(process)
+            Path("stop").touch()
             assert process.wait(60) == 0
         finally:
             process.kill()
     assert get_dial(load_car(CAR), "chassis.mass_kg") == 1234
 
 
-def test_a_stopped_fit_saves_its_best_car():
-    with stoppable("fit", "hatch", "--optimizer", "adam") as process:
+@pytest.mark.parametrize("name", ["SIGINT", *["SIGBREAK"] * IS_WINDOWS])
+def test_a_stopped_fit_saves_its_best_car(name):
+    with stoppable(name, "fit", "hatch", "--optimizer", "adam") as process:
         next(line for line in process.stdout if line.startswith("step"))
-        stop(process)
+        Path("stop").touch()
         assert "Interrupted" in process.stdout.read()
     load_car("hatch-tuned.toml")
 
