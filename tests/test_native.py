@@ -7,6 +7,7 @@ import sys
 
 import jax
 import jax.numpy as jnp
+import llvmlite.binding
 import numpy as np
 import pytest
 from jax import lax
@@ -262,6 +263,26 @@ def test_float64(float64):
 def test_what_it_cannot_do_is_refused(function):
     with pytest.raises(Unsupported):
         natively(function, np.ones((ROWS, 4), np.float32))
+
+
+@pytest.mark.parametrize(
+    ("triple", "cpu", "magic"),
+    [
+        ("arm64-apple-darwin24.0.0", "apple-m1", b"\xcf\xfa\xed\xfe\x0c"),
+        ("aarch64-unknown-linux-gnu", "neoverse-n1", b"\x7fELF"),
+        ("x86_64-pc-windows-msvc", "x86-64", b"\x64\x86"),
+    ],
+)
+def test_a_kernel_compiles_for_other_systems(monkeypatch, triple, cpu, magic):
+    llvmlite.binding.initialize_all_targets()
+    llvmlite.binding.initialize_all_asmprinters()
+    monkeypatch.setattr(machine, "triple", lambda: triple)
+    monkeypatch.setattr(machine, "processor", lambda: (cpu, ""))
+    monkeypatch.setattr(machine, "_machine", machine._machine.__wrapped__)
+    traced = jax.make_jaxpr(lambda x: [jnp.cbrt(jnp.sin(x)).cumsum()])(np.ones(4, np.float32))
+    code = machine.object_code(source_of(traced, [True]).text)
+    assert code.startswith(magic)
+    assert (b"pthread_create" in code) == ("windows" not in triple)
 
 
 SCATTERED = """

@@ -26,7 +26,7 @@ def use_device(device: str | None) -> None:
     except RuntimeError:
         raise InputError(
             "--device gpu: JAX finds no GPU. Install diffcar with its cuda extra, as in "
-            "`pip install '.[cuda]'`, and check the driver with `nvidia-smi`. Or use --device cpu."
+            '`pip install ".[cuda]"`, and check the driver with `nvidia-smi`. Or use --device cpu.'
         ) from None
     finally:
         log.disabled = was_disabled

@@ -50,7 +50,7 @@ def drive_command(
     if importlib.util.find_spec("aiohttp") is None:
         raise InputError(
             "the page needs the drive extra. Run `uv run --extra drive diffcar drive …`, "
-            "or `pip install '.[drive]'` in the clone."
+            'or `pip install ".[drive]"` in the clone.'
         )
     from diffcar.live.server import listening, serving
 
