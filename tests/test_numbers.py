@@ -106,3 +106,24 @@ def test_a_header_that_was_commented_out_is_not_the_header(tmp_path):
         "# name,chassis.mass_kg,world.friction\nworld.friction\n0.5\n# 0.7"
     )
     assert variants(path).tolist() == [[0.5]]
+
+
+def test_a_column_keeps_its_own_decimal_mark(tmp_path):
+    (path := tmp_path / "mixed.csv").write_text("time_s;brake\n0.5;0,5\n1.500;1,000\n2;0")
+    assert read_script(path, 2).inputs["brake"].tolist() == [0, 0.5, 0.5, 1]
+
+
+@pytest.mark.parametrize("rows", ["[kg],-\n900,fwd", "900 kg,fwd"])
+def test_a_table_of_variants_may_state_a_dials_own_unit(tmp_path, rows):
+    (path := tmp_path / "table.csv").write_text(f"chassis.mass_kg,gearbox.layout\n{rows}")
+    assert variants(path).tolist() == [[900, 1]]
+    path.write_text(path.read_text().replace("kg]", "lb]").replace(" kg", " lb"))
+    with pytest.raises(InputError, match="line 2: chassis.mass_kg is the text"):
+        variants(path)
+
+
+def test_where_the_other_columns_disagree_the_quantity_decides(tmp_path):
+    (path := tmp_path / "log.csv").write_text(
+        "time;speed (mph);brake;throttle;rpm\n0.5;5,5;0;0;3.500\n1.5;5,5;0;0;900"
+    )
+    assert first_rpm(path) == pytest.approx(3500)

@@ -51,7 +51,7 @@ def words_of(text: str) -> str:
 
 def column_of(number: int, label: str) -> Column:
     """From a header such as "Speed [km/h]", "vx(m/s)" or "speed_m_per_s"."""
-    text = _SOURCE.sub("", label)
+    text = _SOURCE.sub("", unicodedata.normalize("NFKC", label.replace("º", "°")))
     if bracketed := _BRACKETS.fullmatch(text):
         return Column(number, label, words_of(bracketed[1]), bracketed[2])
     for gap in _BREAK.finditer(text):

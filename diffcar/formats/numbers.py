@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError
 
 Span = tuple[float, float]
@@ -52,6 +53,13 @@ def number_in(cell: str, marks: str = ".", span: Span = ANY, name: str = "this")
             f"Write {whole:.0f} or {decimal}."
         )
     return possible[0] if possible else part
+
+
+def dial_in(cell: str, marks: str, spec: Dial, name: str) -> float | str:
+    """As `number_in`, for a cell that may end in its dial's unit."""
+    bare = cell.removesuffix(spec.unit)
+    number = number_in(bare, marks, spec.valid, name)
+    return cell if isinstance(number, str) else number
 
 
 def value_in(cell: str, marks: str, span: Span, name: str, words: Mapping[str, float]) -> float:

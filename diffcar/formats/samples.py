@@ -60,7 +60,7 @@ class Samples:
         values, lines = [np.empty((0, len(wanted)))], [np.empty(0, int)]
         rows, size = self._data(), max(_CHUNK_CELLS // len(self.columns), 1)
         while chunk := list(itertools.islice(rows, size)):
-            block = np.stack([_column(chunk, each, self.table.marks) for each in wanted], axis=1)
+            block = np.stack([_column(chunk, each, self.table) for each in wanted], axis=1)
             block[~np.isfinite(block)] = np.nan
             kept = ~np.isnan(block).all(axis=1)
             values.append(block[kept])
@@ -145,8 +145,8 @@ def check_size(paths: Sequence[Path]) -> None:
             raise InputError(f"there are over {LIMIT_LINES:,} lines{together}, the limit. {fix}")
 
 
-def _column(chunk: Sequence[Row], wanted: Wanted, marks: str) -> np.ndarray:
-    column = wanted.column
+def _column(chunk: Sequence[Row], wanted: Wanted, table: Table) -> np.ndarray:
+    column, marks = wanted.column, table.marks[wanted.column.number - 1]
     cells = [row[column.number - 1] for _, row in chunk]
     if "." in marks and "_" not in "".join(cells):
         with contextlib.suppress(ValueError):

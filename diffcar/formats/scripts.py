@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.columns import Column
-from diffcar.formats.numbers import number_in
+from diffcar.formats.numbers import dial_in
 from diffcar.formats.tables import NOTES, open_table
 from diffcar.formats.text import read_text
 from diffcar.formats.units import kinds_of, size_of
@@ -103,8 +103,8 @@ def _rows(text: str) -> Iterator[list[float]]:
             raise InputError(f"line {table.header_line}: unknown column {name}. {fix}")
     row = {name: spec.default for name, spec in _COLUMNS.items()}
     last_time = -math.inf
+    marks = dict(zip(names, table.marks, strict=True))
     for line, named in table.records(names):
-        marks = table.marks
         with located(f"line {line}"):
             if last_time < 0 and _is_units_row(named):
                 continue
@@ -112,7 +112,7 @@ def _rows(text: str) -> Iterator[list[float]]:
                 raise InputError("time_s is blank. Give every row its time.")
             # A blank cell holds the value above it.
             row |= {
-                name: _value(name, cell, marks)
+                name: _value(name, cell, marks[name])
                 for name, cell in named.items()
                 if cell and name in row
             }
@@ -147,7 +147,5 @@ def _value(name: str, cell: str, marks: str) -> float:
         if letter not in SELECTORS:
             raise InputError(f"selector is {cell!r}. Use D, N or R.")
         return SELECTORS[letter]
-    if name == "time_s":
-        cell = re.sub(r"(?<=\d)\s*s$", "", cell)
     spec = _COLUMNS[name]
-    return spec.number(name, number_in(cell, marks, spec.valid, name))
+    return spec.number(name, dial_in(cell, marks, spec, name))

@@ -11,11 +11,12 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TextIO
 
 from diffcar.base.errors import InputError
 from diffcar.formats.columns import Column, column_of
 from diffcar.formats.numbers import decimal_marks, is_number, unit_in
-from diffcar.formats.text import reading
+from diffcar.formats.text import opener
 from diffcar.formats.units import kinds_of
 
 LIMIT_LINE_CHARACTERS = 50_000
@@ -35,7 +36,7 @@ Known = Callable[[Column], object]
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    source: Path | str  # a file, or its text
+    opened: Callable[[], TextIO]
     delimiter: str
     header_line: int  # 0 if it has none
     columns: list[Column]
@@ -45,7 +46,7 @@ class Table:
     def rows(self, after_line: int = 0) -> Iterator[Row]:
         """Under the header, with their cells as they stand."""
         skipped, last = max(after_line, self.header_line), 0
-        lines = map(_closed, itertools.islice(_lines(self.source), skipped, None))
+        lines = map(_closed, itertools.islice(_lines(self.opened), skipped, None))
         lines = map(str.strip, lines) if self.delimiter == " " else lines
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
         try:
@@ -83,14 +84,19 @@ class Table:
             yield line, dict(zip(names, cells, strict=False))
 
     @functools.cached_property
-    def marks(self) -> str:
-        """The decimal marks in use, as `number_in` takes them."""
+    def marks(self) -> list[str]:
+        """Each column's decimal marks, as `number_in` takes them: its own, or else the others'."""
         rows = (cells for _, cells in self.rows() if not is_comment(cells))
         while some := list(itertools.islice(rows, _HEAD_LINES)):
-            if marks := decimal_marks(itertools.chain.from_iterable(some)):
-                return marks
+            own = [
+                decimal_marks(cells[index] for cells in some if index < len(cells))
+                for index in range(len(self.columns))
+            ]
+            if shown := set("".join(own)):
+                others = shown.pop() if len(shown) == 1 else ""
+                return [marks or others for marks in own]
         # Semicolons come from a country where a point may mark thousands.
-        return "" if self.delimiter == ";" else ".,"
+        return ["" if self.delimiter == ";" else ".,"] * len(self.columns)
 
     def _has_row(self, cells: Sequence[str]) -> bool:
         """A note may have line breaks, but a cell that holds a row has lost its quote."""
@@ -99,9 +105,14 @@ class Table:
 
 
 def open_table(source: Path | str, known: Known, fewest_columns: int = 1) -> Table:
-    """The header is the line, and the delimiter the mark, that show the most that is `known`."""
+    """From a file, or its text. Its header and delimiter are those that show the most `known`."""
+    opened = (
+        functools.partial(io.StringIO, source, newline=None)
+        if isinstance(source, str)
+        else opener(source)
+    )
     # These go to the terminal, as names and units.
-    shown = ((n, _CONTROL.sub(" ", x)) for n, x in enumerate(_lines(source), 1) if x.strip())
+    shown = ((n, _CONTROL.sub(" ", x)) for n, x in enumerate(_lines(opened), 1) if x.strip())
     lines = dict(itertools.islice(shown, _HEAD_LINES))
     if not lines:
         raise InputError("it is empty. Check that it is the right file.")
@@ -120,7 +131,7 @@ def open_table(source: Path | str, known: Known, fewest_columns: int = 1) -> Tab
         header = header[1:]
     columns = _columns(header or [""] * max((len(cells) for _, cells in head), default=0))
     titles = {n: line.strip() for n, line in lines.items() if n < start}
-    return Table(source, delimiter, start, columns, titles, head)
+    return Table(opened, delimiter, start, columns, titles, head)
 
 
 def is_comment(cells: Sequence[str]) -> bool:
@@ -155,8 +166,8 @@ def _header(
     return found
 
 
-def _lines(source: Path | str) -> Iterator[str]:
-    with io.StringIO(source, newline=None) if isinstance(source, str) else reading(source) as file:
+def _lines(opened: Callable[[], TextIO]) -> Iterator[str]:
+    with opened() as file:
         read = functools.partial(file.readline, LIMIT_LINE_CHARACTERS + 1)
         for number, line in enumerate(iter(read, ""), 1):
             if len(line) > LIMIT_LINE_CHARACTERS:

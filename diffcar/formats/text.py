@@ -1,9 +1,8 @@
 """A file's bytes as text."""
 
-import contextlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
@@ -25,24 +24,24 @@ def read_text(path: Path, limit_mb: float) -> str:
 def read_verbatim(path: Path, limit_mb: float) -> str:
     """Less only the fence around text that was copied from a page."""
     limit = int(limit_mb * 1e6)
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
+    content = _content(path, limit + 1)
     if len(content) > limit:
         raise InputError(f"is over the limit of {limit_mb:g} MB. Check that it is the right file.")
     return _FENCED.sub(r"\1\2", content.decode(_encoding(content)))
 
 
-@contextlib.contextmanager
-def reading(path: Path) -> Iterator[TextIO]:
-    """The same as `read_text`, a line at a time, for a file too large to hold."""
+def opener(path: Path) -> Callable[[], TextIO]:
+    """To read a file a line at a time, as often as needed, without keeping it."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError("is not an ordinary file. Name a file to read.")
+    encoding = _encoding(_content(path))
+    return lambda: path.open(encoding=encoding)
+
+
+def _content(path: Path, most_bytes: int = -1) -> bytes:
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            raise InputError("is not an ordinary file. Name a file to read.")
-        with path.open(encoding=_encoding(path.read_bytes())) as text:
-            yield text
+        with path.open("rb") as file:
+            return file.read(most_bytes)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
 

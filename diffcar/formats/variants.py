@@ -3,7 +3,7 @@
 import array
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.analysis.layout import Layout, Varied, check_apart
 from diffcar.analysis.variants import Table, checked_count
 from diffcar.base.errors import InputError, located
-from diffcar.formats.numbers import is_number, number_in
+from diffcar.formats.numbers import dial_in, is_number
 from diffcar.formats.tables import NOTES, is_comment, open_table
 from diffcar.formats.text import read_text
 
@@ -39,10 +39,14 @@ def read_table(path: Path, layout: Layout) -> Table:
         labels: dict[str, list[str]] = {name: [] for name in header if name in _LABELS}
         values, places, worded = array.array("d"), array.array("q"), set()
         words = {word for each in varied for word in each.spec.choices}
+        marks = dict(zip(header, file.marks, strict=True))
         for place, named in file.records(header, lambda cells: _is_remark(header, cells, words)):
-            marks = file.marks
+            if not places and _is_units_row(varied, named):
+                continue
             try:
-                values.extend(_value(x, named.get(x.path, ""), marks, worded) for x in varied)
+                values.extend(
+                    _value(x, named.get(x.path, ""), marks[x.path], worded) for x in varied
+                )
             except InputError as error:
                 raise InputError(f"line {place}: {error}") from None
             places.append(place)
@@ -72,9 +76,14 @@ def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> 
     return not (header[0] in _LABELS and any(is_value))
 
 
+def _is_units_row(varied: Sequence[Varied], named: Mapping[str, str]) -> bool:
+    given = [(named.get(each.path, "").strip("()[]-"), each.spec.unit) for each in varied]
+    return any(cell for cell, _ in given) and all(cell in ("", unit) for cell, unit in given)
+
+
 def _value(varied: Varied, cell: str, marks: str, worded: set[str]) -> float:
     spec = varied.spec
-    value = number_in(cell, marks, spec.valid, varied.path)
+    value = dial_in(cell, marks, spec, varied.path)
     if isinstance(value, str):
         if not cell:
             raise InputError(f"{varied.path} is blank. Give every row a value for it.")
