@@ -19,7 +19,7 @@ from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.car.build import flatten
 from diffcar.formats.bands import changed_world
 from diffcar.formats.cars import read_car
-from diffcar.formats.files import Folder, bundled, find, reference
+from diffcar.formats.files import Folder, find, reference
 from diffcar.formats.scripts import LIMIT_S, SPEED, parse_script
 from diffcar.formats.text import read_text, read_verbatim
 from diffcar.formats.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
