@@ -178,6 +178,7 @@ def test_a_channel_in_the_wrong_unit_is_left_out(tmp_path):
         ("", [], "empty"),
         (CLEAN.split("\n")[0], [], "no rows of numbers"),
         (b"\x89PNG\0\0", [], "not a text file"),
+        (b"0\xb0|0\n1", [], "not a text file"),
         (CLEAN.replace("24.20", "fast"), [], "line 8: speed_m_per_s is 'fast'"),
         (CLEAN.replace("24.20", "24,20"), [], "line 8 has 7 cells"),
         (CLEAN.replace("19.40,0,0.9,0,", '19.40,0,0.9,0,"'), [], "line 14: a quote is not closed"),
@@ -262,6 +263,7 @@ def test_an_input_logged_only_as_it_changes_is_held(tmp_path):
 
 def test_a_last_row_that_was_cut_off_is_dropped(tmp_path):
     is_the_stop(read(tmp_path, CLEAN + "2.1,1"))
+    is_the_stop(read(tmp_path, CLEAN + '"2.1","1'))
 
 
 def test_gears_counted_from_reverse_are_pointed_out(tmp_path):

@@ -11,12 +11,11 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 from diffcar.base.errors import InputError
 from diffcar.formats.columns import Column, column_of
 from diffcar.formats.numbers import decimal_marks, is_number, unit_in
-from diffcar.formats.text import opener
+from diffcar.formats.text import Opener, opener
 from diffcar.formats.units import kinds_of
 
 LIMIT_LINE_CHARACTERS = 50_000
@@ -36,7 +35,7 @@ Known = Callable[[Column], object]
 
 @dataclasses.dataclass(frozen=True)
 class Table:
-    opened: Callable[[], TextIO]
+    opened: Opener
     delimiter: str
     header_line: int  # 0 if it has none
     columns: list[Column]
@@ -107,7 +106,7 @@ class Table:
 def open_table(source: Path | str, known: Known, fewest_columns: int = 1) -> Table:
     """From a file, or its text. Its header and delimiter are those that show the most `known`."""
     opened = (
-        functools.partial(io.StringIO, source, newline=None)
+        functools.partial(io.StringIO, source + "\n", newline=None)
         if isinstance(source, str)
         else opener(source)
     )
@@ -166,13 +165,13 @@ def _header(
     return found
 
 
-def _lines(opened: Callable[[], TextIO]) -> Iterator[str]:
+def _lines(opened: Opener) -> Iterator[str]:
     with opened() as file:
         read = functools.partial(file.readline, LIMIT_LINE_CHARACTERS + 1)
         for number, line in enumerate(iter(read, ""), 1):
             if len(line) > LIMIT_LINE_CHARACTERS:
                 raise InputError(f"line {number} is too long for a table. Check that it is CSV.")
-            yield line if line.endswith("\n") else line + "\n"
+            yield line
 
 
 def _closed(line: str) -> str:

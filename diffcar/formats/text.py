@@ -1,8 +1,10 @@
 """A file's bytes as text."""
 
+import contextlib
+import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TextIO
 
@@ -13,6 +15,9 @@ from diffcar.base.errors import InputError
 # With more to choose from, a lone ° or ü among numbers is taken for a letter of another script.
 _ENCODINGS = ["utf_8", "utf_8_sig", "utf_16", "utf_16_le", "cp1252", "cp1251"]
 _FENCED = re.compile(r"\A(\s*)```\w*(.*[\r\n])```\s*\Z", re.S)
+_NOT_TEXT = "is not a text file. Save it as UTF-8 text."
+
+Opener = Callable[[], contextlib.AbstractContextManager[TextIO]]
 
 
 def read_text(path: Path, limit_mb: float) -> str:
@@ -30,12 +35,20 @@ def read_verbatim(path: Path, limit_mb: float) -> str:
     return _FENCED.sub(r"\1\2", content.decode(_encoding(content)))
 
 
-def opener(path: Path) -> Callable[[], TextIO]:
+def opener(path: Path) -> Opener:
     """To read a file a line at a time, as often as needed, without keeping it."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError("is not an ordinary file. Name a file to read.")
-    encoding = _encoding(_content(path))
-    return lambda: path.open(encoding=encoding)
+    return functools.partial(_opened, path, _encoding(_content(path)))
+
+
+@contextlib.contextmanager
+def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
+    try:
+        with path.open(encoding=encoding) as file:
+            yield file
+    except UnicodeError:
+        raise InputError(_NOT_TEXT) from None
 
 
 def _content(path: Path, most_bytes: int = -1) -> bytes:
@@ -49,4 +62,4 @@ def _content(path: Path, most_bytes: int = -1) -> bytes:
 def _encoding(content: bytes) -> str:
     if encoding := bytesense.from_bytes(content, cp_isolation=_ENCODINGS).encoding:
         return encoding
-    raise InputError("is not a text file. Save it as UTF-8 text.")
+    raise InputError(_NOT_TEXT)
