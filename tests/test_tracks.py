@@ -98,10 +98,21 @@ def test_a_raw_from_unity_is_not_mirrored():
     assert np.argwhere(heights("a.raw", 'height_m = 5\nfirst_row = "bottom"')).tolist() == [[32, 0]]
 
 
-def test_a_stored_raw_with_no_first_row_lies_as_it_did():
-    save("a.raw", CORNER.astype("<u2"))
+def test_a_raw_that_may_be_unitys_must_say_which_row_is_first_unless_it_was_stored():
+    samples = np.zeros((33, 33), "<u2")
+    samples[0, 32] = 65535
+    save("a.raw", samples)
+    text = '[[heightfield]]\nfile = "a.raw"\nheight_m = 7\ncolumns = 33\nrows = 33'
+    with pytest.raises(InputError, match="which way up"):
+        track(text)
     with pytest.warns(InputWarning, match="may mirror it. Add first_row"):
-        assert heights("a.raw", f"height_m = 7\n{SIZE}")[4, 2] == 7
+        assert track(f"format = 1\n{text}").terrain.heights_m[32, 32] == 7
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_raw_of_any_other_shape_is_read_as_a_picture():
+    save("a.raw", CORNER.astype("<u2"))
+    assert heights("a.raw", f"height_m = 7\n{SIZE}")[4, 2] == 7
 
 
 def test_deep_ground_is_no_hole():

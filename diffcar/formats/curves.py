@@ -102,12 +102,12 @@ def _columns(
             listed = ", ".join(f"#{column.number} {column}" for column in columns)
             raise InputError(
                 f"several columns hold {role}: {listed}. "
-                f"Choose one, as in --column '{role}=#{columns[0].number}'."
+                f'Choose one, as in --column "{role}=#{columns[0].number}".'
             )
     if not found["rpm"]:
-        raise InputError("no column holds the rpm. Name it, as in --column 'rpm=#1'.")
+        raise InputError('no column holds the rpm. Name it, as in --column "rpm=#1".')
     if not (found["torque"] or found["power"]):
-        raise InputError("no column holds torque or power. Name it, as in --column 'torque=#2:Nm'.")
+        raise InputError('no column holds torque or power. Name it, as in --column "torque=#2:Nm".')
     return found
 
 
@@ -127,7 +127,7 @@ def _size(role: str, column: Column) -> float:
         fault = f"is in {unit!r}, which is no unit of {role}" if unit else "has no unit"
         units = ["rpm", "rad/s"] if role == "rpm" else usual_units(kind)
         raise InputError(
-            f"{column} {fault}. Give it, as in --column '{role}=#{column.number}:{units[0]}', "
+            f'{column} {fault}. Give it, as in --column "{role}=#{column.number}:{units[0]}", '
             f"with one of: {', '.join(units)}."
         )
     return size
@@ -153,7 +153,7 @@ def _torque_size(
         return size, []
     return size, [
         f"{column} is not the same curve as {' or '.join(compared)}, and the torque is used. "
-        f"Check their units, or use the power, as in --column 'power={compared[-1]}'."
+        f'Check their units, or use the power, as in --column "power={compared[-1]}".'
     ]
 
 

@@ -45,6 +45,7 @@ _FIRST_ROW = (
     'Add first_row = "bottom" if Unity exported it without Flip Vertically, or first_row = "top" '
     "if it is stored as a picture is."
 )
+_WHICH_WAY_UP = f"a RAW does not say which way up it is. {_FIRST_ROW}"
 
 Options = Mapping[str, float]
 
@@ -58,12 +59,17 @@ def heightmap_path(table: Mapping[str, Any], folder: Path) -> Path:
     return folder / os.path.expanduser(name.replace("\\", "/"))
 
 
-def read_heightmap(table: Mapping[str, Any], folder: Path, room: int = MAX_SAMPLES) -> np.ndarray:
-    """Heights in meters, as `Heightfield` takes them, of at most `room` samples."""
+def read_heightmap(
+    table: Mapping[str, Any], folder: Path, room: int, is_stored: bool
+) -> np.ndarray:
+    """Heights in meters, as `Heightfield` takes them, of at most `room` samples.
+
+    A track that `is_stored` with its format had its line laid on a RAW that was read from the top.
+    """
     path = heightmap_path(table, folder)
     options = {key: spec.number(key, table[key]) for key, spec in _OPTIONS.items() if key in table}
     with located(path):
-        picture = _picture(path, options, room)
+        picture = _picture(path, options, room, is_stored)
         upward = picture if options.get("first_row") else picture[::-1]
         if picture.dtype.kind == "u" and picture.itemsize <= 2:
             return _scaled(upward.T, options, path)
@@ -71,7 +77,7 @@ def read_heightmap(table: Mapping[str, Any], folder: Path, room: int = MAX_SAMPL
         return upward.T.astype(jnp.result_type(float), order="C")
 
 
-def _picture(path: Path, options: Options, room: int) -> np.ndarray:
+def _picture(path: Path, options: Options, room: int, is_stored: bool) -> np.ndarray:
     if not os.path.isfile(path):
         raise InputError("no such file. Give its path from the folder of the track file.")
     try:
@@ -83,7 +89,7 @@ def _picture(path: Path, options: Options, room: int) -> np.ndarray:
                 _check_stated(picture, options)
                 return picture
             if path.suffix.lower() in _RAW_SUFFIXES:
-                return _raw(file, options, room, path)
+                return _raw(file, options, room, path, is_stored)
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}. Check the path.") from None
     raise InputError(
@@ -161,7 +167,7 @@ def _npy(file: BinaryIO, room: int) -> np.ndarray:
     return samples.reshape((rows, columns), order="F" if by_column else "C")
 
 
-def _raw(file: BinaryIO, options: Options, room: int, path: Path) -> np.ndarray:
+def _raw(file: BinaryIO, options: Options, room: int, path: Path, is_stored: bool) -> np.ndarray:
     bits, actual = int(options.get("bits", 16)), os.fstat(file.fileno()).st_size
     if bits not in (8, 16):
         raise InputError(f"bits is {bits}. Use 8 or 16.")
@@ -170,7 +176,7 @@ def _raw(file: BinaryIO, options: Options, room: int, path: Path) -> np.ndarray:
     square = f" A square of {side} by {side} would fit." if is_square else ""
     sizes = options.keys() & {"columns", "rows"}
     if not (sizes or "first_row" in options):
-        raise InputError(f"a RAW does not say which way up it is. {_FIRST_ROW}")
+        raise InputError(_WHICH_WAY_UP)
     if len(sizes) < 2 and (sizes or not is_square):
         raise InputError(f"a RAW does not say its size. Add both columns and rows.{square}")
     rows, columns = int(options.get("rows", side)), int(options.get("columns", side))
@@ -180,8 +186,10 @@ def _raw(file: BinaryIO, options: Options, room: int, path: Path) -> np.ndarray:
             f"has {actual} bytes, but {columns} columns and {rows} rows of {bits} bits take "
             f"{expected}. Correct columns, rows or bits.{square}"
         )
-    if "first_row" not in options:
-        # Tracks were stored in this form, with their lines laid on the map as it is read here.
+    # Unity exports only squares with a side of 2ⁿ + 1.
+    if "first_row" not in options and rows == columns and (rows - 1).bit_count() == 1:
+        if not is_stored:
+            raise InputError(_WHICH_WAY_UP)
         _warn(path, f"its first row is taken as the top one, which may mirror it. {_FIRST_ROW}")
     order, other = (">", "little") if options.get("byte_order") else ("<", "big")
     picture = np.fromfile(file, f"{order}u{bits // 8}").reshape(rows, columns)

@@ -115,7 +115,7 @@ def _values(
     except InputError as error:
         gears = (c for c, m in meanings.items() if m.channel == "gear")
         for column in (column for column in gears if f"{column} is 'D" in str(error)):
-            fix = f"It is a selector: add --column 'selector={column}'."
+            fix = f'It is a selector: add --column "selector={column}".'
             raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
         raise
     for own, meaning in zip(values.T, meanings.values(), strict=False):

@@ -43,7 +43,10 @@ def sizes_of(
         if math.isnan(size):
             problems.append(_problem(kind, column, unit, peak))
             example = f"{peak:.0f}" if kind == "share" else usual_units(kind)[0]
-            flags.append(f"--column {name}={choice.column}:{example}")
+            given = f"{name}={choice.column}:{example}"
+            flags.append(
+                f'--column "{given}"' if re.search(r"[^\w=:/%#.-]", given) else f"--column {given}"
+            )
         sizes[name] = size * (choice.sign or 1)
     if problems:
         raise InputError(

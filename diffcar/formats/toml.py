@@ -21,6 +21,11 @@ _SOURCES = {
 
 def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
     """The file's content, less its `format`, which is checked."""
+    return read_with_format(path, limit_mb)[0]
+
+
+def read_with_format(path: Path, limit_mb: float = LIMIT_MB) -> tuple[dict[str, Any], bool]:
+    """And whether it states one."""
     text = read_text(path, limit_mb)
     try:
         table = tomllib.loads(text)
@@ -30,7 +35,7 @@ def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
         raise InputError(
             "broken TOML: a value is nested too deep or is too long. Fix it."
         ) from None
-    version = table.pop("format", FORMAT)
+    is_stated, version = "format" in table, table.pop("format", FORMAT)
     if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
         version = int(version)
     if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
@@ -40,7 +45,7 @@ def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
             f"format = {version} is newer than this diffcar, which reads format {FORMAT}. "
             "Upgrade diffcar."
         )
-    return table
+    return table, is_stated
 
 
 def _explain(error: str, text: str) -> str:

@@ -12,7 +12,7 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.safe import floats
 from diffcar.formats import heightmaps
 from diffcar.formats.files import Source, find
-from diffcar.formats.toml import check_keys, check_top_keys, read_toml
+from diffcar.formats.toml import check_keys, check_top_keys, read_with_format
 from diffcar.world.heightfield import Heightfield
 from diffcar.world.obstacles import Obstacle
 from diffcar.world.patch import Patch
@@ -42,7 +42,7 @@ def load_track(source: Source) -> Track:
 
 def read_track(path: Path) -> Track:
     with located(path):
-        document = _document(path)
+        document, is_stored = _document(path)
         surfaces = _surfaces(document.get("surfaces", {}))
         pieces = [_ground(document["surface"], surfaces)] if "surface" in document else []
         line = _line(document["line"]) if "line" in document else None
@@ -50,7 +50,7 @@ def read_track(path: Path) -> Track:
         for place, kind, table in _tables(document):
             with located(place):
                 if kind is Heightfield:
-                    pieces.append(field := _heightfield(table, path.parent, room))
+                    pieces.append(field := _heightfield(table, path.parent, room, is_stored))
                     room -= field.heights_m.size
                 else:
                     pieces.append(_piece(kind, table, surfaces))
@@ -61,12 +61,12 @@ def read_track(path: Path) -> Track:
 def heightmaps_of(path: Path) -> list[Path]:
     """The files that a track file names."""
     with located(path):
-        tables = [table for _, kind, table in _tables(_document(path)) if kind is Heightfield]
+        tables = [table for _, kind, table in _tables(_document(path)[0]) if kind is Heightfield]
         return [heightmaps.heightmap_path(table, path.parent) for table in tables]
 
 
-def _document(path: Path) -> Table:
-    document = read_toml(path)
+def _document(path: Path) -> tuple[Table, bool]:
+    document, states_format = read_with_format(path)
     if not document:
         raise InputError("it is empty. Add a piece, such as [[plane]] for level ground.")
     check_top_keys(document, _KEYS, "track")
@@ -79,7 +79,7 @@ def _document(path: Path) -> Table:
             f"it has {len(kinds) - obstacles} pieces besides walls and boxes. "
             f"Keep to {MAX_PIECES}, or draw them in a heightmap."
         )
-    return document
+    return document, states_format
 
 
 def _tables(document: Table) -> Iterator[tuple[str, type[Terrain], Table]]:
@@ -106,11 +106,12 @@ def _piece(kind: type[Terrain], table: Table, surfaces: Mapping[str, Surface]) -
     return kind(**table)
 
 
-def _heightfield(table: Table, folder: Path, room: int) -> Heightfield:
+def _heightfield(table: Table, folder: Path, room: int, is_stored: bool) -> Heightfield:
     _check_keys(table, [*_settings(Heightfield), *heightmaps.KEYS])
     settings = {key: value for key, value in table.items() if key not in heightmaps.KEYS}
     Heightfield.check_keys(settings, "")
-    return Heightfield(heights_m=floats(heightmaps.read_heightmap(table, folder, room)), **settings)
+    heights_m = heightmaps.read_heightmap(table, folder, room, is_stored)
+    return Heightfield(heights_m=floats(heights_m), **settings)
 
 
 def _check_keys(table: Table, known: list[str]) -> None:
