@@ -10,6 +10,7 @@ import pytest
 
 import diffcar
 from diffcar.car.build import flatten, plain_dials
+from diffcar.formats.scripts import parse_script
 from tests.conftest import DATA
 
 OLD = DATA / "format-1"
@@ -50,3 +51,8 @@ def test_the_doctor_finds_the_oversteer_of_the_coupe_and_cures_it(cli):
     flags = [f"--set={path}={new}" for path, (_, new) in changed.items()]
     after = json.loads(cli("doctor", OLD / "coupe.toml", *flags, "--json")[1])
     assert "oversteer" not in (*after["symptoms"], *after["unchecked"])
+
+
+def test_a_scripts_note_may_open_a_quote_that_it_never_closes():
+    text = 'time_s,throttle,notes\n0,1,"go\n1,0.5,ease\n2,0,"stop\n3,0,\n'
+    assert parse_script(text, 1).inputs["throttle"].tolist() == [1, 0.5, 0]

@@ -3,13 +3,14 @@
 The head of the file gives the layout. The rest is read a row at a time.
 """
 
+import contextlib
 import csv
 import dataclasses
 import functools
 import io
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError
@@ -44,21 +45,32 @@ class Table:
 
     def rows(self, after_line: int = 0) -> Iterator[Row]:
         """Under the header, with their cells as they stand."""
-        skipped, last = max(after_line, self.header_line), 0
-        lines = map(_closed, itertools.islice(_lines(self.opened), skipped, None))
+        done = max(after_line, self.header_line)
+        while stray := (yield from self._rows(done)):
+            # A note may start with a quote that it never closes. It then ends with its line.
+            line = next(itertools.islice(_lines(self.opened), (done := stray) - 1, None))
+            ((_, cells),) = _split({stray: line}, self.delimiter) or [(stray, [])]
+            last = self.columns[len(cells) - 1 : len(cells)]
+            if not (last and NOTES.fullmatch(last[0].name)):
+                raise InputError(f"line {stray}: a quote is not closed. Close it.")
+            yield stray, cells
+
+    def _rows(self, skipped: int) -> Generator[Row, None, int]:
+        """It stops at a line whose quote is not closed, and returns its number."""
+        lines, last = map(_closed, itertools.islice(_lines(self.opened), skipped, None)), 0
         lines = map(str.strip, lines) if self.delimiter == " " else lines
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True)
-        try:
+        with contextlib.suppress(csv.Error):
             for cells in reader:
                 taken = reader.line_num - last
                 if (cells and cells[-1][-1:] == "\n") or (taken > 1 and self._has_row(cells)):
-                    raise csv.Error
+                    break
                 if cells:
                     yield skipped + last + 1, cells
                 last = reader.line_num
-        except csv.Error:
-            line = skipped + last + 1
-            raise InputError(f"line {line}: a quote is not closed. Close it.") from None
+            else:
+                return 0
+        return skipped + last + 1
 
     def records(
         self, names: Sequence[str], is_aside: Callable[[Sequence[str]], bool] | None = None
