@@ -16,6 +16,7 @@ from validation import (
     dials,
     endurance,
     findings,
+    intervals,
     ledger,
     logs,
     multibody,
@@ -79,6 +80,7 @@ TABLES: dict[str, Callable[[], Rows]] = {
     "endurance": _endurance,
     "road_cars": road_cars.rows,
     "own_logs": logs.own_rows,
+    "intervals": intervals.rows,
     "jolt": logs.jolt_rows,
     "av21": logs.av21_rows,
 }

@@ -22,7 +22,7 @@ from validation.figures import Unavailable, verdict
 WITHIN = 0.03
 SPEED_SHARE, YAW_SHARE = 0.03, 0.1
 BETTER_THAN_HOLDING = 2
-_CLASSES = ("hatch", "coupe", "kart", "pickup", "cop", "offroader", "chase")
+CLASSES = ("hatch", "coupe", "kart", "pickup", "cop", "offroader", "chase")
 _STARTS = 3
 # All that the recording's authors say of the car. It has no driver and no assists.
 _AV21 = {
@@ -43,7 +43,7 @@ def identified(car: diffcar.Car, columns: recordings.Columns, **options: Any) ->
 
 def own_rows() -> Rows:
     yield "Car", "Determined", "Rough", "Left alone", "Largest error", "Of the rough", "Covered", ""
-    for name in _CLASSES:
+    for name in CLASSES:
         truth, errors, inside = diffcar.load_car(f"{name}-tuned"), [], 0
         for seed in range(_STARTS):
             columns = recordings.sensed(recordings.record(truth, 180, seed), seed)

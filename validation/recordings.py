@@ -35,14 +35,22 @@ DIALS = (
     "brakes.torque_nm", "brakes.front_share", "steering.lock_deg", "steering.fast_lock_deg",
     "steering.input_rate_per_s",
 )  # fmt: skip
-_PHASE_S = 0.5
+_PHASE_S, _ASTRAY_DEG = 0.5, 10
 Columns = dict[str, np.ndarray]
 
 
 def record(
-    car: Car, seconds: float, seed: int = 0, effort: float = 1.0, world: World | None = None
+    car: Car,
+    seconds: float,
+    seed: int = 0,
+    effort: float = 1.0,
+    world: World | None = None,
+    along_x: bool = False,
 ) -> Columns:
-    """The trace of a drive: it speeds up, coasts and brakes to random speeds, weaving meanwhile."""
+    """The trace of a drive: it speeds up, coasts and brakes to random speeds, weaving meanwhile.
+
+    It roams, unless it is to keep `along_x`.
+    """
     world, random = world or World(), np.random.default_rng(seed)
     playback, rows, speed = Playback(car, world), [], 10.0
     state, target, pedal, steer, until = playback.start(speed, None), 0.0, 0.0, 0.0, 0
@@ -54,6 +62,8 @@ def record(
             pedal = np.sign(target - speed) * effort * random.choice([0, 0.4, 0.7, 1, 1])
         if random.random() < 0.4:
             steer = random.choice([0, 1, 1]) * effort * random.uniform(-0.7, 0.7)
+        if along_x and rows and abs(yaw := rows[-1][-1, PLAYED.index("yaw_deg")]) > _ASTRAY_DEG:
+            steer = -np.sign(yaw) * max(abs(steer), 0.2 * effort)
         held = pedal if speed > 5 else effort
         inputs = idle | {"throttle": max(held, 0), "brake": max(-held, 0), "steer": steer}
         state, trace = playback.advance(state, np.tile(list(inputs.values()), (ticks, 1)))
@@ -63,9 +73,28 @@ def record(
     return trace | {"time_s": (1 + np.arange(len(trace["gear"]))) / world.tick_hz}
 
 
-def sensed(trace: Columns, seed: int = 0) -> Columns:
+def at_rate(trace: Columns, rate_hz: float, seed: int = 0) -> Columns:
+    """As a logger with a clock of its own samples it."""
+    time = trace["time_s"]
+    rows = np.arange(time[np.random.default_rng(seed).integers(5)], time[-1], 1 / rate_hz)
+    ticks = np.searchsorted(time, rows - 1e-6)
+    return {k: v[ticks] if k in EXACT else np.interp(rows, time, v) for k, v in trace.items()}
+
+
+def with_gravity(trace: Columns) -> Columns:
+    """As an accelerometer on the body feels it."""
+    pitch, roll = np.radians(trace["pitch_deg"]), np.radians(trace["roll_deg"])
+    return trace | {
+        "longitudinal_g": trace["longitudinal_g"] - np.sin(pitch),
+        "lateral_g": trace["lateral_g"] + np.sin(roll) * np.cos(pitch),
+    }
+
+
+def sensed(trace: Columns, seed: int = 0, noise: float = 1.0) -> Columns:
     random = np.random.default_rng(seed)
-    noisy = {k: trace[k] + random.normal(0, size, len(trace[k])) for k, size in NOISE.items()}
+    noisy = {
+        k: trace[k] + random.normal(0, noise * size, len(trace[k])) for k, size in NOISE.items()
+    }
     return {name: trace[name] for name in ("time_s", *EXACT)} | noisy
 
 
