@@ -192,12 +192,13 @@ def test_jolts_vehicle_is_predicted():
 
 @pytest.mark.parametrize("name", ["clean", "motec", "racechrono", "spreadsheet"])
 def test_each_export_gives_the_brakes_that_the_stop_needs(cli, name):
-    """With no other drag, 8 m/s² at 90% of the pedal takes the mass and the wheels' inertia."""
+    """On the level with no drag, 8 m/s² at 90% pedal takes the mass and the wheels' inertia."""
     still = [
         "chassis.drag_area_m2",
         "tire.rolling_resistance",
         "engine.braking_nm",
         "engine.inertia_kg_m2",
+        "world.grade_pct",
     ]
     flags = [f"--set={path}=0" for path in still] + ["--free=brakes.torque_nm", "--out=car.toml"]
     assert cli("identify", "coupe", LOGS / f"{name}.csv", *flags)[0] == 0

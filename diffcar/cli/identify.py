@@ -80,7 +80,16 @@ def identify_command(
             return 0
 
         use_cache()
-        job = Identification(car, logs, world, free=free, fixed=fixed, window_s=window_s)
+        job = Identification(
+            car,
+            logs,
+            world,
+            free=free,
+            fixed=fixed,
+            window_s=window_s,
+            level="grade_pct" in changes.world,
+            stated=_stated_ends(hints),
+        )
         with output.waiting("Identifying (the first run compiles)"):
             found = job.run()
         out = target.keep(stamped_toml(car_text(found.car, car_path, name), made_from))
@@ -112,6 +121,13 @@ def _warnings() -> Iterator[list[str]]:
         yield heard
 
 
+def _stated_ends(hints: Hints) -> list[str]:
+    """A pedal's unit may be its value when floored, as in 80, or both its ends, as in 14..84."""
+    units = {name: choice.unit for name, choice in hints.choices.items()}
+    rests = [f"{name}.rest" for name, unit in units.items() if ".." in unit]
+    return rests + [f"{name}.full" for name, unit in units.items() if unit[:1].isdigit()]
+
+
 def _label(column: Column, choice: Choice | None) -> str:
     """With the unit that it is read in, unless its name has that."""
     unit = (choice and choice.unit) or column.unit
@@ -136,6 +152,7 @@ def _summarize(output: Output, found: Identified, out: Path) -> None:
         output.say("No dial could be determined. Record a longer drive, with more variety.")
     for line in (*words.undetermined_lines(found), *words.sensor_lines(found)):
         output.say("", line)
+    output.say("", *words.road_lines(found), *words.pedal_lines(found))
     output.say(
         "",
         f"Saved {out} after {found.steps} steps: {found.seconds:.1f} s, and "

@@ -13,8 +13,6 @@ COVERAGE = 2.0
 DETERMINED = 0.03
 # Standard errors by which a value is ruled out, or a sensor's flaw stands out.
 STANDS_OUT = 3.0
-# How far off a dial that is left alone may be, in priors: 35% for most.
-_LEFT_OFF = 0.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,15 +79,16 @@ class Evidence:
             found.append(int(np.where(is_loose, errors / self.prior[:count], 0).argmax()))
             free[found[-1]] = False
 
-    def leaning(self, free: np.ndarray, unseen: Sequence[int]) -> np.ndarray:
-        """How far each free coordinate would move, were each held one off by as much as it may be.
+    def leaning(self, free: np.ndarray, off: np.ndarray, unseen: Sequence[int]) -> np.ndarray:
+        """How far each free coordinate would move, were each held one `off` by so much.
 
-        Of those that are `unseen`, the log is taken to say nothing.
+        The log may allow less. Of those that are `unseen`, it is taken to say nothing.
         """
-        whole, off = self._whole(), _LEFT_OFF * self.prior
+        whole, off = self._whole(), off.copy()
         for index in set(np.flatnonzero(~free)) - set(unseen):
-            error = self.errors(free | (np.arange(len(free)) == index))[index]
-            off[index] = min(off[index], STANDS_OUT * error)
+            freed = free | (np.arange(len(free)) == index)
+            allowed = np.abs(self.step(freed)) + COVERAGE * self.errors(freed)
+            off[index] = min(off[index], allowed[index])
         moves = np.zeros_like(whole)
         pushed = np.linalg.solve(whole[np.ix_(free, free)], whole[np.ix_(free, ~free)])
         moves[np.ix_(free, ~free)] = np.abs(pushed)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from diffcar.car.paths import get_dial
 from diffcar.identification.identify import Identified
+from diffcar.identification.pedals import NEAR
 
 # An error must grow by this factor to count as worse.
 _WORSE = 1.2
@@ -12,6 +13,12 @@ _PAST_PEAK = 1.05
 
 
 def doubts(found: Identified) -> Iterator[str]:
+    yield from _pedals(found)
+    if found.tipped:
+        yield (
+            f"The car tips over in {found.tipped} of {found.fitted_windows} windows, which then "
+            "say nothing. Check its track and the height of its center of mass."
+        )
     scores = found.held_out.scores()
     if worse := [name for name, x in scores.items() if x.after > _WORSE * x.before]:
         yield f"On held-out windows, the car got worse at {', '.join(worse)}."
@@ -32,3 +39,17 @@ def doubts(found: Identified) -> Iterator[str]:
     if top > _PAST_PEAK and any(path.startswith("engine.torque_curve") for path in found.dials):
         peak = top * float(get_dial(found.car, "engine.peak_torque_nm"))
         yield f"The torque curve now rises to {top:.2f}, so the engine peaks at {peak:.0f} N·m."
+
+
+def _pedals(found: Identified) -> Iterator[str]:
+    """Those that do not rest at 0. One that merely is never floored is no cause for alarm."""
+    for log, travels in found.pedals.items():
+        for name, travel in travels.items():
+            low, top = max(travel.rest, travel.other_rest), min(travel.full, travel.other_full)
+            if low > NEAR and (travel.rest, travel.full) != (travel.other_rest, travel.other_full):
+                yield (
+                    f"{log}: the {name} stays within {low:.0%} to {top:.0%}, and its travel is "
+                    f"taken to be {travel.rest:.0%} to {travel.full:.0%}. To settle it, give both "
+                    f"ends in the column's own unit, as in --column {name}=:"
+                    f"{100 * low:.0f}..{100 * top:.0f}."
+                )

@@ -10,9 +10,16 @@ from diffcar.car.hardware import MODES
 from diffcar.identification import freedom, gears
 from diffcar.identification.certainty import COVERAGE, DETERMINED, Evidence
 from diffcar.identification.replica import Replica
+from diffcar.identification.solver import Solver
 from diffcar.identification.windows import Windows
 
 UPSHIFT, _FINAL_DRIVE = "gearbox.shift_up_rpm", "gearbox.final_drive"
+_SHIFT = "gearbox.shift_time_s"
+_STRENGTHS = {
+    "throttle.full": "engine.peak_torque_nm",
+    "brake.full": "brakes.torque_nm",
+    "handbrake.full": "brakes.handbrake_nm",
+}
 # A driver who shifts less steadily than this has no one shift point.
 _STEADY_SHIFTS = 0.1
 # The method's own, as a share: shifts are only known to a tick, and a saved dial has four digits.
@@ -25,38 +32,79 @@ _LEAST_LEANING = 0.03
 class Estimate:
     before: float
     after: float
-    uncertainty: float  # either way, in the dial's unit, with what it takes from `rests_on`
+    uncertainty: float  # either way, in the dial's unit, with what it takes from the next two
     rests_on: list[str]  # undetermined dials that it makes up for
+    assumes: list[str]  # what no motion shows of the inputs, such as "throttle.full"
     at_bound: bool
 
     @property
     def is_rough(self) -> bool:
-        return self.uncertainty > DETERMINED * abs(self.after)
+        return self.at_bound or self.uncertainty > DETERMINED * abs(self.after)
 
 
-def estimates(
-    replica: Replica, point: np.ndarray, evidence: Evidence, free: np.ndarray, unseen: list[int]
-) -> dict[str, Estimate]:
+@dataclasses.dataclass(frozen=True)
+class Road:
+    """Of one log, as rises over runs."""
+
+    grade: float  # the mean, along the car's path
+    uncertainty: float
+    varies: float  # the root mean square about that mean
+
+
+class Widths:
+    """Of each free coordinate's uncertainty: its `own` part, and what each held one adds."""
+
+    def __init__(
+        self, replica: Replica, evidence: Evidence, free: np.ndarray, unseen: list[int]
+    ) -> None:
+        moved = [name for name, is_free in zip(replica.names, free, strict=True) if is_free]
+        # Beside a strength that stays as given, how far its pedal goes is no new doubt.
+        known = [key for key, path in _STRENGTHS.items() if path not in moved]
+        assumed = [flaw.is_assumed and key not in known for key, flaw in replica.flaws.items()]
+        off = np.r_[evidence.prior[: replica.dials], assumed]
+        self.free, self.leaning = free, evidence.leaning(free, off, unseen)
+        self.own = COVERAGE * evidence.errors(free)
+        # The answer may be short of the best: at a bound, or for want of a flaw that is faint.
+        self._short = np.abs(evidence.step(free))
+
+    def whole(self, index: int) -> float:
+        return math.hypot(self.own[index], *self.leaning[index]) + float(self._short[index])
+
+
+def roads(solver: Solver, point: np.ndarray, widths: Widths) -> dict[int, Road]:
+    """By log, unless the grade was given."""
+    replica, found = solver.replica, {}
+    logs, sizes = replica.feed.line.log[solver.windows.begins], replica.sizes(point)
+    grades = solver.departures()[np.arange(len(logs)), solver.windows.lengths // 2, 0]
+    for key, flaw in replica.flaws.items():
+        if flaw.grade_of is not None and len(own := grades[logs == flaw.grade_of]):
+            index = replica.names.index(key)
+            wide = flaw.usual * widths.whole(index) if widths.free[index] else 0.0
+            found[flaw.grade_of] = Road(sizes[key] + float(own.mean()), wide, float(own.std()))
+    return found
+
+
+def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, Estimate]:
     space, count, found = replica.space, replica.dials, {}
-    at, errors, leaning = (
-        point[:count],
-        evidence.errors(free),
-        evidence.leaning(free, unseen)[:, :count],
-    )
+    at, free = point[:count], widths.free
     shares, changed = freedom.shares(space, at), space.changes(at)
-    for index in np.flatnonzero(free[:count]):
-        path, own = replica.names[index], COVERAGE * errors[index]
+    # A shift is only known to have begun between two rows, and is taken to be half a tick in.
+    half_tick_s = 0.5 / replica.feed.tick_hz
+    blur_s = max(replica.feed.line.step_s - half_tick_s, half_tick_s) / 2
+    for index in np.flatnonzero(free[:count]).tolist():
+        path, own = replica.names[index], widths.own[index]
         before, after = changed.get(path, [space.given(path)] * 2)
-        leaned = leaning[index] > max(own, _LEAST_LEANING / shares[index])
+        leaned = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_LEANING / shares[index]))
         low, high = space.bounds[path]
         size = max(abs(after), freedom.NEAR_ZERO * (high - low))
-        wide = math.hypot(_OWN_ERROR, *np.r_[own, leaning[index]] * shares[index])
+        wide = math.hypot(_OWN_ERROR, widths.whole(index) * shares[index])
         found[path] = Estimate(
             before=before,
             after=after,
-            uncertainty=float(size * wide),
-            rests_on=[replica.names[other] for other in np.flatnonzero(leaned)],
-            at_bound=bool(after and not 0 < at[index] < 1),
+            uncertainty=math.hypot(size * wide, blur_s * (path == _SHIFT)),
+            rests_on=[replica.names[other] for other in leaned if other < count],
+            assumes=[key for n in leaned if (key := replica.names[n]) in replica.feed.doubts],
+            at_bound=bool(after and not replica.low[index] < at[index] < replica.high[index]),
         )
     return found
 
@@ -81,5 +129,5 @@ def with_upshift(
     after = float(space.dials(point[: replica.dials])[UPSHIFT])
     wide = math.hypot(wide, rpm * drive.uncertainty / drive.after) if drive else wide
     latest = dials["gearbox.latest_shift_share"] * dials["engine.redline_rpm"]
-    rests_on = drive.rests_on if drive else [_FINAL_DRIVE]
-    return point, Estimate(space.given(UPSHIFT), after, wide, rests_on, bool(rpm > latest))
+    leans = (drive.rests_on, drive.assumes) if drive else ([_FINAL_DRIVE], [])
+    return point, Estimate(space.given(UPSHIFT), after, wide, *leans, bool(rpm > latest))

@@ -19,8 +19,13 @@ _CURVE, _MOST_POINTS = "engine.torque_curve", 8
 # So a longer one is bent by the points nearest to these positions, but for any beside its highest.
 _HANDLES, _BESIDE = (0, 0.25, 0.5, 0.75, 1), 0.1
 NEAR_ZERO = 1e-6
-# The factor by which any dial may move.
+# The factor by which a dial may move, where the log leaves no doubt of it.
 _REACH = 8.0
+# Any other keeps to its plausible range and this share of that more, or within so many priors of
+# its given value.
+_MARGIN, _NEAR_GIVEN = 0.1, 0.5
+# How a game maps its stick to the wheels is a choice, and no value of it is implausible.
+_CHOSEN = "steering."
 _SPANS, _MOST_PRIOR, _LEAST_SHARE = (1.6, 8.0), 0.7, 0.25
 
 
@@ -78,6 +83,18 @@ def prior(space: Space) -> np.ndarray:
     """Each coordinate's standard deviation. It only steadies those that the log says little of."""
     spans = [_span(path, space.dials_given) for path in space.bounds]
     return np.minimum(np.log(spans) / 2, _MOST_PRIOR) / shares(space, space.start, _LEAST_SHARE)
+
+
+def plausible(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and the highest of each coordinate that needs no proof."""
+    given = space.dials_given
+    ranges = [plausible_range(path, given) or fit_range(path, given) for path in space.bounds]
+    ends = np.clip(np.transpose(ranges), *np.transpose(list(space.bounds.values())))
+    (low, high), near = map(space.point, ends), _NEAR_GIVEN * prior(space)
+    low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
+    near = np.where([path.startswith(_CHOSEN) for path in space.bounds], 1, near)
+    low, high = np.minimum(low, space.start - near), np.maximum(high, space.start + near)
+    return low.clip(0, 1), high.clip(0, 1)
 
 
 def _span(path: str, dials: Dials) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError, located
-from diffcar.base.safe import all_floats
+from diffcar.base.safe import all_floats, floats
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
@@ -16,15 +16,24 @@ from diffcar.car.sag import check_sag
 from diffcar.identification import freedom, gears
 from diffcar.identification.certainty import STANDS_OUT
 from diffcar.identification.channels import Log
-from diffcar.identification.estimates import UPSHIFT, Estimate, estimates, with_upshift
+from diffcar.identification.estimates import (
+    UPSHIFT,
+    Estimate,
+    Road,
+    Widths,
+    estimates,
+    roads,
+    with_upshift,
+)
 from diffcar.identification.feed import Feed
+from diffcar.identification.pedals import Travel
 from diffcar.identification.replica import Replica
 from diffcar.identification.scores import Prediction, predict
-from diffcar.identification.search import UNSEEN, Search
+from diffcar.identification.search import ASSUMED, LEVEL, UNSEEN, Search
 from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
-from diffcar.world.model import World
+from diffcar.world.model import World, changed
 
 WINDOW_S = 2.0
 LIMIT_S = 14_400
@@ -38,6 +47,9 @@ class Identified:
     dials: dict[str, Estimate]
     undetermined: dict[str, str]  # why, by path
     sensors: dict[str, float]  # the flaws that stand out from their uncertainty, in SI
+    roads: dict[str, Road]  # by log, unless the grade was given
+    pedals: dict[str, dict[str, Travel]]  # by log and pedal
+    tipped: int  # fitted windows in which the car tips over
     held_out: Prediction
     fitted_windows: int
     window_s: float
@@ -47,7 +59,11 @@ class Identified:
 
 
 class Identification:
-    """One whose input has been checked, and that has begun to compile."""
+    """One whose input has been checked, and that has begun to compile.
+
+    The road is fitted, unless the world has a grade or is said to be `level`. Each end of a pedal
+    is read off the log, unless it is `stated`, as in "throttle.rest" or "brake.full".
+    """
 
     def __init__(
         self,
@@ -59,6 +75,8 @@ class Identification:
         fixed: Collection[str] = (),
         window_s: float = WINDOW_S,
         fold: int = USUAL_FOLD,
+        level: bool = False,
+        stated: Collection[str] = (),
     ) -> None:
         dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
         check_sag(dials)
@@ -68,7 +86,10 @@ class Identification:
         with located(", ".join(log.name for log in logs)):
             forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
             windows = cut(line, forward, world.tick_hz, ticks)
-        self.replica = Replica(self.space, world, Feed(line, dials, world.tick_hz, ticks, wired))
+        grade = float(world.grade_pct) / 100 if world.grade_pct or level else None
+        feed = Feed(line, dials, world.tick_hz, ticks, wired=wired, grade=grade, stated=stated)
+        self.replica = Replica(self.space, changed(world, grade_pct=floats(0)), feed)
+        self._logs = [log.name for log in logs]
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
         self.prior = np.r_[freedom.prior(self.space), np.ones(len(self.replica.flaws))]
@@ -78,12 +99,13 @@ class Identification:
         replica.shooter.wait()
         began = time.perf_counter()
         search = Search(replica, self.fitted, self.prior, on_step)
-        evidence = search.run()
+        evidence, solver = search.run()
         point, left, free = search.point, search.left, search.free()
         # A flaw that did not stand out may still be there, so it counts in an uncertainty.
-        doubted = free | (np.arange(len(free)) >= replica.dials)
+        flaws = [key for key in replica.flaws if left.get(key) not in (ASSUMED, LEVEL)]
         unseen = [n for n, name in enumerate(replica.names) if left.get(name) in UNSEEN]
-        found = estimates(replica, point, evidence, doubted, unseen)
+        widths = Widths(replica, evidence, free | np.isin(replica.names, flaws), unseen)
+        found = estimates(replica, point, widths)
         if UPSHIFT in replica.names and UPSHIFT in left:
             point, upshift = with_upshift(replica, point, self.fitted, found)
             found |= {UPSHIFT: upshift} if upshift else {}
@@ -94,9 +116,14 @@ class Identification:
             dials={path: found[path] for path in paths if path in found},
             undetermined={path: left[path] for path in paths if path not in found},
             sensors={
-                k: x for k, x in replica.sizes(point).items() if clear[replica.names.index(k)]
+                key: size
+                for key, size in replica.sizes(point).items()
+                if clear[replica.names.index(key)] and replica.flaws[key].grade_of is None
             },
-            held_out=predict(replica, self._held_out, point),
+            roads={self._logs[log]: road for log, road in roads(solver, point, widths).items()},
+            pedals=dict(zip(self._logs, replica.feed.travels, strict=False)),
+            tipped=solver.lost(point),
+            held_out=predict(solver, self._held_out, point),
             fitted_windows=len(self.fitted),
             window_s=float(self.fitted.lengths.max() / replica.feed.tick_hz),
             steps=search.steps,

@@ -25,13 +25,14 @@ _GEARINGS = (
     {"gearbox.shift_time_s": 3.5},
 )
 _WORTH_A_LEAP = 15.0
+_HEIGHT, _HEIGHTS = "chassis.com_height_m", 8
 
 
 def leap(solver: Solver, point: np.ndarray, left: Collection[str]) -> np.ndarray:
     """The point with each timing where it is clearly best. A flaw may move though it is `left`."""
     # The kicks have made up for the timings as they were.
     replica, kicks, start = solver.replica, solver.kicks, point
-    solver.kicks = np.zeros_like(kicks)
+    solver.kicks = solver.unaided()
     replica.follow(point)
     weights, least = solver.weights(point)
     for moves in _lines(replica, point, left):
@@ -46,12 +47,28 @@ def leap(solver: Solver, point: np.ndarray, left: Collection[str]) -> np.ndarray
     return point
 
 
+def upright(solver: Solver, point: np.ndarray) -> np.ndarray:
+    """With a center of mass so low that the car no longer tips over, if that is free and helps.
+
+    A window in which it does has no slope, and the search would cut the grip to be rid of it.
+    """
+    replica = solver.replica
+    if _HEIGHT not in replica.names or not (fewest := solver.lost(point)):
+        return point
+    index, best = replica.names.index(_HEIGHT), point
+    for height in np.linspace(point[index], replica.low[index], _HEIGHTS)[1:]:
+        guess = np.where(np.arange(len(point)) == index, height, point)
+        if (lost := solver.lost(guess)) < fewest:
+            best, fewest = guess, lost
+    return best
+
+
 def choose_memory(solver: Solver, point: np.ndarray) -> None:
     """Give the run-in the memory with which the model predicts best, unaided by kicks."""
     feed, weights, losses = solver.replica.feed, solver.weights(point)[0], {}
     for memory_s in MEMORIES_S:
         feed.memory_s = memory_s
-        losses[memory_s] = solver.losses([(point, 0 * solver.kicks)], weights)[0]
+        losses[memory_s] = solver.losses([(point, solver.unaided())], weights)[0]
     feed.memory_s = min(losses, key=losses.__getitem__)
 
 

@@ -11,6 +11,8 @@ from diffcar.identification.channels import MOTION
 _KNEE = 2.385
 _MEAN_ABS_TO_DEVIATION = np.sqrt(np.pi / 2)
 _WILD = 10
+# A window's own unknowns take up the mean of its misses. So they are also summed in so many parts.
+_PARTS = (1, 3, 9)
 # The miss of a window that cannot be compared. It costs much, and has no slope.
 LOST = 1e4
 
@@ -35,7 +37,9 @@ class Weights:
         knee = _KNEE * np.maximum(_MEAN_ABS_TO_DEVIATION * mean, finest)[:, None]
         # A miss that lasts is one error, and not as many as it has samples.
         pull = misses / (1 + (misses / knee) ** 2)
-        lasting = (pull.sum(axis=2) ** 2).sum(axis=0) / ((pull**2).sum(axis=(0, 2)) + 1e-30)
+        parts = [np.linspace(0, pull.shape[2], n, endpoint=False).astype(int) for n in _PARTS]
+        sums = [(np.add.reduceat(pull, at, axis=2) ** 2).sum(axis=(0, 2)) for at in parts]
+        lasting = np.max(sums, axis=0) / ((pull**2).sum(axis=(0, 2)) + 1e-30)
         worth = 1 / np.maximum(lasting, 1)[:, None]
         return Weights(knee.astype(np.float32), worth.astype(np.float32))
 
@@ -43,6 +47,13 @@ class Weights:
         each = np.log1p((misses / self.knee) ** 2).sum(axis=2).sum(axis=0, dtype=float)
         return float(each @ self.worth[:, 0]) * _KNEE**2 / 2
 
-    def roots(self, misses: np.ndarray) -> np.ndarray:
-        """Of each sample's weight, in the least squares that touch the loss here."""
-        return _KNEE * np.sqrt(self.worth / (self.knee**2 + misses**2)) * (misses != LOST)
+    def rows(self, slopes: np.ndarray, misses: np.ndarray) -> np.ndarray:
+        """The slopes and then the misses, so that their products are the curvature and gradient.
+
+        Past its knee the loss bends much less than it pulls. Least squares that merely touch it
+        would claim too much curvature, and so too little uncertainty.
+        """
+        rows = np.concatenate([slopes, misses[:, None]], axis=1, dtype=float)
+        rows[:, :-1] /= (1 + (misses / self.knee) ** 2)[:, None]
+        rows *= (_KNEE * np.sqrt(self.worth) / self.knee * (misses != LOST))[:, None]
+        return rows

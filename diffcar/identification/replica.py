@@ -3,15 +3,16 @@
 A point is the free dials, as `Space` has them, and then each flaw in units of its usual size.
 """
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
 
+from diffcar.identification import freedom, road
 from diffcar.identification.channels import MOTION
 from diffcar.identification.feed import FULL_LOCK_DEG, KICKS, Batch, Feed, Sizes
 from diffcar.identification.loss import LOST
-from diffcar.identification.sensors import MOST_LATE_S
-from diffcar.identification.shooting import OUTPUTS, Rows, Shooter
+from diffcar.identification.shooting import MOVING, OUTPUTS, Rows, Shooter
 from diffcar.tuning.space import Space
 from diffcar.world.model import World
 
@@ -34,9 +35,8 @@ class Replica:
         self.dials, self.names = len(space.start), [*space.bounds, *feed.flaws]
         self.start = np.r_[space.start, np.zeros(len(self.flaws))]
         self._usual = np.array([flaw.usual for flaw in self.flaws.values()])
-        delays = np.array([flaw.is_delay for flaw in self.flaws.values()])
-        most = np.where(delays, MOST_LATE_S / self._usual, np.inf)
-        self.low, self.high = np.r_[0 * space.start, -most], np.r_[np.ones(self.dials), most]
+        within = np.transpose([flaw.within for flaw in self.flaws.values()]) / self._usual
+        self.low, self.high = np.hstack([freedom.plausible(space), within])
         wired = WIRED_STEERING if feed.wired else {}
         self._wired = {space.all_paths.index(path): value for path, value in wired.items()}
         self._outputs = [OUTPUTS.index(name) for name in self.channels]
@@ -83,25 +83,38 @@ class Replica:
         outputs: np.ndarray,
         which: Sequence[int],
     ) -> np.ndarray:
-        """Of the misses: windows by these coordinates and the kicks, by channels, by ticks."""
+        """Of the misses: windows by these coordinates and the kicks, by channels, by ticks.
+
+        A shape that the road does not have is no kick.
+        """
         sizes, car = self.sizes(point), self._car(point)
         rows, directions = batch.rows(sizes, kicks), self.space.directions(point[: self.dials])
         directions[:, list(self._wired)] = 0
-        still = [np.zeros_like(row) for row in rows[:3]]
-        found = np.zeros((len(kicks), len(which) + len(KICKS), *batch.known.shape[1:]), np.float32)
+        still = [np.zeros_like(row) for row in rows[:MOVING]]
+        units, used = self.feed.kicks, np.flatnonzero(self.feed.kicks)
+        found = np.zeros((len(kicks), len(which) + len(used), *batch.known.shape[1:]), np.float32)
 
         def driven(along: np.ndarray, moves: Rows) -> np.ndarray:
             with np.errstate(all="ignore"):
                 return self.sensed(sizes, self.shooter.slopes(car, rows, along, moves), True)
+
+        @functools.cache
+        def tilted(shape: int) -> np.ndarray:
+            return driven(0 * car, [*still[:-1], batch.shapes[:, shape]])
 
         for place, index in enumerate(which):
             if index < self.dials:
                 found[:, place] = driven(directions[index], still)
                 continue
             flaw = self.flaws[key := self.names[index]]
-            if flaw.drives:
+            if flaw.grade_of is not None:
+                on_it = batch.log == flaw.grade_of
+                found[on_it, place] = flaw.usual * tilted(road.GRADE)[on_it]
+            elif flaw.drives:
                 ahead = batch.rows(sizes | {key: sizes[key] + _STEP * flaw.usual}, kicks)
-                found[:, place] = driven(0 * car, [(ahead[n] - rows[n]) / _STEP for n in range(3)])
+                found[:, place] = driven(
+                    0 * car, [(ahead[n] - rows[n]) / _STEP for n in range(MOVING)]
+                )
             if flaw.channel:
                 per = outputs[:, OUTPUTS.index(flaw.per)] if flaw.per else 1
                 if flaw.is_delay:
@@ -109,8 +122,12 @@ class Replica:
                     own = outputs[:, OUTPUTS.index(flaw.channel)]
                     per = -np.gradient(own, axis=1) * self.feed.tick_hz
                 found[:, place, self.channels.index(flaw.channel)] += flaw.usual * per
-        for place, kick in enumerate(np.diag(self.feed.kicks), len(which)):
-            found[:, place] = driven(0 * car, [*still[:2], still[2] + kick])
+        for place, index in enumerate(used, len(which)):
+            if index < len(KICKS):
+                kick = still[2] + np.eye(len(KICKS))[index] * units[index]
+                found[:, place] = driven(0 * car, [*still[:2], kick, still[3]])
+            else:
+                found[:, place] = units[index] * tilted(index - len(KICKS))
         return found
 
     def _car(self, point: np.ndarray) -> np.ndarray:

@@ -4,10 +4,13 @@ import dataclasses
 
 import numpy as np
 
+from diffcar.identification import road
 from diffcar.identification.feed import KICKS, Batch
 from diffcar.identification.loss import LOST
-from diffcar.identification.replica import Replica
+from diffcar.identification.solver import Solver
 from diffcar.identification.windows import Windows
+
+_SETTLED = 2.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,15 +48,16 @@ class Prediction:
         return found
 
 
-def predict(replica: Replica, windows: Windows, point: np.ndarray) -> Prediction:
-    """With no kicks, so that nothing of a window is used to predict it."""
+def predict(fitted: Solver, windows: Windows, point: np.ndarray) -> Prediction:
+    """Nothing of a window is used to predict it."""
+    replica, kicks = fitted.replica, _road_ahead(fitted, windows, point)
     batch, line, sizes = Batch(replica.feed, windows), replica.feed.line, replica.sizes(point)
     logged = batch.logged(sizes)
     last, logged = logged[..., :1], np.where(batch.known, logged[..., 1:], np.nan)
 
     def driven(point: np.ndarray) -> np.ndarray:
         replica.follow(point)
-        outputs = replica.outputs(point, batch, np.zeros((len(windows), len(KICKS))))
+        outputs = replica.outputs(point, batch, kicks)
         misses = replica.misses(point, batch, outputs)
         # A car that has tipped over still has a speed. One that has diverged is charged all of it.
         return np.where(
@@ -62,7 +66,7 @@ def predict(replica: Replica, windows: Windows, point: np.ndarray) -> Prediction
             logged + misses,
         )
 
-    # The sensors' flaws are the log's, so the car as given gets them too.
+    # The road and the sensors' flaws are the log's, so the car as given gets them too.
     given = np.r_[replica.start[: replica.dials], point[replica.dials :]]
     return Prediction(
         channels=replica.channels,
@@ -73,6 +77,25 @@ def predict(replica: Replica, windows: Windows, point: np.ndarray) -> Prediction
         after=driven(point),
         holding=np.broadcast_to(last, logged.shape),
     )
+
+
+def _road_ahead(fitted: Solver, windows: Windows, point: np.ndarray) -> np.ndarray:
+    """Kicks that keep the grade and bank from just before each window, as far as those last."""
+    feed, solver = fitted.replica.feed, Solver(fitted.replica, windows, fitted.prior)
+    if feed.spreads[[road.GRADE, road.BANK]].any():
+        solver = Solver(fitted.replica, windows.before(feed.ticks), fitted.prior)
+        solver.solve(point, np.zeros(len(point), bool), _SETTLED, lambda _: None)
+    kicks, ends = np.zeros_like(solver.kicks), _ends(solver)
+    begins, means = fitted.windows.begins, fitted.departures().mean(axis=1)
+    follows = np.flatnonzero(np.diff(begins) == fitted.windows.lengths[:-1])
+    for shape in (shape for shape in (road.GRADE, road.BANK) if feed.spreads[shape]):
+        share = road.carried(_ends(fitted)[follows, shape], means[follows + 1, shape])
+        kicks[:, len(KICKS) + shape] = share * ends[:, shape] / feed.spreads[shape]
+    return kicks
+
+
+def _ends(solver: Solver) -> np.ndarray:
+    return solver.departures()[np.arange(len(solver.windows)), solver.windows.lengths]
 
 
 def _rms(values: np.ndarray) -> float:

@@ -4,12 +4,13 @@ Each flaw is fitted along with the dials, or else it would bend them.
 """
 
 import dataclasses
+import math
 from collections.abc import Collection
 
 import numpy as np
 
-from diffcar.base.units import RAD_PER_DEG
-from diffcar.identification.channels import RIMS
+from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.identification.channels import RIMS, SPINS
 from diffcar.physics.wheels import WHEELS
 
 PEDALS_LATE, STEERING_LATE, CENTER = "pedals.late_s", "steering.late_s", "steering.offset"
@@ -26,7 +27,7 @@ _OFFSETS = {
     **{f"compression_{wheel}": 0.2 for wheel in WHEELS},
 }
 _SHARES = {
-    # An accelerometer leans with the body, and may be mounted askew.
+    # An accelerometer may have a wrong scale, or be mounted askew.
     ("longitudinal_g", "longitudinal_g"): 0.05,
     ("lateral_g", "lateral_g"): 0.05,
     ("longitudinal_g", "lateral_g"): 0.1,
@@ -35,6 +36,9 @@ _SHARES = {
     ("side_speed", "forward_speed"): 0.02,
     ("side_speed", "yaw_rate"): 1.0,
 }
+# An accelerometer feels gravity as the body tilts. An acceleration from a game or GPS does not.
+_G = STANDARD_GRAVITY_M_PER_S2
+_GRAVITY = {("longitudinal_g", "pitch"): (-_G, 0.0), ("lateral_g", "roll"): (0.0, _G)}
 # The speed's clock is taken to be the true one.
 _LATE = ("yaw_rate", "longitudinal_g", "lateral_g", "rpm")
 
@@ -46,6 +50,10 @@ class Flaw:
     # The channel reads more by the flaw times this other one, or else by the flaw alone.
     per: str | None = None
     is_delay: bool = False
+    within: tuple[float, float] = (-math.inf, math.inf)
+    # No motion can show it. So it is never fitted, and only counts in the uncertainties.
+    is_assumed: bool = False
+    grade_of: int | None = None  # the log, if this is the steady grade of its road
 
     @property
     def drives(self) -> bool:
@@ -55,21 +63,26 @@ class Flaw:
     @property
     def needs_evidence(self) -> bool:
         """These cost as much as a dial, or put kinks in the loss."""
-        return self.drives or self.is_delay
+        return (self.drives and self.grade_of is None) or self.is_delay
 
 
 def flaws_of(channels: Collection[str], steered: bool, angled: bool) -> dict[str, Flaw]:
     """`angled` is for steering that is a measured angle, and so may be off center."""
     # Against the ground speed, a wheel's shows the radius that the logger assumed.
-    rims = RIMS if {"speed", "forward_speed"} & set(channels) else ()
+    rims = (*RIMS, *SPINS) if {"speed", "forward_speed"} & set(channels) else ()
     shares = _SHARES | {(name, name): 0.03 for name in rims}
-    found = {f"{name}.late_s": Flaw(name, _USUALLY_LATE_S, is_delay=True) for name in _LATE}
+    found = {f"{name}.late_s": _delay(name) for name in _LATE}
     found |= {f"{name}.offset": Flaw(name, usual) for name, usual in _OFFSETS.items()}
     found |= {f"{name}.per_{per}": Flaw(name, usual, per) for (name, per), usual in shares.items()}
+    found |= {f"{k}.per_{per}": Flaw(k, _G, per, within=x) for (k, per), x in _GRAVITY.items()}
     late = [PEDALS_LATE, STEERING_LATE][: 1 + steered]
-    inputs = {key: Flaw(None, _USUALLY_LATE_S, is_delay=True) for key in late}
+    inputs = dict.fromkeys(late, _delay(None))
     inputs |= {CENTER: Flaw(None, 2 * RAD_PER_DEG)} if steered and angled else {}
     return inputs | {key: flaw for key, flaw in found.items() if flaw.channel in channels}
+
+
+def _delay(channel: str | None) -> Flaw:
+    return Flaw(channel, _USUALLY_LATE_S, is_delay=True, within=(-MOST_LATE_S, MOST_LATE_S))
 
 
 def on_time(values: np.ndarray, late_ticks: float, margin: int) -> np.ndarray:

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from diffcar.base.safe import at_most, clip, floats
+from diffcar.base.safe import at_most, clip, floats, root
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
 from diffcar.car.paths import STATIC, assemble, from_vector
@@ -28,7 +28,7 @@ from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
 from diffcar.physics.wheels import WHEELS, total
 from diffcar.runtime.program import Program
-from diffcar.world.model import World
+from diffcar.world.model import World, changed
 
 PEDALS = ("throttle", "brake", "handbrake", "steer")
 # What the run-in follows, and the most of a difference that it heeds, so that a glitch does little.
@@ -42,6 +42,8 @@ GUIDES = {
 # The shares of its grip that each axle uses, along and across.
 USED = ("used_along_front", "used_along_rear", "used_across_front", "used_across_rear")
 OUTPUTS = (*MOTION, *USED)
+# So many of a window's rows have slopes.
+MOVING = 4
 
 Rows = Sequence[np.ndarray]
 
@@ -73,6 +75,31 @@ def _outputs(rig: Rig, state: State) -> dict[str, Array]:
         found[f"spin_{wheel}"] = seen[f"spin_{wheel}_rad_per_s"]
         found[f"compression_{wheel}"] = seen[f"compression_{wheel}_m"]
     return found
+
+
+def _on_road(
+    rig: Rig, world: World, state: State, inputs: Inputs, tilt: Array
+) -> tuple[State, dict[str, Array]]:
+    """A tick on a road with this grade, bank and curvature, and the outputs after it.
+
+    It is seen from the road, so the ground stays level and it is the world's gravity that tilts.
+    """
+    (grade, bank, bend_per_m), nose = tilt, state.body.orientation.frame().forward
+    velocity, level = state.body.velocity_m_per_s, 1 / root(1 + grade**2 + bank**2)
+    down, dip = world.gravity_m_per_s2 * level, bend_per_m * velocity.dot(velocity)
+    state = tick(rig, changed(world, gravity_m_per_s2=down + dip), state, inputs, unflips=False)
+    pull = Vec3(bank * nose.y - grade * nose.x, -grade * nose.y - bank * nose.x, 0 * down) * down
+    velocity = state.body.velocity_m_per_s + pull * rig.tick_s
+    state = eqx.tree_at(lambda s: s.body.velocity_m_per_s, state, velocity)
+
+    seen, spin = _outputs(rig, state), state.body.spin_rad_per_s
+    felt = state.body.orientation.frame().to_body(Vec3(pull.x, pull.y, dip))
+    seen["longitudinal_g"] += felt.x
+    seen["lateral_g"] += felt.y
+    seen["pitch"] -= grade * level
+    seen["roll"] += bank * level
+    seen["yaw_rate"] = (seen["yaw_rate"] + grade * spin.x + bank * spin.y) * level
+    return state, seen
 
 
 def _pushed(state: State, forward: Array, side: Array, yaw: Array) -> State:
@@ -114,6 +141,7 @@ def _window(
     pedals: Array,
     guides: Array,
     kick: Array,
+    tilts: Array,
     gains: Array,
     levers: Array,
     start: Array,
@@ -137,8 +165,8 @@ def _window(
         gears = _geared(rig, state.vehicle.gears, gear)
         state = eqx.tree_at(lambda s: s.vehicle.gears, state, gears)
         inputs = Inputs(**dict(zip(PEDALS, pedals[index], strict=True)), selector=selector)
-        state = tick(rig, world, state, inputs, unflips=False)
-        seen, row = _outputs(rig, state), jnp.minimum(index, last)
+        state, seen = _on_road(rig, world, state, inputs, tilts[index])
+        row = jnp.minimum(index, last)
         missed = clip(guides[row] - jnp.stack([seen[name] for name in GUIDES]), -most, most)
         speed, forward, rims, side, yaw = jnp.where(index <= last, gains[row] * missed, 0.0)
         forward += rims + jnp.where(seen["forward_speed"] < 0, -speed, speed)
@@ -149,12 +177,12 @@ def _window(
 
 
 def _window_slopes(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Array:
-    """The rows are a direction for each of the first three of `_window`, and then all of them."""
+    """The rows are a direction for each `MOVING` one of `_window`, and then all of them."""
 
     def window(*moving: Array) -> Array:
-        return _window(setup, *moving, *rows[6:])
+        return _window(setup, *moving, *rows[2 * MOVING :])
 
-    return jax.jvp(window, (numbers, *rows[3:6]), (along, *rows[:3]))[1]
+    return jax.jvp(window, (numbers, *rows[MOVING : 2 * MOVING]), (along, *rows[:MOVING]))[1]
 
 
 _VALUES, _SLOPES = Program(_window), Program(_window_slopes)
@@ -171,9 +199,9 @@ class Shooter:
         setup = _Setup(world, shapes, tuple(float(like[name]) for name in STATIC))
         numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
         setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
-        guides = blank((run_in, len(GUIDES)))
-        row = [pedals, guides, blank(3), guides, blank((run_in + ticks, 2)), blank(4)]
-        self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:3], *row])
+        guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
+        row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(4)]
+        self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:MOVING], *row])
         self._values = _VALUES.bind(setup, shared=[numbers], row=row)
 
     def wait(self) -> None:
@@ -184,5 +212,5 @@ class Shooter:
         return self._values(numbers, rows=rows)[0]
 
     def slopes(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
-        """As the car's numbers move `along`, and the first three rows by `moves`."""
+        """As the car's numbers move `along`, and the `MOVING` rows by `moves`."""
         return self._slopes(numbers, along, rows=[*moves, *rows])[0]

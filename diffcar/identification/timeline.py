@@ -17,6 +17,8 @@ _SHORTEST_S = 0.5
 @dataclasses.dataclass(frozen=True)
 class Timeline:
     channels: dict[str, np.ndarray]  # NaN where a log has no value
+    sampled: dict[str, np.ndarray]  # whether a tick is the nearest to one of the channel's values
+    sudden: dict[str, np.ndarray]  # the inputs, had each changed at once, half way between rows
     fragments: np.ndarray  # the first tick of each, and one past its last
     log: np.ndarray  # each tick's, by index
     time_s: np.ndarray  # into that log, without its gaps
@@ -49,7 +51,7 @@ def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
     """A fragment also ends where one of the log's inputs, such as `steering`, falls silent."""
     names = list(dict.fromkeys(name for log in logs for name in log.channels))
     parts: list[dict[str, np.ndarray]] = []
-    owners, clocks, fragments, first = [], [], [], 0
+    sampled, sudden, owners, clocks, fragments, first = [], [], [], [], [], 0
     for index, log in enumerate(logs):
         inputs, done = [k for k in log.channels if k in CONTROLS or k == steering], 0
         for rows in log.fragments():
@@ -58,21 +60,37 @@ def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
                 continue
             ticks = np.arange(int((time[-1] + _SLACK_S) * tick_hz) + 1) / tick_hz
             blank = np.full(len(ticks), np.nan, np.float32)
-            part = {k: _at(ticks, time, v[rows], k in _STEPPED) for k, v in log.channels.items()}
+            # A change shows in the row after it.
+            early = ticks + max(float(np.median(np.diff(time))) - 1 / tick_hz, 0) / 2
+            values = {k: v[rows] for k, v in log.channels.items()}
+            steps = {k: _at(early, time, values[k], stepped=True) for k in inputs}
+            part = {
+                k: steps[k] if k in _STEPPED else _at(ticks, time, v) for k, v in values.items()
+            }
             parts.append(dict.fromkeys(names, blank) | part)
+            sudden.append(parts[-1] | steps)
+            nearest = {k: np.rint(time[v == v] * tick_hz) for k, v in values.items()}
+            sampled.append({k: np.isin(np.arange(len(ticks)), nearest.get(k, ())) for k in names})
             driven = np.r_[False, ~np.isnan([part[k] for k in inputs]).any(axis=0), False]
             fragments.append(first + np.flatnonzero(np.diff(driven)).reshape(-1, 2))
             owners.append(np.full(len(ticks), index, np.int16))
             clocks.append(done + ticks)
             first, done = first + len(ticks), done + ticks[-1]
     if not parts:
-        return Timeline({}, np.empty((0, 2), int), np.empty(0, int), np.empty(0), 0.0)
-    channels = {name: np.concatenate([part[name] for part in parts]) for name in names}
+        return Timeline({}, {}, {}, np.empty((0, 2), int), np.empty(0, int), np.empty(0), 0.0)
+    coarse = [name for name in names if name in CONTROLS or name == steering]
+    channels = _joined(parts, names), _joined(sampled, names), _joined(sudden, coarse)
     joined = np.concatenate(fragments), np.concatenate(owners), np.concatenate(clocks)
-    return Timeline(channels, *joined, max(log.duration_s() / len(log.time_s) for log in logs))
+    return Timeline(*channels, *joined, max(log.duration_s() / len(log.time_s) for log in logs))
 
 
-def _at(ticks: np.ndarray, time: np.ndarray, values: np.ndarray, stepped: bool) -> np.ndarray:
+def _joined(parts: Sequence[dict[str, np.ndarray]], names: Sequence[str]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in names}
+
+
+def _at(
+    ticks: np.ndarray, time: np.ndarray, values: np.ndarray, stepped: bool = False
+) -> np.ndarray:
     known = ~np.isnan(values)
     time, values = time[known], values[known]
     if not len(time):

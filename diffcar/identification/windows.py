@@ -34,6 +34,11 @@ class Windows:
             np.unique(np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int))
         ]
 
+    def before(self, ticks: int) -> "Windows":
+        """Those that end where these begin."""
+        begins = np.maximum(self.begins - ticks, self.fragments[:, 0])
+        return Windows(begins, self.begins - begins, self.fragments)
+
     def ticks(self, first: int, last: int) -> np.ndarray:
         """From so many after each beginning to so many, both included, within the fragment."""
         ticks = self.begins[:, None] + np.arange(first, last + 1)

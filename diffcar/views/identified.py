@@ -10,6 +10,7 @@ from diffcar.analysis.draft import rounded
 from diffcar.identification.certainty import DETERMINED
 from diffcar.identification.channels import CHANNELS, Log
 from diffcar.identification.estimates import Estimate
+from diffcar.identification.feed import BETWEEN_ROWS
 from diffcar.identification.identify import Identified
 from diffcar.identification.sensors import CENTER
 from diffcar.views.terminal import table
@@ -65,6 +66,9 @@ def remark_lines(found: Identified) -> Iterator[str]:
     for path, dial in found.dials.items():
         if dial.rests_on:
             yield f"{path} makes up for any error in {', '.join(dial.rests_on)}."
+    for key in dict.fromkeys(key for dial in found.dials.values() for key in dial.assumes):
+        paths = ", ".join(path for path, dial in found.dials.items() if key in dial.assumes)
+        yield f"The log does not show {_assumption(key)}, which decides {paths}."
     if any("grip" in path for path in found.dials) and "tire.grip_scale.front" not in found.dials:
         yield "Grips are relative to tire.grip_scale.front, which stays as given."
     if any(dial.is_rough for dial in found.dials.values()):
@@ -85,6 +89,24 @@ def sensor_lines(found: Identified) -> Iterator[str]:
         yield f"Allowed for in the log, and no part of the car: {'; '.join(flaws)}."
 
 
+def road_lines(found: Identified) -> Iterator[str]:
+    for log, road in found.roads.items():
+        wide = f" ±{road.uncertainty:.1%}" if road.uncertainty else ", by the car's pitch"
+        varies = f", and varies by {road.varies:.1%} about that" if road.varies else ""
+        yield f"{log}: the road's grade is {road.grade:+z.1%}{wide}{varies}."
+    if any(abs(x.grade) > x.uncertainty or x.varies for x in found.roads.values()):
+        yield (
+            "A grade also takes up any pull that the car's dials cannot give. If the ground was "
+            "level, add --set world.grade_pct=0."
+        )
+
+
+def pedal_lines(found: Identified) -> Iterator[str]:
+    for log, travels in found.pedals.items():
+        if ranges := [f"{name} {x.rest:.0%} to {x.full:.0%}" for name, x in travels.items()]:
+            yield f"{log}: from rest to floored, the pedals read: {', '.join(ranges)}."
+
+
 def identified_json(found: Identified) -> dict[str, Any]:
     scores = {
         name: {key: x / CHANNELS[name].size for key, x in dataclasses.asdict(score).items()}
@@ -100,6 +122,14 @@ def identified_json(found: Identified) -> dict[str, Any]:
         "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
         "undetermined": found.undetermined,
         "sensors": found.sensors,
+        "roads": {
+            log: {f"{key}_pct": 100 * x for key, x in dataclasses.asdict(road).items()}
+            for log, road in found.roads.items()
+        },
+        "pedals": {
+            log: {name: {"rest": x.rest, "full": x.full} for name, x in travels.items()}
+            for log, travels in found.pedals.items()
+        },
         "windows": {"fitted": found.fitted_windows, "held_out": len(found.held_out.log)},
         "window_s": found.window_s,
         "iterations": found.steps,
@@ -122,6 +152,14 @@ def _remarks(dial: Estimate) -> str:
     return "at its bound" if dial.at_bound else "rough" if dial.is_rough else ""
 
 
+def _assumption(key: str) -> str:
+    if key == BETWEEN_ROWS:
+        return "what the inputs did between its rows"
+    name, end = key.split(".")
+    said = "at rest" if end == "rest" else "when floored"
+    return f"what the {name} reads {said} (say it with --column {name}=:REST..FULL)"
+
+
 def _flaw(key: str, size: float) -> str:
     name, _, kind = key.partition(".")
     if kind == "late_s":
@@ -133,5 +171,7 @@ def _flaw(key: str, size: float) -> str:
     if kind == "per_yaw_rate":
         side = "ahead of" if size > 0 else "behind"
         return f"{name} measured {abs(size):.2f} m {side} the center of mass"
+    if kind in ("per_pitch", "per_roll"):
+        return f"{name} feels {abs(size) / CHANNELS[name].size:.0%} of gravity as the body tilts"
     other = kind.removeprefix("per_")
     return f"{name} reads {size:+.1%}" + ("" if other == name else f" of {other}")

@@ -24,8 +24,10 @@ def page(title: str, notes: Sequence[str], found: Identified, logs: Sequence[str
     remarks = [tag("p", line) for line in words.remark_lines(found)]
     errors = tag("p", words.errors_intro(found)), from_terminal(words.errors_table(found))
     dials = tag("p", words.DIALS_INTRO), from_terminal(words.dials_table(found)), remarks
+    setting = *words.road_lines(found), *words.pedal_lines(found)
     sections = [
         ("Errors", (errors, [tag("p", x) for x in (*doubts(found), *words.sensor_lines(found))])),
+        ("Road and pedals", [tag("p", x) for x in setting]),
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
         ("Dials", (dials, [tag("p", line) for line in words.undetermined_lines(found)])),
     ]
