@@ -248,8 +248,6 @@ def test_a_channel_with_nothing_plugged_in_is_left_out(tmp_path, dead):
 def test_a_pedal_that_does_not_rest_at_zero(tmp_path):
     tps = np.tile([14, 49, 84, 49], 10)
     text = table(time=np.arange(40), speed_mph=[9] * 40, brake=[0] * 40, tps_pct=tps)
-    with pytest.warns(InputWarning, match=r"never falls below 14%.*throttle=:14\.\.100"):
-        read(tmp_path, text)
     assert read(tmp_path, text, "throttle=:14..84").channels["throttle"][:3] == pytest.approx(
         [0, 0.5, 1]
     )

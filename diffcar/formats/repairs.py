@@ -16,8 +16,6 @@ _NEEDED = ("throttle", "brake", "steer", "steering_wheel", "speed", "forward_spe
 _PEDALS = ("throttle", "brake", "handbrake")
 # A channel may pass its limit in this share of its rows, which are then blanks.
 _GLITCHES = 0.02
-# A pedal is let go at some time in a log this long, and then reads no more than this.
-_VARIED_S, _AT_REST = 30.0, 0.05
 # More than this is a foot that never lifts.
 _MOST_REST = 0.3
 _MOVING_M_PER_S, _MOVING_OFF_M_PER_S = 0.5, 2.0
@@ -112,13 +110,6 @@ class Repairs:
             if len(rows) < _SPARSE * len(values) and np.diff(values[rows]).all():
                 last = np.searchsorted(rows, np.arange(len(values)), side="right") - 1
                 values[:] = np.where(last < 0, np.nan, values[rows[last]])
-            least, most = values[rows].min(), values[rows].max()
-            is_raised = name in _PEDALS and _AT_REST < least < min(most, _MOST_REST)
-            if is_raised and self.log.duration_s() > _VARIED_S:
-                self.warn(
-                    f"{self.columns[name]} never falls below {least:.0%}. If that is its rest, "
-                    f"give both ends in its own unit: --column {name}=:{100 * least:.0f}..100."
-                )
 
     def _dead(self) -> None:
         """Loggers also export the channels that nothing is plugged into."""
