@@ -73,3 +73,9 @@ def test_the_car_has_the_games_torque_at_its_wheels_and_its_limiter(cli):
     assert dials["engine.peak_torque_nm"] * dials["gearbox.efficiency"] == approx(211 * 2.8)
     assert dials["engine.redline_rpm"] == 7200
     assert '"gearbox.efficiency",' in Path("car.toml").read_text(encoding="utf-8")
+
+
+def test_the_files_beside_the_table_are_inputs_too(cli):
+    engine(f"[TURBO_0] // big\n{TURBO.replace('1.8', '1.8 // most')}")
+    line = ("new", "mx5", "--torque-curve", "power.lut", "--out", "engine.ini", "--replace")
+    assert "is the engine's file" in cli(*line)[2]

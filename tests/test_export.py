@@ -345,6 +345,7 @@ def test_json_holds_every_dial_as_changed(cli):
     assert (status, json.loads(out)) == (0, {"ok": True, "files": ["a/b/kart.json"]})
     found = dict(flatten(json.loads(Path("a/b/kart.json").read_text())))
     assert (found.pop("format"), found.pop("name")) == (1, "kart")
+    del found["stamp"]
     assert {re.sub(r"\.(front|rear)$", "", path) for path in found} == DIALS.keys()
     assert (found["tire.grip_scale.front"], found["tire.grip_scale.rear"]) == (1, 1.25)
 
@@ -366,7 +367,7 @@ def test_a_name_stays_text_and_the_world_is_built_in(cli):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (("--to", "c"), "diffcar.c is no export of diffcar"),
+        (("--to", "c"), "diffcar.c exists already, and holds something else"),
         (("--to", "c", "--out", "diffcar.c"), "this names a file. Name a folder"),
         (("--to", "json", "--out", "new.json"), "Name a folder for hatch.json"),
         (("--to", "json", "--set", "world.tick_hz=60"), "the game decides that"),

@@ -66,8 +66,12 @@ def test_with_no_hint_it_is_what_the_quantity_can_be(tmp_path, number):
     )
     (path := tmp_path / "car.toml").write_text(f'mass = "{number} kg"')
     assert read_sheet(path).specs.mass_kg == 1200
-    with pytest.raises(InputError, match=f"line 3: time_s is {number}, .* Write 1200 or 1.2."):
-        read(tmp_path, "script", number)
+
+
+def test_where_both_are_possible_a_comma_is_refused_and_a_point_is_a_decimal_one(tmp_path):
+    with pytest.raises(InputError, match="line 3: time_s is 1,200, .* Write 1200 or 1.2."):
+        read(tmp_path, "script", "1,200")
+    assert read(tmp_path, "script", "1.200") == 1.2
 
 
 def test_a_file_of_decimal_commas_has_no_thousands_commas(tmp_path):

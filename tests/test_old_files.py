@@ -56,3 +56,16 @@ def test_the_doctor_finds_the_oversteer_of_the_coupe_and_cures_it(cli):
 def test_a_scripts_note_may_open_a_quote_that_it_never_closes():
     text = 'time_s,throttle,notes\n0,1,"go\n1,0.5,ease\n2,0,"stop\n3,0,\n'
     assert parse_script(text, 1).inputs["throttle"].tolist() == [1, 0.5, 0]
+
+
+def test_a_scripts_note_may_start_like_a_comment():
+    text = "notes,time_s,throttle\ngo,0,1\n-- lift,1,0\n// no row\n#,2,1\n// end,3,0\n"
+    assert parse_script(text, 1).inputs["throttle"].tolist() == [1, 0, 0]
+
+
+def test_three_decimals_between_semicolons_are_still_decimals(cli):
+    assert parse_script("time_s;throttle\n0;1\n1.500;0", 10).ticks == 15
+    rows = "".join(f"{12 + n / 10:.3f};{36 + n / 1000:.3f};30\n" for n in range(31))
+    Path("log.csv").write_text("Time (s);Speed (km/h);Throttle (%)\n" + rows)
+    (log,) = json.loads(cli("identify", "hatch", "log.csv", "--check", "--json")[1])["logs"]
+    assert (log["duration_s"], log["distance_m"]) == pytest.approx((3, 30), rel=1e-3)

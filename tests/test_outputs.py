@@ -172,6 +172,7 @@ def test_a_fit_replaces_its_own_output_until_that_is_edited_and_also_the_cars_ow
 
 def test_a_second_revision_of_bundled_bands_does_not_lose_the_first(cli):
     assert cli(*REVISE, 11, "--out", "my.toml")[0] == cli(*REVISE, 12, "--out", "my.toml")[0] == 0
+    assert cli(*REVISE[:-1], "--min", 7, "--out", "my.toml")[0] == 2
     other = ("brake.distance_m", "--max", 99, "--reason", "Wet")
     assert cli("bands", "revise", "hatch", *other, "--out", "my.toml")[0] == 2
     assert cli("bands", "revise", "my.toml", *other)[0] == 0
@@ -188,6 +189,21 @@ def test_two_cars_of_one_name_do_not_share_an_export(cli):
     assert cli("export", "a/car.toml", *export, "--set", "chassis.mass_kg=1234")[0] == 0
     assert cli("export", "b/car.toml", *export)[0] == 2
     assert "1234" in Path("game/car.json").read_text()
+
+
+def test_exported_code_serves_any_car_until_it_is_edited(cli):
+    assert cli("export", "hatch", "--to", "c")[0] == cli("export", "kart", "--to", "c")[0] == 0
+    with open("diffcar.c", "a") as file:
+        file.write("/* Mine. */\n")
+    before = contents()
+    assert (cli("export", "hatch", "--to", "c")[0], contents()) == (2, before)
+
+
+def test_a_rerun_of_a_fit_renews_the_bands_that_go_with_its_car(cli):
+    for friction in (0.9, 0.8):
+        cli("fit", "hatch", *FIT, "--set", f"world.friction={friction}", "--out", "wet.toml")
+    assert [path.name for path in Path().glob("wet-*")] == ["wet-bands.toml"]
+    assert load_bands("wet-bands.toml").world.friction == pytest.approx(0.8)
 
 
 def test_a_file_that_comes_while_the_work_goes_on_is_kept_and_so_is_the_work(tmp_path):
@@ -224,9 +240,20 @@ def test_a_name_is_the_users_own_car_before_it_is_a_bundled_one(cli):
     assert (status, "hatch.toml" in error) == (2, True)
 
 
-def test_a_name_inside_a_stored_file_does_not_change_with_the_files_beside_it(cli):
+def test_a_name_that_could_mean_two_files_says_which_it_took(cli):
+    for name in ("hatch.toml", "mine.toml"):
+        Path(name).write_text("[chasis]\nmass_kg = 900\n")
+    assert "the bundled one, and not hatch.toml" in cli("dials", "hatch")[2]
+    assert "Did you mean chassis" in cli("dials", "mine")[2]
+    for name in ("mine", "mine.toml"):
+        Path(name).write_bytes(FOREIGN["car"])
+    assert "write mine.toml" in cli("dials", "mine")[2]
+
+
+@pytest.mark.parametrize("name", ["hatch.toml", "hatch"])
+def test_a_name_inside_a_stored_file_does_not_change_with_the_files_beside_it(cli, name):
     assert cli("replay", "drive.toml", "--car", "hatch", "--script", "in.csv")[0] == 0
-    shutil.copy(bundled("cars")["kart"], "hatch.toml")
+    shutil.copy(bundled("cars")["kart"], name)
     status, _, error = cli("replay", "drive.toml")
     assert (status, "hatch is the bundled one" in error) == (0, True)
 

@@ -297,3 +297,8 @@ def test_an_output_that_cannot_be_used_is_refused(cli, monkeypatch):
 def test_a_missing_gpu_names_the_extra(cli, command):
     status, _, error = cli(*command.split(), "hatch", "--device", "gpu")
     assert (status, "cuda extra" in error) == (2, True)
+
+
+def test_a_number_in_a_name_says_nothing_of_the_decimal_mark(cli):
+    Path("in.csv").write_text("name;brakes.torque_nm\n1.6 GTI;4.500\n")
+    assert "Write 4500 or 4.5" in cli(*BRAKING, "--table", "in.csv", "--out", "out.csv")[2]

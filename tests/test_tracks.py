@@ -154,7 +154,8 @@ def test_the_wrong_byte_order_warns():
     ("name", "content", "keys", "message"),
     [
         ("a.raw", CORNER, "columns = 4\nrows = 4", "has 30 bytes, .* take 32"),
-        ("a.raw", bytes(32), "", 'which way up it is. Add first_row = "bottom" if Unity'),
+        ("a.raw", bytes(32), "", "does not say its size"),
+        ("a.raw", bytes(50), "", 'which way up it is. Add first_row = "bottom" if Unity'),
         ("a.raw", bytes(32), "rows = 4", "columns and rows. A square of 4 by 4"),
         ("a.raw", CORNER, TOP, "Add both columns and rows"),
         ("a.raw", CORNER, "columns = 9000\nrows = 9000", "8193 by 8193"),

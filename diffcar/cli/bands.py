@@ -50,7 +50,7 @@ def revise_command(
         return moved_text(text, path.parent, target.parent)
 
     def is_own(found: str) -> bool:
-        again = revised_as_in(found, plain, metric)
+        again = revised_as_in(found, plain, metric, limits)
         return again is not None and moved(again) == found
 
     inputs = [("bundled bands", path if is_bundled else None), *files_of(path)]

@@ -21,7 +21,7 @@ from diffcar.formats.files import bundled, find, same_file, typed_name
 from diffcar.formats.outputs import Destination, check_folder
 from diffcar.formats.plugins import load_plugins
 from diffcar.formats.recipes import Recipe, load_recipe
-from diffcar.formats.stamps import origin, stamped_toml
+from diffcar.formats.stamps import made_by, origin, stamped
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.conflicts import MAX_EXPLAINED
 from diffcar.tuning.fit import Fit, Options
@@ -95,7 +95,7 @@ def fit_command(
         car=car, name=name, bands=bands, car_path=recipe.car, bands_path=bands_path,
         plugins=plugins, flags=flags,
     )  # fmt: skip
-    files = [*given.files(), ("recipe", recipe_path)] if out or report or replace else []
+    files = [*given.files(), ("recipe", recipe_path)]
     made_from = origin("fit", wanted, [("cars", recipe.car), ("bands", bands_path)])
     if out or replace:
         target = car_destination(wanted, recipe.car, made_from, replace)
@@ -108,14 +108,15 @@ def fit_command(
     use_cache()
     output.say(f"Fitting {titled(name, recipe.car)} to {short(bands_path)}", style="bold")
     before, result = _run(job, output)
-    saved = [target.keep(stamped_toml(car_text(result.car, recipe.car, name), made_from))]
+    saved = [target.keep(stamped(car_text(result.car, recipe.car, name), made_from))]
     settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}
     # The car is green only in the world and the maneuvers that it was fitted in.
     if settings := changes.settings | settings:
         text = bands_text(bands_path, settings, wanted.parent)
         path = saved[0].with_name(f"{saved[0].stem}-bands.toml")
         is_input = any(file and same_file(path, file) for _, file in files)
-        saved.append(Destination(path, replace and not is_input).keep(text))
+        beside = Destination(path) if is_input else Destination(path, replace, made_by(made_from))
+        saved.append(beside.keep(stamped(text, made_from)))
     measured = dict.fromkeys(map(maneuver_of, result.metrics))
     verdict = judge(load_car(saved[0]), result.bands, measured)
     _summarize(output, before, result, verdict, options)

@@ -16,7 +16,7 @@ from diffcar.formats.files import find, same_file
 from diffcar.formats.logs import Hints, read_log
 from diffcar.formats.outputs import Destination
 from diffcar.formats.samples import check_size
-from diffcar.formats.stamps import origin, stamped_toml
+from diffcar.formats.stamps import origin, stamped
 from diffcar.identification.channels import CHANNELS
 from diffcar.identification.doubts import doubts
 from diffcar.identification.identify import WINDOW_S, Identification, Identified
@@ -92,7 +92,7 @@ def identify_command(
         )
         with output.waiting("Identifying (the first run compiles)"):
             found = job.run()
-        out = target.keep(stamped_toml(car_text(found.car, car_path, name), made_from))
+        out = target.keep(stamped(car_text(found.car, car_path, name), made_from))
         _summarize(output, found, out)
         for doubt in doubts(found):
             warnings.warn(doubt, InputWarning, stacklevel=1)

@@ -12,6 +12,7 @@ from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
 from diffcar.cli.common import Changes, Output
 from diffcar.cli.shell import command_line
+from diffcar.formats.assetto import files_beside
 from diffcar.formats.curves import read_curve
 from diffcar.formats.drafts import noted_car_text, recipe_text, tested_bands_text
 from diffcar.formats.files import find
@@ -45,6 +46,7 @@ def new_command(
 
     texts = {out: noted_car_text(car, sheet.name, reasons, draft.facts)}
     inputs = [("sheet", path), ("torque curve", curve_path), ("sheet's curve", sheet.curve_path)]
+    inputs += [("engine's", file) for file in (files_beside(curve_path) if curve_path else ())]
     check_writable(out)
     bands, recipe = (out.with_name(f"{out.stem}-{kind}.toml") for kind in ("bands", "fit"))
     if sheet.tested:

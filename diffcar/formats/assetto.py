@@ -49,6 +49,12 @@ def driven(table: TorqueCurve, folder: Path) -> TorqueCurve:
     return TorqueCurve(rpm, np.interp(rpm, table.rpm, table.torque_nm) * (1 + boost), is_net=True)
 
 
+def files_beside(table: Path) -> list[Path]:
+    """Those that `driven` may read."""
+    is_lut = table.suffix.lower() == ".lut"
+    return [x for kind in ("*.ini", "*.lut") for x in table.parent.glob(kind) if is_lut]
+
+
 def _controlled(path: Path, rpm: np.ndarray, otherwise: float) -> np.ndarray:
     """A chain of tables, each of which adds to the value so far or multiplies it."""
     if not path.is_file():
@@ -80,7 +86,7 @@ def _lookup(text: str, folder: Path) -> np.ndarray:
 def _sections(path: Path) -> Mapping[str, Section]:
     parser = configparser.ConfigParser(strict=False, interpolation=None)
     with located(path):
-        lines = (x.partition(";")[0].strip() for x in read_text(path, _LIMIT_MB).split("\n"))
+        lines = (re.split(";|//", x)[0].strip() for x in read_text(path, _LIMIT_MB).split("\n"))
         # These files are edited by hand, and have notes with no mark before them.
         parser.read_file(["[_]", *filter(_STATEMENT.match, lines)])
     return {name.upper(): parser[name] for name in parser.sections()}

@@ -41,36 +41,40 @@ def find(
     what is stored must not change with the files around it.
     """
     given, names = os.fspath(source), {**(others or {}), **bundled(folder)}
-    path = (beside or Path()) / os.path.expanduser(given)
-    if os.path.exists(path) and not os.path.isdir(path):
-        return path
-    name, own = given.removeprefix(_BUNDLED), _own(path, folder)
-    if own and name in names and not same_file(own, names[name]):
-        message = (
-            f"{name} is the bundled one, and not {own}. For that file, write {own.name}."
-            if beside
-            else f"{name} is your file {own}. For the bundled one, write {_BUNDLED}{name}."
-        )
-        warnings.warn(message, InputWarning, stacklevel=2)
-    if own and not (beside and name in names):
-        return own
-    if name in names:
-        return names[name]
+    path, name = (beside or Path()) / os.path.expanduser(given), given.removeprefix(_BUNDLED)
+    toml, bundle = Path(f"{path}.toml"), names.get(name)
+    kinds = _kinds(toml, folder)
+    # Likeliest first, each with a way to name it alone.
+    meanings = [
+        (bundle, _BUNDLED + name, beside),
+        (path, f"./{given}", os.path.exists(path) and not os.path.isdir(path)),
+        (toml, f"{given}.toml", kinds and kinds & _KINDS[folder]),
+        (bundle, _BUNDLED + name, True),
+        # Of no known kind, it may be another program's, or have a slip in it.
+        (toml, f"{given}.toml", kinds == set()),
+    ]
+    if found := {file: typed for file, typed, counts in meanings if file and counts}:
+        first = next(iter(found))
+        if other := next((file for file in found if not same_file(file, first)), None):
+            meant = f"the bundled one, and not {other}" if first == bundle else f"your file {first}"
+            fix = f"For the other, write {found[other]}."
+            warnings.warn(f"{name} is {meant}. {fix}", InputWarning, stacklevel=2)
+        return first
     if os.path.isdir(path):
         raise InputError(f"{path}: this is a folder. Name a file, or one of: {', '.join(names)}.")
-    nearby = [f"{given}.toml"] if os.path.isfile(f"{path}.toml") else []
+    nearby = [f"{given}.toml"] if kinds else []
     fix = suggest(name, nearby or names)
     raise InputError(f"{path}: no such file, and no bundled one has that name. {fix}")
 
 
-def _own(stem: Path, folder: Folder) -> Path | None:
-    """A file of another kind does not count. A broken one does, so that its fault is shown."""
-    if not os.path.isfile(path := Path(f"{stem}.toml")):
+def _kinds(path: Path, folder: Folder) -> set[str] | None:
+    """None for no file. A broken one is of the kind wanted, so that its fault is shown."""
+    if not os.path.isfile(path):
         return None
     try:
-        return path if _KINDS[folder] & kinds_of(read_toml(path, _LARGEST_MB)).keys() else None
+        return set(kinds_of(read_toml(path, _LARGEST_MB)))
     except InputError:
-        return path
+        return _KINDS[folder]
 
 
 def is_by_bundled_name(source: str, path: Path) -> bool:
@@ -87,7 +91,8 @@ def typed_name(path: Path, folder: Folder) -> str:
     """What to type, in the current folder, to get that file."""
     if not (name := bundled_name(path, folder)):
         return str(path)
-    return _BUNDLED + name if os.path.isfile(name) or _own(Path(name), folder) else name
+    is_taken = _KINDS[folder] & (_kinds(Path(f"{name}.toml"), folder) or set())
+    return _BUNDLED + name if os.path.isfile(name) or is_taken else name
 
 
 def reference(file: Path, kind: Folder, folder: Path | None) -> str:

@@ -45,7 +45,6 @@ _FIRST_ROW = (
     'Add first_row = "bottom" if Unity exported it without Flip Vertically, or first_row = "top" '
     "if it is stored as a picture is."
 )
-_WHICH_WAY_UP = f"a RAW does not say which way up it is. {_FIRST_ROW}"
 
 Options = Mapping[str, float]
 
@@ -174,10 +173,10 @@ def _raw(file: BinaryIO, options: Options, room: int, path: Path, is_stored: boo
     side = math.isqrt(actual * 8 // bits)
     is_square = side > 1 and side**2 * bits == actual * 8
     square = f" A square of {side} by {side} would fit." if is_square else ""
+    # Unity exports only squares with a side of 2ⁿ + 1, which no usual oblong has the size of.
+    is_unitys = is_square and (side - 1).bit_count() == 1
     sizes = options.keys() & {"columns", "rows"}
-    if not (sizes or "first_row" in options):
-        raise InputError(_WHICH_WAY_UP)
-    if len(sizes) < 2 and (sizes or not is_square):
+    if len(sizes) < 2 and (sizes or not is_unitys):
         raise InputError(f"a RAW does not say its size. Add both columns and rows.{square}")
     rows, columns = int(options.get("rows", side)), int(options.get("columns", side))
     _check_size(rows, columns, room)
@@ -186,10 +185,9 @@ def _raw(file: BinaryIO, options: Options, room: int, path: Path, is_stored: boo
             f"has {actual} bytes, but {columns} columns and {rows} rows of {bits} bits take "
             f"{expected}. Correct columns, rows or bits.{square}"
         )
-    # Unity exports only squares with a side of 2ⁿ + 1.
-    if "first_row" not in options and rows == columns and (rows - 1).bit_count() == 1:
-        if not is_stored:
-            raise InputError(_WHICH_WAY_UP)
+    if "first_row" not in options and is_unitys and rows == columns:
+        if not (is_stored and sizes):
+            raise InputError(f"a RAW does not say which way up it is. {_FIRST_ROW}")
         _warn(path, f"its first row is taken as the top one, which may mirror it. {_FIRST_ROW}")
     order, other = (">", "little") if options.get("byte_order") else ("<", "big")
     picture = np.fromfile(file, f"{order}u{bits // 8}").reshape(rows, columns)

@@ -27,11 +27,14 @@ _GROUPED = {
 _SWITCH = {"true": 1.0, "false": 0.0, "on": 1.0, "off": 0.0, "yes": 1.0, "no": 0.0}
 
 
-def number_in(cell: str, marks: str = ".", span: Span = ANY, name: str = "this") -> float | str:
+def number_in(
+    cell: str, marks: str = ".", span: Span = ANY, name: str = "this", *, is_sample: bool = False
+) -> float | str:
     """The cell's number, or else its text.
 
     Only a number like 1,200 or 1.200 has two readings. The decimal `marks` of its file decide,
-    and failing those the `span` that its quantity can have.
+    and failing those the `span` that its quantity can have. Past that, a point is a decimal point
+    in a sample of a drive or a curve, where three decimals are usual.
     """
     if "." in marks and "_" not in cell:
         try:
@@ -45,7 +48,7 @@ def number_in(cell: str, marks: str = ".", span: Span = ANY, name: str = "this")
         return readings["." if "." in marks else ","]
     part, whole = sorted(readings.values(), key=abs)
     possible = [x for x in (part, whole) if span[0] <= x <= span[1]]
-    if possible[1:]:
+    if possible[1:] and not (is_sample and "." in text):
         # A fourth decimal, where three would leave the same doubt.
         decimal = f"{part:g}" + "0" * bool(round(whole) % 10)
         raise InputError(
@@ -55,16 +58,16 @@ def number_in(cell: str, marks: str = ".", span: Span = ANY, name: str = "this")
     return possible[0] if possible else part
 
 
-def dial_in(cell: str, marks: str, spec: Dial, name: str) -> float | str:
+def dial_in(cell: str, marks: str, spec: Dial, name: str, *, is_sample: bool) -> float | str:
     """As `number_in`, for a cell that may end in its dial's unit."""
     bare = cell.removesuffix(spec.unit)
-    number = number_in(bare, marks, spec.valid, name)
+    number = number_in(bare, marks, spec.valid, name, is_sample=is_sample)
     return cell if isinstance(number, str) else number
 
 
 def value_in(cell: str, marks: str, span: Span, name: str, words: Mapping[str, float]) -> float:
     """Of a measurement: NaN for a blank, and seconds for a time of day or a date."""
-    if not isinstance(number := number_in(cell, marks, span, name), str):
+    if not isinstance(number := number_in(cell, marks, span, name, is_sample=True), str):
         return number
     text = _plain(cell)
     if (word := text.lower()) in words or word in _SWITCH:

@@ -6,7 +6,7 @@ import datetime
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from diffcar.base.errors import InputError, suggest
 
@@ -72,12 +72,12 @@ def revised(text: str, metric: str, limits: Limits, reason: str, date: datetime.
     return Revision(_with_entry(text, path, entry), old, new)
 
 
-def revised_as_in(other: str, text: str, metric: str) -> str | None:
-    """`text` with the last revision that the `other` file has of this band, if it has one."""
+def revised_as_in(other: str, text: str, metric: str, ends: Iterable[str]) -> str | None:
+    """`text` with those ends of this band as the `other` file last revised them, if it did."""
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         name, _, key = metric.rpartition(".")
         band = tomllib.loads(_plain(other))[name][key]
-        last, limits = band["revisions"][-1], {key: band.get(key) for key in LIMITS}
+        last, limits = band["revisions"][-1], {key: band.get(key) for key in ends}
         return revised(text, metric, limits, last["reason"], last["date"]).text
 
 

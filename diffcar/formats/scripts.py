@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,8 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.formats.columns import Column
-from diffcar.formats.numbers import dial_in
-from diffcar.formats.tables import NOTES, open_table
+from diffcar.formats.numbers import dial_in, is_number
+from diffcar.formats.tables import NOTES, is_comment, open_table
 from diffcar.formats.text import read_text
 from diffcar.formats.units import kinds_of, size_of
 from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
@@ -104,7 +104,7 @@ def _rows(text: str) -> Iterator[list[float]]:
     row = {name: spec.default for name, spec in _COLUMNS.items()}
     last_time = -math.inf
     marks = dict(zip(names, table.marks, strict=True))
-    for line, named in table.records(names):
+    for line, named in table.records(names, lambda cells: _is_remark(names, cells)):
         with located(f"line {line}"):
             if last_time < 0 and _is_units_row(named):
                 continue
@@ -122,6 +122,12 @@ def _rows(text: str) -> Iterator[list[float]]:
                 )
             last_time = row["time_s"]
         yield list(row.values())
+
+
+def _is_remark(names: Sequence[str], cells: Sequence[str]) -> bool:
+    # A row's own note may well start with dashes.
+    is_note = NOTES.fullmatch(names[0]) and cells[0][:1] != "#" and any(map(is_number, cells[1:]))
+    return is_comment(cells) and not is_note
 
 
 def _is_units_row(named: Mapping[str, str]) -> bool:
@@ -148,4 +154,4 @@ def _value(name: str, cell: str, marks: str) -> float:
             raise InputError(f"selector is {cell!r}. Use D, N or R.")
         return SELECTORS[letter]
     spec = _COLUMNS[name]
-    return spec.number(name, dial_in(cell, marks, spec, name))
+    return spec.number(name, dial_in(cell, marks, spec, name, is_sample=True))

@@ -12,7 +12,9 @@ from pathlib import Path
 
 from diffcar.formats.files import Folder, reference
 
-_LINE = re.compile(r'^(# diffcar stamp |  "stamp": ")([0-9a-f]{16})\b.*\n?', re.M)
+_LINE = re.compile(
+    r'^(# diffcar stamp |/\* diffcar stamp |  "stamp": ")([0-9a-f]{16})\b.*\n?', re.M
+)
 
 
 def origin(command: str, out: Path, inputs: Iterable[tuple[Folder, Path]]) -> str:
@@ -23,10 +25,10 @@ def unstamped(text: str) -> str:
     return _LINE.sub("", text)
 
 
-def stamped_toml(text: str, origin: str) -> str:
-    text = text.rstrip("\n") + "\n\n"
+def stamped(text: str, origin: str, comment: str = "# {}") -> str:
+    text = unstamped(text).rstrip("\n") + "\n\n"
     says = "the same command may replace this file, until it is edited"
-    return f"{text}# diffcar stamp {_stamp(text, origin)}: {says}.\n"
+    return text + comment.format(f"diffcar stamp {_stamp(text, origin)}: {says}.") + "\n"
 
 
 def stamped_json(text: str, origin: str) -> str:

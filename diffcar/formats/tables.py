@@ -21,6 +21,7 @@ from diffcar.formats.units import kinds_of
 
 LIMIT_LINE_CHARACTERS = 50_000
 NOTES = re.compile(r"(note|comment|remark)s?")
+LABELS = ("name", "label")
 _HEAD_LINES = 400
 # A comma comes last, because it may be the decimal mark. Spaces are the last resort.
 _DELIMITERS = "|\t;, "
@@ -100,8 +101,10 @@ class Table:
         rows = (cells for _, cells in self.rows() if not is_comment(cells))
         while some := list(itertools.islice(rows, _HEAD_LINES)):
             own = [
-                decimal_marks(cells[index] for cells in some if index < len(cells))
-                for index in range(len(self.columns))
+                ""  # A car may be called 1.6 GTI.
+                if column.name in LABELS or NOTES.fullmatch(column.name)
+                else decimal_marks(cells[index] for cells in some if index < len(cells))
+                for index, column in enumerate(self.columns)
             ]
             if shown := set("".join(own)):
                 others = shown.pop() if len(shown) == 1 else ""

@@ -12,13 +12,12 @@ from diffcar.analysis.layout import Layout, Varied, check_apart
 from diffcar.analysis.variants import Table, checked_count
 from diffcar.base.errors import InputError, located
 from diffcar.formats.numbers import dial_in, is_number
-from diffcar.formats.tables import NOTES, is_comment, open_table
+from diffcar.formats.tables import LABELS, NOTES, is_comment, open_table
 from diffcar.formats.text import read_text
 
 LIMIT_MB = 50
 LIMIT_LINES = 1_000_000
 
-_LABELS = ("name", "label")
 _PATH = re.compile(r"[a-z]\w*(\.\w+)+")
 
 
@@ -36,7 +35,7 @@ def read_table(path: Path, layout: Layout) -> Table:
             )
         with located(f"line {file.header_line}"):
             varied = _columns(header, layout)
-        labels: dict[str, list[str]] = {name: [] for name in header if name in _LABELS}
+        labels: dict[str, list[str]] = {name: [] for name in header if name in LABELS}
         values, places, worded = array.array("d"), array.array("q"), set()
         words = {word for each in varied for word in each.spec.choices}
         marks = dict(zip(header, file.marks, strict=True))
@@ -62,7 +61,7 @@ def read_table(path: Path, layout: Layout) -> Table:
 
 
 def _columns(header: Sequence[str], layout: Layout) -> list[Varied]:
-    paths = [x for x in dict.fromkeys(header) if x and x not in _LABELS and not NOTES.fullmatch(x)]
+    paths = [x for x in dict.fromkeys(header) if x and x not in LABELS and not NOTES.fullmatch(x)]
     varied = [layout.varied(path) for path in paths]
     check_apart(varied)
     return varied
@@ -73,7 +72,7 @@ def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> 
         return False
     # A variant may well be named "#1".
     is_value = (cell in words or is_number(cell) for cell in cells[1:])
-    return not (header[0] in _LABELS and any(is_value))
+    return not (header[0] in LABELS and any(is_value))
 
 
 def _is_units_row(varied: Sequence[Varied], named: Mapping[str, str]) -> bool:
@@ -83,7 +82,7 @@ def _is_units_row(varied: Sequence[Varied], named: Mapping[str, str]) -> bool:
 
 def _value(varied: Varied, cell: str, marks: str, worded: set[str]) -> float:
     spec = varied.spec
-    value = dial_in(cell, marks, spec, varied.path)
+    value = dial_in(cell, marks, spec, varied.path, is_sample=False)
     if isinstance(value, str):
         if not cell:
             raise InputError(f"{varied.path} is blank. Give every row a value for it.")
