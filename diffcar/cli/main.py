@@ -72,6 +72,8 @@ def dispatch(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Tracing makes millions of small objects, and a fifth of its time would go to sweeping them.
     gc.set_threshold(200_000)
+    # The matrices are small, and its threads would spin for cores that the kernels need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     set_up_streams()
     # So that each, like Ctrl-C, lets a fit save its best car.
     for number in STOP_SIGNALS:
