@@ -16,6 +16,6 @@ def test_every_validation_table_has_a_place_and_takes_only_that():
         text = validation.with_table(text, name, iter([("Head",), (f"{name} row",)]))
     assert re.findall(r"-->\n\n\| Head \|\n\| --- \|\n\| (\w+) row \|\n(?!\|)", text) == [
         "scenarios", "bicycle", "stability", "multibody", "ledger", "findings", "gradients",
-        "endurance", "road_cars", "own_logs", "jolt", "av21",
+        "endurance", "road_cars", "own_logs", "intervals", "jolt", "av21",
     ]  # fmt: skip
     assert "| Trait of the kit |" in text

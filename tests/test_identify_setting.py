@@ -120,6 +120,8 @@ def test_a_throttle_that_spans_14_to_84_percent(cli, tmp_path, truth, log):
         ([0.14, 0.5, 0.84], True, [], (0.14, 0.84, 0.14, 1)),
         ([0.14, 0.5, 0.84], False, [], (0.14, 0.84, 0, 1)),
         ([0.14, 0.3, 0.4], True, [], (0.14, 1, 0.14, 0.4)),
+        ([0.35, 0.5, 0.84], True, [], (0.35, 0.84, 0, 1)),
+        ([0.35, 0.5, 0.84], False, [], (0, 1, 0.35, 0.84)),
         ([0.2, 0.5, 1], False, [], (0, 1, 0.2, 1)),
         ([0.2, 0.5, 0.8], False, ["throttle.rest", "throttle.full"], (0, 1, 0, 1)),
     ],
@@ -133,6 +135,14 @@ def test_a_pedals_ends_and_what_else_they_may_be(levels, braked, stated, expecte
     found = travels(line, 50, stated)[0]["throttle"]
     ends = found.rest, found.full, found.other_rest, found.other_full
     assert ends == pytest.approx(expected, abs=0.002)
+
+
+def test_the_ends_that_a_warning_gives_are_in_the_columns_own_unit(cli, tmp_path, log):
+    write_log(tmp_path / "log.csv", log | {"throttle": 0.14 + 0.7 * log["throttle"]})
+    line = ("identify", TRUTH, "log.csv", "--free", TORQUE, "--out", "car.toml")
+    assert "--column throttle=:0.14..0.84" in cli(*line)[2]
+    status, _, error = cli(*line, "--column", "throttle=:14..84")
+    assert (status, "never reaches its rest of 14" in error) == (2, True)
 
 
 def test_a_start_that_tips_over(truth, log):

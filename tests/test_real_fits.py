@@ -219,4 +219,4 @@ def test_bands_revised_into_another_folder_find_their_files(cli, own_course):
 def test_a_bundled_tuned_car_is_not_silently_taken_for_the_one_just_fitted(cli):
     assert cli("dials", "hatch-tuned")[2] == ""
     diffcar.save_car(load_car("hatch"), "hatch-tuned.toml")
-    assert "write hatch-tuned.toml" in cli("dials", "hatch-tuned")[2]
+    assert "is your file hatch-tuned.toml" in cli("dials", "hatch-tuned")[2]

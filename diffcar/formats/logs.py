@@ -60,7 +60,7 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
         else:
             time = np.arange(len(lines)) / (hints.rate_hz or 1)
         channels = {name: _scaled(name, raw.pop(name), sizes[name], hints) for name in list(raw)}
-        log = Log(str(path), time, channels)
+        log = Log(str(path), time, channels, sizes)
         Repairs(log, lines, columns, hints.choices, warn).make(hints.steering_ratio)
     return log, {
         name: columns[name] for name in CHANNELS if name in (*channels, "time") and name in columns
@@ -68,7 +68,14 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
 
 
 def _scaled(name: str, values: np.ndarray, size: float, hints: Hints) -> np.ndarray:
-    return ((values - rest_of(hints.choices.get(name))) * size).astype(np.float32)
+    rest = rest_of(hints.choices.get(name))
+    scaled, (low, high) = (values - rest) * size, (np.nanmin(values), np.nanmax(values))
+    if rest and low < high and np.nanmax(scaled) < 0:
+        raise InputError(
+            f"the {name} runs from {low:g} to {high:g}, and so never reaches its rest of {rest:g}. "
+            "Give both ends in the column's own unit."
+        )
+    return scaled.astype(np.float32)
 
 
 def _channel_of(column: Column) -> str | None:

@@ -130,6 +130,7 @@ class Log:
     name: str
     time_s: np.ndarray
     channels: dict[str, np.ndarray]
+    sizes: dict[str, float] = dataclasses.field(default_factory=dict)  # of each column's own unit
 
     def fragments(self) -> list[slice]:
         """The stretches between gaps and restarts of the clock."""

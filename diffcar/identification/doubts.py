@@ -47,9 +47,10 @@ def _pedals(found: Identified) -> Iterator[str]:
         for name, travel in travels.items():
             low, top = max(travel.rest, travel.other_rest), min(travel.full, travel.other_full)
             if low > NEAR and (travel.rest, travel.full) != (travel.other_rest, travel.other_full):
+                size = found.sizes[log].get(name, 1.0)
                 yield (
                     f"{log}: the {name} stays within {low:.0%} to {top:.0%}, and its travel is "
                     f"taken to be {travel.rest:.0%} to {travel.full:.0%}. To settle it, give both "
                     f"ends in the column's own unit, as in --column {name}=:"
-                    f"{100 * low:.0f}..{100 * top:.0f}."
+                    f"{low / size:.3g}..{top / size:.3g}."
                 )

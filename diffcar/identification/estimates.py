@@ -26,6 +26,8 @@ _STEADY_SHIFTS = 0.1
 _OWN_ERROR = 0.001
 # A dial rests on another that could move it by more than this share, and than its own uncertainty.
 _LEAST_LEANING = 0.03
+# The same for an assumption, whose effect is large enough to bend, and so is only estimated.
+_LEAST_ASSUMED = 0.01
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +41,9 @@ class Estimate:
 
     @property
     def is_rough(self) -> bool:
-        return self.at_bound or self.uncertainty > DETERMINED * abs(self.after)
+        return (
+            self.at_bound or bool(self.assumes) or self.uncertainty > DETERMINED * abs(self.after)
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -95,6 +99,7 @@ def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, 
         path, own = replica.names[index], widths.own[index]
         before, after = changed.get(path, [space.given(path)] * 2)
         leaned = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_LEANING / shares[index]))
+        swayed = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_ASSUMED / shares[index]))
         low, high = space.bounds[path]
         size = max(abs(after), freedom.NEAR_ZERO * (high - low))
         wide = math.hypot(_OWN_ERROR, widths.whole(index) * shares[index])
@@ -103,7 +108,7 @@ def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, 
             after=after,
             uncertainty=math.hypot(size * wide, blur_s * (path == _SHIFT)),
             rests_on=[replica.names[other] for other in leaned if other < count],
-            assumes=[key for n in leaned if (key := replica.names[n]) in replica.feed.doubts],
+            assumes=[key for n in swayed if (key := replica.names[n]) in replica.feed.doubts],
             at_bound=bool(after and not replica.low[index] < at[index] < replica.high[index]),
         )
     return found

@@ -49,6 +49,7 @@ class Identified:
     sensors: dict[str, float]  # the flaws that stand out from their uncertainty, in SI
     roads: dict[str, Road]  # by log, unless the grade was given
     pedals: dict[str, dict[str, Travel]]  # by log and pedal
+    sizes: dict[str, dict[str, float]]  # of each column's own unit, by log and channel
     tipped: int  # fitted windows in which the car tips over
     held_out: Prediction
     fitted_windows: int
@@ -90,6 +91,7 @@ class Identification:
         feed = Feed(line, dials, world.tick_hz, ticks, wired=wired, grade=grade, stated=stated)
         self.replica = Replica(self.space, changed(world, grade_pct=floats(0)), feed)
         self._logs = [log.name for log in logs]
+        self._sizes = {log.name: log.sizes for log in logs}
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
         self.prior = np.r_[freedom.prior(self.space), np.ones(len(self.replica.flaws))]
@@ -122,6 +124,7 @@ class Identification:
             },
             roads={self._logs[log]: road for log, road in roads(solver, point, widths).items()},
             pedals=dict(zip(self._logs, replica.feed.travels, strict=False)),
+            sizes=self._sizes,
             tipped=solver.lost(point),
             held_out=predict(solver, self._held_out, point),
             fitted_windows=len(self.fitted),

@@ -15,7 +15,7 @@ from diffcar.identification.timeline import Timeline
 _OPPOSITES = {"throttle": "brake", "brake": "throttle", "handbrake": "throttle"}
 # Readings this near each other are one level. A pedal must stay at a level so long.
 NEAR, _DWELL_S = 0.02, 0.2
-# No sensor rests higher than the first, or is floored below the second. The third is all its scale.
+# Few sensors rest above the first, or are floored below the second. The third is all their scale.
 _MOST_REST, _LEAST_FULL, _WHOLE = 0.3, 0.6, 0.995
 # A pedal this far above its lowest is pressed.
 _PRESSED = 0.1
@@ -39,10 +39,10 @@ class Travel:
 
     def doubts(self, pressed: np.ndarray) -> dict[str, np.ndarray]:
         """How far the other ends would move the pedal."""
-        span = self.full - self.rest
+        span, shorter = self.full - self.rest, min(self.full, self.other_full) - self.rest
         return {
             "rest": abs(self.other_rest - self.rest) / span * (1 - pressed),
-            "full": abs(self.other_full - self.full) / span * pressed,
+            "full": abs(self.other_full - self.full) / shorter * pressed,
         }
 
 
@@ -72,17 +72,19 @@ def travels(line: Timeline, tick_hz: float, stated: Collection[str]) -> list[dic
 def _rest(own: np.ndarray, other: np.ndarray, top: float, dwell: int) -> tuple[float, float, float]:
     """And what else it may be, and its play."""
     low, noise = _level(own, dwell)
-    if not 0 < low <= _MOST_REST:
+    is_usual = low <= _MOST_REST
+    if low <= 0 or not (is_usual or top > low + _PRESSED):
         return 0.0, 0.0, 0.0
     # A driver lets go of a pedal to press its opposite.
     is_low, opposed = own < low + NEAR, other > np.nan_to_num(other, nan=1).min() + _PRESSED
     if np.sum(opposed & is_low) >= dwell:
-        return low, low, _NOISES * noise
+        return low, low * is_usual, _NOISES * noise
     # Failing that, it is likely at rest where it keeps coming back to.
     is_pressed = ~is_low[is_low | (own > low + _PRESSED)]
-    if np.sum(is_pressed[:-1] & ~is_pressed[1:]) >= _RETURNS and _LEAST_FULL < top < _WHOLE:
+    returns = np.sum(is_pressed[:-1] & ~is_pressed[1:]) >= _RETURNS
+    if returns and is_usual and _LEAST_FULL < top < _WHOLE:
         return low, 0.0, _NOISES * noise
-    return 0.0, low, 0.0
+    return 0.0, low * (is_usual or returns), 0.0
 
 
 def _level(readings: np.ndarray, dwell: int) -> tuple[float, float]:

@@ -92,7 +92,7 @@ def sensor_lines(found: Identified) -> Iterator[str]:
 def road_lines(found: Identified) -> Iterator[str]:
     for log, road in found.roads.items():
         wide = f" ±{road.uncertainty:.1%}" if road.uncertainty else ", by the car's pitch"
-        varies = f", and varies by {road.varies:.1%} about that" if road.varies else ""
+        varies = f", and varies by {road.varies:.1%} about that" if road.varies >= 5e-4 else ""
         yield f"{log}: the road's grade is {road.grade:+z.1%}{wide}{varies}."
     if any(abs(x.grade) > x.uncertainty or x.varies for x in found.roads.values()):
         yield (
