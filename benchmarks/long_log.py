@@ -40,15 +40,8 @@ def main() -> int:
         folder, peaks = Path(name), []
         # In a process of its own, because a child's peak starts from its parent's size.
         subprocess.run([sys.executable, "-m", "benchmarks.long_log", name], check=True)
-        command = [
-            "-m",
-            "diffcar",
-            "identify",
-            f"{name}/start.toml",
-            "--replace",
-            "--out",
-            f"{name}/out.toml",
-        ]
+        command = ["-m", "diffcar", "identify", f"{name}/start.toml", "--out", f"{name}/out.toml"]
+        command += ["--replace"]
         print("| Log | File | Time | Memory | Dials moved |\n|---|---|---|---|---|")
         for minutes in (6, 60):
             log = folder / f"{minutes}.csv"
