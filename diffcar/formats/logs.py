@@ -69,8 +69,8 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
 
 def _scaled(name: str, values: np.ndarray, size: float, hints: Hints) -> np.ndarray:
     rest = rest_of(hints.choices.get(name))
-    scaled, (low, high) = (values - rest) * size, (np.nanmin(values), np.nanmax(values))
-    if rest and low < high and np.nanmax(scaled) < 0:
+    scaled = (values - rest) * size
+    if rest and np.nanmax(scaled) < 0 and (low := np.nanmin(values)) < (high := np.nanmax(values)):
         raise InputError(
             f"the {name} runs from {low:g} to {high:g}, and so never reaches its rest of {rest:g}. "
             "Give both ends in the column's own unit."

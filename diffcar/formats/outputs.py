@@ -47,13 +47,15 @@ class Destination:
             raise self.in_the_way()
 
     def is_free(self) -> bool:
+        if self.replace:
+            return True
         try:
             with self.path.open("rb") as file:
                 head = file.read(_HEAD_BYTES)
         except OSError as error:
-            return self.replace or isinstance(error, FileNotFoundError)
+            return isinstance(error, FileNotFoundError)
         text = head.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-        return self.replace or not head or bool(self.is_own(text))
+        return not head or bool(self.is_own(text))
 
     def in_the_way(self) -> InputError:
         return InputError(

@@ -74,7 +74,7 @@ class Table:
         return skipped + last + 1
 
     def records(
-        self, names: Sequence[str], is_aside: Callable[[Sequence[str]], bool] | None = None
+        self, names: Sequence[str], is_aside: Callable[[Sequence[str]], bool]
     ) -> Iterator[tuple[int, dict[str, str]]]:
         """Each row by the `names` of its columns, for a table in which every value counts."""
         for name in filter(None, names):
@@ -86,7 +86,7 @@ class Table:
         header = [column.label for column in self.columns]
         for line, row in self.rows():
             cells = [cell.strip() for cell in row]
-            if not any(cells) or cells == header or (is_aside or is_comment)(cells):
+            if not any(cells) or cells == header or is_aside(cells):
                 continue
             if any(cells[len(names) :]) or any(cells[n] for n in unnamed if n < len(cells)):
                 raise InputError(
