@@ -62,6 +62,7 @@ def _program(x: Array, scale: Array) -> tuple[Array, Array]:
     def tick(state: Array, row: Array) -> tuple[Array, Array]:
         near = lax.dynamic_slice(_TABLE, [jnp.floor(row * 8).astype(np.int32) + 20], [4])
         state = once(jnp.sin(state * scale) + jnp.arctan2(near, 2 + row) + jnp.exp(-row * row))
+        state += jnp.fmod(row, 0.3)  # The one function that the step takes from the C library.
         state = if_any(row > 0, lambda s: jnp.where(row > 0, s.at[1].add(row), s), state)
         return state, jnp.sqrt(state @ state + 1)
 
