@@ -12,8 +12,8 @@ from diffcar.live.design import same_dials
 from diffcar.live.opening import Opening
 from diffcar.live.ride import Recording, Ride, Setup
 from diffcar.live.scenery import Scenery
-from diffcar.live.tabs import Tabs
-from diffcar.physics.inputs import LETTERS
+from diffcar.live.tabs import Tab, Tabs
+from diffcar.physics.inputs import LETTERS, SELECTORS
 from diffcar.tuning.space import Dials
 
 # A higher tick rate runs several ticks for each frame.
@@ -46,10 +46,34 @@ class Driving:
             "track": self._track,
             "selector": LETTERS[self.controls.selector],
             "ready": self._is_built(),
-            "recording": bool(self._ride and self._ride.recording),
+            "recording": bool(self.recording),
         }
 
-    def use_dials(self, dials: Dials) -> None:
+    def obey(self, tab: Tab, kind: str, said: dict[str, Any]) -> None:
+        match kind:
+            case "hold":
+                return self.controls.hold(tab, said)
+            case "press":
+                return self.controls.press(said["request"])
+            case "select":
+                self.controls.selector = SELECTORS[said["selector"]]
+            case "presence":
+                tab.driving = said["driving"]
+            case "restart":
+                self.restart()
+            case "track":
+                self.use_track(said["name"])
+        self._changed()
+
+    def leave(self, tab: Tab) -> None:
+        self.controls.release(tab)
+
+    @property
+    def recording(self) -> Recording | None:
+        return self._ride.recording if self._ride else None
+
+    def use_dials(self, dials: Dials, other: Dials) -> None:
+        """The car that is driven, and the one that it is compared with."""
         if dials is not self._dials:
             self._dials = dials
             self._rebuild.ask()

@@ -35,13 +35,15 @@ def _flag(value: Any) -> bool:
 
 
 _LIMIT, _GESTURE = _or_null(_number()), _or_null(_number())
-FIELDS: dict[str, dict[str, Check]] = {
+DRIVING: dict[str, dict[str, Check]] = {
     "hold": {name: _number(-1 if name == "steer" else 0, 1) for name in HELD},
     "press": {"request": _among(REQUESTS)},
     "select": {"selector": _among(SELECTORS)},
     "presence": {"driving": _flag},
     "restart": {},
     "track": {"name": _text},
+}
+FIELDS: dict[str, dict[str, Check]] = DRIVING | {
     "side": {"side": _among(("A", "B"))},
     "keep": {},
     "record": {"on": _flag},

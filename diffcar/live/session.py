@@ -10,14 +10,13 @@ from diffcar.live.catalog import catalog
 from diffcar.live.chores import Chores
 from diffcar.live.design import Design, same_dials
 from diffcar.live.driving import Driving
-from diffcar.live.messages import parsed
+from diffcar.live.messages import DRIVING, parsed
 from diffcar.live.opening import Opening
 from diffcar.live.ride import Recording
 from diffcar.live.storage import Saved, Storage
 from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuner import Tuner
 from diffcar.live.watching import watched
-from diffcar.physics.inputs import SELECTORS
 from diffcar.tuning.bands import Band
 from diffcar.views.terminal import chaos_line
 
@@ -49,7 +48,7 @@ class Session:
 
     def leave(self, tab: Tab) -> None:
         self.tabs.open.discard(tab)
-        self.driving.controls.release(tab)
+        self.driving.leave(tab)
 
     def hear(self, tab: Tab, text: Any) -> None:
         def refuse(problem: str) -> None:
@@ -63,18 +62,8 @@ class Session:
         tuner, driving = self.tuner, self.driving
         gesture = None if said.get("gesture") is None else (tab, said["gesture"])
         match kind:
-            case "hold":
-                return driving.controls.hold(tab, said)
-            case "press":
-                return driving.controls.press(said["request"])
-            case "select":
-                driving.controls.selector = SELECTORS[said["selector"]]
-            case "presence":
-                tab.driving = said["driving"]
-            case "restart":
-                driving.restart()
-            case "track":
-                driving.use_track(said["name"])
+            case _ if kind in DRIVING:
+                return driving.obey(tab, kind, said)
             case "side":
                 self._side = said["side"]
             case "keep":
@@ -123,7 +112,8 @@ class Session:
 
     def _tell(self) -> None:
         self._telling, now = False, self.tuner.history.now
-        self.driving.use_dials(self.tuner.other if self._side == "A" else now.dials)
+        cars = (self.tuner.other, now.dials)
+        self.driving.use_dials(*cars if self._side == "A" else reversed(cars))
         unsaved = not same_dials(now.dials, self.saved.dials) or now.bands != self.saved.bands
         own = {"side": self._side, "unsaved": unsaved, "last_drive": "replay" in self.downloads}
         self.tabs.send("state", **own, **self.tuner.state(), **self.driving.state())

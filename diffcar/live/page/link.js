@@ -11,20 +11,21 @@ let socket;
 export function send(type, fields = {}) {
   const text = JSON.stringify({ type, ...fields });
   if (STANDING.includes(type)) standing.set(type, text);
-  if (socket?.readyState === WebSocket.OPEN) socket.send(text);
+  if (isConnected()) socket.send(text);
   else if (!STANDING.includes(type)) notify("Not connected, so that did nothing.", true);
 }
 
-export function connect(handlers) {
+export const isConnected = () => socket?.readyState === WebSocket.OPEN;
+
+/** Each listener has a function for each type of message that it wants, and may have `closed`. */
+export function connect(...listeners) {
+  const tell = (message) => listeners.forEach((listener) => listener[message.type]?.(message));
   socket = new WebSocket(`ws://${location.host}/socket`);
   socket.onopen = () => standing.forEach((text) => socket.send(text));
-  socket.onmessage = (event) => {
-    const message = JSON.parse(event.data);
-    handlers[message.type](message);
-  };
+  socket.onmessage = (event) => tell(JSON.parse(event.data));
   socket.onclose = () => {
-    handlers.closed();
-    setTimeout(() => connect(handlers), RETRY_MS);
+    tell({ type: "closed" });
+    setTimeout(() => connect(...listeners), RETRY_MS);
   };
 }
 
