@@ -41,6 +41,7 @@ def page() -> str:
         metrics = [(f"`{name}.{key}`", m.unit, m.meaning) for key, m in kind.metrics.items()]
         parts += [
             f"### {name}",
+            kind.purpose,
             _settings(kind, Maneuver),
             _table(("Metric", "Unit", "Meaning"), metrics),
         ]

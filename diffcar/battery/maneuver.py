@@ -39,12 +39,14 @@ class Metric:
 
     A `count` has no slope. So its score also has "NAME_margin", which is continuous, and passes 0
     as the count leaves 0. A change under `felt` is none to a driver, however small the value was.
+    A `label` names it on the page, where its key would not do. "$to_kmh" in it is that setting.
     """
 
     unit: str
     meaning: str
     count: bool = dataclasses.field(default=False, kw_only=True)
     felt: float = dataclasses.field(default=0.0, kw_only=True)
+    label: str = dataclasses.field(default="", kw_only=True)
 
 
 class Entry(eqx.Module):
@@ -72,6 +74,7 @@ class Maneuver(Settings):
     """
 
     kind: ClassVar[str]
+    purpose: ClassVar[str] = ""  # what it tests, in a sentence
     metrics: ClassVar[dict[str, Metric]]
     # It is driven this many times in turn. Each leg gets the last one's score, with these extras.
     _legs: ClassVar[int] = 1

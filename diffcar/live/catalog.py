@@ -3,6 +3,7 @@
 from typing import Any
 
 from diffcar.car.paths import DIALS, entries
+from diffcar.live import names
 from diffcar.live.locks import can_unlock
 from diffcar.live.opening import Opening
 from diffcar.live.scenery import TILE_POINTS
@@ -33,6 +34,10 @@ def catalog(opening: Opening) -> dict[str, Any]:
         for key, metric in maneuver.metrics.items()
     }
     return {
+        "maneuvers": {
+            name: {"title": names.words(name), "purpose": maneuver.purpose}
+            for name, maneuver in opening.bands.maneuvers.items()
+        },
         "name": opening.name,
         "dials": dials,
         "metrics": metrics,

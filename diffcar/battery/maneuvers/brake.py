@@ -21,9 +21,12 @@ _STOPPED_M_PER_S = 0.1
 
 class Brake(Maneuver):
     kind = "brake"
+    purpose = "How soon the car stops at full brake, and how far its nose dips."
     metrics = {
-        "distance_m": Metric("m", "Distance to rest"),
-        "dive_deg_per_g": Metric("°/g", "How far the nose dips, per g of braking", felt=0.5),
+        "distance_m": Metric("m", "Distance to rest", label="$from_kmh–0 km/h"),
+        "dive_deg_per_g": Metric(
+            "°/g", "How far the nose dips, per g of braking", felt=0.5, label="Nose dive"
+        ),
     }
 
     from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")

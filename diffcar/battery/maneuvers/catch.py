@@ -31,8 +31,11 @@ _AFTER_S = 4.0
 
 class Catch(Maneuver):
     kind = "catch"
+    purpose = "How easily a dab of opposite lock catches a slide."
     metrics = {
-        "time_s": Metric("s", "From the release until the yaw rate stays calm"),
+        "time_s": Metric(
+            "s", "From the release until the yaw rate stays calm", label="Time to catch"
+        ),
         "rotation_deg": Metric("°", "Most that it turns on after the release"),
     }
 

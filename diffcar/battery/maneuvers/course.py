@@ -36,8 +36,9 @@ def _oval() -> Track:
 
 class Course(Maneuver):
     kind = "course"
+    purpose = "How quickly and safely the car follows a track's line."
     metrics = {
-        "time_s": Metric("s", "Time along the whole line, from rest"),
+        "time_s": Metric("s", "Time along the whole line, from rest", label="Lap time"),
         "contact_loss_pct": Metric("%", "Share of wheel-time with no ground in reach"),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }

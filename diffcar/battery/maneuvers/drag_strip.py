@@ -19,8 +19,9 @@ _LENGTH_M = 402.336
 
 class DragStrip(Maneuver):
     kind = "drag_strip"
+    purpose = "How quickly the car covers a quarter mile from rest."
     metrics = {
-        "time_s": Metric("s", "Time for the quarter mile"),
+        "time_s": Metric("s", "Time for the quarter mile", label="Quarter mile"),
         "trap_speed_kmh": Metric("km/h", "Speed at its end"),
     }
 

@@ -39,9 +39,14 @@ _THROTTLE_G, _THROTTLE_GAIN_G = 0.25, 1.0
 
 class Drift(Unassisted):
     kind = "drift"
+    purpose = "Whether countersteer and throttle can hold the car in a drift."
     metrics = {
-        "held_s": Metric("s", f"Time that it stays in the drift, up to {_HELD_S:g} s"),
-        "slip_deg": Metric("°", "Mean slip angle of the rear axle in that time"),
+        "held_s": Metric(
+            "s", f"Time that it stays in the drift, up to {_HELD_S:g} s", label="Time held"
+        ),
+        "slip_deg": Metric(
+            "°", "Mean slip angle of the rear axle in that time", label="Drift angle"
+        ),
     }
 
     speed_kmh: Real = setting(50, "km/h", (20, 200), "Entry speed")

@@ -37,9 +37,14 @@ _AFTER_S = 5.0
 
 class DriftExit(Maneuver):
     kind = "drift_exit"
+    purpose = "How quickly the car straightens out of a drift, and how much speed it keeps."
     metrics = {
-        "time_s": Metric("s", "From the release until the rear slip angle stays under 8°"),
-        "retention": Metric("", "Speed then, over the entry speed"),
+        "time_s": Metric(
+            "s",
+            "From the release until the rear slip angle stays under 8°",
+            label="Time to straighten",
+        ),
+        "retention": Metric("", "Speed then, over the entry speed", label="Speed kept"),
         "peak_slip_deg": Metric("°", "Largest slip angle of the rear axle; past 90° it has spun"),
     }
 

@@ -17,9 +17,14 @@ _SETTLED_SHARE = 0.05
 
 class Drop(Maneuver):
     kind = "drop"
+    purpose = "How well the dampers settle the body after a small drop."
     metrics = {
         "overshoot_pct": Metric("%", "Deepest dip below the ride height, over the drop"),
-        "settle_s": Metric("s", "Time until it stays within 5% of the drop from that height"),
+        "settle_s": Metric(
+            "s",
+            "Time until it stays within 5% of the drop from that height",
+            label="Time to settle",
+        ),
     }
 
     height_m: Real = setting(0.1, "m", (0.005, 2), "Drop", fit=(0.02, 0.5))

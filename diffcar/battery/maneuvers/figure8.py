@@ -23,7 +23,8 @@ _LOST_M = 4.0
 
 class Figure8(Maneuver):
     kind = "figure8"
-    metrics = {"lateral_g": Metric("g", "Mean size of the lateral acceleration")}
+    purpose = "How hard the car corners through a circle to the left and one to the right."
+    metrics = {"lateral_g": Metric("g", "Mean size of the lateral acceleration", label="Cornering")}
 
     radius_m: Real = setting(20, "m", (3, 60), "Radius of each circle")
 

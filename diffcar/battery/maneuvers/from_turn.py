@@ -95,6 +95,7 @@ class _FromTurn(Unassisted):
 
 class BrakeInTurn(_FromTurn):
     kind = "brake_in_turn"
+    purpose = "Whether braking in a corner makes the car tuck in or run wide."
     metrics = {"yaw_rate_ratio": _YAW_RATE_RATIO, "sideslip_deg": Metric("°", "Largest sideslip")}
 
     brake_g: Real = setting(0.4, "g", (0.05, 2), "Deceleration, if the grip allows it")
@@ -129,6 +130,7 @@ class BrakeInTurn(_FromTurn):
 
 class PowerOversteer(_FromTurn):
     kind = "power_oversteer"
+    purpose = "Whether full throttle in a corner brings the tail out or pushes the nose wide."
     metrics = {
         "yaw_rate_ratio": _YAW_RATE_RATIO,
         "sideslip_deg": Metric("°", "Largest sideslip, in 1.5 s of full throttle"),

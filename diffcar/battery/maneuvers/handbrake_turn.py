@@ -24,9 +24,14 @@ _NO_HEADING_DEG = 1e6
 
 class HandbrakeTurn(Handbraked):
     kind = "handbrake_turn"
+    purpose = "Whether a handbrake turn keeps its speed, and ends alike at three speeds."
     metrics = {
-        "exit_kmh": Metric("km/h", "Speed at 90°, as the mean of the three runs"),
-        "spread_deg": Metric("°", "From the least to the most of their final headings"),
+        "exit_kmh": Metric(
+            "km/h", "Speed at 90°, as the mean of the three runs", label="Exit speed"
+        ),
+        "spread_deg": Metric(
+            "°", "From the least to the most of their final headings", label="Heading spread"
+        ),
     }
     _legs = 3
     _carried = ("least_deg", "most_deg")

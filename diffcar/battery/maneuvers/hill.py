@@ -27,8 +27,11 @@ _MOVING_G = 0.002
 
 class Hill(Maneuver):
     kind = "hill"
+    purpose = "How steep a slope the car can pull away on."
     metrics = {
-        "grade_pct": Metric("%", "Steepest grade that it pulls away on, up to 100%"),
+        "grade_pct": Metric(
+            "%", "Steepest grade that it pulls away on, up to 100%", label="Steepest grade"
+        ),
         "rollback_m": Metric("m", "Distance that it rolls back first, on half that grade"),
     }
     _legs = len(_SHARES) + 1

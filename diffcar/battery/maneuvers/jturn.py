@@ -60,8 +60,9 @@ class Handbraked(Maneuver):
 
 class JTurn(Handbraked):
     kind = "jturn"
+    purpose = "How readily the handbrake swings the car through 180°."
     metrics = {
-        "time_s": Metric("s", "Time to 180°", felt=0.2),
+        "time_s": Metric("s", "Time to 180°", felt=0.2, label="Time to 180°"),
         "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°", felt=15),
         "overshoot_deg": Metric("°", "Turn past 180° after all is released", felt=8),
     }

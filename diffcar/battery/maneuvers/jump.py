@@ -37,11 +37,16 @@ _LEEWAY_M = 0.1
 
 class Jump(Maneuver):
     kind = "jump"
+    purpose = "How the car flies off a ramp, lands and settles."
     metrics = {
         "airtime_s": Metric("s", "Time from the lip with no wheel on the ground"),
         "landing_pitch_deg": Metric("°", "Size of the pitch as the first wheel lands"),
-        "settle_s": Metric("s", "From then until every strut stays within 2 cm of its rest"),
-        "peak_load": Metric("g", "Most that the four wheels carry on landing, over the weight"),
+        "settle_s": Metric(
+            "s", "From then until every strut stays within 2 cm of its rest", label="Time to settle"
+        ),
+        "peak_load": Metric(
+            "g", "Most that the four wheels carry on landing, over the weight", label="Landing load"
+        ),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }
     _starts_level = True

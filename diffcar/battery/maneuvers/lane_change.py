@@ -22,9 +22,10 @@ _DAMPER_PER_S = 1.5
 
 class LaneChange(Maneuver):
     kind = "lane_change"
+    purpose = "How neatly the car changes lane when it is steered by taps."
     metrics = {
         "overshoot_m": Metric("m", "Farthest past the middle of the new lane, 3.5 m over"),
-        "settle_s": Metric("s", "Time until it stays within 0.3 m of that"),
+        "settle_s": Metric("s", "Time until it stays within 0.3 m of that", label="Time to settle"),
     }
 
     input: Real | str = input_setting("binary")

@@ -20,8 +20,9 @@ _WHEELSPIN_BLUR = 0.04
 
 class Launch(Maneuver):
     kind = "launch"
+    purpose = "How hard the car pulls from rest at full throttle, and whether it spins its wheels."
     metrics = {
-        "time_s": Metric("s", "Time to the target speed"),
+        "time_s": Metric("s", "Time to the target speed", label="0–$to_kmh km/h"),
         "wheelspin_s": Metric(
             "s", "Part of that time with a driven wheel's slip ratio over 0.2", felt=0.3
         ),

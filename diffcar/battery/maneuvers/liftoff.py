@@ -29,9 +29,12 @@ _CALM_DEG_PER_S = 2.0
 
 class Liftoff(Maneuver):
     kind = "liftoff"
+    purpose = "How soon the car runs straight once the throttle and the steering are let go."
     metrics = {
         "overshoot_deg": Metric("°", "Most that the heading changes after the release"),
-        "settle_s": Metric("s", "From the release until the yaw rate stays under 2 °/s"),
+        "settle_s": Metric(
+            "s", "From the release until the yaw rate stays under 2 °/s", label="Time to settle"
+        ),
     }
 
     speed_kmh: Real = setting(80, "km/h", (5, 400), "Held speed")

@@ -25,9 +25,14 @@ _TURNING_DEG_PER_S = 2.0
 
 class PowerCorner(Maneuver):
     kind = "power_corner"
+    purpose = "How quickly opposite lock ends a turn at full throttle."
     metrics = {
-        "peak_slip_ratio": Metric("", "Most that a driven wheel slips until the car recovers"),
-        "recover_s": Metric("s", "From the countersteer until the car stops turning left"),
+        "peak_slip_ratio": Metric(
+            "", "Most that a driven wheel slips until the car recovers", label="Wheelspin"
+        ),
+        "recover_s": Metric(
+            "s", "From the countersteer until the car stops turning left", label="Time to recover"
+        ),
     }
 
     speed_kmh: Real = setting(30, "km/h", (5, 300), "Entry speed")

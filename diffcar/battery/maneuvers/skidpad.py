@@ -61,12 +61,17 @@ _TRIM_PER_S = 2.5
 
 class Skidpad(Maneuver):
     kind = "skidpad"
+    purpose = "How hard the car can corner on a circle, and how it steers and leans there."
     metrics = {
-        "lateral_g": Metric("g", "Most lateral acceleration held within 1 m of the line"),
+        "lateral_g": Metric(
+            "g", "Most lateral acceleration held within 1 m of the line", label="Cornering grip"
+        ),
         "understeer_deg_per_g": Metric(
             "°/g", "Added steering per g, between steady turns at 0.1 and 0.4 g", felt=0.5
         ),
-        "roll_deg_per_g": Metric("°/g", "Body roll per g, between those turns", felt=0.7),
+        "roll_deg_per_g": Metric(
+            "°/g", "Body roll per g, between those turns", felt=0.7, label="Body roll"
+        ),
         "grip_used": Metric(
             "", "The most lateral acceleration over what the tires could give", felt=0.08
         ),

@@ -48,9 +48,17 @@ _PLANNED = 0.85
 
 class Slalom(Maneuver):
     kind = "slalom"
+    purpose = "How fast the car can weave through a row of cones."
     metrics = {
-        "speed_kmh": Metric("km/h", "Mean speed of the fastest pass that clears all 8 cones"),
-        "strikes": Metric("", "Cones struck: none, unless even the slowest pass does", count=True),
+        "speed_kmh": Metric(
+            "km/h", "Mean speed of the fastest pass that clears all 8 cones", label="Fastest pass"
+        ),
+        "strikes": Metric(
+            "",
+            "Cones struck: none, unless even the slowest pass does",
+            count=True,
+            label="Cones struck",
+        ),
     }
     _legs = 4
     _carried = ("low", "high", "clean_kmh", "clean_m", "struck_kmh", "struck_m")

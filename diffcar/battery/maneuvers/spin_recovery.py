@@ -33,8 +33,13 @@ _STALLED_DEG_PER_S = 1.0
 
 class SpinRecovery(Maneuver):
     kind = "spin_recovery"
+    purpose = "How soon the car drives away after a spin."
     metrics = {
-        "time_s": Metric("s", "From the release at 160° until it moves forward at 0.5 m/s"),
+        "time_s": Metric(
+            "s",
+            "From the release at 160° until it moves forward at 0.5 m/s",
+            label="Time to drive off",
+        ),
         "rollback_m": Metric("m", "Distance that it goes backward in that time"),
     }
 

@@ -37,8 +37,11 @@ _MOST_SIDESLIP_DEG = 20.0
 
 class StepSteer(Maneuver):
     kind = "step_steer"
+    purpose = "How quickly and cleanly the car answers a sudden turn of the wheel."
     metrics = {
-        "rise_s": Metric("s", "Time to 90% of the steady lateral g", felt=0.05),
+        "rise_s": Metric(
+            "s", "Time to 90% of the steady lateral g", felt=0.05, label="Turn-in time"
+        ),
         "overshoot_pct": Metric("%", "Peak lateral g over the steady one", felt=5),
         "yaw_gain_per_s": Metric("1/s", "Steady yaw rate over the front wheels' angle", felt=0.4),
         "yaw_response_s": Metric(

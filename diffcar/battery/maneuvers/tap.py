@@ -27,10 +27,15 @@ _OVER_S = 0.7
 
 class Tap(Unassisted):
     kind = "tap"
+    purpose = "Whether one tap of a steering key upsets the car at high speed."
     metrics = {
         "sideslip_deg": Metric("°", "Largest sideslip"),
-        "heading_deg": Metric("°", "Most that the heading changes, near top speed"),
-        "settle_s": Metric("s", "From the press until the yaw rate stays under 1 °/s"),
+        "heading_deg": Metric(
+            "°", "Most that the heading changes, near top speed", label="Heading change"
+        ),
+        "settle_s": Metric(
+            "s", "From the press until the yaw rate stays under 1 °/s", label="Time to settle"
+        ),
     }
     _legs = 4
 

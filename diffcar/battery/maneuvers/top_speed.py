@@ -28,7 +28,8 @@ _MOVING_M_PER_S = 0.5
 
 class TopSpeed(Maneuver):
     kind = "top_speed"
-    metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining")}
+    purpose = "How fast the car goes at full throttle, once it stops gaining."
+    metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining", label="Top speed")}
 
     def _seconds(self) -> float:
         return _SECONDS

@@ -25,9 +25,16 @@ _THICKNESS_M = 2.0
 
 class Wall(Maneuver):
     kind = "wall"
+    purpose = "How much speed the car keeps, and where it points, after it scrapes a wall."
     metrics = {
-        "retention": Metric("", "Speed 0.3 s after the hit, over the speed before it"),
-        "yaw_deg": Metric("°", "How far the car has turned away from the wall 1 s after the hit"),
+        "retention": Metric(
+            "", "Speed 0.3 s after the hit, over the speed before it", label="Speed kept"
+        ),
+        "yaw_deg": Metric(
+            "°",
+            "How far the car has turned away from the wall 1 s after the hit",
+            label="Turn away",
+        ),
     }
     _starts_level = True
 

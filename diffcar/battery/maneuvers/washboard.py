@@ -35,9 +35,12 @@ _EDGE_M = 0.75
 
 class Washboard(Maneuver):
     kind = "washboard"
+    purpose = "Whether the wheels stay on a row of ridges, and how much the body shakes."
     metrics = {
         "contact_loss_pct": Metric("%", "Share of wheel-time on them with no ground in reach"),
-        "heave_rms_g": Metric("g", "Root mean square of the body's vertical acceleration there"),
+        "heave_rms_g": Metric(
+            "g", "Root mean square of the body's vertical acceleration there", label="Body shake"
+        ),
     }
     _starts_level = True
 

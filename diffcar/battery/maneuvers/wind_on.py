@@ -22,6 +22,7 @@ _LEAST_USED = 0.01
 
 class WindOn(Unassisted):
     kind = "wind_on"
+    purpose = "Which end of the car lets go first, as the steering is wound slowly to full lock."
     metrics = {
         "grip_used": Metric("", "Most side acceleration, over what the better axle could hold"),
         "slide": Metric("", "Largest slip angle of the rear tires, over that of their most grip"),
