@@ -33,7 +33,7 @@ from diffcar.world.terrain import Bank, Plane, Slope, pieces
 
 # So many cars take no longer than one, where vectors are widest.
 BATCH = 16
-WATCHED = (*DRAWN, "yaw_rate_deg_per_s", "grade_pct")
+WATCHED = (*DRAWN, "grade_pct")
 
 
 class _Setup(eqx.Module):

@@ -20,7 +20,7 @@ _PER_WHEEL = (
 DRAWN = (
     "time_s", *POSITION, "roll_deg", "pitch_deg", "yaw_deg", "speed_m_per_s", "forward_m_per_s",
     "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "manual", "steer_angle_deg",
-    "throttle", "brake", "handbrake", "steer", "damage",
+    "throttle", "brake", "handbrake", "steer", "damage", "yaw_rate_deg_per_s",
     *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
 )  # fmt: skip
 # Beside the trace's columns. Grip is in shares of the tire's ellipse, and slip in peak slips.
@@ -33,7 +33,7 @@ UNTRACED = (
 # From the center of mass, in the body frame. A wheel's center rises from its droop by compression.
 MEASURES = (
     "center_x_m", "center_z_m", "half_x_m", "half_y_m", "half_z_m", "radius_m", "redline_rpm",
-    "two_key", "ground_z_m",
+    "two_key", "gears", "manual", "ground_z_m",
     *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m") for w in WHEELS),
 )  # fmt: skip
 
@@ -52,4 +52,5 @@ def measures(car: Car) -> Array:
     body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
     ground = -rig.chassis.com_height_m
     wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m()
-    return jnp.concatenate([jnp.stack([*body, rig.driver.two_key, ground]), *wheels])
+    controls = rig.driver.two_key, rig.gearbox.shiftable, rig.gearbox.manual
+    return jnp.concatenate([jnp.stack([*body, *controls, ground]), *wheels])
