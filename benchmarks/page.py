@@ -2,9 +2,11 @@
 
 import contextlib
 import json
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,12 +34,18 @@ def chromium(*flags: str) -> Iterator["Browser"]:
 
 @contextlib.contextmanager
 def served(*arguments: str, folder: Path | None = None) -> Iterator[tuple[str, subprocess.Popen]]:
-    """The page's address, and the process. Its standard error is in `errors.txt` in the folder."""
+    """The page's address, and the process. Its standard error is in `errors.txt` in the folder.
+
+    Its work is not kept among the user's own.
+    """
     command = [sys.executable, "-m", "diffcar", "drive", *arguments]
+    command += ["--port=0"] * (not any(word.startswith("--port") for word in arguments))
     with (
+        tempfile.TemporaryDirectory() as drafts,
         open(folder / "errors.txt", "w") if folder else contextlib.nullcontext() as errors,
         subprocess.Popen(
-            [*command, "--port=0", "--no-browser", "--json"],
+            [*command, "--no-browser", "--json"],
+            env={"DIFFCAR_DRAFTS_DIR": drafts, **os.environ},
             cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True,
         ) as process,
     ):  # fmt: skip

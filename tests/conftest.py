@@ -1,5 +1,6 @@
 import gc
 import os
+import uuid
 from pathlib import Path
 
 import jax
@@ -55,3 +56,11 @@ def cli(capsys, tmp_path, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(autouse=True)
+def private_drafts(tmp_path_factory, monkeypatch):
+    """No test finds the work of another, or of whoever runs them."""
+    folder = tmp_path_factory.getbasetemp() / "drafts" / uuid.uuid4().hex
+    monkeypatch.setenv("DIFFCAR_DRAFTS_DIR", str(folder))
+    return folder

@@ -64,13 +64,18 @@ class Page:
             await self.hear("lights", lambda lights: lights["version"] == state["version"])
         return state, self.last["lights"]
 
+    async def asked(self, text):
+        """The question that has this in it."""
+        state = await self.hear("state", lambda state: text in str(state["questions"]))
+        return next(question for question in state["questions"] if text in question["text"])
+
     async def drag(self, metric, low, high):
         return await self.lit("band", metric=metric, min=low, max=high, done=True)
 
 
 @contextlib.asynccontextmanager
-async def running(car="hatch", *, flags=(), out=None, bands=None):
-    Path("bands.toml").write_text(BANDS)
+async def running(car="hatch", *, flags=(), out=None, bands=None, more=""):
+    Path("bands.toml").write_text(BANDS + more)
     named = {"car": out and Path(out), "bands": bands and Path(bands), "replay": None}
     session = Session(read_opening(car, "bands.toml", "pad", None, flags, [], named))
     async with serving(session, listening(0)) as address, ClientSession(address) as client:
@@ -146,8 +151,9 @@ async def test_a_malformed_message_changes_nothing():
             {"type": "lock", "path": "gearbox.ratios.9", "locked": False},
             {"type": "band", "metric": "launch.time_s", "min": 3, "max": 2, "done": True},
             {"type": "band", "metric": "launch", "min": 1, "max": 2, "done": True},
-            {"type": "band", "metric": "launch.time_s", "done": True},
-            {"type": "replace", "kind": "car"},
+            {"type": "band", "metric": "jump.flips", "done": True},
+            {"type": "answer", "about": "save car", "choice": "Replace it"},
+            {"type": "cure"},
             {"type": "track", "name": "../cars/hatch.toml"},
         ]
         for sent in (*texts, *map(json.dumps, messages), b"\0\1"):
@@ -183,11 +189,28 @@ async def test_a_dragged_band_moves_only_unlocked_dials_and_is_one_undo():
         for path in set(state["unlocked"]) - {"chassis.com_height_m"}:
             await page.say("lock", path=path, locked=True)
         state, lights = await page.drag("brake.distance_m", 44, 48)
-        assert {path for path in start if state["dials"][path] != start[path]} <= {
-            "chassis.com_height_m"
-        }
+        assert state["dials"] == start
         assert "brake.distance_m" not in green(lights)
-        assert "Unlock brakes.torque_nm" in "".join(map("".join, state["fit"]["why"]))
+        assert state["fit"]["cure"] == ["brakes.torque_nm"]
+
+        # With no dial to move at all, the cure is among those that were locked by hand.
+        await page.lit("undo")
+        await page.say("lock", path="chassis.com_height_m", locked=True)
+        state = (await page.drag("brake.distance_m", 44, 48))[0]
+        assert state["dials"] == start and "brakes.torque_nm" in state["fit"]["cure"]
+        state, lights = await page.lit("cure")
+        assert "brake.distance_m" in green(lights) and state["undo"] == 1
+
+
+@in_a_loop
+async def test_a_drag_leaves_a_red_band_of_the_core_about_where_it_was():
+    # Drag alone would shorten the stop, at the cost of a third of the top speed.
+    async with running(more="[top_speed.speed_kmh]\nmax = 150\n") as (_, open_page):
+        page = await open_page()
+        before = page.last["lights"]["metrics"]["top_speed.speed_kmh"]
+        lights = (await page.drag("brake.distance_m", 22, 26))[1]
+    assert "brake.distance_m" in green(lights)
+    assert lights["metrics"]["top_speed.speed_kmh"] == approx(before, rel=0.1)
 
 
 @in_a_loop
@@ -237,13 +260,14 @@ async def test_with_no_file_named_it_writes_none_and_offers_downloads(cli):
         await page.hear("state", lambda state: state["recording"])
         await page.say("hold", **REST | {"throttle": 0.87654, "steer": -1 / 3})
         await page.say("press", request="shift_mode")
-        await page.hear("frame", lambda frame: frame["row"][0] > 1.1 and frame["start"] > 1)
+        await page.hear("frame", lambda frame: frame["row"][0] > 2.1 and frame["start"] > 1)
         await page.say("dial", path="chassis.mass_kg", value=1500)
-        assert "Recording ended: the car changed" in (await page.hear("notice"))["text"]
+        notice = await page.hear("notice")
+        assert "Recording ended: the car changed" in notice["text"]
         assert [path.name for path in Path().iterdir()] == ["bands.toml"]
-        for kind in ("car", "replay"):
-            Path(f"{kind}.toml").write_bytes(await (await client.get(f"download/{kind}")).read())
-    assert diffcar.get_dial(diffcar.load_car("car.toml"), "chassis.mass_kg") == 999
+        for kind, what in (("car", "car"), ("replay", *notice["downloads"])):
+            Path(f"{kind}.toml").write_bytes(await (await client.get(f"download/{what}")).read())
+    assert diffcar.get_dial(diffcar.load_car("car.toml"), "chassis.mass_kg") == 1500
     assert tomllib.loads(Path("replay.toml").read_text())["set"] == {"chassis.mass_kg": 999}
     result = json.loads(cli("replay", "replay.toml", "--json")[1])
     # The file has five decimals.
@@ -257,9 +281,15 @@ async def test_a_file_that_was_edited_meanwhile_is_not_replaced_unasked():
         page = await open_page()
         Path("my.toml").write_text(edited := "# mine\n[chassis]\nmass_kg = 950\n")
         await page.say("save")
-        assert "changed on disk" in (await page.hear("unsaved"))["text"]
+        about = (await page.asked("changed on disk"))["about"]
         assert Path("my.toml").read_text() == edited
-        await page.say("replace", kind="car")
+        # An answer is about the file as it was when the page asked.
+        Path("my.toml").write_text(edited := edited.replace("950", "960"))
+        await page.say("answer", about=about, choice="Replace it")
+        await page.hear("state")
+        await page.asked("changed on disk")
+        assert Path("my.toml").read_text() == edited
+        await page.say("answer", about=about, choice="Replace it")
         assert (await page.hear("notice"))["text"] == "Saved my.toml."
     assert "# mine\n[chassis]\nmass_kg = 900\n" in Path("my.toml").read_text()
 
@@ -272,10 +302,11 @@ async def test_an_earlier_days_work_is_not_replaced_unasked_but_todays_is():
         await page.lit("dial", path="chassis.mass_kg", value=1000)
         for _ in range(2):
             await page.say("save")
-            assert "exists already" in (await page.hear("unsaved"))["text"]
-        assert Path("car.toml").read_text() == earlier and page.last["state"]["unsaved"]
-        await page.say("replace", kind="car")
-        await page.hear("state", lambda state: not state["unsaved"])
+            about = (await page.asked("exists already"))["about"]
+        assert Path("car.toml").read_text() == earlier
+        assert page.last["state"]["files"]["car"] == "not saved"
+        await page.say("answer", about=about, choice="Replace it")
+        await page.hear("state", lambda state: state["files"]["car"] == "saved")
         await page.lit("dial", path="chassis.mass_kg", value=1100)
         await page.say("save")
         await page.hear("notice")

@@ -40,6 +40,12 @@ def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any
     return all_floats(assemble(values))
 
 
+def completed(given: Iterable[tuple[str, Any]]) -> dict[str, np.ndarray]:
+    """Every dial, with defaults for those that are not given."""
+    known = _Known(given)
+    return {name: known[name] for name in DIALS}
+
+
 class _Known:
     """The dials that are given. Each of the others is worked out as it is first asked for."""
 

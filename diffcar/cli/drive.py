@@ -23,7 +23,8 @@ from diffcar.formats.kinds import is_of_kind
 from diffcar.formats.outputs import Destination
 from diffcar.formats.recipes import load_recipe
 from diffcar.formats.tracks import heightmaps_of, read_track
-from diffcar.live.design import same_dials
+from diffcar.live.catalog import sources
+from diffcar.live.drafts import Draft, drafts_for, last_on
 from diffcar.live.opening import Opening
 from diffcar.live.session import Session
 from diffcar.views.terminal import limits_text
@@ -70,7 +71,8 @@ def drive_command(
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         async with serving(session, listener) as address:
             output.say(f"Drive {opening.name} at {address} and stop with Ctrl-C.")
-            output.say(*_earlier_work(opening), style="yellow")
+            output.say("Car: {car}. Bands: {bands}.".format(**sources(opening)))
+            output.say(*_earlier_work(session, opening), style="yellow")
             output.result({"ok": True, "url": address})
             sys.stdout.flush()
             if browse:
@@ -99,7 +101,17 @@ def read_opening(
 ) -> Opening:
     recipe = load_recipe(source)
     bands_source = bands_source or (recipe.bands and str(recipe.bands))
-    given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
+    drafts = drafts_for(recipe.car, outputs["car"])
+    recalled = None if bands_source else _last_bands(drafts, recipe.car)
+    bands_source = bands_source or (recalled and str(recalled))
+    try:
+        given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
+    except InputError as error:
+        if not (recalled and str(recalled) in str(error)):
+            raise
+        raise InputError(
+            f"{error} The car had these bands last time. --bands names others."
+        ) from None
     track = find(track_source, "tracks")
     other_path = find(against, "cars") if against else _untuned(given.car_path)
     tracks = bundled("tracks")
@@ -122,9 +134,20 @@ def read_opening(
         name=given.name, dials=dials, car_path=given.car_path,
         other=plain_dials(read_car(other_path)[0]) if other_path else dials,
         other_path=other_path, bands=given.bands, bands_path=given.bands_path,
+        recipe_path=recipe.source if recipe.source != recipe.car else None,
+        bands_recalled=bool(recalled), drafts=drafts,
         settings=given.settings, options=recipe.options, outputs=outputs, replace=replace,
         tracks={name: (path, read_track(path)) for name, path in tracks.items()},
     )  # fmt: skip
+
+
+def _last_bands(drafts: Sequence[Draft], car: Path) -> Path | None:
+    """The file of its own that the page last had this car's bands in."""
+    if not ((last := last_on(drafts, car)) and (filed := last.work.files.get("bands"))):
+        return None
+    if not (path := Path(filed.path)).is_file():
+        return None
+    return path.relative_to(here) if path.is_relative_to(here := Path.cwd().resolve()) else path
 
 
 def _untuned(path: Path) -> Path | None:
@@ -138,28 +161,44 @@ def _untuned(path: Path) -> Path | None:
     return None
 
 
-def _earlier_work(opening: Opening) -> Iterator[str]:
+def _earlier_work(session: Session, opening: Opening) -> Iterator[str]:
+    yield from (note.text for note in session.keeper.notes.values())
+    if opening.bands_recalled and not opening.outputs["bands"]:
+        flag = command_line(["--bands-out", str(opening.bands_path)])
+        yield f"To save bands to that file, add {flag}."
     for kind, how in (("car", "as CAR"), ("bands", "after --bands")):
         if (path := opening.outputs[kind]) and path.exists() and path not in opening.overwritten():
             yield f"{path} exists, so Save will ask first. To go on from it, name it {how}."
 
 
 def _wind_up(session: Session, opening: Opening) -> None:
-    """Nothing is lost: a recording is finished, and what was not saved is printed."""
-    lines, now = [], session.tuner.history.now
+    """A recording is finished, all is kept, and what was not saved is printed."""
+    saving, now, lines = session.saving, session.tuner.history.now, []
     if recording := session.driving.take_recording():
-        with session.chores.reported(lines.append):
-            saved = session.storage.replay(recording)[1]
-            lost = f"The recording was not saved: {saved.problem or 'there is no --record file.'}"
-            lines.append(f"Saved {saved.path}." if saved.path else lost)
-    changed = changed_dials(opening.dials, now.dials)
-    if changed and not same_dials(session.saved.dials, now.dials):
-        flags = (x for path, (_, new) in changed.items() for x in ("--set", f"{path}={new!r}"))
-        lines += ["The dials were not saved. To get them back, add:", command_line(flags)]
-    lines += [
-        f"This band was not saved: {metric}, {limits_text(band)}."
-        for metric, band in now.bands.items()
-        if session.saved.bands.get(metric) != band
-    ]
+        take, out = saving.finish(recording), opening.outputs["replay"]
+        if out and take.is_driven:
+            with session.chores.reported(lines.append):
+                saving.storage.write("replay", take)
+                lines.append(f"Saved {out}.")
+    session.keeper.keeping(last=True)()
+    altered = {kind for kind, held in saving.storage.held.items() if not held.is_intact()}
+    lost = []
+    if not saving.storage.holds("car", now) or "car" in altered:
+        lost.append("The dials were not saved.")
+        with contextlib.suppress(InputError):
+            changed = changed_dials(plain_dials(read_car(opening.car_path)[0]), now.dials)
+            flags = [x for path, (_, new) in changed.items() for x in ("--set", f"{path}={new!r}")]
+            lost += ["With any command, these flags give them:", command_line(flags)] * bool(flags)
+    if not saving.storage.holds("bands", now):
+        moved = session.tuner.gauges.changed(now.bands).values()
+        lost.append("The bands were not saved.")
+        lost += [f"{band.metric} is {limits_text(band)}." for band in moved if band]
+    if count := sum(not saving.storage.holds("replay", take) for take in saving.takes.values()):
+        lost.append(f"{count} recording{' is' if count == 1 else 's are'} not saved.")
+    if lost and session.keeper.has_work:
+        kept = (
+            "All of it is kept, and the page offers it back the next time that it opens this car."
+        )
+        lines += [*lost, session.keeper.problem or kept]
     with contextlib.suppress(OSError):  # The terminal has closed.
         print(*lines, sep="\n", end="\n" * bool(lines), file=sys.stderr, flush=True)

@@ -16,6 +16,7 @@ from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import check_kind as check_class
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import Source, find, relative
+from diffcar.formats.kinds import is_of_kind
 from diffcar.formats.plugins import Kinds
 from diffcar.formats.text import read_text
 from diffcar.formats.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
@@ -86,6 +87,21 @@ def with_values(text: str, values: Mapping[str, Any]) -> str:
         name, _, key = path.rpartition(".")
         document.setdefault(name, tomlkit.table())[key] = value
     return tomlkit.dumps(document)
+
+
+def without(text: str, metric: str) -> str:
+    """A bands file with no band for this metric."""
+    document: Any = tomlkit.parse(text)
+    name, _, key = metric.rpartition(".")
+    del document[name][key]
+    return tomlkit.dumps(document)
+
+
+def never_empty(text: str) -> str:
+    """A file that has no band is known as a bands file by a maneuver's table."""
+    if is_of_kind(text, "bands"):
+        return text
+    return f"{text}\n# There is no band yet. A table such as [launch.time_s] adds one.\n[launch]\n"
 
 
 def moved_text(text: str, old: Path, new: Path) -> str:

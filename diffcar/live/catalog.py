@@ -1,8 +1,10 @@
 """What the page builds its panels from: the declarations of dials and metrics."""
 
+from pathlib import Path
 from typing import Any
 
 from diffcar.car.paths import DIALS, entries
+from diffcar.formats.files import Folder, bundled_name
 from diffcar.live import names
 from diffcar.live.locks import can_unlock
 from diffcar.live.opening import Opening
@@ -16,6 +18,12 @@ def catalog(opening: Opening) -> dict[str, Any]:
         {
             "path": path,
             "dial": name,
+            "name": names.dial_name(path),
+            "title": names.FEEL.get(name) or names.words(name.partition(".")[2]),
+            "part": names.part_of(path),
+            "feel": name in names.FEEL,
+            "usual": bool(spec.free),
+            "also": names.other_words(name),
             "unit": spec.unit,
             "meaning": spec.meaning,
             "valid": spec.valid,
@@ -28,8 +36,15 @@ def catalog(opening: Opening) -> dict[str, Any]:
         for name, spec in DIALS.items()
         for path in entries(name, opening.dials[name])
     ]
+    whole = names.metric_names(opening.bands.maneuvers)
     metrics = {
-        f"{name}.{key}": {"unit": metric.unit, "meaning": metric.meaning, "count": metric.count}
+        f"{name}.{key}": {
+            "label": names.metric_label(maneuver, key),
+            "name": whole[f"{name}.{key}"],
+            "unit": metric.unit,
+            "meaning": metric.meaning,
+            "count": metric.count,
+        }
         for name, maneuver in opening.bands.maneuvers.items()
         for key, metric in maneuver.metrics.items()
     }
@@ -42,8 +57,22 @@ def catalog(opening: Opening) -> dict[str, Any]:
         "dials": dials,
         "metrics": metrics,
         "tracks": list(opening.tracks),
+        "sources": sources(opening),
         "outputs": {kind: path and str(path) for kind, path in opening.outputs.items()},
         "columns": DRAWN,
         "tick_hz": opening.bands.world.tick_hz,
         "tile_points": TILE_POINTS,
+    }
+
+
+def sources(opening: Opening) -> dict[str, str]:
+    """The files that it opened, as words."""
+
+    def named(path: Path, folder: Folder) -> str:
+        return f"the bundled {path.stem}" if bundled_name(path, folder) else str(path)
+
+    car, recipe = named(opening.car_path, "cars"), opening.recipe_path
+    return {
+        "car": f"{car}, by {recipe}" if recipe and not bundled_name(recipe, "fit") else car,
+        "bands": named(opening.bands_path, "bands") if opening.bands_path else "none",
     }

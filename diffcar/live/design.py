@@ -2,10 +2,11 @@
 
 import dataclasses
 from collections import deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from diffcar.base.dial import plain
 from diffcar.base.errors import InputError
 from diffcar.car.build import check_order
 from diffcar.car.model import Car
@@ -14,21 +15,25 @@ from diffcar.car.sag import SAG_DIALS, check_sag, sag_share
 from diffcar.tuning.bands import Band
 from diffcar.tuning.space import Dials
 
-_STEPS_KEPT = 200
+STEPS_KEPT = 200
+_DECIMALS = 9
+
+# By metric, in place of the bands file's. Limits are never relative, and None is no band.
+Moved = Mapping[str, Band | None]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Design:
     dials: Dials
-    # Those that were dragged or added, by metric. Their limits are never relative.
-    bands: Mapping[str, Band] = dataclasses.field(default_factory=dict)
+    bands: Moved = dataclasses.field(default_factory=dict)
 
     def with_dial(self, path: str, value: float) -> "Design":
         name, index = locate(path, self.dials)
         changed = self.dials[name].copy()
         if changed[index].ndim:
             raise InputError(f"{path} is several numbers. Name one of them.")
-        changed[index] = DIALS[name].number(path, value)
+        # No more digits than a saved car has.
+        changed[index] = plain(np.float32(DIALS[name].number(path, value)))
         check_order(dials := {**self.dials, name: changed})
         if name in SAG_DIALS and sag_share(dials).max() > sag_share(self.dials).max():
             check_sag(dials)
@@ -43,9 +48,16 @@ class History:
 
     def __init__(self, design: Design) -> None:
         self.now = design
-        self.past: deque[Design] = deque(maxlen=_STEPS_KEPT)
+        self.past: deque[Design] = deque(maxlen=STEPS_KEPT)
         self.future: deque[Design] = deque()
         self._gesture: Hashable = None
+
+    def steps(self) -> list[Design]:
+        return [*self.past, self.now, *reversed(self.future)]
+
+    def resume(self, steps: Sequence[Design], at: int) -> None:
+        self.past, self.future = deque(steps[:at], STEPS_KEPT), deque(reversed(steps[at + 1 :]))
+        self.now, self._gesture = steps[at], None
 
     def before(self, gesture: Hashable) -> Design:
         return self.past[-1] if gesture is not None and gesture == self._gesture else self.now
@@ -63,6 +75,15 @@ class History:
         if source:
             target.append(self.now)
             self.now, self._gesture = source.pop(), None
+
+
+def with_ends(metric: str, old: Band | None, low: float | None, high: float | None) -> Band:
+    """An end that is not given stays, unless the other passes it. Then the band keeps its width."""
+    if old and low is None and high is not None:
+        low = old.min if old.low <= high else round(high - (old.high - old.low), _DECIMALS)
+    elif old and high is None and low is not None:
+        high = old.max if low <= old.high else round(low + (old.high - old.low), _DECIMALS)
+    return Band(metric=metric, min=low, max=high)
 
 
 def same_dials(one: Dials, other: Dials) -> bool:

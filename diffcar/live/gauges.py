@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable
 from threading import Lock
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from diffcar.battery.bench import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
+from diffcar.live.design import Moved
 from diffcar.tuning.bands import Band, Bands
 from diffcar.tuning.space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -20,19 +21,36 @@ _REMEMBERED = 256
 
 class Gauges:
     def __init__(self, bands: Bands) -> None:
-        self._given, self._lock = bands, Lock()
+        self._given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
+        # The file's bands. A relative one joins them once the battery has given it its limits.
+        self._filed = {band.metric: band for band in bands.bands if band.relative_to is None}
         self._benches: dict[Any, Bench] = {}
         self._values = functools.lru_cache(_REMEMBERED)(self._measured)
 
     @functools.cached_property
     def _absolute(self) -> dict[str, Band]:
-        return {band.metric: band for band in absolute(self._given).bands}
+        self._filed = {band.metric: band for band in absolute(self._given).bands}
+        return self._filed
 
-    def bands(self, moved: Mapping[str, Band]) -> Bands:
+    def filed(self, metrics: Iterable[str]) -> dict[str, Band | None]:
+        """The file's bands, and None for any other of these. One with no limits yet is left out."""
+        waiting = {band.metric for band in self._given.bands} - self._filed.keys()
+        return {metric: None for metric in metrics if metric not in waiting} | self._filed
+
+    def changed(self, moved: Moved) -> dict[str, Band | None]:
+        """Those whose limits are not the file's."""
+        filed = {k: band and (band.min, band.max) for k, band in self.filed(moved).items()}
+        return {k: b for k, b in moved.items() if (b and (b.min, b.max)) != filed.get(k, ())}
+
+    def bands(self, moved: Moved) -> Bands:
         """The file's bands, with these limits in place of theirs, and the new ones."""
         bands = dict(self._absolute)
         for metric, band in moved.items():
-            bands[metric] = dataclasses.replace(bands.get(metric, band), min=band.min, max=band.max)
+            if band:
+                old = bands.get(metric, band)
+                bands[metric] = dataclasses.replace(old, min=band.min, max=band.max)
+            else:
+                bands.pop(metric, None)
         return dataclasses.replace(self._given, bands=list(bands.values()))
 
     def as_filed(self, band: Band) -> dict[str, float | None]:
@@ -47,7 +65,7 @@ class Gauges:
             for end, x in (("min", band.min), ("max", band.max))
         }
 
-    def verdict(self, dials: Dials, moved: Mapping[str, Band]) -> Verdict:
+    def verdict(self, dials: Dials, moved: Moved) -> Verdict:
         bench = self._bench(dials)
         values = self._values(bench, to_vector(dials).tobytes())
         return read_verdict(bench, values, self.bands(moved).bands)

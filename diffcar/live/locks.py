@@ -1,6 +1,7 @@
 """Which dials a fit may move. They start as the recipe has them."""
 
 import dataclasses
+from collections.abc import Collection
 
 from diffcar.base.dial import OFF
 from diffcar.base.errors import InputError
@@ -32,27 +33,41 @@ class Locks:
         }
         self.unlocked = (space.bounds.keys() & paths.keys()) | self._followers
         self.unlocked |= {path for group in self._tied for path in group}
+        self.usual = frozenset(self.unlocked)
+
+    def resume(self, unlocked: Collection[str], usual: Collection[str]) -> None:
+        """Turn the padlocks that differ between these two."""
+        self.unlocked = set(self.usual)
+        for path in self._lockable & (set(unlocked) ^ set(usual)):
+            self.set(path, path not in unlocked)
 
     def set(self, path: str, locked: bool) -> None:
         """Dials that are tied lock together."""
         if path not in self._lockable:
             raise InputError(f"{path} is no number that a fit can move. Set it by hand.")
-        group = set(next((group for group in self._tied if path in group), [path]))
+        group = self._with_tied([path])
         self.unlocked = self.unlocked - group if locked else self.unlocked | group
 
-    def options(self, dials: Dials) -> Options:
-        """A slider may have left the recipe's bounds, which then stretch to hold it."""
-        free, moving = {}, self.unlocked - self._followers
+    def _with_tied(self, paths: Collection[str]) -> frozenset[str]:
+        return frozenset(paths).union(*(g for g in self._tied if not set(g).isdisjoint(paths)))
+
+    def options(self, dials: Dials, also: Collection[str] = ()) -> Options | None:
+        """A slider may have left the recipe's bounds, which then stretch to hold it.
+
+        None if every dial is locked. Those in `also` count as unlocked.
+        """
+        unlocked = self.unlocked | self._with_tied(also)
+        free, moving = {}, unlocked - self._followers
         for path, value in by_path(dials).items():
             if path in moving and not _is_off(path, value):
                 ends = self._own_bounds.get(path)
                 free[path] = ends and (min(ends[0], value), max(ends[1], value))
         if not free:
-            raise InputError("every dial is locked. Unlock those that may move.")
+            return None
         return dataclasses.replace(
             self._options,
             free=free,
-            fixed=self._followers - self.unlocked,
+            fixed=self._followers - unlocked,
             tied=[group for group in self._tied if free.keys() >= set(group)],
             ordered=self._ordered,
         )

@@ -55,7 +55,9 @@ FIELDS: dict[str, dict[str, Check]] = DRIVING | {
     "undo": {},
     "redo": {},
     "save": {},
-    "replace": {"kind": _text},
+    "cure": {},
+    "close_report": {},
+    "answer": {"about": _text, "choice": _text},
 }
 
 

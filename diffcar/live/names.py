@@ -76,8 +76,9 @@ def metric_label(maneuver: Maneuver, key: str) -> str:
 
 def metric_names(maneuvers: Mapping[str, Maneuver]) -> dict[str, str]:
     """To stand alone."""
-    return {
-        f"{name}.{key}": ": ".join(dict.fromkeys([words(name), metric_label(maneuver, key)]))
-        for name, maneuver in maneuvers.items()
-        for key in maneuver.metrics
-    }
+    names = {}
+    for name, maneuver in maneuvers.items():
+        for key in maneuver.metrics:
+            label, title = metric_label(maneuver, key), words(name)
+            names[f"{name}.{key}"] = label if label == title else f"{label} ({title})"
+    return names

@@ -1,11 +1,12 @@
 """All that the command line gives the page."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from diffcar.formats.files import same_file
+from diffcar.live.drafts import Draft
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.fit import Options
 from diffcar.tuning.space import Dials
@@ -17,14 +18,17 @@ class Opening:
     name: str
     dials: Dials
     car_path: Path
+    recipe_path: Path | None
     other: Dials  # the A side, and the ghost
     other_path: Path | None
     bands: Bands
     bands_path: Path | None
+    bands_recalled: bool  # nothing named them, and they are those that the car had last time
     settings: Mapping[str, Any]  # of the world and the maneuvers, that flags changed
     options: Options
     tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
     outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"
+    drafts: Sequence[Draft]  # of earlier runs on this car
     replace: bool = False  # what those files hold now, without asking
 
     def overwritten(self) -> list[Path]:

@@ -58,7 +58,7 @@ async def serving(session: Session, listener: socket.socket) -> AsyncIterator[st
     app = web.Application(middlewares=[_guard])
     app[_SESSION] = session
     app.on_response_prepare.append(_add_headers)
-    routes = {"/socket": _socket, "/ground": _ground, "/run": _run, "/download/{kind}": _download}
+    routes = {"/socket": _socket, "/ground": _ground, "/run": _run, "/download/{what}": _download}
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])
     files = {
         f"/{f.relative_to(_PAGE).as_posix()}": f for f in _PAGE.rglob("*") if f.suffix in _TYPES
@@ -149,8 +149,8 @@ async def _run(request: web.Request) -> web.Response:
 
 
 async def _download(request: web.Request) -> web.Response:
-    if not (saved := request.app[_SESSION].downloads.get(request.match_info["kind"])):
-        raise web.HTTPNotFound(text="Nothing of that kind has been saved.")
-    name = quote(saved.name, errors="replace")
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-    return web.Response(text=saved.text, content_type="application/toml", headers=headers)
+    name, text = await request.app[_SESSION].saving.download(request.match_info["what"])
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
+    }
+    return web.Response(text=text, content_type="application/toml", headers=headers)

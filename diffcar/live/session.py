@@ -2,39 +2,45 @@
 
 import asyncio
 import json
+import time
 from typing import Any
 
-from diffcar.analysis.replay import chaotic_from_s
-from diffcar.base.errors import InputError
 from diffcar.live.catalog import catalog
-from diffcar.live.chores import Chores
-from diffcar.live.design import Design, same_dials
+from diffcar.live.chores import Chores, Refresh
 from diffcar.live.driving import Driving
+from diffcar.live.keeper import Keeper
 from diffcar.live.messages import DRIVING, parsed
 from diffcar.live.opening import Opening
-from diffcar.live.ride import Recording
-from diffcar.live.storage import Saved, Storage
+from diffcar.live.prompts import Prompt, answer, prompts_json
+from diffcar.live.saving import Saving
 from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuner import Tuner
 from diffcar.live.watching import watched
-from diffcar.tuning.bands import Band
-from diffcar.views.terminal import chaos_line
+
+# How often the files are looked at, and a running recording is written.
+_ROUND_S = 1.0
+# A long recording is written less often, so that this takes a small share of the time.
+_ROUND_SHARE = 0.05
 
 
 class Session:
     def __init__(self, opening: Opening) -> None:
-        self._opening, self.tabs, self.storage = opening, Tabs(), Storage(opening)
+        self._opening, self.tabs = opening, Tabs()
         self.chores = Chores(lambda text: self.tabs.send("notice", text=text, bad=True))
-        self.tuner = Tuner(opening, self.tabs, self.chores, self._changed)
-        self.driving = Driving(opening, self.tabs, self.chores, self._changed, self._recorded)
-        self.saved = self._offered = self.tuner.history.now
-        self.downloads: dict[str, Saved] = {}
-        self._side, self._telling, self._saving = "B", False, asyncio.Lock()
+        joined = self.tabs, self.chores, self._changed
+        self.tuner = Tuner(opening, *joined)
+        self.saving = Saving(opening, self.tuner, *joined)
+        self.keeper = Keeper(opening, self.tuner, self.saving)
+        self.driving = Driving(opening, *joined, self.saving.recorded)
+        self._side, self._telling = "B", Refresh(self.chores, self._tell)
+        self._told: dict[str, Any] | None = None
+        self._is_news = False
+        self._altered: set[str] = set()
 
     def start(self) -> None:
         self.tabs.send("hello", **catalog(self._opening))
-        self.chores.start(self.driving.run())
-        self.chores.start(self._light_up())
+        for work in (self.driving.run(), self._light_up(), self._make_rounds()):
+            self.chores.start(work)
 
     async def _light_up(self) -> None:
         self._changed()
@@ -42,6 +48,14 @@ class Session:
         await self.driving.ready()
         await self.driving.prepare(self.tuner.other)
         self.tuner.refresh()
+
+    async def _make_rounds(self) -> None:
+        while True:
+            began = time.perf_counter()
+            if (recording := self.driving.recording) and recording.ticks:
+                await self.saving.follow(recording)
+            self._telling.ask()
+            await asyncio.sleep(max(_ROUND_S, (time.perf_counter() - began) / _ROUND_SHARE))
 
     def close(self) -> None:
         self.chores.close()
@@ -67,7 +81,8 @@ class Session:
             case "side":
                 self._side = said["side"]
             case "keep":
-                tuner.keep()
+                tuner.compare_with(tuner.history.now.dials)
+                tuner.refresh()
             case "record" if said["on"]:
                 tuner.stop()
                 self.chores.start(driving.record())
@@ -78,20 +93,21 @@ class Session:
             case "lock":
                 tuner.lock(said["path"], said["locked"])
             case "band":
-                band = Band(metric=said["metric"], min=said["min"], max=said["max"])
-                tuner.band(band, gesture, said["done"])
+                tuner.band(said["metric"], said["min"], said["max"], gesture, said["done"])
             case "fit":
                 tuner.fit()
-            case "stop":
-                tuner.stop()
+            case "cure":
+                tuner.cure()
+            case "stop" | "close_report":
+                tuner.stop(forget=kind == "close_report")
             case "undo" | "redo":
                 tuner.step(back=kind == "undo")
             case "save":
-                self.chores.start(self._save(tab, tuner.history.now))
-            case "replace":
-                self.chores.start(self._replace(tab, said["kind"]))
+                self.saving.save(tab)
+            case "answer":
+                answer(self._questions() | self._shelf(), said["about"], said["choice"])
         # Whoever changes B wants to feel it.
-        if kind in ("dial", "band", "fit", "undo", "redo"):
+        if kind in ("dial", "band", "fit", "cure", "undo", "redo"):
             self._side = "B"
         self._changed()
 
@@ -106,60 +122,38 @@ class Session:
 
     def _changed(self) -> None:
         """However many things change at once, the pages are told once."""
-        if not self._telling:
-            self._telling = True
-            asyncio.get_running_loop().call_soon(self._tell)
-
-    def _tell(self) -> None:
-        self._telling, now = False, self.tuner.history.now
-        cars = (self.tuner.other, now.dials)
+        cars = (self.tuner.other, self.tuner.history.now.dials)
         self.driving.use_dials(*cars if self._side == "A" else reversed(cars))
-        unsaved = not same_dials(now.dials, self.saved.dials) or now.bands != self.saved.bands
-        own = {"side": self._side, "unsaved": unsaved, "last_drive": "replay" in self.downloads}
-        self.tabs.send("state", **own, **self.tuner.state(), **self.driving.state())
+        self._is_news = True
+        self._telling.ask()
 
-    async def _save(self, tab: Tab, design: Design) -> None:
-        def write() -> dict[str, Saved]:
-            saved = {"car": self.storage.car(design.dials)}
-            if design.bands or self._opening.outputs["bands"]:
-                moved = {k: self.tuner.gauges.as_filed(band) for k, band in design.bands.items()}
-                saved["bands"] = self.storage.bands(moved)
-            return saved
+    async def _tell(self) -> None:
+        """Work is on disk before a page hears of it."""
+        is_news, self._is_news = self._is_news, False
+        keep, files = self.keeper.keeping(), self.saving.state()
+        state = {"side": self._side, **self.tuner.state(), **self.driving.state()}
+        state["shelf"] = prompts_json(self._shelf())
+        held = dict(self.saving.storage.held)
 
-        async with self._saving:
-            saved = await self.chores.aside(write)
-        self._offered = design
-        self._announce(tab, saved)
+        def on_disk() -> set[str]:
+            keep()
+            return {kind for kind, file in held.items() if not file.is_intact()}
 
-    async def _replace(self, tab: Tab, kind: str) -> None:
-        async with self._saving:
-            if not (kind in self.downloads and self.downloads[kind].in_the_way):
-                raise InputError("nothing waits to replace that file. Save again.")
-            saved = await self.chores.aside(self.storage.write, kind, self.downloads[kind].text)
-        self._announce(tab, {kind: saved})
+        altered = await self.chores.aside(on_disk)
+        # A file that is being saved has not changed behind the page's back.
+        altered = {kind for kind in altered if self.saving.is_settled(kind, held[kind])}
+        if altered != self._altered:
+            self._altered = altered
+            self._telling.ask()
+        state["files"] = files | dict.fromkeys(altered & files.keys(), "changed on disk")
+        state["questions"] = prompts_json(self._questions())
+        if is_news or state != self._told:
+            self._told = state
+            self.tabs.send("state", **state)
 
-    def _recorded(self, recording: Recording, why: str) -> None:
-        async def keep() -> None:
-            async with self._saving:
-                replay, saved = await self.chores.aside(self.storage.replay, recording)
-            self._announce(self.tabs, {"replay": saved}, why and f"Recording ended: {why}.")
-            if since := await self.chores.aside(
-                lambda: chaotic_from_s(replay.drive(), replay.checkpoints)
-            ):
-                self.tabs.send("notice", text=chaos_line(since), bad=False)
+    def _questions(self) -> dict[str, Prompt]:
+        problem = {"drafts": Prompt(self.keeper.problem, {}, True)} if self.keeper.problem else {}
+        return problem | self.keeper.notes | self.saving.questions
 
-        self.chores.start(keep())
-
-    def _announce(self, to: Tab | Tabs, saved: dict[str, Saved], first: str = "") -> None:
-        self.downloads |= saved
-        if not any(file.problem for kind, file in self.downloads.items() if kind != "replay"):
-            self.saved = self._offered
-        lines = [f"Saved {file.path}." for file in saved.values() if file.path]
-        offered = {kind: file for kind, file in saved.items() if not (file.path or file.problem)}
-        lines += [f"Downloading {file.name}." for file in offered.values()]
-        if text := " ".join([first, *lines]).strip():
-            to.send("notice", text=text, bad=False, downloads=list(offered))
-        for kind, file in saved.items():
-            if file.problem:
-                to.send("unsaved", text=file.problem, of=kind, replaceable=file.in_the_way)
-        self._changed()
+    def _shelf(self) -> dict[str, Prompt]:
+        return self.saving.shelf(self._altered) | self.keeper.shelf()

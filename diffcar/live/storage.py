@@ -1,90 +1,152 @@
-"""What the page saves. It writes only the files that the command line names."""
+"""The designer's own files. Only those that the command line names are written."""
 
 import contextlib
 import dataclasses
 import datetime
-from collections.abc import Mapping
+import hashlib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from diffcar.analysis.difference import changed_dials
-from diffcar.base.dial import declared, plain
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
-from diffcar.formats.bands import moved_text, with_values
+from diffcar.formats.bands import moved_text, never_empty, with_values, without
 from diffcar.formats.cars import car_text, read_car
 from diffcar.formats.outputs import Destination
 from diffcar.formats.replays import Replay, replay_text
-from diffcar.formats.revisions import Limits, revised
-from diffcar.formats.scripts import script_text
+from diffcar.formats.revisions import revised
 from diffcar.formats.text import read_text
 from diffcar.formats.toml import FORMAT, LIMIT_MB
-from diffcar.live.design import as_car
+from diffcar.live.design import Design, Moved, as_car, same_dials
+from diffcar.live.drafts import Filed, Work, digest_of, name_of
+from diffcar.live.gauges import Gauges
 from diffcar.live.opening import Opening
-from diffcar.live.ride import Recording
+from diffcar.live.takes import Take
 from diffcar.tuning.space import Dials
-from diffcar.world.model import World
 
 _REASON = "Dragged on the tuning page"
+_SUFFIXES = {"car": "tuned", "bands": "bands", "replay": "drive"}
+# A design is in the "car" and the "bands" file, and a take in the "replay" file.
+Content = Design | Take
 
 
 @dataclasses.dataclass(frozen=True)
-class Saved:
-    """Without a `path`, the text is for the browser to download."""
+class Held:
+    """A file as the page last read or wrote it. Its content is None if the page has no such one."""
 
-    name: str
-    text: str
-    path: Path | None = None
-    problem: str = ""
-    in_the_way: bool = False  # The file holds something that the page has not seen.
+    path: Path
+    digest: str
+    content: Content | None
+
+    def is_intact(self) -> bool:
+        return digest_of(self.path) == self.digest
+
+
+class InTheWay(InputError):
+    """The file holds something that the page has not seen."""
+
+    def __init__(self, problem: str, digest: str) -> None:
+        super().__init__(problem)
+        self.digest = digest
 
 
 class Storage:
-    def __init__(self, opening: Opening) -> None:
-        self._opening, source = opening, opening.bands_path
-        self._bands_text = read_text(source, LIMIT_MB) if source else f"format = {FORMAT}\n"
+    def __init__(self, opening: Opening, gauges: Gauges) -> None:
+        self._opening, self._gauges = opening, gauges
+        car, bands, filed = opening.car_path, opening.bands_path, None
+        self._bands_text = read_text(bands, LIMIT_MB) if bands else f"format = {FORMAT}\n"
+        with contextlib.suppress(InputError):  # It may take a --set to make it valid.
+            filed = Design(plain_dials(read_car(car)[0]))
+        self.held = {"car": Held(car, digest_of(car), filed)}
+        if bands:
+            is_set = opening.settings and opening.outputs["bands"]
+            self.held["bands"] = Held(bands, digest_of(bands), None if is_set else Design({}))
+        self.origin = {kind: held.digest for kind, held in self.held.items()}
         # What a file may hold and still be replaced unasked: what was read from it, or written.
-        self._own = {path: _content(path) for path in opening.overwritten()}
+        self._own = {path: digest_of(path) for path in opening.overwritten()}
 
-    def car(self, dials: Dials) -> Saved:
-        source, name = self._opening.car_path, self._opening.name
+    def holds(self, kind: str, content: Content) -> bool:
+        """Unless the file has changed since."""
+        filed = self.held[kind].content if kind in self.held else Design({})
+        if not (isinstance(filed, Design) and isinstance(content, Design)):
+            return filed is content
+        if kind == "car":
+            return same_dials(filed.dials, content.dials)
+        return self._gauges.changed(filed.bands) == self._gauges.changed(content.bands)
+
+    def filed(self, now: Design) -> dict[str, Filed]:
+        return {
+            kind: Filed(name_of(held.path), held.digest, self.holds(kind, now))
+            for kind, held in list(self.held.items())
+        }
+
+    def resume(self, work: Work) -> None:
+        """A file that this work was saved to is its own again, if saving would give the same."""
+        for kind, file in work.files.items():
+            path = self._opening.outputs.get(kind)
+            is_alike = work.origin.get(kind) == self.origin.get(kind)
+            if path and is_alike and (name_of(path), digest_of(path)) == (file.path, file.digest):
+                self._own[path] = file.digest
+                if file.current:
+                    self.held[kind] = Held(path, file.digest, work.now)
+
+    def allow(self, kind: str, digest: str) -> None:
+        """To be replaced while it holds just this."""
+        self._own[self._output(kind)] = digest
+
+    def write(self, kind: str, content: Content) -> None:
+        path = self._output(kind)
+        text = self.text(kind, content, path.parent)
+        digest, found = hashlib.sha256(text.encode()).hexdigest(), digest_of(path)
+        if found and found not in (self._own.get(path), digest):
+            problem = "has changed on disk" if path in self._own else "exists already"
+            raise InTheWay(f"{path} {problem}.", found)
+        Destination(path, replace=True).write(text)
+        self._own[path], self.held[kind] = digest, Held(path, digest, content)
+
+    def download_name(self, kind: str) -> str:
+        stem = self._opening.car_path.stem.removesuffix("-tuned")
+        return (self._opening.outputs[kind] or Path(f"{stem}-{_SUFFIXES[kind]}.toml")).name
+
+    def text(self, kind: str, content: Content, folder: Path | None) -> str:
+        """For a file in that folder, or for None in any."""
+        if isinstance(content, Take):
+            return replay_text(self.replay(content), folder)
+        return self._car(content.dials) if kind == "car" else self._bands(content.bands, folder)
+
+    def replay(self, take: Take) -> Replay:
+        """It names the saved car if that is what was driven, and else the source with changes."""
+        car, changes = self._nearest_file(take.dials)
+        replay = Replay(
+            car=car, track=take.track, changes={**changes, **take.world}, script=take.script
+        )
+        return replay.through(take.times_s, take.motion)
+
+    def _output(self, kind: str) -> Path:
+        path = self._opening.outputs[kind]
+        assert path
+        return path
+
+    def _car(self, dials: Dials) -> str:
         try:
-            text = car_text(as_car(dials), source, name)
+            return car_text(as_car(dials), self._opening.car_path, self._opening.name)
         except InputError:  # The source has since been moved or broken.
-            text = car_text(as_car(dials), None, name)
-        return self._keep("car", "tuned", text)
+            return car_text(as_car(dials), None, self._opening.name)
 
-    def bands(self, moved: Mapping[str, Limits]) -> Saved:
+    def _bands(self, moved: Moved, folder: Path | None) -> str:
         opening, text = self._opening, self._bands_text
         old = {band.metric: {"min": band.min, "max": band.max} for band in opening.bands.bands}
         added: dict[str, Any] = dict(opening.settings)
-        for metric, limits in moved.items():
-            if metric not in old:
+        for metric, band in self._gauges.changed(moved).items():
+            if not (limits := band and self._gauges.as_filed(band)):
+                text = without(text, metric)
+            elif metric not in old:
                 added[metric] = {end: x for end, x in limits.items() if x is not None}
             elif limits != old[metric]:
                 text = revised(text, metric, limits, _REASON, datetime.date.today()).text
-        text, target = with_values(text, added) if added else text, opening.outputs["bands"]
-        if opening.bands_path:
-            text = moved_text(text, opening.bands_path.parent, target.parent if target else Path())
-        return self._keep("bands", "bands", text)
-
-    def replay(self, recording: Recording) -> tuple[Replay, Saved]:
-        """It names the saved car if that is what was driven, and else the source with changes."""
-        setup, target = recording.setup, self._opening.outputs["replay"]
-        car, changes = self._nearest_file(setup.dials)
-        usual, rate = World(), setup.world.tick_hz
-        for name in declared(World):
-            if (value := plain(getattr(setup.world, name))) != plain(getattr(usual, name)):
-                changes[f"world.{name}"] = value
-        last = next(reversed(recording.inputs.values()))
-        script = script_text(recording.inputs | {recording.ticks: last}, rate)
-        replay = Replay(car=car, track=setup.track_path, changes=changes, script=script).through(
-            [tick / rate for tick in recording.motion], np.array([*recording.motion.values()])
-        )
-        text = replay_text(replay, target and target.parent)
-        return replay, self._keep("replay", "drive", text)
+        text = never_empty(with_values(text, added) if added else text)
+        source = opening.bands_path
+        return moved_text(text, source.parent, folder or Path()) if source else text
 
     def _nearest_file(self, dials: Dials) -> tuple[Path, dict[str, Any]]:
         opening, driven, found = self._opening, plain_dials(as_car(dials)), []
@@ -93,32 +155,5 @@ class Storage:
                 changed = changed_dials(plain_dials(read_car(path)[0]), driven)
                 found.append((path, {name: new for name, (_, new) in changed.items()}))
         if not found:
-            raise InputError(f"{opening.car_path} can no longer be read. Restore it, and record.")
+            raise InputError(f"{opening.car_path} can no longer be read. Restore it, and save.")
         return min(found, key=lambda entry: bool(entry[1]))
-
-    def _keep(self, kind: str, suffix: str, text: str) -> Saved:
-        name = f"{self._opening.car_path.stem.removesuffix('-tuned')}-{suffix}.toml"
-        if (path := self._opening.outputs[kind]) is None:
-            return Saved(name, text)
-        if (found := _content(path)) and found not in (self._own.get(path), text.encode()):
-            problem = "has changed on disk" if path in self._own else "exists already"
-            return Saved(path.name, text, problem=f"{path} {problem}.", in_the_way=True)
-        return self.write(kind, text)
-
-    def write(self, kind: str, text: str) -> Saved:
-        """Over whatever is there."""
-        path = self._opening.outputs[kind]
-        assert path
-        try:
-            Destination(path, replace=True).write(text)
-        except InputError as error:
-            return Saved(path.name, text, problem=str(error))
-        self._own[path] = text.encode()
-        return Saved(path.name, text, path)
-
-
-def _content(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except OSError:
-        return None

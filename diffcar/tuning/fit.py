@@ -97,7 +97,8 @@ class Fit:
             )
         dials, self._bands, self._options = plain_dials(car), bands, options
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
-        self._exempt = guards.lifted(options.unguarded) | {band.metric for band in bands.bands}
+        self._lifted = guards.lifted(options.unguarded)
+        self._exempt = self._lifted | {band.metric for band in bands.bands}
         wanted = {*self._banded, *guards.GUARDED}
         measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
         bench = Bench(dials, bands.world, measured)
@@ -128,15 +129,18 @@ class Fit:
         best = self._latest and self._latest.best
         return self.space.dials(best.point) if best else self.space.dials_given
 
-    def follow(
-        self, leads: Collection[str], on_progress: Callable[[Progress], None]
-    ) -> list[guards.BrokenGuard]:
-        """A quick fit after these bands have moved. It mends no other, and shakes nothing."""
+    def follow(self, leads: Collection[str]) -> tuple[bool, list[guards.BrokenGuard]]:
+        """A quick fit after these bands have moved: whether it met them, and what gave way.
+
+        It mends no other band, and shakes nothing.
+        """
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
         kept = following_goals(band_goals(probe, bands), given, leads)
-        watching = self._guards(given, mend=False)
-        search = self._latest = Search(probe, Loss(kept), on_progress)
+        # A red band is no goal here, so it is guarded like a metric that has no band.
+        left = {band.metric for band in bands} - {goal.name for goal in kept}
+        watching = self._guards(given, self._exempt - (left - self._lifted), mend=False)
+        search = self._latest = Search(probe, Loss(kept))
 
         def lead_by(weight: float) -> None:
             own = [dataclasses.replace(g, weight=weight) if g.name in leads else g for g in kept]
@@ -160,11 +164,12 @@ class Fit:
             lead_by(_LEAD_WEIGHT)
             search.attempt(first.point[None])
         put_back(search)
-        return guards.broken(watching, given, (search.best or first).values)
+        best = search.best or first
+        return not lead_is_red(best), guards.broken(watching, given, best.values)
 
-    def conflicts(self) -> list[Conflict]:
+    def conflicts(self, only: Collection[str] | None = None) -> list[Conflict]:
         """Why `follow` left bands red."""
-        return explain(self._latest, self._max_steps) if self._latest else []
+        return explain(self._latest, self._max_steps, only) if self._latest else []
 
     def run(
         self,
@@ -186,7 +191,7 @@ class Fit:
         plain = Loss(band_goals(probe, bands))
         search = self._latest = Search(probe, plain, on_progress)
         given = probe.values(space.vector[None], bench.maneuvers)[0]
-        watching = self._guards(given, mend=True)
+        watching = self._guards(given, self._exempt, mend=True)
         try:
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
@@ -237,12 +242,12 @@ class Fit:
             history=list(search.history.values()),
         )
 
-    def _guards(self, given: np.ndarray, *, mend: bool) -> list[Goal]:
-        found = guards.metric_guards(self._probe, given, self._exempt, mend=mend)
+    def _guards(self, given: np.ndarray, exempt: set[str], *, mend: bool) -> list[Goal]:
+        found = guards.metric_guards(self._probe, given, exempt, mend=mend)
         found += guards.rollover_guards(self._probe, given, self._banded)
         if self._options.plausible is not False:
             start = design.review(self.space.dials(self.space.start), self._plausible)
-            found += guards.design_guards(self._probe, start, self._exempt)
+            found += guards.design_guards(self._probe, start, exempt)
         return found
 
     def _side_effects(

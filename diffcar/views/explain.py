@@ -50,7 +50,7 @@ def side_effects_table(effects: Mapping[str, tuple[float | None, float | None]])
     return table(["side effect", "before", "after", "change"], rows, right=(1, 2, 3))
 
 
-def guard_lines(guards: Sequence[BrokenGuard], *, on_page: bool = False) -> Iterator[str]:
+def guard_lines(guards: Sequence[BrokenGuard]) -> Iterator[str]:
     def state(guard: BrokenGuard) -> str:
         if guard.name.endswith(".rolled"):
             return f"it rolls over in {maneuver_of(guard.name)}"
@@ -66,13 +66,13 @@ def guard_lines(guards: Sequence[BrokenGuard], *, on_page: bool = False) -> Iter
         yield "It was not stable at speed before, and the bands and free dials allowed no cure:"
         yield from (f"  {state(guard)}." for guard in unmet)
     if any(guard.kind == "stability" for guard in guards):
-        meant = "" if on_page else " If that is meant, --unguard stability says so."
-        yield f"It may be hard to hold with the assists off.{meant}"
+        yield (
+            "It may be hard to hold with the assists off. "
+            "If that is meant, --unguard stability says so."
+        )
 
 
-def conflict_lines(
-    conflict: Conflict, bands: Sequence[Band], *, on_page: bool = False, quick: bool = False
-) -> Iterator[str]:
+def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:
     band = next(band for band in bands if band.metric == conflict.metric)
 
     def reached(value: float | None) -> str:
@@ -82,21 +82,14 @@ def conflict_lines(
     rivals = ", ".join(conflict.rivals)
     if not conflict.reachable:
         yield f"{head} is out of reach of the free dials, even with no other band."
-    elif quick:
-        yield f"{head} is red, and the quick fit found no way to mend it. Fit all searches longer."
     elif not conflict.rivals:
-        cure = "Fit again." if on_page else "Try --starts 8, or --max-steps."
-        yield f"{head} can be met, but the search stopped short. {cure}"
+        yield f"{head} can be met, but the search stopped short. Try --starts 8, or --max-steps."
     elif conflict.together:
         yield f"{head} can be met alone, but was not met together with all of: {rivals}."
     else:
         yield f"{head} conflicts with: {rivals}."
     yield f"  Nearest: {reached(conflict.nearest)} in this car, {reached(conflict.alone)} alone."
     for path, (end, value) in conflict.to_free.items():
-        cure = f"Unlock {path}, which" if on_page else f"Free {path}: it is fixed, and"
-        yield f"  {cure} at {end:g} gives {reached(value)}."
+        yield f"  Free {path}: it is fixed, and at {end:g} gives {reached(value)}."
     for path, bound in conflict.at_bound.items():
-        if on_page:
-            yield f"  Move {path} past {bound:g} by hand: a fit stops there."
-        else:
-            yield f"  Widen {path}: alone, this band takes it to its bound, {bound:g}."
+        yield f"  Widen {path}: alone, this band takes it to its bound, {bound:g}."

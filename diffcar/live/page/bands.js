@@ -1,40 +1,43 @@
 // The band lights. Each band can be dragged, whole or by an end.
 
 import {
-  button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, setText, words,
+  brief, button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, setText,
 } from "./dom.js";
 import { send } from "./link.js";
 
 const ENDS = ["min", "max"];
 // A new band reaches this share of the value to each side.
 const NEW_SHARE = 0.05;
+// Lights that lag by less than this are not worth a word.
+const PATIENCE_MS = 500;
 const known = (value) => value !== null && value !== undefined;
 
 function measured(value, band) {
-  const short = Math.abs(value) < 1 ? Number(value.toFixed(3)) : rounded(value);
   const inside = (x) => x >= (band?.min ?? -Infinity) && x <= (band?.max ?? Infinity);
   // A red value must not be rounded into its band.
-  return String([short, ...[5, 6, 7].map((n) => rounded(value, n)), value].find((x) => inside(x) === inside(value)));
+  return String([brief(value), ...[5, 6, 7].map((n) => rounded(value, n)), value].find((x) => inside(x) === inside(value)));
 }
 
 class Metric {
-  constructor(metric, { unit, meaning, count }) {
+  constructor(metric, { label, unit, meaning, count }) {
     Object.assign(this, { metric, unit, count });
     this.ends = ENDS.map((end) => html("i", { class: `end ${end}`, "data-end": end }));
+    // Only the typed end is sent, because this page's idea of the other may be out of date.
     this.boxes = ENDS.map((end) =>
       numberBox({ class: end, "aria-label": `${metric}, ${end}` },
-        (value) => this.#send({ ...this.band, [end]: value }, null, true)));
+        (value) => this.#send({ [end]: value }, this.typing, true)));
     this.zone = html("div", { class: "band" }, ...this.ends);
     this.zone.onpointerdown = (event) => event.button || this.#drag(event);
     this.marks = ["a", "b"].map((side) => html("i", { class: `mark ${side}` }));
     this.bar = html("div", { class: "bar" }, this.zone, ...this.boxes, ...this.marks);
+    // Both ends, typed one after the other, are one step.
+    this.bar.addEventListener("focusin", ({ relatedTarget }) => this.boxes.includes(relatedTarget) || (this.typing = newGesture()));
     this.add = button({ class: "add" }, () => this.#addBand(), "+ band");
     this.output = html("output");
-    const name = words(metric.slice(metric.lastIndexOf(".") + 1));
-    const label = html("span", { class: "label", title: `${metric}: ${meaning}` },
-      html("i", { class: "light" }), name);
+    const name = html("span", { class: "label", title: `${metric}: ${meaning}` },
+      html("i", { class: "light" }), label);
     this.node = html("div", { class: "metric", "data-metric": metric },
-      label, this.bar, this.add, this.output);
+      name, this.bar, this.add, this.output);
   }
 
   show(value, other, band) {
@@ -110,11 +113,15 @@ class Metric {
       this.#send(band, gesture, false);
     };
     this.zone.onlostpointercapture = () => {
-      this.zone.onpointermove = null;
-      this.zone.classList.remove("held");
-      Object.assign(this, { held: false, shown: null });
+      this.release();
       if (moved) this.#send(this.band, gesture, true);
     };
+  }
+
+  release() {
+    this.zone.onpointermove = this.zone.onlostpointercapture = null;
+    this.zone.classList.remove("held");
+    Object.assign(this, { held: false, shown: null });
   }
 
   #addBand() {
@@ -129,24 +136,42 @@ class Metric {
 }
 
 export class Bands {
-  constructor(specs, watch) {
-    this.groups = new Map();
+  constructor(specs, maneuvers, watch) {
+    Object.assign(this, { groups: new Map(), rows: new Map() });
     for (const [metric, spec] of Object.entries(specs)) {
       const name = metric.slice(0, metric.lastIndexOf("."));
       if (!this.groups.has(name)) {
         const play = button({ "aria-label": `Watch ${name}` }, () => watch(name), "▶ Watch");
-        const trouble = html("p", { class: "trouble" });
-        const node = html("section", {}, html("h3", {}, name.replaceAll("_", " "), play), trouble);
+        const { title, purpose } = maneuvers[name], trouble = html("p", { class: "trouble" });
+        const node = html("section", {}, html("h3", { title: purpose }, title, play), trouble);
         this.groups.set(name, { node, play, trouble, rows: [] });
       }
       const group = this.groups.get(name), row = new Metric(metric, spec);
       group.rows.push(row);
+      this.rows.set(metric, row);
       group.node.append(row.node);
     }
-    byId("all-metrics").onchange = () => this.lights && this.show(this.lights);
+    byId("all-metrics").onchange = () => this.#draw();
+  }
+
+  showState(state) {
+    this.state = state;
+    this.#draw();
+  }
+
+  /** Back to the last state, whatever was being done. */
+  reset() {
+    for (const row of this.rows.values()) row.release();
+    this.#draw();
+  }
+
+  #freshen() {
+    this.late = clearTimeout(this.late);
+    byId("band-panel").classList.remove("stale");
   }
 
   show(lights) {
+    this.#freshen();
     if (lights.problem) {
       this.lights = null;
       setText(byId("tally"), "Cannot measure");
@@ -157,7 +182,16 @@ export class Bands {
       byId("all-metrics").checked = !lights.bands.length;
     }
     this.lights = lights;
-    const bands = new Map(lights.bands.map((band) => [band.metric, band]));
+    this.#draw();
+  }
+
+  #draw() {
+    const { lights, state } = this, panel = byId("band-panel");
+    if (!lights || !state) return;
+    if (lights.version === state.version) this.#freshen();
+    else this.late ??= setTimeout(() => panel.classList.add("stale"), PATIENCE_MS);
+    // Limits that were just moved are known before their lights.
+    const bands = new Map(lights.bands.map((band) => [band.metric, { ...band, ...state.limits[band.metric] }]));
     for (const [name, { node, trouble, rows }] of this.groups) {
       for (const row of rows) {
         row.show(lights.metrics[row.metric], lights.other[row.metric], bands.get(row.metric));

@@ -1,23 +1,14 @@
 // The sliders, made from the dials' declarations.
 
 import {
-  button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, svg, words,
+  button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, svg,
 } from "./dom.js";
 import { send } from "./link.js";
-
-const FEEL = { "assists.level": "Assists", "arcade.blend": "Sim ↔ Arcade" };
 
 const padlock = () =>
   svg("svg", { viewBox: "0 0 18 18" },
     svg("rect", { x: 3, y: 8.5, width: 9, height: 6.5, rx: 1 }),
     svg("path", { d: "M5 8.5V6a2.5 2.5 0 0 1 5 0v2.5" }));
-
-/** "front", a gear's number, or a point of a curve. */
-function partOf({ path, dial }) {
-  const [first, second] = path.slice(dial.length + 1).split(".");
-  if (!/^\d/.test(first)) return first;
-  return `${Number(first) + 1}${second === undefined ? "" : [" at", " share"][second]}`;
-}
 
 /** One number of a dial. */
 class Entry {
@@ -33,12 +24,12 @@ class Entry {
     const choices = html("div", { class: "words" }, ...this.words.map(([, node]) => node));
     this.row = html("div", { class: "entry" }, this.lock);
     this.node = html("div", { "data-path": path }, this.row);
-    if (partOf(spec)) this.row.append(html("small", {}, partOf(spec)));
+    if (spec.part) this.row.append(html("small", {}, spec.part));
     if (!spec.slides) return void this.row.append(choices);
 
     this.slider = html("input", { type: "range", step: "any", "aria-label": path });
     this.tick = html("i");
-    this.box = numberBox({ "aria-label": `${path}, as a number` }, set);
+    this.box = numberBox({ "aria-label": `${path}, as a number` }, set, spec.choices);
     this.slider.oninput = () => {
       const value = clamp(rounded(this.slider.valueAsNumber), ...spec.valid);
       this.place(value);
@@ -58,7 +49,7 @@ class Entry {
     // Most of them stay as they were, and leaving those alone keeps the page quick.
     if (this.shown === (this.shown = `${[value, other, unlocked, moved]}`) && this.answered) return;
     Object.assign(this, { value, unlocked, changed: value !== other });
-    this.main ||= unlocked || this.changed;
+    this.main ||= unlocked || this.changed || this.spec.usual;
     this.row.classList.toggle("changed", this.changed);
     this.row.classList.toggle("moved", moved);
     setPressed(this.lock, !unlocked);
@@ -92,13 +83,19 @@ export class Dials {
     this.tables = new Map();
     this.dials = new Map();
     for (const entry of this.entries.values()) this.#dial(entry.spec).entries.push(entry);
-    for (const dial of this.dials.values()) dial.node.append(...dial.entries.map((e) => e.node));
+    for (const dial of this.dials.values()) {
+      dial.node.append(...dial.entries.map((entry) => entry.node));
+      dial.text = dial.entries.flatMap(({ spec }) => [spec.path, spec.name, spec.meaning, spec.also]).join(" ").toLowerCase();
+    }
     this.empty = html("p", { class: "aside" }, "No dial matches.");
     byId("dials").append(this.empty);
     this.filters = [...byId("dial-filter").children];
-    for (const node of this.filters) node.onclick = () => this.#filter(node.dataset.filter);
-    byId("search").oninput = () => this.#filter(this.filter);
-    byId("search").onkeydown = (e) => ["Enter", "Escape"].includes(e.key) && e.target.blur();
+    for (const node of this.filters) node.onclick = () => this.#list(node.dataset.filter);
+    byId("search").oninput = () => {
+      this.#filter(this.filter);
+      byId("dials").scrollTop = 0;
+    };
+    byId("search").addEventListener("keydown", (e) => ["Enter", "Escape"].includes(e.key) && e.target.blur());
     this.filter = "main";
   }
 
@@ -110,29 +107,39 @@ export class Dials {
     this.#filter(this.filter, true);
   }
 
+  /** Back to the last state, whatever was being done. */
+  reset(state) {
+    for (const entry of this.entries.values()) Object.assign(entry, { gesture: null, shown: null });
+    this.show(state);
+  }
+
   nameOf(path) {
-    const { spec } = this.entries.get(path);
-    return [words(spec.dial.replace(/^(chassis|suspension)\./, "")), partOf(spec)].filter(Boolean).join(", ");
+    return this.entries.get(path).spec.name;
   }
 
   reveal(path) {
-    byId("search").value = "";
-    this.#filter(this.filter);
-    this.entries.get(path).node.scrollIntoView({ block: "center" });
+    const entry = this.entries.get(path);
+    entry.main = true;
+    this.#list(entry[this.filter] || this.filter === "all" ? this.filter : "main");
+    entry.node.scrollIntoView({ block: "center" });
+    entry.row.animate({ background: ["#ffb02e88", "transparent"] }, 1500);
   }
 
-  #dial({ dial: name, unit, meaning }) {
+  #list(filter) {
+    byId("search").value = "";
+    this.#filter(filter);
+  }
+
+  #dial({ dial: name, title, unit, meaning, feel }) {
     if (!this.dials.has(name)) {
-      const [table, ...key] = name.split(".");
-      const title = FEEL[name] ?? words(key.join("."));
+      const [table] = name.split(".");
       const node = html("div", { class: "dial", title: `${name}: ${meaning}` },
         html("div", { class: "title" }, title, html("small", {}, unit)), html("small", {}, meaning));
       if (!this.tables.has(table)) {
         this.tables.set(table, byId("dials").appendChild(html("section", {}, html("h3", {}, table))));
       }
-      (name in FEEL ? byId("feel") : this.tables.get(table)).append(node);
-      const text = `${name} ${words(name)} ${meaning}`.toLowerCase();
-      this.dials.set(name, { node, text, entries: [] });
+      (feel ? byId("feel") : this.tables.get(table)).append(node);
+      this.dials.set(name, { node, feel, entries: [] });
     }
     return this.dials.get(name);
   }
@@ -143,14 +150,15 @@ export class Dials {
     Object.assign(this, { filter, filtered: true });
     for (const node of this.filters) setPressed(node, node.dataset.filter === filter);
     const sought = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-    for (const [name, { node, text, entries }] of this.dials) {
+    for (const { node, text, feel, entries } of this.dials.values()) {
       const wanted = sought.length ? sought.every((word) => text.includes(word))
         : filter === "all" || entries.some((entry) => entry[filter]);
-      node.toggleAttribute("hidden", !(wanted || name in FEEL || (keep && !node.hidden)));
+      node.toggleAttribute("hidden", !(wanted || feel || (keep && !node.hidden)));
     }
     for (const table of this.tables.values()) {
       table.toggleAttribute("hidden", !table.querySelector(".dial:not([hidden])"));
     }
-    this.empty.hidden = [...this.tables.values()].some((table) => !table.hidden);
+    const isFeel = sought.length && [...this.dials.values()].some(({ feel, text }) => feel && sought.every((word) => text.includes(word)));
+    this.empty.hidden = isFeel || [...this.tables.values()].some((table) => !table.hidden);
   }
 }

@@ -26,36 +26,44 @@ export function setText(node, text) {
 
 export const setPressed = (node, pressed) => node.setAttribute("aria-pressed", pressed);
 
-const UNIT = /_(ns?_per_m|deg_per_[gs]|m_per_s2?|kg_m2|per_s|nms?|kmh|deg|pct|rpm|kg|m2|hz|m|s)$/;
+/** A value as short as reads well. */
+export const brief = (value) => (Math.abs(value) < 1 ? Number(value.toFixed(3)) : rounded(value));
 
-/** A key as words, without the unit that is shown beside it. */
-export function words(key) {
-  const text = key.replace(UNIT, "").replaceAll(/[._]/g, " ")
-    .replace(/^com /, "CoM ").replace(/^abs /, "ABS ");
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
+/** The second click of a double click does nothing, because the first may have changed what is under it. */
+export const once = (act) => (event) => void (event.detail > 1 || act(event));
 
-/** A box for a number. `take` gets what was typed, and `show` never disturbs the typing. */
-export function numberBox(attributes, take) {
-  const box = html("input", { inputmode: "decimal", autocomplete: "off", ...attributes });
+/** A box for a number, or for one of the `words`. `take` gets what was typed, once the box is left. */
+export function numberBox(attributes, take, words = {}) {
+  const box = html("input", { inputmode: Object.keys(words).length ? "text" : "decimal", autocomplete: "off", ...attributes });
   box.classList.add("number");
-  let shown = "";
+  let shown = "", isTyped = false;
+  const fill = () => {
+    isTyped = false;
+    if (box.value === shown) return;
+    box.value = shown;
+    if (document.activeElement === box) box.select();
+  };
   box.onfocus = () => box.select();
+  box.oninput = () => (isTyped = true);
   box.onkeydown = (event) => {
-    if (event.key === "Escape") box.value = shown;
+    if (event.key === "Escape") fill();
     if (event.key === "Enter" || event.key === "Escape") box.blur();
   };
-  box.onchange = () => {
-    const text = box.value.trim().replace("−", "-");
+  box.onblur = () => {
+    // Looking at another window is not yet leaving the box.
+    if (!isTyped || document.activeElement === box) return;
+    const text = box.value.trim().replace("−", "-"), word = text.toLowerCase();
     // 1,200 may be thousands or a decimal.
-    const value = /^-?[1-9]\d{0,2},\d{3}$/.test(text) ? NaN : Number(text.replace(",", ".") || NaN);
+    const number = /^-?[1-9]\d{0,2},\d{3}$/.test(text) ? NaN : Number(text.replace(",", ".") || NaN);
+    const value = Object.hasOwn(words, word) ? words[word] : number;
     if (Math.abs(value) <= 1e9) take(value);
-    else notify(`"${text}" is not a plain number. Write it like 1200 or 0.85.`, true);
+    else notify(`"${text}" is not a plain number. Write it like ${["1200", "0.85", ...Object.keys(words)].join(" or ")}.`, true);
+    fill();
   };
-  box.onblur = () => (box.value = shown);
+  /** It never disturbs the typing. */
   box.show = (value) => {
     shown = String(value);
-    if (document.activeElement !== box) box.value = shown;
+    if (!isTyped) fill();
   };
   return box;
 }
@@ -68,8 +76,7 @@ export function notify(text, bad = false, ...more) {
   list.append(line);
   if (list.children.length > 4) list.firstChild.remove();
   line.onclick = () => line.remove();
-  // One that asks for a decision stays until it is clicked.
-  if (!(bad && more.length)) setTimeout(() => line.remove(), 4000 + 50 * text.length);
+  setTimeout(() => line.remove(), 4000 + 50 * text.length);
 }
 
 let gestures = 0;

@@ -2,6 +2,7 @@
 
 import { notify } from "./dom.js";
 
+const GONE = "The page is not connected to diffcar, so that did nothing.";
 const RETRY_MS = 500;
 // These say what is held now, and are said again after a break.
 const STANDING = ["hold", "presence"];
@@ -12,7 +13,7 @@ export function send(type, fields = {}) {
   const text = JSON.stringify({ type, ...fields });
   if (STANDING.includes(type)) standing.set(type, text);
   if (isConnected()) socket.send(text);
-  else if (!STANDING.includes(type)) notify("Not connected, so that did nothing.", true);
+  else if (!STANDING.includes(type)) notify(GONE, true);
 }
 
 export const isConnected = () => socket?.readyState === WebSocket.OPEN;
@@ -30,7 +31,9 @@ export function connect(...listeners) {
 }
 
 export async function get(route, query) {
-  const response = await fetch(`${route}?${new URLSearchParams(query)}`);
+  const response = await fetch(`${route}?${new URLSearchParams(query)}`).catch(() => {
+    throw new Error(GONE);
+  });
   if (!response.ok) throw new Error(await response.text());
   return response;
 }

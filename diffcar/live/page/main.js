@@ -2,48 +2,61 @@
 
 import { Bands } from "./bands.js";
 import { Dials } from "./dials.js";
-import { button, byId, html, notify } from "./dom.js";
-import { connect, send } from "./link.js";
-import { showReport } from "./report.js";
+import { byId, notify } from "./dom.js";
+import { downloadLink, nameFiles, showFiles } from "./files.js";
+import { connect } from "./link.js";
+import { Report } from "./report.js";
 import { Toolbar } from "./toolbar.js";
 import { buildView, viewHandlers, watchManeuver } from "./view.js";
 
-let hello, dials, bands, toolbar;
+let hello, state, dials, bands, report, toolbar;
 
 function build(message) {
   hello = message;
   dials = new Dials(hello.dials);
-  bands = new Bands(hello.metrics, watchManeuver);
-  toolbar = new Toolbar(hello, [...bands.groups.keys()], watchManeuver);
+  bands = new Bands(hello.metrics, hello.maneuvers, watchManeuver);
+  report = new Report(hello.metrics, dials, bands);
+  toolbar = new Toolbar(hello, watchManeuver);
+  nameFiles(hello);
   buildView(hello, (name) => {
     byId("maneuver").value = name;
     bands.showWatched(name);
   });
 }
 
-const linkTo = (kind, text) => html("a", { href: `download/${kind}`, download: "" }, text);
+function showConnected(isConnected) {
+  byId("gone").hidden = isConnected;
+  for (const part of document.querySelectorAll("header, aside, #questions, #kept, #shelf")) part.inert = !isConnected;
+}
 
-const handlers = {
+connect({
   hello(message) {
     if (!hello) build(message);
     else if (JSON.stringify(message) !== JSON.stringify(hello)) location.reload();
   },
-  state(state) {
+  closed() {
+    if (!byId("gone").hidden) return;
+    showConnected(false);
+    if (!state) return;
+    // What was sent last may never have arrived.
+    toolbar.show(state);
+    dials.reset(state);
+    bands.reset();
+  },
+  state(message) {
+    state = message;
+    if (!byId("gone").hidden) showConnected(true);
     toolbar.show(state);
     dials.show(state);
-    showReport(state, dials);
+    bands.showState(state);
+    report.show(state);
+    showFiles(state);
   },
   lights: (message) => bands.show(message),
-  unsaved({ text, of: kind, replaceable }) {
-    const replace = button({}, () => send("replace", { kind }), "Replace it");
-    notify(`Not saved: ${text}`, true, ...(replaceable ? [replace] : []), linkTo(kind, "Download instead"));
-  },
   notice({ text, bad, downloads = [] }) {
     // They stay as links, because a browser may hold back a download that nobody clicked.
-    const links = downloads.map((kind) => linkTo(kind, kind));
+    const links = downloads.map((what) => downloadLink(what, ["car", "bands"].includes(what) ? what : "recording"));
     notify(text, bad, ...links);
     if (document.hasFocus()) links.forEach((link) => link.cloneNode().click());
   },
-};
-
-connect(handlers, viewHandlers);
+}, viewHandlers);

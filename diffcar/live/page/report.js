@@ -1,34 +1,81 @@
-// What the last fit did: the dials that it moved, and why a band stayed red.
+// What the last fit did: its side effects and the dials that it moved, or why a band stayed red.
 
-import { button, byId, html, rounded } from "./dom.js";
+import { brief, button, byId, html, once, rounded } from "./dom.js";
+import { send } from "./link.js";
 
-const INVITATION = [
-  html("h2", {}, "Tune from either end"),
-  html("p", {}, "Move a dial, and the lights follow. Drag a band, and the unlocked dials follow."),
-];
-let shown;
+// The rest of a list is a click away.
+const FIRST_ROWS = 4;
 
-function heading({ leads, phase, step, seconds }) {
-  const goal = leads.join(", ") || "all bands";
-  if (phase === "fitting") return `Fitting ${goal}…${step ? ` step ${step}` : ""}`;
-  return phase === "stopped" ? `Stopped fitting ${goal}` : `Fit for ${goal}: ${seconds.toFixed(1)} s`;
+const percentOf = (before, after) => (before && after !== null ? (100 * (after - before)) / Math.abs(before) : null);
+
+function change(name, before, after, unit, short, more = "") {
+  const percent = percentOf(before, after), values = [before, after].map((x) => (x === null ? "–" : short(x)));
+  return html("div", { class: `change ${more}` }, name, html("small", {}, `${values.join(" → ")} ${unit}`),
+    html("b", {}, percent === null ? "" : `${percent > 0 ? "+" : ""}${rounded(percent, 2)}%`));
 }
 
-export function showReport({ fit, other_is }, dials) {
-  if (shown === (shown = JSON.stringify([fit, other_is]))) return;
-  const report = byId("report");
-  report.className = fit?.phase ?? "";
-  if (!fit) return report.replaceChildren(...INVITATION, html("p", {}, `The blue marks and the ghost are car A: ${other_is}.`));
-  const share = ([before, after]) => (after - before) / Math.abs(before);
-  const moved = Object.entries(fit.moved).sort((a, b) => Math.abs(share(b[1])) - Math.abs(share(a[1])));
-  const rows = moved.map(([path, pair]) => {
-    const percent = pair[0] ? `${share(pair) > 0 ? "+" : ""}${rounded(100 * share(pair), 2)}%` : "";
-    return button({ title: path }, () => dials.reveal(path), html("span", {}, dials.nameOf(path)),
-      html("small", {}, pair.map((value) => rounded(value)).join(" → ")), html("b", {}, percent));
-  });
-  report.replaceChildren(
-    html("h2", {}, heading(fit)),
-    ...fit.why.map((lines) => html("p", { class: "why" }, lines.join("\n"))),
-    ...(rows.length || fit.phase === "fitting" ? rows : [html("p", {}, "No dial moved.")]),
-  );
+function list(id, title, rows) {
+  if (!rows.length) return [];
+  const rest = rows.splice(FIRST_ROWS + (rows.length === FIRST_ROWS + 1));
+  const more = rest.length ? [html("details", {}, html("summary", {}, `${rest.length} more`), ...rest)] : [];
+  return [html("div", { id }, html("h3", {}, title), ...rows, ...more)];
+}
+
+export class Report {
+  constructor(metrics, dials, bands) {
+    Object.assign(this, { metrics, dials, bands });
+  }
+
+  show({ fit, other_is }) {
+    if (this.shown === (this.shown = JSON.stringify([fit, other_is]))) return;
+    const report = byId("report");
+    report.className = fit ? `${fit.phase}${fit.missed ? " missed" : ""}` : "";
+    if (!fit) {
+      return report.replaceChildren(html("p", {},
+        `Move a dial, and the lights follow. Drag a band, and the unlocked dials follow. Blue is car A: ${other_is}.`));
+    }
+    const close = button({ "aria-label": "Close" }, () => send("close_report"), "×");
+    report.replaceChildren(
+      html("h2", {}, this.#heading(fit), fit.phase === "fitting" ? "" : close), ...this.#advice(fit),
+      ...list("effects", "Side effects", fit.effects.map((effect) => this.#effect(effect))),
+      ...list("moved", "Dials that moved", this.#moved(fit)),
+    );
+    // The report has grown, and must not hide the band that it is about.
+    const row = this.bands.rows.get(fit.leads.at(-1));
+    if (row && !row.held) row.node.scrollIntoView({ block: "nearest" });
+  }
+
+  #heading({ leads, phase, step, seconds, missed }) {
+    const goal = leads.map((metric) => this.metrics[metric].name).join(" and ") || "all bands";
+    if (phase === "fitting") return `Fitting ${goal}…${step ? ` step ${step}` : ""}`;
+    if (phase === "stopped") return `Stopped fitting ${goal}`;
+    return missed ? `${goal} was not met, so the car is as it was.` : `Fitted ${goal} in ${seconds.toFixed(1)} s`;
+  }
+
+  #advice({ phase, missed, why, cure, moved, effects }) {
+    if (phase === "explaining") return missed ? [html("p", {}, "Looking for what would help…")] : [];
+    if (phase !== "done") return [];
+    const lines = why.map((line) => html("p", { class: "why" }, ...line.map((part) => (part.dial ? this.#link(part.dial) : part))));
+    if (cure.length) {
+      const names = cure.map((path) => this.dials.nameOf(path)).join(" and ");
+      lines.unshift(button({ id: "cure", class: "lead" }, once(() => send("cure")), `Unlock “${names}” and fit again`));
+    }
+    if (!missed && !effects.length) lines.push(html("p", {}, Object.keys(moved).length ? "It had no side effects." : "No dial moved."));
+    return lines;
+  }
+
+  #link(path) {
+    return button({ class: "link", title: path }, () => this.dials.reveal(path), this.dials.nameOf(path));
+  }
+
+  #effect({ metric, before, after, turns }) {
+    const { name, unit } = this.metrics[metric];
+    return change(html("span", { title: metric }, turns ? `${name}, now red` : name), before, after, unit, brief, turns ?? "");
+  }
+
+  #moved({ moved }) {
+    const size = ([, pair]) => Math.abs(percentOf(...pair) ?? 0);
+    return Object.entries(moved).sort((one, other) => size(other) - size(one))
+      .map(([path, pair]) => change(this.#link(path), ...pair, "", rounded));
+  }
 }

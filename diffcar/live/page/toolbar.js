@@ -1,27 +1,27 @@
 // The buttons and menus along the top.
 
-import { byId, html, setPressed, setText } from "./dom.js";
+import { byId, html, once, setPressed, setText } from "./dom.js";
 import { send } from "./link.js";
 
-const option = (value) => html("option", { value }, value.replaceAll("_", " "));
+const option = (value, text) => html("option", { value }, text);
 const isFitting = (state) => state?.fit?.phase === "fitting";
 
 export class Toolbar {
-  constructor({ name, tracks, outputs }, maneuvers, watch) {
+  constructor({ name, tracks, outputs, maneuvers }, watch) {
     document.title = `${name} · diffcar`;
     setText(byId("name"), name);
-    byId("track").append(...tracks.map(option));
-    byId("maneuver").append(...maneuvers.map(option));
+    byId("track").append(...tracks.map((track) => option(track, track)));
+    byId("maneuver").append(...Object.entries(maneuvers).map(([key, { title }]) => option(key, title)));
     byId("maneuver").onchange = (event) => watch(event.target.value);
     const driving = (type, fields) => {
       watch("");
       send(type, fields);
     };
     byId("track").onchange = (event) => driving("track", { name: event.target.value });
-    byId("record").onclick = () => driving("record", { on: !this.state?.recording });
+    byId("record").onclick = once(() => driving("record", { on: !this.state?.recording }));
     for (const side of "AB") byId(`side-${side.toLowerCase()}`).onclick = () => driving("side", { side });
     for (const type of ["keep", "undo", "redo", "save"]) byId(type).onclick = () => send(type);
-    byId("fit").onclick = () => send(isFitting(this.state) ? "stop" : "fit");
+    byId("fit").onclick = once(() => send(isFitting(this.state) ? "stop" : "fit"));
     const place = (kind) => (outputs[kind] ? `to ${outputs[kind]}` : "as a download");
     byId("save").title = `Save car B ${place("car")}, and any dragged bands ${place("bands")} (Ctrl+S)`;
     byId("record").title = `Record a golden replay from the start line, ${place("replay")}`;
@@ -37,7 +37,5 @@ export class Toolbar {
     setText(byId("fit"), isFitting(state) ? "Stop" : "Fit all");
     byId("undo").disabled = !state.undo;
     byId("redo").disabled = !state.redo;
-    byId("save").classList.toggle("lead", state.unsaved);
-    byId("last-drive").hidden = !state.last_drive;
   }
 }

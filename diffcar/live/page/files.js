@@ -1,0 +1,41 @@
+// The files that the page works on, the questions about them, and what is kept.
+
+import { button, byId, html, once, setText } from "./dom.js";
+import { send } from "./link.js";
+
+const KINDS = ["car", "bands"];
+
+export const downloadLink = (what, text) => html("a", { href: `download/${what}`, download: "" }, text);
+
+function promptRow({ about, text, bad, choices }) {
+  const answers = Object.entries(choices).map(([choice, what]) =>
+    what ? downloadLink(what, choice) : button({}, once(() => send("answer", { about, choice })), choice));
+  return html("div", { class: bad ? "prompt bad" : "prompt" }, html("span", {}, text), ...answers);
+}
+
+/** Rows are rebuilt only as they change, or a click could fall between two. */
+function showPrompts(list, prompts) {
+  if (list.shown !== (list.shown = JSON.stringify(prompts))) list.replaceChildren(...prompts.map(promptRow));
+}
+
+export function nameFiles({ sources, outputs }) {
+  for (const kind of [...KINDS, "replay"]) {
+    const [source, output] = [sources[kind], outputs[kind] ?? "a download"];
+    setText(byId(`${kind}-file`).querySelector("span"), source === output ? source : `${source ?? ""} → ${output}`);
+  }
+}
+
+export function showFiles({ files, questions, shelf }) {
+  const isUnsaved = (kind) => !["saved", "unchanged"].includes(files[kind]);
+  for (const kind of KINDS) {
+    const word = byId(`${kind}-file`).querySelector("i");
+    setText(word, files[kind]);
+    word.className = isUnsaved(kind) ? "unsaved" : files[kind];
+  }
+  byId("save").classList.toggle("lead", KINDS.some(isUnsaved));
+  showPrompts(byId("questions"), questions);
+  showPrompts(byId("shelf"), shelf);
+  setText(byId("kept"), `Kept: ${shelf.length}`);
+  byId("kept").hidden = !shelf.length;
+  if (!shelf.length) byId("shelf").togglePopover(false);
+}
