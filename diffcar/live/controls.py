@@ -35,9 +35,14 @@ class Controls:
             raise InputError(f"{_MOST_WAITING} presses are waiting. Let the car catch up.")
         self._presses.append(request)
 
+    def select(self, letter: str) -> None:
+        """To select it again goes back to drive."""
+        self.selector = SELECTORS["D" if self.selector == SELECTORS[letter] else letter]
+
     def reset(self) -> None:
         self.selector, self._pressed = SELECTORS["D"], None
-        self._presses.clear()
+        # The gearbox's mode outlasts a restart.
+        self._presses = deque(request for request in self._presses if request == "shift_mode")
 
     def next(self, shift_waiting: bool) -> dict[str, float]:
         """A tap that began and ended since the last tick still lasts for this one."""

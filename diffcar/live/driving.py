@@ -5,21 +5,26 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from diffcar.base.errors import InputError, suggest
 from diffcar.live.chores import Chores, Refresh
 from diffcar.live.controls import Controls
 from diffcar.live.design import same_dials
 from diffcar.live.opening import Opening
 from diffcar.live.ride import Recording, Ride, Setup
+from diffcar.live.rival import Rival
 from diffcar.live.scenery import Scenery
 from diffcar.live.tabs import Tab, Tabs
-from diffcar.physics.inputs import LETTERS, SELECTORS
+from diffcar.physics.inputs import LETTERS
 from diffcar.tuning.space import Dials
 
 # A higher tick rate runs several ticks for each frame.
 _MOST_FRAMES_PER_S = 125
 # After a longer stall, such as a laptop's sleep, the time is lost.
 _MOST_CATCHING_UP_S = 0.25
+# A clock that is later than this leaves the other car out.
+_MOST_LATE_S = 0.1
 
 
 class Driving:
@@ -37,8 +42,11 @@ class Driving:
         self._changed, self._recorded = changed, recorded
         self.controls, self.scenery = Controls(), dict[str, Scenery]()
         self._dials, self._track = opening.dials, next(iter(opening.tracks))
+        self._other = opening.other
         self._ride: Ride | None = None
-        self._rebuild = Refresh(chores, self._build)
+        self._rival: Rival | None = None
+        self._ground: Scenery | None = None
+        self._rebuild, self._rematch = Refresh(chores, self._build), Refresh(chores, self._match)
         self._starts = 0  # A page that sees this change wipes its skid marks.
 
     def state(self) -> dict[str, Any]:
@@ -46,19 +54,24 @@ class Driving:
             "track": self._track,
             "selector": LETTERS[self.controls.selector],
             "ready": self._is_built(),
+            "alike": same_dials(self._dials, self._other),
             "recording": bool(self.recording),
         }
 
     def obey(self, tab: Tab, kind: str, said: dict[str, Any]) -> None:
         match kind:
+            case "hold" | "press" | "select" | "restart" if not tab.driving:
+                return None
             case "hold":
                 return self.controls.hold(tab, said)
             case "press":
                 return self.controls.press(said["request"])
             case "select":
-                self.controls.selector = SELECTORS[said["selector"]]
+                self.controls.select(said["selector"])
             case "presence":
                 tab.driving = said["driving"]
+                if not tab.driving:
+                    self.leave(tab)
             case "restart":
                 self.restart()
             case "track":
@@ -77,6 +90,9 @@ class Driving:
         if dials is not self._dials:
             self._dials = dials
             self._rebuild.ask()
+        if other is not self._other:
+            self._other = other
+            self._rematch.ask()
 
     def use_track(self, name: str) -> None:
         if name not in self._opening.tracks:
@@ -88,6 +104,9 @@ class Driving:
         if self._ride:
             self.end_recording(why)
             self._ride.restart()
+            self._show_ruts()
+            if self._rival:
+                self._rival.drop_out()
             self._starts += 1
             self._changed()
 
@@ -124,31 +143,52 @@ class Driving:
         due, least = clock(), 1 / _MOST_FRAMES_PER_S if rate > _MOST_FRAMES_PER_S else 0
         while True:
             await asyncio.sleep(max(due - clock(), least))
-            due, row = max(due, clock() - _MOST_CATCHING_UP_S), None
+            due, rows = max(due, clock() - _MOST_CATCHING_UP_S), None
             for _ in range(1 + int(max(clock() - due, 0) * rate)):
                 due += 1 / rate
                 if self._ride and any(tab.driving for tab in self._tabs.open):
-                    row = self._tick(self._ride)
-            if row is not None:
-                self._tabs.send("frame", start=self._starts, at_s=time.time(), row=row)
+                    rows = self._tick(self._ride, late=clock() - due > _MOST_LATE_S)
+            if rows:
+                self._show_ruts()
+                self._send_frame(*rows)
 
-    def _tick(self, ride: Ride) -> list[float] | None:
+    def _tick(self, ride: Ride, late: bool) -> list[np.ndarray]:
+        """The driven car's row, and the other's if it has one."""
         if (row := ride.tick()) is None:
             self.restart("the simulation diverged")
             text = "The simulation diverged. Soften the car, or raise world.tick_hz."
             self._tabs.send("notice", text=text, bad=True)
-            return None
+            return []
+        if ride.shifter.refusal:
+            self._tabs.send("refusal", text=ride.shifter.refusal)
         if ride.recording and ride.recording.full:
             self.end_recording("it reached the longest that a recording can be")
-        return row.astype(float).round(4).tolist()
+        if self._rival and late:
+            self._rival.drop_out()
+        return [row, self._rival.follow(ride)] if self._rival and not late else [row]
+
+    def _send_frame(self, *rows: np.ndarray) -> None:
+        row, *other = (row.astype(float).round(4).tolist() for row in rows)
+        rival = (
+            {"row": other[0], "joined_s": self._rival.joined_s} if self._rival and other else None
+        )
+        self._tabs.send("frame", start=self._starts, at_s=time.time(), row=row, rival=rival)
+
+    def _show_ruts(self) -> None:
+        if self._ride and self._ground:
+            self._ground.ruts = self._ride.ruts
 
     def _is_built(self) -> bool:
         setup, path = self._ride and self._ride.setup, self._opening.tracks[self._track][0]
         return bool(setup and setup.track_path == path and same_dials(setup.dials, self._dials))
 
     async def _build(self) -> None:
-        if self._is_built():
-            return
+        if not self._is_built():
+            await self._change_car()
+        # Afterwards, so that the driven car never waits for the other.
+        self._rematch.ask()
+
+    async def _change_car(self) -> None:
         name, dials, ride = self._track, self._dials, self._ride
         path, track = self._opening.tracks[name]
         moved = ride is None or ride.setup.track_path != path
@@ -162,5 +202,19 @@ class Driving:
         self._tabs.send("car", looks=setup.looks)
         self._changed()
         if moved:
-            self._tabs.send("scene", key=key, **self.scenery[key].summary)
+            self._rival, self._ground = None, self.scenery[key]
+            self._tabs.send("scene", key=key, **self._ground.summary)
             self.restart()
+
+    async def _match(self) -> None:
+        """Sets the other car beside the driven one, unless they are the same."""
+        other, (path, track) = self._other, self._opening.tracks[self._track]
+        if same_dials(other, self._dials):
+            self._rival = None
+        elif not (self._rival and same_dials(self._rival.setup.dials, other)):
+            self._rival = None
+            await self.ready()
+            setup = await self._chores.aside(Setup, other, self._opening.bands.world, path, track)
+            if self._ride and self._ride.setup.track_path == path:
+                self._rival = Rival(setup)
+                self._tabs.send("rival", looks=setup.looks)

@@ -10,15 +10,16 @@ from diffcar.formats.scripts import LIMIT_TICKS
 from diffcar.live.controls import Controls
 from diffcar.live.design import as_car
 from diffcar.live.scenery import looks
+from diffcar.live.shifter import Shifter
 from diffcar.physics.drawing import DRAWN
-from diffcar.runtime.playback import INPUTS, PLAYED, Playback
+from diffcar.runtime.playback import INPUTS, PLAYED, Packed, Playback
 from diffcar.tuning.space import Dials
 from diffcar.world.model import World
 from diffcar.world.track import Track
 
 LONGEST_RECORDING_S = 1800
 _DRAWN, _MOTION = ([PLAYED.index(name) for name in names] for names in (DRAWN, MOTION))
-_WAITING = PLAYED.index("shift_waiting")
+_GEAR, _WAITING = PLAYED.index("gear"), PLAYED.index("shift_waiting")
 
 
 class Setup:
@@ -29,6 +30,15 @@ class Setup:
         self.world = dataclasses.replace(world, terrain=track.terrain)
         self.playback = Playback(as_car(dials), self.world)
         self.looks = looks(dials)
+
+    def step(self, state: Packed, inputs: dict[str, float]) -> tuple[Packed, np.ndarray]:
+        """The state a tick later, and its `PLAYED` columns."""
+        state, (row,) = self.playback.advance(state, np.array([[inputs[k] for k in INPUTS]]))
+        return state, row
+
+
+def drawn(row: np.ndarray) -> np.ndarray:
+    return row[_DRAWN]
 
 
 @dataclasses.dataclass
@@ -53,22 +63,30 @@ class Recording:
 
 class Ride:
     def __init__(self, setup: Setup, controls: Controls) -> None:
-        self.setup, self._controls = setup, controls
+        self.setup, self._controls, self.shifter = setup, controls, Shifter()
         self.recording: Recording | None = None
+        self.inputs, self.row = dict[str, float](), np.zeros(len(PLAYED))  # of the last tick
         self.restart()
 
     def restart(self) -> None:
         self._controls.reset()
-        self._state, self._waiting = self.setup.playback.start(0.0, self.setup.line), False
+        self.shifter.restart()
+        self.state = self.setup.playback.start(0.0, self.setup.line)
+
+    @property
+    def ruts(self) -> Packed:
+        """No later tick changes these arrays, so another thread may read them."""
+        return self.state[1:]
 
     def tick(self) -> np.ndarray | None:
         """The `DRAWN` columns a tick later, or None if the simulation diverged."""
-        inputs = self._controls.next(self._waiting)
-        given = np.array([[inputs[name] for name in INPUTS]])
-        self._state, (row,) = self.setup.playback.advance(self._state, given)
+        pressed = self._controls.next(self.shifter.waiting)
+        self.inputs = self.shifter.passed(pressed, self.setup.looks)
+        state, row = self.setup.step(self.state, self.inputs)
         if not np.isfinite(row).all():
             return None
-        self._waiting = bool(row[_WAITING])
+        self.state, self.row = state, row
+        self.shifter.saw(float(row[_GEAR]), bool(row[_WAITING]))
         if self.recording:
-            self.recording.add(inputs, row[_MOTION])
-        return row[_DRAWN]
+            self.recording.add(self.inputs, row[_MOTION])
+        return drawn(row)

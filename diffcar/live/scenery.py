@@ -14,17 +14,27 @@ from diffcar.tuning.space import Dials
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Obstacle
 from diffcar.world.patch import patches, surface_at
-from diffcar.world.terrain import Terrain, is_planar, pieces
+from diffcar.world.ramp import Ramp
+from diffcar.world.ruts import depth_m, no_ruts
+from diffcar.world.terrain import Bump, Ridges, Terrain, is_planar, pieces
 from diffcar.world.track import Line
 
 TILE_POINTS = 113
 _LINE_EVERY = 3
+# These are painted, because they are too low to show by their shading.
+_BUILT = (Ramp, Ridges, Bump)
+_IN_CELL = np.mgrid[-1:2, -1:2].reshape(2, -1) / 3
 
 
-def _footing(terrain: Terrain, place: Array) -> Array:
-    x, y = place[0], place[1]
+def _footing(terrain: Terrain, cell_m: Array, *ruts_and_place: Array) -> Array:
+    *ruts, (x, y) = ruts_and_place
     footing = surface_at(terrain, x, y)
-    return jnp.stack([terrain.height_m(x, y), footing.friction, footing.drag, footing.sinkage_m])
+    built = [piece.height_m(x, y) for piece in pieces(terrain) if isinstance(piece, _BUILT)]
+    # The mean over the cell, or a coarse tile would miss a rut between its points.
+    across, along = cell_m * _IN_CELL
+    rut = depth_m(terrain, tuple(ruts), x + across, y + along).mean()
+    raised = sum(built, start=jnp.zeros_like(x))
+    return jnp.stack([terrain.height_m(x, y), footing.friction, footing.drag, raised, rut])
 
 
 _FOOTING, _MEASURES = Program(_footing), Program(measures)
@@ -41,7 +51,9 @@ class Scenery:
         self, world: World, line: Line | None, cones: Sequence[tuple[float, float]] = ()
     ) -> None:
         ground = ground_of(world)
-        self._sample = _FOOTING.bind(ground, row=[np.zeros(2, np.float32)])
+        self.ruts: Sequence[np.ndarray] = [np.asarray(grid) for grid in no_ruts(ground)]
+        shared = [np.zeros((), np.float32), *self.ruts]
+        self._footing = _FOOTING.bind(ground, shared=shared, row=[np.zeros(2, np.float32)])
         obstacles = [piece for piece in pieces(ground) if isinstance(piece, Obstacle)]
         rows = np.array([(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m()) for o in obstacles])
         path = [] if line is None else line.samples()[::_LINE_EVERY, :2]
@@ -49,21 +61,32 @@ class Scenery:
             # Then one flat sheet draws it.
             "plain": is_planar(ground) and not patches(ground),
             "plane": self._standing([(0, 0), (1, 0), (0, 1)]),
+            "soil": [
+                [float(x) for x in (p.x_m, p.y_m, p.yaw_deg, p.length_m, p.width_m)]
+                for p in patches(ground)
+                if p._cells
+            ],
             "blocks": self._standing(rows),
             "line": self._standing(path),
             "cones": self._standing(cones),
         }
 
     def tile(self, x_m: float, y_m: float, cell_m: float) -> np.ndarray:
-        """Height, friction, drag and sinkage on a square grid around a place, x fastest."""
+        """On a square grid around a place, x fastest.
+
+        Each point has its height, friction and drag, the built part of that height, and its rut.
+        """
         steps = (np.arange(TILE_POINTS) - TILE_POINTS // 2) * cell_m
         places = np.stack(np.meshgrid(x_m + steps, y_m + steps), axis=-1).reshape(-1, 2)
-        return self._sample(rows=[places])[0].astype("<f4")
+        return self._sample(places, cell_m).astype("<f4")
+
+    def _sample(self, places: np.ndarray, cell_m: float = 0.0) -> np.ndarray:
+        return self._footing(np.array(cell_m), *self.ruts, rows=[places])[0]
 
     def _standing(self, rows: Any) -> list[list[float]]:
         """Rows that start with x and y, with the ground's height put in after those."""
         if not len(rows):
             return []
         rows = np.asarray(rows, float)
-        heights = self._sample(rows=[rows[:, :2]])[0][:, 0]
+        heights = self._sample(rows[:, :2])[:, 0]
         return np.insert(rows, 2, heights, axis=1).round(5).tolist()

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Hashable
 from typing import Any
 
 # Each of these replaces the one before, so a slow page neither falls behind nor fills memory.
-_STANDING = ("hello", "scene", "car", "state", "lights", "frame")
+_STANDING = ("hello", "scene", "car", "rival", "state", "lights", "frame")
 _MOST_WAITING = 64
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+import jax
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
@@ -12,8 +13,12 @@ from diffcar.live.scenery import Scenery, looks
 from diffcar.physics.drawing import DRAWN
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.space import Dials
+from diffcar.world.ramp import Ramp
+from diffcar.world.terrain import Terrain
 
 _MOST_ROWS_PER_S = 50
+_X = DRAWN.index("x_m")
+_SHOULDER_M = 2
 
 
 def watched(
@@ -32,7 +37,20 @@ def watched(
             raise InputError(f"the simulation diverged in {name}. Soften the car.")
         grade, rows = float(trace["grade_pct"][0]), rows[::every].round(3)
         runs.append({"rows": rows.tolist(), "grade_pct": grade, "looks": looks(dials)})
-    terrain = maneuver.terrain() or bands.world.terrain
+    places = np.array([row[_X : _X + 2] for run in runs for row in run["rows"]])
+    terrain = _narrowed(maneuver.terrain() or bands.world.terrain, places)
     world = dataclasses.replace(bands.world, terrain=terrain, grade_pct=runs[0]["grade_pct"])
     line = maneuver.track.line if isinstance(maneuver, Course) else None
     return Scenery(world, line, maneuver._cones()), runs
+
+
+def _narrowed(terrain: Terrain, places: np.ndarray) -> Terrain:
+    """With no ramp wider than the cars need. One that has no sides shows no shape."""
+
+    def narrow(piece: Any) -> Any:
+        if not isinstance(piece, Ramp):
+            return piece
+        reach = np.ceil(np.abs(piece._local(*places.T)[1]).max()) + _SHOULDER_M
+        return dataclasses.replace(piece, width_m=min(float(piece.width_m), 2 * float(reach)))
+
+    return jax.tree.map(narrow, terrain, is_leaf=lambda piece: isinstance(piece, Ramp))

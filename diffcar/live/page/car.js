@@ -4,18 +4,14 @@ import * as THREE from "./vendor/three.min.js";
 import { WHEELS } from "./motion.js";
 
 export const PAINT = { A: 0x2fa8e8, B: 0xff9a1a };
+const OUTLINE = { A: 0x5ce0ff, B: 0xffc45e };
+const CREASE_DEG = 25;
+const BEHIND_LINES = { polygonOffset: true, polygonOffsetFactor: 1, polygonOffsetUnits: 1 };
+const BESIDE_CAR = { stencilWrite: true, stencilRef: 1, stencilFunc: THREE.NotEqualStencilFunc };
 const TIRE_WIDTH = 0.74; // of the radius
 
-function materials(ghost) {
-  const names = ["paint", "glass", "trim", "rubber", "metal", "lamp", "tail"];
-  if (ghost) {
-    const mist = new THREE.MeshLambertMaterial({
-      color: 0x6fd4ff, emissive: 0x14506e, transparent: true, opacity: 0.5,
-      stencilWrite: true, stencilRef: 1, stencilFunc: THREE.NotEqualStencilFunc,
-    });
-    return Object.fromEntries(names.map((name) => [name, mist]));
-  }
-  // The car marks its pixels, and the ghost never covers those.
+function materials() {
+  // The car marks its pixels, and the ghost's mist never covers those.
   const own = { stencilWrite: true, stencilRef: 1, stencilZPass: THREE.ReplaceStencilOp };
   const shiny = (color, shininess) => new THREE.MeshPhongMaterial({ color, shininess, specular: 0x444444, ...own });
   return {
@@ -44,7 +40,7 @@ function slab(shape, width, bevel, taper = () => 1) {
 
 const outline = (points) => new THREE.Shape(points.map((point) => new THREE.Vector2(...point)));
 
-function* closedBody(looks) {
+function* closedBody(looks, narrowing) {
   const { center_x_m: middle, half_x_m: half, half_y_m: side, radius_m: radius } = looks;
   const [floor, height] = [looks.center_z_m - looks.half_z_m, 2 * looks.half_z_m];
   const axle = looks.ground_z_m + radius, arch = 1.2 * radius;
@@ -58,7 +54,7 @@ function* closedBody(looks) {
   shape.lineTo(x(0.98), floor + 0.08 * deep).lineTo(x(1), floor + 0.3 * deep).lineTo(x(1), floor + 0.66 * deep)
     .quadraticCurveTo(x(0.95), belt - 0.05 * deep, x(0.42), belt)
     .lineTo(x(-0.97), belt).lineTo(x(-1), floor + 0.75 * deep).lineTo(x(-1), floor + 0.35 * deep);
-  const rounding = (at) => 1 - 0.08 * ((at - middle) / half) ** 4;
+  const rounding = (at) => 1 - narrowing * ((at - middle) / half) ** 4;
   yield ["paint", slab(shape, 1.94 * side, 0.07 * Math.min(side, deep), rounding)];
   yield ["trim", box([1.66 * half, 1.15 * side, 0.75 * deep], [middle, 0, floor + 0.4 * deep])];
 
@@ -121,24 +117,16 @@ export const hubOf = (pose, looks, name) => new THREE.Vector3(
 
 export const tireWidth = (looks) => TIRE_WIDTH * looks.radius_m;
 
-export class Car extends THREE.Group {
-  constructor(ghost = false) {
-    super();
-    Object.assign(this, { ghost, materials: materials(ghost), visible: false });
-  }
-
-  #meshes(parts) {
-    return [...parts].map(([name, geometry]) => Object.assign(
-      new THREE.Mesh(geometry, this.materials[name]), { castShadow: !this.ghost },
-    ));
-  }
+/** A body on four wheels. Each kind says what its parts are made of, in `meshes`. */
+class Shape extends THREE.Group {
+  visible = false;
 
   #build(looks) {
     this.traverse((part) => part.geometry?.dispose());
     this.looks = looks;
-    this.wheels = WHEELS.map(() => new THREE.Group().add(...this.#meshes(wheel(looks.radius_m))));
+    this.wheels = WHEELS.map(() => new THREE.Group().add(...this.meshes([...wheel(looks.radius_m)])));
     const isOpen = looks.half_z_m < 0.55 * looks.half_y_m;
-    this.clear().add(...this.wheels, ...this.#meshes((isOpen ? openBody : closedBody)(looks)));
+    this.clear().add(...this.wheels, ...this.meshes([...(isOpen ? openBody : closedBody)(looks, this.narrowing)]));
   }
 
   /** `elapsed` is the simulated time since it was last shown. */
@@ -153,6 +141,44 @@ export class Car extends THREE.Group {
       position.copy(hubOf(pose, looks, name));
       rotation.set(0, rotation.y + pose[`spin_${name}_rad_per_s`] * elapsed, steer, "ZYX");
     });
-    if (!this.ghost) this.materials.tail.color.set(pose.brake > 0.05 ? 0xff3b30 : 0x8c1016);
+  }
+}
+
+export class Car extends Shape {
+  materials = materials();
+  narrowing = 0.08; // of the nose and the tail
+
+  meshes(parts) {
+    return parts.map(([name, geometry]) => Object.assign(new THREE.Mesh(geometry, this.materials[name]), { castShadow: true }));
+  }
+
+  show(pose, looks, elapsed) {
+    super.show(pose, looks, elapsed);
+    this.materials.tail.color.set(pose.brake > 0.05 ? 0xff3b30 : 0x8c1016);
+  }
+}
+
+/** A mist with an outline. It is drawn last, so that it can show even from inside the car. */
+export class Ghost extends Shape {
+  // Flat sides, or the outline would show their triangles.
+  narrowing = 0;
+  // This hides its own far side.
+  #depth = new THREE.MeshBasicMaterial({ colorWrite: false, ...BEHIND_LINES });
+  #mist = new THREE.MeshBasicMaterial({ transparent: true, ...BEHIND_LINES, ...BESIDE_CAR });
+  #line = new THREE.LineBasicMaterial({ transparent: true, ...BESIDE_CAR });
+
+  meshes(parts) {
+    return parts.filter(([name]) => ["paint", "glass", "rubber"].includes(name)).flatMap(([, geometry]) => [
+      new THREE.Mesh(geometry, this.#depth), new THREE.Mesh(geometry, this.#mist),
+      Object.assign(new THREE.LineSegments(new THREE.EdgesGeometry(geometry, CREASE_DEG), this.#line), { renderOrder: 1 }),
+    ]);
+  }
+
+  /** With `overCar`, its outline is drawn over the car too. */
+  paint({ side, strength, overCar }) {
+    this.#line.stencilWrite = !overCar;
+    this.#mist.color.set(PAINT[side]);
+    this.#line.color.set(OUTLINE[side]);
+    [this.#mist.opacity, this.#line.opacity] = [0.35 * strength, strength];
   }
 }

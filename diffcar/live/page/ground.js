@@ -2,7 +2,7 @@
 
 import * as THREE from "./vendor/three.min.js";
 import { clamp } from "./dom.js";
-import { get } from "./link.js";
+import { get, isConnected } from "./link.js";
 
 export const SIGHT_M = 320;
 export const SUN = new THREE.Vector3(-14, 20, 30);
@@ -12,8 +12,13 @@ const RELIEF = 0.075;
 const CELLS_M = [0.25, 1, 6];
 // A tile is fetched anew once the car is this share of its side from the middle.
 const DRIFT = 0.14;
+// While the car digs, each tile is fetched anew this often.
+const DIGGING_MS = [100, 1000, Infinity];
+const RETRY_MS = 1000;
+const VALUES = 5;
+const [PAINTED_M, DARKEST_RUT_M] = [0.02, 0.06];
 const TEXTURE_M = 10;
-const [ASPHALT, WET, ICE, GRAVEL, MUD] = [0x8c929c, 0x62738b, 0xe4f5ff, 0xcdb68c, 0x7d5837]
+const [ASPHALT, WET, ICE, GRAVEL, MUD, BUILT] = [0x8c929c, 0x62738b, 0xe4f5ff, 0xcdb68c, 0x94693f, 0xfff0b8]
   .map((color) => new THREE.Color(color));
 
 function speckled() {
@@ -34,10 +39,19 @@ function speckled() {
   });
 }
 
-function colorOf(friction, drag, color) {
+function colorOf(friction, drag, built, rut, color) {
   if (friction > 0.7) color.lerpColors(ASPHALT, WET, clamp((1 - friction) / 0.3));
   else color.lerpColors(WET, ICE, clamp((0.7 - friction) / 0.6));
-  return color.lerp(GRAVEL, clamp(drag / 0.02)).lerp(MUD, clamp((drag - 0.02) / 0.06));
+  color.lerp(GRAVEL, clamp(drag / 0.02)).lerp(MUD, clamp((drag - 0.02) / 0.06));
+  color.lerp(BUILT, 0.9 * clamp(Math.abs(built) / PAINTED_M));
+  // By the root, so that the millimeters of one pass show too.
+  return color.multiplyScalar(1 - 0.85 * Math.cbrt(clamp(rut / DARKEST_RUT_M)));
+}
+
+/** A point as seen from a place that is turned by `yaw` degrees: ahead, and to the left. */
+export function localTo(x, y, yaw, point) {
+  const [cos, sin] = [Math.cos, Math.sin].map((part) => part(THREE.MathUtils.degToRad(yaw)));
+  return [(point.x - x) * cos + (point.y - y) * sin, (point.y - y) * cos - (point.x - x) * sin];
 }
 
 class Sheet extends THREE.Mesh {
@@ -48,7 +62,7 @@ class Sheet extends THREE.Mesh {
     geometry.index.array.reverse();
     geometry.setAttribute("color", geometry.attributes.normal.clone());
     super(geometry, new THREE.MeshLambertMaterial({ map, vertexColors: true }));
-    Object.assign(this, { points, cell, side, receiveShadow: true });
+    Object.assign(this, { points, cell, side, dueAt: Infinity, receiveShadow: true });
     // Where a finer tile lies: its middle, and half its side. This one sinks out of sight there.
     this.hole = new THREE.Vector3();
     this.material.onBeforeCompile = (shader) => {
@@ -59,14 +73,14 @@ class Sheet extends THREE.Mesh {
     };
   }
 
-  /** `sample(i, x, y)` gives the height, friction and drag of a point. */
+  /** `sample(i, x, y)` gives a point's height, friction and drag, the built part of that height, and its rut. */
   lay(x, y, sample) {
     const { position, color, uv } = this.geometry.attributes, tint = new THREE.Color();
     for (let i = 0; i < position.count; i++) {
       const [dx, dy] = [position.getX(i), position.getY(i)];
-      const [height, friction, drag] = sample(i, x + dx, y + dy);
-      position.setZ(i, height);
-      color.setXYZ(i, ...colorOf(friction, drag, tint));
+      const [height, friction, drag, built, rut] = sample(i, x + dx, y + dy);
+      position.setZ(i, height - rut);
+      color.setXYZ(i, ...colorOf(friction, drag, built, rut, tint));
       uv.setXY(i, ((x % TEXTURE_M) + dx) / TEXTURE_M, ((y % TEXTURE_M) + dy) / TEXTURE_M);
     }
     position.needsUpdate = color.needsUpdate = uv.needsUpdate = true;
@@ -83,7 +97,7 @@ class Sheet extends THREE.Mesh {
 
   isStale(at) {
     const drift = Math.max(Math.abs(at.x - this.position.x), Math.abs(at.y - this.position.y));
-    return !this.visible || drift > DRIFT * this.side;
+    return !this.visible || performance.now() >= this.dueAt || drift > DRIFT * this.side;
   }
 
   heightAt(x, y) {
@@ -121,10 +135,27 @@ export class Ground extends THREE.Group {
     return origin + (ahead - origin) * x + (left - origin) * y;
   }
 
+  isSoil(at) {
+    return this.scene?.soil.some(([x, y, yaw, length, width]) => {
+      const [ahead, left] = localTo(x, y, yaw, at);
+      return Math.abs(ahead) < length / 2 && Math.abs(left) < width / 2;
+    });
+  }
+
+  /** The ruts near the car have changed. */
+  dig() {
+    this.tiles.forEach((tile, i) => (tile.dueAt = Math.min(tile.dueAt, performance.now() + DIGGING_MS[i])));
+  }
+
+  /** The ruts are gone. */
+  smooth() {
+    if (this.scene?.soil.length) for (const tile of this.tiles) tile.dueAt = 0;
+  }
+
   follow(at) {
     if (this.scene?.plain) {
-      if (this.plain.isStale(at)) this.plain.lay(at.x, at.y, (_, x, y) => [this.heightAt(x, y), 1, 0]);
-    } else if (this.scene) {
+      if (this.plain.isStale(at)) this.plain.lay(at.x, at.y, (_, x, y) => [this.heightAt(x, y), 1, 0, 0, 0]);
+    } else if (this.scene && isConnected()) {
       this.tiles.forEach((tile, i) => tile.isStale(at) && !tile.asked && this.#fetch(i, at));
     }
   }
@@ -132,17 +163,17 @@ export class Ground extends THREE.Group {
   async #fetch(level, at) {
     const { scene } = this, tile = this.tiles[level], { cell } = tile;
     const [x, y] = [at.x, at.y].map((place) => Math.round(place / cell) * cell);
-    tile.asked = true;
+    Object.assign(tile, { asked: true, dueAt: Infinity });
     try {
       const values = new Float32Array(await (await get("ground", { scene: scene.key, x, y, cell })).arrayBuffer());
       if (scene === this.scene) {
-        tile.lay(x, y, (i) => values.subarray(4 * i, 4 * i + 3));
+        tile.lay(x, y, (i) => values.subarray(VALUES * i, VALUES * (i + 1)));
         this.tiles[level + 1]?.hole.set(x, y, tile.side / 2 - CELLS_M[level + 1]);
       }
       tile.asked = false;
       this.changed();
     } catch {
-      setTimeout(() => (tile.asked = false), 1000);
+      setTimeout(() => Object.assign(tile, { asked: false, dueAt: 0 }), RETRY_MS);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Keyboard and gamepad, as the inputs that a pilot gives.
 
-import { clamp } from "./dom.js";
 import { send } from "./link.js";
+import { readPads } from "./pads.js";
 
 const HELD_KEYS = {
   KeyW: "throttle", ArrowUp: "throttle", KeyS: "brake", ArrowDown: "brake", Space: "handbrake",
@@ -9,15 +9,9 @@ const HELD_KEYS = {
 };
 const KEYS = {
   KeyE: "shift_up", KeyQ: "shift_down", KeyM: "shift_mode", KeyF: "unflip", KeyX: "reverse",
-  KeyN: "neutral", KeyR: "restart", KeyB: "side", KeyC: "camera", Escape: "leave",
+  KeyN: "neutral", KeyR: "restart", KeyB: "side", KeyC: "camera", KeyG: "ghost", KeyV: "sound", Escape: "leave",
 };
 const SHORTCUTS = { z: "undo", Z: "redo", y: "redo", s: "save" };
-// Of the standard layout.
-const PAD = { throttle: 7, brake: 6, handbrake: 0 };
-const PAD_BUTTONS = {
-  5: "shift_up", 4: "shift_down", 1: "shift_mode", 3: "unflip", 2: "reverse", 8: "restart", 9: "side",
-};
-const DEAD_ZONE = 0.1;
 const POLL_MS = 5;
 
 const isTyping = (target) => target.matches("input:not([type=range], [type=checkbox])");
@@ -27,27 +21,19 @@ const isItsOwn = ({ target, code }) =>
   (code.startsWith("Arrow") && target.matches("[type=range], select"))
   || (code === "Space" && target.matches("button, summary, select, [type=checkbox]"));
 
-/** `act` gets the name of each thing that is pressed once. */
-export function listen(act) {
+/** `act` gets the name of each thing that is pressed once. Nothing is held unless `isDriving()`. */
+export function listen(act, isDriving) {
   const keys = new Set();
-  let down = new Set(), said = "", tabbed = false;
+  let said = "", tabbed = false;
 
   function tell() {
-    // Every tab can see a gamepad, and only one may use it.
-    const pads = document.hasFocus() ? [...(navigator.getGamepads?.() ?? [])].filter(Boolean) : [];
+    const pads = readPads();
+    if (!isDriving()) keys.clear();
     const key = (name) => Number([...keys].some((code) => HELD_KEYS[code] === name));
-    const held = { steer: key("left") - key("right") };
-    for (const [name, index] of Object.entries(PAD)) {
-      held[name] = clamp(Math.max(key(name), ...pads.map((pad) => pad.buttons[index]?.value ?? 0)));
-    }
-    for (const stick of pads.map((pad) => pad.axes[0] ?? 0)) {
-      held.steer ||= -Math.sign(stick) * clamp((Math.abs(stick) - DEAD_ZONE) / (1 - DEAD_ZONE));
-    }
+    const held = { steer: key("left") - key("right"), throttle: key("throttle"), brake: key("brake"), handbrake: key("handbrake") };
+    for (const pad of isDriving() ? pads : []) for (const name in held) held[name] ||= pad.held[name];
     if (said !== (said = JSON.stringify(held))) send("hold", held);
-
-    const before = down;
-    down = new Set(Object.keys(PAD_BUTTONS).filter((i) => pads.some((p) => p.buttons[i]?.pressed)));
-    for (const index of down) if (!before.has(index)) act(PAD_BUTTONS[index]);
+    for (const pad of pads) pad.pressed.forEach(act);
   }
 
   addEventListener("keydown", (event) => {

@@ -10,6 +10,7 @@ const [SHORTEST_M, LONGEST_M] = [0.2, 4];
 // In shares of the slip at the tire's peak.
 const [FAINT, BLACK] = [1.05, 2.6];
 const LIFT_M = 0.016;
+const STILL = 0.05;
 
 export class Marks extends THREE.Mesh {
   constructor() {
@@ -33,10 +34,13 @@ export class Marks extends THREE.Mesh {
 
   lay(pose, looks, ground) {
     for (const name of WHEELS) {
-      const touches = pose[`load_${name}_n`] > 0, last = this.ends[name];
-      const shade = touches ? 0.7 * clamp((pose[`slip_${name}`] - FAINT) / (BLACK - FAINT)) : 0;
-      const at = hubOf(pose, looks, name);
+      const at = hubOf(pose, looks, name), last = this.ends[name];
       at.setZ(at.z - looks.radius_m).applyQuaternion(pose.orientation).add(pose.position);
+      const isLoaded = pose[`load_${name}_n`] > 0;
+      // Soil takes ruts, and no rubber.
+      const digs = isLoaded && ground.isSoil(at), touches = isLoaded && !digs;
+      if (digs && pose.speed_m_per_s + Math.abs(pose[`spin_${name}_rad_per_s`]) > STILL) ground.dig();
+      const shade = touches ? 0.7 * clamp((pose[`slip_${name}`] - FAINT) / (BLACK - FAINT)) : 0;
       // A wheel sinks into soft ground, and the picture of the ground does not.
       at.z = clamp(ground.heightAt(at.x, at.y), at.z, at.z + looks.radius_m) + LIFT_M;
       const run = last ? at.distanceTo(last.at) : Infinity;

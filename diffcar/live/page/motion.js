@@ -5,9 +5,11 @@ import { clamp } from "./dom.js";
 
 export const WHEELS = ["fl", "fr", "rl", "rr"];
 const STEPPED = new Set(["gear", "manual"]);
-const KEPT_S = 2;
+export const KEPT_S = 10;
 // Farther than this in one frame, the car was put there.
 const JUMP_M = 10;
+export const CRAWL_M_PER_S = 0.5;
+const STALL_S = 0.5;
 
 export function poseOf(columns, row) {
   const pose = Object.fromEntries(columns.map((name, i) => [name, row[i]]));
@@ -17,11 +19,17 @@ export function poseOf(columns, row) {
   return pose;
 }
 
+/** The angle between the way that a car points and the way that it goes, forward or back. */
+export function slideOf(pose) {
+  const angle = MathUtils.radToDeg(Math.asin(Math.sin(MathUtils.degToRad(pose.sideslip_deg))));
+  return angle * clamp(pose.speed_m_per_s - CRAWL_M_PER_S);
+}
+
 export function poseAt(poses, time) {
-  const next = poses.findIndex((pose) => pose.time_s > time);
-  if (next <= 0) return poses.at(next);
-  const [one, other] = [poses[next - 1], poses[next]];
-  if (one.position.distanceTo(other.position) > JUMP_M) return other;
+  const last = poses.findLastIndex((pose) => pose.time_s <= time);
+  const [one, other] = [poses[last], poses[last + 1]];
+  if (!one || !other) return one ?? other;
+  if (other.joined || one.position.distanceTo(other.position) > JUMP_M) return other;
   const share = (time - one.time_s) / (other.time_s - one.time_s);
   const pose = {
     position: one.position.clone().lerp(other.position, share),
@@ -33,7 +41,7 @@ export function poseAt(poses, time) {
   return pose;
 }
 
-/** The live car. It is shown a little over a tick late, so that uneven frames do not show. */
+/** The live cars. They are shown a little over a tick late, so that uneven frames do not show. */
 export class Feed {
   constructor(tickS) {
     this.delay = Math.max(1.2 * tickS, 0.012);
@@ -41,20 +49,29 @@ export class Feed {
   }
 
   clear() {
-    this.poses = [];
+    // The driven car's, and each car's, whichever is driven.
+    Object.assign(this, { poses: [], cars: { A: [], B: [] }, heardAt: -Infinity });
   }
 
-  add(pose) {
-    const ahead = pose.time_s - performance.now() / 1000;
+  /** `cars` has a pose for the driven car's side, and may have one for the other. */
+  add(pose, cars) {
+    this.heardAt = performance.now() / 1000;
+    const ahead = pose.time_s - this.heardAt;
     const isSteady = this.poses.length && Math.abs(ahead - this.ahead) < 0.5;
     this.ahead = isSteady ? MathUtils.lerp(this.ahead, ahead, ahead > this.ahead ? 0.3 : 0.03) : ahead;
     this.poses.push(pose);
-    while (this.poses[0].time_s < pose.time_s - KEPT_S) this.poses.shift();
+    for (const side in cars) this.cars[side].push(cars[side]);
+    for (const poses of [this.poses, this.cars.A, this.cars.B]) {
+      while (poses[0]?.time_s < pose.time_s - KEPT_S) poses.shift();
+    }
   }
 
-  now() {
-    if (!this.poses.length) return null;
-    const time = performance.now() / 1000 + this.ahead - this.delay;
-    return poseAt(this.poses, clamp(time, 0, Infinity));
+  /** The simulated time to show. */
+  time() {
+    return clamp(performance.now() / 1000 + this.ahead - this.delay, 0, this.poses.at(-1).time_s);
+  }
+
+  isRunning() {
+    return performance.now() / 1000 - this.heardAt < STALL_S;
   }
 }

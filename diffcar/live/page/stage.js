@@ -2,7 +2,7 @@
 
 import * as THREE from "./vendor/three.min.js";
 import { Chase } from "./camera.js";
-import { Car } from "./car.js";
+import { Car, Ghost } from "./car.js";
 import { clamp } from "./dom.js";
 import { Ground, SIGHT_M, SUN } from "./ground.js";
 import { Marks } from "./marks.js";
@@ -23,19 +23,21 @@ function hasGraphicsCard() {
 }
 
 export class Stage {
-  constructor(canvas, tilePoints) {
+  /** The camera keeps the car inside the element `clear`. */
+  constructor(canvas, clear, tilePoints) {
     const antialias = hasGraphicsCard();
     THREE.Texture.DEFAULT_ANISOTROPY = antialias ? 8 : 1;
     this.renderer = new THREE.WebGLRenderer({ canvas, antialias, stencil: true });
     this.renderer.shadowMap.enabled = true;
-    this.camera = new Chase(canvas);
+    this.renderer.autoClear = false;
+    this.camera = new Chase(canvas, clear);
     this.ground = new Ground(tilePoints, () => this.touch());
     Object.assign(this, {
-      car: new Car(), ghost: new Car(true), props: new Props(), marks: new Marks(), sky: sky(),
+      car: new Car(), ghost: new Ghost(), props: new Props(), marks: new Marks(), sky: sky(),
       sun: new THREE.DirectionalLight(0xfff3e0, 2.1), fineness: 1, times: [], still: 0,
     });
     // A ghost may have climbed another grade, and is tilted onto this one.
-    this.tilt = new THREE.Group().add(this.ghost);
+    this.tilt = new THREE.Scene().add(this.ghost);
     this.sun.castShadow = true;
     this.sun.shadow.mapSize.setScalar(antialias ? 2048 : 768);
     this.sun.shadow.normalBias = 0.04;
@@ -43,7 +45,7 @@ export class Stage {
     const daylight = new THREE.HemisphereLight(0xdcebff, 0x80776a, 1.6);
     daylight.position.set(0, 0, 1);
     this.scene = new THREE.Scene().add(
-      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.marks, this.car, this.tilt,
+      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.marks, this.car,
     );
     this.scene.fog = new THREE.Fog(HAZE, 0.15 * SIGHT_M, SIGHT_M);
     new ResizeObserver(() => this.touch()).observe(canvas);
@@ -62,6 +64,7 @@ export class Stage {
 
   restart() {
     this.marks.wipe();
+    this.ground.smooth();
     this.camera.cut();
     this.touch();
   }
@@ -71,7 +74,10 @@ export class Stage {
     if (looks !== this.car.looks) this.touch();
     this.car.show(pose, looks, played);
     this.ghost.visible = false;
-    if (ghost) this.ghost.show(ghost.pose, ghost.looks, played);
+    if (ghost?.strength) {
+      this.ghost.show(ghost.pose, ghost.looks, played);
+      this.ghost.paint(ghost);
+    }
     this.ground.follow(pose.position);
     this.camera.follow(pose, looks, this.ground, elapsed);
     this.sky.position.copy(this.camera.position);
@@ -79,7 +85,8 @@ export class Stage {
     this.sun.position.addVectors(pose.position, SUN);
 
     const sight = [
-      ...this.camera.position, ...pose.position, ...pose.orientation, pose.brake, ...(ghost?.pose.position ?? [0, 0, 0]),
+      ...this.camera.position, ...this.camera.projectionMatrix.elements, ...pose.position, ...pose.orientation, pose.brake,
+      +this.ghost.visible, ...this.ghost.position, ...this.ghost.quaternion,
       ...this.car.wheels.flatMap(({ rotation, position }) => [rotation.y, rotation.z, position.z]),
     ];
     const change = Math.max(...sight.map((value, i) => Math.abs(value - (this.drawn?.[i] ?? Infinity))));
@@ -101,12 +108,13 @@ export class Stage {
   #draw(fineness) {
     const canvas = this.renderer.domElement, scale = fineness * Math.min(devicePixelRatio, 2);
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((size) => Math.ceil(size * scale) || 1);
-    if (canvas.width !== width || canvas.height !== height) {
-      this.renderer.setSize(width, height, false);
-      this.camera.aspect = width / height;
-      this.camera.updateProjectionMatrix();
-    }
+    if (canvas.width !== width || canvas.height !== height) this.renderer.setSize(width, height, false);
+    this.renderer.clear();
     this.renderer.render(this.scene, this.camera);
+    if (this.ghost.visible) {
+      this.renderer.clearDepth();
+      this.renderer.render(this.tilt, this.camera);
+    }
     this.drawnAt = fineness;
   }
 }

@@ -1,42 +1,58 @@
 // The middle of the page: the car as it is driven, or a maneuver as it is watched.
 
 import { PAINT } from "./car.js";
-import { byId, notify, setText } from "./dom.js";
-import { showHud } from "./hud.js";
+import { byId, clamp, notify, setText } from "./dom.js";
+import { buildSwitch, showHud } from "./hud.js";
 import { listen } from "./input.js";
 import { isConnected, send } from "./link.js";
-import { Feed, poseOf } from "./motion.js";
+import { CRAWL_M_PER_S, Feed, KEPT_S, poseAt, poseOf } from "./motion.js";
+import { Sound } from "./sound.js";
 import { Stage } from "./stage.js";
+import { showStrips } from "./strips.js";
 import { Watch } from "./watch.js";
 
-const CRAWL_M_PER_S = 0.5;
 // A wait that is shorter than this is not worth a word.
 const PATIENCE_MS = 500;
+const REFUSAL_MS = 3000;
 const IN_SIGHT_M = 6;
+// Beside the driven car, the ghost fades in as the two part by this much.
+const [PARTING_M, PARTED_M] = [0.1, 0.8];
 const LONGEST_FRAME_S = 0.5;
+const OTHER = { A: "B", B: "A" };
+const SAME = "A is the same car as B. Change a dial to see them part.";
 
-let hello, stage, watch, feed, onWatched;
-let state, scene, looks, starts, hasDriven = false;
-let readyAt = 0, modeAt = -Infinity;
+let hello, stage, watch, feed, sound, onWatched;
+let state, scene, looks, rivalLooks, rival, starts, showsGhost;
+let driven = "B", hasDriven = false, readyAt = 0, refusal = { until: 0 };
 
 /** `watched` gets the name of the maneuver that is watched, or "". */
 export function buildView(message, watched) {
   [hello, onWatched] = [message, watched];
   feed = new Feed(1 / hello.tick_hz);
-  watch = new Watch(hello.columns, showMode);
+  watch = new Watch(hello, showMode);
   try {
-    stage = new Stage(byId("stage"), hello.tile_points);
+    stage = new Stage(byId("stage"), byId("clear"), hello.tile_points);
   } catch {
     notify("This browser has no WebGL, so there is no 3D view. All else works.", true);
   }
-  listen(act);
+  listen(act, isDriving);
+  sound = new Sound();
+  buildSwitch("sound", true, (on) => (sound.on = on));
+  buildSwitch("ghost", true, (on) => (showsGhost = on));
+  buildSwitch("keys", false, (on) => (byId("key-table").hidden = !on));
   document.addEventListener("visibilitychange", tellPresence);
   tellPresence();
   requestAnimationFrame(animate);
 }
 
 export const watchManeuver = (name) => name === watch.name || watch.open(name);
-const tellPresence = () => send("presence", { driving: !watch.name && !document.hidden });
+const isDriving = () => !watch.name && !document.hidden;
+
+function tellPresence() {
+  // A hidden tab gets no more frames in which to fall silent.
+  if (document.hidden) sound.hush();
+  send("presence", { driving: isDriving() });
+}
 
 function showMode() {
   byId("player").hidden = !watch.name;
@@ -46,11 +62,13 @@ function showMode() {
   const shown = watch.name ? watch.run?.scene : scene;
   if (shown && JSON.stringify(shown) === JSON.stringify(stage?.ground.scene)) stage.marks.wipe();
   else if (shown) stage?.use(shown);
+  if (shown) stage?.camera.sideOn(Boolean(watch.run?.sideOn));
+  stage?.tilt.rotation.set(0, 0, 0);
   showSide();
 }
 
 function showSide() {
-  const side = watch.name ? "B" : state?.side ?? "B";
+  const side = watch.name ? "B" : driven;
   document.body.classList.toggle("on-a", side === "A");
   stage?.car.materials.paint.color.set(PAINT[side]);
   stage?.touch();
@@ -58,17 +76,14 @@ function showSide() {
 
 function act(name) {
   if (["undo", "redo", "save"].includes(name)) return send(name);
+  if (["sound", "ghost"].includes(name)) return byId(name).click();
   if (name === "camera") return stage?.camera.next();
   if (name === "leave") return watch.name && watch.open("");
-  if (watch.name || !state) return;
+  if (!isDriving() || !state) return;
   if (name === "restart") return send(name);
-  if (name === "side") return send(name, { side: (state.side = state.side === "A" ? "B" : "A") });
+  if (name === "side") return send(name, { side: OTHER[state.side] });
   const selector = { reverse: "R", neutral: "N" }[name];
-  if (selector) return send("select", { selector: (state.selector = state.selector === selector ? "D" : selector) });
-  if (name === "shift_mode") modeAt = performance.now();
-  else if (name !== "unflip" && !feed.now()?.manual && performance.now() - modeAt > 2 * PATIENCE_MS) {
-    notify("The gearbox is automatic. M makes it manual.");
-  }
+  if (selector) return send("select", { selector });
   send("press", { request: name });
 }
 
@@ -79,20 +94,41 @@ function hintFor(pose) {
   if (!hasDriven) return "Drive with W A S D, the arrow keys or a gamepad";
   if (isSlow && pose.brake && !looks.two_key) return state.selector === "D" ? "X selects reverse" : "";
   if (state.selector !== "D") return `${state.selector === "R" ? "X" : "N"} selects drive again`;
-  return state.side === "A" ? "Driving car A. The panels still show B." : "";
+  return driven === "A" ? "Driving car A. The panels still show B." : "";
 }
 
 function ghostHint({ pose, ghost }) {
-  if (!ghost) return "Car A drives just the same, so there is no ghost";
   const gap = ghost.pose.position.clone().sub(pose.position).applyQuaternion(pose.orientation.clone().invert());
-  return gap.length() < IN_SIGHT_M ? "" : `The ghost is ${gap.length().toFixed(0)} m ${gap.x > 0 ? "ahead" : "behind"}`;
+  return gap.length() < IN_SIGHT_M ? "" : `Car A is ${gap.length().toFixed(0)} m ${gap.x > 0 ? "ahead" : "behind"}`;
+}
+
+function showHint(shown) {
+  const refused = isConnected() && !watch.name && performance.now() < refusal.until;
+  const usual = watch.name ? ghostHint(shown) : isConnected() ? hintFor(shown.pose) : "";
+  setText(byId("hint"), refused ? refusal.text : usual);
+  byId("hint").classList.toggle("refused", refused);
+}
+
+function legend() {
+  if (watch.name) return watch.run.isSame ? SAME : "A is the blue ghost. Both are driven as the battery drives them.";
+  return state.alike ? SAME : `${OTHER[driven]} gets your inputs too. If it strays or crashes, it rejoins you at a gray line.`;
 }
 
 function status() {
-  if (!isConnected()) return "";
-  if (watch.name) return watch.run ? "" : `Driving ${watch.name}… The first time, this compiles.`;
+  if (!isConnected()) return watch.name ? "" : "The car is shown as it was last seen.";
+  if (watch.name) return watch.run ? "" : `Driving ${watch.name.replaceAll("_", " ")}… The first time, this compiles.`;
   if (state?.ready) readyAt = performance.now();
   return feed.poses.length && performance.now() - readyAt < PATIENCE_MS ? "" : "Getting the car ready…";
+}
+
+/** As `Watch.advance`, for the live cars. */
+function live(elapsed) {
+  if (!feed.poses.length || !looks) return null;
+  const time = feed.time(), pose = poseAt(feed.poses, time), side = OTHER[driven];
+  const other = rival && rivalLooks && poseAt(feed.cars[side], time);
+  const strength = other && clamp((other.position.distanceTo(pose.position) - PARTING_M) / (PARTED_M - PARTING_M));
+  const ghost = other && { pose: other, looks: rivalLooks, side, strength };
+  return { pose, looks, ghost, played: feed.isRunning() ? elapsed : 0, time, cars: feed.cars, span: KEPT_S };
 }
 
 let last = performance.now();
@@ -101,12 +137,16 @@ function animate(now) {
   const elapsed = Math.min(Math.max(now - last, 0) / 1000, LONGEST_FRAME_S);
   last = now;
   setText(byId("status"), status());
-  const live = { pose: feed.now(), looks, played: elapsed };
-  const shown = watch.name ? watch.run && watch.advance(elapsed, stage) : live;
-  if (!shown?.pose || !shown.looks || !state) return;
+  byId("view").classList.toggle("offline", !isConnected() && !watch.name);
+  const shown = state && (watch.name ? watch.run && watch.advance(elapsed, stage) : live(elapsed));
+  if (shown?.played && isConnected() && !document.hidden) sound.play(shown.pose, shown.looks);
+  else sound.hush();
+  if (!shown) return;
   showHud(shown.pose, shown.looks);
-  setText(byId("hint"), watch.name ? ghostHint(shown) : hintFor(shown.pose));
-  stage?.show(shown.pose, shown.looks, shown.ghost, elapsed, shown.played);
+  showHint(shown);
+  showStrips(shown);
+  setText(byId("legend"), legend());
+  stage?.show(shown.pose, shown.looks, showsGhost ? shown.ghost : null, elapsed, shown.played);
 }
 
 /** Of the server's messages. Each comes after the panels have had it. */
@@ -120,19 +160,27 @@ export const viewHandlers = {
     looks = message.looks;
     readyAt = performance.now();
   },
+  rival: (message) => (rivalLooks = message.looks),
+  refusal: ({ text }) => (refusal = { text, until: performance.now() + REFUSAL_MS }),
   state(message) {
     const [before, cars] = [state, (one) => JSON.stringify([one?.dials, one?.other])];
     state = message;
+    // Until then, the frames are still of the car before.
+    if (state.ready) driven = state.side;
     showSide();
     if (cars(before) !== cars(state)) watch.refresh();
   },
-  frame({ start, row }) {
-    const pose = poseOf(hello.columns, row);
-    if (starts !== (starts = start)) {
+  frame(message) {
+    const pose = poseOf(hello.columns, message.row), cars = { [driven]: pose };
+    if (starts !== (starts = message.start)) {
       feed.clear();
       if (!watch.name) stage?.restart();
     }
-    feed.add(pose);
+    const before = rival;
+    rival = message.rival;
+    if (rival || state?.alike) cars[OTHER[driven]] = rival ? poseOf(hello.columns, rival.row) : pose;
+    if (rival) cars[OTHER[driven]].joined = feed.poses.length > 0 && rival.joined_s !== before?.joined_s;
+    feed.add(pose, cars);
     if (!watch.name && looks) stage?.marks.lay(pose, looks, stage.ground);
   },
 };

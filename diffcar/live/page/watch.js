@@ -2,15 +2,17 @@
 
 import { byId, notify, setPressed, setText } from "./dom.js";
 import { get } from "./link.js";
-import { poseAt, poseOf } from "./motion.js";
+import { KEPT_S, poseAt, poseOf } from "./motion.js";
 
 const SLOW = 0.25;
 const END_PAUSE_S = 1.2;
+// A straight run that goes up or down is best seen from the side.
+const [RISE_M, STRAIGHT_DEG] = [0.08, 5];
 
 export class Watch {
   /** `changed` is called when the name or the run is another. */
-  constructor(columns, changed) {
-    Object.assign(this, { columns, changed, name: "", run: null });
+  constructor({ columns, maneuvers }, changed) {
+    Object.assign(this, { columns, maneuvers, changed, name: "", run: null });
     byId("pause").onclick = () => this.#pause(!this.paused);
     byId("slow").onclick = () => setPressed(byId("slow"), (this.slow = !this.slow));
     byId("leave").onclick = () => this.open("");
@@ -22,6 +24,9 @@ export class Watch {
 
   open(name) {
     Object.assign(this, { name, run: null, time: 0 });
+    const [title, purpose] = byId("purpose").children, about = this.maneuvers[name];
+    setText(title, about ? `${about.title}.` : "");
+    setText(purpose, about?.purpose ?? "");
     this.#pause(false);
     this.changed();
     this.refresh();
@@ -52,7 +57,10 @@ export class Watch {
     }));
     const isSame = JSON.stringify(runs[0]) === JSON.stringify(runs[1]);
     const end = Math.max(own.poses.at(-1).time_s, other.poses.at(-1).time_s);
-    this.run = { scene, own, other: isSame ? null : other, end };
+    const [first, last] = [own.poses[0], own.poses.at(-1)];
+    const rises = own.slope || own.poses.some((pose) => Math.abs(pose.z_m - first.z_m) > RISE_M);
+    const isStraight = !scene.line.length && Math.abs(last.yaw_deg - first.yaw_deg) < STRAIGHT_DEG;
+    this.run = { scene, own, other, end, isSame, sideOn: Boolean(isStraight && (rises || !scene.plain)) };
     this.marked = 0;
     byId("moment").max = end;
     this.changed();
@@ -79,9 +87,10 @@ export class Watch {
     byId("moment").value = time;
     byId("moment").style.setProperty("--share", time / end);
     setText(byId("clock"), `${time.toFixed(1)} of ${end.toFixed(1)} s`);
-    if (other) stage?.tilt.rotation.set(0, other.slope - own.slope, 0);
-    const ghost = other && { pose: poseAt(other.poses, time), looks: other.looks };
+    stage?.tilt.rotation.set(0, other.slope - own.slope, 0);
+    const ghost = { pose: poseAt(other.poses, time), looks: other.looks, side: "A", strength: 1, overCar: true };
+    const cars = { A: other.poses, B: own.poses };
     const played = time > own.poses.at(-1).time_s ? 0 : Math.max(time - before, 0);
-    return { pose: poseAt(own.poses, time), looks: own.looks, ghost, played };
+    return { pose: poseAt(own.poses, time), looks: own.looks, ghost, played, time, cars, span: Math.min(end, KEPT_S) };
   }
 }

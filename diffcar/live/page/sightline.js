@@ -1,0 +1,45 @@
+// Whether the car can be seen from a place, past the blocks and the ground.
+
+import { Box3, Ray, Vector3 } from "./vendor/three.min.js";
+import { localTo } from "./ground.js";
+
+// More than from the camera to a corner of its near plane.
+const ROOM_M = 0.4;
+const OVER_GROUND_M = 0.6;
+const GROUND_SAMPLES = 12;
+// A car may touch a wall, so the lines end this share of the way from its middle to its corners.
+const INSET = 0.75;
+
+/** Of a box around the car and its wheels. */
+export function cornersOf(pose, looks) {
+  const side = Math.max(looks.half_y_m, looks.y_fl_m + 0.4 * looks.radius_m);
+  // An open car's driver sits above its box.
+  const top = looks.center_z_m + Math.max(looks.half_z_m, 1.4 * looks.half_y_m - looks.half_z_m);
+  return [-1, 1].flatMap((x) => [-side, side].flatMap((y) => [looks.ground_z_m, top].map((z) =>
+    new Vector3(looks.center_x_m + x * looks.half_x_m, y, z).applyQuaternion(pose.orientation).add(pose.position))));
+}
+
+/** A test for places within `reach` of the car. */
+export function seeing(corners, ground, reach) {
+  const middle = corners[0].clone().lerp(corners.at(-1), 0.5);
+  const ends = [middle, ...corners.map((corner) => middle.clone().lerp(corner, INSET).setZ(middle.z))];
+  const blocks = (ground.scene?.blocks ?? []).flatMap(([x, y, z, yaw, rise, length, width]) => {
+    const box = new Box3(new Vector3(-length / 2, -width / 2, -1e4), new Vector3(length / 2, width / 2, z + rise));
+    const local = (point) => new Vector3(...localTo(x, y, yaw, point), point.z);
+    return box.distanceToPoint(local(middle)) < reach + 2 ? [{ box, local, ends: ends.map(local) }] : [];
+  });
+  const [ray, hit] = [new Ray(), new Vector3()];
+
+  const hides = ({ box, local, ends }, place) => {
+    const from = local(place);
+    return box.distanceToPoint(from) < ROOM_M || ends.some((end) => !box.containsPoint(end)
+      && ray.set(from, end).lookAt(end).intersectBox(box, hit) && hit.distanceTo(from) < end.distanceTo(from));
+  };
+  return (place) => {
+    for (let i = 1; i <= GROUND_SAMPLES; i++) {
+      const share = i / GROUND_SAMPLES, { x, y, z } = hit.lerpVectors(middle, place, share);
+      if (z < ground.heightAt(x, y) + share * OVER_GROUND_M) return false;
+    }
+    return !blocks.some((block) => hides(block, place));
+  };
+}
