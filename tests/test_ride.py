@@ -9,7 +9,8 @@ from pytest import approx
 import diffcar
 from diffcar.car.build import plain_dials
 from diffcar.live.controls import HELD, Controls
-from diffcar.live.ride import Ride, Setup
+from diffcar.live.ride import Recording, Ride, Setup
+from diffcar.live.rival import FARTHEST_M, Rival
 from diffcar.live.scenery import TILE_POINTS, Scenery
 from diffcar.physics.drawing import DRAWN
 from diffcar.physics.wheels import WHEELS
@@ -24,9 +25,20 @@ def controls():
     return Controls()
 
 
-def riding(controls, **changes):
+def set_up(track=None, **changes):
     dials = plain_dials(diffcar.set_dials(diffcar.load_car("hatch"), changes))
-    return Ride(Setup(dials, diffcar.World(), Path(), Track()), controls)
+    return Setup(dials, diffcar.World(), Path(), track or Track())
+
+
+def riding(controls, **changes):
+    return Ride(set_up(**changes), controls)
+
+
+def refusals(ride, controls, *requests):
+    for request in requests:
+        controls.press(request)
+    said = [(ride.tick(), ride.shifter.refusal)[1] for _ in range(40 * len(requests))]
+    return [text for text in said if text]
 
 
 def after(ride, ticks):
@@ -39,6 +51,68 @@ def test_presses_between_two_ticks_each_shift_once(controls):
         controls.press(request)
     gears = after(ride, 200)["gear"]
     assert gears[np.flatnonzero(np.diff(gears, prepend=1))].tolist() == [2, 3, 4, 5, 4, 5, 4]
+
+
+def test_each_shift_that_fails_is_explained_once(controls):
+    ride = riding(controls)
+    top = len(ride.setup.dials["gearbox.ratios"])
+    assert refusals(ride, controls, "shift_mode", *["shift_up"] * (top + 1)) == 2 * [
+        "This is the top gear."
+    ]
+    ride.setup = set_up(**{"gearbox.mode": "direct"})
+    assert refusals(ride, controls, "shift_mode", "shift_up") == 2 * ["This car has only one gear."]
+
+
+def test_no_shift_is_made_while_the_brake_key_reverses(controls):
+    ride = riding(controls, **{"pedals.mapping": "two_key", "gearbox.mode": "manual"})
+    controls.hold("tab", REST | {"brake": 1})
+    assert after(ride, 50)["gear"][-1] == -1
+    assert refusals(ride, controls, "shift_up") == ["No shifting in reverse."]
+    controls.hold("tab", REST | {"throttle": 1})
+    assert after(ride, 200)["gear"][-1] == 1
+
+
+def test_a_chosen_mode_outlasts_a_car_whose_dial_differs_and_is_recorded(controls):
+    ride, automatic = riding(controls), set_up()
+    controls.press("shift_mode")
+    ride.restart()
+    for setup in (automatic, set_up(**{"gearbox.mode": "manual"}), automatic):
+        ride.setup = setup
+        assert after(ride, 3)["manual"].all()
+    ride.restart()
+    ride.recording = Recording(ride.setup)
+    assert after(ride, 3)["manual"].all()
+    assert [inputs["shift_mode"] for inputs in ride.recording.inputs.values()] == [1, 0]
+
+
+def test_the_other_car_drives_as_it_would_alone_until_it_strays(controls):
+    weak, own = set_up(**{"engine.peak_torque_nm": 60}), Controls()
+    ride, alone, rival = riding(controls), Ride(weak, own), Rival(weak)
+    for each in (controls, own):
+        each.hold("tab", REST | {"throttle": 1})
+    ride.tick()
+    rival.follow(ride)
+    alone.state, x = ride.state, DRAWN.index("x_m")
+    while (row := ride.tick())[x] - (expected := alone.tick())[x] <= FARTHEST_M:
+        assert rival.follow(ride).tolist() == expected.tolist()
+    assert rival.follow(ride).tolist() == row.tolist() and rival.joined_s == approx(row[0])
+    ticks = round(50 * row[0])
+    assert after(riding(controls), ticks)["x_m"][-1] == row[x]
+
+
+def test_the_other_car_rejoins_rather_than_crash(controls):
+    track = Track(terrain=Box(x_m=8, rise_m=3, width_m=20))
+    ride, rival = (
+        Ride(set_up(track, **{"engine.peak_torque_nm": 40}), controls),
+        Rival(set_up(track)),
+    )
+    controls.hold("tab", REST | {"throttle": 1})
+    noses = []
+    while rival.joined_s < 0.1:
+        ride.tick()
+        noses.append(rival.follow(ride)[DRAWN.index("x_m")] + 2)
+    # It was at the box's face, and the driven car is still well short of it.
+    assert noses[-2] == approx(7, abs=0.5) and noses[-1] < 5
 
 
 def test_every_press_is_one_edge_whenever_it_comes(controls):
@@ -91,8 +165,21 @@ def test_a_locked_tire_uses_its_tail_grip_against_the_slide(controls):
 def test_the_ground_is_drawn_where_the_wheels_meet_it():
     ground = Slope(grade_pct=10) + Patch(surface="ice", y_m=20) + Box(x_m=30, y_m=-5, rise_m=4)
     scenery = Scenery(diffcar.World(terrain=ground), None)
-    tile, middle = scenery.tile(0, 0, 1).reshape(TILE_POINTS, TILE_POINTS, 4), TILE_POINTS // 2
+    tile, middle = scenery.tile(0, 0, 1).reshape(TILE_POINTS, TILE_POINTS, -1), TILE_POINTS // 2
     assert tile[middle, middle + 20, :2] == approx([2, 1])
     assert tile[middle + 20, middle, :2] == approx([0, 0.1])
     assert scenery.summary["blocks"] == [approx([30, -5, 3, 0, 4, 2, 2])]
     assert not scenery.summary["plain"]
+
+
+def test_the_drawn_ruts_hold_the_soil_that_the_car_moved(controls):
+    patch = Patch(surface="mud", length_m=24, width_m=8)
+    ride = Ride(set_up(Track(terrain=patch)), controls)
+    controls.hold("tab", REST | {"throttle": 1})
+    after(ride, 100)
+    scenery = Scenery(ride.setup.world, None)
+    scenery.ruts = ride.ruts
+    moved_m3 = ride.ruts[0].sum() * patch.rut_cell_m**2
+    assert moved_m3 > 0.01
+    for cell in (0.25, 1):
+        assert scenery.tile(0, 0, cell)[:, -1].sum() * cell**2 == approx(moved_m3, rel=0.1)

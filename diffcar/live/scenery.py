@@ -3,41 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from diffcar.live.design import as_car
-from diffcar.physics.drawing import MEASURES, measures
+from diffcar.physics.drawing import MEASURES, footing, measures
 from diffcar.runtime.program import Program
 from diffcar.tuning.space import Dials
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Obstacle
-from diffcar.world.patch import patches, surface_at
-from diffcar.world.ramp import Ramp
-from diffcar.world.ruts import depth_m, no_ruts
-from diffcar.world.terrain import Bump, Ridges, Terrain, is_planar, pieces
+from diffcar.world.patch import patches
+from diffcar.world.ruts import no_ruts
+from diffcar.world.terrain import is_planar, pieces
 from diffcar.world.track import Line
 
 TILE_POINTS = 113
 _LINE_EVERY = 3
-# These are painted, because they are too low to show by their shading.
-_BUILT = (Ramp, Ridges, Bump)
-_IN_CELL = np.mgrid[-1:2, -1:2].reshape(2, -1) / 3
-
-
-def _footing(terrain: Terrain, cell_m: Array, *ruts_and_place: Array) -> Array:
-    *ruts, (x, y) = ruts_and_place
-    footing = surface_at(terrain, x, y)
-    built = [piece.height_m(x, y) for piece in pieces(terrain) if isinstance(piece, _BUILT)]
-    # The mean over the cell, or a coarse tile would miss a rut between its points.
-    across, along = cell_m * _IN_CELL
-    rut = depth_m(terrain, tuple(ruts), x + across, y + along).mean()
-    raised = sum(built, start=jnp.zeros_like(x))
-    return jnp.stack([terrain.height_m(x, y), footing.friction, footing.drag, raised, rut])
-
-
-_FOOTING, _MEASURES = Program(_footing), Program(measures)
+_FOOTING, _MEASURES = Program(footing), Program(measures)
 
 
 def looks(dials: Dials) -> dict[str, float]:
@@ -72,10 +53,7 @@ class Scenery:
         }
 
     def tile(self, x_m: float, y_m: float, cell_m: float) -> np.ndarray:
-        """On a square grid around a place, x fastest.
-
-        Each point has its height, friction and drag, the built part of that height, and its rut.
-        """
+        """The `footing` on a square grid around a place, x fastest."""
         steps = (np.arange(TILE_POINTS) - TILE_POINTS // 2) * cell_m
         places = np.stack(np.meshgrid(x_m + steps, y_m + steps), axis=-1).reshape(-1, 2)
         return self._sample(places, cell_m).astype("<f4")

@@ -1,6 +1,7 @@
-"""What it takes to draw a car: its measures, and how it stands and moves in each tick."""
+"""What it takes to draw a car: its measures, and how it moves in each tick, and its ground."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from diffcar.base.units import RAD_PER_DEG
@@ -10,6 +11,10 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.tick import State, rig_for
 from diffcar.physics.wheels import WHEELS
 from diffcar.world.model import World
+from diffcar.world.patch import surface_at
+from diffcar.world.ramp import Ramp
+from diffcar.world.ruts import depth_m
+from diffcar.world.terrain import Bump, Ridges, Terrain, pieces
 
 POSITION = ("x_m", "y_m", "z_m")
 VELOCITY = tuple(f"velocity_{axis}_m_per_s" for axis in "xyz")
@@ -36,6 +41,9 @@ MEASURES = (
     "two_key", "gears", "manual", "ground_z_m",
     *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m") for w in WHEELS),
 )  # fmt: skip
+# These are painted, because they are too low to show by their shading.
+_BUILT = (Ramp, Ridges, Bump)
+_IN_CELL = (np.mgrid[:4, :4].reshape(2, -1) - 1.5) / 4
 
 
 def untraced(rig: Rig, state: State, seen: Observation) -> Observation:
@@ -54,3 +62,15 @@ def measures(car: Car) -> Array:
     wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m()
     controls = rig.driver.two_key, rig.gearbox.shiftable, rig.gearbox.manual
     return jnp.concatenate([jnp.stack([*body, *controls, ground]), *wheels])
+
+
+def footing(terrain: Terrain, cell_m: Array, *ruts_and_place: Array) -> Array:
+    """A place's height, friction and drag, the built part of that height, and its rut's depth."""
+    *ruts, (x, y) = ruts_and_place
+    surface = surface_at(terrain, x, y)
+    built = [piece.height_m(x, y) for piece in pieces(terrain) if isinstance(piece, _BUILT)]
+    # The mean over a cell, or a coarse grid would miss a rut between its points.
+    across, along = cell_m * _IN_CELL
+    rut = depth_m(terrain, tuple(ruts), x + across, y + along).mean()
+    raised = sum(built, start=jnp.zeros_like(x))
+    return jnp.stack([terrain.height_m(x, y), surface.friction, surface.drag, raised, rut])

@@ -16,7 +16,7 @@ const DRIFT = 0.14;
 const DIGGING_MS = [100, 1000, Infinity];
 const RETRY_MS = 1000;
 const VALUES = 5;
-const [PAINTED_M, DARKEST_RUT_M] = [0.02, 0.06];
+const [PAINTED_M, DARKEST_RUT_M] = [0.02, 0.02];
 const TEXTURE_M = 10;
 const [ASPHALT, WET, ICE, GRAVEL, MUD, BUILT] = [0x8c929c, 0x62738b, 0xe4f5ff, 0xcdb68c, 0x94693f, 0xfff0b8]
   .map((color) => new THREE.Color(color));
@@ -45,7 +45,7 @@ function colorOf(friction, drag, built, rut, color) {
   color.lerp(GRAVEL, clamp(drag / 0.02)).lerp(MUD, clamp((drag - 0.02) / 0.06));
   color.lerp(BUILT, 0.9 * clamp(Math.abs(built) / PAINTED_M));
   // By the root, so that the millimeters of one pass show too.
-  return color.multiplyScalar(1 - 0.85 * Math.cbrt(clamp(rut / DARKEST_RUT_M)));
+  return color.multiplyScalar(1 - 0.9 * Math.sqrt(clamp(rut / DARKEST_RUT_M)));
 }
 
 /** A point as seen from a place that is turned by `yaw` degrees: ahead, and to the left. */

@@ -10,7 +10,7 @@ const GROUND_SAMPLES = 12;
 // A car may touch a wall, so the lines end this share of the way from its middle to its corners.
 const INSET = 0.75;
 
-/** Of a box around the car and its wheels. */
+/** Of a box around the car and its wheels. Each low corner is followed by the one over it. */
 export function cornersOf(pose, looks) {
   const side = Math.max(looks.half_y_m, looks.y_fl_m + 0.4 * looks.radius_m);
   // An open car's driver sits above its box.
@@ -22,7 +22,8 @@ export function cornersOf(pose, looks) {
 /** A test for places within `reach` of the car. */
 export function seeing(corners, ground, reach) {
   const middle = corners[0].clone().lerp(corners.at(-1), 0.5);
-  const ends = [middle, ...corners.map((corner) => middle.clone().lerp(corner, INSET).setZ(middle.z))];
+  const edges = [0, 2, 4, 6].map((i) => corners[i].clone().lerp(corners[i + 1], 0.5));
+  const ends = [middle, ...edges.map((edge) => middle.clone().lerp(edge, INSET))];
   const blocks = (ground.scene?.blocks ?? []).flatMap(([x, y, z, yaw, rise, length, width]) => {
     const box = new Box3(new Vector3(-length / 2, -width / 2, -1e4), new Vector3(length / 2, width / 2, z + rise));
     const local = (point) => new Vector3(...localTo(x, y, yaw, point), point.z);
@@ -35,11 +36,12 @@ export function seeing(corners, ground, reach) {
     return box.distanceToPoint(from) < ROOM_M || ends.some((end) => !box.containsPoint(end)
       && ray.set(from, end).lookAt(end).intersectBox(box, hit) && hit.distanceTo(from) < end.distanceTo(from));
   };
-  return (place) => {
+  const clearsGround = (end, place) => {
     for (let i = 1; i <= GROUND_SAMPLES; i++) {
-      const share = i / GROUND_SAMPLES, { x, y, z } = hit.lerpVectors(middle, place, share);
+      const share = i / GROUND_SAMPLES, { x, y, z } = hit.lerpVectors(end, place, share);
       if (z < ground.heightAt(x, y) + share * OVER_GROUND_M) return false;
     }
-    return !blocks.some((block) => hides(block, place));
+    return true;
   };
+  return (place) => ends.every((end) => clearsGround(end, place)) && !blocks.some((block) => hides(block, place));
 }

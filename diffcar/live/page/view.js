@@ -116,7 +116,7 @@ function legend() {
 
 function status() {
   if (!isConnected()) return watch.name ? "" : "The car is shown as it was last seen.";
-  if (watch.name) return watch.run ? "" : `Driving ${watch.name.replaceAll("_", " ")}… The first time, this compiles.`;
+  if (watch.name) return watch.run ? "" : "Driving the maneuver… The first time, this compiles.";
   if (state?.ready) readyAt = performance.now();
   return feed.poses.length && performance.now() - readyAt < PATIENCE_MS ? "" : "Getting the car ready…";
 }
@@ -139,7 +139,7 @@ function animate(now) {
   setText(byId("status"), status());
   byId("view").classList.toggle("offline", !isConnected() && !watch.name);
   const shown = state && (watch.name ? watch.run && watch.advance(elapsed, stage) : live(elapsed));
-  if (shown?.played && isConnected() && !document.hidden) sound.play(shown.pose, shown.looks);
+  if (shown?.played && !watch.paused && isConnected() && !document.hidden) sound.play(shown.pose, shown.looks);
   else sound.hush();
   if (!shown) return;
   showHud(shown.pose, shown.looks);
