@@ -8,11 +8,18 @@ from pathlib import Path
 from benchmarks.page import PATIENCE_MS, served
 from diffcar.physics.drawing import DRAWN
 
+NO_WEBGL = """{
+    const given = HTMLCanvasElement.prototype.getContext;
+    HTMLCanvasElement.prototype.getContext = function (kind, ...rest) {
+        return kind.startsWith("webgl") ? null : given.call(this, kind, ...rest);
+    };
+}"""
+
 
 class Tab:
     def __init__(self, context, address, trouble):
         self.page, self.frames, self.said = context.new_page(), [], []
-        self.ready = False
+        self.ready, self.state = False, None
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("pageerror", trouble.append)
         self.page.on("console", lambda m: m.type == "error" and trouble.append(m.text))
@@ -26,7 +33,7 @@ class Tab:
             if (message := json.loads(text))["type"] == "frame":
                 self.frames.append(message | dict(zip(DRAWN, message["row"], strict=True)))
             elif message["type"] == "state":
-                self.ready = message["ready"]
+                self.ready, self.state = message["ready"], message
 
         line.on("framereceived", heard)
         line.on("framesent", lambda text: self.said.append(json.loads(text)))
@@ -51,6 +58,50 @@ class Tab:
         self.until(lambda frame: not frame["throttle"])
         return last["speed_m_per_s"] / last["time_s"]
 
+    def settled(self, holds):
+        """The server's state, once this holds of it."""
+        for _ in range(PATIENCE_MS // 20):
+            if self.state and holds(self.state):
+                return self.state
+            self.page.wait_for_timeout(20)
+        raise AssertionError(self.state)
+
+    def type_in(self, selector, text):
+        self.page.click(selector)
+        self.page.keyboard.type(text)
+
+    def type_dial(self, path, value):
+        """By way of the search box."""
+        self.page.click("#search", click_count=3)
+        self.page.keyboard.type(path)
+        self.type_in(f'[data-path="{path}"] .number', f"{value}\n")
+
+    def set_dial(self, path, value):
+        self.type_dial(path, value)
+        self.settled(lambda state: state["dials"][path] == value)
+
+    def type_band(self, metric, low, high):
+        self.type_in(f'[data-metric="{metric}"] .number.min', str(low))
+        self.page.keyboard.press("Tab")
+        self.page.keyboard.type(f"{high}\n")
+
+    def fitted(self, metric, low, high):
+        """The state, once the fit to these limits has ended."""
+        limits = {"min": low, "max": high}
+        return self.settled(
+            lambda s: s["limits"].get(metric) == limits and s["fit"]["phase"] == "done"
+        )
+
+    def limits(self, metric):
+        boxes = self.page.locator(f'[data-metric="{metric}"] .number').all()
+        return [float(box.input_value()) for box in boxes]
+
+    def file_is(self, kind, word):
+        self.page.locator(f"#{kind}-file").get_by_text(word, exact=True).wait_for()
+
+    def answer(self, choice):
+        self.page.locator("#questions").get_by_text(choice, exact=True).click()
+
     def dial(self, path):
         return float(self.page.input_value(f'[data-path="{path}"] .number'))
 
@@ -70,10 +121,12 @@ class Tab:
 
 
 @contextlib.contextmanager
-def tabs(browser, *arguments, size=(1280, 720)):
+def tabs(browser, *arguments, size=(1280, 720), drawn=True):
     """Opens tabs on one process. A script error, or a request to elsewhere, fails the test."""
     viewport = dict(zip(("width", "height"), size, strict=True))
     context, trouble = browser.new_context(viewport=viewport), []
+    if not drawn:  # Without a graphics card, drawing takes a whole core.
+        context.add_init_script(NO_WEBGL)
     with served(*arguments, folder=Path.cwd()) as (address, process), contextlib.closing(context):
 
         def open_():
@@ -81,5 +134,6 @@ def tabs(browser, *arguments, size=(1280, 720)):
 
         open_.process, open_.address, open_.trouble = process, address, trouble
         yield open_
-    assert not trouble
+    # A page whose server has stopped keeps trying to reach it.
+    assert not [text for text in trouble if "ERR_CONNECTION_REFUSED" not in str(text)]
     assert "Traceback" not in Path("errors.txt").read_text()

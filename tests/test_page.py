@@ -1,6 +1,8 @@
 """The tuning page, in a real browser. Each test waits for what it needs, and times nothing."""
 
 import json
+import re
+import signal
 from pathlib import Path
 
 import pytest
@@ -81,7 +83,7 @@ def test_a_dragged_band_turns_green_by_moving_dials_and_the_saved_car_agrees(ope
     Path("saved.toml").write_text("# in the way")
     page.keyboard.press("Control+s")
     tab.notice("Saved bands.toml.")
-    page.get_by_text("Replace it").click()
+    tab.answer("Replace it")
     tab.notice("Saved saved.toml.")
     status, out, _ = cli("battery", "saved.toml", "--bands=bands.toml", "--json")
     bands = json.loads(out)["bands"]
@@ -98,3 +100,135 @@ def test_a_dragged_band_turns_green_by_moving_dials_and_the_saved_car_agrees(ope
     page.keyboard.press("Escape")
     page.select_option("#track", "trail")
     assert tab.until(lambda frame: frame["z_m"] > 1)
+
+
+@pytest.fixture
+def hatch(browser, cli):
+    with tabs(browser, "hatch", drawn=False) as open_:
+        tab = open_()
+        tab.process = open_.process
+        yield tab
+
+
+def test_the_search_takes_keys_and_knows_other_words(hatch):
+    page = hatch.page
+    for text, path in {
+        "torque": "brakes.torque_nm",
+        "power": "engine.peak_torque_nm",
+        "damper": "suspension.rebound_ns_per_m.rear",
+        "Tyre radius": "tire.radius_m",
+        "suspension.travel_m.front": "suspension.travel_m.front",
+        "gearbox.ratios.2": "gearbox.ratios.2",
+    }.items():
+        page.click("#search", click_count=3)
+        page.keyboard.type(text)
+        assert page.input_value("#search") == text
+        assert page.is_visible(f'[data-path="{path}"]')
+        assert not page.is_visible('[data-path="steering.lock_deg"]')
+    # Those keys were also the throttle, the restart and more.
+    assert {said["type"] for said in hatch.said} <= {"hold", "presence"}
+    assert not any(said.get("throttle") or said.get("steer") for said in hatch.said)
+
+    governor = "governor.top_speed_kmh"
+    hatch.set_dial(governor, 150)
+    hatch.type_dial(governor, "Off")
+    hatch.settled(lambda state: state["dials"][governor] == state["other"][governor])
+    page.wait_for_selector(f'[data-path="{governor}"] .changed', state="detached")
+    assert page.input_value(f'[data-path="{governor}"] .number') == "off"
+    hatch.type_dial("chassis.mass_kg", "off")
+    hatch.notice('"off" is not a plain number')
+    assert hatch.dial("chassis.mass_kg") == hatch.state["other"]["chassis.mass_kg"]
+
+
+def test_a_bands_ends_arrive_in_any_order_and_during_a_fit(hatch):
+    page, launch = hatch.page, "launch.time_s"
+    low, high = (f'[data-metric="{launch}"] .number.{end}' for end in ("min", "max"))
+    assert hatch.limits(launch) == [8, 10]
+    hatch.type_in(high, "7.5")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.type("6\n")
+    assert hatch.fitted(launch, 6, 7.5)["undo"] == 1
+    hatch.type_in(low, "11\n")
+    hatch.fitted(launch, 11, 12.5)
+    hatch.type_in(high, "14\n")
+    hatch.fitted(launch, 11, 14)
+
+    page.click("#fit")
+    page.wait_for_selector("#report.fitting")
+    hatch.type_band(launch, 5, 9)
+    hatch.fitted(launch, 5, 9)
+    page.wait_for_selector("#report.done")
+    assert (
+        hatch.limits(launch) == [5, 9]
+        and not page.locator("#notices .bad").get_by_text("min").count()
+    )
+
+
+def test_a_drag_that_fails_leaves_the_car_and_one_click_cures_it(hatch):
+    page, torque, row = hatch.page, "engine.peak_torque_nm", '[data-metric="launch.time_s"]'
+    assert page.inner_text(f"{row} .label") == "0–100 km/h"
+    untuned, top_speed = hatch.state["dials"], hatch.metric("top_speed.speed_kmh")
+    page.click(f'[data-path="{torque}"] .lock')
+    box = page.locator(f"{row} .band").bounding_box()
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x - box["width"], y, steps=2)
+    page.mouse.up()
+    page.wait_for_selector("#report.done.missed")
+    assert hatch.limits("launch.time_s") == approx([6, 8], abs=0.15)
+    assert hatch.state["dials"] == untuned and hatch.metric("top_speed.speed_kmh") == top_speed
+    assert "peak torque" in page.inner_text("#cure") and "launch." not in page.inner_text("#report")
+    assert page.eval_on_selector("#report", "node => node.scrollHeight <= node.clientHeight")
+
+    page.click("#cure")
+    page.wait_for_selector(f"#band-panel:has(#report.done:not(.missed)) {row}.green")
+    assert torque in hatch.state["unlocked"] and hatch.dial(torque) > untuned[torque]
+    # More torque also shortens the quarter mile, which has no band.
+    effect = page.inner_text('#effects .change:has([title="drag_strip.time_s"])')
+    before, after = map(float, re.search(r"([\d.]+) → ([\d.]+) s", effect).groups())
+    assert effect.startswith("Quarter mile") and after < 0.95 * before
+    page.keyboard.press("Control+z")
+    hatch.settled(lambda state: state["dials"] == untuned and not state["limits"])
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)])
+def test_no_label_is_cut_off(hatch, size):
+    page = hatch.page
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+    page.click("#all-metrics")
+    page.click('[data-filter="all"]')
+    labels = "aside :is(.label, .title, h2, h3, button, small), header *, footer p"
+    cut = """nodes => nodes.filter((node) => {
+        const box = node.getBoundingClientRect(), panel = node.closest("aside, header, footer");
+        const spills = node.clientWidth && node.scrollWidth > node.clientWidth + 1;
+        return box.width && (spills || box.right > panel.getBoundingClientRect().right);
+    }).map((node) => node.textContent)"""
+    assert page.eval_on_selector_all(labels, cut) == []
+
+
+def test_with_the_server_gone_it_says_so_and_shows_only_what_happened(hatch):
+    page, path, row = hatch.page, "chassis.com_height_m", '[data-metric="launch.time_s"]'
+    slider, band = (
+        page.locator(x).bounding_box() for x in (f'[data-path="{path}"] .slide', f"{row} .band")
+    )
+    x, y = slider["x"] + slider["width"] / 2, slider["y"] + slider["height"] / 2
+    height = hatch.dial(path)
+    # It takes in no more, and the page cannot know that yet.
+    hatch.process.send_signal(signal.SIGSTOP)
+    page.mouse.click(x - 50, y)
+    page.mouse.move(band["x"] + band["width"] / 2, band["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(band["x"] - 5, band["y"] + 5)
+    assert hatch.dial(path) != height and hatch.limits("launch.time_s") != [8, 10]
+    hatch.process.kill()
+    page.locator("#gone").get_by_text("lost diffcar").wait_for()
+    page.mouse.move(band["x"] - 15, band["y"] + 5)
+    page.mouse.up()
+    page.mouse.click(x - 50, y)
+    watch = page.locator('[aria-label="Watch launch"]').bounding_box()
+    page.mouse.click(watch["x"] + 20, watch["y"] + 5)
+    page.keyboard.press("Control+s")
+    hatch.notice("not connected")
+    assert hatch.dial(path) == height and hatch.limits("launch.time_s") == [8, 10]
+    assert "fetch" not in page.inner_text("body") and not page.is_visible("#player")

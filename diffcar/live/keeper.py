@@ -79,18 +79,18 @@ class Keeper:
         if self._opening.bands_recalled:
             back.append(f"the bands of {self._opening.bands_path}")
         back += ["its padlocks"] * (tuner.locks.unlocked != tuner.locks.usual)
-        dials, bands = self._differences(work)
         is_saved = work.files["car"].current and work.has_saved_bands
-        if is_saved or not (dials or bands):
+        is_edited = any(self._differences(work))
+        if is_saved or not is_edited:
             with contextlib.suppress(InputError):
-                steps, at, opened = self._steps(work), work.at, tuner.history.now
-                # If the file was edited since, that is one more step.
-                after = [] if dials or bands else steps[at + 1 :]
-                at += bool(dials or bands)
-                tuner.history.resume([*steps[:at], opened, *after], at)
+                if work.steps[1:]:
+                    # If the files were edited since, that is one more step.
+                    steps, at = self._steps(work), work.at + is_edited
+                    after = [] if is_edited else steps[at + 1 :]
+                    tuner.history.resume([*steps[:at], tuner.history.now, *after], at)
                 self._take_over(last)
-                back += ["the steps to undo"] * bool(at)
-                back += ["its recordings, under Kept"] * bool(self._saving.takes)
+        back += ["the steps to undo"] * bool(tuner.history.past)
+        back += ["its recordings, under Kept"] * bool(self._saving.takes)
         if back:
             name = self._opening.car_path.name
             self._note("resumed", f"As last time, {name} has {_listed(back)}.", {}, "OK")

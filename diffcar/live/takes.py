@@ -30,8 +30,8 @@ class Take:
 
     @property
     def is_driven(self) -> bool:
-        places = self.motion[:, :2]
-        return bool(np.linalg.norm(places - places[0], axis=1).max() >= _LEAST_M)
+        speeds = np.linalg.norm(self.motion[:, 3:5], axis=1)
+        return bool(np.trapezoid([0, *speeds], [0, *self.times_s]) >= _LEAST_M)
 
 
 def take_of(recording: Recording, name: str, began_s: float) -> Take:

@@ -1,6 +1,6 @@
 // The files that the page works on, the questions about them, and what is kept.
 
-import { button, byId, html, once, setText } from "./dom.js";
+import { button, byId, html, once, setPressed, setText } from "./dom.js";
 import { send } from "./link.js";
 
 const KINDS = ["car", "bands"];
@@ -18,7 +18,13 @@ function showPrompts(list, prompts) {
   if (list.shown !== (list.shown = JSON.stringify(prompts))) list.replaceChildren(...prompts.map(promptRow));
 }
 
-export function nameFiles({ sources, outputs }) {
+function showShelf(isOpen) {
+  byId("shelf").hidden = !isOpen;
+  setPressed(byId("kept"), isOpen);
+}
+
+export function buildFiles({ sources, outputs }) {
+  byId("kept").onclick = () => showShelf(byId("shelf").hidden);
   for (const kind of [...KINDS, "replay"]) {
     const [source, output] = [sources[kind], outputs[kind] ?? "a download"];
     setText(byId(`${kind}-file`).querySelector("span"), source === output ? source : `${source ?? ""} → ${output}`);
@@ -37,5 +43,5 @@ export function showFiles({ files, questions, shelf }) {
   showPrompts(byId("shelf"), shelf);
   setText(byId("kept"), `Kept: ${shelf.length}`);
   byId("kept").hidden = !shelf.length;
-  if (!shelf.length) byId("shelf").togglePopover(false);
+  if (!shelf.length) showShelf(false);
 }

@@ -3,7 +3,7 @@
 import { Bands } from "./bands.js";
 import { Dials } from "./dials.js";
 import { byId, notify } from "./dom.js";
-import { downloadLink, nameFiles, showFiles } from "./files.js";
+import { buildFiles, downloadLink, showFiles } from "./files.js";
 import { connect } from "./link.js";
 import { Report } from "./report.js";
 import { Toolbar } from "./toolbar.js";
@@ -17,7 +17,7 @@ function build(message) {
   bands = new Bands(hello.metrics, hello.maneuvers, watchManeuver);
   report = new Report(hello.metrics, dials, bands);
   toolbar = new Toolbar(hello, watchManeuver);
-  nameFiles(hello);
+  buildFiles(hello);
   buildView(hello, (name) => {
     byId("maneuver").value = name;
     bands.showWatched(name);
