@@ -227,7 +227,7 @@ def _work(path: Path, table: Mapping[str, Any], files: Mapping[str, Filed]) -> W
     ]
     for file in path.parent.glob("drive-*.json"):
         with _skipped(file):
-            takes.append(_take(_read(file)))
+            takes.append(_take(_read(file), file.stem.removeprefix("drive-")))
     return Work(
         car=table["car"], origin=dict(table["origin"]), files=files, bands=bands, steps=steps,
         at=range(len(steps)).index(table["at"]), other=table["other"] and _dials(table["other"]),
@@ -246,7 +246,11 @@ def _bands(table: Mapping[str, Any]) -> dict[str, Band | None]:
     return {k: ends and Band(metric=k, min=ends[0], max=ends[1]) for k, ends in table.items()}
 
 
-def _take(table: dict[str, Any]) -> Take:
-    track = bundled("tracks").get(table["track"], Path(table["track"]))
-    motion = np.array(table["motion"], float).reshape(len(table["times_s"]), -1)
-    return Take(**table | {"dials": _dials(table["dials"]), "track": track, "motion": motion})
+def _take(table: Mapping[str, Any], name: str) -> Take:
+    times_s = [float(time) for time in table["times_s"]]
+    return Take(
+        name=name, began_s=float(table["began_s"]), dials=_dials(table["dials"]),
+        track=bundled("tracks").get(table["track"], Path(table["track"])),
+        world=dict(table["world"]), script=str(table["script"]), times_s=times_s,
+        motion=np.array(table["motion"], float).reshape(len(times_s), -1),
+    )  # fmt: skip

@@ -144,7 +144,8 @@ class Storage:
                 added[metric] = {end: x for end, x in limits.items() if x is not None}
             elif limits != old[metric]:
                 text = revised(text, metric, limits, _REASON, datetime.date.today()).text
-        text = never_empty(with_values(text, added) if added else text)
+        text = with_values(text, added) if added else text
+        text = text if self._gauges.bands(moved).bands else never_empty(text)
         source = opening.bands_path
         return moved_text(text, source.parent, folder or Path()) if source else text
 
