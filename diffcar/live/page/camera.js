@@ -10,8 +10,8 @@ import { cornersOf, seeing } from "./sightline.js";
 const VIEWS = [[0, 0.25, 1.9], [1.2, 0.16, 2.3], [0.5, 0.75, 4.5]];
 // At the top of its lift it is over the car, where no block or hill can be in the way.
 const [OVERHEAD, OVERHEAD_LENGTHS] = [1.55, 1.6];
-// It starts to rise for what is this angle away.
-const WARY = 0.3;
+// It starts to rise for what is this angle away, and for what a swing is heading into.
+const [WARY, SWING_LEAD] = [0.3, 4];
 const HALVINGS = 8;
 const [TURN_PER_S, RISE_PER_S, SWING_PER_S, FRAME_PER_S] = [4, 6, 12, 14];
 const [LIFT_PER_S, SINK_PER_S] = [7, 1.5];
@@ -105,7 +105,8 @@ export class Chase extends PerspectiveCamera {
     };
     const corners = cornersOf(pose, looks), sees = seeing(corners, ground, eased.lengths * length);
     const needed = (toward, low) => leastLift((lift) => sees(placeAt(toward, lift)), low);
-    const lift = Math.max(needed(angle), needed(heading + wanted.around), (needed(angle - WARY) + needed(angle + WARY)) / 2);
+    const bound = heading + MathUtils.lerp(eased.around, wanted.around, SWING_LEAD);
+    const lift = Math.max(needed(angle), needed(bound), (needed(angle - WARY) + needed(angle + WARY)) / 2);
     eased.lift = needed(angle, ease("lift", lift, lift > eased.lift ? LIFT_PER_S : SINK_PER_S));
     this.position.copy(placeAt(angle, eased.lift));
     this.lookAt(aim);
