@@ -228,30 +228,21 @@ def test_no_building_hides_the_car_and_nothing_lies_over_it(browser, cli):
     with tabs(browser, "hatch", "--track=city") as opened:
         tab = opened()
         page, keys = tab.page, tab.page.keyboard
-        for key in "xwa":
-            keys.down(key)
-        tab.until(lambda frame: frame["yaw_deg"] < -60)
-        keys.up("a")
-        # Backed into the block, whose face is 10 m from the line.
-        tab.until(lambda frame: frame["y_m"] > 7.5 and frame["speed_m_per_s"] < 0.3)
-        keys.up("w")
-        keys.down("Space")
-
-        def is_in_sight():
-            # Of a picture that shows 55° from 20 m, the farthest view, 2 m² of paint are 0.4%.
-            return orange(at_rest(page)).mean() > 0.004
-
-        for _ in range(3):
-            assert is_in_sight()
-            keys.press("c")
-        for right, down in ((-100, -100), (200, 0)):
+        # The block's face is 10 m to the car's left. Each view is swung to that side, and into it.
+        for right, down, notches in ((235, 0, 5), (415, 0, 3), (310, -60, 0)):
+            page.hover("#stage")
+            for _ in range(notches):
+                page.mouse.wheel(0, 100)
             swing(page, right, down)
-            assert is_in_sight()
+            # In a picture that shows 55° from 20 m, the farthest view, 2 m² of paint are 0.4%.
+            assert orange(at_rest(page)).mean() > 0.004
+            keys.press("c")
 
         page.click("#keys")
-        swing(page, 140)
+        page.hover("#stage", position={"x": 100, "y": 200})
         for _ in range(8):
             page.mouse.wheel(0, -100)
+        swing(page, -140)
         watch(page, "power_oversteer")
         seek(page, 0.02)
         page.evaluate(PAD, "")
@@ -345,7 +336,8 @@ def test_a_mound_hides_no_car_and_ruts_last_until_a_restart(browser, cli):
         page.wait_for_selector(".metric:visible")
         look_down()
         shows(page, lambda image: dark_share(image) > smooth + 0.002)
-        keys.press("r")
+        with page.expect_request("**/ground?*cell=6"):  # The farthest ground holds them too.
+            keys.press("r")
         shows(page, lambda image: dark_share(image) < smooth + 0.001)
 
 
