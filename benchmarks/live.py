@@ -27,6 +27,7 @@ def measured(car: str, *, drawn: bool) -> dict[str, Any]:
         page.add_init_script(path=Path(__file__).with_suffix(".js"))
         page.goto(address)
         page.wait_for_selector(".metric.green", timeout=PATIENCE_MS)
+        page.keyboard.press("r")  # Only a real key starts the sound.
         return page.evaluate("benchmark()")
 
 
