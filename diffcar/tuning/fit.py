@@ -149,17 +149,17 @@ class Fit:
         def lead_is_red(trial: Trial) -> bool:
             return Loss([goal for goal in kept if goal.name in leads]).score(trial.values).red > 0
 
-        def search_from(point: np.ndarray, steps: int) -> Trial:
+        def search_from(point: np.ndarray, steps: int, **restarting: Any) -> Trial:
             start, last = search.attempt(point[None]), search.steps + steps
-            # Restarts for another band's sake would double the wait, and seldom save it.
-            gauss_newton.gauss_newton(search, start, last, worth_restart=lead_is_red)
+            gauss_newton.gauss_newton(search, start, last, **restarting)
             return search.best or start[0]
 
         lead_by(_LEAD_WEIGHT)
-        first = search_from(self.space.start, _LEAD_STEPS)
+        # Restarts double the wait, and help only a lead that stays red when it is forced.
+        first = search_from(self.space.start, _LEAD_STEPS, restarts=0)
         if lead_is_red(first):
             lead_by(_FORCED_WEIGHT)
-            search_from(first.point, _FORCED_STEPS)
+            search_from(first.point, _FORCED_STEPS, worth_restart=lead_is_red)
             # The forced car is kept only if it did not cost too many of the others.
             lead_by(_LEAD_WEIGHT)
             search.attempt(first.point[None])
