@@ -69,7 +69,12 @@ async def test_another_cars_work_is_not_offered():
     Path("other.toml").write_text(CAR)
     await Run("other.toml", None).say("dial", path=MASS, value=901)
     assert not (await Run().say())["shelf"]
-    assert (await Run("other.toml", "new.toml").restore())["dials"][MASS] == 901
+    assert (await (run := Run("other.toml", "new.toml")).restore())["dials"][MASS] == 901
+    # Its car is saved, and its band is not.
+    await run.say("band", metric="launch.time_s", max=11, done=True)
+    await run.say("save")
+    assert not (await Run(out="new.toml").say())["shelf"]
+    assert "launch.time_s" in (await Run("other.toml", None).restore())["limits"]
 
 
 @in_a_loop
@@ -98,12 +103,60 @@ async def test_the_first_days_command_replaces_its_own_save_but_no_later_edit():
 
     with open("new-bands.toml", "a") as file:
         file.write("\n# by hand\n[brake.distance_m]\nmax = 40\n")
-    await Run("new.toml", "new.toml", "new-bands.toml", "new-bands.toml").say("save")
-    state = await (run := Run(**first)).restore()
-    assert state["limits"]["brake.distance_m"]["max"] == 40
+    await (run := Run(**first)).restore()
     assert "new-bands.toml exists already" in str((await run.say("save"))["questions"])
     assert "# by hand" in Path("new-bands.toml").read_text()
     assert load_bands("new-bands.toml").bands[0].max == 12
+
+
+@in_a_loop
+async def test_restore_makes_only_its_own_changes_to_files_that_were_edited_since():
+    own, torque = {"bands": "bands.toml", "bands_out": "bands.toml"}, "engine.peak_torque_nm"
+    await (run := Run(**own)).say("dial", path=MASS, value=901)
+    await run.say("band", metric="brake.distance_m", max=40, done=True)
+    Path("my.toml").write_text(CAR + "[engine]\npeak_torque_nm = 200\n")
+    Path("bands.toml").write_text(BANDS.replace("10", "12"))
+    run = Run(**own)
+    assert "1 changed dial and 1 changed band" in (await run.say())["shelf"][0]["text"]
+    state = await run.restore()
+    assert (state["dials"][MASS], state["dials"][torque]) == (901, 200)
+    assert state["limits"] == {"brake.distance_m": {"min": None, "max": 40}}
+
+
+@in_a_loop
+async def test_restore_brings_no_untouched_band_into_another_file():
+    await Run("hatch", None).say("dial", path=MASS, value=901)
+    await (run := Run("hatch", "new.toml", "bands.toml", "bands.toml")).restore()
+    await run.say("save")
+    assert Path("bands.toml").read_text() == BANDS
+
+
+@in_a_loop
+async def test_restore_leaves_the_padlocks_and_car_a_of_this_run():
+    await (run := Run("hatch", None)).say("lock", path="brakes.torque_nm", locked=True)
+    await run.say("keep")
+    await (run := Run("hatch", None)).say("lock", path=MASS, locked=False)
+    await run.say("dial", path=MASS, value=901)
+    await run.say("keep")
+    state = await run.restore()
+    assert MASS in state["unlocked"] and "brakes.torque_nm" not in state["unlocked"]
+    assert state["other"][MASS] == 901
+
+
+@in_a_loop
+async def test_saving_a_variant_leaves_the_original_its_bands_and_padlocks():
+    await (run := Run(bands="bands.toml")).say("lock", path=MASS, locked=False)
+    await run.say("dial", path=MASS, value=901)
+    await run.say("save")
+    await Run(out="unused.toml").say()
+    await (run := Run(out="variant.toml")).say("dial", path=MASS, value=902)
+    await run.say("save")
+    for car, steps in (("my.toml", 1), ("variant.toml", 2)):
+        state = await Run(car, car).say()
+        assert (MASS in state["unlocked"], state["undo"], state["shelf"]) == (True, steps, [])
+        assert "the bands of bands.toml" in state["questions"][0]["text"]
+    Path("bands.toml").rename("moved.toml")
+    assert "bands.toml, which is gone" in str((await Run().say())["questions"])
 
 
 @in_a_loop

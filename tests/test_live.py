@@ -323,6 +323,38 @@ async def test_a_second_drag_takes_the_first_along():
 
 
 @in_a_loop
+async def test_an_impossible_band_takes_no_other_down_with_it():
+    async with running() as (_, open_page):
+        page = await open_page()
+        await page.say("band", metric="launch.time_s", min=1, max=2, done=False)
+        state, lights = await page.drag("brake.distance_m", 44, 48)
+    assert green(lights) == {"brake.distance_m"} and state["fit"]["missed"] == ["launch.time_s"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"type": "stop"},
+        {"type": "dial", "path": "chassis.mass_kg", "value": 1000},
+        {"type": "band", "metric": "skidpad.lateral_g", "min": 9, "done": True},
+    ],
+)
+@in_a_loop
+async def test_a_drag_that_is_cut_short_leaves_nothing_of_its_way(other):
+    async with running() as (_, open_page):
+        page = await open_page()
+        start, drag = page.last["state"]["dials"], {"metric": "brake.distance_m", "gesture": 1}
+        assert (await page.lit("band", **drag, min=44, max=48, done=False))[0]["dials"] != start
+        await page.say("band", **drag, min=1, max=2, done=False)
+        await page.line.send_json(other)
+        await page.say("side", side="A")
+        state = await page.hear(
+            "state", lambda s: s["side"] == "A" and (s["fit"] or {}).get("phase") != "fitting"
+        )
+    assert state["dials"] | {"chassis.mass_kg": start["chassis.mass_kg"]} == start
+
+
+@in_a_loop
 async def test_a_watched_run_is_the_batterys_and_its_ghost_is_the_untuned_car():
     async with running("hatch-tuned") as (client, open_page):
         lights = (await open_page()).last["lights"]

@@ -115,7 +115,7 @@ def test_the_search_takes_keys_and_knows_other_words(hatch):
     for text, path in {
         "torque": "brakes.torque_nm",
         "power": "engine.peak_torque_nm",
-        "damper": "suspension.rebound_ns_per_m.rear",
+        "dampers": "suspension.rebound_ns_per_m.rear",
         "Tyre radius": "tire.radius_m",
         "suspension.travel_m.front": "suspension.travel_m.front",
         "gearbox.ratios.2": "gearbox.ratios.2",
@@ -135,6 +135,9 @@ def test_the_search_takes_keys_and_knows_other_words(hatch):
     hatch.settled(lambda state: state["dials"][governor] == state["other"][governor])
     page.wait_for_selector(f'[data-path="{governor}"] .changed', state="detached")
     assert page.input_value(f'[data-path="{governor}"] .number') == "off"
+    hatch.type_in(f'[data-path="{governor}"] .number', "160")
+    page.reload()
+    hatch.settled(lambda state: state["dials"][governor] == 160)
     hatch.type_dial("chassis.mass_kg", "off")
     hatch.notice('"off" is not a plain number')
     assert hatch.dial("chassis.mass_kg") == hatch.state["other"]["chassis.mass_kg"]
@@ -190,6 +193,16 @@ def test_a_drag_that_fails_leaves_the_car_and_one_click_cures_it(hatch):
     assert effect.startswith("Quarter mile") and after < 0.95 * before
     page.keyboard.press("Control+z")
     hatch.settled(lambda state: state["dials"] == untuned and not state["limits"])
+
+
+def test_a_report_does_not_scroll_away_from_the_band_in_hand(hatch):
+    page, box = hatch.page, '[data-metric="hill.grade_pct"] .number.min'
+    hatch.type_band("launch.time_s", 1, 2)
+    hatch.type_in(box, "2")
+    hatch.fitted("launch.time_s", 1, 2)
+    page.wait_for_selector("#report.done")
+    assert page.eval_on_selector("#bands", "list => list.scrollTop") > 300
+    assert page.input_value(box) == "2"
 
 
 @pytest.mark.parametrize("size", [(1280, 720), (1920, 1080)])

@@ -149,6 +149,22 @@ def test_a_slip_of_the_record_button_replaces_no_replay(running):
         tab.page.get_by_text("Save as lap.toml").last.click()
         tab.settled(lambda state: "saved as" in state["shelf"][-1]["text"])
         assert Path("lap.toml").read_text() == good
+        tab.page.get_by_text("Discard").nth(1).dblclick()
+        tab.page.get_by_text("Discard for good?").click()
+        tab.settled(lambda state: len(state["shelf"]) == 2)
+
+    # The next day, the file is asked about, and its drive is kept even so.
+    with running("hatch", "--record=lap.toml") as tab:
+        tab.answer("Restore")
+        tab.page.click("#record")
+        drive_off(tab)
+        tab.page.click("#record")
+        tab.answer("Replace it")
+        tab.notice("Saved lap.toml")
+        tab.page.locator("#kept").get_by_text("3").click()
+        tab.page.get_by_text("Save as lap.toml").last.click()
+        tab.settled(lambda state: "saved as" in state["shelf"][-1]["text"])
+        assert Path("lap.toml").read_text() == good
 
 
 def test_the_next_day_goes_on_with_the_same_bands_and_padlocks(running):
@@ -169,6 +185,16 @@ def test_the_next_day_goes_on_with_the_same_bands_and_padlocks(running):
         tab.page.click("#undo")
         tab.file_is("bands", "not saved")
         assert tab.limits(LAUNCH) == [8, 10]
+
+
+def test_a_stop_during_a_fit_keeps_what_it_had_got_to(running):
+    with running("hatch") as tab:
+        tab.page.click("#fit")
+        untuned = tab.state["other"]
+        tab.settled(lambda state: state["dials"] != untuned)
+    with running("hatch") as tab:
+        tab.answer("Restore")
+        assert tab.settled(lambda state: state["undo"])["dials"] != untuned
 
 
 def test_a_save_with_no_bands_writes_a_file_that_opens(running, cli):
@@ -194,7 +220,7 @@ def test_a_save_with_no_bands_writes_a_file_that_opens(running, cli):
 def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(running):
     """It is checked against a list of steps that the test keeps by itself."""
     chance, padlocks = random.Random(21), ["gearbox.final_drive", "brakes.torque_nm", MASS]
-    flags = (*OWN, "--bands=bands.toml", "--bands-out=bands.toml")
+    flags = (*OWN, "--bands=bands.toml", "--bands-out=bands.toml", "--record=lap.toml", "--replace")
     # Both are met with room to spare, so no fit moves a dial.
     Path("bands.toml").write_text(f"[{LAUNCH}]\nmin = -100\nmax = 100\n")
     start = {path: float(get_dial(load_car("my.toml"), path)) for path in (MASS, TORQUE)}
@@ -202,13 +228,17 @@ def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(runni
     # No two are alike, because a dial that is set to its own value makes no step.
     on_disk, sizes = steps[0], [1 + n / 500 for n in chance.sample(range(1, 99), 48)]
 
+    acts = ["dial", "dial", "band", "lock", "undo", "undo", "redo", "save", "reload", "record"]
+
     def brief(state):
         dials, unlocked = state["dials"], {*state["unlocked"]} & {*padlocks}
-        return dials[MASS], dials[TORQUE], state["undo"], state["redo"], unlocked
+        counts = state["undo"], state["redo"], len(state["shelf"])
+        return dials[MASS], dials[TORQUE], *counts, unlocked
 
     def check(tab):
         now = steps[at]
-        expected = now[MASS], now[TORQUE], at, len(steps) - 1 - at, set(padlocks[:2]) ^ turned
+        counts = at, len(steps) - 1 - at, done.count("record")
+        expected = now[MASS], now[TORQUE], *counts, set(padlocks[:2]) ^ turned
         with contextlib.suppress(AssertionError):
             tab.settled(lambda state: brief(state) == expected)
         assert brief(tab.state) == expected, " ".join(done)
@@ -231,9 +261,7 @@ def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(runni
                     steps.insert(at, on_disk)
                     at += 1
             check(tab)
-            for act in chance.choices(
-                ["dial", "dial", "band", "lock", "undo", "undo", "redo", "save", "reload"], k=6
-            ):
+            for act in chance.choices(acts, k=6):
                 done.append(act)
                 if act in ("dial", "band"):
                     path = chance.choice([MASS, TORQUE]) if act == "dial" else LAUNCH
@@ -253,6 +281,10 @@ def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(runni
                 elif act == "save":
                     tab.page.keyboard.press("Control+s")
                     on_disk = steps[at]
+                elif act == "record":
+                    tab.page.click("#record")
+                    drive_off(tab)
+                    tab.page.click("#record")
                 elif act == "reload":
                     tab.page.reload()
                     tab.page.wait_for_selector(".metric:visible")
@@ -260,4 +292,4 @@ def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(runni
                     tab.page.keyboard.press("Control+z" if act == "undo" else "Control+Shift+Z")
                     at = max(at - 1, 0) if act == "undo" else min(at + 1, len(steps) - 1)
                 check(tab)
-    assert len(set(done)) == 9
+    assert set(done) == {*acts, "start", "restore"}

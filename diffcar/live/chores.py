@@ -32,6 +32,7 @@ class Chores:
         self._complain = complain
         self._threads = ThreadPoolExecutor(_THREADS, "chore", _give_way)
         self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
 
     async def aside(self, work: Callable[..., Result], *args: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *args)
@@ -42,6 +43,8 @@ class Chores:
                 await work
 
         self._tasks.add(task := asyncio.create_task(guarded()))
+        if self._closed:  # One that is cancelled may start another as it ends.
+            task.cancel()
         task.add_done_callback(self._tasks.discard)
         task.add_done_callback(lambda _: work.close())  # It may have been cancelled unstarted.
         return task
@@ -57,6 +60,7 @@ class Chores:
             (complain or self._complain)(f"diffcar failed at that: {error!r}. See the terminal.")
 
     def close(self) -> None:
+        self._closed = True
         for task in self._tasks:
             task.cancel()
         self._threads.shutdown(wait=False, cancel_futures=True)

@@ -86,6 +86,26 @@ def with_ends(metric: str, old: Band | None, low: float | None, high: float | No
     return Band(metric=metric, min=low, max=high)
 
 
+def rebased(dials: Dials, old: Dials, new: Dials) -> Dials:
+    """The `new` car, with what these dials changed of the `old`, if that makes a valid one."""
+
+    def merged(name: str) -> np.ndarray:
+        own, was, now = dials[name], old[name], new[name]
+        if own.shape == was.shape == now.shape:
+            return np.where(own == was, now, own)
+        return now if np.array_equal(own, was) else own
+
+    try:
+        check_order(found := {name: merged(name) for name in DIALS})
+    except InputError:
+        return dials
+    return found
+
+
+def limits_of(band: Band | None) -> tuple[float | None, float | None] | None:
+    return band and (band.min, band.max)
+
+
 def same_dials(one: Dials, other: Dials) -> bool:
     return one is other or all(one[name].tolist() == other[name].tolist() for name in DIALS)
 

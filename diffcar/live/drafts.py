@@ -25,7 +25,7 @@ from diffcar.car.build import check_order, completed
 from diffcar.car.paths import DIALS
 from diffcar.formats.files import bundled, bundled_name, reference
 from diffcar.formats.outputs import Destination
-from diffcar.live.design import STEPS_KEPT, Design, Moved
+from diffcar.live.design import STEPS_KEPT, Design, Moved, limits_of
 from diffcar.live.takes import Take
 from diffcar.tuning.bands import Band
 from diffcar.tuning.space import Dials
@@ -52,6 +52,8 @@ class Work:
     origin: Mapping[str, str]  # the digests of the car and the bands as they were opened
     files: Mapping[str, Filed]  # by kind
     bands: Moved  # what the steps' bands replace: the file may have changed by the next run
+    read: Design  # what the opened files held
+    written: Design  # what the `files` hold
     steps: Sequence[Design]
     at: int  # the step on screen, with Undo before it and Redo after
     other: Dials | None  # a copy of B that became A
@@ -65,17 +67,20 @@ class Work:
         return self.steps[self.at]
 
     @property
-    def has_saved_bands(self) -> bool:
-        return (
-            self.files["bands"].current
-            if "bands" in self.files
-            else not any(self.now.bands.values())
-        )
+    def is_saved(self) -> bool:
+        """Its car and its bands."""
+        bands = self.files.get("bands")
+        has_bands = bands.current if bands else not any(self.now.bands.values())
+        return self.files["car"].current and has_bands
 
-    def unsaved_takes(self) -> list[Take]:
-        file = self.files.get("replay")
-        is_intact = file and digest_of(Path(file.path)) == file.digest
-        return [take for take in self.takes if not (is_intact and take.name == self.saved_take)]
+    def knew(self, car: Path, bands: Path | None) -> Design:
+        """What it took these files to hold. Where a step differs from this, that is the work."""
+
+        def of(kind: str, path: Path | None) -> Design:
+            is_last = path and kind in self.files and self.files[kind].path == name_of(path)
+            return self.written if is_last else self.read
+
+        return Design(of("car", car).dials, of("bands", bands).bands)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,16 +102,21 @@ def name_of(path: Path) -> str:
     return f"bundled:{name}" if name else str(path.resolve())
 
 
+def is_lost(name: str) -> bool:
+    return not (name.startswith("bundled:") or os.path.exists(name))
+
+
 def drafts_for(car: Path, out: Path | None) -> list[Draft]:
-    """Those saved to either file, and those begun from the car and not saved, oldest first."""
+    """Those on this car, oldest first, but for any that are wholly saved under another name."""
     source, names, found = name_of(car), {name_of(path) for path in (car, out) if path}, []
     for path in drafts_folder().glob(f"*/{_WORK}"):
         with _skipped(path):
             table = _read(path)
-            files = {kind: _filed(**entry) for kind, entry in table["files"].items()}
-            is_saved = files["car"].current and files["car"].path != table["car"]
-            if files["car"].path in names or (table["car"] == source and not is_saved):
-                found.append(Draft(path.parent, path.stat().st_mtime, _work(path, table, files)))
+            if source in (table["car"], last := table["files"]["car"]["path"]):
+                work = _work(path, table)
+                is_whole = work.is_saved and all(x.name == work.saved_take for x in work.takes)
+                if last in names or not is_whole:
+                    found.append(Draft(path.parent, path.stat().st_mtime, work))
     return sorted(found, key=lambda draft: draft.changed_s)
 
 
@@ -172,6 +182,8 @@ class DraftWriter:
             "files": {kind: dataclasses.asdict(file) for kind, file in work.files.items()},
             "dials": self._base,
             "bands": _bands_json(work.bands),
+            "read": self._step(work.read),
+            "written": self._step(work.written),
             "steps": [self._step_json(step) for step in work.steps],
             "at": work.at,
             "other": work.other and _dials_json(work.other),
@@ -190,7 +202,7 @@ def _dials_json(dials: Dials) -> dict[str, Any]:
 
 
 def _bands_json(bands: Moved) -> dict[str, Any]:
-    return {metric: band and [band.min, band.max] for metric, band in bands.items()}
+    return {metric: limits_of(band) for metric, band in bands.items()}
 
 
 def _take_json(take: Take) -> dict[str, Any]:
@@ -219,17 +231,19 @@ def _filed(path: str, digest: str, current: bool) -> Filed:
     return Filed(os.fspath(path), digest, bool(current))
 
 
-def _work(path: Path, table: Mapping[str, Any], files: Mapping[str, Filed]) -> Work:
+def _work(path: Path, table: Mapping[str, Any]) -> Work:
+    files = {kind: _filed(**entry) for kind, entry in table["files"].items()}
     base, bands, takes = _dials(table["dials"]), _bands(table["bands"]), []
-    steps = [
+    read, written, *steps = (
         Design(_dials(step["dials"], base), bands | _bands(step["bands"]))
-        for step in table["steps"]
-    ]
+        for step in (table["read"], table["written"], *table["steps"])
+    )
     for file in path.parent.glob("drive-*.json"):
         with _skipped(file):
             takes.append(_take(_read(file), file.stem.removeprefix("drive-")))
     return Work(
-        car=table["car"], origin=dict(table["origin"]), files=files, bands=bands, steps=steps,
+        car=table["car"], origin=dict(table["origin"]), files=files, bands=bands,
+        read=read, written=written, steps=steps,
         at=range(len(steps)).index(table["at"]), other=table["other"] and _dials(table["other"]),
         unlocked=frozenset(table["unlocked"]), usual=frozenset(table["usual"]),
         takes=takes, saved_take=table["saved_take"],

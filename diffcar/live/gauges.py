@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.battery.bench import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
-from diffcar.live.design import Moved
+from diffcar.live.design import Moved, limits_of
 from diffcar.tuning.bands import Band, Bands
 from diffcar.tuning.space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -39,8 +39,12 @@ class Gauges:
 
     def changed(self, moved: Moved) -> dict[str, Band | None]:
         """Those whose limits are not the file's."""
-        filed = {k: band and (band.min, band.max) for k, band in self.filed(moved).items()}
-        return {k: b for k, b in moved.items() if (b and (b.min, b.max)) != filed.get(k, ())}
+        filed = self.filed(moved)
+        return {
+            metric: band
+            for metric, band in moved.items()
+            if metric not in filed or limits_of(band) != limits_of(filed[metric])
+        }
 
     def bands(self, moved: Moved) -> Bands:
         """The file's bands, with these limits in place of theirs, and the new ones."""

@@ -68,7 +68,8 @@ def conflict(found: Conflict, maneuvers: Maneuvers, quick: bool, cured: bool) ->
     if cured:
         return
     for path, (end, value) in found.to_free.items():
-        yield [{"dial": path}, f" is locked, and at {end:g} would give {reached(value)}."]
+        with_it = f"At {end:g}, with the other dials refitted, it would give {reached(value)}."
+        yield [{"dial": path}, f" is locked. {with_it}"]
     for path, bound in found.at_bound.items():
         yield ["A fit stops ", {"dial": path}, f" at {bound:g}. Type a value past that."]
     if quick and not found.reachable:

@@ -33,7 +33,7 @@ class Report:
     phase: str = "fitting"  # then "explaining" and "done", or "stopped"
     step: int = 0
     seconds: float = 0.0
-    missed: bool = False  # A lead stayed red, so the car is as it was.
+    missed: list[str] = dataclasses.field(default_factory=list)  # leads that moved no dial
     moved: dict[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
     effects: list[dict[str, Any]] = dataclasses.field(default_factory=list)
     why: list[reasons.Line] = dataclasses.field(default_factory=list)
@@ -60,7 +60,7 @@ class Refit:
 
     async def _fit_all(self) -> None:
         loop, began, shown = asyncio.get_running_loop(), time.perf_counter(), -math.inf
-        if not (job := await self._job()):
+        if not (job := await self._job(self.start)):
             raise InputError(_ALL_LOCKED)
 
         def on_progress(progress: Progress) -> None:
@@ -75,45 +75,49 @@ class Refit:
         self.report.cure = [path for c in result.conflicts[:1] for path in c.to_free][:1]
 
     async def _follow(self) -> None:
-        """The car changes only at the end, and only if the leads are met."""
+        """Each lead in turn. One that is not met leaves the car as it was."""
         report, began, aside = self.report, time.perf_counter(), self.chores.aside
-        job = await self._job()
-        met, broken = await aside(job.follow, report.leads) if job else (False, [])
-        dials = job.best_dials() if job and met else self.start
-        self._show(dials, phase="explaining", missed=not met, seconds=time.perf_counter() - began)
+        dials, broken, missed = self.start, [], dict[str, Fit | None]()
+        for lead in report.leads:
+            job = await self._job(dials)
+            met, gave_way = await aside(job.follow, lead) if job else (False, [])
+            if job and met:
+                dials, broken = job.best_dials(), broken + gave_way
+            else:
+                missed[lead] = job
+        seconds, conflicts = time.perf_counter() - began, []
+        self._show(dials, phase="explaining", missed=list(missed), seconds=seconds)
         await self.lit()  # The reasons would slow them.
-        if job and met:
-            await self._explain(dials, [], broken)
-            return
-        conflicts = await aside(job.conflicts, report.leads) if job else []
-        report.cure = await self._cure(conflicts)
-        await self._explain(dials, conflicts, [])
-        if not job:
-            report.why.append([_ALL_LOCKED])
+        if missed:
+            lead, job = missed.popitem()
+            conflicts = await aside(job.conflicts, lead) if job else []
+            report.cure = await self._cure(dials, lead, conflicts)
+            if not job:
+                report.why.append([_ALL_LOCKED])
+        await self._explain(dials, conflicts, broken)
 
-    async def _cure(self, conflicts: Sequence[Conflict]) -> list[str]:
+    async def _cure(self, start: Dials, lead: str, conflicts: Sequence[Conflict]) -> list[str]:
         """Dials that are worth a click, because the fit with them unlocked was seen to succeed."""
-        helpful = list(dict.fromkeys(path for c in conflicts for path in c.to_free))
-        turned = sorted(self.locks.usual - self.locks.unlocked)
-        tries = [*((path,) for path in helpful), tuple(turned), tuple({*helpful, *turned})]
+
+        async def met_with(unlocked: Collection[str]) -> Dials | None:
+            job = await self._job(start, unlocked)
+            met = job and (await self.chores.aside(job.follow, lead))[0]
+            return job.best_dials() if job and met else None
+
+        helpful = [path for conflict in conflicts for path in conflict.to_free]
+        turned = self.locks.usual - self.locks.unlocked
+        tries = [*(frozenset([path]) for path in helpful), turned, turned.union(helpful)]
         for paths in dict.fromkeys(filter(None, tries)):
-            if dials := await self._met_with(paths):
-                moved = changed_dials(self.start, dials)
-                used = [path for path in sorted(paths) if path in moved]
-                is_enough = used and (len(used) == len(paths) or await self._met_with(used))
-                return used if is_enough else sorted(paths)
+            if dials := await met_with(paths):
+                used = paths & changed_dials(start, dials).keys()
+                return sorted(used if used and (used == paths or await met_with(used)) else paths)
         return []
 
-    async def _met_with(self, unlocked: Collection[str]) -> Dials | None:
-        job = await self._job(unlocked)
-        met = job and (await self.chores.aside(job.follow, self.report.leads))[0]
-        return job.best_dials() if job and met else None
-
-    async def _job(self, also: Collection[str] = ()) -> Fit | None:
-        if not (options := self.locks.options(self.start, also)):
+    async def _job(self, start: Dials, also: Collection[str] = ()) -> Fit | None:
+        if not (options := self.locks.options(start, also)):
             return None
         job = await self.chores.aside(
-            lambda: Fit(as_car(self.start), self.gauges.bands(self.moved), options)
+            lambda: Fit(as_car(start), self.gauges.bands(self.moved), options)
         )
         self._jobs.callback(job.cancel)
         return job

@@ -60,9 +60,10 @@ class Saving:
                 continue
             is_saved = self.storage.holds("replay", take) and "replay" not in altered
             save = {f"Save as {out.name}": functools.partial(self._save_take, take)} if out else {}
+            place = f"saved as {self.storage.held['replay'].path.name}" if is_saved else "not saved"
             prompts[take.name] = Prompt(
                 f"A drive of {take.times_s[-1]:.0f} s on {take.track.stem}, from "
-                f"{when(take.began_s)}, is {f'saved as {out}' if is_saved else 'not saved'}.",
+                f"{when(take.began_s)}, is {place}.",
                 ({} if is_saved else save)
                 | {"Download": take.name, "Discard": functools.partial(self._discard, take)},
             )
@@ -170,4 +171,4 @@ class Saving:
 
 
 def when(time_s: float) -> str:
-    return time.strftime("%d %b at %H:%M", time.localtime(time_s)).lstrip("0")
+    return time.strftime("%d %b at %H:%M:%S", time.localtime(time_s)).lstrip("0")

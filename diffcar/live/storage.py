@@ -61,6 +61,7 @@ class Storage:
         if bands:
             is_set = opening.settings and opening.outputs["bands"]
             self.held["bands"] = Held(bands, digest_of(bands), None if is_set else Design({}))
+        self.read = filed or Design(opening.dials)
         self.origin = {kind: held.digest for kind, held in self.held.items()}
         # What a file may hold and still be replaced unasked: what was read from it, or written.
         self._own = {path: digest_of(path) for path in opening.overwritten()}
@@ -80,10 +81,25 @@ class Storage:
             for kind, held in list(self.held.items())
         }
 
+    def written(self) -> Design:
+        """What the car's and the bands' files hold between them."""
+
+        def of(kind: str) -> Design:
+            content = self.held[kind].content if kind in self.held else None
+            return content if isinstance(content, Design) else self.read
+
+        return Design(of("car").dials, of("bands").bands)
+
+    def resume_replay(self, work: Work) -> None:
+        """Its file is still asked about before another recording replaces it."""
+        if file := work.files.get("replay"):
+            take = next((take for take in work.takes if take.name == work.saved_take), None)
+            self.held.setdefault("replay", Held(Path(file.path), file.digest, take))
+
     def resume(self, work: Work) -> None:
         """A file that this work was saved to is its own again, if saving would give the same."""
-        for kind, file in work.files.items():
-            path = self._opening.outputs.get(kind)
+        for kind in work.files.keys() & {"car", "bands"}:
+            file, path = work.files[kind], self._opening.outputs[kind]
             is_alike = work.origin.get(kind) == self.origin.get(kind)
             if path and is_alike and (name_of(path), digest_of(path)) == (file.path, file.digest):
                 self._own[path] = file.digest

@@ -36,7 +36,9 @@ class Tuner:
         self._lights = Refresh(chores, self._measure)
         self._fitting: asyncio.Task[None] | None = None
         self._report: Report | None = None
-        self._gesture: Hashable = None  # of that report
+        # Of that report's fit.
+        self._gesture: Hashable = None
+        self._start = opening.dials
         self._version, self._has_bands = 0, bool(bands.bands)
         self._other_is = opening.other_path.name if opening.other_path else "the car as opened"
 
@@ -64,9 +66,9 @@ class Tuner:
         self._lights.ask()
 
     def dial(self, path: str, value: float, gesture: Hashable) -> None:
-        design = self.history.now.with_dial(path, value)
+        self.history.now.with_dial(path, value)  # A value that is refused stops nothing.
         self.stop(forget=True)
-        self.history.change(design, gesture)
+        self.history.change(self.history.now.with_dial(path, value), gesture)
         self.refresh()
 
     def lock(self, path: str, locked: bool) -> None:
@@ -81,17 +83,21 @@ class Tuner:
         gesture, now = gesture or object(), self.history.now
         if metric not in (known := self.gauges.filed([metric]) | dict(now.bands)):
             raise InputError("that band is still being measured. Try again in a moment.")
-        band, start = with_ends(metric, known[metric], low, high), self.history.before(gesture)
-        if now.bands.get(metric) != band or start is now:
-            self.history.change(now.with_band(band), gesture)
+        band, is_new = with_ends(metric, known[metric], low, high), gesture != self._gesture
+        if is_new or now.bands.get(metric) != band:
             # A band whose fit this cuts short is taken along.
             earlier = fit.leads if (fit := self._running()) else []
+            if is_new:
+                self.stop()
+            start = self.history.before(gesture).dials
+            self.history.change(self.history.now.with_band(band), gesture)
             leads = list(dict.fromkeys([*earlier, metric]))
-            self._begin(start.dials, gesture, leads, 0 if done else _REST_S)
+            self._begin(start, gesture, leads, 0 if done else _REST_S)
 
     def fit(self) -> None:
         if not (self._has_bands or any(self.history.now.bands.values())):
             raise InputError("There is no band to fit to. Add one beside a metric.")
+        self.stop()
         self._begin(self.history.now.dials, object(), [], 0)
 
     def cure(self) -> None:
@@ -100,12 +106,14 @@ class Tuner:
             raise InputError("that advice is out of date.")
         for path in self._report.cure:
             self.locks.set(path, False)
-        self._begin(self.history.now.dials, self._gesture, self._report.leads, 0)
+        self._begin(self.history.now.dials, self._gesture, self._report.missed[-1:], 0)
 
     def stop(self, *, forget: bool = False) -> None:
-        """A fit of all leaves the dials where it had got to."""
+        """A fit of all leaves the dials where it had got to. A drag's puts them back."""
         if self._fitting:
             self._fitting.cancel()
+        if (fit := self._running()) and fit.leads:
+            self._show(self._start)
         if report := self._report:
             report.phase = "stopped" if report.phase in ("fitting", "stopped") else "done"
         if forget:
@@ -137,11 +145,11 @@ class Tuner:
             self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
             await self._chores.aside(self.gauges.prepare_fit, design.dials)
 
-    def _begin(self, start: Dials, gesture: Hashable, leads: list[str], delay_s: float) -> None:
-        def show(dials: Dials) -> None:
-            self.history.change(dataclasses.replace(self.history.now, dials=dials), gesture)
-            self.refresh()
+    def _show(self, dials: Dials) -> None:
+        self.history.change(dataclasses.replace(self.history.now, dials=dials), self._gesture)
+        self.refresh()
 
+    def _begin(self, start: Dials, gesture: Hashable, leads: list[str], delay_s: float) -> None:
         async def run() -> None:
             try:
                 await asyncio.sleep(delay_s)
@@ -150,11 +158,14 @@ class Tuner:
                 if refit.report is self._report:
                     self.stop()
 
-        self.stop()
-        self._report, self._gesture = Report(leads), gesture
+        if self._fitting:
+            self._fitting.cancel()
+        if self._report:
+            self._report.phase = "stopped"
+        self._report, self._gesture, self._start = Report(leads), gesture, start
         refit = Refit(
             report=self._report, start=start, moved=self.history.now.bands, gauges=self.gauges,
-            locks=self.locks, chores=self._chores, show=show, lit=self._lights.settled,
+            locks=self.locks, chores=self._chores, show=self._show, lit=self._lights.settled,
         )  # fmt: skip
         self._fitting = self._chores.start(run())
         self.refresh()

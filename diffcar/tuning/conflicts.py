@@ -4,7 +4,7 @@ Each finding comes from small fits of their own, with that band alone or with on
 """
 
 import dataclasses
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -31,13 +31,13 @@ class Conflict:
     to_free: dict[str, tuple[float, float | None]]  # a value of a fixed dial, and the metric there
 
 
-def explain(search: Search, max_steps: int, only: Collection[str] | None = None) -> list[Conflict]:
+def explain(search: Search, max_steps: int, only: str | None = None) -> list[Conflict]:
     """For the red bands of the best car, the weightiest first."""
     if (best := search.best) is None:
         return []
     # A search that was given fewer steps than these small ones shows no conflict.
     hasty = max_steps < SMALL_STEPS
-    red = [name for name in red_bands(search, best) if only is None or name in only]
+    red = [name for name in red_bands(search, best) if only in (None, name)]
     return [_explain(search, best, name, hasty) for name in red[:MAX_EXPLAINED]]
 
 

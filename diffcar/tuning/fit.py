@@ -129,25 +129,25 @@ class Fit:
         best = self._latest and self._latest.best
         return self.space.dials(best.point) if best else self.space.dials_given
 
-    def follow(self, leads: Collection[str]) -> tuple[bool, list[guards.BrokenGuard]]:
-        """A quick fit after these bands have moved: whether it met them, and what gave way.
+    def follow(self, lead: str) -> tuple[bool, list[guards.BrokenGuard]]:
+        """A quick fit after this band has moved: whether it met it, and what gave way.
 
         It mends no other band, and shakes nothing.
         """
         probe, bands = self._probe, absolute(self._bands).bands
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
-        kept = following_goals(band_goals(probe, bands), given, leads)
+        kept = following_goals(band_goals(probe, bands), given, lead)
         # A red band is no goal here, so it is guarded like a metric that has no band.
         left = {band.metric for band in bands} - {goal.name for goal in kept}
         watching = self._guards(given, self._exempt - (left - self._lifted), mend=False)
         search = self._latest = Search(probe, Loss(kept))
 
         def lead_by(weight: float) -> None:
-            own = [dataclasses.replace(g, weight=weight) if g.name in leads else g for g in kept]
+            own = [dataclasses.replace(g, weight=weight) if g.name == lead else g for g in kept]
             search.aim_at([*own, *watching])
 
         def lead_is_red(trial: Trial) -> bool:
-            return Loss([goal for goal in kept if goal.name in leads]).score(trial.values).red > 0
+            return Loss([goal for goal in kept if goal.name == lead]).score(trial.values).red > 0
 
         def search_from(point: np.ndarray, steps: int, **restarting: Any) -> Trial:
             start, last = search.attempt(point[None]), search.steps + steps
@@ -167,9 +167,9 @@ class Fit:
         best = search.best or first
         return not lead_is_red(best), guards.broken(watching, given, best.values)
 
-    def conflicts(self, only: Collection[str] | None = None) -> list[Conflict]:
-        """Why `follow` left bands red."""
-        return explain(self._latest, self._max_steps, only) if self._latest else []
+    def conflicts(self, lead: str) -> list[Conflict]:
+        """Why `follow` left it red."""
+        return explain(self._latest, self._max_steps, lead) if self._latest else []
 
     def run(
         self,

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -86,13 +86,13 @@ def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
     return goals
 
 
-def following_goals(bands: Sequence[Goal], given: np.ndarray, leads: Collection[str]) -> list[Goal]:
-    """Some bands lead. Of the others, the green ones stay green, and ask for no more."""
+def following_goals(bands: Sequence[Goal], given: np.ndarray, lead: str) -> list[Goal]:
+    """One band leads. Of the others, the green ones stay green, and ask for no more."""
     goals = []
     for goal in bands:
         value, finished = given[goal.column], not goal.failures or given[goal.failures[0]] <= 0
         spare = min(value - goal.low, goal.high - value)
-        if goal.name in leads:
+        if goal.name == lead:
             goals.append(goal)
         elif finished and spare >= 0:
             margin = goal.margin if goal.steered_by else min(goal.margin * _HELD_SHARE, spare / 2)

@@ -73,7 +73,7 @@ class Entry {
   place(value) {
     this.slider.value = value;
     this.slider.style.setProperty("--share", this.share(value));
-    this.box.show(value < this.spec.valid[0] ? "off" : rounded(value, 6));
+    this.box.show(value < this.spec.valid[0] ? "off" : rounded(value, Math.abs(value) < 1 ? 4 : 6));
   }
 }
 
@@ -149,7 +149,8 @@ export class Dials {
     keep &&= this.filtered;
     Object.assign(this, { filter, filtered: true });
     for (const node of this.filters) setPressed(node, node.dataset.filter === filter);
-    const sought = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
+    const sought = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean)
+      .map((word) => word.replace(/^([a-z]{3,})s$/, "$1")); // A plural finds what its singular does.
     for (const { node, text, feel, entries } of this.dials.values()) {
       const wanted = sought.length ? sought.every((word) => text.includes(word))
         : filter === "all" || entries.some((entry) => entry[filter]);

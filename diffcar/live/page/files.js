@@ -7,9 +7,18 @@ const KINDS = ["car", "bands"];
 
 export const downloadLink = (what, text) => html("a", { href: `download/${what}`, download: "" }, text);
 
+function answerButton(about, choice) {
+  const node = button({}, once(() => {
+    // Nothing brings that back, so it takes a second click.
+    if (node.textContent === "Discard") setText(node, "Discard for good?");
+    else send("answer", { about, choice });
+  }), choice);
+  node.onpointerleave = () => setText(node, choice);
+  return node;
+}
+
 function promptRow({ about, text, bad, choices }) {
-  const answers = Object.entries(choices).map(([choice, what]) =>
-    what ? downloadLink(what, choice) : button({}, once(() => send("answer", { about, choice })), choice));
+  const answers = Object.entries(choices).map(([choice, what]) => (what ? downloadLink(what, choice) : answerButton(about, choice)));
   return html("div", { class: bad ? "prompt bad" : "prompt" }, html("span", {}, text), ...answers);
 }
 
@@ -39,6 +48,7 @@ export function showFiles({ files, questions, shelf }) {
     word.className = isUnsaved(kind) ? "unsaved" : files[kind];
   }
   byId("save").classList.toggle("lead", KINDS.some(isUnsaved));
+  byId("gone").lastElementChild.hidden = questions.some(({ about }) => about === "drafts");
   showPrompts(byId("questions"), questions);
   showPrompts(byId("shelf"), shelf);
   setText(byId("kept"), `Kept: ${shelf.length}`);

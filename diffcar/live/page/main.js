@@ -18,6 +18,8 @@ function build(message) {
   report = new Report(hello.metrics, dials, bands);
   toolbar = new Toolbar(hello, watchManeuver);
   buildFiles(hello);
+  // A value that still waits for Enter is sent, and so kept.
+  addEventListener("beforeunload", () => document.activeElement.blur());
   buildView(hello, (name) => {
     byId("maneuver").value = name;
     bands.showWatched(name);

@@ -5,6 +5,12 @@ import { send } from "./link.js";
 
 // The rest of a list is a click away.
 const FIRST_ROWS = 4;
+const LIST = new Intl.ListFormat("en");
+
+function isInSight(node) {
+  const [box, list] = [node, byId("bands")].map((part) => part.getBoundingClientRect());
+  return box.top >= list.top && box.bottom <= list.bottom + 1;
+}
 
 const percentOf = (before, after) => (before && after !== null ? (100 * (after - before)) / Math.abs(before) : null);
 
@@ -28,8 +34,8 @@ export class Report {
 
   show({ fit, other_is }) {
     if (this.shown === (this.shown = JSON.stringify([fit, other_is]))) return;
-    const report = byId("report");
-    report.className = fit ? `${fit.phase}${fit.missed ? " missed" : ""}` : "";
+    const report = byId("report"), row = this.bands.rows.get(fit?.leads.at(-1)), wasShown = row && isInSight(row.node);
+    report.className = fit ? `${fit.phase}${fit.missed.length ? " missed" : ""}` : "";
     if (!fit) {
       return report.replaceChildren(html("p", {},
         `Move a dial, and the lights follow. Drag a band, and the unlocked dials follow. Blue is car A: ${other_is}.`));
@@ -40,27 +46,28 @@ export class Report {
       ...list("effects", "Side effects", fit.effects.map((effect) => this.#effect(effect))),
       ...list("moved", "Dials that moved", this.#moved(fit)),
     );
-    // The report has grown, and must not hide the band that it is about.
-    const row = this.bands.rows.get(fit.leads.at(-1));
-    if (row && !row.held) row.node.scrollIntoView({ block: "nearest" });
+    // As the report grows, it must not hide the band that it is about, unless another is in hand.
+    if (wasShown && !byId("bands").querySelector(":focus, .held")) row.node.scrollIntoView({ block: "nearest" });
   }
 
   #heading({ leads, phase, step, seconds, missed }) {
-    const goal = leads.map((metric) => this.metrics[metric].name).join(" and ") || "all bands";
+    const named = (metrics) => LIST.format(metrics.map((metric) => this.metrics[metric].name));
+    const goal = named(leads) || "all bands", met = leads.filter((metric) => !missed.includes(metric));
     if (phase === "fitting") return `Fitting ${goal}…${step ? ` step ${step}` : ""}`;
     if (phase === "stopped") return `Stopped fitting ${goal}`;
-    return missed ? `${goal} was not met, so the car is as it was.` : `Fitted ${goal} in ${seconds.toFixed(1)} s`;
+    if (!missed.length) return `Fitted ${goal} in ${seconds.toFixed(1)} s`;
+    return met.length ? `Fitted ${named(met)}, but could not meet ${named(missed)}.` : `Could not meet ${goal}, so the car is as it was.`;
   }
 
   #advice({ phase, missed, why, cure, moved, effects }) {
-    if (phase === "explaining") return missed ? [html("p", {}, "Looking for what would help…")] : [];
+    if (phase === "explaining") return missed.length ? [html("p", {}, "Looking for what would help…")] : [];
     if (phase !== "done") return [];
     const lines = why.map((line) => html("p", { class: "why" }, ...line.map((part) => (part.dial ? this.#link(part.dial) : part))));
     if (cure.length) {
-      const names = cure.map((path) => this.dials.nameOf(path)).join(" and ");
-      lines.unshift(button({ id: "cure", class: "lead" }, once(() => send("cure")), `Unlock “${names}” and fit again`));
+      const names = LIST.format(cure.map((path) => `“${this.dials.nameOf(path)}”`));
+      lines.unshift(button({ id: "cure", class: "lead" }, once(() => send("cure")), `Unlock ${names} and fit again`));
     }
-    if (!missed && !effects.length) lines.push(html("p", {}, Object.keys(moved).length ? "It had no side effects." : "No dial moved."));
+    if (!missed.length && !effects.length) lines.push(html("p", {}, Object.keys(moved).length ? "It had no side effects." : "No dial moved."));
     return lines;
   }
 
