@@ -14,6 +14,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.cli.drive import read_opening
+from diffcar.formats.files import bundled
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.drawing import DRAWN
@@ -74,8 +75,8 @@ class Page:
 
 
 @contextlib.asynccontextmanager
-async def running(car="hatch", *, flags=(), out=None, bands=None, more=""):
-    Path("bands.toml").write_text(BANDS + more)
+async def running(car="hatch", *, flags=(), out=None, bands=None, text=BANDS):
+    Path("bands.toml").write_text(text, encoding="utf-8")
     named = {"car": out and Path(out), "bands": bands and Path(bands), "replay": None}
     session = Session(read_opening(car, "bands.toml", "pad", None, flags, [], named))
     async with serving(session, listening(0)) as address, ClientSession(address) as client:
@@ -205,10 +206,11 @@ async def test_a_dragged_band_moves_only_unlocked_dials_and_is_one_undo():
 @in_a_loop
 async def test_a_drag_leaves_a_red_band_of_the_core_about_where_it_was():
     # Drag alone would shorten the stop, at the cost of a third of the top speed.
-    async with running(more="[top_speed.speed_kmh]\nmax = 150\n") as (_, open_page):
+    async with running(text=bundled("bands")["hatch"].read_text("utf-8")) as (_, open_page):
         page = await open_page()
         before = page.last["lights"]["metrics"]["top_speed.speed_kmh"]
-        lights = (await page.drag("brake.distance_m", 22, 26))[1]
+        assert "top_speed.speed_kmh" not in green(page.last["lights"])
+        lights = (await page.drag("brake.distance_m", 20, 24))[1]
     assert "brake.distance_m" in green(lights)
     assert lights["metrics"]["top_speed.speed_kmh"] == approx(before, rel=0.1)
 

@@ -32,7 +32,9 @@ class Hill(Maneuver):
         "grade_pct": Metric(
             "%", "Steepest grade that it pulls away on, up to 100%", label="Steepest grade"
         ),
-        "rollback_m": Metric("m", "Distance that it rolls back first, on half that grade"),
+        "rollback_m": Metric(
+            "m", "Distance that it rolls back first, on half that grade", felt=0.05
+        ),
     }
     _legs = len(_SHARES) + 1
     _carried = ("tried_rad", "gain_g")

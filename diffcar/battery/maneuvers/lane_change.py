@@ -24,7 +24,9 @@ class LaneChange(Maneuver):
     kind = "lane_change"
     purpose = "How neatly the car changes lane when it is steered by taps."
     metrics = {
-        "overshoot_m": Metric("m", "Farthest past the middle of the new lane, 3.5 m over"),
+        "overshoot_m": Metric(
+            "m", "Farthest past the middle of the new lane, 3.5 m over", felt=0.05
+        ),
         "settle_s": Metric("s", "Time until it stays within 0.3 m of that", label="Time to settle"),
     }
 

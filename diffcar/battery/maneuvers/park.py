@@ -24,7 +24,7 @@ _FAR_M = 2000.0
 class Park(Maneuver):
     kind = "park"
     purpose = "Whether the handbrake holds the car still on a slope."
-    metrics = {"creep_m": Metric("m", "Distance moved after the first 2 s")}
+    metrics = {"creep_m": Metric("m", "Distance moved after the first 2 s", felt=0.005)}
 
     grade_pct: Real = setting(20, "%", (-100, 100), "Slope, uphill ahead", fit=(0, 60))
 

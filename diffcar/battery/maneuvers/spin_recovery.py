@@ -40,7 +40,7 @@ class SpinRecovery(Maneuver):
             "From the release at 160° until it moves forward at 0.5 m/s",
             label="Time to drive off",
         ),
-        "rollback_m": Metric("m", "Distance that it goes backward in that time"),
+        "rollback_m": Metric("m", "Distance that it goes backward in that time", felt=0.05),
     }
 
     speed_kmh: Real = setting(54, "km/h", (5, 300), "Entry speed")
