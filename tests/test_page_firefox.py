@@ -82,7 +82,9 @@ class Firefox:
 def launched(profile):
     """The address of its remote control."""
     command = [FIREFOX, "--headless", "--profile", profile, "--remote-debugging-port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # This lets the remote control turn off Firefox's own downloads of settings.
+    env = os.environ | {"MOZ_REMOTE_SETTINGS_DEVTOOLS": "1"}
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield next(line for line in process.stderr if "ws://" in line).split()[-1]
         finally:
