@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -155,8 +156,62 @@ async def test_saving_a_variant_leaves_the_original_its_bands_and_padlocks():
         state = await Run(car, car).say()
         assert (MASS in state["unlocked"], state["undo"], state["shelf"]) == (True, steps, [])
         assert "the bands of bands.toml" in state["questions"][0]["text"]
+    await Run(bands="coupe").say()
+    assert "the bands of the bundled coupe" in str((await Run().say())["questions"])
+    await Run(bands="bands.toml").say()
     Path("bands.toml").rename("moved.toml")
     assert "bands.toml, which is gone" in str((await Run().say())["questions"])
+
+
+FIRST = {"car": "hatch", "out": "new.toml", "bands_out": "new-bands.toml"}
+
+
+async def first_day(**more):
+    await (run := Run(**FIRST, **more)).say("dial", path=MASS, value=987)
+    await run.say("band", metric="launch.time_s", min=7, max=9, done=True)
+    await run.say("save")
+    return run
+
+
+@in_a_loop
+async def test_saved_work_that_a_later_run_replaced_can_still_be_restored():
+    await first_day()
+    await (run := Run(**FIRST)).say("dial", path="engine.peak_torque_nm", value=160)
+    await run.say("save")
+    for kind in ("car", "bands"):
+        await run.say("answer", about=f"save {kind}", choice="Replace it")
+    state = await Run("new.toml", "new.toml").restore()
+    assert (state["dials"][MASS], state["dials"]["engine.peak_torque_nm"]) == (987, 160)
+    assert state["limits"]["launch.time_s"] == {"min": 7, "max": 9}
+
+
+@pytest.mark.parametrize("again", [FIRST, {"car": "hatch", "out": None}])
+@in_a_loop
+async def test_restored_work_still_belongs_to_the_file_that_it_was_saved_to(again):
+    await (await first_day()).say("dial", path=MASS, value=1000)
+    assert (await Run(**again).restore())["files"]["car"] == "not saved"
+    state = await Run("new.toml", "new.toml").restore()
+    assert state["dials"][MASS] == 1000 and "new-bands.toml" in str(state["questions"])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@in_a_loop
+async def test_bands_that_were_saved_with_other_settings_are_not_saved(order):
+    first, second = ([], ["world.friction=0.7"])[::order]
+    await first_day(flags=first)
+    state = await (run := Run(**FIRST, flags=second)).restore()
+    assert state["files"] == {"car": "saved", "bands": "not saved"}
+    assert "new-bands.toml exists already" in str((await run.say("save"))["questions"])
+
+
+@in_a_loop
+async def test_a_saved_band_whose_file_was_reverted_is_one_undo_away():
+    own = {"bands": "bands.toml", "bands_out": "bands.toml"}
+    await (run := Run(**own)).say("band", metric="launch.time_s", max=11, done=True)
+    await run.say("save")
+    Path("bands.toml").write_text(BANDS)
+    assert not (await (run := Run(**own)).say())["limits"]
+    assert (await run.say("undo"))["limits"]["launch.time_s"]["max"] == 11
 
 
 @in_a_loop
@@ -207,13 +262,24 @@ async def test_it_says_when_work_cannot_be_kept(monkeypatch):
     assert (await run.say("save"))["files"]["car"] == "saved"
 
 
+@pytest.fixture
+def old_draft(private_drafts):
+    shutil.copytree(Path(__file__).parent / "data/draft", private_drafts / "old")
+
+
 @in_a_loop
-async def test_a_draft_of_the_first_format_opens(private_drafts):
-    (folder := private_drafts / "old").mkdir(parents=True)
-    for file in (Path(__file__).parent / "data/draft").iterdir():
-        (folder / file.name).write_bytes(file.read_bytes())
+async def test_a_draft_of_the_first_format_opens(old_draft):
     state = await (run := Run("hatch", None)).restore()
     assert (state["dials"][MASS], state["limits"]["launch.time_s"]["max"]) == (1000, 11)
     assert "gearbox.final_drive" not in state["unlocked"]
     text = (await run.session.saving.download(state["shelf"][0]["about"]))[1]
     assert f'"{MASS}" = 1000' in text
+
+
+@in_a_loop
+async def test_a_discarded_recording_stays_gone_when_a_variant_is_saved(old_draft):
+    await (run := Run("hatch", "new.toml")).restore()
+    await run.say("save")
+    (take,) = (await (run := Run("new.toml", "variant.toml")).say())["shelf"]
+    await run.say("answer", about=take["about"], choice="Discard")
+    assert not (await Run("new.toml", "variant.toml").say())["shelf"]

@@ -243,7 +243,7 @@ async def test_saved_bands_keep_their_comments_their_ratio_and_the_flags(cli):
         await page.hear("notice")
     text = Path("new.toml").read_text()
     band = tomllib.loads(text)["launch"]["time_s"]
-    assert (band["min"], band["max"]) == approx((0.8, 0.9), rel=1e-4)
+    assert (band["min"], band["max"]) == (0.8, 0.9)
     assert band["revisions"][0]["max"] == 1.05 and "# the getaway" in text
     assert Path("bands.toml").read_text() == BANDS
     measured = json.loads(cli("battery", "car.toml", "--bands=new.toml", "--json")[1])
@@ -320,8 +320,21 @@ async def test_a_second_drag_takes_the_first_along():
     async with running() as (_, open_page):
         page = await open_page()
         await page.say("band", metric="brake.distance_m", min=44, max=48, done=False)
-        lights = (await page.drag("launch.time_s", 8, 9))[1]
+        # It rests on its way, and so is fitted twice.
+        for low in (8.2, 8):
+            drag = {"metric": "launch.time_s", "min": low, "max": 9, "gesture": 1}
+            lights = (await page.lit("band", **drag, done=low == 8))[1]
     assert green(lights) == {"launch.time_s", "brake.distance_m"}
+
+
+@in_a_loop
+async def test_a_save_waits_for_the_dials_to_follow_a_band(cli):
+    async with running(out="car.toml", bands="new.toml") as (_, open_page):
+        page = await open_page()
+        await page.say("band", metric="brake.distance_m", min=44, max=48, done=False)
+        await page.say("save")
+        await page.hear("notice")
+    assert cli("battery", "car.toml", "--bands=new.toml", "--only=brake")[0] == 0
 
 
 @in_a_loop

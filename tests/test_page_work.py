@@ -84,12 +84,12 @@ def test_a_cancelled_download_is_not_a_save(running):
         tab.page.reload()
         tab.file_is("car", "not saved")
     with running("hatch", "--out=new.toml") as tab:
-        # Work that is done before the offer is taken is one Undo away.
+        # Work that is done before the offer is taken stays.
         tab.set_dial(TORQUE, 222)
         tab.answer("Restore")
-        tab.settled(lambda state: state["dials"][MASS] == 900 and state["dials"][TORQUE] != 222)
+        tab.settled(lambda state: state["dials"][MASS] == 900 and state["dials"][TORQUE] == 222)
         tab.page.click("#undo")
-        tab.settled(lambda state: state["dials"][TORQUE] == 222)
+        assert tab.settled(lambda state: state["dials"][MASS] != 900)["dials"][TORQUE] == 222
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
@@ -257,8 +257,8 @@ def test_after_any_edits_saves_reloads_and_kills_the_last_state_comes_back(runni
             if steps[at] != on_disk:
                 done.append("restore")
                 tab.answer("Restore")
-                if on_disk not in steps:  # Then Undo goes back to the files.
-                    steps.insert(at, on_disk)
+                if on_disk not in steps:  # Then Undo ends at the files.
+                    steps.insert(0, on_disk)
                     at += 1
             check(tab)
             for act in chance.choices(acts, k=6):

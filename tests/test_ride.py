@@ -183,3 +183,12 @@ def test_the_drawn_ruts_hold_the_soil_that_the_car_moved(controls):
     assert moved_m3 > 0.01
     for cell in (0.25, 1):
         assert scenery.tile(0, 0, cell)[:, -1].sum() * cell**2 == approx(moved_m3, rel=0.1)
+
+
+def test_a_car_with_fewer_gears_takes_over_in_its_top_one(controls):
+    ride = riding(controls)
+    for request in ("shift_mode", *["shift_up"] * 4):
+        controls.press(request)
+    assert after(ride, 200)["gear"][-1] == 5
+    ride.setup = riding(Controls(), **{"gearbox.ratios": [3.0, 1.6, 1.0]}).setup
+    assert after(ride, 1)["gear"][-1] == 3

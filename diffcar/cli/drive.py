@@ -103,11 +103,11 @@ def read_opening(
     bands_source = bands_source or (recipe.bands and str(recipe.bands))
     drafts = drafts_for(recipe.car, outputs["car"])
     recalled = None if bands_source else _last_bands(drafts, recipe.car)
-    bands_source = bands_source or (recalled and str(recalled))
+    bands_source = bands_source or recalled
     try:
         given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
     except InputError as error:
-        if not (recalled and str(recalled) in str(error)):
+        if not (recalled and recalled in str(error)):
             raise
         raise InputError(
             f"{error} The car had these bands last time. --bands names others."
@@ -141,13 +141,18 @@ def read_opening(
     )  # fmt: skip
 
 
-def _last_bands(drafts: Sequence[Draft], car: Path) -> Path | None:
-    """The file of its own that the page last had this car's bands in."""
+def _last_bands(drafts: Sequence[Draft], car: Path) -> str | None:
+    """Those that the page last had for this car, unless they are gone, or its usual ones."""
     if not ((last := last_on(drafts, car)) and (filed := last.work.files.get("bands"))):
         return None
-    if not (path := Path(filed.path)).is_file():
-        return None
-    return path.relative_to(here) if path.is_relative_to(here := Path.cwd().resolve()) else path
+    if not (path := filed.own_path):
+        return None if filed.path == f"bundled:{read_car(car)[1]}" else filed.path
+    here = Path.cwd().resolve()
+    return (
+        str(path.relative_to(here) if path.is_relative_to(here) else path)
+        if path.is_file()
+        else None
+    )
 
 
 def _untuned(path: Path) -> Path | None:
@@ -163,7 +168,8 @@ def _untuned(path: Path) -> Path | None:
 
 def _earlier_work(session: Session, opening: Opening) -> Iterator[str]:
     yield from (note.text for note in session.keeper.notes.values())
-    if opening.bands_recalled and not opening.outputs["bands"]:
+    is_own = opening.bands_path and not bundled_name(opening.bands_path, "bands")
+    if opening.bands_recalled and is_own and not opening.outputs["bands"]:
         flag = command_line(["--bands-out", str(opening.bands_path)])
         yield f"To save bands to that file, add {flag}."
     for kind, how in (("car", "as CAR"), ("bands", "after --bands")):
@@ -189,16 +195,14 @@ def _wind_up(session: Session, opening: Opening) -> None:
             changed = changed_dials(plain_dials(read_car(opening.car_path)[0]), now.dials)
             flags = [x for path, (_, new) in changed.items() for x in ("--set", f"{path}={new!r}")]
             lost += ["With any command, these flags give them:", command_line(flags)] * bool(flags)
-    if not saving.storage.holds("bands", now):
+    if not saving.storage.holds("bands", now) or "bands" in altered:
         moved = session.tuner.gauges.changed(now.bands).values()
         lost.append("The bands were not saved.")
         lost += [f"{band.metric} is {limits_text(band)}." for band in moved if band]
     if count := sum(not saving.storage.holds("replay", take) for take in saving.takes.values()):
         lost.append(f"{count} recording{' is' if count == 1 else 's are'} not saved.")
     if lost and session.keeper.has_work:
-        kept = (
-            "All of it is kept, and the page offers it back the next time that it opens this car."
-        )
+        kept = "All of it is kept, and the page has it again the next time that it opens this car."
         lines += [*lost, session.keeper.problem or kept]
     with contextlib.suppress(OSError):  # The terminal has closed.
         print(*lines, sep="\n", end="\n" * bool(lines), file=sys.stderr, flush=True)

@@ -31,7 +31,7 @@ from diffcar.tuning.bands import Band
 from diffcar.tuning.space import Dials
 
 FORMAT = 1
-_WORK = "work.json"
+_WORK, _TAKES = "work.json", "drive-*.json"
 _FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError)
 
 
@@ -43,13 +43,22 @@ class Filed:
     digest: str
     current: bool
 
+    @property
+    def own_path(self) -> Path | None:
+        """None for a bundled file."""
+        return None if self.path.startswith("bundled:") else Path(self.path)
+
+    @functools.cached_property
+    def is_intact(self) -> bool:
+        return not self.own_path or digest_of(self.own_path) == self.digest
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Work:
     """Files are named by `name_of`."""
 
     car: str  # that was opened
-    origin: Mapping[str, str]  # the digests of the car and the bands as they were opened
+    origin: Mapping[str, str]  # the digests of the opened car and bands, the latter with its --set
     files: Mapping[str, Filed]  # by kind
     bands: Moved  # what the steps' bands replace: the file may have changed by the next run
     read: Design  # what the opened files held
@@ -73,14 +82,14 @@ class Work:
         has_bands = bands.current if bands else not any(self.now.bands.values())
         return self.files["car"].current and has_bands
 
-    def knew(self, car: Path, bands: Path | None) -> Design:
-        """What it took these files to hold. Where a step differs from this, that is the work."""
+    @property
+    def is_in_files(self) -> bool:
+        """It was saved, and nothing has changed those files since."""
+        files = [file for kind, file in self.files.items() if kind != "replay"]
+        return self.is_saved and all(file.is_intact for file in files)
 
-        def of(kind: str, path: Path | None) -> Design:
-            is_last = path and kind in self.files and self.files[kind].path == name_of(path)
-            return self.written if is_last else self.read
-
-        return Design(of("car", car).dials, of("bands", bands).bands)
+    def was_in(self, kind: str, path: Path | None) -> bool:
+        return bool(path and kind in self.files and self.files[kind].path == name_of(path))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,6 +97,9 @@ class Draft:
     folder: Path
     changed_s: float
     work: Work
+
+    def take_files(self) -> list[Path]:
+        return list(self.folder.glob(_TAKES))
 
 
 def drafts_folder() -> Path:
@@ -102,10 +114,6 @@ def name_of(path: Path) -> str:
     return f"bundled:{name}" if name else str(path.resolve())
 
 
-def is_lost(name: str) -> bool:
-    return not (name.startswith("bundled:") or os.path.exists(name))
-
-
 def drafts_for(car: Path, out: Path | None) -> list[Draft]:
     """Those on this car, oldest first, but for any that are wholly saved under another name."""
     source, names, found = name_of(car), {name_of(path) for path in (car, out) if path}, []
@@ -114,7 +122,7 @@ def drafts_for(car: Path, out: Path | None) -> list[Draft]:
             table = _read(path)
             if source in (table["car"], last := table["files"]["car"]["path"]):
                 work = _work(path, table)
-                is_whole = work.is_saved and all(x.name == work.saved_take for x in work.takes)
+                is_whole = work.is_in_files and all(x.name == work.saved_take for x in work.takes)
                 if last in names or not is_whole:
                     found.append(Draft(path.parent, path.stat().st_mtime, work))
     return sorted(found, key=lambda draft: draft.changed_s)
@@ -145,15 +153,16 @@ class DraftWriter:
         self._step_json = functools.lru_cache(4 * STEPS_KEPT)(self._step)
 
     def keep(self, work: Work | None, spent: Collection[Path], *, last: bool = False) -> None:
-        """The `spent` folders go, but only once this one holds what they did."""
+        """The `spent` files and folders go, but only once this one holds what they did."""
         with self._lock:
             if self._closed:
                 return
             self._closed = last
             if work:
                 self._write(work)
-            for folder in (*spent, *[self._folder] * (not work)):
-                shutil.rmtree(folder, ignore_errors=True)
+            for path in (*spent, *[self._folder] * (not work)):
+                with contextlib.suppress(OSError):
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
 
     def _write(self, work: Work) -> None:
         # Another run for the same car may have taken it over.
@@ -238,7 +247,7 @@ def _work(path: Path, table: Mapping[str, Any]) -> Work:
         Design(_dials(step["dials"], base), bands | _bands(step["bands"]))
         for step in (table["read"], table["written"], *table["steps"])
     )
-    for file in path.parent.glob("drive-*.json"):
+    for file in path.parent.glob(_TAKES):
         with _skipped(file):
             takes.append(_take(_read(file), file.stem.removeprefix("drive-")))
     return Work(

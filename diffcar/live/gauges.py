@@ -12,11 +12,13 @@ from diffcar.battery.bench import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
 from diffcar.live.design import Moved, limits_of
-from diffcar.tuning.bands import Band, Bands
+from diffcar.tuning.bands import Band, Bands, relative_limit
 from diffcar.tuning.space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 _REMEMBERED = 256
+# A relative limit, and the value that it is a multiple of, are each rounded to six digits.
+_SLACK = 1e-5
 
 
 class Gauges:
@@ -64,10 +66,17 @@ class Gauges:
             return {"min": band.min, "max": band.max}
         unit = dataclasses.replace(self._given, bands=[dataclasses.replace(own, min=1, max=1)])
         value = absolute(unit).bands[0].low or 1.0
-        return {
-            end: None if x is None else float(f"{1 + (x - value) / abs(value):.7g}")
-            for end, x in (("min", band.min), ("max", band.max))
-        }
+
+        def multiple(limit: float) -> float:
+            """The shortest that gives this limit."""
+            tries = [float(f"{1 + (limit - value) / abs(value):.{n}g}") for n in range(1, 8)]
+            slack = _SLACK * max(abs(limit), abs(value))
+            return next(
+                (x for x in tries if abs(relative_limit(x, value) - limit) <= slack), tries[-1]
+            )
+
+        ends = {"min": band.min, "max": band.max}
+        return {end: None if x is None else multiple(x) for end, x in ends.items()}
 
     def verdict(self, dials: Dials, moved: Moved) -> Verdict:
         bench = self._bench(dials)

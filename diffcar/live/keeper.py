@@ -1,7 +1,6 @@
 """Keeps this run's work on disk as it changes, and brings back that of earlier runs."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -9,13 +8,14 @@ from pathlib import Path
 from diffcar.analysis.difference import changed_dials
 from diffcar.base.errors import InputError
 from diffcar.formats.files import bundled_name, same_file
-from diffcar.live.design import Design, limits_of, rebased
-from diffcar.live.drafts import Draft, DraftWriter, Work, is_lost, last_on, name_of
+from diffcar.live.catalog import sources
+from diffcar.live.design import Design
+from diffcar.live.drafts import Draft, DraftWriter, Work, last_on, name_of
+from diffcar.live.merging import check_steps, merged, resumed
 from diffcar.live.opening import Opening
 from diffcar.live.prompts import Prompt
 from diffcar.live.saving import Saving, when
 from diffcar.live.tuner import Tuner
-from diffcar.tuning.bands import check_metric
 
 
 class Keeper:
@@ -88,16 +88,12 @@ class Keeper:
                 self._take_over(last)
                 # If this run saves the car elsewhere, the opened file still needs its draft.
                 if (out := opening.outputs["car"]) and not same_file(out, opening.car_path):
-                    self._spent.remove(last.folder)
-        for older in list(self._offers.values()):
-            if (
-                older is not last
-                and older.work.is_saved
-                and older.work.files["car"].path == self._car
-            ):
+                    self._spent[-1:] = last.take_files()
+        for older in [draft for draft in self._offers.values() if draft is not last]:
+            if older.work.is_in_files and older.work.was_in("car", opening.car_path):
                 self._take_over(older)
         back = {
-            f"the bands of {opening.bands_path}": opening.bands_recalled,
+            f"the bands of {sources(opening)['bands']}": opening.bands_recalled,
             "its padlocks": tuner.locks.unlocked != tuner.locks.usual,
             "the steps to undo": tuner.history.past,
             "its recordings, under Kept": self._saving.takes,
@@ -105,31 +101,29 @@ class Keeper:
         if parts := [part for part, is_back in back.items() if is_back]:
             text = f"As last time, {opening.car_path.name} has {_listed(parts)}."
             self._note("resumed", text, {}, "OK")
-        filed, is_usual = (
-            work.files.get("bands"),
-            bundled_name(opening.bands_path or Path(), "bands"),
-        )
-        if filed and is_lost(filed.path) and (is_usual or not opening.bands_path):
-            text = f"Its bands were in {filed.path}, which is gone. Name them with --bands."
+        path = work.files["bands"].own_path if "bands" in work.files else None
+        is_usual = not opening.bands_path or bundled_name(opening.bands_path, "bands")
+        if path and not path.exists() and is_usual:
+            text = f"Its bands were in {path}, which is gone. Name them with --bands."
             self._note("bands", text, {}, "OK")
 
     def _resume_steps(self, work: Work) -> None:
-        """If the car's file was edited since, that is one more step."""
+        """If the files were edited since, that is one more step."""
         if work.steps[1:]:
-            steps, opened = self._openable(self._steps(work, merge=False)), self._tuner.history.now
+            steps = self._checked([resumed(step, work, self._opening) for step in work.steps])
+            opened = self._tuner.history.now
             is_edited = not self._tuner.same(steps[work.at], opened)
             at, after = (work.at + 1, []) if is_edited else (work.at, steps[work.at + 1 :])
             self._tuner.history.resume([*steps[:at], opened, *after], at)
 
     def _restore(self, draft: Draft) -> None:
-        """What is on screen becomes the first step to undo, unless that work has it too."""
+        """Its steps are taken again, from the car that is on screen."""
         tuner, locks, work = self._tuner, self._tuner.locks, draft.work
-        steps = self._openable(self._steps(work))
         tuner.stop(forget=True)
-        own = [*tuner.history.past, tuner.history.now]
-        if len(own) == 1 and any(tuner.same(own[0], step) for step in steps):
-            own = []
-        tuner.history.resume([*steps[: work.at], *own, *steps[work.at :]], work.at + len(own))
+        now = tuner.history.now
+        steps = self._checked([merged(step, work, self._opening, now) for step in work.steps])
+        own = [*tuner.history.past, *[now] * (not any(tuner.same(now, step) for step in steps))]
+        tuner.history.resume([*own, *steps], len(own) + work.at)
         # Padlocks have no undo, so those that were turned in this run stay.
         turned = {
             path: path not in locks.unlocked for path in locks.unlocked ^ self._unlocked_at_first
@@ -160,40 +154,16 @@ class Keeper:
         is_own = self._opening.recipe_path or work.car == self._car
         locks.resume(work.unlocked, work.usual if is_own else locks.usual)
 
-    def _steps(self, work: Work, *, merge: bool = True) -> list[Design]:
-        """Its own changes, made to the files as they are today."""
-        opening, steps = self._opening, []
-        old = work.knew(opening.car_path, opening.bands_path)
-        for step in work.steps:
-            own = {
-                metric: band
-                for metric, band in step.bands.items()
-                if metric not in old.bands or limits_of(band) != limits_of(old.bands[metric])
-            }
-            dials = rebased(step.dials, old.dials, opening.dials) if merge else step.dials
-            steps.append(Design(dials, self._tuner.gauges.changed(own)))
-        return steps
-
-    def _openable(self, steps: list[Design]) -> list[Design]:
-        """The page has sliders and lights only for what it opened."""
-        for name, value in (dial for step in reversed(steps) for dial in step.dials.items()):
-            if value.shape != self._opening.dials[name].shape:
-                raise InputError(
-                    f"{name} has another length in that work. To restore it, start with "
-                    f'--set "{name}={value.tolist()}".'
-                )
-        try:
-            for metric in {metric for step in steps for metric in step.bands}:
-                check_metric(metric, self._opening.bands.maneuvers)
-        except InputError as error:
-            fix = "To restore that work, start with its --bands and --plugin."
-            raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
+    def _checked(self, steps: list[Design]) -> list[Design]:
+        steps = [Design(step.dials, self._tuner.gauges.changed(step.bands)) for step in steps]
+        check_steps(reversed(steps), self._opening)
         return steps
 
     def _differences(self, work: Work) -> tuple[int, int]:
         """How many of the opened dials and bands it would change."""
-        (now,) = self._steps(dataclasses.replace(work, steps=[work.now]))
-        return len(changed_dials(self._opening.dials, now.dials)), len(now.bands)
+        opened = self._opening.dials
+        now = merged(work.now, work, self._opening, Design(opened))
+        return len(changed_dials(opened, now.dials)), len(self._tuner.gauges.changed(now.bands))
 
     def _summary(self, draft: Draft) -> str:
         work = draft.work
@@ -201,8 +171,8 @@ class Keeper:
         kinds = "changed dial", "changed band", "turned padlock", "recording"
         parts = [f"{n} {kind}{'s' * (n > 1)}" for n, kind in zip(counts, kinds, strict=True) if n]
         car = work.files["car"]
-        is_saved = work.is_saved and car.path != work.car
-        place = f", saved as {Path(car.path).name}," if is_saved else ""
+        is_saved = work.is_in_files and car.path != work.car
+        place = f", which was saved as {Path(car.path).name}," if is_saved else ""
         holds = _listed(parts or ["steps to undo"])
         return f"Your work from {when(draft.changed_s)}{place} is kept, with {holds}."
 

@@ -71,7 +71,8 @@ class Refit:
 
         result = await self.chores.aside(job.run, on_progress)
         self._show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
-        await self._explain(job.best_dials(), result.conflicts, result.broken_guards)
+        self._give_reasons(result.conflicts, cured=False)
+        await self._weigh(job.best_dials(), result.broken_guards)
         self.report.cure = [path for c in result.conflicts[:1] for path in c.to_free][:1]
 
     async def _follow(self) -> None:
@@ -85,16 +86,18 @@ class Refit:
                 dials, broken = job.best_dials(), broken + gave_way
             else:
                 missed[lead] = job
-        seconds, conflicts = time.perf_counter() - began, []
+        seconds = time.perf_counter() - began
         self._show(dials, phase="explaining", missed=list(missed), seconds=seconds)
         await self.lit()  # The reasons would slow them.
-        if missed:
-            lead, job = missed.popitem()
+        for lead, job in missed.items():
             conflicts = await aside(job.conflicts, lead) if job else []
-            report.cure = await self._cure(dials, lead, conflicts)
-            if not job:
-                report.why.append([_ALL_LOCKED])
-        await self._explain(dials, conflicts, broken)
+            # One button cures one band, and the next fit's report has another.
+            cure = [] if report.cure else await self._cure(dials, lead, conflicts)
+            report.cure += cure
+            self._give_reasons(conflicts, cured=bool(cure))
+        if None in missed.values():
+            report.why.append([_ALL_LOCKED])
+        await self._weigh(dials, broken)
 
     async def _cure(self, start: Dials, lead: str, conflicts: Sequence[Conflict]) -> list[str]:
         """Dials that are worth a click, because the fit with them unlocked was seen to succeed."""
@@ -127,17 +130,17 @@ class Refit:
             vars(self.report).update(news, moved=changed_dials(self.start, dials))
             self.show(dials)
 
-    async def _explain(
-        self, dials: Dials, conflicts: Sequence[Conflict], broken: Sequence[BrokenGuard]
-    ) -> None:
+    def _give_reasons(self, conflicts: Sequence[Conflict], *, cured: bool) -> None:
+        for conflict in conflicts:
+            quick = bool(self.report.leads)
+            self.report.why += reasons.conflict(conflict, self.gauges.maneuvers, quick, cured)
+
+    async def _weigh(self, dials: Dials, broken: Sequence[BrokenGuard]) -> None:
+        """What else it changed."""
         await self.lit()
         report, maneuvers = self.report, self.gauges.maneuvers
         before, after = await self.chores.aside(
             lambda: [self.gauges.verdict(car, self.moved) for car in (self.start, dials)]
         )
         report.effects = reasons.side_effects(before, after, maneuvers, report.leads)
-        for conflict in conflicts:
-            report.why += reasons.conflict(
-                conflict, maneuvers, bool(report.leads), bool(report.cure)
-            )
         report.why += reasons.guards(broken, maneuvers)

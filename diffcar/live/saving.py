@@ -6,6 +6,7 @@ import functools
 import time
 import uuid
 from collections.abc import Callable
+from pathlib import Path
 
 from diffcar.analysis.replay import chaotic_from_s
 from diffcar.base.errors import InputError
@@ -32,6 +33,7 @@ class Saving:
         changed: Callable[[], None],
     ) -> None:
         self._outputs, self._tuner, self._tabs = opening.outputs, tuner, tabs
+        self._sources = {"car": opening.car_path, "bands": opening.bands_path}
         self._chores, self._changed = chores, changed
         self.storage, self._writing = Storage(opening, tuner.gauges), asyncio.Lock()
         self.questions: dict[str, Prompt] = {}
@@ -40,15 +42,16 @@ class Saving:
 
     def state(self) -> dict[str, str]:
         """For the car and the bands, unless their files have changed on disk."""
-        words, now = {}, self._tuner.history.now
-        for kind in ("car", "bands"):
+
+        def word(kind: str, source: Path | None) -> str:
             held, out = self.storage.held.get(kind), self._outputs[kind]
-            if not self.storage.holds(kind, now):
-                words[kind] = "not saved"
-            else:
-                is_out = held and out and held.path.resolve() == out.resolve()
-                words[kind] = "saved" if is_out else "unchanged"
-        return words
+            if not self.storage.holds(kind, self._tuner.history.now):
+                return "not saved"
+            if held and out and held.path.resolve() == out.resolve():
+                return "saved"
+            return "unchanged" if (held and held.path) == source else "not saved"
+
+        return {kind: word(kind, source) for kind, source in self._sources.items()}
 
     def is_settled(self, kind: str, held: Held) -> bool:
         return self.storage.held[kind] is held and not self._writing.locked()
@@ -130,6 +133,8 @@ class Saving:
         self, to: Tab | Tabs, kinds: list[str], take: Take | None = None, first: str = ""
     ) -> None:
         lines, downloads = [first], []
+        if not take:
+            await self._tuner.followed()
         async with self._writing:
             content: Content = take or self._tuner.history.now
             for kind in kinds:

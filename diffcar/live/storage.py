@@ -63,6 +63,7 @@ class Storage:
             self.held["bands"] = Held(bands, digest_of(bands), None if is_set else Design({}))
         self.read = filed or Design(opening.dials)
         self.origin = {kind: held.digest for kind, held in self.held.items()}
+        self.origin["bands"] = self.origin.get("bands", "") + repr(sorted(opening.settings.items()))
         # What a file may hold and still be replaced unasked: what was read from it, or written.
         self._own = {path: digest_of(path) for path in opening.overwritten()}
 
@@ -97,14 +98,20 @@ class Storage:
             self.held.setdefault("replay", Held(Path(file.path), file.digest, take))
 
     def resume(self, work: Work) -> None:
-        """A file that this work was saved to is its own again, if saving would give the same."""
-        for kind in work.files.keys() & {"car", "bands"}:
-            file, path = work.files[kind], self._opening.outputs[kind]
+        """The files that this work was saved to are its files again, unless this run has others."""
+        for kind, source in (("car", self._opening.car_path), ("bands", self._opening.bands_path)):
+            file, out = work.files.get(kind), self._opening.outputs[kind]
+            if not (file and file.own_path and file.is_intact) or work.was_in(kind, source):
+                continue
+            if kind in self.held and self.held[kind].path != source:
+                continue
+            # Only then would saving give the same comments, settings and other bands.
             is_alike = work.origin.get(kind) == self.origin.get(kind)
-            if path and is_alike and (name_of(path), digest_of(path)) == (file.path, file.digest):
+            path = out if out and work.was_in(kind, out) else file.own_path
+            content = work.written if is_alike or kind == "car" else None
+            self.held[kind] = Held(path, file.digest, content)
+            if is_alike:
                 self._own[path] = file.digest
-                if file.current:
-                    self.held[kind] = Held(path, file.digest, work.now)
 
     def allow(self, kind: str, digest: str) -> None:
         """To be replaced while it holds just this."""

@@ -73,7 +73,8 @@ class Tuner:
 
     def lock(self, path: str, locked: bool) -> None:
         self.locks.set(path, locked)
-        self.stop()
+        if self._running():
+            self.stop()
 
     def band(
         self, metric: str, low: float | None, high: float | None, gesture: Hashable, done: bool
@@ -86,7 +87,7 @@ class Tuner:
         band, is_new = with_ends(metric, known[metric], low, high), gesture != self._gesture
         if is_new or now.bands.get(metric) != band:
             # A band whose fit this cuts short is taken along.
-            earlier = fit.leads if (fit := self._running()) else []
+            earlier = fit.leads if (fit := self._running() if is_new else self._report) else []
             if is_new:
                 self.stop()
             start = self.history.before(gesture).dials
@@ -106,7 +107,7 @@ class Tuner:
             raise InputError("that advice is out of date.")
         for path in self._report.cure:
             self.locks.set(path, False)
-        self._begin(self.history.now.dials, self._gesture, self._report.missed[-1:], 0)
+        self._begin(self.history.now.dials, self._gesture, self._report.missed, 0)
 
     def stop(self, *, forget: bool = False) -> None:
         """A fit of all leaves the dials where it had got to. A drag's puts them back."""
@@ -127,6 +128,11 @@ class Tuner:
         if not idle:
             self.history.step(back=back)
         self.refresh()
+
+    async def followed(self) -> None:
+        """Wait until the dials have followed any band that was just moved."""
+        while (fit := self._running()) and fit.leads:
+            await asyncio.sleep(_REST_S / 4)
 
     def compare_with(self, dials: Dials) -> None:
         self.other, self._other_is = dials, "the copy of B"

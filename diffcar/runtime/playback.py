@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -66,7 +67,10 @@ def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array
         return index + 1, state, lax.dynamic_update_slice_in_dim(trace, row[None], index, 0)
 
     blank = jnp.zeros((STRETCH_TICKS, len(PLAYED)), inputs.dtype)
-    first = jnp.zeros_like(count), _unpacked(like, packed[0], packed[1:]), blank
+    state = _unpacked(like, packed[0], packed[1:])
+    # The state may be that of a car with more gears.
+    gear = jnp.minimum(state.vehicle.gears.gear, rig.gearbox.shiftable)
+    first = jnp.zeros_like(count), eqx.tree_at(lambda s: s.vehicle.gears.gear, state, gear), blank
     _, state, trace = lax.while_loop(lambda carry: carry[0] < count, advance, first)
     return [trace, *_packed(state)]
 
