@@ -132,8 +132,9 @@ def tabs(browser, *arguments, size=(1280, 720), drawn=True):
         def open_():
             return Tab(context, address, trouble)
 
-        open_.process, open_.address, open_.trouble = process, address, trouble
+        open_.process = process
         yield open_
-    # A page whose server has stopped keeps trying to reach it.
-    assert not [text for text in trouble if "ERR_CONNECTION_REFUSED" not in str(text)]
+        is_stopped = process.poll() is not None
+    # A server that the test has stopped drops what was on its way, and the page keeps trying it.
+    assert not [text for text in trouble if not (is_stopped and "net::ERR_" in str(text))], trouble
     assert "Traceback" not in Path("errors.txt").read_text()

@@ -449,4 +449,3 @@ def test_with_the_server_gone_the_view_is_still_and_silent(browser, cli):
         assert not [url for url in asked if "ground" in url]
         # The browser logs each connection that fails.
         page.close()
-        opened.trouble[:] = [text for text in opened.trouble if "ERR_CONN" not in str(text)]

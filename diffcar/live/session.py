@@ -141,7 +141,7 @@ class Session:
 
         altered = await self.chores.aside(on_disk)
         # A file that is being saved has not changed behind the page's back.
-        altered = {kind for kind in altered if self.saving.is_settled(kind, held[kind])}
+        altered = {k for k in altered if k in self._altered or self.saving.is_settled(k, held[k])}
         if altered != self._altered:
             self._altered = altered
             self._telling.ask()
