@@ -447,5 +447,3 @@ def test_with_the_server_gone_the_view_is_still_and_silent(browser, cli):
         ]
         assert not page.locator(".on-a").count() and "fetch" not in page.inner_text("#view")
         assert not [url for url in asked if "ground" in url]
-        # The browser logs each connection that fails.
-        page.close()
