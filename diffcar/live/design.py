@@ -106,6 +106,10 @@ def limits_of(band: Band | None) -> tuple[float | None, float | None] | None:
     return band and (band.min, band.max)
 
 
+def changed_bands(bands: Moved, old: Moved) -> dict[str, Band | None]:
+    return {k: b for k, b in bands.items() if k not in old or limits_of(b) != limits_of(old[k])}
+
+
 def same_dials(one: Dials, other: Dials) -> bool:
     return one is other or all(one[name].tolist() == other[name].tolist() for name in DIALS)
 

@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.battery.bench import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
-from diffcar.live.design import Moved, limits_of
+from diffcar.live.design import Moved, changed_bands
 from diffcar.tuning.bands import Band, Bands, relative_limit
 from diffcar.tuning.space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -41,12 +41,7 @@ class Gauges:
 
     def changed(self, moved: Moved) -> dict[str, Band | None]:
         """Those whose limits are not the file's."""
-        filed = self.filed(moved)
-        return {
-            metric: band
-            for metric, band in moved.items()
-            if metric not in filed or limits_of(band) != limits_of(filed[metric])
-        }
+        return changed_bands(moved, self.filed(moved))
 
     def bands(self, moved: Moved) -> Bands:
         """The file's bands, with these limits in place of theirs, and the new ones."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from diffcar.base.errors import InputError
-from diffcar.live.design import Design, Moved, limits_of, rebased
+from diffcar.live.design import Design, changed_bands, rebased
 from diffcar.live.drafts import Work
 from diffcar.live.opening import Opening
 from diffcar.tuning.bands import check_metric
@@ -18,14 +18,14 @@ def merged(step: Design, work: Work, opening: Opening, onto: Design) -> Design:
         for kind, path in (("car", opening.car_path), ("bands", opening.bands_path))
     )
     dials = rebased(step.dials, car.dials, onto.dials)
-    return Design(dials, {**onto.bands, **_changed(step.bands, bands.bands)})
+    return Design(dials, {**onto.bands, **changed_bands(step.bands, bands.bands)})
 
 
 def resumed(step: Design, work: Work, opening: Opening) -> Design:
     """As it was. With another bands file, it brings only the bands that were moved."""
     if work.was_in("bands", opening.bands_path):
         return step
-    return Design(step.dials, _changed(step.bands, work.read.bands))
+    return Design(step.dials, changed_bands(step.bands, work.read.bands))
 
 
 def check_steps(steps: Iterable[Design], opening: Opening) -> None:
@@ -43,7 +43,3 @@ def check_steps(steps: Iterable[Design], opening: Opening) -> None:
         except InputError as error:
             fix = "To restore that work, start with its --bands and --plugin."
             raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
-
-
-def _changed(bands: Moved, old: Moved) -> Moved:
-    return {k: b for k, b in bands.items() if k not in old or limits_of(b) != limits_of(old[k])}

@@ -11,6 +11,7 @@ from pathlib import Path
 from diffcar.analysis.replay import chaotic_from_s
 from diffcar.base.errors import InputError
 from diffcar.live.chores import Chores
+from diffcar.live.drafts import name_of
 from diffcar.live.opening import Opening
 from diffcar.live.prompts import Prompt
 from diffcar.live.ride import Recording
@@ -34,6 +35,7 @@ class Saving:
     ) -> None:
         self._outputs, self._tuner, self._tabs = opening.outputs, tuner, tabs
         self._sources = {"car": opening.car_path, "bands": opening.bands_path}
+        self._names = {kind: path and name_of(path) for kind, path in opening.outputs.items()}
         self._chores, self._changed = chores, changed
         self.storage, self._writing = Storage(opening, tuner.gauges), asyncio.Lock()
         self.questions: dict[str, Prompt] = {}
@@ -44,10 +46,10 @@ class Saving:
         """For the car and the bands, unless their files have changed on disk."""
 
         def word(kind: str, source: Path | None) -> str:
-            held, out = self.storage.held.get(kind), self._outputs[kind]
+            held = self.storage.held.get(kind)
             if not self.storage.holds(kind, self._tuner.history.now):
                 return "not saved"
-            if held and out and held.path.resolve() == out.resolve():
+            if held and held.name == self._names[kind]:
                 return "saved"
             return "unchanged" if (held and held.path) == source else "not saved"
 

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import datetime
+import functools
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,11 @@ class Held:
     path: Path
     digest: str
     content: Content | None
+
+    @functools.cached_property
+    def name(self) -> str:
+        """It takes a look at the disk, and the clock's thread asks at every change."""
+        return name_of(self.path)
 
     def is_intact(self) -> bool:
         return digest_of(self.path) == self.digest
@@ -78,7 +84,7 @@ class Storage:
 
     def filed(self, now: Design) -> dict[str, Filed]:
         return {
-            kind: Filed(name_of(held.path), held.digest, self.holds(kind, now))
+            kind: Filed(held.name, held.digest, self.holds(kind, now))
             for kind, held in list(self.held.items())
         }
 

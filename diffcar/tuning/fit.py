@@ -98,7 +98,6 @@ class Fit:
         dials, self._bands, self._options = plain_dials(car), bands, options
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
         self._lifted = guards.lifted(options.unguarded)
-        self._exempt = self._lifted | {band.metric for band in bands.bands}
         wanted = {*self._banded, *guards.GUARDED}
         measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
         bench = Bench(dials, bands.world, measured)
@@ -138,8 +137,7 @@ class Fit:
         given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
         kept = following_goals(band_goals(probe, bands), given, lead)
         # A red band is no goal here, so it is guarded like a metric that has no band.
-        left = {band.metric for band in bands} - {goal.name for goal in kept}
-        watching = self._guards(given, self._exempt - (left - self._lifted), mend=False)
+        watching = self._guards(given, kept, mend=False)
         search = self._latest = Search(probe, Loss(kept))
 
         def lead_by(weight: float) -> None:
@@ -191,7 +189,7 @@ class Fit:
         plain = Loss(band_goals(probe, bands))
         search = self._latest = Search(probe, plain, on_progress)
         given = probe.values(space.vector[None], bench.maneuvers)[0]
-        watching = self._guards(given, self._exempt, mend=True)
+        watching = self._guards(given, plain.goals, mend=True)
         try:
             if on_start:
                 on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
@@ -242,7 +240,8 @@ class Fit:
             history=list(search.history.values()),
         )
 
-    def _guards(self, given: np.ndarray, exempt: set[str], *, mend: bool) -> list[Goal]:
+    def _guards(self, given: np.ndarray, bands: Sequence[Goal], *, mend: bool) -> list[Goal]:
+        exempt = self._lifted | {goal.name for goal in bands}
         found = guards.metric_guards(self._probe, given, exempt, mend=mend)
         found += guards.rollover_guards(self._probe, given, self._banded)
         if self._options.plausible is not False:

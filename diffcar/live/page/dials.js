@@ -151,15 +151,15 @@ export class Dials {
     for (const node of this.filters) setPressed(node, node.dataset.filter === filter);
     const sought = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean)
       .map((word) => word.replace(/^([a-z]{3,})s$/, "$1")); // A plural finds what its singular does.
+    const isFound = (text) => sought.length > 0 && sought.every((word) => text.includes(word));
     for (const { node, text, feel, entries } of this.dials.values()) {
-      const wanted = sought.length ? sought.every((word) => text.includes(word))
-        : filter === "all" || entries.some((entry) => entry[filter]);
+      const wanted = sought.length ? isFound(text) : filter === "all" || entries.some((entry) => entry[filter]);
       node.toggleAttribute("hidden", !(wanted || feel || (keep && !node.hidden)));
     }
     for (const table of this.tables.values()) {
       table.toggleAttribute("hidden", !table.querySelector(".dial:not([hidden])"));
     }
-    const isFeel = sought.length && [...this.dials.values()].some(({ feel, text }) => feel && sought.every((word) => text.includes(word)));
+    const isFeel = [...this.dials.values()].some(({ feel, text }) => feel && isFound(text));
     this.empty.hidden = isFeel || [...this.tables.values()].some((table) => !table.hidden);
   }
 }
