@@ -39,7 +39,7 @@ class Driver(eqx.Module):
         )
 
     def listen(
-        self, last: DriverState, inputs: Inputs, speed: Array, dt: float
+        self, last: DriverState, inputs: Inputs, forward: Array, speed: Array, dt: float
     ) -> tuple[DriverState, dict[str, Array]]:
         """The state with these inputs in it, and which requests have just been pressed."""
         controls, requests = controls_of(inputs), requests_of(inputs)

@@ -11,10 +11,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.safe import at_least, at_most, lerp
+from diffcar.base.safe import at_least, at_most, floats, lerp
 from diffcar.physics.brakes import rim_speed_at, slow
 from diffcar.physics.engine import clamp_to_redline, limiter_fade
-from diffcar.physics.gearbox import Coupling
+from diffcar.physics.gearbox import Coupling, GearState
 from diffcar.physics.inputs import Controls
 from diffcar.physics.rig import Rig
 from diffcar.physics.stiction import Bend
@@ -38,6 +38,12 @@ class Demand(eqx.Module):
     handbrake: Array  # per wheel
     drag_n: Array
     bend: Bend
+
+
+def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
+    """With no slip, at the speed that these gears have settled at."""
+    still = floats([0, 0, 0, 0])
+    return WheelState(still + gears.speed_m_per_s, floats(1), still)
 
 
 # The wheels, and the sums of their forward and side grip.

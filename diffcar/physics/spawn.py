@@ -7,7 +7,7 @@ from diffcar.base.safe import angle, at_least, floats
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Body
 from diffcar.physics.driver import DriverState
-from diffcar.physics.drivetrain import WheelState
+from diffcar.physics.drivetrain import rolling_wheels
 from diffcar.physics.gearbox import GearState
 from diffcar.physics.glance import Turning
 from diffcar.physics.rig import Rig
@@ -49,7 +49,7 @@ def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> V
         driver=DriverState.idle(speed),
         rack=zero,
         struts=_lifted(rig, stand, lift),
-        wheels=WheelState(wheels + speed, floats(1), wheels),
+        wheels=rolling_wheels(rig, gears),
         gears=gears,
         slip_ratio=wheels,
         slip_tangent=wheels,

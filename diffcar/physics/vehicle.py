@@ -14,6 +14,7 @@ from diffcar.physics.drivetrain import Demand, WheelState, spin_wheels
 from diffcar.physics.gearbox import GearState
 from diffcar.physics.inputs import Controls, Inputs, multipliers_of
 from diffcar.physics.rig import Rig
+from diffcar.physics.shifting import next_gears
 from diffcar.physics.stiction import Bend
 from diffcar.physics.suspension import StrutState
 from diffcar.physics.tire import Contact
@@ -75,7 +76,7 @@ def vehicle_forces(
     at_contact = velocity + motion.spin_rad_per_s.cross(contacts.point_m)
     at_contact = once(at_contact - contacts.ground_m_per_s)
 
-    driver, pressed = rig.driver.listen(state.driver, inputs, speed, dt)
+    driver, pressed = rig.driver.listen(state.driver, inputs, velocity.x, speed, dt)
     controls = rig.driver.controls(driver, dt)
     live_grip, live_park = multipliers_of(inputs, speed)
     damage = rig.damage.after(state.damage, motion.impulse_n_s)
@@ -105,7 +106,8 @@ def vehicle_forces(
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
 
-    gears = rig.gearbox.shift(state.gears, velocity.x, pressed, dt)
+    gravity = motion.gravity_m_per_s2
+    gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity, gravity)
     window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
     top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
     demand = Demand(
