@@ -39,11 +39,12 @@ INPUTS = diffcar.Inputs(throttle=THROTTLE, steer=STEER)
 LEVEL = diffcar.World(tick_hz=TICK_HZ)
 
 
-def rough(side: int = 1024, noise_m: float = 0.03) -> diffcar.World:
-    """Cells of 1 m: hills 2 m high and 40 m apart, and normal noise in every sample."""
-    wave = np.sin(np.arange(side) * 2 * np.pi / 40)
+def rough(side: int = 1024, noise_m: float = 0.03, cell_m: float = 1.0) -> diffcar.World:
+    """Hills 2 m high and 40 m apart, and normal noise in every sample."""
+    wave = np.sin(np.arange(side) * cell_m * 2 * np.pi / 40)
     heights = np.outer(wave, wave) + np.random.default_rng(0).normal(0, noise_m, (side, side))
-    return diffcar.World(tick_hz=TICK_HZ, terrain=Heightfield(heights_m=heights, x_m=-80, y_m=-80))
+    ground = Heightfield(heights_m=heights, cell_m=cell_m, x_m=-80, y_m=-80)
+    return diffcar.World(tick_hz=TICK_HZ, terrain=ground)
 
 
 def batch(world: diffcar.World, count: int, ticks: int) -> Timed:
@@ -90,6 +91,7 @@ def main() -> int:
         "level": (functools.partial(batch, LEVEL), (1024,)),
         "rough": (functools.partial(batch, rough()), (1024,)),
         "ragged": (functools.partial(batch, rough(noise_m=0.1)), (1024,)),
+        "fine": (functools.partial(batch, rough(3200, cell_m=0.25)), (1024,)),
     }
     cases = [(name, make, n, TICKS) for name, (make, sizes) in contenders.items() for n in sizes]
     for name, make in (("Jolt", jolt), ("Bullet", bullet), ("alone", alone)):
@@ -105,9 +107,10 @@ def report(rates: dict[tuple[str, int, int], float]) -> int:
     peers = [best("Jolt"), best("Bullet")]
     batched = [rate for rate, _ in peers]
     rows = [
-        ("1,024 cars, level ground", best("level")[0], *batched, 20),
-        ("1,024 cars, rough heightfield", best("rough")[0], *batched, 8),
-        ("1,024 cars, ragged heightfield", best("ragged")[0], *batched, 0),
+        ("1,024 cars, level ground", best("level")[0], *batched, 35),
+        ("1,024 cars, rough heightfield", best("rough")[0], *batched, 15),
+        ("1,024 cars, ragged heightfield", best("ragged")[0], *batched, 8),
+        ("1,024 cars, 0.25 m cells", best("fine")[0], *batched, 8),
     ]
     for ticks in (TICKS, LONG_TICKS):
         each = [rates[name, 1, ticks] for name in ("alone", "Jolt", "Bullet")]
