@@ -75,11 +75,26 @@ def alone(_: int, ticks: int) -> Timed:
 
     def run() -> tuple[float, float]:
         began = time.perf_counter()
-        last, _ = diffcar.rollout(car, LEVEL, state, INPUTS, ticks)
-        at = last.body.position_m
+        _, trace = diffcar.rollout(car, LEVEL, state, INPUTS, ticks)
         # All results come from one program, and are ready together.
-        at.x.block_until_ready()
-        return time.perf_counter() - began, float(np.hypot(at.x, at.y))
+        trace["x_m"].block_until_ready()
+        return time.perf_counter() - began, float(np.hypot(trace["x_m"], trace["y_m"])[-1])
+
+    return run
+
+
+def stepped(_: int, ticks: int) -> Timed:
+    """A Python loop over `step`. Like the peers, it sets its inputs once."""
+    car = diffcar.load_car("hatch")
+    start = diffcar.spawn(car, LEVEL)
+
+    def run() -> tuple[float, float]:
+        began, state = time.perf_counter(), start
+        for _ in range(ticks):
+            state = diffcar.step(car, LEVEL, state, INPUTS)
+        seen = diffcar.observe(car, LEVEL, state)
+        went_m = float(np.hypot(seen["x_m"], seen["y_m"]))
+        return time.perf_counter() - began, went_m
 
     return run
 
@@ -96,6 +111,7 @@ def main() -> int:
     cases = [(name, make, n, TICKS) for name, (make, sizes) in contenders.items() for n in sizes]
     for name, make in (("Jolt", jolt), ("Bullet", bullet), ("alone", alone)):
         cases += [(name, make, 1, ticks) for ticks in (TICKS, LONG_TICKS)]
+    cases.append(("stepped", stepped, 1, TICKS))
     runs = {(name, count, ticks): make(count, ticks) for name, make, count, ticks in cases}
     return report(best_rates(runs, ROUNDS))
 
@@ -115,6 +131,8 @@ def report(rates: dict[tuple[str, int, int], float]) -> int:
     for ticks in (TICKS, LONG_TICKS):
         each = [rates[name, 1, ticks] for name in ("alone", "Jolt", "Bullet")]
         rows.append((f"One car, {ticks // TICK_HZ} s", *each, 10))
+    each = [rates[name, 1, TICKS] for name in ("stepped", "Jolt", "Bullet")]
+    rows.append(("One car, a Python loop over `step`", *each, 0))
     print(f"JAX {jax.__version__}. Best batches: {peers[0][1]} for Jolt, {peers[1][1]} for Bullet.")
     print("\n| Thousands of car-ticks a second | diffcar | Jolt | Bullet | × Jolt | Target |")
     print("|---|---|---|---|---|---|")

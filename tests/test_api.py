@@ -1,8 +1,13 @@
 """The public Python names."""
 
+import copy
+import dataclasses
+import pickle
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -57,6 +62,40 @@ def test_steps_make_a_rollout_and_a_batch_makes_its_cars():
         trace = drive(car, 0.2, start=at(10), throttle=0.5, steer=0.3)
         for name, column in trace.items():
             assert seen[name][index] == approx(column[-1], rel=1e-3, abs=1e-4), name
+
+
+def test_a_state_is_whole_however_it_is_first_looked_at():
+    car, world = load_car("hatch"), World()
+    start = diffcar.spawn(car, world, speed_m_per_s=10.0)
+
+    def fresh():
+        return diffcar.step(car, world, start, Inputs(steer=1))
+
+    def closed_over(state):
+        jax.jit(lambda x: x + state.ticks)(1.0)
+        return state
+
+    wanted = jax.tree.map(np.asarray, fresh())
+    for way in (
+        copy.copy, copy.deepcopy, dataclasses.replace, closed_over, jax.jit(lambda x: x),
+        lambda state: pickle.loads(pickle.dumps(state)),
+    ):  # fmt: skip
+        jax.tree.map(np.testing.assert_array_equal, way(fresh()), wanted)
+    moved = eqx.tree_at(lambda state: state.body.position_m.x, fresh(), jnp.array(7.0))
+    assert diffcar.observe(car, world, moved)["x_m"] == 7
+
+
+def test_each_call_sees_the_car_and_the_state_that_it_is_given():
+    car, world = load_car("hatch"), World()
+    start = diffcar.spawn(car, world)
+    # Each takes the place in memory of one that has just gone.
+    for ticks in range(20):
+        seen = diffcar.observe(car, world, dataclasses.replace(start, ticks=jnp.float32(ticks)))
+        assert seen["time_s"] == approx(ticks / 50)
+    plain = jax.tree.map(np.array, start)
+    for x_m in (1, 2):
+        plain.body.position_m.x[()] = x_m
+        assert diffcar.observe(car, world, plain)["x_m"] == x_m
 
 
 def test_a_policy_drives_from_what_it_sees():

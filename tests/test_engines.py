@@ -22,7 +22,7 @@ from diffcar.runtime import sharded
 from diffcar.runtime.drive import drive
 from diffcar.runtime.primitive import natively
 from diffcar.runtime.program import Program
-from diffcar.terrain import Heightfield
+from diffcar.terrain import Heightfield, Patch
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs")
 
@@ -32,6 +32,7 @@ ROUGH = World(
         heights_m=np.random.default_rng(0).normal(0, 0.04, (40, 30)), x_m=-8, y_m=-15
     )
 )
+MUDDY = World(terrain=Patch(surface="mud", length_m=20, width_m=20))
 
 
 def is_kernel(function, *args):
@@ -56,6 +57,49 @@ def test_a_batch_on_rough_ground_drives_as_under_xla():
     found, wanted = ours(cars, states), plain(cars, states)
     for name in ("x_m", "y_m", "z_m", "speed_m_per_s"):
         np.testing.assert_allclose(found[name], wanted[name], atol=2e-3, err_msg=name)
+
+
+@pytest.mark.parametrize("world", [World(), MUDDY], ids=["level", "ruts"])
+def test_a_python_loop_over_step_runs_on_the_kernel_and_gives_a_rollout_to_the_digit(world):
+    car = diffcar.load_car("hatch")
+    state = start = diffcar.spawn(car, world, speed_m_per_s=5.0)
+    steers = np.linspace(0, 1, 40)
+    last, trace = diffcar.rollout(car, world, start, Inputs(throttle=1, steer=steers))
+    for steer in steers:
+        state = diffcar.step(car, world, state, Inputs(throttle=1, steer=steer))
+    assert state == last
+    assert all(grid.any() for grid in state.ruts)
+    assert diffcar.observe(car, world, state) == {name: x[-1] for name, x in trace.items()}
+    # With nothing traced, this lowers the very call that the loop makes.
+    assert is_kernel(lambda: diffcar.step(car, world, start, INPUTS))
+
+
+def test_a_scan_over_step_is_a_kernel_with_the_gradient_of_a_rollout():
+    def scanned(car, start):
+        return lax.scan(lambda s, _: (diffcar.step(car, MUDDY, s, INPUTS), None), start, length=9)
+
+    car = diffcar.load_car("hatch")
+    start = diffcar.spawn(car, MUDDY, speed_m_per_s=5.0)
+
+    def slope(run):
+        def result(torque):
+            last = run(diffcar.set_dials(car, {"engine.peak_torque_nm": torque}), start)[0]
+            return last.body.position_m.x + last.ruts[0].sum()
+
+        return jax.jit(jax.grad(result)).lower(150.0)
+
+    ours, theirs = slope(scanned), slope(lambda c, s: diffcar.rollout(c, MUDDY, s, INPUTS, 9))
+    assert "@diffcar_" in ours.as_text()
+    np.testing.assert_allclose(ours.compile()(150.0), theirs.compile()(150.0), rtol=1e-3)
+
+
+def test_a_kernel_takes_in_the_kernels_that_it_calls():
+    def outer(f):
+        return lambda x: natively(lambda: jax.vmap(f, (None, 0))(x, SCALES)[0] + f(x, 0.5)[0])
+
+    assert jax.jit(outer(toy_kernel)).lower(X[0]).as_text().count("@diffcar_") == 1
+    found, wanted = (jax.jit(outer(f))(X[0]) for f in (toy_kernel, toy))
+    np.testing.assert_array_equal(found, wanted)
 
 
 def test_the_battery_is_native_and_no_row_feels_its_neighbors():

@@ -103,6 +103,40 @@ def evaluate(jaxpr: Any, constants: Sequence[Any]) -> list[Array]:
     return jax.core.eval_jaxpr(jaxpr, constants)  # pyright: ignore[reportAttributeAccessIssue]
 
 
+def without_last_updates(jaxpr: Any, least_size: int) -> tuple[Any, Callable[..., list[Array]]]:
+    """The jaxpr, up to where it adds into a large constant only to return it.
+
+    Also what does the rest, from the constants and the results of the first part.
+    """
+    read = {id(atom) for eqn in jaxpr.eqns for atom in eqn.invars}
+    large = {id(var): n for n, var in enumerate(jaxpr.constvars) if var.aval.size >= least_size}
+    updates = {
+        id(eqn.outvars[0]): eqn
+        for eqn in jaxpr.eqns
+        if eqn.primitive.name == "scatter-add"
+        and id(eqn.invars[0]) in large
+        and id(eqn.outvars[0]) not in read
+    }
+    last = [updates.get(id(var)) for var in jaxpr.outvars]
+    groups = [eqn.invars[1:] if eqn else [x] for eqn, x in zip(last, jaxpr.outvars, strict=True)]
+
+    def finish(constants: Sequence[Any], found: Sequence[Array]) -> list[Array]:
+        rest = iter(found)
+        return [
+            eqn.primitive.bind(
+                constants[large[id(eqn.invars[0])]], next(rest), next(rest), **eqn.params
+            )
+            if eqn
+            else next(rest)
+            for eqn in last
+        ]
+
+    if not any(last):
+        return jaxpr, finish
+    eqns = [eqn for eqn in jaxpr.eqns if eqn not in last]
+    return jaxpr.replace(eqns=eqns, outvars=[x for group in groups for x in group]), finish
+
+
 def serialized(executable: Any) -> Any:
     from jax.experimental.serialize_executable import serialize
 

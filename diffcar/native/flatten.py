@@ -16,6 +16,8 @@ _CALLS = {
     "jit": "jaxpr", "remat2": "jaxpr", "closed_call": "call_jaxpr", "eval_jaxpr": "call_jaxpr",
     "custom_jvp_call": "call_jaxpr", "custom_vjp_call": "call_jaxpr",
 }  # fmt: skip
+# A call of another kernel, as when a policy looks ahead with `step`.
+KERNEL = "diffcar_kernel"
 _IDENTITIES = ("once", "stop_gradient", "copy", "name", "optimization_barrier")
 # A chain of unstored arrays is evaluated by recursion.
 _LONGEST_CHAIN = 60
@@ -83,6 +85,9 @@ def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[
             found = given
         elif name in _CALLS:
             found = _inline(eqn.params[_CALLS[name]], given, into)
+        elif name == KERNEL:
+            avals = [atom.aval for atom in eqn.invars]
+            found = _inline(eqn.params["routine"].over(eqn.params["mapped"], avals), given, into)
         else:
             found = [_like(var) for var in eqn.outvars]
             if name in ("split", "unstack"):

@@ -1,7 +1,9 @@
 """What a driver asks for. Pilots, scripts and policies all produce this, and never a force."""
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -14,6 +16,7 @@ LETTERS = {number: letter for letter, number in SELECTORS.items()}
 REQUESTS = ("shift_up", "shift_down", "shift_mode", "unflip")
 MULTIPLIERS = tuple(f"{kind}_{wheel}" for kind in ("grip", "park") for wheel in WHEELS)
 MOST_MULTIPLIER = 5.0
+_NUMBERS = (float, int, np.floating, np.integer)
 
 
 class Inputs(eqx.Module):
@@ -66,9 +69,11 @@ class Inputs(eqx.Module):
             if selector.upper() not in SELECTORS:
                 raise InputError(f'selector is {selector!r}. Use "D", "N" or "R".')
             selector = SELECTORS[selector.upper()]
-        given = locals()
+        given, fields, scalar = locals(), vars(self), jax.dtypes.canonicalize_dtype(float).type
+        # A loop builds these in every tick, and a JAX array takes longer to make than a tick does.
         for name in self.__dataclass_fields__:
-            setattr(self, name, floats(given[name]))
+            value = given[name]
+            fields[name] = scalar(value) if isinstance(value, _NUMBERS) else floats(value)
 
 
 class Controls(eqx.Module):

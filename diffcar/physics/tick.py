@@ -1,9 +1,9 @@
 """One tick: intent, contacts, forces, chassis."""
 
-import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
+from diffcar.base.deferred import Deferred
 from diffcar.base.fusion import once
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
@@ -20,7 +20,7 @@ from diffcar.world.ruts import Ruts, check_ruts, depth_and_slopes, dug
 from diffcar.world.terrain import is_planar
 
 
-class State(eqx.Module):
+class State(Deferred):
     """A car in motion, as a pytree of float arrays. Its fields are private: use `observe`."""
 
     ticks: Array  # counted, because a float32 sum of tick lengths drifts

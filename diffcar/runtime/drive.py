@@ -21,7 +21,8 @@ from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
-from diffcar.runtime.primitive import natively
+from diffcar.runtime import bundle
+from diffcar.runtime.primitive import natively, takes_kernels
 from diffcar.world.model import World
 from diffcar.world.ruts import check_ruts, depth_m
 
@@ -50,18 +51,16 @@ def spawn(
     )
 
 
-@jax.jit
 def step(car: Car, world: World, state: State, inputs: Inputs) -> State:
     """The state one tick later."""
-    car, world, state, inputs = all_floats((car, world, state, inputs))
-    return tick(rig_for(car, world), world, state, inputs)
+    car, state, inputs = _bundled(car, state, inputs)
+    return bundle.as_module(State, _step(car, world, state, inputs))
 
 
-@jax.jit
 def observe(car: Car, world: World, state: State) -> Observation:
     """The trace's columns for one state."""
-    car, world, state = all_floats((car, world, state))
-    return read(rig_for(car, world), state)
+    car, state, _ = _bundled(car, state)
+    return _observe(car, world, state)
 
 
 @jax.jit
@@ -86,7 +85,7 @@ def rollout(
     """
     lengths = set() if ticks is None else {operator.index(ticks)}
     if isinstance(inputs_or_policy, Inputs):
-        given = [np.shape(value) for value in jax.tree.leaves(inputs_or_policy)]
+        given = [np.shape(x) for x in jax.tree.leaves(inputs_or_policy) if not np.isscalar(x)]
         if any(len(shape) > 1 for shape in given):
             raise InputError("an input has several axes. Give one value per tick, and vmap.")
         lengths |= {shape[0] for shape in given if shape}
@@ -98,11 +97,48 @@ def rollout(
             "Pass ticks=, or inputs with one value per tick, all of that length."
         )
     compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
-    return compiled(car, world, state, inputs_or_policy, lengths.pop())
+    car, state, driver = _bundled(car, state, inputs_or_policy)
+    last, trace = compiled(car, world, state, driver, lengths.pop())
+    return bundle.as_module(State, last), trace
 
 
-def _rollout(*args: Any) -> tuple[State, Observation]:
-    return natively(lambda: drive(*args))
+def _bundled(car: Car, state: State, driver: Any = None) -> tuple[Any, Any, Any]:
+    """As few arrays, unless they are traced: then their number costs nothing in each call."""
+    if type(car) is Car and type(state) is State and takes_kernels():
+        dials = bundle.of_module(car)
+        if numbers := dials and bundle.of_module(state):
+            return dials, numbers, bundle.of_scalars(driver) if type(driver) is Inputs else driver
+    return car, state, driver
+
+
+def _like(given: Any, state: State) -> Any:
+    return bundle.joined(state) if isinstance(given, bundle.Bundle) else state
+
+
+@jax.jit
+def _step(*args: Any) -> Any:
+    def run() -> Any:
+        car, world, state, inputs = all_floats([*map(bundle.opened, args)])
+        return _like(args[2], tick(rig_for(car, world), world, state, inputs))
+
+    return natively(run)
+
+
+@jax.jit
+def _observe(*args: Any) -> Observation:
+    def run() -> Observation:
+        car, world, state = all_floats([*map(bundle.opened, args)])
+        return read(rig_for(car, world), state)
+
+    return natively(run)
+
+
+def _rollout(*args: Any) -> tuple[Any, Observation]:
+    def run() -> tuple[Any, Observation]:
+        last, trace = drive(*map(bundle.opened, args))
+        return _like(args[2], last), trace
+
+    return natively(run)
 
 
 # The filter is only for a policy, because it takes longer than a short run.

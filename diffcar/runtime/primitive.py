@@ -17,6 +17,7 @@ from jax import Array
 from diffcar.base import internals
 from diffcar.base.safe import Tree
 from diffcar.base.tasks import cores
+from diffcar.native.flatten import KERNEL
 from diffcar.native.kernel import source_of
 from diffcar.runtime.engine import is_float64, is_native, kernel_of, unless_it_fails
 from diffcar.runtime.routine import Flags, Routine, chosen, merged
@@ -27,9 +28,11 @@ _MOST_FIXED = 4096
 
 def natively(function: Callable[[], Tree]) -> Tree:
     """`function()`, which may close over traced values."""
-    if not is_native() or jax.config.jax_disable_jit or not jax.sharding.get_abstract_mesh().empty:  # pyright: ignore[reportAttributeAccessIssue]
-        return function()
-    return as_kernel(function)
+    return as_kernel(function) if takes_kernels() else function()
+
+
+def takes_kernels() -> bool:
+    return is_native() and not jax.config.jax_disable_jit and jax.sharding.get_abstract_mesh().empty  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def as_kernel(function: Callable[[], Tree]) -> Tree:
@@ -41,10 +44,13 @@ def as_kernel(function: Callable[[], Tree]) -> Tree:
     with unless_it_fails():
         passed = tuple(internals.is_traced(x) or np.size(x) > _MOST_FIXED for x in closed.consts)
         args = chosen(closed.consts, passed)
-        jaxpr, fixed = closed.jaxpr, merged(passed, [None] * len(args), closed.consts)
-        routine = Routine(run, [jax.typeof(x) for x in args], closed.out_avals, is_float64())
+        fixed = merged(passed, [None] * len(args), closed.consts)
+        # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
+        jaxpr, finish = internals.without_last_updates(closed.jaxpr, _MOST_FIXED)
+        gives = [x.aval for x in jaxpr.outvars]
+        routine = Routine(run, [jax.typeof(x) for x in args], gives, is_float64())
         bind = functools.partial(_kernel(), routine=routine, mapped=(False,) * len(args))
-        found = (run if closed.effects else bind)(*args)
+        found = finish(closed.consts, (run if closed.effects else bind)(*args))
         return jax.tree.unflatten(jax.tree.structure(shapes), found)
     return function()
 
@@ -52,7 +58,7 @@ def as_kernel(function: Callable[[], Tree]) -> Tree:
 @functools.cache
 def _kernel() -> Callable[..., list[Array]]:
     return internals.primitive(
-        "diffcar_kernel", plain=_plain, types=_types, on_one_cpu=_on_one_cpu, batch=_batch,
+        KERNEL, plain=_plain, types=_types, on_one_cpu=_on_one_cpu, batch=_batch,
         forward=_forward, backward=_backward, pruned=_pruned,
     )  # fmt: skip
 
@@ -67,9 +73,7 @@ def _types(*args: Any, routine: Routine, mapped: Flags) -> list[jax.ShapeDtypeSt
 
 
 def _plain(*args: Array, routine: Routine, mapped: Flags) -> Sequence[Array]:
-    axes = [0 if each else None for each in mapped]
-    with jax.enable_x64(routine.wide):
-        return (jax.vmap(routine.function, axes) if any(mapped) else routine.function)(*args)
+    return routine.plain(mapped, *args)
 
 
 def _on_one_cpu(*args: Array, routine: Routine, mapped: Flags) -> Sequence[Array]:

@@ -26,6 +26,17 @@ class Routine:
         with jax.enable_x64(self.wide):
             return jax.make_jaxpr(self.function)(*self.takes)
 
+    def plain(self, mapped: Flags, *args: Array) -> Sequence[Array]:
+        """For each row of the mapped arguments."""
+        axes = [0 if each else None for each in mapped]
+        with jax.enable_x64(self.wide):
+            return (jax.vmap(self.function, axes) if any(mapped) else self.function)(*args)
+
+    def over(self, mapped: Flags, types: Sequence[Any]) -> Any:
+        """The jaxpr of that."""
+        with jax.enable_x64(self.wide):
+            return jax.make_jaxpr(functools.partial(self.plain, mapped))(*types)
+
     def only(self, wanted: Flags) -> "Routine":
         """With fewer results."""
         if all(wanted):

@@ -1,0 +1,119 @@
+"""A pytree's small leaves as one array, for calls from plain Python.
+
+JAX spends about a microsecond on each array that enters or leaves a compiled call, which is the
+time of a whole tick. A car and its state have hundreds.
+"""
+
+import dataclasses
+import functools
+import itertools
+import math
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from diffcar.base.deferred import Deferred
+from diffcar.base.internals import is_traced
+from diffcar.base.safe import floats
+from diffcar.runtime.engine import is_float64
+from diffcar.runtime.routine import Flags, chosen, merged
+
+# A larger leaf, such as a grid of ruts, is not worth copying.
+_MOST_JOINED = 128
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Form:
+    """There is one of each, so JAX compares it by identity."""
+
+    structure: Any
+    joined: Flags
+    shapes: tuple[tuple[int, ...], ...]  # of those that are joined
+    wide: bool
+
+
+_form = functools.cache(_Form)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass
+class Bundle:
+    numbers: Array | np.ndarray
+    loose: Sequence[Any]
+    form: _Form = dataclasses.field(metadata={"static": True})
+
+
+def joined(tree: Any) -> Bundle:
+    """For traced code."""
+    leaves, structure = jax.tree.flatten(tree)
+    small = tuple(np.size(x) <= _MOST_JOINED for x in leaves)
+    parts = [floats(x) for x in chosen(leaves, small)]
+    form = _form(structure, small, tuple(x.shape for x in parts), is_float64())
+    return Bundle(jnp.concatenate([x.ravel() for x in parts]), _others(leaves, small), form)
+
+
+def opened(given: Any) -> Any:
+    """For traced code: the tree in a bundle, and anything else as it is."""
+    if not isinstance(given, Bundle):
+        return given
+    form = given.form
+    ends = list(itertools.accumulate(map(math.prod, form.shapes)))
+    parts = map(jnp.reshape, jnp.split(given.numbers, ends[:-1]), form.shapes)
+    loose = tuple(not flag for flag in form.joined)
+    leaves = merged(form.joined, list(parts), merged(loose, given.loose, loose))
+    return jax.tree.unflatten(form.structure, leaves)
+
+
+_joined, _opened = jax.jit(joined), jax.jit(opened)
+# By the identity of a module, for as long as that lives.
+_KEPT: dict[int, tuple[weakref.ref, Bundle]] = {}
+
+
+def of_module(module: Any) -> Bundle | None:
+    """None unless it holds only JAX's own arrays. They never change, so it is joined just once."""
+    kept = _KEPT.get(id(module))
+    if kept and kept[1].form.wide == is_float64():
+        return kept[1]
+    if any(is_traced(x) or not isinstance(x, Array) for x in jax.tree.leaves(module)):
+        return None
+    with jax.ensure_compile_time_eval():
+        return _keep(module, _joined(module))
+
+
+def of_scalars(tree: Any) -> Bundle:
+    """With its NumPy scalars joined, which takes no call to JAX."""
+    leaves, structure = jax.tree.flatten(tree)
+    scalar = tuple(isinstance(x, np.floating) for x in leaves)
+    numbers = np.array(chosen(leaves, scalar))
+    form = _form(structure, scalar, ((),) * len(numbers), is_float64())
+    return Bundle(numbers, _others(leaves, scalar), form)
+
+
+def as_module(kind: type[Deferred], given: Any) -> Any:
+    """A result. If it is a bundle, it stays one until its fields are read."""
+    if not isinstance(given, Bundle):
+        return given
+    if is_traced(given.numbers):
+        return opened(given)
+
+    def make() -> Any:
+        with jax.ensure_compile_time_eval(), jax.enable_x64(given.form.wide):
+            return _opened(given)
+
+    _keep(module := kind.later(make), given)
+    return module
+
+
+def _keep(module: Any, bundle: Bundle) -> Bundle:
+    # The callback gets the dead reference, which serves as the default of `pop`.
+    _KEPT[id(module)] = weakref.ref(module, functools.partial(_KEPT.pop, id(module))), bundle
+    return bundle
+
+
+def _others(items: Sequence[Any], flags: Flags) -> list[Any]:
+    return [item for item, flag in zip(items, flags, strict=True) if not flag]
