@@ -19,17 +19,20 @@ from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
 from diffcar.export.kept import Parts, Rig, State
+from diffcar.physics.contact import Contacts, Deck
 from diffcar.physics.driver import held_share
 from diffcar.physics.glance import Turning
 from diffcar.physics.inputs import REQUESTS, Inputs
 from diffcar.physics.observe import read_vehicle
 from diffcar.physics.spawn import settled_vehicle
 from diffcar.physics.stance import Stance, stance_on
-from diffcar.physics.vehicle import Contacts, Motion, vehicle_forces
+from diffcar.physics.vehicle import Motion, vehicle_forces
 from diffcar.physics.wheels import WHEELS
-from diffcar.world.cast import DROP_M, MIN_FACING
+from diffcar.world.cast import MIN_FACING
 
 _TURN = 2 * jnp.pi
+# Ground this far below a contact's tangent has fallen away.
+_DROP_M = 0.05
 
 
 def make_rig(dials: Dials, world: game.World) -> Rig:
@@ -67,7 +70,7 @@ def spawn(
     stand, body = _standing(rig, ground, normal, rig.axes.direction_in(heading), speed)
     vehicle = settled_vehicle(rig.car, stand, rig.car.gearbox.settled(speed, speed), zero)
     free = stand.ahead * speed
-    return State(vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4)), body
+    return State(vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4), Deck.still()), body
 
 
 def unflip(rig: Rig, ground: Vec3, normal: Vec3, body: game.Body) -> game.Body:
@@ -125,7 +128,7 @@ def get_probes(rig: Rig, body: game.Body, hits: game.Hits) -> game.Probes:
     touch = cast.origin + cast.direction * hit.distance - normal * cast.radius
     path = (body.velocity - hit.velocity) * rig.car.tick_s
     ahead = touch + path - normal * path.dot(normal)
-    above, depth = ahead + up * rig.car.tire.radius_m, up * DROP_M
+    above, depth = ahead + up * rig.car.tire.radius_m, up * _DROP_M
     return game.Probes(game.Probe(above, ahead - depth, touch - depth))
 
 
@@ -167,10 +170,13 @@ def compute_forces(
     contacts = Contacts(
         wheel.hit, wheel.distance_m, wheel.point_m, wheel.normal, wheel.ground_m_per_s,
         wheel.friction * rig.friction, wheel.drag, wheel.sinkage_m,
-        1 - clip(_unless_nan(wheel.drop_share)),
+        clip(_unless_nan(wheel.drop_share)),
     )  # fmt: skip
     impulse = at_least(_unless_nan(motion.impulse_n_s), state.glance_n_s)
-    moving = Motion(velocity, spin, gravity, density, impulse)
+    deck = state.deck.after(contacts, state.vehicle.struts.load_n, spin, dt)
+    moving = Motion(velocity, spin, gravity, density, impulse, deck)
+    velocity -= deck.velocity_m_per_s
+    spin = Vec3(spin.x, spin.y, spin.z - deck.yaw_rate_rad_per_s)
     # The dials may have lost the gear that the car was in.
     gear = at_most(state.vehicle.gears.gear, car.gearbox.shiftable)
     vehicle = eqx.tree_at(lambda vehicle: vehicle.gears.gear, state.vehicle, gear)
@@ -191,6 +197,7 @@ def compute_forces(
     state = dataclasses.replace(
         state,
         vehicle=found.state,
+        deck=deck,
         glance_n_s=floats(0),
         airborne=found.airborne,
         steer_rad=seen["steer_angle_deg"] * RAD_PER_DEG,
@@ -271,7 +278,7 @@ def set_damage(rig: Rig, damage: Array, state: State) -> State:
 def get_poses(rig: Rig, state: State) -> game.Poses:
     """Each wheel as of the last tick."""
     car = rig.car
-    height = car.droop_m() + at_least(state.vehicle.struts.compression_m, 0.0)
+    height = car.droop_m() + state.vehicle.struts.compression_m
     center = Vec3(car.chassis.wheel_x_m, car.chassis.wheel_y_m, height)
     steer = car.steering.wheel_angles_rad(state.steer_rad)
     turned = Quaternion.from_angles(steer, state.roll_rad, jnp.zeros_like(steer))

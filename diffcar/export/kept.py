@@ -7,6 +7,7 @@ from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.export.boundary import Axes
 from diffcar.physics import rig
+from diffcar.physics.contact import Deck
 from diffcar.physics.glance import Turning
 from diffcar.physics.vehicle import VehicleState
 from diffcar.world.model import World
@@ -55,3 +56,4 @@ class State(eqx.Module):
     airborne: Array
     steer_rad: Array
     roll_rad: Array
+    deck: Deck

@@ -17,8 +17,9 @@ from diffcar.physics.impact import resolve
 from diffcar.physics.rig import Rig
 from diffcar.physics.stance import stance
 from diffcar.physics.walls import hit_blocks, near_blocks
-from diffcar.world.model import World, ground_of
-from diffcar.world.obstacles import blocks_of, floor_m, has_blocks
+from diffcar.world.model import World
+from diffcar.world.obstacles import floor_m, obstacles_of
+from diffcar.world.terrain import Terrain
 
 
 class Outcome(eqx.Module):
@@ -30,19 +31,18 @@ class Outcome(eqx.Module):
 def answer_mishaps(
     rig: Rig,
     world: World,
+    terrain: Terrain,
     before: Body,
     body: Body,
     turning: Turning,
     airborne: Array,
     unflip: Array | None,
 ) -> Outcome:
-    terrain, like = ground_of(world), body.position_m.x
-    walled = has_blocks(terrain)
+    obstacles, like = obstacles_of(terrain), body.position_m.x
     needed = in_ground(rig.hull, terrain, body.position_m, body.orientation.frame())
     needed |= rig.air.too_fast(body.spin_rad_per_s, airborne)
-    if walled:
-        near = near_blocks(terrain, rig.hull, before, body)
-        needed |= near | (turning.left_s > 0)
+    if obstacles:
+        needed |= near_blocks(obstacles, rig.hull, before, body) | (turning.left_s > 0)
     if unflip is not None:
         needed |= unflip
 
@@ -51,12 +51,13 @@ def answer_mishaps(
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
             due: Array = unflip
-            body = if_any(due, lambda old: pick(due, unflipped(rig, world, old), old), body)
+            body = if_any(
+                due, lambda old: pick(due, unflipped(rig, world, terrain, old), old), body
+            )
             before = pick(unflip, body, before)
         free = body.velocity_m_per_s
-        if turning and (obstacles := blocks_of(terrain)):
-            friction = rig.hull.friction * obstacles[1].friction
-            body, turning = hit_blocks(rig, obstacles[0], friction, before, body, turning)
+        if turning and obstacles:
+            body, turning = hit_blocks(rig, terrain, obstacles, before, body, turning)
         touches = ground_touches(rig.hull, terrain, before, body)
         touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
         body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
@@ -67,14 +68,16 @@ def answer_mishaps(
     def work(now: Outcome) -> Outcome:
         return pick(needed, answer(before, now), now)
 
-    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if walled else None))
+    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if obstacles else None))
 
 
-def unflipped(rig: Rig, world: World, body: Body) -> Body:
+def unflipped(rig: Rig, world: World, terrain: Terrain, body: Body) -> Body:
     """At rest on its wheels, level with the ground under it, with the heading that it had."""
     place, forward, zero = body.position_m, body.orientation.frame().forward, floats(0)
     # From the axles' height, so that a wheel is not set on a rail beside the car.
-    axles = floor_m(ground_of(world), place) + rig.suspension.cast_radius_m
-    stand = stance(rig, world, Vec3(place.x, place.y, axles), angle(forward.y, forward.x), zero)
+    axles = floor_m(terrain, place) + rig.suspension.cast_radius_m
+    stand = stance(
+        rig, world, terrain, Vec3(place.x, place.y, axles), angle(forward.y, forward.x), zero
+    )
     still = Vec3(zero, zero, zero)
     return Body(Vec3(place.x, place.y, stand.height_m), stand.orientation, still, still)

@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import angle, at_least, floats, root, smoothstep
+from diffcar.base.safe import angle, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.drivetrain import engine_rad_per_s
 from diffcar.physics.inputs import REQUESTS, is_set
@@ -89,8 +89,8 @@ def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array)
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,
-        "compression_{}_m": at_least(vehicle.struts.compression_m, 0.0),
-        "gap_{}_m": -vehicle.struts.compression_m,
+        "compression_{}_m": vehicle.struts.compression_m,
+        "gap_{}_m": vehicle.struts.gap_m,
         "spin_{}_rad_per_s": vehicle.wheels.rim_m_per_s / rig.tire.radius_m,
         "slip_ratio_{}": vehicle.slip_ratio,
         "slip_angle_{}_deg": jnp.arctan(vehicle.slip_tangent) / RAD_PER_DEG,

@@ -59,7 +59,7 @@ class Rig(eqx.Module):
         tire = Tire.of(car, chassis, tick_s, curve)
         return cls(
             chassis=chassis,
-            suspension=Suspension.of(car, chassis, gravity),
+            suspension=Suspension.of(car, chassis, gravity, tick_s),
             tire=tire,
             stiction=Stiction.of(car, tire, gravity),
             engine=engine,

@@ -6,6 +6,7 @@ from jax import Array
 from diffcar.base.safe import angle, at_least, floats
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Body
+from diffcar.physics.contact import Felt
 from diffcar.physics.driver import DriverState
 from diffcar.physics.drivetrain import rolling_wheels
 from diffcar.physics.gearbox import GearState
@@ -14,26 +15,31 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.stance import Stance, stance
 from diffcar.physics.stiction import Bend
 from diffcar.physics.suspension import StrutState
-from diffcar.physics.tick import State
+from diffcar.physics.tick import State, placed
 from diffcar.physics.vehicle import VehicleState
 from diffcar.world.model import World, ground_of
+from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import no_ruts
 
 
 def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) -> State:
     """One car at (place.x, place.y), and place.z above its rest height, at the gears' speed."""
     speed, zero = gears.speed_m_per_s, floats(0)
-    axles = ground_of(world).height_m(place.x, place.y) + rig.suspension.cast_radius_m
-    stand = stance(rig, world, Vec3(place.x, place.y, axles), yaw, speed)
+    origin = origin_near(Vec3(place.x, place.y, ground_of(world).height_m(place.x, place.y)))
+    terrain, x, y = ground_around(world, origin), place.x - origin.x, place.y - origin.y
+    axles = terrain.height_m(x, y) + rig.suspension.cast_radius_m
+    stand = stance(rig, world, terrain, Vec3(x, y, axles), yaw, speed)
+    position, remainder = placed(origin, Vec3(x, y, stand.height_m + place.z))
     forward = stand.orientation.frame().forward
     return State(
         ticks=zero,
         body=Body(
-            position_m=Vec3(place.x, place.y, stand.height_m + place.z),
+            position_m=position,
             orientation=stand.orientation,
             velocity_m_per_s=stand.ahead * speed,
             spin_rad_per_s=Vec3(zero, zero, zero),
         ),
+        remainder_m=remainder,
         turns=jnp.round((yaw - angle(forward.y, forward.x)) / (2 * jnp.pi)),
         vehicle=settled_vehicle(rig, stand, gears, place.z * stand.normal.z),
         acceleration_m_per_s2=Vec3(zero, zero, zero),
@@ -49,6 +55,7 @@ def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> V
         driver=DriverState.idle(speed),
         rack=zero,
         struts=_lifted(rig, stand, lift),
+        felt=Felt.nothing(),
         wheels=rolling_wheels(rig, gears),
         gears=gears,
         slip_ratio=wheels,
@@ -65,4 +72,4 @@ def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> V
 def _lifted(rig: Rig, stand: Stance, lift: Array) -> StrutState:
     left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
-    return StrutState(left, jnp.zeros_like(left), jnp.where(left > 0, load, 0.0))
+    return StrutState(at_least(left, 0.0), -left, jnp.where(left > 0, load, 0.0))

@@ -10,8 +10,9 @@ from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.chassis import downforce_n
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
-from diffcar.world.cast import sphere_cast
-from diffcar.world.model import World, ground_of
+from diffcar.world.cast import is_sharp, sphere_cast
+from diffcar.world.model import World
+from diffcar.world.terrain import Terrain
 
 
 class Stance(eqx.Module):
@@ -23,9 +24,11 @@ class Stance(eqx.Module):
     load_n: Array
 
 
-def stance(rig: Rig, world: World, place: Vec3, yaw: Array, speed: Array) -> Stance:
+def stance(
+    rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Array, speed: Array
+) -> Stance:
     """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
-    return stance_on(rig, world, *once(_ground_plane(rig, world, place, yaw)), yaw, speed)
+    return stance_on(rig, world, *once(_ground_plane(rig, terrain, place, yaw)), yaw, speed)
 
 
 def stance_on(
@@ -63,14 +66,13 @@ def stance_on(
     )
 
 
-def _ground_plane(rig: Rig, world: World, place: Vec3, yaw: Array) -> tuple[Array, Vec3]:
+def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[Array, Vec3]:
     """The plane that the four wheels rest on: its height under the car, and its normal."""
     x, y, radius = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.suspension.cast_radius_m
     sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)
     above = place + Vec3(x * cos - y * sin, x * sin + y * cos, jnp.zeros_like(x))
-    hit = sphere_cast(
-        ground_of(world), above, Vec3(zero, zero, zero - 1), radius, zero, jnp.sign(y)
-    )
+    sharp = is_sharp(terrain._bend_per_m(above.x, above.y, 1.5 * radius), radius)
+    hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, sharp, jnp.sign(y))
     centers = once(place.z - hit.distance_m - hit.surface.sinkage_m)
     rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
     rise_left = (centers[0] - centers[1] + centers[2] - centers[3]) / (4 * y[0])

@@ -1,27 +1,52 @@
 """Springs, dampers, bump stops and anti-roll bars."""
 
-import dataclasses
-
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
+from diffcar.base.safe import Real, at_least, at_most, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
-from diffcar.physics.wheels import across, per_wheel, total
-from diffcar.world.cast import MIN_FACING
+from diffcar.physics.wheels import across, least, per_wheel, total
 
-# Depth over which a slowly landing wheel takes up its damper and anti-roll bar.
-_TOUCH_M = 0.002
+# The most that a bar may add to the square of the roll's frequency, in radians a tick.
+_STIFFEST_BAR = 2.0
+_LEAST_RETURN = 0.4
 
 
 class StrutState(eqx.Module):
-    compression_m: Array  # from full droop; negative by the gap under a wheel in the air
-    rate_m_per_s: Array  # positive while compressing
+    compression_m: Array  # from full droop
+    gap_m: Array  # from the wheel at full droop to the ground; negative while that is in reach
     load_n: Array  # along the contact normal
+
+
+class Stroke(eqx.Module):
+    """Each strut's force in one tick, as a function of its mean rate of compression.
+
+    The function rises, and is straight between its corners.
+    """
+
+    spring_n: Array  # at a rate of 0, like the next
+    stop_n: Array  # negative before the bump stop
+    spring_ns_per_m: Array
+    stop_ns_per_m: Array
+    bump_ns_per_m: Array
+    rebound_ns_per_m: Array
+    slack_m_per_s: Array  # the rate that only closes the gap under a lifted wheel
+    most_damping_n: Array
+
+    def tangent(self, rate: Array) -> tuple[Array, Array]:
+        """The force at this rate, which is negative for a wheel that lifts, and its slope."""
+        moving = rate - self.slack_m_per_s
+        damping = jnp.where(moving > 0, self.bump_ns_per_m, self.rebound_ns_per_m)
+        damper, stop = damping * moving, self.stop_n + self.stop_ns_per_m * rate
+        force = self.spring_n + self.spring_ns_per_m * rate + at_least(stop, 0.0)
+        force += at_most(damper, self.most_damping_n)
+        slope = self.spring_ns_per_m + jnp.where(stop < 0, 0.0, self.stop_ns_per_m)
+        slope += jnp.where(damper > self.most_damping_n, 0.0, damping)
+        return force, slope
 
 
 class Suspension(eqx.Module):
@@ -39,9 +64,18 @@ class Suspension(eqx.Module):
     load_cap_scale: Array
     # One over the least mass that a strut pushes on: in heave, pitch or roll.
     mobility_per_kg: Array
+    gain_kg: Array  # what a tick's own acceleration adds to the force
+    # How much of a strut's force comes back to it a tick later, by way of the body and the tires.
+    loop_gain: Array
+    stop_loop_gain: Array  # added on the bump stop
+    # A tick's mean rate is the rate this long into it: half way, and for a stiff strut at its end.
+    lead_s: Array
+    # Damping of a bounce that is too fast for the tick, and would otherwise show as a buzz.
+    spring_ns_per_m: Array
+    stop_ns_per_m: Array
 
     @staticmethod
-    def of(car: Car, chassis: Chassis, gravity: Real) -> "Suspension":
+    def of(car: Car, chassis: Chassis, gravity: Real, dt: float) -> "Suspension":
         dials = car.suspension
         weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
         spring = per_wheel(dials.spring_n_per_m)
@@ -52,6 +86,24 @@ class Suspension(eqx.Module):
         sag = _compression_under(weight, spring, stop, travel)
         roll = total(chassis.wheel_y_m**2) / chassis.inertia_kg_m2.x
         pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
+        mobility = at_least(at_least(roll, pitch), 4 / chassis.mass_kg)
+
+        def calming(rate: Array) -> Array:
+            return rate * dt * smoothstep(rate * mobility * dt**2 / 2 - 0.5)
+
+        # Both bars give way alike, which keeps the balance.
+        bars = per_wheel(dials.anti_roll_n_per_m)
+        bars /= at_least(least(-bars) * (-2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
+        bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
+        damping = at_least(bump, rebound) + calming(spring)
+        lead = dt * (1 - 1 / at_least((damping + calming(stop)) * mobility * dt, 2.0))
+        # The tires rock a tall body as they push it.
+        rocking = chassis.com_height_m**2 / at_most(
+            chassis.inertia_kg_m2.x, chassis.inertia_kg_m2.y
+        )
+        returned = (
+            mobility * dt * at_least(rocking / (rocking + 1 / chassis.mass_kg), _LEAST_RETURN)
+        )
         return Suspension(
             # The ride height is a dial, so the mounts go wherever the springs then need them.
             mount_z_m=radius + rest_length - sag - chassis.com_height_m,
@@ -61,66 +113,60 @@ class Suspension(eqx.Module):
             sag_m=sag,
             spring_n_per_m=spring,
             stop_n_per_m=stop,
-            anti_roll_n_per_m=per_wheel(dials.anti_roll_n_per_m),
-            bump_ns_per_m=per_wheel(dials.bump_ns_per_m),
-            rebound_ns_per_m=per_wheel(dials.rebound_ns_per_m),
+            anti_roll_n_per_m=bars,
+            bump_ns_per_m=bump,
+            rebound_ns_per_m=rebound,
             weight_n=weight * at_least(gravity / STANDARD_GRAVITY_M_PER_S2, 1.0),
             load_cap_scale=per_wheel(dials.load_cap_scale),
-            mobility_per_kg=at_least(at_least(roll, pitch), 4 / chassis.mass_kg),
+            mobility_per_kg=mobility,
+            gain_kg=(dt / 4) * (bump + rebound + (spring + 2 * bars) * dt),
+            loop_gain=(damping + (spring + 2 * bars) * dt) * returned,
+            stop_loop_gain=2 * stop * dt * returned,
+            lead_s=lead,
+            spring_ns_per_m=calming(spring),
+            stop_ns_per_m=calming(stop),
         )
 
     def compression_under(self, load: Array) -> Array:
         return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
 
-    def press(
-        self,
-        last: StrutState,
-        depth: Array,
-        closing: Array,
-        facing: Array,
-        downforce: Array,
-        dt: float,
-    ) -> StrutState:
-        """The struts this tick.
+    def extension_m_per_s(self, compression: Array, dt: Real) -> Array:
+        """How fast a wheel with no ground under it drops: its spring must push its damper."""
+        pushed = self.spring_n_per_m * compression
+        return pushed * (1 / (self.rebound_ns_per_m + self.spring_n_per_m * (dt / 2)))
 
-        `closing` is the speed toward the ground along its normal, and `facing` the cosine
-        between that normal and the strut.
+    def stroke(
+        self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float
+    ) -> tuple[Stroke, Array]:
+        """This tick's, and the compression, for ground this far past full droop.
+
+        `facing` is the cosine between the ground's normal and the strut.
         """
-        # Leverage on both rate and force keeps the strut's work equal to the contact's.
-        leverage = 1 / at_least(facing, MIN_FACING)
-        rate = closing * leverage
-        compression, rate = once((at_least(depth, 0.0), rate))
-        # A wheel that lands inside a tick is damped for only that part of it.
-        touch = at_most(compression / (jnp.abs(rate) * dt + _TOUCH_M), 1.0)
-        past_stop = at_least(compression - self.travel_m, 0.0)
-        damping = jnp.where(rate > 0, self.bump_ns_per_m, self.rebound_ns_per_m)
-        twist = self.anti_roll_n_per_m * (compression - across(compression))
-        force = self.spring_n_per_m * compression + self.stop_n_per_m * past_stop
-        force += touch * (damping * rate + twist)
+        drop = self.extension_m_per_s(last.compression_m, dt)
+        # A wheel that dropped with the ground at any speed would pump the body up on ridges.
+        gap = at_least(last.compression_m - drop * self.lead_s, 0.0)
+        gap -= depth - rate * (dt - self.lead_s)
+        pressed = once(at_least(depth, 0.0))
+        spring = self.spring_n_per_m * depth + self.anti_roll_n_per_m * (pressed - across(pressed))
+        return Stroke(
+            spring_n=spring,
+            stop_n=self.stop_n_per_m * (depth - self.travel_m),
+            spring_ns_per_m=self.spring_ns_per_m,
+            stop_ns_per_m=self.stop_ns_per_m,
+            bump_ns_per_m=self.bump_ns_per_m,
+            rebound_ns_per_m=self.rebound_ns_per_m,
+            slack_m_per_s=at_least(gap, 0.0) * (1 / dt),
+            most_damping_n=self.load_cap_scale * self.weight_n * facing,
+        ), at_least(pressed, last.compression_m - drop * dt)
 
-        # Implicit, by the trapezoid rule: add what this tick's own acceleration does to the
-        # spring and damper. That is last tick's acceleration, less what the new load takes off.
-        stiffness = self.spring_n_per_m + 2 * self.anti_roll_n_per_m
-        gain_kg = touch * (dt / 4) * (self.bump_ns_per_m + self.rebound_ns_per_m + stiffness * dt)
-        ahead = (rate - last.rate_m_per_s) / dt + last.load_n * self.mobility_per_kg
-        load = (force * leverage + gain_kg * ahead) / (1 + gain_kg * self.mobility_per_kg)
-        upright = smoothstep(facing / MIN_FACING - 1)
-        # Downforce counts as static load, or a winged car would be pressed through the road.
-        cap = self.load_cap_scale * (self.weight_n + at_least(downforce, 0.0))
-        return StrutState(depth, rate, once(clip(load, 0.0, cap) * upright))
-
-    def cut_short(
-        self, struts: StrutState, before_drop: Array, speed: Array, dt: float
-    ) -> StrutState:
-        """The struts with their mean load, in a tick during which the ground ends.
+    def share_before(self, drop_share: Array, load: Array, speed: Array, dt: float) -> Array:
+        """How many ticks' load a wheel has left, where the ground ends within the coming tick.
 
         Else a whole tick's load would hang on a hair's breadth at a ramp's lip, and so would the
         flight. Past the edge the sphere rolls off, until the damper has taken all the load.
         """
-        damped = self.rebound_ns_per_m * speed**2 * dt + 1.0
-        rolling_off = struts.load_n * self.cast_radius_m / (2 * damped)
-        share = at_most(before_drop + rolling_off, 1.0)
-        return dataclasses.replace(struts, load_n=once(struts.load_n * share))
+        rolling_off = load * self.cast_radius_m / (2 * (self.rebound_ns_per_m * speed**2 * dt + 1))
+        return jnp.where(drop_share > 0, at_most(1 - drop_share + rolling_off, 1.0) + 0.5, 1.0)
 
 
 def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:

@@ -1,23 +1,26 @@
 """One tick: intent, contacts, forces, chassis."""
 
-import jax.numpy as jnp
-from jax import Array
+import dataclasses
+
+from jax import Array, lax
 
 from diffcar.base.deferred import Deferred
 from diffcar.base.fusion import once
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
+from diffcar.physics.casts import find_contacts
 from diffcar.physics.chassis import Body, advance, counted_turns
+from diffcar.physics.contact import Deck
 from diffcar.physics.driver import held_share
 from diffcar.physics.glance import Turning
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.mishaps import answer_mishaps
 from diffcar.physics.rig import Rig
-from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
-from diffcar.world.cast import MIN_FACING, Hit, share_before_drop, sphere_cast
-from diffcar.world.model import World, ground_of
-from diffcar.world.ruts import Ruts, check_ruts, depth_and_slopes, dug
-from diffcar.world.terrain import is_planar
+from diffcar.physics.vehicle import Motion, VehicleState, vehicle_forces
+from diffcar.world.model import World
+from diffcar.world.nearby import ground_around, origin_near
+from diffcar.world.ruts import Ruts, check_ruts, dug
+from diffcar.world.terrain import Terrain
 
 
 class State(Deferred):
@@ -25,6 +28,7 @@ class State(Deferred):
 
     ticks: Array  # counted, because a float32 sum of tick lengths drifts
     body: Body
+    remainder_m: Vec3  # of the body's position: the digits that its float has no room for
     turns: Array
     vehicle: VehicleState
     # Over the last tick, in the body frame: from forces and gravity, and not from collisions.
@@ -42,8 +46,9 @@ def rig_for(car: Car, world: World) -> Rig:
 def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
     """The state a tick later. A caller that never asks for an unflip need not compile it."""
     check_ruts(world.terrain, state.ruts)
-    body, frame = state.body, once(state.body.orientation.frame())
-    contacts, hit = find_contacts(rig, world, state.ruts, body, frame)
+    origin, terrain, body = nearby(world, state)
+    frame, pressed = once(body.orientation.frame()), state.vehicle.struts.compression_m
+    contacts, (x, y, bare) = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)
     motion = motion_of(world, state, frame)
     forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
 
@@ -52,22 +57,36 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     in_world = frame.to_world(acceleration)
     moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
     unflip = forces.unflip if unflips else None
-    after = answer_mishaps(rig, world, body, moved, state.turning, forces.airborne, unflip)
-    turns = counted_turns(state.turns, frame, after.body.orientation)
-    ruts = state.ruts
-    if ruts:
-        work = jnp.where(hit.on_block, 0.0, forces.slip_work_j)
-        ruts = dug(world.terrain, ruts, hit.point_m.x, hit.point_m.y, work)
+    after = answer_mishaps(rig, world, terrain, body, moved, state.turning, forces.airborne, unflip)
+    position, remainder = placed(origin, after.body.position_m)
     return State(
         ticks=state.ticks + 1,
-        body=after.body,
-        turns=turns,
+        body=dataclasses.replace(after.body, position_m=position),
+        remainder_m=remainder,
+        turns=counted_turns(state.turns, frame, after.body.orientation),
         vehicle=forces.state,
         acceleration_m_per_s2=acceleration * free,
         impulse_n_s=after.impulse_n_s,
         turning=after.turning or state.turning,
-        ruts=ruts,
+        ruts=dug(terrain, state.ruts, x, y, bare * forces.slip_work_j),
     )
+
+
+def nearby(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
+    """An origin near the car, and the ground and the body as seen from there."""
+    origin = origin_near(state.body.position_m)
+    position = once(state.body.position_m - origin + state.remainder_m)
+    return (
+        origin,
+        ground_around(world, origin),
+        dataclasses.replace(state.body, position_m=position),
+    )
+
+
+def placed(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
+    """Their sum, and what rounding took off it."""
+    position = origin + offset
+    return position, lax.stop_gradient(offset - (position - origin))
 
 
 def motion_of(world: World, state: State, frame: Frame) -> Motion:
@@ -77,34 +96,5 @@ def motion_of(world: World, state: State, frame: Frame) -> Motion:
         gravity_m_per_s2=Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2,
         air_density_kg_per_m3=world.air_density_kg_per_m3,
         impulse_n_s=state.impulse_n_s,
+        deck=Deck.still(),
     )
-
-
-def find_contacts(
-    rig: Rig, world: World, ruts: Ruts, body: Body, frame: Frame
-) -> tuple[Contacts, Hit]:
-    """The contacts, and the same in the world frame."""
-    struts, terrain, position = rig.suspension, ground_of(world), body.position_m
-    mounts = rig.mounts_m()
-    origin, near = position + frame.to_world(mounts), struts.reach_m - struts.sag_m
-    hit = sphere_cast(terrain, origin, -frame.up, struts.cast_radius_m, near, jnp.sign(mounts.y))
-    normal, point, sinkage = hit.normal, hit.point_m, hit.surface.sinkage_m
-    if ruts:
-        felt = depth_and_slopes(world.terrain, ruts, point.x, point.y)
-        depth, along_x, along_y = once([jnp.where(hit.on_block, 0.0, x) for x in felt])
-        normal = (normal + Vec3(along_x, along_y, jnp.zeros_like(depth)) * normal.z).unit()
-        sinkage += depth
-    normal = once(frame.to_body(normal))
-    zero, path = jnp.zeros_like(position.x), body.velocity_m_per_s * rig.tick_s
-    return Contacts(
-        # On its roof, a car has the ground behind its casts.
-        hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
-        distance_m=hit.distance_m,
-        point_m=once(rig.touch_m(hit.distance_m, sinkage, normal)),
-        normal=normal,
-        ground_m_per_s=Vec3(zero, zero, zero),
-        friction=jnp.multiply(world.friction, hit.surface.friction),
-        drag=hit.surface.drag,
-        sinkage_m=sinkage,
-        before_drop=None if is_planar(terrain) else share_before_drop(terrain, hit, path),
-    ), hit

@@ -1,5 +1,7 @@
 """The forces of one tick, in the body frame. It knows nothing of terrain or of integration."""
 
+import dataclasses
+
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
@@ -8,11 +10,13 @@ from diffcar.base.fusion import once
 from diffcar.base.safe import Real, at_least, at_most, clip, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.arcade import slowing
-from diffcar.physics.chassis import Wrench, air_forces, downforce_n
+from diffcar.physics.chassis import Wrench, air_forces
+from diffcar.physics.contact import Contacts, Deck, Felt, feel
 from diffcar.physics.driver import DriverState
 from diffcar.physics.drivetrain import Demand, WheelState, spin_wheels
 from diffcar.physics.gearbox import GearState
 from diffcar.physics.inputs import Controls, Inputs, multipliers_of
+from diffcar.physics.ride import support
 from diffcar.physics.rig import Rig
 from diffcar.physics.shifting import next_gears
 from diffcar.physics.stiction import Bend
@@ -27,27 +31,14 @@ class Motion(eqx.Module):
     gravity_m_per_s2: Vec3
     air_density_kg_per_m3: Real
     impulse_n_s: Array  # the size of what collisions gave the body in the last tick
-
-
-class Contacts(eqx.Module):
-    """The four sphere casts. Points are relative to the center of mass."""
-
-    hit: Array
-    distance_m: Array
-    point_m: Vec3
-    normal: Vec3
-    ground_m_per_s: Vec3
-    friction: Array
-    drag: Real
-    sinkage_m: Real
-    # The share of the tick before the ground under each wheel falls away, where that is known.
-    before_drop: Array | None = None
+    deck: Deck
 
 
 class VehicleState(eqx.Module):
     driver: DriverState
     rack: Array  # the steering input after its lag, from -1 to 1
     struts: StrutState
+    felt: Felt
     wheels: WheelState
     gears: GearState
     slip_ratio: Array
@@ -71,10 +62,13 @@ class Forces(eqx.Module):
 def vehicle_forces(
     rig: Rig, state: VehicleState, inputs: Inputs, motion: Motion, contacts: Contacts
 ) -> Forces:
-    dt, velocity, normal = rig.tick_s, motion.velocity_m_per_s, contacts.normal
+    dt, gravity, deck = rig.tick_s, motion.gravity_m_per_s2, motion.deck
+    velocity = motion.velocity_m_per_s - deck.velocity_m_per_s
+    yaw_rate = motion.spin_rad_per_s.z - deck.yaw_rate_rad_per_s
     speed = root(velocity.x**2 + velocity.y**2)
-    at_contact = velocity + motion.spin_rad_per_s.cross(contacts.point_m)
-    at_contact = once(at_contact - contacts.ground_m_per_s)
+    air = air_forces(rig.chassis, motion.velocity_m_per_s, motion.air_density_kg_per_m3)
+    felt, tread = feel(rig, state.felt, contacts, motion.velocity_m_per_s, motion.spin_rad_per_s)
+    normal, at_contact = tread.normal, tread.velocity_m_per_s
 
     driver, pressed = rig.driver.listen(state.driver, inputs, velocity.x, speed, dt)
     controls = rig.driver.controls(driver, dt)
@@ -87,26 +81,22 @@ def vehicle_forces(
     heading = once(Vec3(x * normal.z, y * normal.z, -y * normal.y - x * normal.x).unit())
     left = normal.cross(heading)
 
-    depth = rig.suspension.reach_m - contacts.distance_m - contacts.sinkage_m
-    depth = jnp.where(contacts.hit, depth, -rig.suspension.reach_m)
-    closing = -at_contact.dot(normal)
-    wings = downforce_n(rig.chassis, velocity.x, motion.air_density_kg_per_m3)
-    struts = rig.suspension.press(state.struts, depth, closing, normal.z, wings, dt)
-    if contacts.before_drop is not None:
-        struts = rig.suspension.cut_short(struts, contacts.before_drop, speed, dt)
-    load = struts.load_n
+    last_pull = heading * state.tire_forward_n + left * state.tire_left_n
+    ride = support(rig, state.struts, tread, last_pull, air, gravity)
+    load = ride.struts.load_n
+    if contacts.drop_share is not None:
+        load *= rig.suspension.share_before(contacts.drop_share, load, speed, dt)
 
     forward, sideways = once((at_contact.dot(heading), at_contact.dot(left)))
     friction = contacts.friction * live_grip * (1 - rig.damage.grip_loss * damage)
-    swing = motion.spin_rad_per_s.z * rig.chassis.wheel_x_m[0]
+    swing = yaw_rate * rig.chassis.wheel_x_m[0]
     hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
     hold = once(hold) * at_most(live_park, 1.0)
-    bend = rig.stiction.bend(state.bend, motion.gravity_m_per_s2, hold, load)
+    bend = rig.stiction.bend(state.bend, gravity, hold, load)
     contact = Contact(forward, sideways, load, friction)
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
 
-    gravity = motion.gravity_m_per_s2
     gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity, gravity)
     window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
     top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
@@ -122,38 +112,35 @@ def vehicle_forces(
     )
     wheels, along_n, side_n, grip_used = spin_wheels(rig, state.wheels, demand, foot)
 
-    force = once(normal * load + heading * along_n + left * side_n)
-    air = air_forces(rig.chassis, velocity, motion.air_density_kg_per_m3)
-    tires = once(Wrench(force.map(total), once(contacts.point_m.cross(force)).map(total)))
+    pull = heading * along_n + left * side_n
+    force = once(normal * load + pull)
+    tires = once(Wrench(force.map(total), once(tread.point_m.cross(force)).map(total)))
     force, carried = once((tires.force_n + air.force_n, total(load)))
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
     airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
-    spare = rig.assists.spare_grip(
-        rig.tire.sliding_n(contact), tires, velocity, motion.spin_rad_per_s.z
+    spare = rig.assists.spare_grip(rig.tire.sliding_n(contact), tires, velocity, yaw_rate)
+    force += _slowing_n(rig, controls, velocity, gravity, force, speed, grounded, spare.force_n)
+    steadying = _steadying_nm(
+        rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
     )
-    force += _slowing_n(rig, controls, motion, force, speed, grounded, spare.force_n)
-    torque = tires.torque_nm + (
-        air.torque_nm
-        + _steadying_nm(
-            rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
-        )
-    )
+    wrench = Wrench(force, tires.torque_nm + (air.torque_nm + steadying))
 
     slip = wheels.rim_m_per_s - forward
     ratio = slip / foot.reference_m_per_s
     peaks = ratio / rig.tire.longitudinal.peak_slip, foot.side_slip
     churning = load * contacts.drag * jnp.abs(wheels.rim_m_per_s)
     return Forces(
-        wrench=Wrench(force, torque),
+        wrench=ride.answered(rig, wrench, tread, pull - last_pull),
         state=VehicleState(
             driver=driver,
             rack=rack,
-            struts=struts,
+            struts=dataclasses.replace(ride.struts, load_n=load),
+            felt=felt,
             wheels=wheels,
             gears=gears,
             slip_ratio=ratio,
             slip_tangent=foot.slip_tangent,
-            bend=rig.stiction.gathered(bend, motion.gravity_m_per_s2, hold, Bend(*peaks)),
+            bend=rig.stiction.gathered(bend, gravity, hold, Bend(*peaks)),
             tire_forward_n=along_n,
             tire_left_n=side_n,
             grip_used=grip_used,
@@ -183,19 +170,20 @@ def _rear(wheels: Array) -> Array:
 def _slowing_n(
     rig: Rig,
     controls: Controls,
-    motion: Motion,
+    velocity: Vec3,
+    gravity: Vec3,
     force: Vec3,
     speed: Array,
     grounded: Array,
     spare_n: Array,
 ) -> Vec3:
     """Brake assist and spin recovery, which both need tires on the ground."""
-    velocity, mass = motion.velocity_m_per_s, rig.chassis.mass_kg
+    mass = rig.chassis.mass_kg
     rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, speed)
     rate = grounded * (
         at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake
     )
-    acceleration = force * (1 / mass) + motion.gravity_m_per_s2
+    acceleration = force * (1 / mass) + gravity
     return slowing(rate, velocity, acceleration, rig.tick_s) * mass
 
 
@@ -215,7 +203,7 @@ def _steadying_nm(
     damping = rig.assists.yaw_damping_per_s(
         rear_tangent, rig.steering.fast_share(speed), rig.tick_s
     )
-    yaw = -damping * (1 - controls.handbrake) * grounded * spin.z
+    yaw = -damping * (1 - controls.handbrake) * grounded * (spin.z - motion.deck.yaw_rate_rad_per_s)
     most = spare_nm / rig.chassis.inertia_kg_m2.z
     yaw = clip(yaw, -most, most)
     turning = Vec3(leveling.x, leveling.y, yaw) - spin * rig.chassis.angular_damping_per_s

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from diffcar.base.fusion import once
 from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Vec3, dot
@@ -18,7 +19,7 @@ from diffcar.physics.glance import Turning
 from diffcar.physics.hull import CORNERS, Hull, Touches
 from diffcar.physics.impact import resolve
 from diffcar.physics.rig import Rig
-from diffcar.world.obstacles import Blocks, blocks_of
+from diffcar.world.obstacles import Blocks, Obstacles
 from diffcar.world.terrain import Terrain
 
 # Of many obstacles, a tick looks at this many of the nearest, and answers this many hits in turn.
@@ -36,20 +37,17 @@ _NEVER = 1e6
 _Car = tuple[Body, Turning]
 
 
-def near_blocks(terrain: Terrain, hull: Hull, before: Body, body: Body) -> Array:
-    if not (obstacles := blocks_of(terrain)):
-        return jnp.zeros((), bool)
+def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> Array:
     reach = hull.half_m.length() + hull.center_m.length()
     reach += (body.position_m - before.position_m).length()
-    return _squared_distances(obstacles[0], body).min() < reach**2
+    return obstacles.squared_distances(body.position_m).min() < reach**2
 
 
 def hit_blocks(
-    rig: Rig, blocks: Blocks, friction: Array, before: Body, body: Body, turning: Turning
+    rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, body: Body, turning: Turning
 ) -> _Car:
-    if len(friction) > _NEAREST:
-        nearest = lax.top_k(-_squared_distances(blocks, body), _NEAREST)[1]
-        blocks, friction = jax.tree.map(lambda x: x[nearest], (blocks, friction))
+    blocks, friction = once(obstacles.standing(terrain, body.position_m, _NEAREST))
+    friction *= rig.hull.friction
     start = rig.hull.block(before)
 
     def answer(car: _Car) -> tuple[_Car, Array]:
@@ -80,12 +78,6 @@ def hit_blocks(
     least_m = floats([0.0] * usual + [_SCRAPE_M] * wedged)
     turned = rig.glance.turned(body, turning, rig.tick_s)
     return lax.scan(turn, (turned, floats(_NEVER)), least_m)[0][0]
-
-
-def _squared_distances(blocks: Blocks, body: Body) -> Array:
-    place = body.position_m.array()
-    offsets = blocks.nearest(place) - place
-    return dot(offsets, offsets)
 
 
 def _axes(car: Blocks, block: Blocks) -> tuple[Array, Array, Array]:

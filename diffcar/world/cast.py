@@ -11,9 +11,9 @@ from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
 from diffcar.base.rare import if_any
-from diffcar.base.safe import Real, at_least, at_most, clip, first_zero, floats, pick
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Vec3
-from diffcar.world.obstacles import Blocks, blocks_of
+from diffcar.world.obstacles import Obstacles, obstacles_of
 from diffcar.world.patch import Footing, surface_at
 from diffcar.world.terrain import Terrain, is_planar, tangent_plane, with_slopes
 
@@ -29,14 +29,11 @@ _HOPE = np.sqrt(1 - np.maximum(_OUT - _STEP, 0) ** 2) - np.sqrt(1 - _OUT**2)
 _TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6)
 _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
 _RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
-# Ground that bends less than this, within so many radii, has one touch, and needs no search.
+# Ground whose bend, times the radius, is less than this needs no search.
 _GENTLE = 0.35
-_GENTLE_REACH = 1.5
-_TANGENTS = 3
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
-# Ground this far below a contact's tangent has fallen away.
-DROP_M = 0.05
+_STEEPEST_TOP = 0.7
 _TOP_ROUNDS = 2
 _MISSED_M = 1e9
 
@@ -54,74 +51,73 @@ class Hit(eqx.Module):
     on_block: Array
 
 
+def is_sharp(bend_per_m: Real, radius: Array) -> Array:
+    return bend_per_m * radius > _GENTLE
+
+
 def sphere_cast(
-    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real = 1.0
+    terrain: Terrain,
+    origin: Vec3,
+    direction: Vec3,
+    radius: Array,
+    near: Array,
+    sharp: Array | bool = True,
+    side: Real = 1.0,
 ) -> Hit:
     """Sweep a sphere from `origin` along the unit `direction`, seeking ground `near` that far.
 
-    A `side` of -1 mirrors the search, so that a right wheel errs as a left one's mirror image.
+    Where the ground may be `sharp`, it takes a search. A `side` of -1 mirrors that, so that a
+    right wheel errs as a left one's mirror image.
     """
     if is_planar(terrain):
         zero = jnp.zeros_like(direction.x)
         anchor, normal = tangent_plane(terrain, zero, zero)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
-        point = origin + direction * distance - normal * radius
     else:
         sphere = terrain, *once((origin, direction)), radius
-        frozen = lax.stop_gradient(sphere)
-        guess = _roughly(*frozen, lax.stop_gradient(near), side)
-        x, y = _polish(_sweep(*sphere), _sweep(*frozen), *guess, radius)
-        point = Vec3(x, y, once(terrain.height_m(x, y)))
-        distance = once(_distance_to(point - origin, direction, radius))
-        normal = (origin + direction * distance - point).unit()
+
+        def search(gentle: tuple[Array, Vec3]) -> tuple[Array, Vec3]:
+            return pick(jnp.asarray(sharp), _searched(*sphere, near, side), gentle)
+
+        distance, normal = if_any(jnp.asarray(sharp), search, _on_tangents(*sphere, near))
+    point = origin + direction * distance - normal * radius
     footing = surface_at(terrain, point.x, point.y)
     hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))
-    if obstacles := blocks_of(terrain):
-        top = _top_hit(*obstacles, origin, direction, radius, near)
+    if obstacles := obstacles_of(terrain):
+        top = _top_hit(obstacles, hit, origin, direction, radius, near)
         return pick(top.distance_m < distance, top, hit)
     return hit
 
 
-def share_before_drop(terrain: Terrain, hit: Hit, path: Vec3) -> Array:
-    """How much of a path along the ground a contact covers before the ground falls away."""
-    start, normal = hit.point_m, hit.normal
-    path -= normal * path.dot(normal)
-
-    def spare(share: Array) -> Array:
-        point = once(start + path * share)
-        return terrain.height_m(point.x, point.y) - point.z + DROP_M
-
-    whole = jnp.ones_like(start.x)
-    # The terrain says nothing of a block's edge.
-    falls = (spare(whole) < 0) & ~hit.on_block
-    return if_any(falls, lambda whole: jnp.where(falls, first_zero(spare, whole), whole), whole)
-
-
 def _top_hit(
-    blocks: Blocks, surfaces: Footing, origin: Vec3, direction: Vec3, radius: Array, near: Array
+    obstacles: Obstacles, ground: Hit, origin: Vec3, direction: Vec3, radius: Array, near: Array
 ) -> Hit:
-    """The first top of a block that the sphere meets.
+    """The first top of a block that the sphere meets. A wall's lies along the `ground`.
 
     The sphere is wider than a wheel. So a top above the axle does not count: the hull meets that.
     """
     axle = origin + direction * near
-    blocks = jax.tree.map(lambda x: jnp.expand_dims(x, range(1, 1 + axle.x.ndim)), blocks)
-    top = blocks.center_m[..., 2] + blocks.half_m[..., 2]
+    rows = jax.tree.map(lambda x: jnp.expand_dims(x, range(1, 1 + axle.x.ndim)), obstacles.rows())
+    blocks, _, rise, is_wall = rows
+    level = blocks.center_m[..., 2] + blocks.half_m[..., 2]
+    lean = ground.normal * floats(is_wall)
     center = point = axle
     distance = near
     for _ in range(_TOP_ROUNDS):
-        over = Vec3.of(blocks.nearest(Vec3(center.x, center.y, top).array()))
-        point = Vec3(over.x, over.y, top + jnp.zeros_like(over.x))
+        over = Vec3.of(blocks.nearest((center - lean * radius).array()))
+        fall = lean.x * (over.x - ground.point_m.x) + lean.y * (over.y - ground.point_m.y)
+        along = ground.point_m.z + rise - fall / at_least(lean.z, _STEEPEST_TOP)
+        point = Vec3(over.x, over.y, jnp.where(is_wall, along, level))
         distance = _distance_to(point - origin, direction, radius)
         center = origin + direction * at_most(distance, near + radius)
     reached = (point - origin - direction * distance).length() < radius * (1 + _ROUNDING)
-    distance = jnp.where(reached & (top < axle.z), distance, _MISSED_M)
+    distance = jnp.where(reached & (point.z < axle.z), distance, _MISSED_M)
     first = jnp.argmin(distance, axis=0)
     distance, point = jax.tree.map(
         lambda x: jnp.take_along_axis(x, first[None], axis=0)[0], (distance, point)
     )
     normal = (origin + direction * distance - point).unit()
-    footing = jax.tree.map(lambda x: x[first], surfaces)
+    footing = jax.tree.map(lambda x: x[first], obstacles.surfaces)
     return Hit(distance, point, normal, footing, on_block=jnp.ones(distance.shape, bool))
 
 
@@ -149,27 +145,42 @@ def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sw
     return sweep
 
 
-def _roughly(
-    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
-) -> _Place:
-    """About where the sphere first touches. It is only a starting point, so it has no gradient."""
-    center = origin + direction * near
+def _on_tangents(
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array
+) -> tuple[Array, Vec3]:
+    """The distance and the normal, on ground that has one touch.
 
-    def on_tangent(place: _Place, _: None) -> tuple[_Place, None]:
-        anchor, normal = tangent_plane(terrain, *place)
+    The tangent plane at a guess gives a better guess. Over a crest those swing to and fro, so the
+    last is taken by the secant rule.
+    """
+
+    def touch(guess: Vec3) -> tuple[Vec3, Array, Vec3]:
+        anchor, normal = tangent_plane(terrain, guess.x, guess.y)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
-        distance = clip(distance, near - radius, near + radius)
-        point = origin + direction * distance - normal * radius
-        return (point.x, point.y), None
+        point = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
+        return once((Vec3(point.x, point.y, start.z), distance, normal))
 
-    sweep = _sweep(terrain, origin, direction, radius)
-    guess = lax.scan(on_tangent, (center.x, center.y), length=_TANGENTS)[0]
-    sharp = terrain._bend_per_m(center.x, center.y, _GENTLE_REACH * radius) * radius > _GENTLE
-    return if_any(
-        jnp.asarray(sharp),
-        lambda guess: pick(sharp, _search(sweep, center.x, center.y, radius, side), guess),
-        guess,
+    start = origin + direction * (near + radius)
+    first = touch(start)[0]
+    second = touch(first)[0]
+    step = second - first
+    change = step - (first - start)
+    back = clip(step.dot(change) / (change.dot(change) + (_ROUNDING * radius) ** 2), -1.0)
+    return touch(second - step * back)[1:]
+
+
+def _searched(
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
+) -> tuple[Array, Vec3]:
+    """The distance and the normal, on any ground."""
+    *frozen, center = lax.stop_gradient(
+        (terrain, origin, direction, radius, origin + direction * near)
     )
+    guess = _search(_sweep(*frozen), center.x, center.y, frozen[-1], side)
+    x, y = _polish(_sweep(terrain, origin, direction, radius), _sweep(*frozen), *guess, radius)
+    point = Vec3(x, y, once(terrain.height_m(x, y)))
+    distance = once(_distance_to(point - origin, direction, radius))
+    return distance, (origin + direction * distance - point).unit()
 
 
 def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tuple[Array, Array]:

@@ -5,10 +5,11 @@ import abc
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, clip, floats
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, at_least, clip, floats, pick
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
 from diffcar.world.patch import Footing
@@ -19,13 +20,15 @@ from diffcar.world.terrain import Flat, Terrain, pieces
 _SIZE_M = (0.01, 10_000)
 # How far below its top a block reaches, so that nothing passes under it on uneven ground.
 _DEPTH_M = 300.0
+# A wall takes its slope from the ground this far to each side of the car.
+_BASE_M = 1.0
 
 
 class Obstacle(Flat):
-    """An upright block, centered on its place. Its top is level."""
+    """An upright block, centered on its place."""
 
     surface: Surface = eqx.field(default="asphalt", converter=surface_of, kw_only=True)
-    rise_m: Real = setting(3.0, "m", (0.01, 100), "Height of its top over the ground at its center")
+    rise_m: Real = setting(3.0, "m", (0.01, 100), "Height of its top over the ground")
 
     @abc.abstractmethod
     def _size_m(self) -> tuple[Real, Real]:
@@ -33,7 +36,7 @@ class Obstacle(Flat):
 
 
 class Box(Obstacle):
-    """A building, a crate or a post. Like a wall, it takes a `surface`, as a patch does."""
+    """A building, a crate or a post. Its top is level, and its rise is that at its center."""
 
     length_m: Real = setting(2.0, "m", _SIZE_M, "Size along its heading")
     width_m: Real = setting(2.0, "m", _SIZE_M, "Size across its heading")
@@ -43,7 +46,7 @@ class Box(Obstacle):
 
 
 class Wall(Obstacle):
-    """A wall across its heading: with `yaw_deg=90` it runs along x."""
+    """A wall across its heading: with `yaw_deg=90` it runs along x. Its top follows the ground."""
 
     span_m: Real = setting(200.0, "m", _SIZE_M, "Distance from end to end")
     thickness_m: Real = setting(0.3, "m", _SIZE_M, "Distance from face to face")
@@ -70,32 +73,81 @@ class Blocks(eqx.Module):
         return dot(jnp.abs(dot(self.axes, direction[..., None, :])), self.half_m)
 
 
-def has_blocks(terrain: Terrain) -> bool:
-    return any(isinstance(piece, Obstacle) for piece in pieces(terrain))
+class Obstacles(Flat):
+    """All those of a terrain, on a first axis. A wall's block has no top until it is `standing`."""
+
+    blocks: Blocks = eqx.field(kw_only=True)
+    surfaces: Footing = eqx.field(kw_only=True)
+    rise_m: Array = eqx.field(kw_only=True)
+    is_wall: Array = eqx.field(kw_only=True)
+
+    @staticmethod
+    def of(terrain: Terrain, origin: Vec3) -> "Obstacles":
+        """With places measured from this origin."""
+        found = [piece for piece in pieces(terrain) if isinstance(piece, Obstacle)]
+        rows = [
+            (o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m(), Footing.of(o.surface)) for o in found
+        ]
+        x, y, yaw, rise, length, width, footing = jax.tree.map(lambda *xs: floats(xs), *rows)
+        sin, cos, zero = jnp.sin(yaw * RAD_PER_DEG), jnp.cos(yaw * RAD_PER_DEG), jnp.zeros_like(x)
+        axes = jnp.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], axis=-1)
+        is_wall = jnp.array([isinstance(o, Wall) for o in found])
+        z = jnp.where(is_wall, 0.0, terrain.height_m(x, y) - origin.z + rise - _DEPTH_M / 2)
+        center = jnp.stack([x - origin.x, y - origin.y, z], axis=-1)
+        half = jnp.stack([length, width, zero + _DEPTH_M], axis=-1) / 2
+        blocks = Blocks(center, axes.reshape(-1, 3, 3), half)
+        return Obstacles(blocks=blocks, surfaces=footing, rise_m=rise, is_wall=is_wall)
+
+    def rows(self) -> tuple[Blocks, Footing, Array, Array]:
+        return self.blocks, self.surfaces, self.rise_m, self.is_wall
+
+    def squared_distances(self, place: Vec3) -> Array:
+        offsets = self.blocks.nearest(place.array()) - place.array()
+        return dot(offsets, offsets)
+
+    def beside(self, places: Vec3, reach: Array) -> Array:
+        """Whether any block is within reach of each place."""
+        return jax.vmap(self.squared_distances)(places).min(axis=1) < reach**2
+
+    def standing(self, terrain: Terrain, place: Vec3, most: int) -> tuple[Blocks, Array]:
+        """The blocks nearest to a place, and their friction.
+
+        A wall's runs along the ground's slope there, and has its rise over that ground.
+        """
+        rows = self.rows()
+        if len(self.rise_m) > most:
+            nearest = lax.top_k(-self.squared_distances(place), most)[1]
+            rows = jax.tree.map(lambda x: x[nearest], rows)
+        level, surfaces, rise, is_wall = rows
+        across, along, up = (Vec3.of(level.axes[:, i]) for i in range(3))
+        half, middle = Vec3.of(level.half_m), Vec3.of(level.center_m)
+        out = clip(along.dot(place - middle), -half.y, half.y)
+        feet = middle + along * (out + floats([[-_BASE_M], [_BASE_M]]))
+        behind, ahead = once(terrain.height_m(feet.x, feet.y))
+        slope = (ahead - behind) / (2 * _BASE_M)
+        cos = lax.rsqrt(1 + slope**2)
+        along, up = (along + up * slope) * cos, (up - along * slope) * cos
+        foot = Vec3(middle.x, middle.y, (ahead + behind) / 2 - out * slope)
+        sloped = Blocks(
+            (foot + up * (rise * cos - half.z)).array(),
+            jnp.stack([across.array(), along.array(), up.array()], axis=1),
+            Vec3(half.x, half.y / cos, half.z).array(),
+        )
+        return jax.vmap(pick)(is_wall, sloped, level), surfaces.friction
 
 
-def blocks_of(terrain: Terrain) -> tuple[Blocks, Footing] | None:
-    """The terrain's obstacles on a first axis, and their surfaces."""
-    found = [piece for piece in pieces(terrain) if isinstance(piece, Obstacle)]
-    if not found:
-        return None
-    rows = [(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m(), Footing.of(o.surface)) for o in found]
-    x, y, yaw, rise, length, width, footing = jax.tree.map(lambda *xs: floats(xs), *rows)
-    sin, cos, zero = jnp.sin(yaw * RAD_PER_DEG), jnp.cos(yaw * RAD_PER_DEG), jnp.zeros_like(x)
-    axes = jnp.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], axis=-1)
-    center = jnp.stack([x, y, terrain.height_m(x, y) + rise - _DEPTH_M / 2], axis=-1)
-    half = jnp.stack([length, width, zero + _DEPTH_M], axis=-1) / 2
-    return Blocks(center, axes.reshape(-1, 3, 3), half), footing
+def obstacles_of(terrain: Terrain) -> Obstacles | None:
+    """Of the ground around a car."""
+    return next((piece for piece in pieces(terrain) if isinstance(piece, Obstacles)), None)
 
 
 def floor_m(terrain: Terrain, place: Vec3) -> Array:
     """The height of what lies right under one point: the ground, or the top of a block."""
     ground = terrain.height_m(place.x, place.y)
-    if not (obstacles := blocks_of(terrain)):
+    if not (obstacles := obstacles_of(terrain)):
         return ground
-    blocks = obstacles[0]
-    local = dot(blocks.axes, (place.array() - blocks.center_m)[:, None])
-    past = jnp.abs(local) > blocks.half_m
-    over = ~past[:, 0] & ~past[:, 1] & (local[:, 2] > blocks.half_m[:, 2])
-    tops = jnp.where(over, blocks.center_m[:, 2] + blocks.half_m[:, 2], ground)
-    return at_least(tops.max(), ground)
+    blocks, _, rise, is_wall = obstacles.rows()
+    past = jnp.abs(dot(blocks.axes, (place.array() - blocks.center_m)[:, None])) > blocks.half_m
+    tops = jnp.where(is_wall, ground + rise, blocks.center_m[:, 2] + blocks.half_m[:, 2])
+    over = ~past[:, 0] & ~past[:, 1] & (place.z > tops)
+    return at_least(jnp.where(over, tops, ground).max(), ground)

@@ -8,6 +8,7 @@ import abc
 from collections.abc import Callable
 from typing import ClassVar
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -48,6 +49,10 @@ class Terrain(Settings):
         """The same ground, with what a run would work out again and again done once."""
         return self
 
+    def _seen_from(self, x: Array, y: Array) -> "Terrain":
+        """The same ground, with places measured from this one."""
+        return _Moved(self, x, y)
+
     def __add__(self, other: "Terrain") -> "Terrain":
         if not isinstance(other, Terrain):
             raise InputError(
@@ -70,6 +75,15 @@ class Sum(Terrain):
 
     def _solved(self) -> Terrain:
         return Sum(pieces=tuple(piece._solved() for piece in self.pieces))
+
+
+class _Moved(Terrain):
+    terrain: Terrain
+    x_m: Array
+    y_m: Array
+
+    def height_m(self, x_m: Array, y_m: Array) -> Array:
+        return self.terrain.height_m(x_m + self.x_m, y_m + self.y_m)
 
 
 def pieces(terrain: Terrain) -> tuple[Terrain, ...]:
@@ -133,6 +147,9 @@ class Placed(Terrain):
     x_m: Real = setting(0.0, "m", PLACE_M, "Where it is, along x")
     y_m: Real = setting(0.0, "m", PLACE_M, "Where it is, along y")
     yaw_deg: Real = setting(0.0, "°", (-360, 360), "The heading of a car that meets it head on")
+
+    def _seen_from(self, x: Array, y: Array) -> Terrain:
+        return eqx.tree_at(lambda p: (p.x_m, p.y_m), self, (self.x_m - x, self.y_m - y))
 
     def _local(self, x: Array, y: Array) -> tuple[Array, Array]:
         """Distance ahead of the piece's origin, and to its left."""

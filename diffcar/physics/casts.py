@@ -1,0 +1,86 @@
+"""The wheels' casts on a terrain."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.fusion import once
+from diffcar.base.rare import if_any
+from diffcar.base.safe import floats
+from diffcar.base.vectors import Frame, Vec3
+from diffcar.physics.chassis import Body
+from diffcar.physics.contact import Contacts
+from diffcar.physics.envelope import MOST_CASTS, Envelope, Stretch, Touch, stretch_s
+from diffcar.physics.rig import Rig
+from diffcar.world.cast import MIN_FACING, is_sharp, sphere_cast
+from diffcar.world.model import World
+from diffcar.world.obstacles import obstacles_of
+from diffcar.world.patch import Footing
+from diffcar.world.ruts import Ruts, depth_and_slopes
+from diffcar.world.terrain import Terrain, is_planar
+
+# Where the ground strays less than this from a straight line, one cast stands for the stretch.
+_STRAIGHT_M = 5e-4
+
+
+def find_contacts(
+    rig: Rig, world: World, terrain: Terrain, ruts: Ruts, body: Body, frame: Frame, pressed: Array
+) -> tuple[Contacts, tuple[Array, Array, Array]]:
+    """The contacts of struts that are `pressed` this far. Then their x, y and share off blocks."""
+    struts, mounts, obstacles = rig.suspension, rig.mounts_m(), obstacles_of(terrain)
+    origin, down = once(body.position_m + frame.to_world(mounts)), -frame.up
+    radius, near = struts.cast_radius_m, struts.reach_m - struts.sag_m
+    planar = is_planar(terrain) and not obstacles
+
+    def cast(origin: Vec3, sharp: Array | bool) -> Touch:
+        hit = sphere_cast(terrain, origin, down, radius, near, sharp, jnp.sign(mounts.y))
+        surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
+        return Touch(hit.distance_m, once(frame.to_body(hit.normal)), surface)
+
+    if planar:
+        touch = cast(origin, False)
+    else:
+        velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(mounts)
+        center, length = origin + down * near, velocity.length() * stretch_s(rig)
+        bend = terrain._bend_per_m(center.x, center.y, 1.5 * radius + length / 2)
+        uneven = bend * length**2 / 8 > _STRAIGHT_M
+        if obstacles:
+            uneven |= obstacles.beside(center, radius + length)
+        stretch = once(Stretch.of(rig, velocity, pressed, uneven))
+
+        def sample(index: Array) -> Touch:
+            found = cast(
+                once(origin + frame.to_world(stretch.offset_m(index))), is_sharp(bend, radius)
+            )
+            return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
+
+        def add(so_far: Envelope, index: Array) -> tuple[Envelope, None]:
+            def work(so_far: Envelope) -> Envelope:
+                return so_far.after(stretch, index, sample(index))
+
+            return if_any(stretch.needs(index), work, so_far), None
+
+        empty = Envelope.empty(jax.eval_shape(sample, 0))
+        touch = lax.scan(add, empty, jnp.arange(MOST_CASTS))[0].touch(stretch)
+
+    surface: Footing
+    (surface, x, y, bare), normal = touch.surface, touch.normal  # pyright: ignore
+    sinkage = surface.sinkage_m
+    if ruts:
+        depth, along_x, along_y = once([bare * z for z in depth_and_slopes(terrain, ruts, x, y)])
+        rise = frame.to_body(Vec3(along_x, along_y, jnp.zeros_like(depth)))
+        normal = once((normal + rise * frame.to_world(normal).z).unit())
+        sinkage += depth
+    zero = jnp.zeros_like(frame.up.z)
+    return Contacts(
+        # On its roof, a car has the ground behind its casts.
+        hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
+        distance_m=touch.distance_m,
+        point_m=once(rig.touch_m(touch.distance_m, sinkage, normal)),
+        normal=normal,
+        ground_m_per_s=Vec3(zero, zero, zero),
+        friction=jnp.multiply(world.friction, surface.friction),
+        drag=surface.drag,
+        sinkage_m=sinkage,
+        planar=planar and not ruts,
+    ), (x, y, bare)

@@ -1,0 +1,99 @@
+"""The ground as a tire feels it: the mean over the stretch that it rolls in a tick.
+
+One cast a tick would make a slow wave of ridges, or miss them. So the stretch has a cast at each
+end, and one for each half radius between.
+"""
+
+import dataclasses
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe import Tree, at_least, at_most, floats, pick, root, smoothstep
+from diffcar.base.vectors import Vec3
+from diffcar.physics.contact import normal_of, slopes, tilted
+from diffcar.physics.rig import Rig
+
+MOST_CASTS = 9
+_SPACING_SHARE = 0.5
+# The stretch shrinks to one point between these shares of the radius: the wheel's own roundness.
+_SHORTEST_SHARE = 1 / 6
+
+
+class Stretch(eqx.Module):
+    """Each wheel's, centered on where it is now."""
+
+    path_m: Vec3  # in the body frame
+    step: Array  # the share of it from one cast to the next
+    drop_m: Array  # the most that the wheel can drop over all of it
+
+    @staticmethod
+    def of(rig: Rig, velocity: Vec3, compression: Array, wanted: Array | bool = True) -> "Stretch":
+        """For mounts with this velocity over the ground."""
+        radius, struts = rig.tire.radius_m, rig.suspension
+        speed, seconds = root(velocity.x**2 + velocity.y**2), stretch_s(rig)
+        seconds *= wanted * smoothstep(speed * seconds / (_SHORTEST_SHARE * radius) - 1)
+        step = _SPACING_SHARE * radius / at_least(speed * seconds, _SPACING_SHARE * radius)
+        drop = struts.extension_m_per_s(at_least(compression, struts.sag_m), seconds) * seconds
+        return Stretch(velocity * seconds, at_least(step, 1 / (MOST_CASTS - 1)), drop)
+
+    def share(self, cast: Array) -> Array:
+        """How far along it this cast is."""
+        return at_most(at_least(floats(cast), 0.0) * self.step, 1.0)
+
+    def offset_m(self, cast: Array) -> Vec3:
+        return self.path_m * (self.share(cast) - 0.5)
+
+    def needs(self, cast: Array) -> Array:
+        return (cast == 0) | ((self.drop_m > 0) & (self.share(cast - 1) < 1))
+
+
+def stretch_s(rig: Rig) -> Array:
+    return at_least(rig.tire.envelope_s, rig.tick_s)
+
+
+class Touch(eqx.Module):
+    """One cast, in the body frame, or the mean of several."""
+
+    distance_m: Array
+    normal: Vec3
+    surface: object  # any further numbers to take the mean of
+
+
+class Envelope(eqx.Module):
+    """The casts of a stretch so far."""
+
+    first_m: Array
+    last: Touch
+    mean: Touch  # if the ground went on as at the last
+
+    @staticmethod
+    def empty(like: Touch) -> "Envelope":
+        zero = jax.tree.map(jnp.zeros_like, like)
+        return Envelope(zero.distance_m, zero, zero)
+
+    def after(self, stretch: Stretch, cast: Array, touch: Touch) -> "Envelope":
+        before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
+        # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
+        lowest = self.last.distance_m + stretch.drop_m * (share - before)
+        flown = jnp.where(first, 0.0, at_least(touch.distance_m - lowest, 0.0))
+        felt = 1 / (1 + flown / at_least(stretch.drop_m, 1e-6))
+        touch = dataclasses.replace(
+            _moved(self.last, self.last, touch, felt), distance_m=touch.distance_m - flown
+        )
+        mean = _moved(self.mean, self.last, touch, 1 - (before + share) / 2)
+        found = Envelope(jnp.where(first, touch.distance_m, self.first_m), touch, mean)
+        return pick(stretch.needs(cast), found, self)
+
+    def touch(self, stretch: Stretch) -> Touch:
+        """The mean, with the slope along the stretch that joins its two ends."""
+        (ahead, left), path = slopes(self.mean.normal), stretch.path_m
+        rise = self.first_m - self.last.distance_m - (ahead * path.x + left * path.y - path.z)
+        normal = normal_of(*tilted(ahead, left, path, rise))
+        return dataclasses.replace(self.mean, normal=normal)
+
+
+def _moved(start: Tree, old: Tree, new: Tree, share: Array) -> Tree:
+    return jax.tree.map(lambda x, was, now: x + (now - was) * share, start, old, new)
