@@ -7,7 +7,9 @@ import numpy as np
 import diffcar
 from diffcar.base.safe import all_floats
 from diffcar.car.build import plain_dials
-from diffcar.car.paths import DIALS, assemble, from_vector
+from diffcar.car.model import ORDERED
+from diffcar.car.paths import DIALS, STATIC, assemble, from_vector
+from diffcar.car.sag import sag_share
 from diffcar.formats.recipes import load_recipe
 from diffcar.tuning.fit import Fit
 from diffcar.tuning.shake import valid_ends
@@ -46,6 +48,32 @@ def anywhere(space: Space, count: int, seed: int) -> np.ndarray:
     """Rows of dials, each free one anywhere inside its fit bounds."""
     points = np.random.default_rng(seed).uniform(0, 1, (count, len(space.bounds)))
     return space.cars(points, rounded=False)
+
+
+def any_valid(count: int, seed: int) -> diffcar.Car:
+    """Stacked cars, with each dial that is a number anywhere inside its valid range.
+
+    A wide range is drawn from on a log scale, and one that starts at 0 is 0 one time in ten.
+    """
+    random, many = np.random.default_rng(seed), 20 * count
+    dials = {}
+    for name, usual in plain_dials(diffcar.load_car("hatch")).items():
+        (low, high), shape = DIALS[name].valid, (many, *usual.shape)
+        drawn = random.uniform(low, high, shape)
+        if low >= 0 and high >= 100 * max(low, 0.1):
+            drawn = np.exp(random.uniform(np.log(low or high / 1e5), np.log(high), shape))
+        drawn = np.where((low == 0) & (random.random(shape) < 0.1), 0, drawn)
+        if "off" in DIALS[name].choices:
+            drawn = np.where(random.random(shape) < 0.5, 0, drawn)
+        is_number = DIALS[name].shape in ("number", "axle")
+        dials[name] = drawn if is_number else np.broadcast_to(usual, shape)
+    for low, high in ORDERED:
+        ends = np.sort([dials[low], dials[high]], axis=0)
+        dials[low], dials[high] = map(
+            np.clip, ends, *np.transpose([DIALS[low].valid, DIALS[high].valid])
+        )
+    kept = np.flatnonzero(sag_share(dials).max(axis=1) < 1)[:count]
+    return all_floats(assemble({k: x[0] if k in STATIC else x[kept] for k, x in dials.items()}))
 
 
 def as_car(space: Space, rows: np.ndarray) -> diffcar.Car:

@@ -169,6 +169,8 @@ def _rolled(
     # A corner dents the tire by over·(1 - u)², and the slope is that of the dented ground. So
     # the force turns gradually, and gives back just the work that it took.
     dent = at_least(_DENT_SHARE * radius, _DENT_TICKS * STANDARD_GRAVITY_M_PER_S2 * dt**2)
+    # A cast may find the new surface late. The dent starts where it did.
+    over = jnp.where(last.stage == _CORNERED, over, at_most(over, jnp.abs(steepening)))
     room = 1 - over / at_least(bend * dent, 1e-9)
     smooth = at_most(jnp.abs(path.x) + jnp.abs(path.y), _LEAST_CORNER * radius) + 1e-3 * radius
     sudden = bend * (bend * radius - smooth) > 2 * jnp.abs(steepening)
@@ -181,7 +183,7 @@ def _rolled(
     felt_depth, *felt = once(pick(cornered, dented, rolling))
     kept = pick(
         cornered,
-        (was_depth, sunk / dt, was_ahead, was_left),
+        (depth - over, sunk / dt, was_ahead, was_left),
         (depth, (sunk + steepening) / dt, ahead, left),
     )
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk / dt)

@@ -17,7 +17,7 @@ from jax import Array, lax
 
 from diffcar.base.fusion import once
 from diffcar.base.rare import if_any
-from diffcar.base.safe import at_least, clip, lerp, smoothstep
+from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Wrench
 from diffcar.physics.contact import Tread
@@ -93,7 +93,7 @@ def support(
     # Leverage on both rate and force keeps the strut's work equal to the contact's.
     facing = at_least(tread.normal.z, MIN_FACING)
     leverage = once(smoothstep(facing / MIN_FACING - 1) / facing * tread.hit)
-    stroke, compression = once(struts.stroke(last, tread.depth_m, rate, facing, dt))
+    stroke, hanging = once(struts.stroke(last, tread.depth_m, rate, facing, dt))
 
     # By the trapezoid rule, add what this tick's own acceleration does to the spring and damper.
     # That is the last tick's, less what the new load takes off.
@@ -127,6 +127,7 @@ def support(
 
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
     load, inertia = if_any(whole > 0, solve, (load, Inertia(none, none)))
+    compression = jnp.where(load > 0, at_least(tread.depth_m, 0.0), hanging)
     return Support(StrutState(compression, -tread.depth_m, load), whole, inertia)
 
 
@@ -140,7 +141,8 @@ class _Ride(eqx.Module):
 
     def straightened(self, around: Array) -> tuple[Array, Array, Inertia]:
         """The mean rates and the forces, if each stroke went on as it does `around` that rate."""
-        (force, slope), lever = self._tangent(around), self.lever
+        (force, slope), lever = self.stroke.tangent(around), self.lever
+        force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
         force = once(force + slope * (self.rate_m_per_s - around))
         inertia = Inertia.of(self.body, lever, once(slope * self.lead_s))
         loads = self.others + (lever * force).map(total)
@@ -153,7 +155,7 @@ class _Ride(eqx.Module):
         Plain Newton steps would leap to and fro across a steep piece. So between them each strut
         is solved alone, outward from its damper's corner.
         """
-        give = self.lead_s * self.lever.dot(self.lever.times(self.body.map(jnp.reciprocal)))
+        give = self.lead_s * total(self.lever.dot(self.lever.times(self.body.map(jnp.reciprocal))))
         corner = self.stroke.slack_m_per_s
 
         def improve(around: Array, _: None) -> tuple[Array, None]:
@@ -161,17 +163,14 @@ class _Ride(eqx.Module):
             unloaded = rate + give * force
 
             def alone(own: Array, _: None) -> tuple[Array, None]:
-                force, slope = self._tangent(own)
+                force, slope = self.stroke.tangent(own)
                 return own + (unloaded - own - give * force) / (1 + give * slope), None
 
-            side = jnp.sign(unloaded - corner - give * self._tangent(corner)[0])
-            return lax.scan(alone, corner + side * _NUDGE_M_PER_S, length=_OWN_ROUNDS)[0], None
+            side = jnp.sign(unloaded - corner - give * self.stroke.tangent(corner)[0])
+            own = lax.scan(alone, corner + side * _NUDGE_M_PER_S, length=_OWN_ROUNDS)[0]
+            return at_most(own, unloaded), None
 
         return lax.scan(improve, self.rate_m_per_s, length=_ROUNDS)[0]
-
-    def _tangent(self, rate: Array) -> tuple[Array, Array]:
-        force, slope = self.stroke.tangent(rate)
-        return at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
 
 
 def _body(rig: Rig) -> Vec3:

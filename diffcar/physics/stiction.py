@@ -9,7 +9,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import Real, at_least, smoothstep
+from diffcar.base.safe import Real, at_least, at_most, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
 from diffcar.physics.inputs import Controls
@@ -19,6 +19,7 @@ from diffcar.physics.tire import Tire
 _GAIN = 0.5
 # Any pedal or lever past this counts as a brake that is on.
 _BRAKE_ON = 0.02
+_MOST_GROWTH = 1.1
 
 
 class Bend(eqx.Module):
@@ -45,10 +46,14 @@ class Stiction(eqx.Module):
         slow = smoothstep((self.below_m_per_s - speed) * self.fade_rate)
         return slow * smoothstep((controls.brake + controls.handbrake) / _BRAKE_ON)
 
-    def bend(self, gathered: Bend, gravity: Vec3, hold: Array, load: Array) -> Bend:
+    def bend(
+        self, gathered: Bend, gravity: Vec3, hold: Array, load: Array, last_load: Array
+    ) -> Bend:
         """In this tick: none past the peak, on a lifted wheel, or off the brake."""
-        along = gathered.along + self.leaning.along * gravity.x
-        side = gathered.side + self.leaning.side * gravity.y
+        # A bend that a light load gathered would kick the car under a heavy one.
+        kept = at_most(_MOST_GROWTH * last_load / at_least(load, 1e-6), 1.0)
+        along = gathered.along * kept + self.leaning.along * gravity.x
+        side = gathered.side * kept + self.leaning.side * gravity.y
         share = jnp.where(load > 0, hold * lax.rsqrt(at_least(along**2 + side**2, 1.0)), 0.0)
         return Bend(along * share, side * share)
 

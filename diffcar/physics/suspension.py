@@ -14,6 +14,8 @@ from diffcar.physics.wheels import across, least, per_wheel, total
 # The most that a bar may add to the square of the roll's frequency, in radians a tick.
 _STIFFEST_BAR = 2.0
 _LEAST_RETURN = 0.4
+# Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
+_RESOLVED, _TOO_FAST = 0.25, 2.0
 
 
 class StrutState(eqx.Module):
@@ -88,13 +90,15 @@ class Suspension(eqx.Module):
         pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
         mobility = at_least(at_least(roll, pitch), 4 / chassis.mass_kg)
 
+        bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
+
         def calming(rate: Array) -> Array:
-            return rate * dt * smoothstep(rate * mobility * dt**2 / 2 - 0.5)
+            share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
+            return at_least(rate * dt * share - (bump + rebound) / 2, 0.0)
 
         # Both bars give way alike, which keeps the balance.
         bars = per_wheel(dials.anti_roll_n_per_m)
         bars /= at_least(least(-bars) * (-2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
-        bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
         damping = at_least(bump, rebound) + calming(spring)
         lead = dt * (1 - 1 / at_least((damping + calming(stop)) * mobility * dt, 2.0))
         # The tires rock a tall body as they push it.
@@ -138,7 +142,7 @@ class Suspension(eqx.Module):
     def stroke(
         self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float
     ) -> tuple[Stroke, Array]:
-        """This tick's, and the compression, for ground this far past full droop.
+        """This tick's, for ground this far past full droop, and where a lifted wheel would hang.
 
         `facing` is the cosine between the ground's normal and the strut.
         """
@@ -155,7 +159,7 @@ class Suspension(eqx.Module):
             stop_ns_per_m=self.stop_ns_per_m,
             bump_ns_per_m=self.bump_ns_per_m,
             rebound_ns_per_m=self.rebound_ns_per_m,
-            slack_m_per_s=at_least(gap, 0.0) * (1 / dt),
+            slack_m_per_s=jnp.where(last.load_n > 0, 0.0, at_least(gap, 0.0) * (1 / dt)),
             most_damping_n=self.load_cap_scale * self.weight_n * facing,
         ), at_least(pressed, last.compression_m - drop * dt)
 

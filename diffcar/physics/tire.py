@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, lerp, smoothstep
+from diffcar.base.safe import Real, at_least, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Chassis
@@ -58,6 +58,8 @@ class Tire(eqx.Module):
     # Per newton of grip, the least reference speed at which the chassis stays stable.
     steady_forward_m_per_s: Array
     steady_side_m_per_s: Array
+    held_share: Array  # of the forward one, for a wheel that turns
+    reversed_m_per_s: Array  # per newton of grip, the most that one tick can take off the speed
 
     @staticmethod
     def of(car: Car, chassis: Chassis, dt: float, shape: Real) -> "Tire":
@@ -74,13 +76,14 @@ class Tire(eqx.Module):
             side.tail_grip,
         )
         damping = dials.max_damping_ns_per_m
-        # How fast a newton on every tire moves the contacts, as the body slides, tilts and yaws.
-        inertia, height = chassis.inertia_kg_m2, chassis.com_height_m
-        slide = 4 / chassis.mass_kg
-        forward = slide + 4 * height**2 / inertia.y + total(chassis.wheel_y_m**2) / inertia.z
-        sideways = at_least(
-            slide + 4 * height**2 / inertia.x, total(chassis.wheel_x_m**2) / inertia.z
+        forward, sideways = _mobilities_per_kg(car, chassis)
+        # A wheel with as much inertia as the body gives way no more than a held one.
+        low_gear = (
+            at_least(car.gearbox.ratios[0], car.gearbox.reverse_ratio) * car.gearbox.final_drive
         )
+        rim_kg = (
+            dials.inertia_kg_m2 + car.engine.inertia_kg_m2 * low_gear**2 / 2
+        ) / dials.radius_m**2
         return Tire(
             radius_m=dials.radius_m,
             inertia_kg_m2=dials.inertia_kg_m2,
@@ -101,6 +104,8 @@ class Tire(eqx.Module):
             locked_grip=longitudinal.grip(1.0),
             steady_forward_m_per_s=longitudinal.stiffness() * forward * dt / _MAX_GAIN,
             steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
+            held_share=at_least(1 - _MAX_GAIN / (forward * rim_kg), 0.0),
+            reversed_m_per_s=along.peak_grip * forward * dt,
         )
 
     def grip_share(self, load: Real) -> Array:
@@ -148,7 +153,8 @@ class Tire(eqx.Module):
         speed, grip = jnp.abs(forward), once(contact.load_n * contact.friction * share)
         rolling = at_least(speed, self.low_speed_m_per_s)
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
-        held = grip * self.steady_forward_m_per_s * (1 - speed / self.low_speed_m_per_s)
+        slow = 1 - speed / at_least(self.low_speed_m_per_s, 2 * grip * self.reversed_m_per_s)
+        held = grip * self.steady_forward_m_per_s * at_least(slow, self.held_share)
         lag = (1 - hold) * self.relaxation_m / dt
         stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
         across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
@@ -172,3 +178,22 @@ class Tire(eqx.Module):
         used = at_least(along**2 + side**2, force * per_budget**2)
         scale = lax.rsqrt(at_least(used, 1.0))
         return along * scale, side * scale
+
+
+def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
+    """How fast a newton on every tire moves the contacts, forward and sideways, at the most."""
+    inertia, steering = chassis.inertia_kg_m2, car.steering
+    lock = at_least(steering.lock_deg, steering.fast_lock_deg) * RAD_PER_DEG
+    turned = jnp.sin(lock) ** 2 * (1 + steering.rear_share**2) / 2
+    slide, tall = 4 / chassis.mass_kg, 4 * chassis.com_height_m**2
+    roll, pitch = tall / inertia.x, tall / inertia.y
+    long, wide = total(chassis.wheel_x_m**2) / inertia.z, total(chassis.wheel_y_m**2) / inertia.z
+    forward, sideways = slide + pitch + wide, at_least(slide + roll, long)
+    # Each of those holds alone. But both forces yaw the body, and a steered wheel mixes the two.
+    drift = lerp(slide + roll, slide + pitch, turned) / sideways
+    drift += turned * (roll / forward)
+    yaw = lerp(long, wide, turned) / sideways + lerp(wide, long, turned) / forward
+    joined = total(chassis.wheel_x_m) ** 2 * drift / (4 * inertia.z * sideways)
+    together = (drift + yaw) / 2 + root((drift - yaw) ** 2 / 4 + joined)
+    together = at_least(together, turned * pitch / sideways + 1 - turned)
+    return forward * at_least(together, 1.0), sideways * at_least(together, 1.0)

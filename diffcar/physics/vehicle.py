@@ -92,7 +92,7 @@ def vehicle_forces(
     swing = yaw_rate * rig.chassis.wheel_x_m[0]
     hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
     hold = once(hold) * at_most(live_park, 1.0)
-    bend = rig.stiction.bend(state.bend, gravity, hold, load)
+    bend = rig.stiction.bend(state.bend, gravity, hold, load, state.struts.load_n)
     contact = Contact(forward, sideways, load, friction)
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
