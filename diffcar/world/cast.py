@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
 from diffcar.base.rare import if_any
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, pick
+from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
 from diffcar.world.patch import Footing, surface_at
@@ -30,7 +30,11 @@ _TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6
 _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
 _RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
 # Ground whose bend, times the radius, is less than this needs no search.
-_GENTLE = 0.35
+_GENTLE = 1.75
+# The fewest and the most tangent planes, and the miss, in radii, at which they have settled.
+_TANGENTS = 3, 10
+_SETTLED = 0.01
+_MOST_BACK = 0.8
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
 _STEEPEST_TOP = 0.7
@@ -49,6 +53,15 @@ class Hit(eqx.Module):
     normal: Vec3
     surface: Footing
     on_block: Array
+
+
+class _Guess(eqx.Module):
+    place: _Place  # to try next
+    touch: _Place  # of the last tangent
+    miss: _Place  # from where that was taken
+    trust: Array
+    distance_m: Array
+    normal: Vec3
 
 
 def is_sharp(bend_per_m: Real, radius: Array) -> Array:
@@ -150,23 +163,31 @@ def _on_tangents(
 ) -> tuple[Array, Vec3]:
     """The distance and the normal, on ground that has one touch.
 
-    The tangent plane at a guess gives a better guess. Over a crest those swing to and fro, so the
-    last is taken by the secant rule.
+    The tangent plane at a guess tells where it would be touched. Over a crest those places swing
+    to and fro, so the secant rule gives the next guess.
     """
 
-    def touch(guess: Vec3) -> tuple[Vec3, Array, Vec3]:
-        anchor, normal = tangent_plane(terrain, guess.x, guess.y)
+    def improved(last: _Guess) -> _Guess:
+        anchor, normal = tangent_plane(terrain, *last.place)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
-        point = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
-        return once((Vec3(point.x, point.y, start.z), distance, normal))
+        touch = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
+        x, y = touch.x - last.place[0], touch.y - last.place[1]
+        dx, dy = x - last.miss[0], y - last.miss[1]
+        back = (x * dx + y * dy) / (dx * dx + dy * dy + (_ROUNDING * radius) ** 2)
+        back = clip(back, -1.0, _MOST_BACK) * last.trust
+        place = lerp(touch.x, last.touch[0], back), lerp(touch.y, last.touch[1], back)
+        return once(_Guess(place, (touch.x, touch.y), (x, y), jnp.ones_like(x), distance, normal))
+
+    def go_on(last: _Guess, count: Array) -> tuple[_Guess, None]:
+        due = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
+        due |= count < _TANGENTS[0]
+        return if_any(due, lambda last: pick(due, improved(last), last), last), None
 
     start = origin + direction * (near + radius)
-    first = touch(start)[0]
-    second = touch(first)[0]
-    step = second - first
-    change = step - (first - start)
-    back = clip(step.dot(change) / (change.dot(change) + (_ROUNDING * radius) ** 2), -1.0)
-    return touch(second - step * back)[1:]
+    place, zero = (start.x, start.y), jnp.zeros_like(start.x)
+    first = _Guess(place, place, (zero, zero), zero, zero, start)
+    found = lax.scan(go_on, first, jnp.arange(_TANGENTS[1]))[0]
+    return found.distance_m, found.normal
 
 
 def _searched(

@@ -3,14 +3,14 @@
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.internals import is_traced
 from diffcar.base.safe import Real, floats
-from diffcar.world.spline import bend, sample
-from diffcar.world.terrain import SHARP_PER_M, Placed
+from diffcar.world.spline import TILE, bend_near, bends, sample
+from diffcar.world.terrain import Placed
 
 
 class Heightfield(Placed):
@@ -22,6 +22,9 @@ class Heightfield(Placed):
 
     heights_m: Array = eqx.field(kw_only=True)
     cell_m: Real = setting(1.0, "m", (0.005, 1e4), "Distance between samples")
+    # Worked out once, so that a wheel needs one look-up to know that it can skip the search.
+    _bends: Array = eqx.field(default=None, kw_only=True, repr=False)
+    _sharpest: Array = eqx.field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -33,13 +36,15 @@ class Heightfield(Placed):
             row, column = np.argwhere(~np.isfinite(heights))[0]
             raise InputError(f"heights_m[{row}, {column}] is not finite. Fill the hole.")
         object.__setattr__(self, "heights_m", heights)
+        object.__setattr__(self, "_bends", bends(lax.stop_gradient(heights)))
+        object.__setattr__(self, "_sharpest", self._bends.max())
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         return sample(self.heights_m, *self._in_cells(x_m, y_m))
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
-        most = bend(self.heights_m, *self._in_cells(x, y)) / self.cell_m**2
-        return jnp.where(reach <= self.cell_m, most, SHARP_PER_M)
+        near = bend_near(self._bends, *self._in_cells(x, y))
+        return jnp.where(reach <= TILE * self.cell_m, near, self._sharpest) / self.cell_m**2
 
     def _in_cells(self, x: Array, y: Array) -> tuple[Array, Array]:
         (ahead, left), per_m = self._local(x, y), 1 / self.cell_m

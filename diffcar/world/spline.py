@@ -1,14 +1,14 @@
 """A quadratic B-spline over a grid. It keeps a plane exact, and has a continuous slope."""
 
-import functools
-import itertools
 from collections.abc import Sequence
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.safe import at_least, clip
 
+TILE = 8
 _WINDOWS = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
 
 
@@ -39,24 +39,28 @@ def sample(grid: Array, row: Array, column: Array) -> Array:
     return middle + (lines[1] + blend(lines, down))
 
 
-def bend(grid: Array, row: Array, column: Array) -> Array:
-    """At least the largest second derivative in any direction, within one cell of a place."""
-    rows, offsets = _window(grid, row, column, 5)
+@jax.jit
+def bends(grid: Array) -> Array:
+    """For each tile of samples, about the largest second difference in it and in those around."""
+    rows, columns = (-(-size // TILE) for size in grid.shape)
 
-    def steps(line: Sequence[Array]) -> list[Array]:
-        return [after - before for before, after in itertools.pairwise(line)]
-
-    def most(lines: Sequence[Sequence[Array]]) -> Array:
-        return functools.reduce(at_least, (jnp.abs(x) for line in lines for x in line))
-
-    def along(slopes: list[list[Array]], offset: Array) -> Array:
+    def strip(tile: Array) -> Array:
         # Past the grid the ground is level, so the slope at its edge is a bend.
-        edge = most([[jnp.where(offset < 0, line[0], line[-1]) for line in slopes]])
-        return at_least(most([*map(steps, slopes)]), jnp.where(jnp.abs(offset) > 0.5, edge, 0.0))
+        lines = jnp.take(grid, tile * TILE + jnp.arange(-1, TILE + 1), axis=0, mode="clip")
+        lines = jnp.pad(lines, [(0, 0), (1, 1 + columns * TILE - grid.shape[1])], "edge")
+        down, across = jnp.diff(lines, 2, axis=0)[:, 1:-1], jnp.diff(lines, 2, axis=1)[1:-1]
+        return at_least(jnp.abs(down), jnp.abs(across)).reshape(TILE, columns, TILE).max((0, 2))
 
-    down, across = [*map(steps, zip(*rows, strict=True))], [*map(steps, rows)]
-    twist = most([*map(steps, zip(*across, strict=True))])
-    return at_least(*map(along, (down, across), offsets)) + twist
+    # Strip by strip, so that a large map needs no second copy.
+    most = lax.map(strip, jnp.arange(rows))
+    return lax.reduce_window(most, 0.0, lax.max, (3, 3), (1, 1), "SAME")
+
+
+def bend_near(tiles: Array, row: Array, column: Array) -> Array:
+    """From `bends`, for the ground within a tile's side of a place."""
+    places = zip(lax.stop_gradient((row, column)), tiles.shape, strict=True)
+    down, across = (clip(at / TILE, 0.0, size - 1.0).astype(jnp.int32) for at, size in places)
+    return tiles.at[down, across].get(mode="clip")
 
 
 def _window(
