@@ -2,25 +2,25 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.rare import if_any
-from diffcar.base.safe import floats
+from diffcar.base.rare import while_any
+from diffcar.base.safe import Real, floats, smoothstep
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.physics.chassis import Body
 from diffcar.physics.contact import Contacts
 from diffcar.physics.envelope import MOST_CASTS, Envelope, Stretch, Touch, stretch_s
 from diffcar.physics.rig import Rig
-from diffcar.world.cast import MIN_FACING, is_sharp, sphere_cast
+from diffcar.world.cast import MIN_FACING, REACH, sphere_cast
 from diffcar.world.model import World
 from diffcar.world.obstacles import obstacles_of
 from diffcar.world.patch import Footing
 from diffcar.world.ruts import Ruts, depth_and_slopes
 from diffcar.world.terrain import Terrain, is_planar
 
-# Where the ground strays less than this from a straight line, one cast stands for the stretch.
-_STRAIGHT_M = 5e-4
+# Where the mean of a stretch must be within this of its middle, one cast stands for it.
+_STRAIGHT_M = 1e-3
 
 
 def find_contacts(
@@ -32,39 +32,39 @@ def find_contacts(
     radius, near = struts.cast_radius_m, struts.reach_m - struts.sag_m
     planar = is_planar(terrain) and not obstacles
 
-    def cast(origin: Vec3, sharp: Array | bool) -> Touch:
-        hit = sphere_cast(terrain, origin, down, radius, near, sharp, jnp.sign(mounts.y))
+    def cast(origin: Vec3, bend: Real) -> Touch:
+        hit = sphere_cast(terrain, origin, down, radius, near, jnp.sign(mounts.y), bend)
         surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
-        return Touch(hit.distance_m, once(frame.to_body(hit.normal)), surface)
+        return Touch(hit.distance_m, hit.normal, surface)
 
     if planar:
-        touch = cast(origin, False)
+        touch = cast(origin, 0.0)
+        normal = once(frame.to_body(touch.normal))
     else:
         velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(mounts)
         center, length = origin + down * near, velocity.length() * stretch_s(rig)
-        bend = terrain._bend_per_m(center.x, center.y, 1.5 * radius + length / 2)
-        uneven = bend * length**2 / 8 > _STRAIGHT_M
+        bend = terrain._bend_per_m(center.x, center.y, REACH * radius + length / 2)
+        uneven = smoothstep(bend * length**2 * (1 / (24 * _STRAIGHT_M)) - 1)
         if obstacles:
-            uneven |= obstacles.beside(center, radius + length)
+            uneven = jnp.where(obstacles.beside(center, radius + length), 1.0, uneven)
         stretch = once(Stretch.of(rig, velocity, pressed, uneven))
+        path = once(frame.to_world(stretch.path_m))
 
         def sample(index: Array) -> Touch:
-            found = cast(
-                once(origin + frame.to_world(stretch.offset_m(index))), is_sharp(bend, radius)
-            )
+            found = cast(once(origin + path * (stretch.share(index) - 0.5)), bend)
             return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
 
-        def add(so_far: Envelope, index: Array) -> tuple[Envelope, None]:
-            def work(so_far: Envelope) -> Envelope:
-                return so_far.after(stretch, index, sample(index))
-
-            return if_any(stretch.needs(index), work, so_far), None
-
-        empty = Envelope.empty(jax.eval_shape(sample, 0))
-        touch = lax.scan(add, empty, jnp.arange(MOST_CASTS))[0].touch(stretch)
+        envelope = while_any(
+            lambda index, _: stretch.needs(index),
+            lambda index, so_far: so_far.after(stretch, index, sample(index)),
+            Envelope.empty(jax.eval_shape(sample, 0)),
+            MOST_CASTS,
+        )
+        touch = envelope.mean
+        normal = envelope.normal(stretch, frame.to_body(touch.normal))
 
     surface: Footing
-    (surface, x, y, bare), normal = touch.surface, touch.normal  # pyright: ignore
+    surface, x, y, bare = touch.surface
     sinkage = surface.sinkage_m
     if ruts:
         depth, along_x, along_y = once([bare * z for z in depth_and_slopes(terrain, ruts, x, y)])

@@ -148,7 +148,7 @@ def _rolled(
 
     In the last tick the wheel went this `path` over the ground, and the body made this `turn`.
     """
-    radius, dt = rig.tire.radius_m, rig.tick_s
+    radius, dt, per_dt = rig.tire.radius_m, rig.tick_s, 1 / rig.tick_s
     ahead, left = slopes(normal)
     was = Vec3(-last.ahead, -last.left, jnp.ones_like(ahead))
     was_ahead, was_left = slopes(was - turn.cross(was))
@@ -183,9 +183,9 @@ def _rolled(
     felt_depth, *felt = once(pick(cornered, dented, rolling))
     kept = pick(
         cornered,
-        (depth - over, sunk / dt, was_ahead, was_left),
-        (depth, (sunk + steepening) / dt, ahead, left),
+        (depth - over, sunk * per_dt, was_ahead, was_left),
+        (depth, (sunk + steepening) * per_dt, ahead, left),
     )
-    was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk / dt)
+    was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
     stage = jnp.where(cornered, _CORNERED, jnp.where(hit, _ROLLING, _AIRBORNE))
     return Felt(*kept, floats(stage)), was_rate, felt_depth, once(normal_of(*felt))

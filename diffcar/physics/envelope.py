@@ -5,13 +5,15 @@ end, and one for each half radius between.
 """
 
 import dataclasses
+from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import Tree, at_least, at_most, floats, pick, root, smoothstep
+from diffcar.base.fusion import once
+from diffcar.base.safe import Real, Tree, at_least, at_most, floats, root, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.contact import normal_of, slopes, tilted
 from diffcar.physics.rig import Rig
@@ -30,7 +32,7 @@ class Stretch(eqx.Module):
     drop_m: Array  # the most that the wheel can drop over all of it
 
     @staticmethod
-    def of(rig: Rig, velocity: Vec3, compression: Array, wanted: Array | bool = True) -> "Stretch":
+    def of(rig: Rig, velocity: Vec3, compression: Array, wanted: Real = 1.0) -> "Stretch":
         """For mounts with this velocity over the ground."""
         radius, struts = rig.tire.radius_m, rig.suspension
         speed, seconds = root(velocity.x**2 + velocity.y**2), stretch_s(rig)
@@ -43,9 +45,6 @@ class Stretch(eqx.Module):
         """How far along it this cast is."""
         return at_most(at_least(floats(cast), 0.0) * self.step, 1.0)
 
-    def offset_m(self, cast: Array) -> Vec3:
-        return self.path_m * (self.share(cast) - 0.5)
-
     def needs(self, cast: Array) -> Array:
         return (cast == 0) | ((self.drop_m > 0) & (self.share(cast - 1) < 1))
 
@@ -55,11 +54,11 @@ def stretch_s(rig: Rig) -> Array:
 
 
 class Touch(eqx.Module):
-    """One cast, in the body frame, or the mean of several."""
+    """One cast, or the mean of several."""
 
     distance_m: Array
     normal: Vec3
-    surface: object  # any further numbers to take the mean of
+    surface: Any  # any further numbers to take the mean of
 
 
 class Envelope(eqx.Module):
@@ -84,15 +83,13 @@ class Envelope(eqx.Module):
             _moved(self.last, self.last, touch, felt), distance_m=touch.distance_m - flown
         )
         mean = _moved(self.mean, self.last, touch, 1 - (before + share) / 2)
-        found = Envelope(jnp.where(first, touch.distance_m, self.first_m), touch, mean)
-        return pick(stretch.needs(cast), found, self)
+        return Envelope(jnp.where(first, touch.distance_m, self.first_m), touch, mean)
 
-    def touch(self, stretch: Stretch) -> Touch:
-        """The mean, with the slope along the stretch that joins its two ends."""
-        (ahead, left), path = slopes(self.mean.normal), stretch.path_m
+    def normal(self, stretch: Stretch, mean: Vec3) -> Vec3:
+        """From the mean one in the body frame, with the slope that joins the stretch's two ends."""
+        (ahead, left), path = slopes(mean), stretch.path_m
         rise = self.first_m - self.last.distance_m - (ahead * path.x + left * path.y - path.z)
-        normal = normal_of(*tilted(ahead, left, path, rise))
-        return dataclasses.replace(self.mean, normal=normal)
+        return once(normal_of(*tilted(ahead, left, path, rise)))
 
 
 def _moved(start: Tree, old: Tree, new: Tree, share: Array) -> Tree:

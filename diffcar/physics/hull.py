@@ -3,13 +3,13 @@
 import itertools
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import at_least, first_zero, floats, pick
+from diffcar.base.rare import if_any
+from diffcar.base.safe import at_least, first_zero, floats, pick, root
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.chassis import Body, Chassis
@@ -19,7 +19,16 @@ from diffcar.world.terrain import Terrain, is_planar, tangent_plane
 
 CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 # Uneven ground can reach the floor or the roof between the corners.
-_LATTICE = np.array(list(itertools.product((-1, -0.5, 0, 0.5, 1), (-1, 0, 1), (-1, 1))))
+_FLOOR = np.array(list(itertools.product((-1, -0.5, 0, 0.5, 1), (-1, 0, 1), (-1,))))
+_ROOF = _FLOOR * (1, 1, -1)
+_LATTICE = np.concatenate([_FLOOR, _ROOF])
+# Of those, a tick answers the deepest few. Between equals, the outer ones bear a flat box.
+_DEEPEST = 6
+_OUTER_M = 0.002 * np.abs(_LATTICE[:, :2]).sum(axis=1)
+# The roof may meet the ground first if the body's up is less upright than this.
+_UPRIGHT = 0.7
+# A path that the ground bends away from by less than this needs no search for where it went in.
+_STRAIGHT_M = 0.05
 # A point that ends a tick deeper than this went in from the side.
 _CLIFF_M = 0.25
 
@@ -27,8 +36,8 @@ _CLIFF_M = 0.25
 class Touches(eqx.Module):
     """Points where the hull meets something, or may, in the world frame as the tick ends."""
 
-    arm_m: Array  # from the center of mass
-    normal: Array  # toward the car
+    arm_m: Vec3  # from the center of mass
+    normal: Vec3  # toward the car
     depth_m: Array  # negative while still apart
     friction: Array
 
@@ -60,46 +69,70 @@ class Hull(eqx.Module):
         center = body.position_m + frame.to_world(self.center_m)
         return Blocks(center.array(), frame.axes(), self.half_m.array())
 
-    def arms(self, frame: Frame, pattern: np.ndarray) -> Vec3:
+    def arms(self, frame: Frame, pattern: np.ndarray | Array) -> Vec3:
         """From the center of mass to points of the box, on a first axis."""
         shares = Vec3.of(floats(pattern))
         return frame.to_world(self.center_m + self.half_m.times(shares))
 
 
-def in_ground(hull: Hull, terrain: Terrain, position: Vec3, frame: Frame) -> Array:
+def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
+    """How far the box is over the ground: as a whole on a plane, and else each of its points."""
+    position, frame = body.position_m, body.orientation.frame()
     if is_planar(terrain):
         anchor, normal = tangent_plane(terrain, floats(0), floats(0))
         toward = frame.to_body(normal)
         lowest = toward.dot(hull.center_m) - toward.map(jnp.abs).dot(hull.half_m)
-        return (position - anchor).dot(normal) + lowest < 0
-    return jnp.any(_clearance(terrain, position + hull.arms(frame, _LATTICE)) < 0, axis=0)
+        return (position - anchor).dot(normal) + lowest
+
+    def of(face: np.ndarray) -> Array:
+        return _clearance(terrain, position + hull.arms(frame, face))
+
+    # A roof that overhangs the floor can reach ground that bends up sharply enough.
+    tall, floor = 2 * hull.half_m.z, of(_FLOOR)
+    bend = terrain._bend_per_m(position.x, position.y, hull.half_m.length())
+    leans = (frame.up.z < _UPRIGHT) | (bend * tall * (1 - frame.up.z**2) > 1)
+    roof = if_any(leans, lambda high: jnp.where(leans, of(_ROOF), high), jnp.full_like(floor, tall))
+    return jnp.stack([floor, roof])
 
 
-def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body) -> Touches:
-    """Each point meets the ground where its path went in, so a cliff is a wall."""
-    pattern = CORNERS if is_planar(terrain) else _LATTICE
+def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Array) -> Touches:
+    """Each point meets the ground where its path went in, so a cliff is a wall.
+
+    `clear` has the `clearances`, which choose the points.
+    """
+    pattern = CORNERS if is_planar(terrain) else _deepest(clear)
     arm = hull.arms(body.orientation.frame(), pattern)
     met = end = once(body.position_m + arm)
-    if is_planar(terrain):
-        anchor, normal = tangent_plane(terrain, met.x, met.y)
-        depth = (anchor - end).dot(normal)
-    else:
+    anchor, normal = tangent_plane(terrain, end.x, end.y)
+    depth = (anchor - end).dot(normal)
+    if not is_planar(terrain):
         start = once(before.position_m + hull.arms(before.orientation.frame(), pattern))
         path = end - start
-        inside = first_zero(lambda s: _clearance(terrain, once(start + path * s)), path.x)
-        met = start + path * once(inside)
-        # One call for both points compiles the terrain once.
-        planes = once(tangent_plane(terrain, jnp.stack([met.x, end.x]), jnp.stack([met.y, end.y])))
-        anchor, normal = jax.tree.map(lambda both: both[0], planes)
-        depth = (anchor - end).dot(normal)
-        # That tangent passes under the far side of a hollow, and over the far side of a crest.
-        last_anchor, last_normal = jax.tree.map(lambda both: both[1], planes)
-        last_depth = (last_anchor - end).dot(last_normal)
-        hollow = (last_depth > at_least(depth, 0.0)) & (last_depth < _CLIFF_M)
-        normal, depth = pick(hollow, (last_normal, last_depth), (normal, depth))
-        normal, depth = once((normal, jnp.where(last_depth < 0, -jnp.abs(depth), depth)))
+        length = root(path.x**2 + path.y**2)
+        sharp = terrain._bend_per_m(end.x, end.y, length) * length**2 > _STRAIGHT_M
+
+        def entered(last: tuple[Vec3, Vec3, Array]) -> tuple[Vec3, Vec3, Array]:
+            inside = first_zero(lambda s: _clearance(terrain, once(start + path * s)), path.x)
+            met = start + path * once(inside)
+            anchor, normal = tangent_plane(terrain, met.x, met.y)
+            depth, (_, _, last_depth) = (anchor - end).dot(normal), last
+            # That tangent passes under the far side of a hollow, and over the far side of a crest.
+            hollow = (last_depth > at_least(depth, 0.0)) & (last_depth < _CLIFF_M)
+            depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
+            return once(pick(sharp & ~hollow, (met, normal, depth), last))
+
+        met, normal, depth = if_any(sharp, entered, (met, normal, depth))
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction
-    return Touches(arm.array(), normal.array(), depth, jnp.broadcast_to(friction, depth.shape))
+    return Touches(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
+
+
+def _deepest(clear: Array) -> Array:
+    def take(left: Array, _: None) -> tuple[Array, Array]:
+        index = jnp.argmin(left)
+        return jnp.where(jnp.arange(len(left)) == index, jnp.inf, left), index
+
+    ranked = lax.stop_gradient(clear).ravel() - floats(_OUTER_M)
+    return floats(_LATTICE)[lax.scan(take, ranked, length=_DEEPEST)[1]]
 
 
 def _clearance(terrain: Terrain, point: Vec3) -> Array:

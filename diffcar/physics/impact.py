@@ -6,13 +6,17 @@ true moment inside the tick: that keeps the gradient true, and adds no speed to 
 """
 
 import dataclasses
+import functools
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.rare import if_any
-from diffcar.base.safe import at_least, at_most, pick, smoothstep
-from diffcar.base.vectors import Quaternion, Vec3, dot
+from diffcar.base.fusion import once
+from diffcar.base.rare import if_any, while_any
+from diffcar.base.safe import at_least, at_most, floats, pick, smoothstep
+from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.chassis import Body, Chassis
 from diffcar.physics.hull import Hull, Touches
 
@@ -23,7 +27,18 @@ _RESTING_M = 0.002
 # How fast a car that starts a tick buried is lifted out.
 _ESCAPE_M_PER_S = 3.0
 # Well below any change of speed that matters, squared.
-_SETTLED = 1e-14
+_TINY = 1e-14
+_SETTLED = 1e-8
+
+
+class _Round(eqx.Module):
+    """Each point's impulses so far, and what they all do to the body."""
+
+    push: Array
+    rub: Vec3
+    kick: Vec3
+    twist: Vec3
+    unsettled: Array  # the square of what the last round changed
 
 
 def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
@@ -33,67 +48,68 @@ def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: floa
 
 
 def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
-    axes, depth = body.orientation.frame().axes(), touches.depth_m
-    arm, normal = dot(axes, touches.arm_m[:, None]), dot(axes, touches.normal[:, None])
-    velocity = dot(axes, body.velocity_m_per_s.array())
-    velocity += jnp.cross(body.spin_rad_per_s.array(), arm)
+    frame, depth = body.orientation.frame(), touches.depth_m
+    arm, normal = once((frame.to_body(touches.arm_m), frame.to_body(touches.normal)))
+    velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(arm)
 
-    closing = -dot(velocity, normal)
+    closing = -velocity.dot(normal)
     bounce = hull.restitution * smoothstep(closing / hull.bounce_m_per_s - 1)
     fresh = at_most(depth, at_least(closing, 0.0) * dt)
     push = fresh + bounce * at_least(fresh, 0.0) + at_most(depth - fresh, _ESCAPE_M_PER_S * dt)
     hitting = depth > at_least(depth.max() - _TOGETHER_M, -_RESTING_M)
 
-    turnability = (chassis.inertia_kg_m2 * (1 / chassis.mass_kg)).map(jnp.reciprocal).array()
-    kick, twist = _solve(
-        dataclasses.replace(touches, arm_m=arm, normal=normal),
-        velocity + normal * closing[:, None],
-        wanted=jnp.stack([closing * (1 + bounce), push / dt]),
-        active=jnp.stack([hitting, jnp.ones_like(hitting)]),
-        turnability=turnability,
-    )
-    kick = dot(axes.T, kick[:, None])
-    turn = Quaternion(jnp.ones_like(depth[0]), Vec3.of(twist[1] * (dt / 2)))
+    turnability = (chassis.inertia_kg_m2 * (1 / chassis.mass_kg)).map(jnp.reciprocal)
+    touches = dataclasses.replace(touches, arm_m=arm, normal=normal)
+    solve = functools.partial(_solve, touches, velocity + normal * closing, turnability)
+    wanted = jnp.stack([closing * (1 + bounce), push / dt])
+    # With no depth anywhere, this car is only here for another's sake.
+    active = jnp.stack([hitting, jnp.ones_like(hitting)]) & (depth.max() > 0)
+    solved = lax.map(lambda each: solve(*each), (wanted, active))
+    (kick, twist), (shove, wrench) = (jax.tree.map(lambda x, i=i: x[i], solved) for i in range(2))
+    turn = Quaternion(jnp.ones_like(depth[0]), wrench * (dt / 2))
     return Body(
-        position_m=body.position_m + Vec3.of(kick[1] * dt),
+        position_m=body.position_m + frame.to_world(shove) * dt,
         orientation=(body.orientation @ turn).unit(),
-        velocity_m_per_s=body.velocity_m_per_s + Vec3.of(kick[0]),
-        spin_rad_per_s=body.spin_rad_per_s + Vec3.of(twist[0]),
+        velocity_m_per_s=body.velocity_m_per_s + frame.to_world(kick),
+        spin_rad_per_s=body.spin_rad_per_s + twist,
     )
 
 
 def _solve(
-    touches: Touches, sliding: Array, wanted: Array, active: Array, turnability: Array
-) -> tuple[Array, Array]:
+    touches: Touches, sliding: Vec3, turnability: Vec3, wanted: Array, active: Array
+) -> tuple[Vec3, Vec3]:
     """The changes of velocity and spin that add `wanted` along each normal, with friction.
 
     All points move at once, so left mirrors right. Each round is scaled to what they do together.
     Impulses are per unit of mass.
     """
     arm, normal = touches.arm_m, touches.normal
-    turning = dot(jnp.cross(arm, normal) ** 2, turnability)
+    lever, squares = arm.cross(normal), arm.times(arm)
+    turning = lever.times(lever).dot(turnability)
     push_give = 1 + turning
-    rub_give = 1 + dot(dot(arm, arm)[:, None] - arm**2, turnability) - turning
+    rub_give = 1 + squares.map(lambda x: arm.dot(arm) - x).dot(turnability) - turning
+    inertia = turnability.map(jnp.reciprocal)
 
-    def respond(impulses: Array) -> tuple[Array, Array]:
-        return impulses.sum(axis=-2), jnp.cross(arm, impulses).sum(axis=-2) * turnability
+    def improve(_: Array, last: _Round) -> _Round:
+        change = last.kick + last.twist.cross(arm)
+        gained = change.dot(normal)
+        push = jnp.where(
+            active, at_least(last.push + (wanted - gained) * (1 / push_give), 0.0), 0.0
+        )
+        rub = last.rub - (sliding + change - normal * gained) * (1 / rub_give)
+        rub *= at_most(touches.friction * push * lax.rsqrt(rub.dot(rub) + _TINY), 1.0)
 
-    def improve(impulses: Array, _: None) -> tuple[Array, None]:
-        kick, twist = respond(impulses)
-        change = kick[:, None] + jnp.cross(twist[:, None], arm)
-        gained, pushed = dot(change, normal), dot(impulses, normal)
-        push = jnp.where(active, at_least(pushed + (wanted - gained) / push_give, 0.0), 0.0)
-        rubbed = impulses - normal * pushed[..., None]
-        rub = rubbed - (sliding + change - normal * gained[..., None]) / rub_give[:, None]
-        rub *= at_most(touches.friction * push * lax.rsqrt(dot(rub, rub) + _SETTLED), 1.0)[
-            ..., None
-        ]
+        push, rub = once((push - last.push, rub - last.rub))
+        step = normal * push + rub
+        kick, twist = once((step.map(jnp.sum), arm.cross(step).map(jnp.sum).times(turnability)))
+        alone = jnp.sum(push_give * push**2 + rub_give * rub.dot(rub))
+        together = kick.dot(kick) + twist.dot(twist.times(inertia))
+        share = once(at_most((alone + _TINY) / (together + len(push) * _TINY), 1.0))
+        moved = last.push + push * share, last.rub + rub * share
+        return _Round(*moved, last.kick + kick * share, last.twist + twist * share, alone)
 
-        step = normal * push[..., None] + rub - impulses
-        kick, twist = respond(step)
-        alone = push_give * (push - pushed) ** 2 + rub_give * dot(rub - rubbed, rub - rubbed)
-        together = dot(kick, kick) + dot(twist, twist / turnability)
-        share = at_most((alone.sum(axis=-1) + _SETTLED) / (together + len(arm) * _SETTLED), 1.0)
-        return impulses + step * share[:, None, None], None
-
-    return respond(lax.scan(improve, jnp.zeros((2, *arm.shape), arm.dtype), length=_ROUNDS)[0])
+    zero, none = jnp.zeros_like(wanted), jnp.zeros_like(wanted[0])
+    still = Vec3(none, none, none)
+    start = _Round(zero, Vec3(zero, zero, zero), still, still, floats(active.any()))
+    found = while_any(lambda _, last: last.unsettled > _SETTLED, improve, start, _ROUNDS)
+    return found.kick, found.twist

@@ -12,7 +12,7 @@ from diffcar.base.safe import angle, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.physics.chassis import Body
 from diffcar.physics.glance import Turning
-from diffcar.physics.hull import ground_touches, in_ground
+from diffcar.physics.hull import clearances, ground_touches
 from diffcar.physics.impact import resolve
 from diffcar.physics.rig import Rig
 from diffcar.physics.stance import stance
@@ -39,8 +39,8 @@ def answer_mishaps(
     unflip: Array | None,
 ) -> Outcome:
     obstacles, like = obstacles_of(terrain), body.position_m.x
-    needed = in_ground(rig.hull, terrain, body.position_m, body.orientation.frame())
-    needed |= rig.air.too_fast(body.spin_rad_per_s, airborne)
+    clear = clearances(rig.hull, terrain, body)
+    needed = jnp.any(clear < 0) | rig.air.too_fast(body.spin_rad_per_s, airborne)
     if obstacles:
         needed |= near_blocks(obstacles, rig.hull, before, body) | (turning.left_s > 0)
     if unflip is not None:
@@ -58,7 +58,7 @@ def answer_mishaps(
         free = body.velocity_m_per_s
         if turning and obstacles:
             body, turning = hit_blocks(rig, terrain, obstacles, before, body, turning)
-        touches = ground_touches(rig.hull, terrain, before, body)
+        touches = ground_touches(rig.hull, terrain, before, body, clear)
         touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
         body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
         return Outcome(body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning)

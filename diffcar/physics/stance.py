@@ -10,7 +10,7 @@ from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.chassis import downforce_n
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
-from diffcar.world.cast import is_sharp, sphere_cast
+from diffcar.world.cast import sphere_cast
 from diffcar.world.model import World
 from diffcar.world.terrain import Terrain
 
@@ -71,8 +71,7 @@ def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[
     x, y, radius = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.suspension.cast_radius_m
     sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)
     above = place + Vec3(x * cos - y * sin, x * sin + y * cos, jnp.zeros_like(x))
-    sharp = is_sharp(terrain._bend_per_m(above.x, above.y, 1.5 * radius), radius)
-    hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, sharp, jnp.sign(y))
+    hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, jnp.sign(y))
     centers = once(place.z - hit.distance_m - hit.surface.sinkage_m)
     rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
     rise_left = (centers[0] - centers[1] + centers[2] - centers[3]) / (4 * y[0])

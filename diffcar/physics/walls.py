@@ -63,7 +63,9 @@ def hit_blocks(
         after = clip(depth / at_least(-dot(path, normal), 1e-6))
         arm, spare = _patch(end, block, normal, depth, path * after)
         arm += end.center_m - body.position_m.array()
-        touches = Touches(arm, jnp.broadcast_to(normal, arm.shape), depth - spare, rough)
+        touches = Touches(
+            Vec3.of(arm), Vec3.of(jnp.broadcast_to(normal, arm.shape)), depth - spare, rough
+        )
         hit = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
         glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
         return pick(depth > 0, glanced, car), depth

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.rare import if_any
+from diffcar.base.rare import if_any, while_any
 from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
@@ -29,11 +29,12 @@ _HOPE = np.sqrt(1 - np.maximum(_OUT - _STEP, 0) ** 2) - np.sqrt(1 - _OUT**2)
 _TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6)
 _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
 _RINGS = np.stack([_SPOKES.real, _SPOKES.imag], axis=-1)
-# Ground whose bend, times the radius, is less than this needs no search.
-_GENTLE = 1.75
-# The fewest and the most tangent planes, and the miss, in radii, at which they have settled.
-_TANGENTS = 3, 10
-_SETTLED = 0.01
+REACH = 1.5
+# By the ground's bend times the radius: from where a cast takes a second tangent plane, from where
+# it takes three and then more until they miss by under so many radii, and from where it searches.
+_BENT = 0.1, 0.3
+_TANGENTS, _SETTLED = 10, 0.01
+_SHARP = 1.75
 _MOST_BACK = 0.8
 _LONGEST_POLISH = 0.1
 _ROUNDING = 1e-3
@@ -59,13 +60,8 @@ class _Guess(eqx.Module):
     place: _Place  # to try next
     touch: _Place  # of the last tangent
     miss: _Place  # from where that was taken
-    trust: Array
     distance_m: Array
     normal: Vec3
-
-
-def is_sharp(bend_per_m: Real, radius: Array) -> Array:
-    return bend_per_m * radius > _GENTLE
 
 
 def sphere_cast(
@@ -74,13 +70,13 @@ def sphere_cast(
     direction: Vec3,
     radius: Array,
     near: Array,
-    sharp: Array | bool = True,
     side: Real = 1.0,
+    bend_per_m: Real | None = None,
 ) -> Hit:
     """Sweep a sphere from `origin` along the unit `direction`, seeking ground `near` that far.
 
-    Where the ground may be `sharp`, it takes a search. A `side` of -1 mirrors that, so that a
-    right wheel errs as a left one's mirror image.
+    A `side` of -1 mirrors the search, so that a right wheel errs as a left one's mirror image.
+    The ground's bend within `REACH` radii is looked up, unless it is given.
     """
     if is_planar(terrain):
         zero = jnp.zeros_like(direction.x)
@@ -88,11 +84,15 @@ def sphere_cast(
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
     else:
         sphere = terrain, *once((origin, direction)), radius
+        if bend_per_m is None:
+            center = origin + direction * near
+            bend_per_m = terrain._bend_per_m(center.x, center.y, REACH * radius)
+        bend = bend_per_m * radius
 
         def search(gentle: tuple[Array, Vec3]) -> tuple[Array, Vec3]:
-            return pick(jnp.asarray(sharp), _searched(*sphere, near, side), gentle)
+            return pick(bend > _SHARP, _searched(*sphere, near, side), gentle)
 
-        distance, normal = if_any(jnp.asarray(sharp), search, _on_tangents(*sphere, near))
+        distance, normal = if_any(bend > _SHARP, search, _on_tangents(*sphere, near, bend))
     point = origin + direction * distance - normal * radius
     footing = surface_at(terrain, point.x, point.y)
     hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))
@@ -159,7 +159,7 @@ def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sw
 
 
 def _on_tangents(
-    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, bend: Array
 ) -> tuple[Array, Vec3]:
     """The distance and the normal, on ground that has one touch.
 
@@ -167,26 +167,26 @@ def _on_tangents(
     to and fro, so the secant rule gives the next guess.
     """
 
-    def improved(last: _Guess) -> _Guess:
+    def improved(count: Array, last: _Guess) -> _Guess:
         anchor, normal = tangent_plane(terrain, *last.place)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
         touch = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
         x, y = touch.x - last.place[0], touch.y - last.place[1]
         dx, dy = x - last.miss[0], y - last.miss[1]
         back = (x * dx + y * dy) / (dx * dx + dy * dy + (_ROUNDING * radius) ** 2)
-        back = clip(back, -1.0, _MOST_BACK) * last.trust
+        back = jnp.where(count > 0, clip(back, -1.0, _MOST_BACK), 0.0)
         place = lerp(touch.x, last.touch[0], back), lerp(touch.y, last.touch[1], back)
-        return once(_Guess(place, (touch.x, touch.y), (x, y), jnp.ones_like(x), distance, normal))
+        return once(_Guess(place, (touch.x, touch.y), (x, y), distance, normal))
 
-    def go_on(last: _Guess, count: Array) -> tuple[_Guess, None]:
-        due = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
-        due |= count < _TANGENTS[0]
-        return if_any(due, lambda last: pick(due, improved(last), last), last), None
+    def unsettled(count: Array, last: _Guess) -> Array:
+        off = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
+        wanted = jnp.where(bend > _BENT[1], jnp.where(off, _TANGENTS, 3), 1 + (bend > _BENT[0]))
+        return count < jnp.where(bend > _SHARP, 0, wanted)
 
     start = origin + direction * (near + radius)
     place, zero = (start.x, start.y), jnp.zeros_like(start.x)
-    first = _Guess(place, place, (zero, zero), zero, zero, start)
-    found = lax.scan(go_on, first, jnp.arange(_TANGENTS[1]))[0]
+    first = _Guess(place, place, (zero, zero), zero, Vec3(zero, zero, zero + 1))
+    found = while_any(unsettled, improved, first, _TANGENTS)
     return found.distance_m, found.normal
 
 
