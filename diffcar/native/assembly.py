@@ -21,6 +21,7 @@ from diffcar.native.graph import (
 )
 from diffcar.native.layout import Layout
 from diffcar.native.runs import RUN, Run, runs_of
+from diffcar.native.schedule import CONTROL
 
 _SUFFIXES = {F32: "f32", F64: "f64", I32: "i32", I64: "i64", BOOL: "i1", "i8": "i8"}
 _ON_FLOATS = {op: f"f{op}" for op in ("add", "sub", "mul", "div", "neg")}
@@ -49,11 +50,10 @@ class Assembly:
         self._globals[signature] = "\n".join([f"define internal {signature} #0 {{", *lines, "}"])
 
     def _region(self, region: Region, exit: str) -> None:
-        steps = self._layout.steps(region)
-        for _, group in itertools.groupby(steps, self._layout.block.get):
-            block, self._held, self._fetched = list(group), {}, {}
+        for block in self._layout.blocks[region]:
+            self._held, self._fetched = {}, {}
             self._runs = runs_of(block, self._layout)
-            last = block[-1] if block[-1].op in ("loop", "switch", "leave") else None
+            last = block[-1] if block[-1].op in CONTROL else None
             outer, self._lines = self._lines, []
             for node in block[:-1] if last else block:
                 self._step(node)
@@ -95,14 +95,31 @@ class Assembly:
         layout = self._layout
         if node.op == "set":
             wide = node.detail in layout.varying
-            self._store(self._value(node.args[0], wide), node.kind, wide, self._slot(node.detail))
+            self._keep(node.detail, self._value(node.args[0], wide))
         elif node.op == "store":
             self._access(node.detail, node.args[1], node.args[0])
         elif node.op != "allocate":
             wide = node in layout.varying
             name = self._held[node, wide] = self._compute(node, wide)
             if node in layout.offset:
-                self._store(name, node.kind, wide, self._slot(node))
+                self._keep(node, name)
+        for place in itertools.product(layout.evicted.get(node, ()), (False, True)):
+            self._held.pop(place, None)
+
+    def _keep(self, node: Node, value: str) -> None:
+        wide = node in self._layout.varying
+        cells = self._type(self._layout.cell(node), wide)
+        if node.kind == BOOL:
+            value = self._line(f"sext {self._type(BOOL, wide)} {value} to {cells}")
+        self._lines.append(f"store {cells} {value}, ptr {self._slot(node)}, align 1")
+
+    def _kept(self, node: Node) -> str:
+        cells = self._type(self._layout.cell(node), node in self._layout.varying)
+        # Volatile, or LLVM would hold on to the value that it last stored or loaded there.
+        found = self._line(f"load volatile {cells}, ptr {self._slot(node)}, align 1")
+        if node.kind == BOOL:
+            return self._line(f"icmp slt {cells} {found}, zeroinitializer")
+        return found
 
     def _compute(self, node: Node, wide: bool) -> str:
         op, own = node.op, self._type(node.kind, wide)
@@ -121,6 +138,11 @@ class Assembly:
         if op == "select":
             return self._line(f"select {', '.join(self._typed(x, wide) for x in node.args)}")
         values, source = [self._value(x, wide) for x in node.args], node.args[0].kind
+        if op == "extreme":
+            instruction = (_ON_FLOATS if source in FLOATS else _ON_INTEGERS)[node.detail]
+            (x, y), tests = values, self._type(BOOL, wide)
+            test = self._line(f"{instruction} {own} {x}, {y}")
+            return self._line(f"select {tests} {test}, {own} {x}, {own} {y}")
         if op == "copy":
             return values[0]
         if op == "convert":
@@ -277,7 +299,7 @@ class Assembly:
             elif wide and node not in self._layout.varying:
                 found = self._spread(self._value(node, False), node.kind)
             else:
-                found = self._load(node.kind, wide, self._slot(node))
+                found = self._kept(node)
             self._held[node, wide] = found
         return self._held[node, wide]
 

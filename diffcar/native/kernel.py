@@ -84,7 +84,7 @@ def source_of(closed: Any, mapped: Sequence[bool]) -> Source:
     wide = any(aval.dtype == np.float64 for aval in closed.in_avals)
     lanes = machine.vector_bytes() // (8 if wide else 4) if any(mapped) else 1
     graph = translate(closed, mapped)
-    layout = Layout(graph, lanes)
+    layout = Layout(graph, lanes, machine.vector_registers())
     if layout.frame_bytes > _MOST_FRAME_BYTES:
         raise Unsupported("more working memory than a kernel may have")
     stride = layout.frame_bytes + HEADER_BYTES

@@ -6,78 +6,98 @@ LLVM only ever allocates registers within a block, and its time grows in step wi
 
 import collections
 import heapq
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from diffcar.native.graph import DTYPES, Graph, Node, Region, Storage, Unsupported
+from diffcar.native import schedule
+from diffcar.native.graph import (
+    BOOL,
+    DTYPES,
+    FLOATS,
+    I32,
+    Graph,
+    Node,
+    Region,
+    Storage,
+    Unsupported,
+)
+from diffcar.native.schedule import CONTROL, WRITES
 
 # The table of the caller's arrays, the first row, and the last.
 HEADER_BYTES = 64
-_BLOCK_STEPS = 400
-_CONTROL = ("loop", "switch", "leave")
+_BLOCK_STEPS = 1000
 
 Kept = Node | Storage
 
 
 class Layout:
-    def __init__(self, graph: Graph, lanes: int) -> None:
-        self.lanes = lanes
+    def __init__(self, graph: Graph, lanes: int, registers: int) -> None:
+        schedule.join_extremes(graph.root)
+        self.lanes, self._registers = lanes, registers
         self.live, readers = needed(graph)
         self.varying: set[Kept] = _varying(self.live, readers) if lanes > 1 else set()
-        self.block: dict[Node, int] = {}
-        self._count = 0
-        # The first and last blocks of each loop, and the loops around each block.
-        self._loops: list[list[int]] = []
-        self._around: dict[int, list[list[int]]] = {}
-        self._cut(graph.root)
+        self.blocks: dict[Region, list[list[Node]]] = {}
+        # After a step, the values that must be read from the frame again.
+        self.evicted: dict[Node, list[Node]] = {}
+        # Each step's number, and the first and last numbers of each loop around it.
+        self._numbers: dict[Node, int] = {}
+        self._around: dict[Node, list[list[int]]] = {}
+        self._framed: set[Kept] = set()
+        self._cut(graph.root, [])
         self.offset, self.frame_bytes = self._place(self._spans())
 
-    def steps(self, region: Region) -> list[Node]:
-        return [node for node in region.steps if node in self.live]
+    def cell(self, kept: Kept) -> str:
+        """A truth in each lane stays the mask that a comparison makes and a select takes."""
+        if kept.kind != BOOL:
+            return kept.kind
+        return I32 if isinstance(kept, Node) and kept in self.varying else "i8"
 
-    def _cut(self, region: Region) -> None:
-        room = 0
-        for node in self.steps(region):
-            if not room:
-                self._count, room = self._count + 1, _BLOCK_STEPS
-                self._around[self._count] = list(self._loops)
-            self.block[node], room = self._count, room - 1
-            if node.op in _CONTROL:
-                room = 0
-                if node.args and node.args[0] in self.varying:
-                    raise Unsupported("a loop or a branch that goes differently in each row")
+    def _cut(self, region: Region, loops: list[list[int]]) -> None:
+        blocks = self.blocks[region] = []
+        # The others are for what LLVM needs within one step.
+        for node in schedule.ordered(region, self.live, self._registers - 2):
+            if not blocks or len(blocks[-1]) == _BLOCK_STEPS or blocks[-1][-1].op in CONTROL:
+                blocks.append([])
+            blocks[-1].append(node)
+            self._numbers[node], self._around[node] = len(self._numbers), loops
+            if node.op in CONTROL and node.args and node.args[0] in self.varying:
+                raise Unsupported("a loop or a branch that goes differently in each row")
             if node.op == "loop":
-                self._loops.append([self._count + 1, 0])
-                self._cut(node.detail[0])
-                self._loops.pop()[1] = self._count
+                self._cut(node.detail[0], [*loops, extent := [len(self._numbers), 0]])
+                extent[1] = len(self._numbers) - 1
             elif node.op == "switch":
                 for branch in node.detail:
-                    self._cut(branch)
+                    self._cut(branch, loops)
+        for block in blocks:
+            evicted = schedule.evictions(block, self._registers - 1, self._is_in_a_vector)
+            self.evicted |= evicted
+            self._framed.update(*evicted.values(), set().union(*map(_touched, block)) - {*block})
+
+    def _is_in_a_vector(self, node: Node) -> bool:
+        return node.kind in FLOATS or node in self.varying
 
     def _spans(self) -> dict[Kept, list[int]]:
-        """The first and last blocks in which each thing in the frame must be whole."""
+        """The first and last steps at which each thing in the frame must be whole."""
         spans: dict[Kept, list[int]] = {}
-        for node, block in self.block.items():
+        for node, number in self._numbers.items():
             for kept in _touched(node):
                 if isinstance(kept, Storage):
                     if kept.argument is not None or kept.content is not None:
                         continue
-                elif kept.op == "constant" or self.block.get(kept) == block:
+                elif kept.op == "constant" or kept not in self._framed:
                     continue
-                span = spans.setdefault(kept, [self.block.get(kept, block), block])  # pyright: ignore
-                ends = (end for start, end in self._around[block] if start > span[0])
-                span[1] = max(span[1], next(ends, block))
+                span = spans.setdefault(kept, [self._numbers.get(kept, number), number])  # pyright: ignore
+                ends = (end for start, end in self._around[node] if start > span[0])
+                span[1] = max(span[1], next(ends, number))
         return spans
 
     def _place(self, spans: dict[Kept, list[int]]) -> tuple[dict[Kept, int], int]:
         """Things of one size share a place when their spans do not meet, to stay in the cache."""
         by_size = collections.defaultdict(list)
         for kept in spans:
-            size = np.dtype(DTYPES[kept.kind]).itemsize * (
-                self.lanes if kept in self.varying else 1
-            )
+            size = np.dtype(DTYPES.get(self.cell(kept), np.int8)).itemsize
+            size *= self.lanes if kept in self.varying else 1
             by_size[size * (kept.size if isinstance(kept, Storage) else 1)].append(kept)
         offsets, end = {}, HEADER_BYTES
         for size in sorted(by_size):
@@ -97,22 +117,14 @@ class Layout:
 def _touched(node: Node) -> tuple[Kept, ...]:
     if node.op == "load":
         return *node.args, node.detail.storage
-    return (*node.args, node.detail) if node.op in ("set", "store", "allocate") else node.args
-
-
-def _walk(region: Region) -> Iterator[Node]:
-    for node in region.steps:
-        yield node
-        if node.op in ("loop", "switch"):
-            for inner in node.detail:
-                yield from _walk(inner)
+    return (*node.args, node.detail) if node.op in WRITES else node.args
 
 
 def needed(graph: Graph) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
     """All that the outputs depend on, and for each, what takes its value."""
     writers: dict[Any, list[Node]] = collections.defaultdict(list)
-    for node in _walk(graph.root):
-        if node.op in ("set", "store", "allocate"):
+    for node in schedule.walk(graph.root):
+        if node.op in WRITES:
             writers[node.detail].append(node)
         elif node.op == "leave":
             writers[node.region.owner].append(node)

@@ -40,6 +40,10 @@ def vector_bytes() -> int:
     return 64 if "+avx512vl" in features else 32 if "+avx" in features else 16
 
 
+def vector_registers() -> int:
+    return 16 if triple().startswith("x86_64") and vector_bytes() < 64 else 32
+
+
 def object_code(assembly: str) -> bytes:
     # A context of its own, so that what LLVM builds is freed.
     module = _llvm().parse_assembly(assembly, _llvm().create_context())
