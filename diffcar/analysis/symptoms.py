@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.checkups import Climb, Rest, Touch, Turn
+from diffcar.battery.checkups import Rest, Touch, Turn
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import (
     Drop,
@@ -35,7 +35,6 @@ def runs() -> dict[str, Maneuver]:
         "touch": Touch(),
         "tap": Tap(),
         "rest": Rest(),
-        "climb": Climb(),
         # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
         "drop": Drop(height_m=0.02),
         "go": Launch(to_kmh=10),
@@ -226,15 +225,6 @@ _SCRUB = Sign(
     limit=0.55,
     aim=0.7,
 )
-_SHIFTS = Sign(
-    wording="gear changes in 8 s on a hill, at a steady throttle: {:.0f}",
-    runs=("climb",),
-    metric="shifts",
-    is_count=True,
-    limit=2.5,
-    aim=1,
-    guide=("stay_s", True),
-)
 
 # One that hides another comes before it.
 SYMPTOMS = (
@@ -248,7 +238,6 @@ SYMPTOMS = (
     Symptom("understeer", (_PUSHES,), ("will_not_move", "rolls_over", "oversteer")),
     Symptom("twitchy", (_BITE,)),
     Symptom("sticks_to_walls", (_SCRUB,)),
-    Symptom("hunts_between_gears", (_SHIFTS,), ("will_not_move",)),
 )
 
 

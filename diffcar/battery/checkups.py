@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import at_least, at_most, clip, floats, root
+from diffcar.base.safe import at_least, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -15,10 +15,9 @@ from diffcar.battery.maneuver import (
     columns,
 )
 from diffcar.battery.maneuvers.wind_on import WindOn
-from diffcar.battery.pilot import cornering_speed, hold_lane, hold_speed, peak_slips_deg, until
-from diffcar.battery.signals import first_reaching, per_wheel
+from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, until
+from diffcar.battery.signals import per_wheel
 from diffcar.car.model import Car
-from diffcar.physics.gearbox import in_gear
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -29,9 +28,6 @@ _TAP_S = 0.02
 _BITE_S = 0.1
 _BRAKED_S = 4.0
 _GROWING_S = 1.5
-_CLIMB_S = 8.0
-_CLIMB_PCT = 10.0
-_FASTEST_SHIFT_M_PER_S = 40.0
 
 
 class _Checkup(Maneuver):
@@ -110,41 +106,4 @@ class Rest(_Checkup):
         return {"buzz_pct": 100 * root(worst), "log_buzz": early}, floats(0)
 
 
-class Climb(_Checkup):
-    """Up a hill on a steady throttle that is too much for first gear, and too little for second."""
-
-    kind = "climb"
-    metrics = {
-        "shifts": Metric("", "Gear changes in 8 s"),
-        "stay_s": Metric("s", "From the first upshift until the speed calls for a downshift"),
-    }
-
-    def _seconds(self) -> float:
-        return _CLIMB_S
-
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = 0.99 * at_most(rig.gearbox.up_m_per_s[0], _FASTEST_SHIFT_M_PER_S)
-        return Entry(speed, {"throttle": floats(0)}, grade_pct=_CLIMB_PCT)
-
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        ratios = rig.gearbox.ratios
-        steady = hold_speed(rig, seen, seen["speed_m_per_s"])
-        between = steady * jnp.sqrt(ratios[0] / ratios[:2][-1])
-        throttle = jnp.where(seen["time_s"] > 0, memory["throttle"], clip(between))
-        return Inputs(throttle=throttle, steer=hold_lane(seen)), {"throttle": throttle}
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "gear", "forward_m_per_s")
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        speed, box = trace["forward_m_per_s"], rig.gearbox
-        up = first_reaching(speed, box.up_m_per_s[0])
-        under = in_gear(box.down_m_per_s, floats(2)) - speed
-        down = first_reaching(jnp.where(jnp.arange(len(speed)) > up, under, -1.0), 0.0)
-        shifts = jnp.sum(floats(jnp.diff(trace["gear"]) != 0))
-        return {"shifts": shifts, "stay_s": (down - up) * rig.tick_s}, floats(0)
-
-
-CHECKUPS = (Turn, Touch, Rest, Climb)
+CHECKUPS = (Turn, Touch, Rest)

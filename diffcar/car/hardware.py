@@ -179,7 +179,7 @@ class Gearbox(eqx.Module):
     efficiency: Array = dial(0.88, "", (0.1, 1), "Share of engine torque that reaches the wheels",
         fit=(0.75, 0.97))
     shift_up_rpm: Array = dial(0.89, "rpm", (200, 30_000),
-        "Shifts up when ground speed implies this",
+        "Shifts up when ground speed implies this, if the next gear can pull",
         default_per=_REDLINE, fit=(0.7, 0.92), fit_per=_REDLINE, free=True)
     shift_down_rpm: Array = dial(0.34, "rpm", (0, 30_000),
         "Shifts down when ground speed implies this",
@@ -192,6 +192,17 @@ class Gearbox(eqx.Module):
         fit=(0.05, 0.5), free=True)
     shift_fade_s: Array = dial(0.04, "s", (0.005, 0.5), "Time for torque to fade out, and back in")
     shift_lockout_s: Array = dial(0.8, "s", (0, 5), "Least time between shifts", fit=(0.4, 1.5))
+    cruise_share: Array = dial(0.9, "", (0, 1),
+        "How early a light throttle shifts up: 0 at shift_up_rpm, 1 as soon as the next gear can",
+        edition=3, before=0)
+    kickdown_throttle: Array = dial(0.7, "", (0.1, 0.99),
+        "Throttle from which it takes the lowest gear that has room to rev", edition=3, before=0.7)
+    throttle_lag_s: Array = dial(0.3, "s", (0.02, 5),
+        "Lag with which the automatic reads the throttle, so that a tap is no kickdown",
+        edition=3, before=0.3)
+    gear_hold_s: Array = dial(4, "s", (0.1, 60),
+        "Time on a light throttle, with the wheels straight, to forget a full one and cruise",
+        edition=3, before=4)
 
 
 class Differential(eqx.Module):
@@ -200,6 +211,9 @@ class Differential(eqx.Module):
         shape="axle", fit=(0, 0.7), fit_per=_MASS_RADIUS)
     lock_share: Array = dial(0, "", (0, 1), "Further difference, over the axle's drive torque",
         shape="axle", fit=(0, 0.8))
+    inertia_share: Array = dial(0, "", (0, 1),
+        "Share of the engine's inertia that resists one wheel spinning up alone; a real car has 0",
+        edition=3, before=1)
 
 
 class Governor(eqx.Module):

@@ -14,13 +14,15 @@ class Differential(eqx.Module):
     # The most that a wheel passes to its neighbor: this force, and this share of its drive.
     preload_n: Array
     lock_share: Array
+    inertia_share: Array
 
     @staticmethod
     def of(car: Car) -> "Differential":
         dials, front = car.differential, clip(car.gearbox.layout)
         share = by_axle(front, 1 - front) / 2
         preload = per_wheel(dials.preload_nm) / (2 * car.tire.radius_m)
-        return Differential(share, jnp.where(share > 0, preload, 0.0), per_wheel(dials.lock_share))
+        preload = jnp.where(share > 0, preload, 0.0)
+        return Differential(share, preload, per_wheel(dials.lock_share), dials.inertia_share)
 
     def passed_n(self, speed: Array, per_speed: Array, drive: Array) -> Array:
         """The force that would bring each pair to one speed, as far as the plates can hold it."""

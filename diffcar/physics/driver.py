@@ -9,6 +9,9 @@ from diffcar.base.safe import at_least, clip, floats, smoothstep
 from diffcar.car.model import Car
 from diffcar.physics.inputs import REQUESTS, Controls, Inputs, controls_of, is_set, requests_of
 
+# A car goes forward or back, and not sideways, with this share of its speed along its length.
+_ALONG_SHARE = 0.7
+
 
 class DriverState(eqx.Module):
     controls: Controls  # as given in the last tick, like the next
@@ -45,12 +48,19 @@ class Driver(eqx.Module):
         controls, requests = controls_of(inputs), requests_of(inputs)
         pressed = {name: is_set(requests, name) & ~is_set(last.requests, name) for name in REQUESTS}
         hold = jnp.where(pressed["unflip"], self.hold_s, at_least(last.hold_s - dt, 0.0))
-        direction = self._direction(last.direction, controls, speed)
+        direction = self._direction(last, controls, forward, speed)
         return DriverState(controls, requests, direction, hold), pressed
 
-    def _direction(self, last: Array, controls: Controls, speed: Array) -> Array:
-        push = controls.throttle - controls.brake
+    def _direction(
+        self, state: DriverState, controls: Controls, forward: Array, speed: Array
+    ) -> Array:
+        push, last = controls.throttle - controls.brake, state.direction
         wanted = jnp.where(jnp.where(push == 0, last, push) < 0, -1.0, 1.0)
+        # A key pressed for the way that the car already goes has nothing to brake. One that was
+        # held as the car spun round is still meant as a brake.
+        fresh = (push != 0) & (wanted * (state.controls.throttle - state.controls.brake) <= 0)
+        along = wanted * forward > _ALONG_SHARE * speed
+        last = jnp.where(fresh & along & (wanted * last < 0), 0.0, last)
         stopped = smoothstep(2 - 2 * speed * self.per_stopped)
         # Once the brake has begun to let go, the change goes through.
         begun = smoothstep(2 - 2 * jnp.abs(last))

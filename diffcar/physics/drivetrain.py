@@ -4,6 +4,10 @@ Wheel spin is stiff, so each substep is implicit. It first finds the tire's forc
 that the wheel will end with. Then, with that force fixed, it lets the differential, traction
 control, the limiter and the brakes settle the wheel. Wheel and chassis get the same force, so no
 momentum is lost. Speeds here are rim speeds, and torques are forces at the rim.
+
+The engine turns at the mean of the driven wheels. Its inertia resists that mean alone, so it is one
+force that they share, solved for in closed form. That form cannot follow a brake that holds one
+wheel and slips on another, so while a brake is on each wheel carries its own part of the engine.
 """
 
 import equinox as eqx
@@ -11,10 +15,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.safe import at_least, at_most, floats, lerp
+from diffcar.base.rare import if_any
+from diffcar.base.safe import at_least, at_most, clip, floats
 from diffcar.physics.brakes import rim_speed_at, slow
-from diffcar.physics.engine import clamp_to_redline, limiter_fade
+from diffcar.physics.engine import limiter_fade
 from diffcar.physics.gearbox import Coupling, GearState
+from diffcar.physics.habit import pressed_share
 from diffcar.physics.inputs import Controls
 from diffcar.physics.rig import Rig
 from diffcar.physics.stiction import Bend
@@ -26,6 +32,10 @@ class WheelState(eqx.Module):
     rim_m_per_s: Array  # spin times radius
     throttle_share: Array  # what traction control and the limiter left in the last substep
     passed_n: Array  # what each wheel passed to its neighbor through the differential then
+    engine_rad_per_s: Array
+    # For the automatic: what the wheels put into the ground and its drag, and the grip they had.
+    effort_n: Array
+    grip_n: Array
 
 
 class Demand(eqx.Module):
@@ -42,12 +52,15 @@ class Demand(eqx.Module):
 
 def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
     """With no slip, at the speed that these gears have settled at."""
-    still = floats([0, 0, 0, 0])
-    return WheelState(still + gears.speed_m_per_s, floats(1), still)
+    still, speed, one = floats([0, 0, 0, 0]), gears.speed_m_per_s, floats(1)
+    backing = (speed < 0) & (rig.driver.two_key > 0)
+    ratio = jnp.where(backing, -rig.gearbox.reverse_ratio, gears.from_ratio)
+    revs = at_least(speed * ratio / rig.tire.radius_m, rig.engine.idle_rad_per_s)
+    return WheelState(still + speed, one, still, revs, floats(0), one)
 
 
-# The wheels, and the sums of their forward and side grip.
-_Carry = tuple[WheelState, Array, Array]
+# The wheels' first three fields, and the sums of their forward and side grip.
+_Carry = tuple[Array, Array, Array, Array, Array]
 
 
 def spin_wheels(
@@ -66,12 +79,14 @@ def spin_wheels(
     pull = controls.throttle * demand.torque_scale * leverage
     held = engine.held_rad_per_s(controls.throttle * coupling.launching)
     redline = engine.redline_rad_per_s / jnp.abs(gearing)
-    redline, span = rig.governor.limits(demand.cap_m_per_s, redline, engine.limiter_span)
-    per_span = 1 / span
+    per_span = 1 / rig.governor.limits(demand.cap_m_per_s, redline, engine.limiter_span)[1]
     wheel_kg = tire.inertia_kg_m2 / tire.radius_m**2
     # The clutch opens for the handbrake, unless the throttle is down.
     clutched = leverage * (1 - controls.handbrake * (1 - controls.throttle))
     engine_kg = engine.inertia_kg_m2 * jnp.abs(gearing) * clutched
+    unbraked = 1 - pressed_share(controls.brake + controls.handbrake)
+    shared_kg = engine_kg * (1 - rig.differential.inertia_share) * unbraked
+    own_kg, shared_ns_per_m = shares * (engine_kg - shared_kg), shared_kg / h
     engine_drag = (1 - controls.throttle) * engine.braking_nms * clutched
 
     reference = foot.reference_m_per_s
@@ -97,23 +112,27 @@ def spin_wheels(
     steepest = tire.max_damping_ns_per_m / at_least(peak_n * per_peak, 1.0)
 
     def substep(_: Array, carry: _Carry) -> _Carry:
-        wheels, along_sum, side_sum = carry
-        rim = wheels.rim_m_per_s
+        rim, share, passed, along_sum, side_sum = carry
 
-        geared = once(total(shares * rim) * gearing)
+        mean = once(total(shares * rim))
+        geared = mean * gearing
         locked = once(engine.locked(geared, held))
-        drive = shares * once(pull * engine.torque_nm(at_least(geared, held)))
+        pulling = once(pull * engine.torque_nm(at_least(geared, held)))
         braking = shares * (engine_drag * locked * geared)
         resist = friction + braking
-        mass = wheel_kg + shares * (engine_kg * locked)
+        stopping = resist + (lever + eased)
+        mass, flywheel = wheel_kg + own_kg * locked, shared_ns_per_m * locked
 
         # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
-        slip, driving = rim - rolling, drive * wheels.throttle_share
+        slip, driving = rim - rolling, shares * (pulling * share)
         along_secant, side_secant = tire.secants(slip * per_peak, side)
         along_secant, side_secant = once_for_slopes((at_most(along_secant, steepest), side_secant))
         damper = peak_n * along_secant * per_peak
         give = h / (mass + h * damper)
-        free = rim + give * (direction * driving - wheels.passed_n - damper * slip)
+        force, yields = direction * driving - passed - damper * slip, shares * give
+        unheld = total(yields * (force - direction * stopping))
+        inertial = once(flywheel * unheld / (1 + flywheel * total(shares * yields)))
+        free = rim + give * force - yields * inertial
         ahead = slow(once_for_slopes(free), give, resist, *brakes)
         along_grip = once((ahead - rolling) * per_peak * along_secant)
         along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
@@ -123,33 +142,40 @@ def spin_wheels(
         passed = rig.differential.passed_n(dragged, mass / h, at_least(driving - braking, 0.0))
 
         # From here on, speeds are in the direction of the gear.
-        coasting = direction * (dragged - give * passed)
-        braked = once(coasting - give * (resist + lever + eased))
-        push = give * drive
+        coasting, yields = direction * (dragged - give * passed), shares * give
+        braked, mean_yield = coasting - give * stopping, total(shares * yields)
+        reaching = once(1 / (1 + flywheel * mean_yield))
+        inertial = once(flywheel * reaching * (total(shares * braked) - direction * mean))
+        braked, drive = once((braked - yields * inertial, pulling * reaching))
         share = assists.traction_share(
             direction * slip * per_reference,
             (braked - direction * rolling) * per_reference,
-            push * per_reference,
+            yields * drive * per_reference,
         )
-        share = once_for_slopes(share)
-        room, wanted = once_for_slopes(((redline - braked) * per_span, push * share * per_span))
-        share *= limiter_fade(room, wanted)
         share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
-        driven = clamp_to_redline(braked, braked + push * share, redline) - braked + coasting
+
+        # The redline is the engine's, and the governor's cap is for each driven wheel.
+        room = redline - total(shares * braked)
+        capped = demand.cap_m_per_s + least(jnp.where(shares > 0, -braked, 0.0))
+        gain = jnp.where(capped < room, at_least(yields[0], yields[2]), mean_yield)
+        room, gain = once((at_most(room, capped), gain))
+        share = once(share * limiter_fade(room * per_span, gain * drive * share * per_span))
+        # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
+        driven = coasting + yields * once(clip(room / gain, 0.0, drive * share) - inertial)
         rim = slow(once_for_slopes(direction * driven), give, resist, *brakes)
-        return WheelState(rim, share, passed), along_sum + along_grip, side_sum + side_grip
+        return rim, share, passed, along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)
-    wheels, along, sideways = lax.fori_loop(0, rig.substeps, substep, (start, zero, zero))
+    carry = start.rim_m_per_s, start.throttle_share, start.passed_n, zero, zero
+    rim, share, passed, along, sideways = lax.fori_loop(0, rig.substeps, substep, carry)
     side_n *= -tire.lateral.peak_grip * sideways / rig.substeps
+    forward_n = peak_n * along / rig.substeps
     used = jnp.stack([along, -sideways]) / rig.substeps
-    return wheels, peak_n * along / rig.substeps, side_n, used
 
+    def revved(in_gear: Array) -> Array:
+        free = engine.revved(start.engine_rad_per_s, controls.throttle, h, rig.substeps)
+        return jnp.where(controls.selector == 0, free, in_gear)
 
-def engine_rad_per_s(rig: Rig, wheels: WheelState, controls: Controls, coupling: Coupling) -> Array:
-    """What the rev counter shows. In neutral the engine follows the throttle."""
-    engine = rig.engine
-    geared = total(rig.differential.share * wheels.rim_m_per_s) * coupling.ratio / rig.tire.radius_m
-    in_gear = at_least(geared, engine.held_rad_per_s(controls.throttle * coupling.launching))
-    free = lerp(engine.idle_rad_per_s, engine.redline_rad_per_s, controls.throttle)
-    return jnp.where(controls.selector == 0, free, in_gear)
+    revs = if_any(controls.selector == 0, revved, at_least(total(shares * rim) * gearing, held))
+    effort = total(forward_n + demand.drag_n)
+    return WheelState(rim, share, passed, revs, effort, total(foot.grip_n)), forward_n, side_n, used

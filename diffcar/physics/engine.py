@@ -2,13 +2,15 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.safe import at_least, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
 from diffcar.physics.gearbox import SHORT_TABLE, is_direct
+
+_LIGHTEST_KG_M2 = 1e-6
 
 
 class Engine(eqx.Module):
@@ -23,6 +25,7 @@ class Engine(eqx.Module):
     slopes_nms: Array
     braking_nms: Array
     inertia_kg_m2: Array
+    efficiency: Array
 
     @staticmethod
     def of(car: Car) -> "Engine":
@@ -42,6 +45,7 @@ class Engine(eqx.Module):
             slopes_nms=jnp.diff(torques) / at_least(jnp.diff(corners), 1e-3),
             braking_nms=dials.braking_nm / redline,
             inertia_kg_m2=dials.inertia_kg_m2,
+            efficiency=car.gearbox.efficiency,
         )
 
     def torque_nm(self, speed: Array) -> Array:
@@ -69,9 +73,23 @@ class Engine(eqx.Module):
         """How far the clutch has closed, and so lets inertia and engine braking through."""
         return smoothstep((geared - held) * self.per_bite)
 
+    def revved(self, speed: Array, throttle: Array, h: float, steps: int) -> Array:
+        """The speed so many steps later, with nothing to drive."""
+        drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
+        give = h / at_least(self.inertia_kg_m2 + h * drag, _LIGHTEST_KG_M2)
+        pull, per_span = give * throttle / self.efficiency, 1 / (self.limiter_span * redline)
+
+        def step(_: Array, speed: Array) -> Array:
+            coasting, push = speed - give * drag * speed, pull * self.torque_nm(speed)
+            room = redline - coasting
+            push *= limiter_fade(room * per_span, push * per_span)
+            return at_least(coasting + clip(room, 0.0, push), self.idle_rad_per_s)
+
+        return lax.fori_loop(0, steps, step, speed)
+
 
 def limiter_fade(room: Array, push: Array) -> Array:
-    """The share of drive torque that passes the limiter, at the wheel speed it then leads to.
+    """The share of drive torque that passes the limiter, at the speed that it then leads to.
 
     `room` is what is left below the redline without drive and `push` what the whole torque
     would add, both in fade spans. This solves u + push·smoothstep(u) = room.
@@ -79,8 +97,3 @@ def limiter_fade(room: Array, push: Array) -> Array:
     u = clip(room / (1 + push))
     fade, slope = u * u * (3 - 2 * u), 6 * u * (1 - u)
     return clip(fade + slope * (room - u - push * fade) / (1 + push * slope))
-
-
-def clamp_to_redline(coasting: Array, driven: Array, redline: Array) -> Array:
-    """Drive never takes a wheel past its redline speed, though the ground may."""
-    return at_most(driven, at_least(redline, coasting))

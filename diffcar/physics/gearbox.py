@@ -1,25 +1,33 @@
-"""The gearbox. By itself it shifts on ground speed, at a moment found inside the tick."""
-
-from collections.abc import Mapping
+"""The gearbox: its ratios, its shift points, and how a shift cuts the torque."""
 
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import at_least, at_most, clip, floats, lerp, mean_smoothstep, smoothstep
-from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.base.safe import (
+    Real,
+    at_least,
+    at_most,
+    floats,
+    lerp,
+    mean_smoothstep,
+    smoothstep,
+)
+from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
+from diffcar.physics.habit import Habit, Reader
 
 # A shift point that is never reached.
 NEVER_M_PER_S = 1e6
 # The shift clock stops here, past any lockout or shift time.
-_SETTLED_S = 10.0
+SETTLED_S = 10.0
 # A clock this far before its shift never sees the lockout end.
 _HELD_S = -1e4
 # Selects vectorize across cars, where a lookup does not. So only a longer table is looked up.
 SHORT_TABLE = 16
+_SEA_LEVEL_KG_PER_M3 = 1.225
 
 
 class GearState(eqx.Module):
@@ -29,6 +37,7 @@ class GearState(eqx.Module):
     speed_m_per_s: Array  # last tick's, to find when a shift point was passed
     toggled: Array  # 1 while the mode is the opposite of the dial's
     asked: Array  # 1 or -1 while a manual shift waits for the last one's torque cut to end
+    habit: Habit
 
 
 class Coupling(eqx.Module):
@@ -43,16 +52,21 @@ class Gearbox(eqx.Module):
     ratios: Array  # with the final drive, like the next
     reverse_ratio: Array
     up_m_per_s: Array
+    early_m_per_s: Array  # how much sooner it shifts up on the lightest throttle
     down_m_per_s: Array
+    kick_m_per_s: Array  # where it shifts down with the throttle floored
     redline_m_per_s: Array
     manual: Array
     shiftable: Array  # the highest gear that the driver can ask for
     shift_s: Array
     fade_s: Array
     lockout_s: Array
+    reader: Reader
+    per_kg: Array
+    air_per_m: Array  # the air's drag over the mass and the speed squared
 
     @staticmethod
-    def of(car: Car) -> "Gearbox":
+    def of(car: Car, density: Real = _SEA_LEVEL_KG_PER_M3) -> "Gearbox":
         dials, direct = car.gearbox, is_direct(car)
         ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
         reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive
@@ -60,7 +74,16 @@ class Gearbox(eqx.Module):
         latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
         up = (at_most(dials.shift_up_rpm, latest_rpm) * speed_per_rpm)[:-1]
         down = (dials.shift_down_rpm * speed_per_rpm)[1:]
-        down = at_most(down, up * (1 - dials.shift_margin_share))
+        room, per_kg = 1 - dials.shift_margin_share, 1 / car.chassis.mass_kg
+        down = at_most(down, up * room)
+        lockout = at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s)
+        # A kickdown is worth its torque cut only into a gear that lasts for a lockout.
+        pull = car.engine.peak_torque_nm * dials.efficiency * ratios[:-1] / car.tire.radius_m
+        gain = at_most(pull * per_kg, STANDARD_GRAVITY_M_PER_S2) * lockout
+        kick = at_least(at_most(up * room**2, up - gain), down)
+        # The next gear must have a speed of its own to hold, even if it never shifts down.
+        lowest = at_least(down, car.engine.idle_rpm * speed_per_rpm[1:])
+        early = dials.cruise_share * at_least(up - lowest / room, 0.0)
         never = floats([NEVER_M_PER_S])
         # A table of fixed length is filled with repeats of the top ratio, which are no gears.
         below_top = (dials.ratios[:-1] != dials.ratios[-1]) & ~direct
@@ -68,57 +91,35 @@ class Gearbox(eqx.Module):
             ratios=ratios,
             reverse_ratio=reverse,
             up_m_per_s=jnp.concatenate([jnp.where(below_top, up, never), never]),
-            down_m_per_s=jnp.concatenate([-never, down]),
+            early_m_per_s=jnp.concatenate([early, 0 * never]),
+            down_m_per_s=jnp.concatenate([-never, jnp.where(below_top, down, never)]),
+            kick_m_per_s=jnp.concatenate([-never, jnp.where(below_top, kick, never)]),
             redline_m_per_s=car.engine.redline_rpm * speed_per_rpm,
             manual=floats(jnp.round(dials.mode) == MODES["manual"]),
             shiftable=1 + jnp.sum(floats(below_top)),
             shift_s=dials.shift_time_s,
             fade_s=dials.shift_fade_s,
-            lockout_s=at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s),
+            lockout_s=lockout,
+            reader=Reader.of(car),
+            per_kg=per_kg,
+            air_per_m=0.5 * density * car.chassis.drag_area_m2 * per_kg,
         )
+
+    def gear_for(self, speed: Array) -> Array:
+        """The lowest that goes this fast."""
+        return 1 + jnp.sum(floats(speed >= self.up_m_per_s), axis=0)
 
     def settled(self, speed: Array, reach: Array, held: Array | bool = False) -> GearState:
         """At this speed, in the lowest gear that goes as fast as `reach`. A held gear stays in."""
-        gear = 1 + jnp.sum(floats(reach >= self.up_m_per_s), axis=0)
-        since = floats(jnp.where(held, _HELD_S, _SETTLED_S))
+        gear = self.gear_for(reach)
+        since = floats(jnp.where(held, _HELD_S, SETTLED_S))
         zero = jnp.zeros_like(gear)
-        return GearState(gear, in_gear(self.ratios, gear), since, speed, zero, zero)
+        return GearState(
+            gear, in_gear(self.ratios, gear), since, speed, zero, zero, Habit.fresh(gear)
+        )
 
     def is_manual(self, state: GearState) -> Array:
         return (state.toggled != self.manual) & (self.shiftable > 1)
-
-    def shift(
-        self, last: GearState, speed: Array, pressed: Mapping[str, Array], dt: float
-    ) -> GearState:
-        """Start a shift if one is due, or asked for.
-
-        An automatic one begins one tick after its speed was passed or its lockout ended, at the
-        same fraction of the tick. So its timing moves smoothly with the dials, and has a gradient.
-        """
-        since = at_most(last.since_shift_s + dt, _SETTLED_S)
-        over = once(speed - in_gear(self.up_m_per_s, last.gear))
-        under = once(in_gear(self.down_m_per_s, last.gear) - speed)
-        past, unlocked = at_least(over, under), since + dt - self.lockout_s
-        due = (past >= 0) & (unlocked >= dt)
-        change = at_least(jnp.abs(speed - last.speed_m_per_s), 1e-6)
-        late = at_most(clip(at_least(past, 0.0) / change) * dt, unlocked - dt)
-        automatic = jnp.where(due, jnp.where(over >= 0, 1.0, -1.0), 0.0)
-
-        toggled = jnp.where(pressed["shift_mode"], 1 - last.toggled, last.toggled)
-        manual = toggled != self.manual
-        asked = clip(last.asked + floats(pressed["shift_up"]) - floats(pressed["shift_down"]), -1.0)
-        free = since >= self.shift_s + self.fade_s
-        room = jnp.abs(speed) <= in_gear(self.redline_m_per_s, last.gear - 1)
-        allowed = jnp.where(asked > 0, last.gear < self.shiftable, (last.gear > 1) & room)
-        move = once(jnp.where(manual, jnp.where(free & allowed, asked, 0.0), automatic))
-        return GearState(
-            gear=last.gear + move,
-            from_ratio=once(jnp.where(move != 0, in_gear(self.ratios, last.gear), last.from_ratio)),
-            since_shift_s=once(jnp.where(move != 0, jnp.where(manual, 0.0, late - dt), since)),
-            speed_m_per_s=speed,
-            toggled=toggled,
-            asked=jnp.where(manual & ~free, asked, 0.0),
-        )
 
     def coupling(self, state: GearState, selector: Array, dt: float) -> Coupling:
         since, tick = state.since_shift_s, dt / self.fade_s

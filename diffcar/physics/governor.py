@@ -1,4 +1,4 @@
-"""Caps on speed, forward and in reverse. They act through the limiter, on the driven wheels."""
+"""Caps on speed, forward and in reverse. They act through the limiter, on the fastest wheel."""
 
 import equinox as eqx
 import jax.numpy as jnp

@@ -6,7 +6,6 @@ from jax import Array
 from diffcar.base.fusion import once
 from diffcar.base.safe import angle, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
-from diffcar.physics.drivetrain import engine_rad_per_s
 from diffcar.physics.inputs import REQUESTS, is_set
 from diffcar.physics.rig import Rig
 from diffcar.physics.tick import State
@@ -67,7 +66,6 @@ def in_peak_slips(rig: Rig, vehicle: VehicleState) -> Array:
 def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array) -> Observation:
     """The columns that need only these two speeds of the body."""
     inputs, controls = vehicle.driver.controls, rig.driver.controls(vehicle.driver, rig.tick_s)
-    coupling = rig.gearbox.coupling(vehicle.gears, controls.selector, rig.tick_s)
     steer = steer_angle_rad(
         rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, forward, planar
     )
@@ -77,7 +75,7 @@ def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array)
         "handbrake": inputs.handbrake,
         "steer": inputs.steer,
         "selector": inputs.selector,
-        "rpm": engine_rad_per_s(rig, vehicle.wheels, controls, coupling) / RAD_PER_S_PER_RPM,
+        "rpm": vehicle.wheels.engine_rad_per_s / RAD_PER_S_PER_RPM,
         "gear": jnp.where(controls.selector > 0, vehicle.gears.gear, controls.selector),
         "steer_angle_deg": steer / RAD_PER_DEG,
         **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
