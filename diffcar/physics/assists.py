@@ -91,11 +91,15 @@ class Assists(eqx.Module):
             _left(self.stability_grip_scale, total(sliding_n * self.arm_m), steadying),
         )
 
-    def traction_share(self, slip_now: Array, coasting_slip: Array, push: Array) -> Array:
-        """The share of throttle left. The whole throttle would add `push` to `coasting_slip`."""
-        share = 1 - self.traction_gain * (coasting_slip - self.traction_onset_slip)
+    def traction_share(
+        self, slip_now: Array, coasting: Array, push: Array, per_reference: Array
+    ) -> Array:
+        """The share of throttle left. The whole would add `push` to the slip speed `coasting`."""
+        gain = self.traction_gain * per_reference
+        share = 1 + self.traction_gain * self.traction_onset_slip - gain * coasting
         fade = smoothstep((slip_now - self.floor_fade_slip) * self.floor_fade_rate)
-        return clip(share / (1 + self.traction_gain * push), self.traction_floor * (1 - fade))
+        # The reciprocal is known early in the substep, so the rest does not wait for a division.
+        return clip(share * (1 / (1 + gain * push)), self.traction_floor * (1 - fade))
 
     def yaw_damping_per_s(self, rear_tangent: Array, fast_share: Array, dt: float) -> Array:
         sliding = jnp.abs(rear_tangent) - self.stability_onset_tangent

@@ -15,8 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.rare import if_any
-from diffcar.base.safe import at_least, at_most, clip, floats
+from diffcar.base.safe import at_least, at_most, floats
 from diffcar.physics.brakes import rim_speed_at, slow
 from diffcar.physics.engine import limiter_fade
 from diffcar.physics.gearbox import Coupling, GearState
@@ -144,26 +143,30 @@ def spin_wheels(
         # From here on, speeds are in the direction of the gear.
         coasting, yields = direction * (dragged - give * passed), shares * give
         braked, mean_yield = coasting - give * stopping, total(shares * yields)
+        # The share of a force on the mean that the engine's inertia leaves to the wheels.
         reaching = once(1 / (1 + flywheel * mean_yield))
-        inertial = once(flywheel * reaching * (total(shares * braked) - direction * mean))
-        braked, drive = once((braked - yields * inertial, pulling * reaching))
+        gained = once(total(shares * braked) - direction * mean)
+        inertial, drive = once((flywheel * reaching * gained, pulling * reaching))
+        braked = once(braked - yields * inertial)
         share = assists.traction_share(
             direction * slip * per_reference,
-            (braked - direction * rolling) * per_reference,
-            yields * drive * per_reference,
+            braked - direction * rolling,
+            yields * drive,
+            per_reference,
         )
         share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
 
         # The redline is the engine's, and the governor's cap is for each driven wheel.
-        room = redline - total(shares * braked)
+        room = redline - direction * mean - reaching * gained
         capped = demand.cap_m_per_s + least(jnp.where(shares > 0, -braked, 0.0))
         gain = jnp.where(capped < room, at_least(yields[0], yields[2]), mean_yield)
         room, gain = once((at_most(room, capped), gain))
-        share = once(share * limiter_fade(room * per_span, gain * drive * share * per_span))
+        fade = once(limiter_fade(room * per_span, gain * drive * per_span * share))
         # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
-        driven = coasting + yields * once(clip(room / gain, 0.0, drive * share) - inertial)
-        rim = slow(once_for_slopes(direction * driven), give, resist, *brakes)
-        return rim, share, passed, along_sum + along_grip, side_sum + side_grip
+        given = once(at_most(drive * share * fade, at_least(room, 0.0) / gain))
+        driven = direction * (coasting - yields * inertial) + direction * yields * given
+        rim = slow(once_for_slopes(driven), give, resist, *brakes)
+        return rim, share * fade, passed, along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)
     carry = start.rim_m_per_s, start.throttle_share, start.passed_n, zero, zero
@@ -172,10 +175,7 @@ def spin_wheels(
     forward_n = peak_n * along / rig.substeps
     used = jnp.stack([along, -sideways]) / rig.substeps
 
-    def revved(in_gear: Array) -> Array:
-        free = engine.revved(start.engine_rad_per_s, controls.throttle, h, rig.substeps)
-        return jnp.where(controls.selector == 0, free, in_gear)
-
-    revs = if_any(controls.selector == 0, revved, at_least(total(shares * rim) * gearing, held))
+    free = engine.revved(start.engine_rad_per_s, controls.throttle, rig.tick_s)
+    revs = jnp.where(controls.selector == 0, free, at_least(total(shares * rim) * gearing, held))
     effort = total(forward_n + demand.drag_n)
     return WheelState(rim, share, passed, revs, effort, total(foot.grip_n)), forward_n, side_n, used

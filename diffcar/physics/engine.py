@@ -2,7 +2,7 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from diffcar.base.fusion import once
 from diffcar.base.safe import at_least, clip, lerp, smoothstep
@@ -73,19 +73,14 @@ class Engine(eqx.Module):
         """How far the clutch has closed, and so lets inertia and engine braking through."""
         return smoothstep((geared - held) * self.per_bite)
 
-    def revved(self, speed: Array, throttle: Array, h: float, steps: int) -> Array:
-        """The speed so many steps later, with nothing to drive."""
+    def revved(self, speed: Array, throttle: Array, dt: float) -> Array:
+        """The speed a tick later, with nothing to drive."""
         drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
-        give = h / at_least(self.inertia_kg_m2 + h * drag, _LIGHTEST_KG_M2)
-        pull, per_span = give * throttle / self.efficiency, 1 / (self.limiter_span * redline)
-
-        def step(_: Array, speed: Array) -> Array:
-            coasting, push = speed - give * drag * speed, pull * self.torque_nm(speed)
-            room = redline - coasting
-            push *= limiter_fade(room * per_span, push * per_span)
-            return at_least(coasting + clip(room, 0.0, push), self.idle_rad_per_s)
-
-        return lax.fori_loop(0, steps, step, speed)
+        give = dt / at_least(self.inertia_kg_m2 + dt * drag, _LIGHTEST_KG_M2)
+        coasting, per_span = speed - give * drag * speed, 1 / (self.limiter_span * redline)
+        push = once(give * throttle * self.torque_nm(speed) * (1 / self.efficiency))
+        push *= limiter_fade((redline - coasting) * per_span, push * per_span)
+        return at_least(coasting + clip(redline - coasting, 0.0, push), self.idle_rad_per_s)
 
 
 def limiter_fade(room: Array, push: Array) -> Array:
@@ -96,4 +91,4 @@ def limiter_fade(room: Array, push: Array) -> Array:
     """
     u = clip(room / (1 + push))
     fade, slope = u * u * (3 - 2 * u), 6 * u * (1 - u)
-    return clip(fade + slope * (room - u - push * fade) / (1 + push * slope))
+    return clip(fade + (room - u - push * fade) * (slope / (1 + push * slope)))
