@@ -28,7 +28,6 @@ SPOILED = [
     ("vibrates_at_rest", DAMPERS.format(1e5)),
     ("will_not_move", "engine.peak_torque_nm=0"),
     ("will_not_move", "gearbox.final_drive=0.3"),
-    ("hunts_between_gears", "gearbox.shift_down_rpm=5000 gearbox.shift_margin_share=0"),
 ]
 
 

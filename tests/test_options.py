@@ -113,9 +113,9 @@ def test_a_limited_slip_differential_passes_torque_to_the_wheel_that_grips(prelo
     trace = drive(
         reference_car(NO_ROLLING | MANUAL | changes), 1, None, at(5), throttle=0.5, grip_rl=0.05
     )
-    # What a wheel is given goes to its tire, and to spinning it and half of the engine up.
+    # What a wheel is given goes to its tire, and to spinning it up.
     gaining = np.diff(wheels(trace, "spin_{}_rad_per_s"))[2:, 40] / 0.02
-    given = wheels(trace, "tire_forward_{}_n")[2:, 41] * 0.3 + gaining * (1 + 0.15 * 14.4**2 / 2)
+    given = wheels(trace, "tire_forward_{}_n")[2:, 41] * 0.3 + gaining
     assert given[1] - given[0] == approx(preload_nm + lock * given.sum(), rel=0.01, abs=1)
 
 

@@ -35,6 +35,7 @@ _LIVELY = {
     "gearbox.layout": 0.3,
     "differential.preload_nm": 30,
     "differential.lock_share": 0.1,
+    "differential.inertia_share": 0.2,
     "governor.top_speed_kmh": 300,
     "governor.reverse_speed_kmh": 100,
     "brakes.torque_nm": 9000,
@@ -75,6 +76,12 @@ SCENES = {
         | {"gearbox.shift_up_rpm": 6200, "gearbox.shift_down_rpm": 5000}
         | {"gearbox.shift_lockout_s": 0.3, "engine.braking_nm": 150},
         {"throttle": _T < 2.5},
+        speed=0.3,
+    ),
+    "cruise and kickdown": Scene(
+        {"gearbox.gear_hold_s": 2, "gearbox.final_drive": 6},
+        {"throttle": np.where(_T < 3.5, 0.2, 1)},
+        speed=13,
     ),
     "wheelspin": Scene(
         {"assists.traction_floor": 0.6, "gearbox.ratios.0": 2.2},
@@ -83,7 +90,7 @@ SCENES = {
     ),
     "drift": Scene(
         {"assists.level": 0.6},
-        {"steer": _T < 1, "handbrake": _T < 0.7, "throttle": (_T > 0.7) & (_T < 2)},
+        {"steer": _T < 1, "handbrake": _T < 0.7, "throttle": np.where(_T < 2, _T > 0.7, 0.2)},
         speed=20,
     ),
     "spin": Scene({}, {"steer": _T < 2, "handbrake": _T < 2, "throttle": _T > 2}, speed=20),
@@ -99,7 +106,7 @@ SCENES = {
         lift=0.6,
         roll_rate=0.5,
     ),
-    "tumble": Scene({}, {"throttle": _T > 2}, speed=5, lift=3, roll_rate=7),
+    "tumble": Scene({}, {"throttle": _T > 2}, speed=5.2, lift=3, roll_rate=7),
     "unflip": Scene({"recovery.hold_s": 0.41}, {"unflip": _T > 1, "throttle": 0.5}, lift=1),
     "nudge": Scene({}, {"selector": 0}, speed=1.7, wall_x=2.6),
     "graze": Scene({}, {"steer": 0.1 * (_T > 1)}, speed=22, yaw=76, wall_x=3),

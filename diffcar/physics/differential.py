@@ -24,7 +24,12 @@ class Differential(eqx.Module):
         preload = jnp.where(share > 0, preload, 0.0)
         return Differential(share, preload, per_wheel(dials.lock_share), dials.inertia_share)
 
-    def passed_n(self, speed: Array, per_speed: Array, drive: Array) -> Array:
+    def drag_passed_n(self, drag: Array, forward: Array) -> Array:
+        """What a pair passes to even out its drag. With the engine on each, that hardly shows."""
+        drag = drag * clip(forward, -1.0)
+        return (across(drag) - drag) * ((1 - self.inertia_share) / 2)
+
+    def passed_n(self, speed: Array, per_speed: Array, for_drag: Array, drive: Array) -> Array:
         """The force that would bring each pair to one speed, as far as the plates can hold it."""
         most = self.preload_n + self.lock_share * drive
-        return clip((speed - across(speed)) * (per_speed / 2), -most, most)
+        return clip((speed - across(speed)) * (per_speed / 2) + for_drag, -most, most)

@@ -95,6 +95,7 @@ def spin_wheels(
         demand.handbrake * rig.brakes.handbrake_nm / tire.radius_m,
     )
     friction = pedal - eased + demand.drag_n
+    for_drag = rig.differential.drag_passed_n(demand.drag_n, foot.forward_m_per_s)
     brakes = (
         (lever, rim_speed_at(rig.arcade.handbrake_slip_cap, foot.forward_m_per_s, reference)),
         (eased, rim_speed_at(assists.abs_slip, foot.forward_m_per_s, reference)),
@@ -138,7 +139,8 @@ def spin_wheels(
 
         give = h / mass
         dragged = once(rim - give * peak_n * along_grip)
-        passed = rig.differential.passed_n(dragged, mass / h, at_least(driving - braking, 0.0))
+        through = at_least(driving - braking - shares * (direction * inertial), 0.0)
+        passed = rig.differential.passed_n(dragged, mass / h, for_drag, through)
 
         # From here on, speeds are in the direction of the gear.
         coasting, yields = direction * (dragged - give * passed), shares * give

@@ -15,6 +15,8 @@ _USUAL_S, _LOAD_S = 1.0, 0.5
 _MOST_LOAD_M_PER_S2 = 3 * STANDARD_GRAVITY_M_PER_S2
 # A pedal counts as pressed from this much of its travel.
 _TOUCHED = 0.05
+# A ramp this steep stands for a step, and keeps the gradient.
+_STEEP = 8.0
 
 
 class Habit(eqx.Module):
@@ -48,13 +50,17 @@ class Reader(eqx.Module):
 
     def after(self, last: Habit, controls: Controls, load: Array, dt: float) -> Habit:
         throttle = lerp(last.throttle, controls.throttle, at_most(dt * self.per_lag_s, 1.0))
+        usual = lerp(last.usual, throttle, floats(dt / _USUAL_S))
+        # A tapped key counts as its mean, and a kickdown as the whole pedal.
+        floored = at_most(1 + _STEEP * (throttle - self.kickdown), 1.0)
+        wanted = at_least(at_most(throttle, usual), floored)
         # A lift, the brakes and a corner all keep the gear for what comes after them.
-        easing = pressed_share(controls.throttle) * (1 - jnp.abs(controls.steer))
+        easing = pressed_share(throttle) * (1 - jnp.abs(controls.steer))
         load = clip(load, -_MOST_LOAD_M_PER_S2, _MOST_LOAD_M_PER_S2)
         return Habit(
             throttle=throttle,
-            usual=lerp(last.usual, throttle, floats(dt / _USUAL_S)),
-            peak=at_least(last.peak - easing * (dt * self.per_hold_s), throttle),
+            usual=usual,
+            peak=at_least(last.peak - easing * (dt * self.per_hold_s), wanted),
             load_m_per_s2=lerp(last.load_m_per_s2, load, floats(dt / _LOAD_S)),
         )
 
@@ -68,7 +74,7 @@ class Reader(eqx.Module):
 
     def sure_throttle(self, habit: Habit) -> Array:
         """What the next gear can count on: the mean of a tapped key, and all of a held one."""
-        held = (habit.throttle - self.kickdown) / (1 - self.kickdown)
+        held = 1 - _STEEP * (1 - habit.throttle)
         return at_most(habit.throttle, at_least(habit.usual, held))
 
 

@@ -102,7 +102,7 @@ def _chosen(
     floored = now.habit.throttle >= box.reader.kickdown
 
     higher = at_most(at_least(box.gear_for(forward), gear + 1), box.shiftable)
-    holds, recovers = _margins_in(rig, higher, speed, habit, floored)
+    holds, recovers = _margins_in(rig, higher, speed, habit)
     up = _ticks_since(speed - _up_m_per_s(box, gear, habit, controls))
     up = at_most(up, at_most(_ticks_since(holds), _ticks_since(recovers)))
 
@@ -122,20 +122,16 @@ def _chosen(
     return jnp.where(up >= 0, higher, jnp.where(down >= 0, lower, gear)), late
 
 
-def _margins_in(
-    rig: Rig, gear: Array, speed: Array, habit: Habit, floored: Array
-) -> tuple[Array, Array]:
+def _margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array, Array]:
     """Both are positive if the car would stay in this gear, so that the box never hunts.
 
     The first is what the gear has to spare, after the torque cut or else just before it would
     shift down. The second is how far the car is above that downshift as the lockout ends.
     """
     box, engine, load = rig.gearbox, rig.engine, habit.load_m_per_s2
-    gearing, floor = (
-        in_gear(box.ratios, gear) / rig.tire.radius_m,
-        _down_m_per_s(box, gear, floored),
-    )
-    speeds = once(jnp.stack([speed - load * box.shift_s, jnp.broadcast_to(floor, speed.shape)]))
+    gearing = in_gear(box.ratios, gear) / rig.tire.radius_m
+    floor = _down_m_per_s(box, gear, habit.peak >= box.reader.kickdown)
+    speeds = once(jnp.stack([speed - load * box.shift_s, floor]))
     throttle, revs = box.reader.sure_throttle(habit), speeds * gearing
     torque = throttle * engine.torque_nm(revs) * rig.arcade.boost_at(speeds)
     torque -= (1 - throttle) * engine.braking_nms * revs
