@@ -12,7 +12,7 @@ import diffcar
 from diffcar import Inputs, World, get_dial, set_dials
 from diffcar.terrain import Patch, Surface, Wall
 from diffcar.world.model import changed
-from validation.driving import KMH, G, at, drive, first, reference_car, wheels
+from validation.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
 
 RPM = np.pi / 30
 RATIOS = 4 * np.array([3.6, 2.1, 1.4, 1.05, 0.85])
@@ -91,7 +91,7 @@ def test_a_governor_still_holds_each_driven_wheel():
 def test_on_a_hill_it_stays_in_the_last_gear_that_pulls(grade_pct, gears):
     car = reference_car(FLAT | {"gearbox.layout": "awd", "assists.level": "sport"})
     load = 1200 * G * (grade_pct / 100 + 0.012) / np.hypot(1, grade_pct / 100)
-    assert np.sum(200 * RATIOS / 0.3 > load) == len(gears)
+    assert np.sum(load < 200 * RATIOS / 0.3) == len(gears)
     assert gears_of(drive(car, 60, World(grade_pct=grade_pct), throttle=1)) == gears
 
 
@@ -99,6 +99,14 @@ def test_the_offroader_climbs_one_in_two_without_a_downshift():
     trace = drive(tuned("offroader"), 40, World(grade_pct=50), throttle=1)
     assert gears_of(trace) == [1, 2]
     assert trace["rpm"][-1] > 4650
+
+
+def test_the_battery_finds_the_top_speed_of_the_gear_that_is_kept(reference):
+    world = World(grade_pct=30)
+    trace = drive(reference, 60, world, throttle=1)
+    assert trace["forward_m_per_s"][-1] > speed_at(5800, int(trace["gear"][-1]))
+    top = metrics(reference, world)["top_speed.speed_kmh"]
+    assert top * KMH == approx(trace["forward_m_per_s"][-1], rel=0.005)
 
 
 def test_soft_ground_is_a_load_too(reference):

@@ -29,6 +29,10 @@ _UNUSED = {
     "gearbox.reverse_ratio": "the pilot never selects reverse",
     "governor.reverse_speed_kmh": "the pilot never selects reverse",
 }
+_OF_GEARS = tuple(
+    f"gearbox.{start}"
+    for start in ("ratios", "shift_", "latest_", "cruise_", "kickdown_", "throttle_", "gear_")
+)
 # Dials that act only past a threshold.
 _NEVER_REACHED = {
     "suspension.bump_stop_scale": "no wheel of that axle reaches its bump stop",
@@ -43,6 +47,13 @@ _NEVER_REACHED = {
     "air.max_spin_deg_per_s": "the car never spins that fast in the air",
     "collision.": "no hit in these runs is of the speed or angle that it is for",
     "gearbox.shift_lockout_s": "no two shifts come that close together",
+    **dict.fromkeys(
+        ("gearbox.cruise_share", "gearbox.gear_hold_s"), "no upshift comes on a light throttle"
+    ),
+    **dict.fromkeys(
+        ("gearbox.kickdown_throttle", "gearbox.throttle_lag_s"), "no shift waits for the throttle"
+    ),
+    "differential.inertia_share": "the driven wheels never gain speed apart",
     "gearbox.shift_margin_share": "it decides no downshift in these runs",
 }
 
@@ -66,9 +77,10 @@ def gate(subject: Subject, path: str) -> str | None:
         return "a linear tire.curve has no tail"
     if path == "gearbox.direct_ratio" and not direct:
         return "acts only with gearbox.mode = direct"
-    if direct and path.startswith(("gearbox.ratios", "gearbox.shift_", "gearbox.latest_")):
+    if direct and path.startswith(_OF_GEARS):
         return "gearbox.mode = direct has no gears"
-    if path.startswith("differential.") and layout == (0 if path.endswith("front") else 1):
+    undriven = {0.0: ".front", 1.0: ".rear"}.get(float(layout))
+    if path.startswith("differential.") and undriven and path.endswith(undriven):
         return "that axle is not driven"
     return _by_start(_UNUSED, path)
 

@@ -54,7 +54,7 @@ class Entry(eqx.Module):
     memory: Memory = eqx.field(default_factory=dict)
     # It enters in the lowest gear that goes this many times as fast, and may hold that gear.
     headroom: Real = 1.0
-    hold_gear: bool = eqx.field(default=False, static=True)
+    hold_gear: Array | bool = False
     x_m: Real = 0.0
     y_m: Real = 0.0
     lift_m: Real = 0.0

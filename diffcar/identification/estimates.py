@@ -123,7 +123,8 @@ def with_upshift(
     """
     space, feed = replica.space, replica.feed
     dials, ticks = space.dials(point[: replica.dials]), windows.ticks(1, feed.ticks - 1)
-    rpm, error = gears.upshift_rpm(feed.line, dials, feed.gears, ticks) or (0, math.inf)
+    read = gears.upshift_rpm(feed.line, dials, feed.gears, feed.pedals[:, 0], ticks)
+    rpm, error = read or (0, math.inf)
     (low, high), wide = space.bounds[UPSHIFT], math.hypot(COVERAGE * error, _OWN_ERROR * rpm)
     is_automatic = dials["gearbox.mode"] == MODES["automatic"]
     is_geared = _FINAL_DRIVE in found or _FINAL_DRIVE not in space.bounds

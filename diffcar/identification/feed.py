@@ -81,7 +81,9 @@ class Feed:
         for other in (np.sign(line.get("gear")), np.where(self.forward < -_BACKING_M_PER_S, -1, 1)):
             selector = np.where(np.isnan(selector), other, selector)
         self.levers = np.stack([selector, self.gears], axis=1).astype(np.float32)
-        self.start_gears, self.memory_s = np.maximum(self.gears, 1), MEMORIES_S[0]
+        # The gear and the automatic's `Habit`, which plays no part while the gear is known.
+        self.start_gears = np.c_[np.maximum(self.gears, 1), np.zeros((len(self.gears), 4))]
+        self.memory_s = MEMORIES_S[0]
         seen = {name: np.mean(~np.isnan(values)) for name, values in self.guides.items()}
         seen = seen["speed"] + seen["forward_speed"], seen["side_speed"], seen["yaw_rate"]
         self._kicks = KICKS * np.where(np.array(seen) > 0.5, 1, _UNSEEN).astype(np.float32)
@@ -118,8 +120,8 @@ class Feed:
     def follow(self, dials: gears.Dials) -> None:
         """Start each window in the gear that this car would be in, where the log does not tell."""
         if gears.shifts(dials) and not self.gears.all():
-            shifted = gears.automatic_gears(self.line, dials, self.forward)
-            self.start_gears = np.where(self.gears > 0, self.gears, shifted)
+            own = gears.automatic_states(self.line, dials, self.forward, self.pedals, self.tick_hz)
+            self.start_gears = np.c_[np.where(self.gears > 0, self.gears, own[:, 0]), own[:, 1:]]
 
 
 class Batch:

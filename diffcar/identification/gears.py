@@ -1,17 +1,28 @@
 """Which gear the car was in: as logged, as its rpm shows, or as it would have shifted."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from scipy.ndimage import median_filter
+from jax import Array, lax
+from scipy.ndimage import maximum_filter1d, median_filter
 
-from diffcar.base.safe import all_floats
-from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.base.safe import all_floats, floats, pick
+from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.vectors import Vec3
 from diffcar.car.hardware import MODES
+from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.identification.timeline import Timeline
-from diffcar.physics.gearbox import Gearbox
+from diffcar.physics.drivetrain import rolling_wheels
+from diffcar.physics.gearbox import GearState
+from diffcar.physics.inputs import REQUESTS, Controls
+from diffcar.physics.shifting import next_gears
+from diffcar.physics.tick import rig_for
+from diffcar.world.model import World
 
 Dials = Mapping[str, np.ndarray]
 
@@ -22,8 +33,8 @@ _STEADY_TICKS = 15
 _FACTORS = np.linspace(-0.5, 0.5, 101)
 _NEAR, _FACTOR_PRICE = 0.08, 0.02
 _FEWEST_SHIFTS = 4
-
-_gearbox = jax.jit(Gearbox.of)
+# A driver may lift for a shift, so the throttle is read over this many ticks around it.
+_LIFT_TICKS = 25
 
 
 def shifts(dials: Dials) -> bool:
@@ -43,22 +54,48 @@ def known_gears(line: Timeline, dials: Dials) -> np.ndarray:
     return np.where(logged <= 0, np.maximum(gears[::-1][ahead], 1), gears)
 
 
-def automatic_gears(line: Timeline, dials: Dials, forward: np.ndarray) -> np.ndarray:
-    """The gear that the car's own shift points lead to, along the logged speed."""
-    box, gears = _gearbox(all_floats(assemble(dials))), np.ones(len(forward))
+def automatic_states(
+    line: Timeline, dials: Dials, forward: np.ndarray, pedals: np.ndarray, tick_hz: float
+) -> np.ndarray:
+    """Ticks by the gear and the `Habit` of the car's own automatic, along the logged speed.
+
+    It takes the road as level. The `pedals` are throttle, brake, handbrake and steer.
+    """
     begins = np.zeros(len(forward), bool)
     begins[line.fragments[:, 0]] = True
-    for up, down in zip(np.array(box.up_m_per_s), np.array(box.down_m_per_s)[1:], strict=False):
-        gears += forward[_last((forward >= up) | (forward <= down) | begins)] >= up
-    return gears
+    car = all_floats(assemble({**dials, "gearbox.mode": np.array(MODES["automatic"])}))
+    return np.asarray(_shifted(car, floats(np.nan_to_num(forward)), pedals, begins, tick_hz))
+
+
+@functools.partial(jax.jit, static_argnames="tick_hz")
+def _shifted(car: Car, forward: Array, pedals: Array, begins: Array, tick_hz: float) -> Array:
+    rig, zero = rig_for(car, World(tick_hz=tick_hz)), floats(0)
+    box, pressed = rig.gearbox, {str(name): jnp.zeros((), bool) for name in REQUESTS}
+
+    def advance(gears: GearState, row: tuple[Array, ...]) -> tuple[GearState, Array]:
+        speed, (throttle, brake, handbrake, steer), begins = row
+        gears = pick(begins, box.settled(speed, speed), gears)
+        load = box.air_per_m * speed**2 + rig.tire.rolling_resistance * STANDARD_GRAVITY_M_PER_S2
+        effort = (load + (speed - gears.speed_m_per_s) * tick_hz) / box.per_kg
+        wheels = dataclasses.replace(rolling_wheels(rig, gears), effort_n=effort)
+        controls, still = Controls(throttle, brake, steer, handbrake, zero + 1), Vec3(*[zero] * 3)
+        gears = next_gears(rig, gears, wheels, controls, pressed, Vec3(speed, zero, zero), still)
+        return gears, jnp.stack([gears.gear, *jax.tree.leaves(gears.habit)])
+
+    return lax.scan(advance, box.settled(zero, zero), (forward, floats(pedals), begins))[1]
 
 
 def upshift_rpm(
-    line: Timeline, dials: Dials, gears: np.ndarray, ticks: np.ndarray
+    line: Timeline, dials: Dials, gears: np.ndarray, throttle: np.ndarray, ticks: np.ndarray
 ) -> tuple[float, float] | None:
-    """The median of the rpm that ground speed implies at upshifts in `ticks`, and its error."""
+    """The median of the rpm that ground speed implies at upshifts in `ticks`, and its error.
+
+    A car that cruises shifts early on a light throttle, so for it only the floored ones count.
+    """
     at = np.flatnonzero((np.diff(gears) == 1) & (gears[:-1] > 0))
     at = at[(at > 0) & np.isin(at, ticks) & ~np.isin(at + 1, line.fragments)]
+    if dials["gearbox.cruise_share"] > 0:
+        at = at[maximum_filter1d(throttle, _LIFT_TICKS)[at] >= dials["gearbox.kickdown_throttle"]]
     forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
     rpm = (forward[at - 1] + forward[at]) / 2 * _per_speed(dials)[gears[at].astype(int) - 1]
     rpm = rpm[rpm > 0] / RAD_PER_S_PER_RPM

@@ -102,7 +102,7 @@ def _chosen(
     floored = now.habit.throttle >= box.reader.kickdown
 
     higher = at_most(at_least(box.gear_for(forward), gear + 1), box.shiftable)
-    holds, recovers = _margins_in(rig, higher, speed, habit)
+    holds, recovers = margins_in(rig, higher, speed, habit)
     up = _ticks_since(speed - _up_m_per_s(box, gear, habit, controls))
     up = at_most(up, at_most(_ticks_since(holds), _ticks_since(recovers)))
 
@@ -122,7 +122,7 @@ def _chosen(
     return jnp.where(up >= 0, higher, jnp.where(down >= 0, lower, gear)), late
 
 
-def _margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array, Array]:
+def margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array, Array]:
     """Both are positive if the car would stay in this gear, so that the box never hunts.
 
     The first is what the gear has to spare, after the torque cut or else just before it would

@@ -47,7 +47,7 @@ class Tap(Unassisted):
         return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = self.speed_share * balance(rig, world)[0]
+        speed = self.speed_share * balance(rig, world).speed_m_per_s
         cruise = at_most(speed, self.cruise_kmh * M_PER_S_PER_KMH)
         is_fast, leg = earlier["leg"] < 2, earlier["leg"]
         memory = {"throttle": (leg == 0) | (leg == 2), "is_fast": is_fast, "calm_s": floats(0)}

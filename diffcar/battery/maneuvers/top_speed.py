@@ -13,9 +13,11 @@ from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
+from diffcar.physics.habit import Habit
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
+from diffcar.physics.shifting import margins_in
 from diffcar.physics.wheels import total
 from diffcar.world.model import World
 
@@ -35,7 +37,7 @@ class TopSpeed(Maneuver):
         return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        return Entry(*balance(rig, world))
+        return balance(rig, world)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -56,11 +58,11 @@ class TopSpeed(Maneuver):
         return "could not keep moving forward"
 
 
-def balance(rig: Rig, world: World) -> tuple[Array, Memory]:
-    """The speed at which drive and road load should balance, and how the car gets there."""
+def balance(rig: Rig, world: World) -> Entry:
+    """At the speed where drive and road load should balance, in the gear that it has there."""
     gears, count = rig.gearbox, _POINTS_PER_GEAR
     gearing = gears.ratios[:, None] / rig.tire.radius_m
-    highest = at_most(at_most(gears.up_m_per_s, gears.redline_m_per_s), rig.governor.top_m_per_s)
+    highest = at_most(_last_speeds(rig, world), rig.governor.top_m_per_s)
     lowest = jnp.append(0.0, highest[:-1])
     speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
     speeds = once(speeds)
@@ -69,12 +71,26 @@ def balance(rig: Rig, world: World) -> tuple[Array, Memory]:
 
     moment = first_reaching(-spare, 0.0)
     index = jnp.clip(jnp.floor(moment).astype(int), 0, len(speeds) - 2)
-    # If the next gear cannot pull, the top speed is the shift point, and the car enters there.
-    shifted = lowest[(index + 1) // count]
+    # If the car shifts up and then slows, the top speed is the shift point, and it enters there.
+    gear = (index + 1) // count
+    shifted = lowest[gear]
     fading = at_least(spare[index] - spare[index + 1], 1e-3)
     approach = rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
     memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
-    return at_least(value_at(speeds, moment), shifted * 1.001), memory
+    speed = at_least(value_at(speeds, moment), shifted * 1.001)
+    # Past a shift point, the gear is held: a new automatic has yet to feel the load.
+    up = gears.up_m_per_s[gear]
+    return Entry(speed, memory, at_most(0.999 * up / at_least(speed, 1e-3), 1.0), speed > up)
+
+
+def _last_speeds(rig: Rig, world: World) -> Array:
+    """Where each gear ends: at its shift point, or at its redline if the next would not pull."""
+    box = rig.gearbox
+    up = at_most(box.up_m_per_s, box.redline_m_per_s)
+    full, higher = jnp.ones_like(up), floats(jnp.arange(len(up)) + 2)
+    habit = Habit(full, full, full, road_load_n(rig, world, up) * box.per_kg)
+    shifts = at_most(*margins_in(rig, higher, up, habit)) >= 0
+    return jnp.where(shifts, up, box.redline_m_per_s)
 
 
 def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Array:
