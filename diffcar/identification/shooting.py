@@ -201,7 +201,7 @@ class Shooter:
         numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
         setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
         guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
-        row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(4)]
+        row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(8)]
         self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:MOVING], *row])
         self._values = _VALUES.bind(setup, shared=[numbers], row=row)
 
