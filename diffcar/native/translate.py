@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -48,7 +48,12 @@ class _Translator:
         flags = mapped or [False] * len(closed.in_avals)
         given = list(itertools.starmap(argument, zip(closed.in_avals, flags, strict=True)))
         for aval, found in zip(closed.out_avals, self._run(closed, given), strict=True):
-            argument(aval, mapped is not None).write(found)
+            result = argument(aval, mapped is not None)
+            if mapped is not None and not any(mapped) and _is_in_the_frame(found):
+                # With one row, such as a trace, it can be made where the caller wants it.
+                found.storage.argument = result.storage.argument
+            else:
+                result.write(found)
 
     def _run(self, closed: Any, given: Sequence[Tensor]) -> list[Tensor]:
         flat, graph = flatten(closed), self._graph
@@ -97,13 +102,7 @@ class _Translator:
 
     def _writable(self, x: Tensor) -> Stored:
         number = next(self._updates)
-        if number in self._copied or not isinstance(x, Stored) or x.on_stale_read:
-            return x.stored()
-        if (
-            x.region is not self._graph.here
-            or x.storage.argument is not None
-            or x.storage.content is not None
-        ):
+        if number in self._copied or not _is_in_the_frame(x) or x.region is not self._graph.here:
             return x.stored()
         x.on_stale_read = functools.partial(self._copied.add, number)
         return x.again()
@@ -170,6 +169,13 @@ class _Translator:
         if np.prod(shape) > SMALL:
             return Stored.blank(self._graph, shape, kind)
         return View(self._graph, shape, kind, lambda _: self._graph.variable(kind)).unrolled()
+
+
+def _is_in_the_frame(x: Tensor) -> TypeGuard[Stored]:
+    """And no update has taken its memory."""
+    if not isinstance(x, Stored) or x.on_stale_read:
+        return False
+    return x.storage.argument is None and x.storage.content is None
 
 
 def _only_points(equation: Equation) -> bool:
