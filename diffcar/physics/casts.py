@@ -47,7 +47,7 @@ def find_contacts(
         uneven = smoothstep(bend * length**2 * (1 / (24 * _STRAIGHT_M)) - 1)
         if obstacles:
             uneven = jnp.where(obstacles.beside(center, radius + length), 1.0, uneven)
-        stretch = once(Stretch.of(rig, velocity, pressed, uneven))
+        stretch = once(Stretch.of(rig, velocity, pressed, uneven, bend))
         path = once(frame.to_world(stretch.path_m))
 
         def sample(index: Array) -> Touch:

@@ -1,7 +1,7 @@
 """The ground as a tire feels it: the mean over the stretch that it rolls in a tick.
 
 One cast a tick would make a slow wave of ridges, or miss them. So the stretch has a cast at each
-end, and one for each half radius between.
+end, and more between.
 """
 
 import dataclasses
@@ -10,16 +10,18 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, Tree, at_least, at_most, floats, root, smoothstep
+from diffcar.base.safe import Real, Tree, at_least, at_most, clip, floats, root, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.contact import normal_of, slopes, tilted
 from diffcar.physics.rig import Rig
 
 MOST_CASTS = 9
-_SPACING_SHARE = 0.5
+# Casts lie between these shares of the radius apart: nearer where more than this could hide between.
+_SPACING_SHARES = 0.25, 0.5
+_HIDDEN_M = 0.015
 # The stretch shrinks to one point between these shares of the radius: the wheel's own roundness.
 _SHORTEST_SHARE = 1 / 6
 
@@ -32,12 +34,16 @@ class Stretch(eqx.Module):
     drop_m: Array  # the most that the wheel can drop over all of it
 
     @staticmethod
-    def of(rig: Rig, velocity: Vec3, compression: Array, wanted: Real = 1.0) -> "Stretch":
-        """For mounts with this velocity over the ground."""
+    def of(
+        rig: Rig, velocity: Vec3, compression: Array, wanted: Real = 1.0, bend: Real = 0.0
+    ) -> "Stretch":
+        """For mounts with this velocity over ground that bends up to so much in a meter."""
         radius, struts = rig.tire.radius_m, rig.suspension
         speed, seconds = root(velocity.x**2 + velocity.y**2), stretch_s(rig)
         seconds *= wanted * smoothstep(speed * seconds / (_SHORTEST_SHARE * radius) - 1)
-        step = _SPACING_SHARE * radius / at_least(speed * seconds, _SPACING_SHARE * radius)
+        fine = lax.rsqrt(at_least(bend, 1.0) / (8 * _HIDDEN_M))
+        spacing = clip(fine, _SPACING_SHARES[0] * radius, _SPACING_SHARES[1] * radius)
+        step = spacing / at_least(speed * seconds, spacing)
         drop = struts.extension_m_per_s(at_least(compression, struts.sag_m), seconds) * seconds
         return Stretch(velocity * seconds, at_least(step, 1 / (MOST_CASTS - 1)), drop)
 

@@ -128,7 +128,7 @@ def support(
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
     load, inertia = if_any(whole > 0, solve, (load, Inertia(none, none)))
     compression = jnp.where(load > 0, at_least(tread.depth_m, 0.0), hanging)
-    return Support(StrutState(compression, -tread.depth_m, load), whole, inertia)
+    return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia)
 
 
 class _Ride(eqx.Module):

@@ -72,4 +72,6 @@ def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> V
 def _lifted(rig: Rig, stand: Stance, lift: Array) -> StrutState:
     left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
-    return StrutState(at_least(left, 0.0), -left, jnp.where(left > 0, load, 0.0))
+    return StrutState(
+        at_least(left, 0.0), -left, jnp.zeros_like(left), jnp.where(left > 0, load, 0.0)
+    )

@@ -21,6 +21,7 @@ _RESOLVED, _TOO_FAST = 0.25, 2.0
 class StrutState(eqx.Module):
     compression_m: Array  # from full droop
     gap_m: Array  # from the wheel at full droop to the ground; negative while that is in reach
+    rate_m_per_s: Array  # positive while the ground presses the strut further
     load_n: Array  # along the contact normal
 
 
@@ -146,10 +147,11 @@ class Suspension(eqx.Module):
 
         `facing` is the cosine between the ground's normal and the strut.
         """
-        drop = self.extension_m_per_s(last.compression_m, dt)
         # A wheel that dropped with the ground at any speed would pump the body up on ridges.
-        gap = at_least(last.compression_m - drop * self.lead_s, 0.0)
-        gap -= depth - rate * (dt - self.lead_s)
+        drop = self.extension_m_per_s(last.compression_m, dt)
+        lifted = last.load_n <= 0
+        wheel = last.compression_m + jnp.where(lifted, -drop, last.rate_m_per_s) * self.lead_s
+        gap = at_least(wheel, 0.0) - (depth - rate * (dt - self.lead_s))
         pressed = once(at_least(depth, 0.0))
         spring = self.spring_n_per_m * depth + self.anti_roll_n_per_m * (pressed - across(pressed))
         return Stroke(
@@ -159,9 +161,9 @@ class Suspension(eqx.Module):
             stop_ns_per_m=self.stop_ns_per_m,
             bump_ns_per_m=self.bump_ns_per_m,
             rebound_ns_per_m=self.rebound_ns_per_m,
-            slack_m_per_s=jnp.where(last.load_n > 0, 0.0, at_least(gap, 0.0) * (1 / dt)),
+            slack_m_per_s=jnp.where(lifted, at_least(gap, 0.0) * (1 / dt), 0.0),
             most_damping_n=self.load_cap_scale * self.weight_n * facing,
-        ), at_least(pressed, last.compression_m - drop * dt)
+        ), at_least(pressed, wheel - drop * (dt - self.lead_s))
 
     def share_before(self, drop_share: Array, load: Array, speed: Array, dt: float) -> Array:
         """How many ticks' load a wheel has left, where the ground ends within the coming tick.

@@ -22,9 +22,6 @@ MIN_FACING = 0.1
 # The search, in sphere radii: a grid over the sphere's shadow, then ever smaller rings.
 _STEP = 0.3
 _GRID = _STEP * np.array([(i, j) for i in range(-3, 4) for j in range(-3, 4) if i * i + j * j < 11])
-# How much lower the sphere hangs one step nearer its center than each point of the grid.
-_OUT = np.hypot(*_GRID.T)
-_HOPE = np.sqrt(1 - np.maximum(_OUT - _STEP, 0) ** 2) - np.sqrt(1 - _OUT**2)
 # Each ring is a center and six points. They turn, so that some point lies along any edge.
 _TURNS = np.exp(2j * np.pi * (np.arange(6) + 0.618 * np.arange(10)[:, None]) / 6)
 _SPOKES = np.pad(np.geomspace(0.2, 0.005, 10)[:, None] * _TURNS, ((0, 0), (1, 0)))
@@ -42,7 +39,7 @@ _STEEPEST_TOP = 0.7
 _TOP_ROUNDS = 2
 _MISSED_M = 1e9
 
-Sweep = Callable[[Array, Array], Array]
+Sweep = Callable[..., Array]
 _Place = tuple[Array, Array]
 
 
@@ -138,11 +135,15 @@ def _distance_to_plane(over: Vec3, normal: Vec3, direction: Vec3, radius: Array)
     return (over.dot(normal) - radius) / at_least(-normal.dot(direction), MIN_FACING)
 
 
-def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
-    """How far the sphere goes before it touches the point at this offset from its center."""
+def _distance_to(offset: Vec3, direction: Vec3, radius: Array, nearer: float = 0) -> Array:
+    """How far the sphere goes before it touches the point at this offset from its center.
+
+    The point is first moved so many radii `nearer` to the sphere's path.
+    """
     along = offset.dot(direction)
     aside = offset - direction * along
-    room = radius**2 - aside.dot(aside)
+    aside = at_least(aside.length() - nearer * radius, 0.0) ** 2 if nearer else aside.dot(aside)
+    room = radius**2 - aside
     # Beyond the rim the root goes on as its tangent, so that a miss is far away, not undefined.
     rim = (MIN_FACING * radius) ** 2
     return along - jnp.sqrt(at_least(room, rim)) + at_least(rim - room, 0.0) / (2 * jnp.sqrt(rim))
@@ -151,9 +152,9 @@ def _distance_to(offset: Vec3, direction: Vec3, radius: Array) -> Array:
 def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sweep:
     """How far the sphere goes before it touches the ground over (x, y)."""
 
-    def sweep(x: Array, y: Array) -> Array:
+    def sweep(x: Array, y: Array, nearer: float = 0) -> Array:
         point = Vec3(x, y, once_for_slopes(terrain.height_m(x, y)))
-        return _distance_to(point - origin, direction, radius)
+        return _distance_to(point - origin, direction, radius, nearer)
 
     return sweep
 
@@ -211,9 +212,9 @@ def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tupl
     best probe, and one from the probe that would be best if its ground ran on toward the center.
     """
 
-    def probe(place: _Place, pattern: Array) -> Array:
+    def probe(place: _Place, pattern: Array, nearer: float = 0) -> Array:
         offsets = pattern.reshape(-1, 2, *[1] * place[0].ndim) * radius
-        return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1] * side)
+        return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1] * side, nearer)
 
     def best(place: _Place, pattern: Array, distances: Array) -> _Place:
         chosen = pattern[jnp.argmin(distances, axis=0)]
@@ -223,8 +224,7 @@ def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tupl
         distances = probe(place, ring)
         return best(place, ring, distances), distances.min(axis=0)
 
-    coarse = probe((x, y), floats(_GRID))
-    hopeful = coarse - floats(_HOPE).reshape(-1, *[1] * x.ndim) * radius
+    coarse, hopeful = (probe((x, y), floats(_GRID), nearer) for nearer in (0, _STEP))
     starts = best((x, y), floats(_GRID), jnp.stack([coarse, hopeful], axis=1))
     (xs, ys), distances = lax.scan(refine, starts, floats(_RINGS))
     second = distances[-1, 1] < distances[-1, 0]
