@@ -19,16 +19,21 @@ from diffcar.physics.wheels import WHEELS
 
 # Of a quarter of the weight, or of one g.
 ALLOWED = 0.01
+# A swing with a period of three ticks reverses in two of them.
+_REVERSING = 0.65
 _PART_S = 3
 _BATCH = 500
 
 
 def swing(signals: jax.Array, ticks: int) -> jax.Array:
-    """The largest swing from tick to tick that lasts through most of the last ticks.
+    """The largest swing that reverses in nearly every one of the last ticks.
 
-    An eighth difference passes such a swing whole, and the body's own bounce hardly at all.
+    A fourth difference passes such a swing whole. A bounce or a rocking of the body reverses less.
     """
-    return jnp.median(jnp.abs(jnp.diff(signals, 8)[:, -ticks:]), axis=1).max() / 2**8
+    swings = jnp.diff(signals, 4)[:, -ticks:] / 16
+    reversals = jnp.diff(signals, 2)[:, -ticks:]
+    share = jnp.mean(reversals[:, 1:] * reversals[:, :-1] < 0, axis=1)
+    return jnp.where(share < _REVERSING, 0.0, jnp.median(jnp.abs(swings), axis=1)).max()
 
 
 def set_down(car: diffcar.Car, world: diffcar.World) -> tuple[jax.Array, jax.Array]:

@@ -68,6 +68,7 @@ class Support(eqx.Module):
     struts: StrutState
     whole: Array  # the share that the whole solve has in it
     inertia: Inertia
+    late_n: Array  # what the struts carry besides the load that the tires have by now
 
     def answered(self, rig: Rig, wrench: Wrench, tread: Tread, change: Vec3) -> Wrench:
         """The wrench after the struts have met this `change` of the tires' forces.
@@ -77,7 +78,9 @@ class Support(eqx.Module):
         """
 
         def answer(wrench: Wrench) -> Wrench:
-            up, force, torque = _up(tread), wrench.force_n, wrench.torque_nm
+            up, late = _up(tread), tread.normal * self.late_n
+            force = wrench.force_n + late.map(total)
+            torque = wrench.torque_nm + tread.point_m.cross(late).map(total)
             surprise = once(_loads(tread.point_m.cross(change), change, up).map(total))
             met = (self.inertia.acceleration(surprise).times(_body(rig)) - surprise) * self.whole
             return Wrench(force + up * met.z, Vec3(torque.x + met.x, torque.y + met.y, torque.z))
@@ -106,7 +109,7 @@ def support(
     loop_gain = -least((struts.loop_gain + stopping * struts.stop_loop_gain) * -(leverage**2))
     whole = once(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
-    def solve(_: object) -> tuple[Array, Inertia]:
+    def solve(_: object) -> tuple[Array, Inertia, Array]:
         up, arm = _up(tread), tread.point_m.cross(tread.normal)
         lever = once(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
         # The loads all count as along `up`. What that misses comes from the last tick too.
@@ -123,12 +126,19 @@ def support(
         ride = once(_Ride(stretched, rate, struts.lead_s, lever, _body(rig), others))
         _, force, inertia = ride.straightened(lax.stop_gradient(ride).pieces())
         solved = lerp(load, at_least(force, 0.0) * leverage, whole)
-        return jnp.where(whole > 0, solved, load), inertia
+        # A tire's force shifts the loads, which shift its force. Toward a gain of 1, that must lag.
+        shift = total(tires.length()) * rig.chassis.com_height_m / (total(last.load_n) + 1e-3)
+        shift /= least(at_most(jnp.abs(rig.chassis.wheel_x_m), jnp.abs(rig.chassis.wheel_y_m)))
+        late = (
+            at_least((solved - last.load_n) * (1 - 1 / at_least(shift + 0.5, 1.0)), -solved) * whole
+        )
+        return jnp.where(whole > 0, solved - late, load), inertia, late
 
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
-    load, inertia = if_any(whole > 0, solve, (load, Inertia(none, none)))
+    swept = load, Inertia(none, none), jnp.zeros_like(load)
+    load, inertia, late = if_any(whole > 0, solve, swept)
     compression = jnp.where(load > 0, at_least(tread.depth_m, 0.0), hanging)
-    return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia)
+    return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia, late)
 
 
 class _Ride(eqx.Module):

@@ -95,7 +95,9 @@ class Suspension(eqx.Module):
 
         def calming(rate: Array) -> Array:
             share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
-            return at_least(rate * dt * share - (bump + rebound) / 2, 0.0)
+            # Not much of it can be left to the damper, whose force is capped.
+            damper = at_most((bump + rebound) / 2, 1 / (mobility * dt))
+            return at_least(rate * dt * share - damper, 0.0)
 
         # Both bars give way alike, which keeps the balance.
         bars = per_wheel(dials.anti_roll_n_per_m)

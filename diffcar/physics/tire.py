@@ -184,7 +184,10 @@ def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
     """How fast a newton on every tire moves the contacts, forward and sideways, at the most."""
     inertia, steering = chassis.inertia_kg_m2, car.steering
     lock = at_least(steering.lock_deg, steering.fast_lock_deg) * RAD_PER_DEG
-    turned = jnp.sin(lock) ** 2 * (1 + steering.rear_share**2) / 2
+    # With Ackermann, the inner wheel turns further.
+    inward = jnp.abs(steering.ackermann_share) * chassis.wheel_y_m[0] / chassis.wheelbase_m()
+    ahead = at_least(jnp.cos(lock) - inward * jnp.sin(lock) * (1 - steering.rear_share), 0.0)
+    turned = jnp.sin(lock) ** 2 / (jnp.sin(lock) ** 2 + ahead**2) * (1 + steering.rear_share**2) / 2
     slide, tall = 4 / chassis.mass_kg, 4 * chassis.com_height_m**2
     roll, pitch = tall / inertia.x, tall / inertia.y
     long, wide = total(chassis.wheel_x_m**2) / inertia.z, total(chassis.wheel_y_m**2) / inertia.z
