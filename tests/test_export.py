@@ -112,6 +112,7 @@ def test_one_runtime_serves_any_car_world_and_input(harness, battery, case):
     contacts = dataclasses.replace(
         contacts, hit=drawn(0, 1, 4) < 0.9, ground_m_per_s=Vec3(*(drawn(-1, 1, 4) for _ in "xyz")),
         friction=drawn(0, 2, 4), drag=drawn(0, 0.1, 4), sinkage_m=drawn(0, 0.03, 4),
+        drop_share=drawn(-3, 1, 4).clip(0),
     )  # fmt: skip
     ticks = state, inputs, motion, contacts
     found = exported.computed(harness, car, world, ticks)

@@ -25,10 +25,10 @@ from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
 from diffcar.export import interface as game
 from diffcar.export import kept
 from diffcar.formats.files import bundled
-from diffcar.physics.glance import Turning
+from diffcar.physics.casts import find_contacts
 from diffcar.physics.inputs import REQUESTS
 from diffcar.physics.rig import Rig
-from diffcar.physics.tick import find_contacts, motion_of, rig_for
+from diffcar.physics.tick import motion_of, nearby, rig_for
 from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
 from diffcar.physics.wheels import WHEELS
 from diffcar.runtime.program import Program
@@ -46,10 +46,11 @@ Ticks = tuple[VehicleState, Inputs, Motion, Contacts]
 
 
 def _sensed(rig: Rig, world: World, state: State) -> tuple[VehicleState, Motion, Contacts]:
-    frame = state.body.orientation.frame()
-    contacts = find_contacts(rig, world, state.ruts, state.body, frame)[0]
-    if contacts.before_drop is None:
-        contacts = dataclasses.replace(contacts, before_drop=jnp.ones(4))
+    _, terrain, body = nearby(world, state)
+    frame, pressed = body.orientation.frame(), state.vehicle.struts.compression_m
+    contacts = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)[0]
+    # A game never says that its ground is one plane.
+    contacts = dataclasses.replace(contacts, drop_share=jnp.zeros(4), planar=False)
     contacts = jax.tree.map(lambda x: jnp.broadcast_to(x, 4), contacts)
     return state.vehicle, motion_of(world, state, frame), contacts
 
@@ -95,8 +96,6 @@ def _ticks(legs: list[np.ndarray], like: Any) -> Ticks:
         return structure.unflatten(x.reshape(-1, *to.shape).astype(to.dtype) for x, to in pairs)
 
     state, motion, contacts = parsed(np.concatenate([leg[:-1] for leg in legs]))
-    # So that the share after the drop, which the export takes, is exact in a float.
-    contacts = dataclasses.replace(contacts, before_drop=1 - (1 - contacts.before_drop))
     # A state remembers the inputs of the tick before it.
     given = parsed(np.concatenate([leg[1:] for leg in legs]))[0].driver.controls
     inputs = jax.tree.map(lambda x: np.broadcast_to(x, len(given.steer)), Inputs(**vars(given)))
@@ -108,7 +107,14 @@ def _forces(car: Car, world: World, ticks: Ticks) -> Any:
     car, world, ticks = jax.tree.map(
         lambda x: x if x.dtype == bool else floats(x), (car, world, ticks)
     )
-    return jax.vmap(lambda tick: vehicle_forces(rig_for(car, world), *tick))(ticks)
+    rig = rig_for(car, world)
+
+    def forces(state: VehicleState, inputs: Inputs, motion: Motion, contacts: Contacts) -> Any:
+        deck = motion.deck.after(rig, contacts, state.struts.load_n, motion.spin_rad_per_s)
+        motion = dataclasses.replace(motion, deck=deck)
+        return vehicle_forces(rig, state, inputs, motion, deck.under(contacts))
+
+    return jax.vmap(forces)(*ticks)
 
 
 def expected(car: Car, world: World, ticks: Ticks) -> dict[str, np.ndarray]:
@@ -142,15 +148,14 @@ def as_inputs(inputs: Inputs) -> game.Inputs:
 
 
 def as_state(vehicle: VehicleState) -> kept.State:
-    still = Vec3(0, 0, 0)
-    return kept.State(vehicle, Turning(still, 0, 0), still, 0, 0, 0, 0)
+    fresh = jax.tree.map(lambda _: 0, kept.State.of(vehicle, Vec3(0, 0, 0)))
+    return dataclasses.replace(fresh, vehicle=vehicle)
 
 
 def computed(harness: Harness, car: Car, world: World, ticks: Ticks) -> dict[str, np.ndarray]:
     state, inputs, motion, contacts = ticks
     wheel, body = dict(vars(contacts)), dict(vars(motion))
-    wheel["drop_share"] = 1 - wheel.pop("before_drop")
-    del body["air_density_kg_per_m3"]
+    del wheel["planar"], body["air_density_kg_per_m3"], body["deck"]
     motion = game.Motion(**body, wheel=game.Contact(**wheel))
     given = {"inputs": as_inputs(inputs), "motion": motion, "state": as_state(state)}
     return harness.call("compute_forces", car, len(inputs.steer), world=world, **given)

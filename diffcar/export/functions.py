@@ -19,7 +19,8 @@ from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
 from diffcar.export.kept import Parts, Rig, State
-from diffcar.physics.contact import Contacts, Deck
+from diffcar.physics.chassis import Body
+from diffcar.physics.contact import Contacts
 from diffcar.physics.driver import held_share
 from diffcar.physics.glance import Turning
 from diffcar.physics.inputs import REQUESTS, Inputs
@@ -65,12 +66,12 @@ def spawn(
     """A car over a point of the ground, with its springs settled and its wheels and gear to match.
 
     The normal is the ground's there, and the heading any vector along the nose. It needs no freeze.
+    The speed is over the ground: if that moves, add its velocity to the body's.
     """
     speed, zero = speed_m_per_s, floats(0)
     stand, body = _standing(rig, ground, normal, rig.axes.direction_in(heading), speed)
     vehicle = settled_vehicle(rig.car, stand, rig.car.gearbox.settled(speed, speed), zero)
-    free = stand.ahead * speed
-    return State(vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4), Deck.still()), body
+    return State.of(vehicle, stand.ahead * speed), body
 
 
 def unflip(rig: Rig, ground: Vec3, normal: Vec3, body: game.Body) -> game.Body:
@@ -108,7 +109,8 @@ def get_casts(rig: Rig, body: game.Body) -> game.Casts:
             direction=axes.direction_out(-frame.up),
             radius=struts.cast_radius_m * axes.units_per_m,
             length=_cast_length_m(rig) * axes.units_per_m,
-        )
+        ),
+        further=jnp.zeros((), int),
     )
 
 
@@ -118,7 +120,7 @@ def _cast_length_m(rig: Rig) -> Array:
 
 
 def get_probes(rig: Rig, body: game.Body, hits: game.Hits) -> game.Probes:
-    """Optional, after the casts: makes a jump the same wherever in a tick the ground ends.
+    """In place of next_casts, for jumps alone: finds where in a tick the ground ends.
 
     For a wheel that has hit: if a ray from `above` to `end` finds no ground, its drop_share is the
     share of a ray from `end` to `start` that passes before it does. Else that is 0.
@@ -173,19 +175,20 @@ def compute_forces(
         clip(_unless_nan(wheel.drop_share)),
     )  # fmt: skip
     impulse = at_least(_unless_nan(motion.impulse_n_s), state.glance_n_s)
-    deck = state.deck.after(contacts, state.vehicle.struts.load_n, spin, dt)
+    deck = state.deck.after(car, contacts, state.vehicle.struts.load_n, spin)
     moving = Motion(velocity, spin, gravity, density, impulse, deck)
-    velocity -= deck.velocity_m_per_s
-    spin = Vec3(spin.x, spin.y, spin.z - deck.yaw_rate_rad_per_s)
+    velocity, spin = velocity - deck.velocity_m_per_s, spin - deck.spin_rad_per_s()
     # The dials may have lost the gear that the car was in.
     gear = at_most(state.vehicle.gears.gear, car.gearbox.shiftable)
     vehicle = eqx.tree_at(lambda vehicle: vehicle.gears.gear, state.vehicle, gear)
-    found = vehicle_forces(car, vehicle, _inputs(inputs), moving, contacts)
+    found = vehicle_forces(car, vehicle, _inputs(inputs), moving, deck.under(contacts))
 
     # The hold after an unflip comes as a force, so that the game has no body to freeze.
     held = jnp.where(found.unflip, 1.0, held_share(found.state.driver, dt))
-    stop = jnp.where(found.unflip, 0.0, held / dt)
-    stopping = (velocity * stop + gravity * held) * car.chassis.mass_kg
+    # In the tick of the unflip itself, the game sets the body at rest in the world.
+    sliding, spin = pick(found.unflip, (-deck.velocity_m_per_s, spin * 0.0), (velocity, spin))
+    stop = held / dt
+    stopping = (sliding * stop + gravity * held) * car.chassis.mass_kg
     force = found.wrench.force_n * (1 - held) - stopping
     torque = found.wrench.torque_nm * (1 - held) - spin.times(car.chassis.inertia_kg_m2) * stop
 
@@ -233,7 +236,8 @@ def to_engine(
     force, torque = frame.to_world(forces.force), frame.to_world(forces.torque)
     gained = (force * (1 / rig.car.chassis.mass_kg) + rig.gravity()) * rig.car.tick_s
     free = ours.velocity_m_per_s * floats(~forces.unflip) + gained
-    return dataclasses.replace(state, free_m_per_s=free), dataclasses.replace(
+    deck = frame.to_world(state.deck.velocity_m_per_s)
+    return dataclasses.replace(state, free_m_per_s=free, deck_m_per_s=deck), dataclasses.replace(
         forces, force=axes.length_out(force), torque=axes.turn_out(torque) * axes.units_per_m**2
     )
 
@@ -250,17 +254,19 @@ def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, 
 
     `wall` is the normal, toward the car, of what the box hit in that step, or else zeros. The
     ground and a head-on hit keep the engine's outcome. It changes only the body's velocities.
+    The wall is taken to move with the ground that last bore the car.
     """
     axes, rule = rig.axes, rig.car.glance
     struck = wall.dot(wall) > 0
 
     def answer(_: object) -> tuple[Turning, Array, Vec3, Vec3]:
-        hit, turning = rule.turned(axes.body_in(body), state.turning, rig.car.tick_s)
-        free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s)
+        ours, deck, turn = axes.body_in(body), state.deck_m_per_s, state.deck.spin_rad_per_s()
+        hit, turning = rule.turned(_carried(ours, -deck, -turn), state.turning, rig.car.tick_s)
+        free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s - deck)
         normal = pick(struck, axes.direction_in(wall).unit(), _up())
         hit, turning = rule.glanced(free, turning, hit, normal, floats(0))
-        impulse = (hit.velocity_m_per_s - state.free_m_per_s).length() * rig.car.chassis.mass_kg
-        return turning, impulse * struck, *axes.velocities_out(body, hit)
+        impulse = (hit.velocity_m_per_s - free.velocity_m_per_s).length() * rig.car.chassis.mass_kg
+        return turning, impulse * struck, *axes.velocities_out(body, _carried(hit, deck, turn))
 
     untouched = state.turning, floats(0), body.velocity, body.spin_rad_per_s
     turning, impulse, velocity, spin = if_any(
@@ -268,6 +274,11 @@ def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, 
     )
     body = dataclasses.replace(body, velocity=velocity, spin_rad_per_s=spin)
     return dataclasses.replace(state, turning=turning, glance_n_s=impulse), body
+
+
+def _carried(body: Body, velocity: Vec3, spin: Vec3) -> Body:
+    moving = body.velocity_m_per_s + velocity, body.spin_rad_per_s + spin
+    return Body(body.position_m, body.orientation, *moving)
 
 
 def set_damage(rig: Rig, damage: Array, state: State) -> State:

@@ -95,6 +95,7 @@ class Casts(eqx.Module):
     """The spheres to sweep, in the world's frame."""
 
     wheel: Cast = _wheels()
+    further: Whole = told("From next_casts: counts the further casts, and is 0 once none is left")
 
 
 _FRICTION = "Multiplies tire grip: 1 on asphalt, and by default. At 0 the car cannot drive"

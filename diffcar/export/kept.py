@@ -1,13 +1,15 @@
 """What a game keeps for each car, and never looks into."""
 
 import equinox as eqx
+import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.safe import floats
 from diffcar.base.vectors import Vec3
 from diffcar.export.boundary import Axes
 from diffcar.physics import rig
-from diffcar.physics.contact import Deck
+from diffcar.physics.deck import Deck
+from diffcar.physics.envelope import Envelope, Stretch, Touch
 from diffcar.physics.glance import Turning
 from diffcar.physics.vehicle import VehicleState
 from diffcar.world.model import World
@@ -42,6 +44,20 @@ class Rig(eqx.Module):
         return Vec3(floats(0), floats(0), -self.gravity_m_per_s2)
 
 
+class Sweep(eqx.Module):
+    """The further casts of a tick so far, in the body frame."""
+
+    stretch: Stretch
+    envelope: Envelope
+
+    @staticmethod
+    def none() -> "Sweep":
+        zero = jnp.zeros(4)
+        still = Vec3(zero, zero, zero)
+        touch = Touch(zero, still, (zero, still, zero, zero, zero))
+        return Sweep(Stretch(still, zero, zero), Envelope.empty(touch))
+
+
 class State(eqx.Module):
     """What one car carries from tick to tick. To save or rewind it, copy it whole, with the body.
 
@@ -57,3 +73,13 @@ class State(eqx.Module):
     steer_rad: Array
     roll_rad: Array
     deck: Deck
+    deck_m_per_s: Vec3  # its velocity in the model's world frame, for the glance
+    sweep: Sweep
+
+    @staticmethod
+    def of(vehicle: VehicleState, free: Vec3) -> "State":
+        zero, deck = floats(0), Deck.still()
+        return State(
+            vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4), deck,
+            deck.velocity_m_per_s, Sweep.none(),
+        )  # fmt: skip

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe import floats
-from diffcar.export import dials, functions, kept
+from diffcar.export import dials, functions, further, kept
 from diffcar.export.records import Leaf, Record, flat_record, type_of
 from diffcar.native.graph import DTYPES, Graph, Unsupported
 from diffcar.native.translate import translate
@@ -20,9 +20,9 @@ from diffcar.native.translate import translate
 # In the order of the header. The templates call those that have no docstring.
 FUNCTIONS = (
     functions.make_rig, functions.get_mass, functions.spawn, functions.get_casts,
-    functions.get_probes, functions.to_model, functions.compute_forces, functions.to_engine,
-    functions.unflip, functions.cap_spin, functions.glance, functions.set_damage,
-    functions.get_poses,
+    further.next_casts, functions.get_probes, functions.to_model, functions.compute_forces,
+    functions.to_engine, functions.unflip, functions.cap_spin, functions.glance,
+    functions.set_damage, functions.get_poses,
 )  # fmt: skip
 _BY_VALUE = ("Vec3",)
 

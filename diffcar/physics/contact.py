@@ -15,7 +15,6 @@ from diffcar.base.safe import Real, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import total
 from diffcar.world.cast import MIN_FACING
 
 # A path shorter than this says little of the slope along it.
@@ -71,32 +70,6 @@ class Tread(eqx.Module):
     normal: Vec3
     point_m: Vec3
     velocity_m_per_s: Vec3  # of the car over the ground there
-
-
-class Deck(eqx.Module):
-    """How the ground that bears the car moves, at the center of mass and in the body frame."""
-
-    velocity_m_per_s: Vec3
-    yaw_rate_rad_per_s: Array
-
-    @staticmethod
-    def still() -> "Deck":
-        zero = floats(0)
-        return Deck(Vec3(zero, zero, zero), zero)
-
-    def after(self, contacts: Contacts, load: Array, spin: Vec3, dt: float) -> "Deck":
-        """The best fit to the ground under the loaded wheels. In the air, it stays as it was."""
-        load = jnp.where(contacts.hit, load, 0.0)
-        share = load / at_least(total(load), 1e-6)
-        middle, mean = ((x * share).map(total) for x in (contacts.point_m, contacts.ground_m_per_s))
-        arm = contacts.point_m - middle
-        turning = total(share * arm.cross(contacts.ground_m_per_s - mean).z)
-        yaw_rate = turning / at_least(total(share * (arm.x**2 + arm.y**2)), _SHORT_M)
-        borne = Deck(mean + Vec3(middle.y, -middle.x, 0 * middle.z) * yaw_rate, yaw_rate)
-        last = self.velocity_m_per_s
-        swing = spin.cross(last) * dt
-        turned = last - swing + spin.cross(swing) * (dt / 2)
-        return pick(total(load) > 0, borne, Deck(turned, self.yaw_rate_rad_per_s))
 
 
 def slopes(normal: Vec3) -> tuple[Array, Array]:

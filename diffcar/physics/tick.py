@@ -10,7 +10,7 @@ from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.casts import find_contacts
 from diffcar.physics.chassis import Body, advance, counted_turns
-from diffcar.physics.contact import Deck
+from diffcar.physics.deck import Deck
 from diffcar.physics.driver import held_share
 from diffcar.physics.glance import Turning
 from diffcar.physics.inputs import Inputs

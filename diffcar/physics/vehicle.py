@@ -11,7 +11,8 @@ from diffcar.base.safe import Real, at_least, at_most, clip, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.arcade import slowing
 from diffcar.physics.chassis import Wrench, air_forces
-from diffcar.physics.contact import Contacts, Deck, Felt, feel
+from diffcar.physics.contact import Contacts, Felt, feel
+from diffcar.physics.deck import Deck
 from diffcar.physics.driver import DriverState
 from diffcar.physics.drivetrain import Demand, WheelState, spin_wheels
 from diffcar.physics.gearbox import GearState

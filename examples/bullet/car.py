@@ -20,7 +20,7 @@ class Car:
     def __init__(self, library: Library, scene: Scene, dials: Any, world: Any) -> None:
         self.library, self.world, self.bullet = library, world, scene.world
         self.rig, self.state, self.body, mass = map(library.new, ("Rig", "State", "Body", "Mass"))
-        self.casts, self.hits, self.probes = map(library.new, ("Casts", "Hits", "Probes"))
+        self.casts, self.hits = map(library.new, ("Casts", "Hits"))
         self.inputs, self.forces = map(library.new, ("Inputs", "Forces"))
         library.default_inputs(self.inputs)
         library.default_hits(self.hits)
@@ -64,7 +64,6 @@ class Car:
     def before_step(self) -> None:
         self.read_body()
         self._cast()
-        self._find_lips()
         self.library.step(self.rig, self.inputs, self.body, self.hits, self.state, self.forces)
         if self.forces.unflip:
             self._unflip()
@@ -92,6 +91,13 @@ class Car:
 
     def _cast(self) -> None:
         self.library.get_casts(self.rig, self.body, self.casts)
+        while True:
+            self._sweep()
+            self.library.next_casts(self.rig, self.body, self.state, self.casts, self.hits)
+            if not self.casts.further:
+                break
+
+    def _sweep(self) -> None:
         for cast, hit in zip(self.casts.wheel, self.hits.wheel, strict=True):
             sphere, start = bullet.BulletSphereShape(cast.radius), vector(cast.origin)
             end = start + vector(cast.direction) * cast.length
@@ -100,20 +106,10 @@ class Car:
             hit.hit, hit.normal = found.has_hit(), tuple(found.hit_normal)
             hit.distance = found.hit_fraction * cast.length
 
-    def _find_lips(self) -> None:
-        self.library.get_probes(self.rig, self.body, self.hits, self.probes)
-        for probe, hit in zip(self.probes.wheel, self.hits.wheel, strict=True):
-            hit.drop_share = 0
-            if hit.hit and not self._ray(vector(probe.above), vector(probe.end)).has_hit():
-                back = self._ray(vector(probe.end), vector(probe.start))
-                hit.drop_share = back.hit_fraction if back.has_hit() else 0
-
-    def _ray(self, start: Vec3, end: Vec3) -> bullet.BulletClosestHitRayResult:
-        return self.bullet.ray_test_closest(Point3(start), Point3(end), GROUND)
-
     def _unflip(self) -> None:
         start = vector(self.body.position)
-        found = self._ray(start, start - vector(self.world.up) * _REACH_M * self.world.units_per_m)
+        end = start - vector(self.world.up) * _REACH_M * self.world.units_per_m
+        found = self.bullet.ray_test_closest(Point3(start), Point3(end), GROUND)
         if found.has_hit():
             self.library.unflip(self.rig, tuple(found.hit_pos), tuple(found.hit_normal), self.body)
             self._teleport()

@@ -21,7 +21,6 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
     readonly Diffcar.Inputs inputs = new();
     readonly Diffcar.Casts casts = new();
     readonly Diffcar.Hits hits = new();
-    readonly Diffcar.Probes probes = new();
     readonly Diffcar.Forces forces = new();
     readonly Diffcar.Poses poses = new();
     Rigidbody rigid;
@@ -69,17 +68,15 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
         Car.Glance(rig, wall, state, body);
 
         Car.GetCasts(rig, body, casts);
-        for (int i = 0; i < 4; i++) {
-            var cast = casts.wheel[i];
-            var found = Ground.Sphere(cast.radius, V(cast.origin), V(cast.origin) + V(cast.direction) * cast.length).Run();
-            (hits.wheel[i].hit, hits.wheel[i].distance, hits.wheel[i].normal) = (found.Hit, found.Distance, D(found.Normal));
-        }
-        Car.GetProbes(rig, body, hits, probes);
-        for (int i = 0; i < 4; i++) {
-            var probe = probes.wheel[i];
-            hits.wheel[i].drop_share = hits.wheel[i].hit && !Ground.Ray(V(probe.above), V(probe.end)).Run().Hit
-                && Ground.Ray(V(probe.end), V(probe.start)).Run() is { Hit: true } lip ? lip.Fraction : 0;
-        }
+        do {
+            for (int i = 0; i < 4; i++) {
+                var cast = casts.wheel[i];
+                var found = Ground.Sphere(cast.radius, V(cast.origin), V(cast.origin) + V(cast.direction) * cast.length).Run();
+                (hits.wheel[i].hit, hits.wheel[i].distance, hits.wheel[i].normal) = (found.Hit, found.Distance, D(found.Normal));
+                hits.wheel[i].velocity = found.Body == null ? default : D(found.Body.GetVelocityAtPoint(found.EndPosition - found.Normal * cast.radius));
+            }
+            Car.NextCasts(rig, body, state, casts, hits);
+        } while (casts.further > 0);
 
         Car.Step(rig, inputs, body, hits, state, forces);
         if (forces.unflip && Below is { Hit: true } floor) Car.Unflip(rig, D(floor.EndPosition), D(floor.Normal), body);
@@ -95,7 +92,7 @@ public sealed class DiffcarComponent : Component, Component.ICollisionListener {
         if (hit.Contact.Impulse < hits.impulse) return;
         bool towardCar = Vector3.Dot(hit.Contact.Normal, WorldPosition - hit.Contact.Point) > 0;
         hits.impulse = hit.Contact.Impulse;
-        wall = hit.Other.Body.BodyType == PhysicsBodyType.Static ? D(hit.Contact.Normal * (towardCar ? 1 : -1)) : default;
+        wall = hit.Other.Body.BodyType != PhysicsBodyType.Dynamic ? D(hit.Contact.Normal * (towardCar ? 1 : -1)) : default;
     }
 
     void Write(bool teleport) {

@@ -19,7 +19,6 @@ public class DiffcarBehaviour : MonoBehaviour {
     readonly Inputs inputs = new Inputs();
     readonly Casts casts = new Casts();
     readonly Hits hits = new Hits();
-    readonly Probes probes = new Probes();
     readonly Forces forces = new Forces();
     readonly Poses poses = new Poses();
     Rigidbody rigid;
@@ -64,17 +63,15 @@ public class DiffcarBehaviour : MonoBehaviour {
         Vehicle.Glance(rig, wall, state, body);
 
         Vehicle.GetCasts(rig, body, casts);
-        for (int i = 0; i < 4; i++) {
-            var cast = casts.wheel[i];
-            hits.wheel[i].hit = Physics.SphereCast(V(cast.origin), cast.radius, V(cast.direction), out var found, cast.length, ground, Solid);
-            (hits.wheel[i].distance, hits.wheel[i].normal) = (found.distance, D(found.normal));
-        }
-        Vehicle.GetProbes(rig, body, hits, probes);
-        for (int i = 0; i < 4; i++) {
-            Vector3 above = V(probes.wheel[i].above), end = V(probes.wheel[i].end), start = V(probes.wheel[i].start);
-            hits.wheel[i].drop_share = hits.wheel[i].hit && !Physics.Linecast(above, end, out _, ground, Solid)
-                && Physics.Linecast(end, start, out var lip, ground, Solid) ? lip.distance / Vector3.Distance(end, start) : 0;
-        }
+        do {
+            for (int i = 0; i < 4; i++) {
+                var cast = casts.wheel[i];
+                hits.wheel[i].hit = Physics.SphereCast(V(cast.origin), cast.radius, V(cast.direction), out var found, cast.length, ground, Solid);
+                (hits.wheel[i].distance, hits.wheel[i].normal) = (found.distance, D(found.normal));
+                hits.wheel[i].velocity = found.rigidbody == null ? default : D(found.rigidbody.GetPointVelocity(found.point));
+            }
+            Vehicle.NextCasts(rig, body, state, casts, hits);
+        } while (casts.further > 0);
 
         Vehicle.Step(rig, inputs, body, hits, state, forces);
         if (forces.unflip && Below(out var floor)) Vehicle.Unflip(rig, D(floor.point), D(floor.normal), body);
@@ -88,7 +85,7 @@ public class DiffcarBehaviour : MonoBehaviour {
 
     void OnCollisionStay(Collision hit) {
         if (hit.contactCount == 0 || hit.impulse.magnitude <= hits.impulse) return;
-        (hits.impulse, wall) = (hit.impulse.magnitude, hit.rigidbody == null ? D(hit.GetContact(0).normal) : default);
+        (hits.impulse, wall) = (hit.impulse.magnitude, hit.rigidbody == null || hit.rigidbody.isKinematic ? D(hit.GetContact(0).normal) : default);
     }
 
     bool Below(out RaycastHit found) => Physics.Raycast(rigid.position, Vector3.down, out found, 10, ground, Solid);

@@ -11,7 +11,6 @@ namespace UnityEngine {
         public Vector3(float x, float y, float z) => throw null;
         public float magnitude => throw null;
         public static Vector3 zero, down;
-        public static float Distance(Vector3 a, Vector3 b) => throw null;
         public static Vector3 operator +(Vector3 a, Vector3 b) => throw null;
         public static Vector3 operator *(Vector3 a, float b) => throw null;
     }
@@ -21,7 +20,7 @@ namespace UnityEngine {
         public static Quaternion identity;
     }
     public struct LayerMask { public static implicit operator int(LayerMask mask) => throw null; }
-    public struct RaycastHit { public Vector3 point, normal; public float distance; }
+    public struct RaycastHit { public Vector3 point, normal; public float distance; public Rigidbody rigidbody; }
     public struct ContactPoint { public Vector3 normal; }
     public enum KeyCode { R, Space }
     public enum RigidbodyInterpolation { Interpolate }
@@ -36,10 +35,11 @@ namespace UnityEngine {
     public class Collision { public int contactCount; public Rigidbody rigidbody; public Vector3 impulse; public ContactPoint GetContact(int i) => throw null; }
     public class Rigidbody {
         public float mass, linearDamping, angularDamping, sleepThreshold;
-        public bool useGravity;
+        public bool useGravity, isKinematic;
         public Vector3 centerOfMass, inertiaTensor, position, linearVelocity, angularVelocity;
         public Quaternion inertiaTensorRotation, rotation;
         public RigidbodyInterpolation interpolation;
+        public Vector3 GetPointVelocity(Vector3 point) => throw null;
         public void AddForce(Vector3 force) { }
         public void AddTorque(Vector3 torque) { }
     }
@@ -53,7 +53,6 @@ namespace UnityEngine {
     public static class Physics {
         public static bool SphereCast(Vector3 origin, float radius, Vector3 direction, out RaycastHit hit, float length, int mask, QueryTriggerInteraction triggers) => throw null;
         public static bool Raycast(Vector3 origin, Vector3 direction, out RaycastHit hit, float length, int mask, QueryTriggerInteraction triggers) => throw null;
-        public static bool Linecast(Vector3 start, Vector3 end, out RaycastHit hit, int mask, QueryTriggerInteraction triggers) => throw null;
     }
 }
 
@@ -73,11 +72,11 @@ namespace Sandbox {
         public static Rotation Identity;
         public Vector3 Forward => throw null;
     }
-    public struct SceneTraceResult { public bool Hit; public float Distance, Fraction; public Vector3 EndPosition, Normal; }
+    public struct SceneTraceResult { public bool Hit; public float Distance; public Vector3 EndPosition, Normal; public PhysicsBody Body; }
     public struct PhysicsContact { public float Impulse; public Vector3 Normal, Point; }
     public struct Collision { public PhysicsContact Contact; public CollisionSource Other; }
     public struct CollisionSource { public PhysicsBody Body; }
-    public enum PhysicsBodyType { Static }
+    public enum PhysicsBodyType { Dynamic }
     public struct SceneTrace {
         public SceneTrace IgnoreDynamic() => this;
         public SceneTrace WithoutTags(params string[] tags) => this;
@@ -94,6 +93,7 @@ namespace Sandbox {
         public PhysicsBodyType BodyType;
         public Vector3 Position;
         public Rotation Rotation;
+        public Vector3 GetVelocityAtPoint(Vector3 point) => throw null;
         public void SetInertiaTensor(Vector3 inertia, Rotation rotation) { }
     }
     public class Rigidbody {

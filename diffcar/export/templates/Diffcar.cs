@@ -5,8 +5,8 @@
 // again in place of editing it. MIT license.
 //
 // Once: new Dials() or Dials.FromJson, new World, Vehicle.Prepare, GetMass and Spawn.
-// Each fixed tick: GetCasts, the engine's casts, Step, the engine's step with that force and
-// torque, CapSpin and Glance.
+// Each fixed tick: GetCasts, the engine's casts with NextCasts, Step, the engine's step with that
+// force and torque, CapSpin and Glance.
 //
 // A length with no unit in its name is in the engine's units. Each function fills the objects that
 // come last, so a tick allocates nothing.

@@ -5,8 +5,8 @@
 
    Once: diffcar_default_dials or diffcar_load_dials, diffcar_default_world, diffcar_prepare,
    diffcar_get_mass and diffcar_spawn.
-   Each fixed tick: diffcar_get_casts, the engine's casts, diffcar_step, the engine's step with that
-   force and torque, diffcar_cap_spin and diffcar_glance.
+   Each fixed tick: diffcar_get_casts, the engine's casts with diffcar_next_casts, diffcar_step, the
+   engine's step with that force and torque, diffcar_cap_spin and diffcar_glance.
 
    A length with no unit in its name is in the engine's units. No function allocates or keeps
    anything, so cars can run on any threads. */
