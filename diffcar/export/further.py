@@ -44,15 +44,17 @@ def next_casts(
 
     def finish(last: game.Hit) -> game.Hit:
         mean = sweep.envelope.mean
-        weight, *surface = mean.surface
-        ground, *surface = jax.tree.map(lambda x: x / at_least(weight, 1e-6), surface)
+        weight, *sums = mean.surface
+        ground, friction, drag, sinkage = jax.tree.map(lambda x: x / at_least(weight, 1e-6), sums)
         normal = sweep.envelope.normal(sweep.stretch, mean.normal.unit())
         felt = game.Hit(
             jnp.ones_like(last.hit),
             mean.distance_m * axes.units_per_m,
             axes.direction_out(frame.to_world(normal)),
             axes.length_out(frame.to_world(ground)),
-            *surface,
+            friction,
+            drag,
+            sinkage,
             last.drop_share,
         )
         # What a game sets only once, such as the friction, must outlast a miss.
