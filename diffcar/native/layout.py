@@ -1,7 +1,7 @@
 """Which of a graph's work is needed, which differs between lanes, and where each value is kept.
 
-The program is cut into short blocks, and a value that leaves its block goes through the frame. So
-LLVM only ever allocates registers within a block, and its time grows in step with the program.
+The program is cut into short blocks, and a value that leaves its block, or its register, goes
+through the frame. So LLVM only ever works on one block, and its time grows in step with the program.
 """
 
 import collections
@@ -70,9 +70,11 @@ class Layout:
                 for branch in node.detail:
                     self._cut(branch, loops)
         for block in blocks:
-            evicted = schedule.evictions(block, self._registers - 1, self._is_in_a_vector)
-            self.evicted |= evicted
-            self._framed.update(*evicted.values(), set().union(*map(_touched, block)) - {*block})
+            self._framed |= set().union(*map(_touched, block)) - {*block}
+        for block in blocks:
+            self.evicted |= schedule.evictions(
+                block, self._registers - 1, self._is_in_a_vector, self._framed
+            )
 
     def _is_in_a_vector(self, node: Node) -> bool:
         return node.kind in FLOATS or node in self.varying

@@ -19,6 +19,8 @@ _WAITS = {
     "add": 9, "sub": 9, "mul": 9, "mul_add": 12, "mul_sub": 12, "sub_mul": 12, "div": 33,
     "sqrt": 45, "convert": 12, "roundeven": 9, "floor": 9, "load": 0, "copy": 0,
 }  # fmt: skip
+# It is this much dearer to evict a value that must first be stored.
+_STORE_COST = 4
 
 
 def walk(region: Region) -> Iterator[Node]:
@@ -118,21 +120,25 @@ def _interleaved(steps: list[Node], registers: int) -> list[Node]:
 
 
 def evictions(
-    block: Sequence[Node], registers: int, needs_one: Callable[[Node], bool]
+    block: Sequence[Node], registers: int, needs_one: Callable[[Node], bool], framed: set[Any]
 ) -> dict[Node, list[Node]]:
-    """After each step, the values that give up their registers: those that are read latest."""
+    """After each step, the values that give up their registers: those that are read latest.
+
+    They join `framed`, which is all that has a place in the frame.
+    """
     reads = collections.defaultdict(list)
     for number, node in reversed(list(enumerate(block))):
         for operand in set(node.args):
             reads[operand].append(number)
     held, found = [], {}
-    for node in block:
+    for now, node in enumerate(block):
         operands = dict.fromkeys(node.args)
         for operand in operands:
             reads[operand].pop()
         held = [x for x in held if x not in operands]
         held += [x for x in (*operands, node) if reads[x] and needs_one(x)]
         if len(held) > registers:
-            held.sort(key=lambda x: reads[x][-1])
+            held.sort(key=lambda x: (reads[x][-1] - now) * (_STORE_COST if x in framed else 1))
             held, found[node] = held[:registers], held[registers:]
+            framed.update(found[node])
     return found

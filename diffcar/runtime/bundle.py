@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import itertools
 import math
+import operator
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -88,7 +89,7 @@ def of_module(module: Any) -> Bundle | None:
 def of_scalars(tree: Any) -> Bundle:
     """With its NumPy scalars joined, which takes no call to JAX."""
     leaves, structure = jax.tree.flatten(tree)
-    scalar = tuple(isinstance(x, np.floating) for x in leaves)
+    scalar = tuple(map(isinstance, leaves, itertools.repeat(np.floating)))
     numbers = np.array(chosen(leaves, scalar))
     form = _form(structure, scalar, ((),) * len(numbers), is_float64())
     return Bundle(numbers, _others(leaves, scalar), form)
@@ -116,4 +117,4 @@ def _keep(module: Any, bundle: Bundle) -> Bundle:
 
 
 def _others(items: Sequence[Any], flags: Flags) -> list[Any]:
-    return [item for item, flag in zip(items, flags, strict=True) if not flag]
+    return [*itertools.compress(items, map(operator.not_, flags))]

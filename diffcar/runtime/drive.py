@@ -1,4 +1,4 @@
-"""The public verbs that drive a car. Each is jitted, and works under jit, vmap and grad."""
+"""The public verbs that drive a car. Each is compiled, and works under jit, vmap and grad."""
 
 import functools
 import operator
@@ -8,7 +8,6 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
@@ -85,7 +84,7 @@ def rollout(
     """
     lengths = set() if ticks is None else {operator.index(ticks)}
     if isinstance(inputs_or_policy, Inputs):
-        given = [np.shape(x) for x in jax.tree.leaves(inputs_or_policy) if not np.isscalar(x)]
+        given = [getattr(x, "shape", ()) for x in jax.tree.leaves(inputs_or_policy)]
         if any(len(shape) > 1 for shape in given):
             raise InputError("an input has several axes. Give one value per tick, and vmap.")
         lengths |= {shape[0] for shape in given if shape}
