@@ -75,11 +75,13 @@ def test_a_python_loop_over_step_runs_on_the_kernel_and_gives_a_rollout_to_the_d
 
 
 def test_a_scan_over_step_is_a_kernel_with_the_gradient_of_a_rollout():
+    world = World(terrain=Patch(surface="mud"))
+
     def scanned(car, start):
-        return lax.scan(lambda s, _: (diffcar.step(car, MUDDY, s, INPUTS), None), start, length=9)
+        return lax.scan(lambda s, _: (diffcar.step(car, world, s, INPUTS), None), start, length=9)
 
     car = diffcar.load_car("hatch")
-    start = diffcar.spawn(car, MUDDY, speed_m_per_s=5.0)
+    start = diffcar.spawn(car, world, speed_m_per_s=5.0)
 
     def slope(run):
         def result(torque):
@@ -88,9 +90,32 @@ def test_a_scan_over_step_is_a_kernel_with_the_gradient_of_a_rollout():
 
         return jax.jit(jax.grad(result)).lower(150.0)
 
-    ours, theirs = slope(scanned), slope(lambda c, s: diffcar.rollout(c, MUDDY, s, INPUTS, 9))
+    ours, theirs = slope(scanned), slope(lambda c, s: diffcar.rollout(c, world, s, INPUTS, 9))
     assert "@diffcar_" in ours.as_text()
     np.testing.assert_allclose(ours.compile()(150.0), theirs.compile()(150.0), rtol=1e-3)
+
+
+def test_a_brief_kernel_leaves_the_update_of_a_large_grid_and_its_slopes_to_xla():
+    def dig(grid, x):
+        at = jnp.floor(x).astype(int) + jnp.arange(2)
+        return grid.at[at].add(jnp.sin(x * grid[at])), at
+
+    def ours(grid, x):
+        return natively(lambda: dig(grid, x), brief=True)
+
+    def with_slopes(f):
+        both = jax.value_and_grad(lambda *args: f(*args)[0][:9].sum(), (0, 1))
+        return jax.jit(jax.vmap(both, (None, 0)))
+
+    given = np.linspace(1, 2, 5000, dtype=np.float32), SCALES + 3
+    text = jax.jit(ours).lower(given[0], 1.0).as_text()
+    assert "@diffcar_" in text
+    assert "stablehlo.scatter" in text
+    assert not is_kernel(with_slopes(ours), *given)
+    for change in (with_slopes, lambda f: jax.jit(jax.vmap(f, (None, 0)))):
+        found, wanted = (jax.tree.leaves(change(f)(*given)) for f in (ours, dig))
+        for x, y in zip(found, wanted, strict=True):
+            np.testing.assert_allclose(x, y, rtol=1e-5)
 
 
 def test_a_kernel_takes_in_the_kernels_that_it_calls():

@@ -1,7 +1,7 @@
 """Which of a graph's work is needed, which differs between lanes, and where each value is kept.
 
 The program is cut into short blocks, and a value that leaves its block, or its register, goes
-through the frame. So LLVM only ever works on one block, and its time grows in step with the program.
+through the frame. So LLVM works on one block at a time, and its time grows as the program does.
 """
 
 import collections

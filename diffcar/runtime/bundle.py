@@ -1,4 +1,4 @@
-"""A pytree's small leaves as one array, for calls from plain Python.
+"""A car, a state or inputs as one array, for calls from plain Python.
 
 JAX spends about a microsecond on each array that enters or leaves a compiled call, which is the
 time of a whole tick. A car and its state have hundreds.
@@ -18,10 +18,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base.deferred import Deferred
 from diffcar.base.internals import is_traced
 from diffcar.base.safe import floats
+from diffcar.car.model import Car
+from diffcar.physics.inputs import Inputs
+from diffcar.physics.tick import State
 from diffcar.runtime.engine import is_float64
+from diffcar.runtime.primitive import takes_kernels
 from diffcar.runtime.routine import Flags, chosen, merged
 
 # A larger leaf, such as a grid of ruts, is not worth copying.
@@ -75,39 +78,55 @@ _joined, _opened = jax.jit(joined), jax.jit(opened)
 _KEPT: dict[int, tuple[weakref.ref, Bundle]] = {}
 
 
-def of_module(module: Any) -> Bundle | None:
-    """None unless it holds only JAX's own arrays. They never change, so it is joined just once."""
-    kept = _KEPT.get(id(module))
-    if kept and kept[1].form.wide == is_float64():
-        return kept[1]
+def bundled(car: Any, state: Any, driver: Any = None) -> tuple[Any, Any, Any]:
+    """As bundles if they can be. Traced arrays need none: their number costs nothing in a call."""
+    wide = is_float64()
+    dials = _kept(car, wide) or _of_arrays(car)
+    if numbers := dials and (_kept(state, wide) or _of_arrays(state)):
+        if type(driver) is Inputs:
+            driver = _kept(driver, wide) or _of_scalars(driver, wide)
+        return dials, numbers, driver
+    return car, state, driver
+
+
+def _kept(module: Any, wide: bool) -> Bundle | None:
+    """A module never changes, so it is joined just once."""
+    _, bundle = _KEPT.get(id(module), (None, None))
+    return bundle if bundle and bundle.form.wide == wide else None
+
+
+def _of_arrays(module: Any) -> Bundle | None:
+    """None unless it holds only JAX's own arrays, since NumPy's can be written to."""
+    if type(module) not in (Car, State) or not takes_kernels():
+        return None
     if any(is_traced(x) or not isinstance(x, Array) for x in jax.tree.leaves(module)):
         return None
     with jax.ensure_compile_time_eval():
         return _keep(module, _joined(module))
 
 
-def of_scalars(tree: Any) -> Bundle:
+def _of_scalars(inputs: Inputs, wide: bool) -> Bundle:
     """With its NumPy scalars joined, which takes no call to JAX."""
-    leaves, structure = jax.tree.flatten(tree)
+    leaves, structure = jax.tree.flatten(inputs)
     scalar = tuple(map(isinstance, leaves, itertools.repeat(np.floating)))
     numbers = np.array(chosen(leaves, scalar))
-    form = _form(structure, scalar, ((),) * len(numbers), is_float64())
-    return Bundle(numbers, _others(leaves, scalar), form)
+    form = _form(structure, scalar, ((),) * len(numbers), wide)
+    return _keep(inputs, Bundle(numbers, _others(leaves, scalar), form))
 
 
-def as_module(kind: type[Deferred], given: Any) -> Any:
+def as_state(given: Any) -> State:
     """A result. If it is a bundle, it stays one until its fields are read."""
     if not isinstance(given, Bundle):
         return given
     if is_traced(given.numbers):
         return opened(given)
 
-    def make() -> Any:
+    def make() -> State:
         with jax.ensure_compile_time_eval(), jax.enable_x64(given.form.wide):
             return _opened(given)
 
-    _keep(module := kind.later(make), given)
-    return module
+    _keep(state := State.later(make), given)
+    return state
 
 
 def _keep(module: Any, bundle: Bundle) -> Bundle:

@@ -21,7 +21,7 @@ from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
 from diffcar.physics.tick import State, rig_for, tick
 from diffcar.runtime import bundle
-from diffcar.runtime.primitive import natively, takes_kernels
+from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
 from diffcar.world.ruts import check_ruts, depth_m
 
@@ -52,13 +52,13 @@ def spawn(
 
 def step(car: Car, world: World, state: State, inputs: Inputs) -> State:
     """The state one tick later."""
-    car, state, inputs = _bundled(car, state, inputs)
-    return bundle.as_module(State, _step(car, world, state, inputs))
+    car, state, inputs = bundle.bundled(car, state, inputs)
+    return bundle.as_state(_step(car, world, state, inputs))
 
 
 def observe(car: Car, world: World, state: State) -> Observation:
     """The trace's columns for one state."""
-    car, state, _ = _bundled(car, state)
+    car, state, _ = bundle.bundled(car, state)
     return _observe(car, world, state)
 
 
@@ -96,18 +96,9 @@ def rollout(
             "Pass ticks=, or inputs with one value per tick, all of that length."
         )
     compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
-    car, state, driver = _bundled(car, state, inputs_or_policy)
+    car, state, driver = bundle.bundled(car, state, inputs_or_policy)
     last, trace = compiled(car, world, state, driver, lengths.pop())
-    return bundle.as_module(State, last), trace
-
-
-def _bundled(car: Car, state: State, driver: Any = None) -> tuple[Any, Any, Any]:
-    """As few arrays, unless they are traced: then their number costs nothing in each call."""
-    if type(car) is Car and type(state) is State and takes_kernels():
-        dials = bundle.of_module(car)
-        if numbers := dials and bundle.of_module(state):
-            return dials, numbers, bundle.of_scalars(driver) if type(driver) is Inputs else driver
-    return car, state, driver
+    return bundle.as_state(last), trace
 
 
 def _like(given: Any, state: State) -> Any:
@@ -120,7 +111,7 @@ def _step(*args: Any) -> Any:
         car, world, state, inputs = all_floats([*map(bundle.opened, args)])
         return _like(args[2], tick(rig_for(car, world), world, state, inputs))
 
-    return natively(run)
+    return natively(run, brief=True)
 
 
 @jax.jit

@@ -26,16 +26,16 @@ from diffcar.runtime.routine import Flags, Routine, chosen, merged
 _MOST_FIXED = 4096
 
 
-def natively(function: Callable[[], Tree]) -> Tree:
-    """`function()`, which may close over traced values."""
-    return as_kernel(function) if takes_kernels() else function()
+def natively(function: Callable[[], Tree], *, brief: bool = False) -> Tree:
+    """`function()`, which may close over traced values. A single tick is `brief`."""
+    return as_kernel(function, brief) if takes_kernels() else function()
 
 
 def takes_kernels() -> bool:
     return is_native() and not jax.config.jax_disable_jit and jax.sharding.get_abstract_mesh().empty  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def as_kernel(function: Callable[[], Tree]) -> Tree:
+def as_kernel(function: Callable[[], Tree], brief: bool = False) -> Tree:
     closed, shapes = jax.make_jaxpr(function, return_shape=True)()
 
     def run(*args: Array) -> list[Array]:
@@ -48,7 +48,7 @@ def as_kernel(function: Callable[[], Tree]) -> Tree:
         # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
         jaxpr, finish = internals.without_last_updates(closed.jaxpr, _MOST_FIXED)
         gives = [x.aval for x in jaxpr.outvars]
-        routine = Routine(run, [jax.typeof(x) for x in args], gives, is_float64())
+        routine = Routine(run, [jax.typeof(x) for x in args], gives, is_float64(), brief=brief)
         bind = functools.partial(_kernel(), routine=routine, mapped=(False,) * len(args))
         found = finish(closed.consts, (run if closed.effects else bind)(*args))
         return jax.tree.unflatten(jax.tree.structure(shapes), found)
@@ -124,9 +124,17 @@ def _batch(args: Sequence[Array], axes: Sequence[Any], *, routine: Routine, mapp
 def _forward(
     args: Sequence[Array], tangents: Sequence[Any], *, routine: Routine, mapped: Flags
 ) -> Any:
-    found = _kernel()(*args, routine=routine, mapped=mapped)
     moving = tuple(x is not None for x in tangents)
-    real = tuple(jnp.issubdtype(x.dtype, jnp.floating) for x in found)
+    real = tuple(jnp.issubdtype(x.dtype, jnp.floating) for x in routine.gives)
+    # To go back over a tick, a kernel would keep a whole grid. XLA keeps the few cells it read.
+    if routine.brief and any(x.size > _MOST_FIXED for x in chosen(routine.takes, moving)):
+        found, along = jax.jvp(
+            lambda *moved: routine.plain(mapped, *merged(moving, moved, args)),
+            chosen(args, moving),
+            chosen(tangents, moving),
+        )
+        return found, merged(real, chosen(along, real), [None] * len(found))
+    found = _kernel()(*args, routine=routine, mapped=mapped)
     along = _kernel()(
         *args,
         *chosen(tangents, moving),

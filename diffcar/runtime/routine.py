@@ -20,6 +20,8 @@ class Routine:
     wide: bool
     # If it gives another's tangents: that one, and which of its arguments move.
     tangent_of: "tuple[Routine, Flags] | None" = None
+    # Whether it takes less time than one pass over a large array.
+    brief: bool = False
 
     @functools.cached_property
     def jaxpr(self) -> Any:
@@ -48,6 +50,7 @@ class Routine:
             self.takes,
             chosen(self.gives, wanted),
             self.wide,
+            brief=self.brief,
         )
 
     def forward(self, moving: Flags) -> "Routine":
