@@ -203,7 +203,7 @@ def test_a_shared_grid_is_read_alike_at_every_vector_width(monkeypatch, vector_b
     grid, places = random.normal(size=(7, 9)), random.uniform(-3, 11, (70, 2, 4))
 
     def read(grid, at):
-        return spline.sample(grid, *at), spline.bend(grid, *at)
+        return spline.sample(grid, *at), spline._window(grid, *at, 5)[0]
 
     assert_agrees(read, np.float32(grid), np.float32(places), mapped=[False, True])
 
