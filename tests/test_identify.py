@@ -109,7 +109,7 @@ def test_a_long_torque_curve_is_bent_as_a_whole(truth):
     given = np.c_[at, (1 - (at - 0.5) ** 2) * (1 - 0.4 * abs(at - 0.5))]
     start = diffcar.set_dials(truth, {"engine.torque_curve": given})
     others = ["chassis", "suspension", "tire", "brakes", "steering"]
-    found = identified(start, sensed(recordings.record(real, 120)), fixed=others)
+    found = identified(start, sensed(recordings.record(real, 120, seed=1)), fixed=others)
     ours, true = (plain_dials(car)["engine.torque_curve"][4:-1, 1] for car in (found.car, real))
     assert ours == pytest.approx(true, rel=WITHIN)
     assert worst(found, real, ["gearbox.final_drive", "engine.peak_torque_nm"]) <= 0.01

@@ -10,6 +10,7 @@ import pytest
 
 import diffcar
 from diffcar.car.build import flatten, plain_dials
+from diffcar.car.paths import DIALS
 from diffcar.formats.scripts import parse_script
 from tests.conftest import DATA
 
@@ -34,6 +35,17 @@ def test_saved_again_it_is_the_same_car_and_lists_the_later_dials(tmp_path):
     diffcar.save_car(car, path := tmp_path / "again.toml", like=OLD / "coupe.toml")
     np.testing.assert_equal(plain_dials(diffcar.load_car(path)), plain_dials(car))
     assert dict(flatten(tomllib.loads(path.read_text())))["steering.ackermann_share"] == 0
+
+
+def test_a_car_of_the_second_edition_keeps_its_shift_points_and_its_wheels_inertia(tmp_path):
+    later = [path for path, spec in DIALS.items() if spec.edition > 2]
+    diffcar.save_car(diffcar.load_car("hatch-tuned"), path := tmp_path / "second.toml")
+    keys = tuple(f"{path.rpartition('.')[2]} =" for path in later)
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join(line for line in lines if not line.startswith(keys)))
+    dials = plain_dials(diffcar.load_car(path))
+    assert (dials["gearbox.cruise_share"], dials["differential.inertia_share"]) == (0, 1)
+    assert dials["steering.ackermann_share"] == 1
 
 
 def test_one_that_was_saved_on_its_bump_stops_opens_but_is_not_fitted(cli):

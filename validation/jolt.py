@@ -19,12 +19,13 @@ _IDLE_THROTTLE = 0.02
 
 
 def first_guess(layout: str) -> Car:
-    """What `identify` takes as known: mass, sizes, layout and ratios. All else is our default."""
+    """What `identify` takes as known: mass, sizes, layout and gearbox. All else is our default."""
     width, height, length = (2 * half for half in _HALF_SIZE_M)
     sizes = {"length_m": length, "width_m": width, "height_m": height, "mass_kg": _MASS_KG}
     sizes |= {"wheelbase_m": _WHEELBASE_M, "track_m": _TRACK_M}
     rest = {"tire.radius_m": _RADIUS_M, "gearbox.layout": layout, "assists.level": "sim"}
-    rest |= {"gearbox.ratios": _RATIOS}
+    # Jolt shifts up at one rpm, whatever the throttle.
+    rest |= {"gearbox.ratios": _RATIOS, "gearbox.cruise_share": 0}
     return build_car([*((f"chassis.{k}", v) for k, v in sizes.items()), *rest.items()])
 
 

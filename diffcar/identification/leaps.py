@@ -24,6 +24,7 @@ _GEARINGS = (
     {"gearbox.shift_down_rpm": 1.5},
     {"gearbox.shift_time_s": 3.5},
 )
+_YAW_LATE = "yaw_rate.late_s"
 _WORTH_A_LEAP = 15.0
 _HEIGHT, _HEIGHTS = "chassis.com_height_m", 8
 
@@ -78,6 +79,9 @@ def _lines(replica: Replica, point: np.ndarray, left: Collection[str]) -> Iterat
     # Together too, as when a game logs each input for the tick to come.
     for along in (sum(lags), *lags[: 2 * len(lags) - 2]):
         yield np.outer(_TICKS, along) / feed.tick_hz
+    # A late yaw rate misleads the run-in too, and that can hide its slope.
+    if _YAW_LATE in axes:
+        yield np.outer(_TICKS, axes[_YAW_LATE] / replica.flaws[_YAW_LATE].usual) / feed.tick_hz
     if feed.gears.all() or not gears.shifts(replica.space.dials_given):
         return
     shares = freedom.shares(replica.space, point[: replica.dials])
