@@ -71,8 +71,11 @@ def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[
     x, y, radius = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.suspension.cast_radius_m
     sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)
     above = place + Vec3(x * cos - y * sin, x * sin + y * cos, jnp.zeros_like(x))
+    # Uphill, a wheel's axle is higher, and so is the top that it can stand on.
+    uphill = terrain.height_m(above.x, above.y) - terrain.height_m(place.x, place.y)
+    above = once(Vec3(above.x, above.y, above.z + at_least(uphill, 0.0)))
     hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, jnp.sign(y))
-    centers = once(place.z - hit.distance_m - hit.surface.sinkage_m)
+    centers = once(above.z - hit.distance_m - hit.surface.sinkage_m)
     rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
     rise_left = (centers[0] - centers[1] + centers[2] - centers[3]) / (4 * y[0])
     normal = Vec3(rise_left * sin - rise_ahead * cos, -rise_ahead * sin - rise_left * cos, zero + 1)

@@ -158,6 +158,8 @@ class Tire(eqx.Module):
         lag = (1 - hold) * self.relaxation_m / dt
         stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
         across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
+        # A rolling tire takes that limit as more lag, which leaves its steady force as it is.
+        lag += (1 - hold) * (across - rolling - lag)
         tangent = (last_tangent * lag + contact.side_m_per_s) / across
         side, reference = tangent * stiffness / self.lateral.peak_slip, at_least(rolling, held)
         return Footprint(forward, once(reference), tangent, side, grip, self._over_budget(share))
