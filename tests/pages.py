@@ -19,7 +19,7 @@ NO_WEBGL = """{
 class Tab:
     def __init__(self, context, address, trouble):
         self.page, self.frames, self.said = context.new_page(), [], []
-        self.ready, self.state = False, None
+        self.ready, self.state, self.scene = False, None, None
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("pageerror", trouble.append)
         self.page.on("console", lambda m: m.type == "error" and trouble.append(m.text))
@@ -34,6 +34,8 @@ class Tab:
                 self.frames.append(message | dict(zip(DRAWN, message["row"], strict=True)))
             elif message["type"] == "state":
                 self.ready, self.state = message["ready"], message
+            elif message["type"] == "scene":
+                self.scene = message
 
         line.on("framereceived", heard)
         line.on("framesent", lambda text: self.said.append(json.loads(text)))

@@ -1,4 +1,4 @@
-"""What the page draws: a car's measures, and a world's blocks, line, cones and ground."""
+"""What the page draws: a car's measures, and a world's blocks, walls, line, cones and ground."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,10 +10,10 @@ from diffcar.physics.drawing import MEASURES, footing, measures
 from diffcar.runtime.program import Program
 from diffcar.tuning.space import Dials
 from diffcar.world.model import World, ground_of
-from diffcar.world.obstacles import Obstacle
+from diffcar.world.obstacles import Box, Obstacle, Wall
 from diffcar.world.patch import patches
 from diffcar.world.ruts import no_ruts
-from diffcar.world.terrain import is_planar, pieces
+from diffcar.world.terrain import Terrain, is_planar, pieces
 from diffcar.world.track import Line
 
 TILE_POINTS = 113
@@ -23,6 +23,11 @@ _FOOTING, _MEASURES = Program(footing), Program(measures)
 
 def looks(dials: Dials) -> dict[str, float]:
     return dict(zip(MEASURES, _MEASURES(as_car(dials))[0].tolist(), strict=True))
+
+
+def _rows(ground: Terrain, kind: type[Obstacle]) -> list[tuple[Any, ...]]:
+    found = (piece for piece in pieces(ground) if isinstance(piece, kind))
+    return [(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m()) for o in found]
 
 
 class Scenery:
@@ -35,8 +40,6 @@ class Scenery:
         self.ruts: Sequence[np.ndarray] = [np.asarray(grid) for grid in no_ruts(ground)]
         shared = [np.zeros((), np.float32), *self.ruts]
         self._footing = _FOOTING.bind(ground, shared=shared, row=[np.zeros(2, np.float32)])
-        obstacles = [piece for piece in pieces(ground) if isinstance(piece, Obstacle)]
-        rows = np.array([(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m()) for o in obstacles])
         path = [] if line is None else line.samples()[::_LINE_EVERY, :2]
         self.summary: dict[str, Any] = {
             # Then one flat sheet draws it.
@@ -47,7 +50,8 @@ class Scenery:
                 for p in patches(ground)
                 if p._cells
             ],
-            "blocks": self._standing(rows),
+            "blocks": self._standing(_rows(ground, Box)),
+            "walls": self._standing(_rows(ground, Wall)),
             "line": self._standing(path),
             "cones": self._standing(cones),
         }

@@ -5,7 +5,8 @@ import { SIGHT_M } from "./ground.js";
 
 export const HAZE = 0xc9d6e2;
 const ROAD_M = 5.5; // to each side of the line
-const BURIED_M = 20;
+export const BURIED_M = 20;
+export const BLOCK_COLORS = [0xd8cfc0, 0xb9c3cf, 0xcfb7a6, 0xaab5ab];
 const matte = (color, more = {}) => new THREE.MeshLambertMaterial({ color, ...more });
 const paint = (color, layer, more = {}) => matte(color, {
   side: THREE.DoubleSide, polygonOffset: true, polygonOffsetFactor: -layer, polygonOffsetUnits: -layer, ...more,
@@ -13,7 +14,7 @@ const paint = (color, layer, more = {}) => matte(color, {
 const MATERIALS = {
   road: paint(0x000000, 1, { transparent: true, opacity: 0.2, depthWrite: false }),
   white: paint(0xf2f2ee, 2), red: paint(0xd9392f, 2), yellow: paint(0xffd45e, 2),
-  blocks: [0xd8cfc0, 0xb9c3cf, 0xcfb7a6, 0xaab5ab].map((color) => matte(color)),
+  blocks: BLOCK_COLORS.map((color) => matte(color)),
   band: matte(0x53657a), cone: matte(0xff5a1f),
 };
 

@@ -1,7 +1,8 @@
-// Whether the car can be seen from a place, past the blocks and the ground.
+// Whether the car can be seen from a place, past the blocks, the walls and the ground.
 
 import { Box3, Ray, Vector3 } from "./vendor/three.min.js";
 import { localTo } from "./ground.js";
+import { topOf } from "./walls.js";
 
 // More than from the camera to a corner of its near plane.
 const ROOM_M = 0.4;
@@ -24,17 +25,22 @@ export function seeing(corners, ground, reach) {
   const middle = corners[0].clone().lerp(corners.at(-1), 0.5);
   const edges = [0, 2, 4, 6].map((i) => corners[i].clone().lerp(corners[i + 1], 0.5));
   const ends = [middle, ...edges.map((edge) => middle.clone().lerp(edge, INSET))];
-  const blocks = (ground.scene?.blocks ?? []).flatMap(([x, y, z, yaw, rise, length, width]) => {
-    const box = new Box3(new Vector3(-length / 2, -width / 2, -1e4), new Vector3(length / 2, width / 2, z + rise));
+  const blocks = [
+    ...(ground.scene?.blocks ?? []).map((row) => [row, () => row[2] + row[4]]),
+    ...(ground.scene?.walls ?? []).map((row) => [row, (along) => topOf(row, along, ground)]),
+  ].flatMap(([[x, y, , yaw, , length, width], top]) => {
+    const box = new Box3(new Vector3(-length / 2, -width / 2, -1e6), new Vector3(length / 2, width / 2, 1e6));
     const local = (point) => new Vector3(...localTo(x, y, yaw, point), point.z);
-    return box.distanceToPoint(local(middle)) < reach + 2 ? [{ box, local, ends: ends.map(local) }] : [];
+    return box.distanceToPoint(local(middle)) < reach + 2 ? [{ box, top, local, ends: ends.map(local) }] : [];
   });
   const [ray, hit] = [new Ray(), new Vector3()];
 
-  const hides = ({ box, local, ends }, place) => {
+  const hides = ({ box, top, local, ends }, place) => {
     const from = local(place);
-    return box.distanceToPoint(from) < ROOM_M || ends.some((end) => !box.containsPoint(end)
-      && ray.set(from, end).lookAt(end).intersectBox(box, hit) && hit.distanceTo(from) < end.distanceTo(from));
+    const inside = (point, room) => box.distanceToPoint(point) <= room && point.z < top(point.y) + room;
+    const meets = (a, b) => ray.set(a, b).lookAt(b).intersectBox(box, hit)
+      && hit.distanceTo(a) < b.distanceTo(a) && hit.z < top(hit.y);
+    return inside(from, ROOM_M) || ends.some((end) => !inside(end, 0) && (meets(from, end) || meets(end, from)));
   };
   const clearsGround = (end, place) => {
     for (let i = 1; i <= GROUND_SAMPLES; i++) {

@@ -7,6 +7,7 @@ import { clamp } from "./dom.js";
 import { Ground, SIGHT_M, SUN } from "./ground.js";
 import { Marks } from "./marks.js";
 import { HAZE, Props, sky } from "./props.js";
+import { Walls } from "./walls.js";
 
 const SHADOW_M = 14;
 const [QUICK_S, SLOW_S] = [0.02, 0.045];
@@ -33,7 +34,7 @@ export class Stage {
     this.camera = new Chase(canvas, clear);
     this.ground = new Ground(tilePoints, () => this.touch());
     Object.assign(this, {
-      car: new Car(), ghost: new Ghost(), props: new Props(), marks: new Marks(), sky: sky(),
+      car: new Car(), ghost: new Ghost(), props: new Props(), walls: new Walls(), marks: new Marks(), sky: sky(),
       sun: new THREE.DirectionalLight(0xfff3e0, 2.1), fineness: 1, times: [], still: 0,
     });
     // A ghost may have climbed another grade, and is tilted onto this one.
@@ -45,7 +46,7 @@ export class Stage {
     const daylight = new THREE.HemisphereLight(0xdcebff, 0x80776a, 1.6);
     daylight.position.set(0, 0, 1);
     this.scene = new THREE.Scene().add(
-      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.marks, this.car,
+      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.walls, this.marks, this.car,
     );
     this.scene.fog = new THREE.Fog(HAZE, 0.15 * SIGHT_M, SIGHT_M);
     new ResizeObserver(() => this.touch()).observe(canvas);
@@ -79,6 +80,7 @@ export class Stage {
       this.ghost.paint(ghost);
     }
     this.ground.follow(pose.position);
+    this.walls.follow(this.ground);
     this.camera.follow(pose, looks, this.ground, elapsed);
     this.sky.position.copy(this.camera.position);
     this.sun.target.position.copy(pose.position);
