@@ -22,7 +22,7 @@ LOOK = """async ([scene, heights]) => {
         ground.follow({ x: 30, y: 0 });
         await new Promise((done) => setTimeout(done, 20));
     } while (!scene.plain && !ground.tiles.every((tile) => tile.visible));
-    walls.follow(ground);
+    while (walls.follow(ground));
     const z = ground.heightAt(30, 0), corners = Array(8).fill(new Vector3(30, 0, z + 1));
     const sees = seeing(corners, ground, 10);
     return {

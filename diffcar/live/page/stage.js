@@ -80,7 +80,7 @@ export class Stage {
       this.ghost.paint(ghost);
     }
     this.ground.follow(pose.position);
-    this.walls.follow(this.ground);
+    if (this.walls.follow(this.ground)) this.touch();
     this.camera.follow(pose, looks, this.ground, elapsed);
     this.sky.position.copy(this.camera.position);
     this.sun.target.position.copy(pose.position);

@@ -5,6 +5,7 @@ import { clamp } from "./dom.js";
 import { localTo } from "./ground.js";
 import { BLOCK_COLORS, BURIED_M } from "./props.js";
 
+const FRAME_MS = 3;
 const MATERIALS = BLOCK_COLORS.map((color) => new THREE.MeshLambertMaterial({ color, flatShading: true }));
 
 /** The place that lies this far along a wall's middle line, and this far across it. */
@@ -50,20 +51,28 @@ function shape(wall, along, ground) {
 }
 
 export class Walls extends THREE.Group {
-  /** Lays them anew if the scene has changed, or a tile has moved. The finest moves too often. */
+  /** Lays them anew, a few in each frame, once a tile but the finest has moved. Says if it laid any. */
   follow(ground) {
-    const { scene } = ground, tiles = ground.tiles.slice(1);
+    const { scene } = ground, tiles = ground.tiles.slice(1), began = performance.now();
     const places = tiles.map((tile) => tile.visible && [...tile.position]).join();
-    if (scene === this.scene && places === this.places) return;
-    Object.assign(this, { scene, places });
-    for (const wall of this.children) wall.geometry.dispose();
-    this.clear();
-    if (!scene?.plain && !tiles.at(-1).visible) return;
-    for (const [i, wall] of scene.walls.entries()) {
-      const along = stations(wall, ground, tiles);
-      if (along.length < 2) continue;
-      const mesh = new THREE.Mesh(shape(wall, along, ground), MATERIALS[i % MATERIALS.length]);
-      this.add(Object.assign(mesh, { castShadow: true, receiveShadow: true }));
+    if (scene !== this.scene) {
+      for (const mesh of this.children) mesh.geometry.dispose();
+      Object.assign(this.clear(), { scene, places: null, next: 0 });
     }
+    if (!scene?.plain && !tiles.at(-1).visible) return false;
+    if (places !== this.places) Object.assign(this, { places, due: scene.walls.length });
+    if (!this.due) return false;
+    do {
+      this.#lay(this.next++ % scene.walls.length, ground, tiles);
+    } while (--this.due && performance.now() - began < FRAME_MS);
+    return true;
+  }
+
+  #lay(i, ground, tiles) {
+    const wall = this.scene.walls[i], along = stations(wall, ground, tiles);
+    if (!this.children[i]) this.add(new THREE.Mesh(undefined, MATERIALS[i % MATERIALS.length]));
+    const mesh = Object.assign(this.children[i], { castShadow: true, receiveShadow: true, visible: along.length > 1 });
+    mesh.geometry.dispose();
+    if (mesh.visible) mesh.geometry = shape(wall, along, ground);
   }
 }
