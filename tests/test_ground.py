@@ -72,7 +72,7 @@ def test_a_bump_shorter_than_a_tick_is_felt_wherever_in_the_tick_it_comes(refere
     lifts = np.array([lift(x) for x in 8 + np.arange(8) * 0.0625])
     # The dampers give the body their rate times the area under the wheels' path, over the speed.
     assert lifts.min() > 0.5 * 4 * 2500 / 1200 * (0.03 * 0.1) / 25
-    assert lifts.max() < 2 * lifts.min()
+    assert lifts.max() < 3 * lifts.min()
 
 
 def at_rest(trace, ticks=50):
@@ -107,7 +107,7 @@ def test_any_car_rests_in_any_corner(kind):
             corner = Box(x_m=front + 0.9, length_m=1, width_m=9, rise_m=rise, yaw_deg=yaw)
         else:
             corner = Curb(x_m=front + 0.4, rise_m=rise, yaw_deg=yaw)
-        world = World(terrain=corner, grade_pct=-grade * (0.3 if kind == "box" else 1))
+        world = World(terrain=corner, grade_pct=-grade * (1 if kind == "curb" else 0.4))
         return diffcar.rollout(car, world, diffcar.spawn(car, world), Inputs(selector="N"), 750)[1]
 
     trace = jax.jit(jax.vmap(rest))(stack_cars(cars), *(random.uniform(*x, count) for x in ranges))

@@ -8,7 +8,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from diffcar.native import arrays
-from diffcar.native.flatten import Equation, Value, flatten
+from diffcar.native.flatten import Equation, Flat, Value, flatten
 from diffcar.native.graph import I32, I64, Graph, Node, Storage, Unsupported
 from diffcar.native.scalars import kind_of
 from diffcar.native.tensors import SMALL, Shape, Stored, Table, Tensor, Unset, View, fixed
@@ -55,7 +55,8 @@ class _Translator:
             else:
                 result.write(found)
 
-    def _run(self, closed: Any, given: Sequence[Tensor]) -> list[Tensor]:
+    def _run(self, closed: Any, given: Sequence[Tensor], carried: int = 0) -> list[Tensor]:
+        """For a loop's body, the last so many inputs are its only results."""
         flat, graph = flatten(closed), self._graph
         known = {
             v: x.unrolled() if x.size <= SMALL else x
@@ -68,7 +69,14 @@ class _Translator:
             return known[value]
 
         for equation in flat.equations:
-            found = self._apply(equation, [read(value) for value in equation.inputs])
+            inputs = [read(value) for value in equation.inputs]
+            if carried and _may_idle(flat, equation, carried):
+                # A round that changes nothing would be the same again, so the loop is done.
+                _still_needed(given[-carried:])
+                graph.leave_unless(inputs[0].at(()) > 0)
+                found = self._run(equation.params["branches"][1], inputs[1:])
+            else:
+                found = self._apply(equation, inputs)
             for value, x in zip(equation.outputs, found, strict=True):
                 if x.size <= SMALL and not isinstance(x, Unset):
                     x = x.unrolled()
@@ -128,7 +136,8 @@ class _Translator:
                 for x in given[whole:]
             ]
             now = carry.of(variables[1:])
-            found = self._run(body, [*given[: whole - carried], *now, *rows])
+            given_now = [*given[: whole - carried], *now, *rows]
+            found = self._run(body, given_now, 0 if rows or stacks else carried)
             for stack, row in zip(stacks, found[carried:], strict=True):
                 stack.write(row, lambda index: (at, *index))
             graph.assign(variables, [count + 1, *carry.update(found[:carried])])
@@ -169,6 +178,16 @@ class _Translator:
         if np.prod(shape) > SMALL:
             return Stored.blank(self._graph, shape, kind)
         return View(self._graph, shape, kind, lambda _: self._graph.variable(kind)).unrolled()
+
+
+def _may_idle(body: Flat, equation: Equation, carried: int) -> bool:
+    """Whether it is a choice between work and handing on all that the loop carries as it is."""
+    if equation.name != "cond" or len(equation.params["branches"]) != 2:
+        return False
+    idle = flatten(equation.params["branches"][0])
+    outer = dict(zip(idle.inputs, equation.inputs[1:], strict=True))
+    handed = {to: outer.get(x) for to, x in zip(equation.outputs, idle.outputs, strict=True)}
+    return [handed.get(x) for x in body.outputs] == body.inputs[-carried:]
 
 
 def _is_in_the_frame(x: Tensor) -> TypeGuard[Stored]:

@@ -19,7 +19,7 @@ from diffcar.physics.contact import normal_of, slopes, tilted
 from diffcar.physics.rig import Rig
 
 MOST_CASTS = 9
-# Casts lie between these shares of the radius apart: nearer where more than this could hide between.
+# Casts are between these shares of the radius apart: nearer where so much could hide between two.
 _SPACING_SHARES = 0.25, 0.5
 _HIDDEN_M = 0.015
 # The stretch shrinks to one point between these shares of the radius: the wheel's own roundness.

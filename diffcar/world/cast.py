@@ -30,7 +30,7 @@ REACH = 1.5
 # By the ground's bend times the radius: from where a cast takes a second tangent plane, from where
 # it takes three and then more until they miss by under so many radii, and from where it searches.
 _BENT = 0.1, 0.3
-_TANGENTS, _SETTLED = 10, 0.01
+_TANGENTS, _SETTLED = 10, 0.03
 _SHARP = 1.75
 _MOST_BACK = 0.8
 _LONGEST_POLISH = 0.1

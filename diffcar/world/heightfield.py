@@ -9,7 +9,8 @@ from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.internals import is_traced
 from diffcar.base.safe import Real, floats
-from diffcar.world.spline import TILE, bend_near, bends, sample
+from diffcar.base.units import RAD_PER_DEG
+from diffcar.world.spline import TILE, bend_near, bends, sample, sample_with_slopes
 from diffcar.world.terrain import Placed
 
 
@@ -41,6 +42,11 @@ class Heightfield(Placed):
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         return sample(self.heights_m, *self._in_cells(x_m, y_m))
+
+    def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
+        height, ahead, left = sample_with_slopes(self.heights_m, *self._in_cells(x, y))
+        sin, cos = (f(self.yaw_deg * RAD_PER_DEG) / self.cell_m for f in (jnp.sin, jnp.cos))
+        return height, ahead * cos - left * sin, ahead * sin + left * cos
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         near = bend_near(self._bends, *self._in_cells(x, y))

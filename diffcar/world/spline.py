@@ -9,6 +9,7 @@ from jax import Array, lax
 from diffcar.base.safe import at_least, clip
 
 TILE = 8
+_Pair = tuple[Array, Array]
 _WINDOWS = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
 
 
@@ -16,8 +17,8 @@ def taps(grid: Array, row: Array, column: Array) -> tuple[tuple[Array, Array], A
     """The indices of the 3 by 3 samples around a place given in cells, and their weights."""
 
     def along(position: Array, size: int) -> tuple[Array, Array]:
-        first, offset = _centered(position, size, 3)
-        before, after = _weights(offset)
+        first, offset = _centered(position, size)
+        before, after = _weights(offset)[0]
         indices = jnp.minimum(jnp.stack([first, first + 1, first + 2]), size - 1)
         return indices, jnp.stack([before, 1 - before - after, after])
 
@@ -27,16 +28,23 @@ def taps(grid: Array, row: Array, column: Array) -> tuple[tuple[Array, Array], A
 
 
 def sample(grid: Array, row: Array, column: Array) -> Array:
-    samples, offsets = _window(grid, row, column, 3)
-    down, across = map(_weights, offsets)
+    return sample_with_slopes(grid, row, column)[0]
 
-    def blend(three: Sequence[Array], weights: tuple[Array, Array]) -> Array:
+
+def sample_with_slopes(grid: Array, row: Array, column: Array) -> tuple[Array, Array, Array]:
+    """The value, and its rise in a cell down the rows and across the columns."""
+    samples, offsets = _window(grid, row, column)
+    (down, down_slopes), (across, across_slopes) = map(_weights, offsets)
+
+    def blend(three: Sequence[Array], weights: _Pair) -> Array:
         """Relative to the middle one, so that high ground keeps float32's precision."""
         return (three[0] - three[1]) * weights[0] + (three[2] - three[1]) * weights[1]
 
     middle = samples[1][1]
     lines = [(line[1] - middle) + blend(line, across) for line in samples]
-    return middle + (lines[1] + blend(lines, down))
+    rises = [blend(line, across_slopes) for line in samples]
+    value = middle + (lines[1] + blend(lines, down))
+    return value, blend(lines, down_slopes), rises[1] + blend(rises, down)
 
 
 @jax.jit
@@ -63,28 +71,25 @@ def bend_near(tiles: Array, row: Array, column: Array) -> Array:
     return tiles.at[down, across].get(mode="clip")
 
 
-def _window(
-    grid: Array, row: Array, column: Array, side: int
-) -> tuple[list[list[Array]], tuple[Array, Array]]:
-    """A square of samples that stays inside the grid, and how far the place is from its middle."""
-    if min(grid.shape) < side:
-        grid = jnp.pad(grid, [(0, max(side - size, 0)) for size in grid.shape], "edge")
-    places = jnp.broadcast_arrays(row, column)
-    (top, down), (left, across) = map(_centered, places, grid.shape, (side, side))
-    samples = lax.gather(grid, jnp.stack([top, left], -1), _WINDOWS, (side, side), mode="clip")
+def _window(grid: Array, row: Array, column: Array) -> tuple[list[list[Array]], _Pair]:
+    """3 by 3 samples that stay inside the grid, and how far the place is from their middle."""
+    if min(grid.shape) < 3:
+        grid = jnp.pad(grid, [(0, max(3 - size, 0)) for size in grid.shape], "edge")
+    (top, down), (left, across) = map(_centered, jnp.broadcast_arrays(row, column), grid.shape)
+    samples = lax.gather(grid, jnp.stack([top, left], -1), _WINDOWS, (3, 3), mode="clip")
     return [[*jnp.unstack(line)] for line in jnp.unstack(samples)], (down, across)
 
 
-def _centered(position: Array, size: int, side: int) -> tuple[Array, Array]:
-    first = jnp.round(clip(lax.stop_gradient(position) - side // 2, 0.0, max(size - side, 0.0)))
-    return first.astype(jnp.int32), position - (first + side // 2)
+def _centered(position: Array, size: int) -> _Pair:
+    first = jnp.round(clip(lax.stop_gradient(position) - 1, 0.0, max(size - 3, 0.0)))
+    return first.astype(jnp.int32), position - (first + 1)
 
 
-def _weights(offset: Array) -> tuple[Array, Array]:
-    """Of the samples before and after the middle one. Past an edge, the last sample has it all."""
+def _weights(offset: Array) -> tuple[_Pair, _Pair]:
+    """Of the samples before and after the middle one, and their slopes.
 
-    def rise(x: Array) -> Array:
-        x = clip(x, -1.0, 1.0)
-        return 0.5 + x * (1 - 0.5 * jnp.abs(x))
-
-    return rise(-0.5 - offset), rise(offset - 0.5)
+    Past an edge, the last sample has it all.
+    """
+    before, after = clip(-0.5 - offset, -1.0, 1.0), clip(offset - 0.5, -1.0, 1.0)
+    weights = [0.5 + x * (1 - 0.5 * jnp.abs(x)) for x in (before, after)]
+    return (weights[0], weights[1]), (jnp.abs(before) - 1, 1 - jnp.abs(after))

@@ -5,7 +5,7 @@ differentiable in position and in the piece's own numbers.
 """
 
 import abc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import equinox as eqx
@@ -41,6 +41,9 @@ class Terrain(Settings):
         normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
         return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
 
+    def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
+        return with_slopes(self.height_m, x, y)
+
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         """At least the steepest change of slope, within reach of these points."""
         return 0.0 if self.planar else SHARP_PER_M
@@ -66,9 +69,15 @@ class Sum(Terrain):
     pieces: tuple[Terrain, ...]
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
-        shaped = [piece for piece in self.pieces if not isinstance(piece, Flat)] or self.pieces[:1]
-        first, *rest = (piece.height_m(x_m, y_m) for piece in shaped)
+        first, *rest = (piece.height_m(x_m, y_m) for piece in self._shaped())
         return sum(rest, start=first)
+
+    def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
+        each = zip(*(piece._with_slopes(x, y) for piece in self._shaped()), strict=True)
+        return tuple(sum(rest, start=first) for first, *rest in each)
+
+    def _shaped(self) -> Sequence[Terrain]:
+        return [piece for piece in self.pieces if not isinstance(piece, Flat)] or self.pieces[:1]
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         return sum(piece._bend_per_m(x, y, reach) for piece in self.pieces)
@@ -101,7 +110,7 @@ def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
         height, slope = jax.linearize(terrain.height_m, x, y)
         along_x, along_y = slope(one, zero), slope(zero, one)
     else:
-        height, along_x, along_y = once(with_slopes(terrain.height_m, *once((x, y))))
+        height, along_x, along_y = once(terrain._with_slopes(*once((x, y))))
     return Vec3(x, y, height), Vec3(-along_x, -along_y, one).unit()
 
 
