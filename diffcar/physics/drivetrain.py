@@ -15,10 +15,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once, once_for_slopes
+from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, floats
 from diffcar.physics.brakes import rim_speed_at, slow
 from diffcar.physics.engine import limiter_fade
-from diffcar.physics.gearbox import Coupling, GearState
+from diffcar.physics.gearbox import NEVER_M_PER_S, Coupling, GearState
 from diffcar.physics.habit import pressed_share
 from diffcar.physics.inputs import Controls
 from diffcar.physics.rig import Rig
@@ -105,6 +106,9 @@ def spin_wheels(
     per_peak = per_reference / tire.longitudinal.peak_slip
     # The rim speed at which a tire, with its bend, pulls neither way.
     rolling = foot.forward_m_per_s - demand.bend.along * (reference * tire.longitudinal.peak_slip)
+    # And the one, in the direction of the gear, up to which traction control leaves it alone.
+    gripping = direction * rolling + assists.traction_onset_slip * reference
+    gripping = jnp.where(shares > 0, gripping, NEVER_M_PER_S)
     side = foot.side_slip + demand.bend.side
     along_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.along_loss)
     side_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.side_loss)
@@ -150,25 +154,32 @@ def spin_wheels(
         gained = once(total(shares * braked) - direction * mean)
         inertial, drive = once((flywheel * reaching * gained, pulling * reaching))
         braked = once(braked - yields * inertial)
-        share = assists.traction_share(
-            direction * slip * per_reference,
-            braked - direction * rolling,
-            yields * drive,
-            per_reference,
-        )
-        share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
 
         # The redline is the engine's, and the governor's cap is for each driven wheel.
         room = redline - direction * mean - reaching * gained
         capped = demand.cap_m_per_s + least(jnp.where(shares > 0, -braked, 0.0))
-        gain = jnp.where(capped < room, at_least(yields[0], yields[2]), mean_yield)
-        room, gain = once((at_most(room, capped), gain))
-        fade = once(limiter_fade(room * per_span, gain * drive * per_span * share))
-        # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
-        given = once(at_most(drive * share * fade, at_least(room, 0.0) / gain))
+        most_yield = at_least(yields[0], yields[2])
+
+        def trimmed(_: tuple[Array, Array]) -> tuple[Array, Array]:
+            share = assists.traction_share(
+                direction * slip * per_reference,
+                braked - direction * rolling,
+                yields * drive,
+                per_reference,
+            )
+            share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
+            left, gain = at_most(room, capped), jnp.where(capped < room, most_yield, mean_yield)
+            share *= once(limiter_fade(left * per_span, gain * drive * per_span * share))
+            # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
+            return share, at_most(drive * share, at_least(left, 0.0) / gain)
+
+        # Most of the time, the whole drive wakes neither traction control nor the limiter.
+        near = (at_most(room, capped) - most_yield * drive) * per_span < 1
+        spinning = least(gripping - braked - yields * drive) < 0
+        share, given = once(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
         driven = direction * (coasting - yields * inertial) + direction * yields * given
         rim = slow(once_for_slopes(driven), give, resist, *brakes)
-        return rim, share * fade, passed, along_sum + along_grip, side_sum + side_grip
+        return rim, share, passed, along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)
     carry = start.rim_m_per_s, start.throttle_share, start.passed_n, zero, zero
@@ -177,7 +188,10 @@ def spin_wheels(
     forward_n = peak_n * along / rig.substeps
     used = jnp.stack([along, -sideways]) / rig.substeps
 
-    free = engine.revved(start.engine_rad_per_s, controls.throttle, rig.tick_s)
-    revs = jnp.where(controls.selector == 0, free, at_least(total(shares * rim) * gearing, held))
+    def revved(in_gear: Array) -> Array:
+        free = engine.revved(start.engine_rad_per_s, controls.throttle, rig.tick_s)
+        return jnp.where(controls.selector == 0, free, in_gear)
+
+    revs = if_any(controls.selector == 0, revved, at_least(total(shares * rim) * gearing, held))
     effort = total(forward_n + demand.drag_n)
     return WheelState(rim, share, passed, revs, effort, total(foot.grip_n)), forward_n, side_n, used
