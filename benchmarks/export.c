@@ -56,7 +56,7 @@ void start(int count, float tick_hz, const float (*plan)[5]) {
 }
 
 /* Every call that a game makes in a fixed tick. It leaves how far each car has gone. */
-void drive(int count, int ticks, float *went_m) {
+void drive(int count, int ticks, int further, float *went_m) {
     DiffcarCasts casts;
     DiffcarHits hits;
     DiffcarForces forces;
@@ -64,12 +64,15 @@ void drive(int count, int ticks, float *went_m) {
     while (ticks--)
         for (Car *car = cars; car < cars + count; car++) {
             diffcar_get_casts(&rig, &car->body, &casts);
-            for (int i = 0; i < 4; i++) {
-                DiffcarCast cast = casts.wheel[i];
-                hits.wheel[i].distance = (cast.radius - cast.origin.z) / cast.direction.z;
-                hits.wheel[i].hit = hits.wheel[i].distance < cast.length;
-                hits.wheel[i].normal = up;
-            }
+            do {
+                for (int i = 0; i < 4; i++) {
+                    DiffcarCast cast = casts.wheel[i];
+                    hits.wheel[i].distance = (cast.radius - cast.origin.z) / cast.direction.z;
+                    hits.wheel[i].hit = hits.wheel[i].distance < cast.length;
+                    hits.wheel[i].normal = up;
+                }
+                if (further) diffcar_next_casts(&rig, &car->body, &car->state, &casts, &hits);
+            } while (casts.further);
             diffcar_step(&rig, &car->inputs, &car->body, &hits, &car->state, &forces);
             integrate(&car->body, &forces);
             diffcar_cap_spin(&rig, &car->state, &car->body);

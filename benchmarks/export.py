@@ -22,6 +22,8 @@ from diffcar.cli.main import dispatch
 
 TICKS, ROUNDS, CARS = 240, 15, 256
 MOST_SHARE = 0.5
+# It has no target: Jolt casts once a wheel.
+OPTIONAL = "C, the same with `next_casts`"
 ALLOCATORS = {"malloc", "calloc", "realloc", "aligned_alloc", "posix_memalign", "mmap", "sbrk"}
 
 
@@ -44,13 +46,13 @@ def called_by(compiled: Path) -> set[str]:
     return {name.lstrip("_") for name in listed.split()}
 
 
-def fleet(library: ctypes.CDLL, plan: np.ndarray) -> Timed:
+def fleet(library: ctypes.CDLL, plan: np.ndarray, further: bool = False) -> Timed:
     plan, went = np.ascontiguousarray(plan, np.float32), np.zeros(len(plan), np.float32)
 
     def run() -> tuple[float, float]:
         library.start(len(plan), ctypes.c_float(TICK_HZ), plan.ctypes)
         began = time.perf_counter()
-        library.drive(len(plan), TICKS, went.ctypes)
+        library.drive(len(plan), TICKS, further, went.ctypes)
         return time.perf_counter() - began, np.quantile(went, 0.05)
 
     return run
@@ -72,6 +74,7 @@ def main() -> int:
     alike = np.tile([0, THROTTLE, 0, STEER, 0], (CARS, 1))
     runs["C, driven as Jolt is", CARS, TICKS] = fleet(library, alike)
     runs["C, each car its own way", CARS, TICKS] = fleet(library, mixed())
+    runs[OPTIONAL, CARS, TICKS] = fleet(library, mixed(), further=True)
     best = {(name, count): 1 / rate for (name, count, _), rate in best_rates(runs, ROUNDS).items()}
 
     theirs = min(seconds for (name, _), seconds in best.items() if name == "Jolt")
@@ -79,7 +82,7 @@ def main() -> int:
     for (name, count), seconds in best.items():
         print(f"| {name} | {count} | {seconds * 1e6:.2f} | {seconds / theirs:.2f} |")
     print(f"\nThe target is {MOST_SHARE}. The C calls only: {', '.join(sorted(needs))}.")
-    ours = max(seconds for (name, _), seconds in best.items() if name != "Jolt")
+    ours = max(seconds for (name, _), seconds in best.items() if name not in ("Jolt", OPTIONAL))
     return int(ours > MOST_SHARE * theirs or bool(needs & ALLOCATORS))
 
 

@@ -35,7 +35,8 @@ from validation.harness import export_hatch
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
 MANEUVERS = (*CORE, "park", "jump", "wall")
-_RAMP_STEP_M = 0.05
+# The pickup's nose grazes the ramp. On narrower faces, Bullet catches it on the edges between them.
+_RAMP_STEP_M = 0.25
 
 
 def library_in(folder: Path) -> Library:
