@@ -68,13 +68,14 @@ def test_heave_rings_and_decays_as_a_damped_spring(reference):
     assert trace["z_m"] - 0.5 == approx(0.03 * np.exp(-decay * time_s) * ringing, abs=1.5e-3)
 
 
-def test_a_hard_landing_is_capped_and_never_pulls_or_gains_energy(reference):
-    trace = drive(
-        set_dials(reference, {"chassis.clearance_m": 0.45}), 4, start={"position_m": (0, 0, 1)}
-    )
-    loads = wheels(trace, "load_{}_n")
+def test_a_hard_landing_caps_the_dampers_and_never_pulls_or_gains_energy(reference):
+    changes = {"chassis.clearance_m": 0.45, "suspension.load_cap_scale": 2}
+    trace = drive(set_dials(reference, changes), 4, start={"position_m": (0, 0, 1)})
+    loads, pressed = (wheels(trace, name) for name in ("load_{}_n", "compression_{}_m"))
+    springs = 30_000 * (pressed + 6 * np.maximum(pressed - 0.3, 0))
     assert loads.min() == 0
-    assert loads.max() == approx(4 * 1200 * G / 4, rel=1e-4)
+    # Uncapped, a damper would give 2500 N·s/m times 4.4 m/s: nearly twice as much.
+    assert (loads - springs).max() == approx(2 * 1200 * G / 4, rel=0.1)
     assert trace["z_m"][30:].max() < 1.5
     assert trace["z_m"][-1] == approx(0.5, abs=1e-3)
 

@@ -14,7 +14,7 @@ import diffcar
 from diffcar import Car, Inputs, World, get_dial, set_dials
 from diffcar.base.safe import floats
 from diffcar.car.paths import DIALS
-from diffcar.terrain import Wall
+from diffcar.terrain import Box, Wall
 from validation.driving import hasty_jit, scaled
 
 TICKS = 300
@@ -63,6 +63,7 @@ class Scene:
     yaw: float = 0.0
     roll_rate: float = 0.0
     wall_x: float = _FAR_M
+    plank_x: float = _FAR_M
     friction: float = 1.0
 
 
@@ -106,6 +107,7 @@ SCENES = {
         lift=0.6,
         roll_rate=0.5,
     ),
+    "plank": Scene({"tire.envelope_s": 0.03}, {"throttle": 0.2}, speed=12, plank_x=8),
     "tumble": Scene({}, {"throttle": _T > 2}, speed=5.2, lift=3, roll_rate=7),
     "unflip": Scene({"recovery.hold_s": 0.41}, {"unflip": _T > 1, "throttle": 0.5}, lift=1),
     "nudge": Scene({}, {"selector": 0}, speed=1.7, wall_x=2.6),
@@ -122,7 +124,8 @@ SCENES = {
 
 def _staged(scene: Scene) -> tuple[Car, tuple[Any, ...]]:
     car = set_dials(diffcar.load_car("hatch"), _LIVELY | dict(scene.dials))
-    world = World(terrain=Wall(x_m=scene.wall_x), friction=scene.friction)
+    plank = Box(x_m=scene.plank_x, y_m=1, rise_m=0.05)
+    world = World(terrain=Wall(x_m=scene.wall_x) + plank, friction=scene.friction)
     inputs = jax.tree.map(lambda x: jnp.broadcast_to(x, TICKS), Inputs(**scene.inputs))
     return car, (world, inputs, floats([scene.speed, scene.lift, scene.yaw, scene.roll_rate]))
 

@@ -36,10 +36,11 @@ _OF_GEARS = tuple(
 # Dials that act only past a threshold.
 _NEVER_REACHED = {
     "suspension.bump_stop_scale": "no wheel of that axle reaches its bump stop",
-    "suspension.load_cap_scale": "no wheel of that axle reaches its load cap",
+    "suspension.load_cap_scale": "no damper of that axle reaches its cap",
     "suspension.travel_m": "no wheel of that axle runs out of travel",
     "suspension.rest_length_scale": "it only places the mount, until it is under 1",
     "suspension.cast_radius_scale": "no wheel meets an edge",
+    "tire.envelope_s": "the ground is even, or a tick is longer",
     "chassis.clearance_m": "the floor never touches the ground",
     "assists.traction_floor_": "no wheel spins that fast",
     "arcade.recovery_grip_scale": "spin recovery never asks for more than the ground gives",

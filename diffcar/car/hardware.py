@@ -78,7 +78,7 @@ class Suspension(eqx.Module):
     bump_stop_scale: Array = dial(6, "", (0, 50), "Rate of the bump stop over the spring's",
         shape="axle", fit=(2, 12))
     load_cap_scale: Array = dial(4, "", (1.5, 50),
-        "Most that a wheel carries, over its share of weight and downforce",
+        "Most that a damper adds to a wheel's load, over that wheel's share of the weight",
         shape="axle", fit=(3, 10))
 
 
@@ -141,6 +141,9 @@ class Tire(eqx.Module):
     stiffness_load_sensitivity: Array = dial(0.3, "", (0, 0.8),
         "Added slip angle for the same grip, per added quarter of the car's weight",
         fit=(0, 0.6), edition=2, before=0)
+    envelope_s: Array = dial(0.02, "s", (0, 0.1),
+        "It feels the mean of the ground that it rolls over in this time, or in a longer tick",
+        edition=3, before=0.02)
 
 
 class Engine(eqx.Module):

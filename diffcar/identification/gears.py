@@ -78,8 +78,8 @@ def _shifted(car: Car, forward: Array, pedals: Array, begins: Array, tick_hz: fl
         load = box.air_per_m * speed**2 + rig.tire.rolling_resistance * STANDARD_GRAVITY_M_PER_S2
         effort = (load + (speed - gears.speed_m_per_s) * tick_hz) / box.per_kg
         wheels = dataclasses.replace(rolling_wheels(rig, gears), effort_n=effort)
-        controls, still = Controls(throttle, brake, steer, handbrake, zero + 1), Vec3(*[zero] * 3)
-        gears = next_gears(rig, gears, wheels, controls, pressed, Vec3(speed, zero, zero), still)
+        controls = Controls(throttle, brake, steer, handbrake, zero + 1)
+        gears = next_gears(rig, gears, wheels, controls, pressed, Vec3(speed, zero, zero))
         return gears, jnp.stack([gears.gear, *jax.tree.leaves(gears.habit)])
 
     return lax.scan(advance, box.settled(zero, zero), (forward, floats(pedals), begins))[1]

@@ -46,7 +46,10 @@ def find_contacts(
         bend = terrain._bend_per_m(center.x, center.y, REACH * radius + length / 2)
         uneven = smoothstep(bend * length**2 * (1 / (24 * _STRAIGHT_M)) - 1)
         if obstacles:
-            uneven = jnp.where(obstacles.beside(center, radius + length), 1.0, uneven)
+            feet = center + down * radius
+            uneven = jnp.where(
+                obstacles.tops_within(feet, radius + length, 2 * radius), 1.0, uneven
+            )
         stretch = once(Stretch.of(rig, velocity, pressed, uneven, bend))
         path = once(frame.to_world(stretch.path_m))
 

@@ -27,7 +27,6 @@ SETTLED_S = 10.0
 _HELD_S = -1e4
 # Selects vectorize across cars, where a lookup does not. So only a longer table is looked up.
 SHORT_TABLE = 16
-_SEA_LEVEL_KG_PER_M3 = 1.225
 
 
 class GearState(eqx.Module):
@@ -66,7 +65,7 @@ class Gearbox(eqx.Module):
     air_per_m: Array  # the air's drag over the mass and the speed squared
 
     @staticmethod
-    def of(car: Car, density: Real = _SEA_LEVEL_KG_PER_M3) -> "Gearbox":
+    def of(car: Car, density: Real) -> "Gearbox":
         dials, direct = car.gearbox, is_direct(car)
         ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
         reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive

@@ -28,7 +28,8 @@ _RESTING_M = 0.002
 _ESCAPE_M_PER_S = 3.0
 # Well below any change of speed that matters, squared.
 _TINY = 1e-14
-_SETTLED = 1e-8
+# The rounds end once the square of their change is under this share of a float's last digit.
+_SETTLED = 0.1
 
 
 class _Round(eqx.Module):
@@ -111,5 +112,6 @@ def _solve(
     zero, none = jnp.zeros_like(wanted), jnp.zeros_like(wanted[0])
     still = Vec3(none, none, none)
     start = _Round(zero, Vec3(zero, zero, zero), still, still, floats(active.any()))
-    found = while_any(lambda _, last: last.unsettled > _SETTLED, improve, start, _ROUNDS)
+    settled = _SETTLED * float(jnp.finfo(zero.dtype).eps)
+    found = while_any(lambda _, last: last.unsettled > settled, improve, start, _ROUNDS)
     return found.kick, found.twist

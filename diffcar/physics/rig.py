@@ -55,7 +55,7 @@ class Rig(eqx.Module):
         cls, car: Car, gravity: Real, density: Real, tick_s: float, substeps: int, curve: Real
     ) -> Self:
         car = blended(car)
-        chassis, engine, gearbox = once(Chassis.of(car)), Engine.of(car), Gearbox.of(car)
+        chassis, engine, gearbox = once(Chassis.of(car)), Engine.of(car), Gearbox.of(car, density)
         tire = Tire.of(car, chassis, tick_s, curve)
         return cls(
             chassis=chassis,

@@ -33,7 +33,6 @@ def next_gears(
     controls: Controls,
     pressed: Mapping[str, Array],
     velocity: Vec3,
-    gravity: Vec3,
 ) -> GearState:
     """The velocity is over the ground, in the body frame."""
     box, dt, speed = rig.gearbox, rig.tick_s, velocity.x

@@ -96,7 +96,7 @@ class Tire(eqx.Module):
             quarter_weight_n=chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4,
             per_budget=jnp.where(dials.grip_budget > 0, 1 / at_least(dials.grip_budget, 1e-3), 0.0),
             max_damping_ns_per_m=jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M),
-            envelope_s=jnp.full_like(damping, 0.02),
+            envelope_s=dials.envelope_s,
             relaxation_m=dials.relaxation_m,
             low_speed_m_per_s=dials.low_speed_m_per_s,
             longitudinal=longitudinal,

@@ -98,7 +98,7 @@ def vehicle_forces(
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
 
-    gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity, gravity)
+    gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity)
     window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
     top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
     demand = Demand(

@@ -105,9 +105,12 @@ class Obstacles(Flat):
         offsets = self.blocks.nearest(place.array()) - place.array()
         return dot(offsets, offsets)
 
-    def beside(self, places: Vec3, reach: Array) -> Array:
-        """Whether any block is within reach of each place."""
-        return jax.vmap(self.squared_distances)(places).min(axis=1) < reach**2
+    def tops_within(self, feet: Vec3, reach: Array, rise_m: Array) -> Array:
+        """Whether the top of any block is within reach of each point, and about as high."""
+        blocks, _, rise, is_wall = jax.tree.map(lambda x: x[:, None], self.rows())
+        aside = Vec3.of(blocks.nearest(feet.array())) - feet
+        above = jnp.where(is_wall, rise, blocks.center_m[..., 2] + blocks.half_m[..., 2] - feet.z)
+        return jnp.any((aside.x**2 + aside.y**2 < reach**2) & (jnp.abs(above) < rise_m), axis=0)
 
     def standing(self, terrain: Terrain, place: Vec3, most: int) -> tuple[Blocks, Array]:
         """The blocks nearest to a place, and their friction.
