@@ -238,6 +238,20 @@ def test_a_teleport_gives_no_kick(game, casts, speed):
 
 
 @CASTS
+@pytest.mark.parametrize(
+    "change", [{"spring_n_per_m": 60_000}, {"spring_n_per_m": 15_000}, {"cast_radius_scale": 0.5}]
+)
+def test_new_suspension_dials_give_no_kick(game, reference, casts, change):
+    car = game(None, casts).spawn(20)
+    car.drive(0.2, selector=0)
+    car.prepare(set_dials(reference, {"suspension": change}))
+    # The mounts move to keep the ride height, so nothing should change.
+    log = car.drive(1)
+    assert log["load_n"] == approx(WHEEL_N, rel=0.05)
+    assert log["z"] == approx(HEIGHT_M, abs=1e-3)
+
+
+@CASTS
 @pytest.mark.parametrize("speed", [0, 3, 25])
 @pytest.mark.parametrize("grade", [0, 0.1])
 def test_floats_ten_kilometers_out_do_not_buzz(game, casts, speed, grade):

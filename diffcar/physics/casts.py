@@ -35,11 +35,11 @@ def find_contacts(
     def cast(origin: Vec3, bend: Real) -> Touch:
         hit = sphere_cast(terrain, origin, down, radius, near, jnp.sign(mounts.y), bend)
         surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
-        return Touch(hit.distance_m, hit.normal, surface)
+        return Touch(hit.distance_m, once(frame.to_body(hit.normal)), surface)
 
     if planar:
         touch = cast(origin, 0.0)
-        normal = once(frame.to_body(touch.normal))
+        normal = touch.normal
     else:
         velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(mounts)
         center, length = origin + down * near, velocity.length() * stretch_s(rig)
@@ -64,7 +64,7 @@ def find_contacts(
             MOST_CASTS,
         )
         touch = envelope.mean
-        normal = envelope.normal(stretch, frame.to_body(touch.normal))
+        normal = envelope.normal(stretch, touch.normal)
 
     surface: Footing
     surface, x, y, bare = touch.surface

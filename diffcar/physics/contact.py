@@ -20,6 +20,7 @@ from diffcar.world.cast import MIN_FACING
 # A path shorter than this says little of the slope along it.
 _SHORT_M = 0.01
 _STEEPEST_TILT = 1.0
+_EDGE_SHARE = 0.2
 # A tire takes a corner up over this share of its radius, and more where a tick is too long for it.
 _DENT_SHARE = 0.5
 _DENT_TICKS = 10.0
@@ -48,7 +49,7 @@ class Contacts(eqx.Module):
 class Felt(eqx.Module):
     """The plane that each wheel remembers."""
 
-    depth_m: Array  # how far it presses the strut
+    height_m: Array  # in the body frame, where no change of the suspension's dials moves it
     rate_m_per_s: Array
     ahead: Array  # its rise for each meter, like the next
     left: Array
@@ -126,7 +127,8 @@ def _rolled(
     was = Vec3(-last.ahead, -last.left, jnp.ones_like(ahead))
     was_ahead, was_left = slopes(was - turn.cross(was))
     sunk = was_ahead * path.x + was_left * path.y - path.z
-    was_depth = last.depth_m + sunk
+    droop = rig.droop_m() - radius
+    was_depth = last.height_m - droop + sunk
     # How far the ground stands over the remembered plane, and how it bends away from it.
     over, bend_x, bend_y = once((depth - was_depth, ahead - was_ahead, left - was_left))
     bend, steepening = root(bend_x**2 + bend_y**2), bend_x * path.x + bend_y * path.y
@@ -137,6 +139,9 @@ def _rolled(
     missed = over - half
     doubt = missed**2 / (missed**2 + half**2 + 1e-8)
     rise = jnp.where(last.stage == _ROLLING, missed - half * doubt, 0.0)
+    # At an edge the rise owes the damper a little, which the wheel's flight would never pay back.
+    edge = _EDGE_SHARE * rig.suspension.extension_m_per_s(at_least(depth, 0.0), dt) * dt
+    rise -= clip(rise, 0.0, clip(-steepening, 0.0, edge))
     rolling = depth, *tilted(ahead, left, path, rise)
 
     # A corner dents the tire by over·(1 - u)², and the slope is that of the dented ground. So
@@ -156,8 +161,8 @@ def _rolled(
     felt_depth, *felt = once(pick(cornered, dented, rolling))
     kept = pick(
         cornered,
-        (depth - over, sunk * per_dt, was_ahead, was_left),
-        (depth, (sunk + steepening) * per_dt, ahead, left),
+        (depth - over + droop, sunk * per_dt, was_ahead, was_left),
+        (depth + droop, (sunk + steepening) * per_dt, ahead, left),
     )
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
     stage = jnp.where(cornered, _CORNERED, jnp.where(hit, _ROLLING, _AIRBORNE))

@@ -32,6 +32,7 @@ class Stretch(eqx.Module):
     path_m: Vec3  # in the body frame
     step: Array  # the share of it from one cast to the next
     drop_m: Array  # the most that the wheel can drop over all of it
+    radius_m: Array = eqx.field(default_factory=lambda: floats([0, 0, 0, 0]))
 
     @staticmethod
     def of(
@@ -45,11 +46,22 @@ class Stretch(eqx.Module):
         spacing = clip(fine, _SPACING_SHARES[0] * radius, _SPACING_SHARES[1] * radius)
         step = spacing / at_least(speed * seconds, spacing)
         drop = struts.extension_m_per_s(at_least(compression, struts.sag_m), seconds) * seconds
-        return Stretch(velocity * seconds, at_least(step, 1 / (MOST_CASTS - 1)), drop)
+        return Stretch(velocity * seconds, at_least(step, 1 / (MOST_CASTS - 1)), drop, struts.cast_radius_m + 0 * drop)
 
     def share(self, cast: Array) -> Array:
         """How far along it this cast is."""
         return at_most(at_least(floats(cast), 0.0) * self.step, 1.0)
+
+    def flown_m(self, normal: Vec3) -> Array:
+        """How far a wheel is over a cast that has rolled off an edge more steeply than it can drop.
+
+        It left the cast's arc where that was as steep as its own fall, and went straight on.
+        """
+        path = self.path_m
+        per_length = lax.rsqrt(path.x**2 + path.y**2 + 1e-8)
+        fall, lean = (self.drop_m - path.z) * per_length, (normal.x * path.x + normal.y * path.y) * per_length
+        over = root((1 + fall**2) * (lean**2 + normal.z**2)) - normal.z - lean * fall
+        return jnp.where(lean > fall * normal.z, over * self.radius_m, 0.0)
 
     def needs(self, cast: Array) -> Array:
         return (cast == 0) | ((self.drop_m > 0) & (self.share(cast - 1) < 1))
@@ -60,7 +72,7 @@ def stretch_s(rig: Rig) -> Array:
 
 
 class Touch(eqx.Module):
-    """One cast, or the mean of several."""
+    """One cast in the body frame, or the mean of several."""
 
     distance_m: Array
     normal: Vec3
@@ -83,7 +95,7 @@ class Envelope(eqx.Module):
         before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
         # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
         lowest = self.last.distance_m + stretch.drop_m * (share - before)
-        flown = jnp.where(first, 0.0, at_least(touch.distance_m - lowest, 0.0))
+        flown = at_least(jnp.where(first, 0.0, touch.distance_m - lowest), stretch.flown_m(touch.normal))
         felt = 1 / (1 + flown / at_least(stretch.drop_m, 1e-6))
         touch = dataclasses.replace(
             _moved(self.last, self.last, touch, felt), distance_m=touch.distance_m - flown
