@@ -55,7 +55,7 @@ class Sweep(eqx.Module):
         zero = jnp.zeros(4)
         still = Vec3(zero, zero, zero)
         touch = Touch(zero, still, (zero, still, zero, zero, zero))
-        return Sweep(Stretch(still, zero, zero), Envelope.empty(touch))
+        return Sweep(Stretch(still, zero, zero, zero), Envelope.empty(touch))
 
 
 class State(eqx.Module):

@@ -21,6 +21,7 @@ from diffcar.world.cast import MIN_FACING
 _SHORT_M = 0.01
 _STEEPEST_TILT = 1.0
 _EDGE_SHARE = 0.2
+_UNSEEN_M_PER_S2 = 2.0
 # A tire takes a corner up over this share of its radius, and more where a tick is too long for it.
 _DENT_SHARE = 0.5
 _DENT_TICKS = 10.0
@@ -137,6 +138,8 @@ def _rolled(
     # nothing but the spots that they fell on, and the rise itself gives the slope.
     half = steepening / 2
     missed = over - half
+    # A tick turns the body a little otherwise than its spin says, and that is no ground.
+    missed *= missed**2 / (missed**2 + (_UNSEEN_M_PER_S2 * dt**2) ** 2)
     doubt = missed**2 / (missed**2 + half**2 + 1e-8)
     rise = jnp.where(last.stage == _ROLLING, missed - half * doubt, 0.0)
     # At an edge the rise owes the damper a little, which the wheel's flight would never pay back.

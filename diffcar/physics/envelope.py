@@ -32,7 +32,7 @@ class Stretch(eqx.Module):
     path_m: Vec3  # in the body frame
     step: Array  # the share of it from one cast to the next
     drop_m: Array  # the most that the wheel can drop over all of it
-    radius_m: Array = eqx.field(default_factory=lambda: floats([0, 0, 0, 0]))
+    radius_m: Array  # of the sphere
 
     @staticmethod
     def of(
