@@ -21,7 +21,7 @@ TICKS = 300
 CONTINUOUS = [path for path, spec in DIALS.items() if spec.shape != "choice"]
 _T = np.arange(TICKS) / 50
 _FAR_M = 5000.0
-_STEP = 1e-5
+_STEP = 1e-6
 
 # No dial of this car is at zero, off, or the end of its range.
 _LIVELY = {
@@ -108,7 +108,7 @@ SCENES = {
         roll_rate=0.5,
     ),
     "plank": Scene({"tire.envelope_s": 0.03}, {"throttle": 0.2}, speed=12, plank_x=8),
-    "tumble": Scene({}, {"throttle": _T > 2}, speed=5.2, lift=3, roll_rate=7),
+    "tumble": Scene({}, {"throttle": _T > 2}, speed=5.1, lift=3, roll_rate=7),
     "unflip": Scene({"recovery.hold_s": 0.41}, {"unflip": _T > 1, "throttle": 0.5}, lift=1),
     "nudge": Scene({}, {"selector": 0}, speed=1.7, wall_x=2.6),
     "graze": Scene({}, {"steer": 0.1 * (_T > 1)}, speed=22, yaw=76, wall_x=3),
