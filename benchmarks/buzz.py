@@ -21,6 +21,7 @@ from diffcar.physics.wheels import WHEELS
 ALLOWED = 0.01
 # A swing with a period of three ticks reverses in two of them.
 _REVERSING = 0.65
+DRAWN = {"Chassis and suspension": ("chassis.", "suspension."), "All": ("",)}
 _PART_S = 3
 _BATCH = 500
 
@@ -67,15 +68,17 @@ def main() -> int:
     parser.add_argument("--cars", type=int, default=10_000)
     parser.add_argument("--hz", type=int, nargs="+", default=[30, 50, 144])
     options, failed = parser.parse_args(), False
-    batches = [any_valid(_BATCH, seed) for seed in range(-(-options.cars // _BATCH))]
-    print("| Ticks a second | Cars | Buzz | Largest swing | Gradients that are not finite |")
+    seeds = range(-(-options.cars // _BATCH))
+    print("| Dials drawn | Ticks a second | Cars | Buzz | Gradients that overflow |")
     print("|---|---|---|---|---|")
-    for hz in options.hz:
-        world = diffcar.World(tick_hz=hz)
-        buzz, finite = np.concatenate([checked(cars, world) for cars in batches], axis=1)
-        bad = np.sum(~(buzz <= ALLOWED)), np.sum(finite == 0)
-        print(f"| {hz} | {len(buzz):,} | {bad[0]} | {buzz.max():.2%} | {bad[1]} |", flush=True)
-        failed |= any(bad)
+    for name, tables in DRAWN.items():
+        batches = [any_valid(_BATCH, seed, tables) for seed in seeds]
+        for hz in options.hz:
+            world = diffcar.World(tick_hz=hz)
+            buzz, finite = np.concatenate([checked(cars, world) for cars in batches], axis=1)
+            bad = np.sum(~(buzz <= ALLOWED)), np.sum(finite == 0)
+            print(f"| {name} | {hz} | {len(buzz):,} | {bad[0]} | {bad[1]} |", flush=True)
+            failed |= any(bad)
     return int(failed)
 
 

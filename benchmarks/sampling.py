@@ -50,8 +50,8 @@ def anywhere(space: Space, count: int, seed: int) -> np.ndarray:
     return space.cars(points, rounded=False)
 
 
-def any_valid(count: int, seed: int) -> diffcar.Car:
-    """Stacked cars, with each dial that is a number anywhere inside its valid range.
+def any_valid(count: int, seed: int, tables: tuple[str, ...] = ("",)) -> diffcar.Car:
+    """Stacked hatches, with each number in these tables anywhere inside its valid range.
 
     A wide range is drawn from on a log scale, and one that starts at 0 is 0 one time in ten.
     """
@@ -65,8 +65,8 @@ def any_valid(count: int, seed: int) -> diffcar.Car:
         drawn = np.where((low == 0) & (random.random(shape) < 0.1), 0, drawn)
         if "off" in DIALS[name].choices:
             drawn = np.where(random.random(shape) < 0.5, 0, drawn)
-        is_number = DIALS[name].shape in ("number", "axle")
-        dials[name] = drawn if is_number else np.broadcast_to(usual, shape)
+        is_drawn = DIALS[name].shape in ("number", "axle") and name.startswith(tables)
+        dials[name] = drawn if is_drawn else np.broadcast_to(usual, shape)
     for low, high in ORDERED:
         ends = np.sort([dials[low], dials[high]], axis=0)
         dials[low], dials[high] = map(

@@ -168,5 +168,5 @@ def _rolled(
         (depth + droop, (sunk + steepening) * per_dt, ahead, left),
     )
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
-    stage = jnp.where(cornered, _CORNERED, jnp.where(hit, _ROLLING, _AIRBORNE))
+    stage = jnp.where(cornered, _CORNERED, jnp.where(hit & (depth > -radius), _ROLLING, _AIRBORNE))
     return Felt(*kept, floats(stage)), was_rate, felt_depth, once(normal_of(*felt))

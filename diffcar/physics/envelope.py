@@ -46,7 +46,12 @@ class Stretch(eqx.Module):
         spacing = clip(fine, _SPACING_SHARES[0] * radius, _SPACING_SHARES[1] * radius)
         step = spacing / at_least(speed * seconds, spacing)
         drop = struts.extension_m_per_s(at_least(compression, struts.sag_m), seconds) * seconds
-        return Stretch(velocity * seconds, at_least(step, 1 / (MOST_CASTS - 1)), drop, struts.cast_radius_m + 0 * drop)
+        return Stretch(
+            velocity * seconds,
+            at_least(step, 1 / (MOST_CASTS - 1)),
+            drop,
+            struts.cast_radius_m + 0 * drop,
+        )
 
     def share(self, cast: Array) -> Array:
         """How far along it this cast is."""
@@ -59,7 +64,10 @@ class Stretch(eqx.Module):
         """
         path = self.path_m
         per_length = lax.rsqrt(path.x**2 + path.y**2 + 1e-8)
-        fall, lean = (self.drop_m - path.z) * per_length, (normal.x * path.x + normal.y * path.y) * per_length
+        fall, lean = (
+            (self.drop_m - path.z) * per_length,
+            (normal.x * path.x + normal.y * path.y) * per_length,
+        )
         over = root((1 + fall**2) * (lean**2 + normal.z**2)) - normal.z - lean * fall
         return jnp.where(lean > fall * normal.z, over * self.radius_m, 0.0)
 
@@ -95,7 +103,9 @@ class Envelope(eqx.Module):
         before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
         # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
         lowest = self.last.distance_m + stretch.drop_m * (share - before)
-        flown = at_least(jnp.where(first, 0.0, touch.distance_m - lowest), stretch.flown_m(touch.normal))
+        flown = at_least(
+            jnp.where(first, 0.0, touch.distance_m - lowest), stretch.flown_m(touch.normal)
+        )
         felt = 1 / (1 + flown / at_least(stretch.drop_m, 1e-6))
         touch = dataclasses.replace(
             _moved(self.last, self.last, touch, felt), distance_m=touch.distance_m - flown

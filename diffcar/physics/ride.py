@@ -34,6 +34,7 @@ _NEAR_STOP = 0.1
 _ROUNDS = 6
 _OWN_ROUNDS = 3
 _NUDGE_M_PER_S = 1e-5
+_ROUNDED = 1.05
 
 
 class Inertia(eqx.Module):
@@ -96,15 +97,17 @@ def support(
     # Leverage on both rate and force keeps the strut's work equal to the contact's.
     facing = at_least(tread.normal.z, MIN_FACING)
     leverage = once(smoothstep(facing / MIN_FACING - 1) / facing * tread.hit)
-    stroke, hanging = once(struts.stroke(last, tread.depth_m, rate, facing, dt))
+    depth = once(struts.reached_m(last, tread.depth_m, rate, dt))
+    stroke, hanging = once(struts.stroke(last, depth, rate, facing, dt))
 
     # By the trapezoid rule, add what this tick's own acceleration does to the spring and damper.
     # That is the last tick's, less what the new load takes off.
-    ahead = tread.acceleration_m_per_s2 + last.load_n * struts.mobility_per_kg
-    load = stroke.tangent(rate)[0] * leverage + struts.gain_kg * ahead * (leverage * facing)
+    ahead = at_most(struts.gain_kg * tread.acceleration_m_per_s2, stroke.most_damping_n)
+    ahead += last.load_n * (struts.gain_kg * struts.mobility_per_kg)
+    load = (stroke.tangent(rate)[0] + ahead * facing) * leverage
     load = once(at_least(load, 0.0) * (1 / (1 + struts.gain_kg * struts.mobility_per_kg)))
 
-    past_stop = tread.depth_m + at_least(rate, 0.0) * dt - struts.travel_m
+    past_stop = depth + at_least(rate, 0.0) * dt - struts.travel_m
     stopping = clip(1 + past_stop * (1 / (_NEAR_STOP * struts.travel_m)))
     loop_gain = -least((struts.loop_gain + stopping * struts.stop_loop_gain) * -(leverage**2))
     whole = once(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
@@ -113,8 +116,8 @@ def support(
         up, arm = _up(tread), tread.point_m.cross(tread.normal)
         lever = once(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
         # The loads all count as along `up`. What that misses comes from the last tick too.
-        aside = tires + (tread.normal - up) * last.load_n
-        others = _loads(tread.point_m.cross(tires), aside, up).map(total)
+        missed = tires + (tread.normal - up) * last.load_n
+        others = _loads(tread.point_m.cross(tires), missed, up).map(total)
         others += _loads(air.torque_nm, air.force_n + gravity * rig.chassis.mass_kg, up)
         stiffness = struts.spring_n_per_m + 2 * struts.anti_roll_n_per_m
         stretch = stiffness * dt**2 / (4 * struts.lead_s)
@@ -123,8 +126,18 @@ def support(
             spring_n=stroke.spring_n - stretch * rate,
             spring_ns_per_m=stroke.spring_ns_per_m + stretch,
         )
-        ride = once(_Ride(stretched, rate, struts.lead_s, lever, _body(rig), others))
-        _, force, inertia = ride.straightened(lax.stop_gradient(ride).pieces())
+        # A load on a steep face also yaws the body and shoves it aside. Each strut allows for that
+        # alone, as if all four did the same.
+        askew, chassis = tread.normal - up, rig.chassis
+        aside = arm.z**2 / chassis.inertia_kg_m2.z + askew.dot(askew) / chassis.mass_kg
+        aside *= 4 * struts.lead_s * leverage
+        start = rate + aside * last.load_n
+        ride = once(
+            _Ride(stretched, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
+        )
+        mean_rate, force, inertia = ride.straightened(lax.stop_gradient(ride).pieces())
+        # If the search for the pieces has not ended, the lesser force is the safe one.
+        force = at_most(force, ride.stroke.tangent(mean_rate)[0] * _ROUNDED)
         solved = lerp(load, at_least(force, 0.0) * leverage, whole)
         # A tire's force shifts the loads, which shift its force. Toward a gain of 1, that must lag.
         shift = total(tires.length()) * rig.chassis.com_height_m / (total(last.load_n) + 1e-3)
@@ -137,7 +150,7 @@ def support(
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
     swept = load, Inertia(none, none), jnp.zeros_like(load)
     load, inertia, late = if_any(whole > 0, solve, swept)
-    compression = jnp.where(load > 0, at_least(tread.depth_m, 0.0), hanging)
+    compression = jnp.where(load > 0, at_least(depth, 0.0), hanging)
     return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia, late)
 
 
@@ -146,6 +159,7 @@ class _Ride(eqx.Module):
     rate_m_per_s: Array
     lead_s: Array
     lever: Vec3
+    give: Array  # what a newton takes off a strut's own rate, besides
     body: Vec3
     others: Vec3
 
@@ -153,11 +167,13 @@ class _Ride(eqx.Module):
         """The mean rates and the forces, if each stroke went on as it does `around` that rate."""
         (force, slope), lever = self.stroke.tangent(around), self.lever
         force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
-        force = once(force + slope * (self.rate_m_per_s - around))
+        share = 1 / (1 + slope * self.give)
+        force, slope = once(((force + slope * (self.rate_m_per_s - around)) * share, slope * share))
         inertia = Inertia.of(self.body, lever, once(slope * self.lead_s))
         loads = self.others + (lever * force).map(total)
         change = -self.lead_s * lever.dot(inertia.acceleration(loads))
-        return once(self.rate_m_per_s + change), force + slope * change, inertia
+        force += slope * change
+        return once(self.rate_m_per_s + change - self.give * force), force, inertia
 
     def pieces(self) -> Array:
         """A rate on the piece of each stroke that the answer lies on.
@@ -166,6 +182,7 @@ class _Ride(eqx.Module):
         is solved alone, outward from its damper's corner.
         """
         give = self.lead_s * total(self.lever.dot(self.lever.times(self.body.map(jnp.reciprocal))))
+        give += self.give
         corner = self.stroke.slack_m_per_s
 
         def improve(around: Array, _: None) -> tuple[Array, None]:

@@ -14,6 +14,7 @@ from diffcar.physics.wheels import across, least, per_wheel, total
 # The most that a bar may add to the square of the roll's frequency, in radians a tick.
 _STIFFEST_BAR = 2.0
 _LEAST_RETURN = 0.4
+_ESCAPE_M_PER_S = 0.5
 # Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
 _RESOLVED, _TOO_FAST = 0.25, 2.0
 
@@ -141,6 +142,15 @@ class Suspension(eqx.Module):
         """How fast a wheel with no ground under it drops: its spring must push its damper."""
         pushed = self.spring_n_per_m * compression
         return pushed * (1 / (self.rebound_ns_per_m + self.spring_n_per_m * (dt / 2)))
+
+    def reached_m(self, last: StrutState, depth: Array, rate: Array, dt: float) -> Array:
+        """As much of this depth as a strut can have come to.
+
+        Ground can appear deep inside a wheel, as the top of a box does. The bump stop would throw
+        the car with work that nothing had done.
+        """
+        closing = at_least(at_least(rate, last.rate_m_per_s), 0.0) + _ESCAPE_M_PER_S
+        return at_most(depth, at_least(last.compression_m, self.travel_m) + closing * dt)
 
     def stroke(
         self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float

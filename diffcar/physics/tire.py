@@ -14,6 +14,8 @@ from diffcar.physics.wheels import per_wheel, total
 
 # The most of a contact's sliding that its force may undo in one tick. At 2 it would ring for ever.
 _MAX_GAIN = 1.4
+# What both forces together may add to the mobility of each, on an ordinary car.
+_TRUSTED = 0.2
 _UNCAPPED_NS_PER_M = 1e12
 
 
@@ -153,7 +155,7 @@ class Tire(eqx.Module):
         speed, grip = jnp.abs(forward), once(contact.load_n * contact.friction * share)
         rolling = at_least(speed, self.low_speed_m_per_s)
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
-        slow = 1 - speed / at_least(self.low_speed_m_per_s, 2 * grip * self.reversed_m_per_s)
+        slow = 1 - speed / at_least(self.low_speed_m_per_s, 4 * grip * self.reversed_m_per_s)
         held = grip * self.steady_forward_m_per_s * at_least(slow, self.held_share)
         lag = (1 - hold) * self.relaxation_m / dt
         stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
@@ -201,4 +203,6 @@ def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
     joined = total(chassis.wheel_x_m) ** 2 * drift / (4 * inertia.z * sideways)
     together = (drift + yaw) / 2 + root((drift - yaw) ** 2 / 4 + joined)
     together = at_least(together, turned * pitch / sideways + 1 - turned)
-    return forward * at_least(together, 1.0), sideways * at_least(together, 1.0)
+    # The further that is from the two alone, the less it can be trusted.
+    scale = at_least(together, 1.0) * at_least(together - _TRUSTED, 1.0)
+    return forward * scale, sideways * scale
