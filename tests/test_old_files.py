@@ -1,6 +1,7 @@
 """Cars, drives and JSON that the first release wrote. `test_export` loads the JSON."""
 
 import json
+import re
 import shutil
 import tomllib
 from pathlib import Path
@@ -16,11 +17,21 @@ from tests.conftest import DATA
 
 OLD = DATA / "format-1"
 NAMES = ["chase", "coupe", "kart", "mx5", "sagging"]
+# These drives corner near the redline, where the first release cut the torque too soon: its limiter
+# read the faster wheel. Each has a twin, also recorded by that release, which coasts in corners.
+LIMITED = ["chase", "kart", "sagging"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_saved_car_drives_as_it_did(cli, name):
-    assert cli("replay", OLD / f"{name}-drive.toml")[0] == 0
+    assert cli("replay", OLD / f"{name}-{'coast' if name in LIMITED else 'drive'}.toml")[0] == 0
+
+
+@pytest.mark.parametrize("name", LIMITED)
+def test_a_drive_on_the_old_limiter_opens_and_holds_up_to_its_first_corner(cli, name):
+    status, out, _ = cli("replay", OLD / f"{name}-drive.toml")
+    assert status == 1
+    assert int(re.search(r"checkpoint (\d+) of 14", out)[1]) > 3
 
 
 def test_a_file_that_lacks_a_dial_gets_todays_defaults(cli):

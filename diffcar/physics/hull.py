@@ -19,9 +19,10 @@ from diffcar.world.terrain import Terrain, is_planar, tangent_plane
 
 CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
 # Uneven ground can reach the floor or the roof between the corners.
-_FLOOR = np.array(list(itertools.product((-1, -0.5, 0, 0.5, 1), (-1, 0, 1), (-1,))))
-_ROOF = _FLOOR * (1, 1, -1)
-_LATTICE = np.concatenate([_FLOOR, _ROOF])
+_LATTICE = np.array(list(itertools.product((-1, 1), (-1, -0.5, 0, 0.5, 1), (-1, 0, 1))))[
+    :, [1, 2, 0]
+]
+_FLOOR, _ROOF = _LATTICE.reshape(2, -1, 3)
 # Of those, a tick answers the deepest few. Between equals, the outer ones bear a flat box.
 _DEEPEST = 6
 _OUTER_M = 0.002 * np.abs(_LATTICE[:, :2]).sum(axis=1)

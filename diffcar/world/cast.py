@@ -195,11 +195,10 @@ def _searched(
     terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
 ) -> tuple[Array, Vec3]:
     """The distance and the normal, on any ground."""
-    *frozen, center = lax.stop_gradient(
-        (terrain, origin, direction, radius, origin + direction * near)
-    )
-    guess = _search(_sweep(*frozen), center.x, center.y, frozen[-1], side)
-    x, y = _polish(_sweep(terrain, origin, direction, radius), _sweep(*frozen), *guess, radius)
+    sphere, fixed = (terrain, origin, direction, radius), lax.stop_gradient
+    frozen, center = _sweep(*fixed(sphere)), fixed(origin + direction * near)
+    guess = _search(frozen, center.x, center.y, fixed(radius), side)
+    x, y = _polish(_sweep(*sphere), frozen, *guess, radius)
     point = Vec3(x, y, once(terrain.height_m(x, y)))
     distance = once(_distance_to(point - origin, direction, radius))
     return distance, (origin + direction * distance - point).unit()

@@ -136,7 +136,7 @@ class Obstacles(Flat):
             jnp.stack([across.array(), along.array(), up.array()], axis=1),
             Vec3(half.x, half.y / cos, half.z).array(),
         )
-        return jax.vmap(pick)(is_wall, sloped, level), surfaces.friction
+        return jax.vmap(pick)(is_wall, sloped, level), floats(surfaces.friction)
 
 
 def obstacles_of(terrain: Terrain) -> Obstacles | None:

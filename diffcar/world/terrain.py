@@ -73,8 +73,8 @@ class Sum(Terrain):
         return sum(rest, start=first)
 
     def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
-        each = zip(*(piece._with_slopes(x, y) for piece in self._shaped()), strict=True)
-        return tuple(sum(rest, start=first) for first, *rest in each)
+        each = (piece._with_slopes(x, y) for piece in self._shaped())
+        return jax.tree.map(lambda first, *rest: sum(rest, start=first), *each)
 
     def _shaped(self) -> Sequence[Terrain]:
         return [piece for piece in self.pieces if not isinstance(piece, Flat)] or self.pieces[:1]
