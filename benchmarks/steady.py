@@ -2,8 +2,9 @@
 
 python -m benchmarks.steady [--cars hatch ...]
 
-Each is measured at 120 ticks a second, and with every dial moved by 0.5%: all up, all down, and
-up or down at random. It exits 1 if a band is then missed by over 3% of its limit.
+Each must be green at 60, 144 and 240 ticks a second, and its core bands at 30. It is also measured
+with every dial moved by 0.5%: all up, all down, and up or down at random. No band may then be
+missed by over 3% of its limit.
 """
 
 import argparse
@@ -14,6 +15,7 @@ import sys
 import diffcar
 from benchmarks.sampling import FLEET
 from diffcar.battery.bench import Bench
+from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
 from diffcar.runtime import cache
@@ -23,6 +25,8 @@ from diffcar.tuning.shake import shaken
 from diffcar.tuning.verdict import Verdict, absolute, judge, read_verdict
 
 ALLOWED = 0.03
+RATES_HZ = 60, 144, 240
+CORE_HZ = 30
 _MOVE = 0.005
 
 
@@ -50,6 +54,12 @@ def at_tick_rate(car: diffcar.Car, bands: diffcar.Bands, tick_hz: float) -> Verd
     return judge(car, dataclasses.replace(bands, world=world), _banded(bands))
 
 
+def core_of(bands: diffcar.Bands) -> diffcar.Bands:
+    return dataclasses.replace(
+        bands, bands=[b for b in bands.bands if maneuver_of(b.metric) in CORE]
+    )
+
+
 def _banded(bands: diffcar.Bands) -> set[str]:
     return {maneuver_of(band.metric) for band in bands.bands}
 
@@ -60,20 +70,22 @@ def main() -> int:
     parser.add_argument("--moves", type=int, default=128)
     options = parser.parse_args()
     cache.use_folder(cache.default_folder())
-    print("| Car | At 120 Hz | Moved cars green | Worst of those | Peak slip | Recovery, s |")
+    print("| Car | At other rates | Moved cars green | Worst of those | Peak slip | Recovery, s |")
     print("|---|---|---|---|---|---|")
-    worst = 0.0
+    failed = False
     for name in options.cars:
         car, bands = diffcar.load_car(f"{name}-tuned"), diffcar.load_bands(name)
         moved = with_dials_moved(car, bands, options.moves)
-        misses = [worst_miss([at_tick_rate(car, bands, 120)]), worst_miss(moved)]
+        rates = [at_tick_rate(car, bands, hz) for hz in RATES_HZ]
+        rates.append(at_tick_rate(car, core_of(bands), CORE_HZ))
+        misses = [worst_miss(rates), worst_miss(moved)]
         cells = [f"`{metric}` {miss:.1%} out" if metric else "green" for miss, metric in misses]
         cells.insert(1, f"{sum(verdict.ok for verdict in moved)} of {len(moved)}")
         corner = judge(car, bands, ["power_corner"]).metrics
         cells += ["locked in" if corner[key] is None else f"{corner[key]:.2f}" for key in LOCK_IN]
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
-        worst = max(worst, *(miss for miss, _ in misses))
-    return int(worst > ALLOWED)
+        failed |= misses[0][0] > 0 or misses[1][0] > ALLOWED
+    return int(failed)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 
 from benchmarks.sampling import FLEET
-from benchmarks.steady import ALLOWED, at_tick_rate, with_dials_moved, worst_miss
+from benchmarks.steady import ALLOWED, CORE_HZ, at_tick_rate, core_of, with_dials_moved, worst_miss
 from diffcar import load_bands, load_car
 from diffcar.car.build import plain_dials
 from diffcar.formats.recipes import load_recipe
@@ -30,12 +30,16 @@ def test_it_stays_so_with_every_dial_moved(name):
     assert worst_miss(moved)[0] <= ALLOWED
 
 
-def test_it_stays_so_at_120_ticks_a_second(name):
+def test_its_core_bands_hold_at_30_ticks_a_second(name):
+    assert at_tick_rate(load_car(f"{name}-tuned"), core_of(load_bands(name)), CORE_HZ).red == []
+
+
+def test_it_stays_green_at_240_ticks_a_second(name):
     bands = load_bands(name)
     # Each of these two would be one more program to compile.
     kept = [band for band in bands.bands if maneuver_of(band.metric) not in ("wall", "course")]
-    found = at_tick_rate(load_car(f"{name}-tuned"), dataclasses.replace(bands, bands=kept), 120)
-    assert worst_miss([found])[0] <= ALLOWED
+    found = at_tick_rate(load_car(f"{name}-tuned"), dataclasses.replace(bands, bands=kept), 240)
+    assert found.red == []
 
 
 def test_an_engineer_would_accept_it_unless_it_is_for_the_movies(name):
