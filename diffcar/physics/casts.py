@@ -15,7 +15,6 @@ from diffcar.physics.rig import Rig
 from diffcar.world.cast import MIN_FACING, REACH, sphere_cast
 from diffcar.world.model import World
 from diffcar.world.obstacles import obstacles_of
-from diffcar.world.patch import Footing
 from diffcar.world.ruts import Ruts, depth_and_slopes
 from diffcar.world.terrain import Terrain, is_planar
 
@@ -66,7 +65,6 @@ def find_contacts(
         touch = envelope.mean
         normal = envelope.normal(stretch, touch.normal)
 
-    surface: Footing
     surface, x, y, bare = touch.surface
     sinkage = surface.sinkage_m
     if ruts:

@@ -20,7 +20,9 @@ from diffcar.world.cast import MIN_FACING
 # A path shorter than this says little of the slope along it.
 _SHORT_M = 0.01
 _STEEPEST_TILT = 1.0
+# Of a tick's drop, the most that an edge can owe the damper.
 _EDGE_SHARE = 0.2
+# A rise that so little acceleration would make in a tick counts for nothing.
 _UNSEEN_M_PER_S2 = 2.0
 # A tire takes a corner up over this share of its radius, and more where a tick is too long for it.
 _DENT_SHARE = 0.5

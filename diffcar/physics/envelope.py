@@ -50,7 +50,7 @@ class Stretch(eqx.Module):
             velocity * seconds,
             at_least(step, 1 / (MOST_CASTS - 1)),
             drop,
-            struts.cast_radius_m + 0 * drop,
+            jnp.broadcast_to(struts.cast_radius_m, drop.shape),
         )
 
     def share(self, cast: Array) -> Array:

@@ -1,26 +1,22 @@
-"""The struts' loads, solved with the heave, roll and pitch that they cause.
+"""The wheels' loads in one tick.
 
-With u the body's accelerations in those three, and j what a newton at a strut adds to their loads:
-
-    M u = others + sum of j F(rate),    rate = rate now - lead j.u
-
-That is implicit, so no spring or damper is too stiff for the tick. On most cars a tick hardly
-changes the rates, and one sweep, of each strut alone, is enough. The rest solve it as a whole.
-The three are the x, y and z of a `Vec3`: roll, pitch, and heave along the ground's normal.
+They include what the tick's own heave, roll and pitch do to the struts. On most cars that is
+little, and one sweep, of each strut alone, finds it. Stiff struts are `Coupled`, and solved as one.
 """
 
 import dataclasses
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from diffcar.base.fusion import once
 from diffcar.base.rare import if_any
 from diffcar.base.safe import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.vectors import Vec3
-from diffcar.physics.chassis import Wrench
+from diffcar.physics.chassis import Chassis, Wrench
 from diffcar.physics.contact import Tread
+from diffcar.physics.coupled import Coupled, Inertia
 from diffcar.physics.rig import Rig
 from diffcar.physics.suspension import Stroke, StrutState
 from diffcar.physics.wheels import least, total
@@ -30,37 +26,6 @@ from diffcar.world.cast import MIN_FACING
 _SWEPT, _WHOLE = 0.8, 1.0
 # The bump stop counts in that from this share of the travel before it.
 _NEAR_STOP = 0.1
-# Newton steps that find each strut's piece of its stroke: for the body, and for each alone.
-_ROUNDS = 6
-_OWN_ROUNDS = 3
-_NUDGE_M_PER_S = 1e-5
-_ROUNDED = 1.05
-
-
-class Inertia(eqx.Module):
-    """The body's, with what the struts add to it within a tick, factored as L D L'."""
-
-    per_pivot: Vec3
-    lower: Vec3  # roll on heave, pitch on heave, and roll on pitch
-
-    @staticmethod
-    def of(body: Vec3, lever: Vec3, added_kg: Array) -> "Inertia":
-        weighted = lever * added_kg
-        own = body + weighted.times(lever).map(total)
-        xz, yz, xy = map(total, (weighted.x * lever.z, weighted.y * lever.z, weighted.x * lever.y))
-        per_z = 1 / own.z
-        # Rounding must not take a pivot below the body's own.
-        per_y = 1 / at_least(own.y - yz * yz * per_z, body.y)
-        xy -= xz * yz * per_z
-        per_x = 1 / at_least(own.x - xz * xz * per_z - xy * xy * per_y, body.x)
-        return once(Inertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y)))
-
-    def acceleration(self, load: Vec3) -> Vec3:
-        xz, yz, xy = self.lower.x, self.lower.y, self.lower.z
-        y = load.y - yz * load.z
-        x = (load.x - xz * load.z - xy * y) * self.per_pivot.x
-        y = y * self.per_pivot.y - xy * x
-        return once(Vec3(x, y, load.z * self.per_pivot.z - yz * y - xz * x))
 
 
 class Support(eqx.Module):
@@ -113,38 +78,10 @@ def support(
     whole = once(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
     def solve(_: object) -> tuple[Array, Inertia, Array]:
-        up, arm = _up(tread), tread.point_m.cross(tread.normal)
-        lever = once(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
-        # The loads all count as along `up`. What that misses comes from the last tick too.
-        missed = tires + (tread.normal - up) * last.load_n
-        others = _loads(tread.point_m.cross(tires), missed, up).map(total)
-        others += _loads(air.torque_nm, air.force_n + gravity * rig.chassis.mass_kg, up)
-        stiffness = struts.spring_n_per_m + 2 * struts.anti_roll_n_per_m
-        stretch = stiffness * dt**2 / (4 * struts.lead_s)
-        stretched = dataclasses.replace(
-            stroke,
-            spring_n=stroke.spring_n - stretch * rate,
-            spring_ns_per_m=stroke.spring_ns_per_m + stretch,
-        )
-        # A load on a steep face also yaws the body and shoves it aside. Each strut allows for that
-        # alone, as if all four did the same.
-        askew, chassis = tread.normal - up, rig.chassis
-        aside = arm.z**2 / chassis.inertia_kg_m2.z + askew.dot(askew) / chassis.mass_kg
-        aside *= 4 * struts.lead_s * leverage
-        start = rate + aside * last.load_n
-        ride = once(
-            _Ride(stretched, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
-        )
-        mean_rate, force, inertia = ride.straightened(lax.stop_gradient(ride).pieces())
-        # If the search for the pieces has not ended, the lesser force is the safe one.
-        force = at_most(force, ride.stroke.tangent(mean_rate)[0] * _ROUNDED)
-        solved = lerp(load, at_least(force, 0.0) * leverage, whole)
-        # A tire's force shifts the loads, which shift its force. Toward a gain of 1, that must lag.
-        shift = total(tires.length()) * rig.chassis.com_height_m / (total(last.load_n) + 1e-3)
-        shift /= least(at_most(jnp.abs(rig.chassis.wheel_x_m), jnp.abs(rig.chassis.wheel_y_m)))
-        late = (
-            at_least((solved - last.load_n) * (1 - 1 / at_least(shift + 0.5, 1.0)), -solved) * whole
-        )
+        weighed = Wrench(air.force_n + gravity * rig.chassis.mass_kg, air.torque_nm)
+        force, inertia = _coupled(rig, last, tread, stroke, leverage, tires, weighed).solved()
+        solved = lerp(load, force * leverage, whole)
+        late = _late_n(rig.chassis, last.load_n, solved, tires) * whole
         return jnp.where(whole > 0, solved - late, load), inertia, late
 
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
@@ -154,50 +91,43 @@ def support(
     return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia, late)
 
 
-class _Ride(eqx.Module):
-    stroke: Stroke
-    rate_m_per_s: Array
-    lead_s: Array
-    lever: Vec3
-    give: Array  # what a newton takes off a strut's own rate, besides
-    body: Vec3
-    others: Vec3
+def _coupled(
+    rig: Rig,
+    last: StrutState,
+    tread: Tread,
+    stroke: Stroke,
+    leverage: Array,
+    tires: Vec3,
+    air: Wrench,
+) -> Coupled:
+    """`air` has the weight in it."""
+    struts, chassis, rate, up = rig.suspension, rig.chassis, tread.rate_m_per_s, _up(tread)
+    arm, askew = tread.point_m.cross(tread.normal), tread.normal - up
+    lever = once(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
+    # The loads all count as along `up`. What that misses comes from the last tick too.
+    others = _loads(tread.point_m.cross(tires), tires + askew * last.load_n, up).map(total)
+    others += _loads(air.torque_nm, air.force_n, up)
 
-    def straightened(self, around: Array) -> tuple[Array, Array, Inertia]:
-        """The mean rates and the forces, if each stroke went on as it does `around` that rate."""
-        (force, slope), lever = self.stroke.tangent(around), self.lever
-        force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
-        share = 1 / (1 + slope * self.give)
-        force, slope = once(((force + slope * (self.rate_m_per_s - around)) * share, slope * share))
-        inertia = Inertia.of(self.body, lever, once(slope * self.lead_s))
-        loads = self.others + (lever * force).map(total)
-        change = -self.lead_s * lever.dot(inertia.acceleration(loads))
-        force += slope * change
-        return once(self.rate_m_per_s + change - self.give * force), force, inertia
+    stiffness = struts.spring_n_per_m + 2 * struts.anti_roll_n_per_m
+    stretch = stiffness * rig.tick_s**2 / (4 * struts.lead_s)
+    stroke = dataclasses.replace(
+        stroke,
+        spring_n=stroke.spring_n - stretch * rate,
+        spring_ns_per_m=stroke.spring_ns_per_m + stretch,
+    )
+    # A load on a steep face also yaws the body and shoves it aside. Each strut allows for that
+    # alone, as if all four did the same.
+    aside = arm.z**2 / chassis.inertia_kg_m2.z + askew.dot(askew) / chassis.mass_kg
+    aside *= 4 * struts.lead_s * leverage
+    start = rate + aside * last.load_n
+    return once(Coupled(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others))
 
-    def pieces(self) -> Array:
-        """A rate on the piece of each stroke that the answer lies on.
 
-        Plain Newton steps would leap to and fro across a steep piece. So between them each strut
-        is solved alone, outward from its damper's corner.
-        """
-        give = self.lead_s * total(self.lever.dot(self.lever.times(self.body.map(jnp.reciprocal))))
-        give += self.give
-        corner = self.stroke.slack_m_per_s
-
-        def improve(around: Array, _: None) -> tuple[Array, None]:
-            rate, force, _inertia = self.straightened(around)
-            unloaded = rate + give * force
-
-            def alone(own: Array, _: None) -> tuple[Array, None]:
-                force, slope = self.stroke.tangent(own)
-                return own + (unloaded - own - give * force) / (1 + give * slope), None
-
-            side = jnp.sign(unloaded - corner - give * self.stroke.tangent(corner)[0])
-            own = lax.scan(alone, corner + side * _NUDGE_M_PER_S, length=_OWN_ROUNDS)[0]
-            return at_most(own, unloaded), None
-
-        return lax.scan(improve, self.rate_m_per_s, length=_ROUNDS)[0]
+def _late_n(chassis: Chassis, last: Array, load: Array, tires: Vec3) -> Array:
+    """A tire's force shifts the loads, which shift its force. Toward a gain of 1, that must lag."""
+    gain = total(tires.length()) * chassis.com_height_m / (total(last) + 1e-3)
+    gain /= least(at_most(jnp.abs(chassis.wheel_x_m), jnp.abs(chassis.wheel_y_m)))
+    return at_least((load - last) * (1 - 1 / at_least(gain + 0.5, 1.0)), -load)
 
 
 def _body(rig: Rig) -> Vec3:

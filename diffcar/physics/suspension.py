@@ -13,7 +13,9 @@ from diffcar.physics.wheels import across, least, per_wheel, total
 
 # The most that a bar may add to the square of the roll's frequency, in radians a tick.
 _STIFFEST_BAR = 2.0
+# A low car counts as if its tires rocked it with this share of their force.
 _LEAST_RETURN = 0.4
+# How fast a strut goes past its travel toward ground that it finds itself in.
 _ESCAPE_M_PER_S = 0.5
 # Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
 _RESOLVED, _TOO_FAST = 0.25, 2.0
