@@ -1,6 +1,8 @@
 """Wheels on ridges, in corners, through dips and far from the origin. Random cases are seeded."""
 
+import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from pytest import approx
@@ -115,6 +117,22 @@ def test_any_car_rests_in_any_corner(kind):
     assert (np.abs(trace["x_m"][:, -1]) < 0.6).all()
 
 
+@pytest.mark.parametrize("name", ["kart-tuned", "hatch-tuned"])
+def test_a_brush_with_a_cliff_throws_no_car(name):
+    random, car = np.random.default_rng(3), load_car(name)
+
+    def brush(rise, yaw, speed):
+        world = World(terrain=Curb(y_m=3, yaw_deg=90, rise_m=rise))
+        state = diffcar.spawn(car, world, speed_m_per_s=speed, yaw_deg=yaw)
+        return diffcar.rollout(car, world, state, Inputs(selector="N"), 200)[1]
+
+    ranges = (1.5, 3), (8, 30), (5, 25)
+    trace = jax.jit(jax.vmap(brush))(*(random.uniform(*x, 48) for x in ranges))
+    energy = trace["speed_m_per_s"] ** 2 / 2 + G * trace["z_m"]
+    assert (energy.max(axis=1) < 1.01 * energy[:, 0]).all()
+    assert trace["z_m"].max() < 1.5
+
+
 @pytest.mark.parametrize("load_g", [3, 4.5, 6])
 def test_the_wheels_carry_the_load_of_a_dip(reference, load_g):
     car = set_dials(reference, {"chassis.clearance_m": 0.4})
@@ -212,6 +230,22 @@ def test_a_wall_stops_a_car_wherever_a_hill_takes_it():
     trace = jax.jit(jax.vmap(run))(*(random.uniform(*x, count) for x in ranges))
     assert (trace["impact_m_per_s"].max(axis=1) > 1).all()
     assert trace["y_m"].max() < 6
+
+
+@pytest.mark.parametrize("grade", [-10, 10])
+def test_a_pavement_across_a_hill_is_driven_over(reference, grade):
+    world = World(terrain=Wall(x_m=10, rise_m=0.04, thickness_m=8), grade_pct=grade)
+    trace = drive(reference, 4, world, at(8), throttle=0.5)
+    assert trace["x_m"][-1] > 20
+    assert not trace["impact_m_per_s"].any()
+
+
+def test_heights_that_were_swapped_into_a_field_are_felt_as_ridges(reference):
+    heights = 0.025 * np.sin(np.arange(700) * np.pi / 5 + 0.3)[:, None] ** 2 * np.ones(3)
+    level = Heightfield(heights_m=0 * heights, cell_m=0.1, x_m=-5)
+    swapped = eqx.tree_at(lambda field: field.heights_m, level, jnp.asarray(heights))
+    trace = drive(reference, 2, World(terrain=swapped), at(24.5), selector="N")
+    assert np.ptp(trace["pitch_deg"][50:]) < 0.2
 
 
 def test_a_low_wall_on_a_hill_is_driven_along_as_the_hill_itself(reference):

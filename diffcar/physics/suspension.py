@@ -17,6 +17,7 @@ _STIFFEST_BAR = 2.0
 _LEAST_RETURN = 0.4
 # How fast a strut goes past its travel toward ground that it finds itself in.
 _ESCAPE_M_PER_S = 0.5
+_SOLID_SHARE = 0.25
 # Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
 _RESOLVED, _TOO_FAST = 0.25, 2.0
 
@@ -60,6 +61,7 @@ class Suspension(eqx.Module):
     reach_m: Array  # how far the sphere's center goes at full droop
     cast_radius_m: Array
     travel_m: Array
+    solid_m: Array  # no strut goes further, as the floor is on the ground by then
     sag_m: Array
     spring_n_per_m: Array
     stop_n_per_m: Array
@@ -120,6 +122,8 @@ class Suspension(eqx.Module):
             reach_m=rest_length,
             cast_radius_m=radius,
             travel_m=travel,
+            solid_m=at_least(travel, sag + car.chassis.clearance_m)
+            + _SOLID_SHARE * car.tire.radius_m,
             sag_m=sag,
             spring_n_per_m=spring,
             stop_n_per_m=stop,
@@ -151,8 +155,10 @@ class Suspension(eqx.Module):
         Ground can appear deep inside a wheel, as the top of a box does. The bump stop would throw
         the car with work that nothing had done.
         """
-        closing = at_least(at_least(rate, last.rate_m_per_s), 0.0) + _ESCAPE_M_PER_S
-        return at_most(depth, at_least(last.compression_m, self.travel_m) + closing * dt)
+        before = jnp.where(last.load_n > 0, at_least(last.rate_m_per_s, 0.0), 0.0)
+        closing = at_least(rate, before) + _ESCAPE_M_PER_S
+        reached = at_least(last.compression_m, self.travel_m) + closing * dt
+        return at_most(depth, at_most(reached, self.solid_m))
 
     def stroke(
         self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float
@@ -177,7 +183,7 @@ class Suspension(eqx.Module):
             rebound_ns_per_m=self.rebound_ns_per_m,
             slack_m_per_s=jnp.where(lifted, at_least(gap, 0.0) * (1 / dt), 0.0),
             most_damping_n=self.load_cap_scale * self.weight_n * facing,
-        ), at_least(pressed, wheel - drop * (dt - self.lead_s))
+        ), at_most(at_least(pressed, wheel - drop * (dt - self.lead_s)), self.travel_m)
 
     def share_before(self, drop_share: Array, load: Array, speed: Array, dt: float) -> Array:
         """How many ticks' load a wheel has left, where the ground ends within the coming tick.

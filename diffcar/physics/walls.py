@@ -46,7 +46,9 @@ def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> A
 def hit_blocks(
     rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, body: Body, turning: Turning
 ) -> _Car:
-    blocks, friction = once(obstacles.standing(terrain, body.position_m, _NEAREST))
+    blocks, friction = once(
+        obstacles.standing(terrain, body.position_m, rig.hull.half_m.length(), _NEAREST)
+    )
     friction *= rig.hull.friction
     start = rig.hull.block(before)
 

@@ -10,8 +10,10 @@ from diffcar.base.errors import InputError
 from diffcar.base.internals import is_traced
 from diffcar.base.safe import Real, floats
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.world.spline import TILE, bend_near, bends, sample, sample_with_slopes
-from diffcar.world.terrain import Placed
+from diffcar.world.spline import TILE, bend_at, bend_near, bends, sample, sample_with_slopes
+from diffcar.world.terrain import SHARP_PER_M, Placed
+
+_SLACK = 1.1
 
 
 class Heightfield(Placed):
@@ -49,8 +51,12 @@ class Heightfield(Placed):
         return height, ahead * cos - left * sin, ahead * sin + left * cos
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
-        near = bend_near(self._bends, *self._in_cells(x, y))
-        return jnp.where(reach <= TILE * self.cell_m, near, self._sharpest) / self.cell_m**2
+        place = self._in_cells(x, y)
+        near = bend_near(self._bends, *place)
+        most = jnp.where(reach <= TILE * self.cell_m, near, self._sharpest) / self.cell_m**2
+        # An optimizer or `eqx.tree_at` can change the heights, and leave the map as it was.
+        stale = bend_at(lax.stop_gradient(self.heights_m), *place) > _SLACK * near
+        return jnp.where(stale, SHARP_PER_M, most)
 
     def _in_cells(self, x: Array, y: Array) -> tuple[Array, Array]:
         (ahead, left), per_m = self._local(x, y), 1 / self.cell_m

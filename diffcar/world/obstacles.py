@@ -112,10 +112,13 @@ class Obstacles(Flat):
         above = jnp.where(is_wall, rise, blocks.center_m[..., 2] + blocks.half_m[..., 2] - feet.z)
         return jnp.any((aside.x**2 + aside.y**2 < reach**2) & (jnp.abs(above) < rise_m), axis=0)
 
-    def standing(self, terrain: Terrain, place: Vec3, most: int) -> tuple[Blocks, Array]:
+    def standing(
+        self, terrain: Terrain, place: Vec3, reach: Array, most: int
+    ) -> tuple[Blocks, Array]:
         """The blocks nearest to a place, and their friction.
 
-        A wall's runs along the ground's slope there, and has its rise over that ground.
+        A wall's runs along the ground's slope there. Its faces stay upright, so across it the top
+        is level, and has its rise over the lowest ground within reach.
         """
         rows = self.rows()
         if len(self.rise_m) > most:
@@ -125,8 +128,9 @@ class Obstacles(Flat):
         across, along, up = (Vec3.of(level.axes[:, i]) for i in range(3))
         half, middle = Vec3.of(level.half_m), Vec3.of(level.center_m)
         out = clip(along.dot(place - middle), -half.y, half.y)
-        feet = middle + along * (out + floats([[-_BASE_M], [_BASE_M]]))
-        behind, ahead = once(terrain.height_m(feet.x, feet.y))
+        aside = clip(across.dot(place - middle) + reach * floats([[-1], [1]]), -half.x, half.x)
+        feet = middle + across * aside[:, None] + along * (out + floats([[-_BASE_M], [_BASE_M]]))
+        behind, ahead = once(terrain.height_m(feet.x, feet.y).min(axis=0))
         slope = (ahead - behind) / (2 * _BASE_M)
         cos = lax.rsqrt(1 + slope**2)
         along, up = (along + up * slope) * cos, (up - along * slope) * cos

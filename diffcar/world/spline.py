@@ -64,6 +64,14 @@ def bends(grid: Array) -> Array:
     return lax.reduce_window(most, 0.0, lax.max, (3, 3), (1, 1), "SAME")
 
 
+def bend_at(grid: Array, row: Array, column: Array) -> Array:
+    """The larger second difference at the nearest sample."""
+    (_, up, _), (left, middle, right), (_, down, _) = _window(grid, row, column)[0]
+    return at_least(
+        jnp.abs((down - middle) - (middle - up)), jnp.abs((right - middle) - (middle - left))
+    )
+
+
 def bend_near(tiles: Array, row: Array, column: Array) -> Array:
     """From `bends`, for the ground within a tile's side of a place."""
     places = zip(lax.stop_gradient((row, column)), tiles.shape, strict=True)
