@@ -24,8 +24,6 @@ SPOILED = [
     ("oversteer", "tire.grip_scale.rear=0.65"),
     ("twitchy", "steering.input_rate_per_s=500"),
     ("sticks_to_walls", "collision.friction=1.5 collision.glance_strength=0"),
-    ("vibrates_at_rest", "suspension.spring_n_per_m=2e6"),
-    ("vibrates_at_rest", DAMPERS.format(1e5)),
     ("will_not_move", "engine.peak_torque_nm=0"),
     ("will_not_move", "gearbox.final_drive=0.3"),
 ]

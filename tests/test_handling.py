@@ -193,9 +193,11 @@ def test_brakes_that_lock_the_rear_first_bring_the_tail_round():
 
 
 def test_power_turns_rear_drive_in_and_front_drive_out():
+    # With an open differential, only the inner wheel would spin.
+    strong = {"engine.peak_torque_nm": 400, "differential.lock_share": 0.5}
     rear, front = (
         measured(
-            reference_car({"gearbox.layout": layout, "engine.peak_torque_nm": 400}),
+            reference_car({"gearbox.layout": layout} | strong),
             PowerOversteer(),
         )
         for layout in ("rwd", "fwd")

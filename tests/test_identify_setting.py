@@ -172,6 +172,6 @@ def test_a_games_dial_leaves_the_plausible_range_when_the_log_proves_it(truth):
 def test_ten_rows_a_second_give_honest_dampers_and_shift_time(truth):
     paths = ("suspension.bump_ns_per_m", "suspension.rebound_ns_per_m", "gearbox.shift_time_s")
     start = off(truth, [f"{paths[0]}.front", f"{paths[1]}.rear", paths[2], TORQUE])
-    columns = sensed(recordings.at_rate(recordings.record(truth, 60), 10))
+    columns = sensed(recordings.at_rate(recordings.record(truth, 120), 10))
     found = identified(start, columns, free=[*paths, TORQUE])
     assert len(found.dials) >= 3 and is_honest(found, truth)

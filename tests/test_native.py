@@ -203,7 +203,9 @@ def test_a_shared_grid_is_read_alike_at_every_vector_width(monkeypatch, vector_b
     grid, places = random.normal(size=(7, 9)), random.uniform(-3, 11, (70, 2, 4))
 
     def read(grid, at):
-        return spline.sample(grid, *at), spline._window(grid, *at, 5)[0]
+        return spline.sample_with_slopes(grid, *at), lax.dynamic_slice(
+            grid, at[:, 0].astype(int), (5, 5)
+        )
 
     assert_agrees(read, np.float32(grid), np.float32(places), mapped=[False, True])
 

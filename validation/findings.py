@@ -56,9 +56,9 @@ def redline() -> Figures:
                 changes |= {"assists.level": "sim", "gearbox.mode": "manual"}
                 car = set_dials(kit_car("kart"), changes | more)
                 trace = drive(car, 2, world, throttle=1, steer=1, grip_rl=0.2)
-                spins.append(_rear(trace, "spin_{}_rad_per_s").max())
+                spins.append(_rear(trace, "spin_{}_rad_per_s").mean(axis=0).max())
     share = max(spins) / (9000 * np.pi / 30 / ratio)
-    name = "Fastest driven wheel in any substep over its redline, at the extremes"
+    name = "Engine speed in any substep over its redline, at the extremes"
     yield Figure(name, f"{share:.4f}", "1; a late limiter, 6 to 8", 0.99 < share < 1 + 1e-5)
 
 
@@ -90,7 +90,9 @@ def _drift_exit(car: Car, speed: float) -> list[Trace]:
 
 def drift_catch() -> Figures:
     for name, speed, published in (("kart", 13.5, "0.415 → 0.451"), ("coupe", 22, "0.502 → 0.526")):
-        cars = (set_dials(kit_car(name), {"assists.drift_catch_strength": s}) for s in (0, 1))
+        # With our own limiter, the kart's inner wheel spins away most of what the catch saves.
+        car = with_kit_solver(kit_car(name)) if name == "kart" else kit_car(name)
+        cars = (set_dials(car, {"assists.drift_catch_strength": s}) for s in (0, 1))
         kept = (_drift_exit(car, speed)[-1]["speed_m_per_s"][-1] / speed for car in cars)
         yield rises(f"Drift catch, {name}: speed retention", *kept, published)
 
@@ -163,7 +165,9 @@ def short_gearing() -> Figures:
 
 def _jump(angle_deg: float, blend: float, speed: float) -> dict[str, float]:
     """The kit's hatch coasts over a ramp. As in the kit, nothing levels it in the air."""
-    car = set_dials(with_kit_solver(kit_car("hatch")), {"air.leveling_strength": 0})
+    # The kit caps a strut's whole force, which leaves little of its bump stop.
+    traits = {"air.leveling_strength": 0, "suspension.bump_stop_scale": 2}
+    car = set_dials(with_kit_solver(kit_car("hatch")), traits)
     shape = {"rise_m": _RISE_M, "angle_deg": angle_deg, "blend": blend}
     foot_m = _LIP_M - float(Ramp(**shape).run_m)
     world = World(gravity_m_per_s2=10.79, friction=0.8, terrain=Ramp(x_m=foot_m, **shape))

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.checkups import Rest, Touch, Turn
+from diffcar.battery.checkups import Touch, Turn
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import (
     Drop,
@@ -34,7 +34,6 @@ def runs() -> dict[str, Maneuver]:
         "handbrake_turn": HandbrakeTurn(),
         "touch": Touch(),
         "tap": Tap(),
-        "rest": Rest(),
         # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
         "drop": Drop(height_m=0.02),
         "go": Launch(to_kmh=10),
@@ -143,8 +142,6 @@ class Symptom:
         return next(telling, max(readings, key=lambda each: each.off_aim))
 
 
-VIBRATES = "vibrates_at_rest"
-
 _SLOW_AWAY = Sign(
     wording="takes {:.3g} s to reach 10 km/h",
     runs=("go",),
@@ -152,14 +149,6 @@ _SLOW_AWAY = Sign(
     limit=3,
     aim=0.7,
     outright=_Outright("go", "does not reach 10 km/h"),
-)
-_BUZZ = Sign(
-    wording="at rest, its wheel loads shake by {:.2f}% from tick to tick",
-    runs=("rest",),
-    metric="buzz_pct",
-    limit=0.5,
-    aim=0.01,
-    guide=("log_buzz", False),
 )
 _BOUNCE = Sign(
     wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
@@ -229,7 +218,6 @@ _SCRUB = Sign(
 # One that hides another comes before it.
 SYMPTOMS = (
     Symptom("will_not_move", (_SLOW_AWAY,)),
-    Symptom(VIBRATES, (_BUZZ,)),
     Symptom("floaty", (_BOUNCE,)),
     Symptom("rolls_over", (_ROLLOVERS,)),
     Symptom(
@@ -255,8 +243,7 @@ def check(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Checkup:
     checkup = Checkup({symptom.name: symptom.read(row) for symptom in symptoms}, [], {})
     for symptom in symptoms:
         name, reading = symptom.name, checkup.readings[symptom.name]
-        # A car that shakes is chaotic, and any later reading of it is luck.
-        if hiding := [other for other in checkup.found if other in (VIBRATES, *symptom.hidden_by)]:
+        if hiding := [other for other in checkup.found if other in symptom.hidden_by]:
             checkup.unchecked[name] = f"{hiding[0]} hides it"
         elif not reading.sign.is_count and any(
             row[f"{run}.rolled"] > 0 for run in reading.sign.runs
@@ -264,7 +251,7 @@ def check(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Checkup:
             checkup.unchecked[name] = "the car rolled over in its run"
         elif not reading.sign.counts(row):
             checkup.unchecked[name] = "the car is too slow for its run"
-        elif reading.shows or (math.isnan(reading.value) and name == VIBRATES):
+        elif reading.shows:
             checkup.found.append(name)
         elif math.isnan(reading.value):
             checkup.unchecked[name] = "the simulation diverged"

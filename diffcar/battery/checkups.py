@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import at_least, floats, root
+from diffcar.base.safe import floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -16,7 +16,6 @@ from diffcar.battery.maneuver import (
 )
 from diffcar.battery.maneuvers.wind_on import WindOn
 from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, until
-from diffcar.battery.signals import per_wheel
 from diffcar.car.model import Car
 from diffcar.physics.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -26,8 +25,6 @@ from diffcar.world.model import World
 _TOUCH_KMH = 90.0
 _TAP_S = 0.02
 _BITE_S = 0.1
-_BRAKED_S = 4.0
-_GROWING_S = 1.5
 
 
 class _Checkup(Maneuver):
@@ -73,37 +70,4 @@ class Touch(_Checkup):
         return {"bite": bite}, floats(0)
 
 
-class Rest(_Checkup):
-    """Set down at a crawl with the wheels turned, braked to a stop, and then left alone."""
-
-    kind = "rest"
-    metrics = {
-        "buzz_pct": Metric("%", "Tick-to-tick shake of the wheel loads, over their static load"),
-        "log_buzz": Metric("", "Its mean logarithm at first, which follows how fast it grows"),
-    }
-
-    def _seconds(self) -> float:
-        return 2 * _BRAKED_S
-
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        return Entry(0.5, lift_m=0.005, grade_pct=0.0)
-
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        return Inputs(brake=until(_BRAKED_S, rig, seen), steer=1.0, selector="N"), {}
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return {key: value for key, value in seen.items() if key.startswith("load_")}
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        loads, second = per_wheel(trace, "load_{}_n"), round(1 / rig.tick_s)
-        # A swing from tick to tick passes this whole, and the body's own bounce hardly at all.
-        shake = (jnp.diff(loads, 2, axis=1) / (4 * rig.tire.quarter_weight_n)) ** 2
-        power, release = shake.mean(axis=0), round(_BRAKED_S / rig.tick_s) - 2
-        worst = at_least(power[release - second : release].mean(), power[-second:].mean())
-        early = jnp.log(power[: round(_GROWING_S / rig.tick_s)] + 1e-10).mean()
-        return {"buzz_pct": 100 * root(worst), "log_buzz": early}, floats(0)
-
-
-CHECKUPS = (Turn, Touch, Rest)
+CHECKUPS = (Turn, Touch)

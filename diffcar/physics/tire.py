@@ -15,7 +15,7 @@ from diffcar.physics.wheels import per_wheel, total
 # The most of a contact's sliding that its force may undo in one tick. At 2 it would ring for ever.
 _MAX_GAIN = 1.4
 # What both forces together may add to the mobility of each, on an ordinary car.
-_TRUSTED = 0.2
+_SPARE = 0.25
 _UNCAPPED_NS_PER_M = 1e12
 
 
@@ -203,6 +203,6 @@ def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
     joined = total(chassis.wheel_x_m) ** 2 * drift / (4 * inertia.z * sideways)
     together = (drift + yaw) / 2 + root((drift - yaw) ** 2 / 4 + joined)
     together = at_least(together, turned * pitch / sideways + 1 - turned)
-    # The further that is from the two alone, the less it can be trusted.
-    scale = at_least(together, 1.0) * at_least(together - _TRUSTED, 1.0)
+    # The gain has room for a little of that. The more there is, the less the estimate holds.
+    scale = at_least(together - _SPARE, 1.0) ** 2
     return forward * scale, sideways * scale

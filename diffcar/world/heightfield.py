@@ -52,7 +52,7 @@ class Heightfield(Placed):
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         place = self._in_cells(x, y)
-        near = bend_near(self._bends, *place)
+        near = bend_near(self.heights_m, self._bends, *place)
         most = jnp.where(reach <= TILE * self.cell_m, near, self._sharpest) / self.cell_m**2
         # An optimizer or `eqx.tree_at` can change the heights, and leave the map as it was.
         stale = bend_at(lax.stop_gradient(self.heights_m), *place) > _SLACK * near

@@ -50,18 +50,27 @@ def sample_with_slopes(grid: Array, row: Array, column: Array) -> tuple[Array, A
 @jax.jit
 def bends(grid: Array) -> Array:
     """For each tile of samples, about the largest second difference in it and in those around."""
-    rows, columns = (-(-size // TILE) for size in grid.shape)
+    # The tiles spread from the middle, so that a mirrored grid has the mirrored map.
+    rows, columns = (_tile_lines(size) for size in grid.shape)
 
-    def strip(tile: Array) -> Array:
+    def strip(first: Array) -> Array:
         # Past the grid the ground is level, so the slope at its edge is a bend.
-        lines = jnp.take(grid, tile * TILE + jnp.arange(-1, TILE + 1), axis=0, mode="clip")
-        lines = jnp.pad(lines, [(0, 0), (1, 1 + columns * TILE - grid.shape[1])], "edge")
+        lines = jnp.take(grid, first + jnp.arange(-1, rows.shape[1] + 1), axis=0, mode="clip")
+        lines = jnp.pad(lines, [(0, 0), (2, 2)], "edge")
         down, across = jnp.diff(lines, 2, axis=0)[:, 1:-1], jnp.diff(lines, 2, axis=1)[1:-1]
-        return at_least(jnp.abs(down), jnp.abs(across)).reshape(TILE, columns, TILE).max((0, 2))
+        most = at_least(jnp.abs(down), jnp.abs(across)).max(axis=0)
+        return jnp.take(most, columns + 1, mode="clip").max(axis=1)
 
     # Strip by strip, so that a large map needs no second copy.
-    most = lax.map(strip, jnp.arange(rows))
-    return lax.reduce_window(most, 0.0, lax.max, (3, 3), (1, 1), "SAME")
+    return lax.reduce_window(lax.map(strip, rows[:, 0]), 0.0, lax.max, (3, 3), (1, 1), "SAME")
+
+
+def _tile_lines(size: int) -> Array:
+    """Along one axis, the samples of each tile. Neighbors share those at their border."""
+    half = size // (2 * TILE) + 1
+    return (
+        (size - 1) // 2 + TILE * jnp.arange(-half, half)[:, None] + jnp.arange(TILE + 2 - size % 2)
+    )
 
 
 def bend_at(grid: Array, row: Array, column: Array) -> Array:
@@ -72,11 +81,11 @@ def bend_at(grid: Array, row: Array, column: Array) -> Array:
     )
 
 
-def bend_near(tiles: Array, row: Array, column: Array) -> Array:
-    """From `bends`, for the ground within a tile's side of a place."""
-    places = zip(lax.stop_gradient((row, column)), tiles.shape, strict=True)
-    down, across = (clip(at / TILE, 0.0, size - 1.0).astype(jnp.int32) for at, size in places)
-    return tiles.at[down, across].get(mode="clip")
+def bend_near(grid: Array, tiles: Array, row: Array, column: Array) -> Array:
+    """From the grid's `bends`, for the ground within a tile's side of a place."""
+    axes = zip(lax.stop_gradient((row, column)), grid.shape, tiles.shape, strict=True)
+    places = (clip((at - (size - 1) / 2) / TILE + n / 2, 0.0, n - 1.0) for at, size, n in axes)
+    return tiles.at[tuple(at.astype(jnp.int32) for at in places)].get(mode="clip")
 
 
 def _window(grid: Array, row: Array, column: Array) -> tuple[list[list[Array]], _Pair]:
