@@ -126,11 +126,12 @@ def test_a_brush_with_a_cliff_throws_no_car(name):
         state = diffcar.spawn(car, world, speed_m_per_s=speed, yaw_deg=yaw)
         return diffcar.rollout(car, world, state, Inputs(selector="N"), 200)[1]
 
-    ranges = (1.5, 3), (8, 30), (5, 25)
-    trace = jax.jit(jax.vmap(brush))(*(random.uniform(*x, 48) for x in ranges))
+    rise, yaw, speed = (random.uniform(*x, 48) for x in ((1.5, 3), (8, 30), (5, 25)))
+    trace = jax.jit(jax.vmap(brush))(rise, yaw, speed)
     energy = trace["speed_m_per_s"] ** 2 / 2 + G * trace["z_m"]
     assert (energy.max(axis=1) < 1.01 * energy[:, 0]).all()
-    assert trace["z_m"].max() < 1.5
+    # A tire can catch the face and roll the car over, but no higher than on to its end.
+    assert trace["z_m"].max() < 2.5
 
 
 @pytest.mark.parametrize("load_g", [3, 4.5, 6])

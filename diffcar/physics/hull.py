@@ -24,13 +24,13 @@ _LATTICE = np.array(list(itertools.product((-1, 1), (-1, -0.5, 0, 0.5, 1), (-1, 
 ]
 _FLOOR, _ROOF = _LATTICE.reshape(2, -1, 3)
 # Of those, a tick answers the deepest few. Between equals, the outer ones bear a flat box.
-_DEEPEST = 6
+_DEEPEST = 8
 _OUTER_M = 0.002 * np.abs(_LATTICE[:, :2]).sum(axis=1)
 # The roof may meet the ground first if the body's up is less upright than this.
 _UPRIGHT = 0.7
 # A path that the ground bends away from by less than this needs no search for where it went in.
 _STRAIGHT_M = 0.05
-# A point that ends a tick deeper than this went in from the side.
+# A point that ends a tick deeper than this, and than half its path, went in from the side.
 _CLIFF_M = 0.25
 
 
@@ -118,7 +118,8 @@ def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear
             anchor, normal = tangent_plane(terrain, met.x, met.y)
             depth, (_, _, last_depth) = (anchor - end).dot(normal), last
             # That tangent passes under the far side of a hollow, and over the far side of a crest.
-            hollow = (last_depth > at_least(depth, 0.0)) & (last_depth < _CLIFF_M)
+            least = jnp.where(normal.z > _UPRIGHT, 0.0, at_least(depth, 0.0))
+            hollow = (last_depth > least) & (last_depth < at_least(length / 2, _CLIFF_M))
             depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
             return once(pick(sharp & ~hollow, (met, normal, depth), last))
 

@@ -24,9 +24,8 @@ _ROUNDS = 24
 # Points this much shallower than the deepest one, or this far out, hit together with it.
 _TOGETHER_M = 0.02
 _RESTING_M = 0.002
-# How fast a car that starts a tick buried is lifted out: and at least at this share of its speed,
-# since a fast one can pass deep under a crest within a tick.
-_ESCAPE_M_PER_S, _ESCAPE_SHARE = 3.0, 0.15
+# How fast a car that starts a tick buried is lifted out.
+_ESCAPE_M_PER_S = 3.0
 # Well below any change of speed that matters, squared.
 _TINY = 1e-14
 # The rounds end once the square of their change is under this share of a float's last digit.
@@ -57,8 +56,7 @@ def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) 
     closing = -velocity.dot(normal)
     bounce = hull.restitution * smoothstep(closing / hull.bounce_m_per_s - 1)
     fresh = at_most(depth, at_least(closing, 0.0) * dt)
-    escape = at_least(_ESCAPE_SHARE * body.velocity_m_per_s.length(), _ESCAPE_M_PER_S)
-    push = fresh + bounce * at_least(fresh, 0.0) + at_most(depth - fresh, escape * dt)
+    push = fresh + bounce * at_least(fresh, 0.0) + at_most(depth - fresh, _ESCAPE_M_PER_S * dt)
     hitting = depth > at_least(depth.max() - _TOGETHER_M, -_RESTING_M)
 
     turnability = (chassis.inertia_kg_m2 * (1 / chassis.mass_kg)).map(jnp.reciprocal)

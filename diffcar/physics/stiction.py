@@ -19,7 +19,7 @@ from diffcar.physics.tire import Tire
 _GAIN = 0.5
 # Any pedal or lever past this counts as a brake that is on.
 _BRAKE_ON = 0.02
-_MOST_GROWTH = 1.1
+_MOST_GROWTH = 1.25
 
 
 class Bend(eqx.Module):
