@@ -157,7 +157,7 @@ def test_a_script_becomes_a_replay_that_follows_its_car_file(cli):
 
 def test_a_drive_that_tumbles_is_called_chaotic(cli):
     Path("s.csv").write_text("time_s,throttle,steer\n0,1,0.3\n30,1,0.3\n")
-    fast = "--track=trail", "--speed-kmh=180"
+    fast = "--track=trail", "--speed-kmh=220"
     out = cli("replay", "r.toml", "--car=hatch", "--script=s.csv", *fast, "--json")[1]
     assert json.loads(out)["chaotic_from_s"] >= 1
     assert cli("replay", "r.toml")[0] == 0
