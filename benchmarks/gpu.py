@@ -22,7 +22,7 @@ from benchmarks.child import python
 from benchmarks.peers import places
 from benchmarks.sampling import as_car, nearby, space_of
 from benchmarks.speed import INPUTS, LEVEL, TICKS, rough
-from diffcar.base.tasks import cores
+from diffcar.base.threads import cores
 
 CARS = (1, 1024, 8192, 65_536, 1_048_576)
 COMMANDS = {

@@ -14,7 +14,7 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import FLEET, nearby, space_of
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache

@@ -19,7 +19,7 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import FLEET, as_car, nearby, space_of, valid
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
 from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache

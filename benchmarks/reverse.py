@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import diffcar
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.measure import select
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 import diffcar
-from diffcar.base.safe import all_floats
+from diffcar.base.safe_math import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, STATIC, assemble, from_vector

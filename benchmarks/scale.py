@@ -34,7 +34,7 @@ def _over_cores() -> list[tuple[str, float, float]]:
     import diffcar
     from benchmarks.sampling import nearby, space_of
     from benchmarks.speed import LEVEL, TICKS, batch
-    from diffcar.battery.bench import Bench
+    from diffcar.battery.batched import Bench
     from diffcar.battery.maneuvers import CORE
     from diffcar.battery.measure import select
 

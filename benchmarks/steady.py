@@ -14,7 +14,7 @@ import sys
 
 import diffcar
 from benchmarks.sampling import FLEET
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from benchmarks.page import PATIENCE_MS, served
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 
 NO_WEBGL = """{
     const given = HTMLCanvasElement.prototype.getContext;

@@ -8,7 +8,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import World
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Quaternion
 from diffcar.terrain import Box, Curb, Wall
 from validation.driving import KMH, G, at, drive, first, hasty_jit, placed, reference_car, wheels

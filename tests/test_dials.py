@@ -5,7 +5,7 @@ import numpy as np
 from pytest import approx
 
 import diffcar
-from diffcar.physics.tick import rig_for
+from diffcar.physics.step import rig_for
 from validation.dials import CONTINUOUS, dead_dials, gradients
 
 

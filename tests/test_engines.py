@@ -15,13 +15,13 @@ import diffcar
 from benchmarks.sampling import as_car, nearby, space_of
 from diffcar import InputError, Inputs, World
 from diffcar.battery import programs
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.measure import select
-from diffcar.native.kernel import Kernel
+from diffcar.compiler.kernel import Kernel
 from diffcar.runtime import sharded
-from diffcar.runtime.drive import drive
 from diffcar.runtime.primitive import natively
 from diffcar.runtime.program import Program
+from diffcar.runtime.rollout import drive
 from diffcar.terrain import Heightfield, Patch
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs")

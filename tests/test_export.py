@@ -22,8 +22,8 @@ from diffcar.export import c
 from diffcar.export import interface as game
 from diffcar.export.dials import json_text
 from diffcar.export.routines import records, routines, traced
-from diffcar.physics.engine import Engine
-from diffcar.physics.inputs import MULTIPLIERS, REQUESTS
+from diffcar.physics.controls.inputs import MULTIPLIERS, REQUESTS
+from diffcar.physics.powertrain.engine import Engine
 from validation import exported
 from validation.harness import Harness, Refused, compile_csharp, dotnet
 

@@ -32,7 +32,7 @@ FAULTS = {
         "not those of XLA",
     ),
     "a crash": (
-        "import os\nfrom diffcar.native.kernel import Kernel\nKernel.given = lambda *_: os.abort()",
+        "import os\nfrom diffcar.compiler.kernel import Kernel\nKernel.given = lambda *_: os.abort()",
         "crashed",
     ),
 }
@@ -78,7 +78,7 @@ def test_a_bad_answer_is_kept_until_its_file_is_deleted_and_a_good_one_is_kept_t
     (line,) = programs(tmp_path)
     Path(line.partition("delete ")[2].removesuffix(".")).unlink()
     assert programs(tmp_path) == []
-    assert programs(tmp_path, "import sys; sys.modules['diffcar.runtime.trial'] = None") == []
+    assert programs(tmp_path, "import sys; sys.modules['diffcar.runtime.self_test'] = None") == []
 
     # The trial has passed, so this is first met in a real program.
     for entry in (tmp_path / "cache" / "programs").iterdir():

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from diffcar import World, get_dial, set_dials
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from validation.driving import KMH, G, at, drive, first, placed, reference_car, wheels
 

@@ -13,7 +13,7 @@ import diffcar
 from benchmarks.gradients import compare, good_shares, median_cosine
 from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 from diffcar import Inputs, World, get_dial, set_dials
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.maneuvers import CORE, KINDS
 from diffcar.battery.programs import BATCH
 from diffcar.car.build import plain_dials

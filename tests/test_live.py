@@ -17,7 +17,7 @@ from diffcar.cli.drive import read_opening
 from diffcar.formats.files import bundled
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 
 BANDS = """
 [launch.time_s]  # the getaway

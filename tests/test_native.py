@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from jax import lax
 
-from diffcar.base.rare import if_any
-from diffcar.native import machine
-from diffcar.native.graph import Unsupported
-from diffcar.native.kernel import compiled, source_of
+from diffcar.base.branching import if_any
+from diffcar.compiler.ir.graph import Unsupported
+from diffcar.compiler.kernel import compiled, source_of
+from diffcar.compiler.llvm import machine
 from diffcar.world import spline
 
 ROWS = 19  # no whole number of vectors
@@ -289,7 +289,7 @@ def test_a_kernel_compiles_for_other_systems(monkeypatch, triple, cpu, magic):
 
 SCATTERED = """
 import mmap, jax, numpy as np
-from diffcar.native.kernel import compiled, source_of
+from diffcar.compiler.kernel import compiled, source_of
 
 def source(factor):
     return source_of(jax.make_jaxpr(lambda x: [x * factor + 0.5])(np.float32(0)), [True])

@@ -6,7 +6,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import InputError, World, get_dial, set_dials
-from diffcar.physics.tick import rig_for
+from diffcar.physics.step import rig_for
 from validation.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
 
 MANUAL = {"gearbox.mode": "manual"}

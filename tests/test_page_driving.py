@@ -11,7 +11,7 @@ from pytest import approx
 
 from diffcar.battery.maneuvers import Jump
 from diffcar.formats.files import bundled
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 from tests.pages import tabs
 
 MUD_BEHIND_A_MOUND = """

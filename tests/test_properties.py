@@ -9,7 +9,7 @@ import diffcar
 from benchmarks.sampling import EVERY_FIT_DIAL, FLEET, anywhere, as_car, space_of
 from diffcar import Inputs, World, get_dial
 from diffcar.formats.files import bundled
-from diffcar.physics.inputs import REQUESTS
+from diffcar.physics.controls.inputs import REQUESTS
 from diffcar.terrain import Box, Heightfield, Patch
 from validation import endurance
 from validation.driving import wheels

@@ -12,7 +12,7 @@ from diffcar.live.controls import HELD, Controls
 from diffcar.live.ride import Recording, Ride, Setup
 from diffcar.live.rival import FARTHEST_M, Rival
 from diffcar.live.scenery import TILE_POINTS, Scenery
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 from diffcar.physics.wheels import WHEELS
 from diffcar.terrain import Box, Patch, Slope
 from diffcar.world.track import Track

@@ -12,7 +12,7 @@ from diffcar.analysis.effects import Local
 from diffcar.analysis.jacobian import jacobian
 from diffcar.analysis.sobol import indices
 from diffcar.analysis.subject import Subject
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
 from diffcar.tuning.verdict import judge, read_verdict

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from diffcar import World, load_car
-from diffcar.battery.bench import extras
+from diffcar.battery.batched import extras
 from diffcar.car.build import plain_dials
 from diffcar.tuning.gauss_newton import gauss_newton
 from diffcar.tuning.goals import Goal

@@ -87,7 +87,7 @@ def test_a_run_that_rolls_over_or_diverges_has_no_metric(cli, monkeypatch):
         found[1, bench.columns.index("brake.rolled")] = 1
         return found
 
-    monkeypatch.setattr("diffcar.battery.bench.Bench.values", values)
+    monkeypatch.setattr("diffcar.battery.batched.Bench.values", values)
     cli("sweep", "hatch", "--only", "core", "--sobol", 4, "--out", "core.csv")
     rows = rows_of("core.csv")
     assert [row["brake.distance_m"] for row in rows] == ["40.0", "", "", ""]

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from diffcar import InputError, Inputs, World, rut_depth_m, set_dials, spawn, step
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.terrain import (
     Bank,

@@ -16,7 +16,7 @@ from jax.experimental import io_callback
 from jax.flatten_util import ravel_pytree
 
 from diffcar import Car, Inputs, Maneuver, State, World, load_bands, load_car
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuvers import CORE
@@ -24,7 +24,7 @@ from diffcar.battery.measure import by_ground, schedule
 from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
 from diffcar.car.build import plain_dials
 from diffcar.export.dials import json_text
-from diffcar.physics.chassis import Body, counted_turns
+from diffcar.physics.body.chassis import Body, counted_turns
 from diffcar.physics.rig import Rig
 from diffcar.world.terrain import pieces
 from examples.bullet import car as wiring

@@ -12,7 +12,7 @@ from jax import Array
 
 import diffcar
 from diffcar import Car, Inputs, World, get_dial, set_dials
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.car.paths import DIALS
 from diffcar.terrain import Box, Wall
 from validation.driving import hasty_jit, scaled

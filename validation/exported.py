@@ -17,7 +17,7 @@ import numpy as np
 from jax import Array
 
 from diffcar import Car, Inputs, Maneuver, State, World, load_car, spawn, stack_cars
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.measure import by_ground, schedule, select
@@ -25,11 +25,11 @@ from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
 from diffcar.export import interface as game
 from diffcar.export import kept
 from diffcar.formats.files import bundled
-from diffcar.physics.casts import find_contacts
-from diffcar.physics.inputs import REQUESTS
+from diffcar.physics.controls.inputs import REQUESTS
+from diffcar.physics.forces import Contacts, Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
-from diffcar.physics.tick import motion_of, nearby, rig_for
-from diffcar.physics.vehicle import Contacts, Motion, VehicleState, vehicle_forces
+from diffcar.physics.step import motion_of, nearby, rig_for
+from diffcar.physics.tires.casts import find_contacts
 from diffcar.physics.wheels import WHEELS
 from diffcar.runtime.program import Program
 from validation.driving import hasty_jit

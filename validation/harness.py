@@ -13,13 +13,13 @@ import numpy as np
 
 from diffcar import Car, World, load_car
 from diffcar.car.build import plain_dials
+from diffcar.compiler.ir.graph import BOOL
 from diffcar.export import c, csharp
 from diffcar.export.boundary import ENGINES
 from diffcar.export.dials import json_text
 from diffcar.export.records import Leaf
 from diffcar.export.routines import Parameter, routines
 from diffcar.export.statements import TYPES, Dialect
-from diffcar.native.graph import BOOL
 
 STRICT_C = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic", "-O2"]
 _SETTINGS = ("tick_hz", "substeps", "gravity_m_per_s2", "air_density_kg_per_m3")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import diffcar
-from diffcar.base.safe import all_floats
+from diffcar.base.safe_math import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import assemble
 from diffcar.identification import freedom

@@ -8,7 +8,7 @@ import numpy as np
 
 import diffcar
 from diffcar import Car, World
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.wheels import WHEELS
 from diffcar.runtime.playback import INPUTS, PLAYED, Playback
 

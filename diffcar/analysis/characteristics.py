@@ -7,7 +7,7 @@ from jax import Array
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.battery.pilot import axle_peaks
 from diffcar.car.model import Car
-from diffcar.physics.tick import rig_for
+from diffcar.physics.step import rig_for
 from diffcar.world.model import World
 
 _POINTS = 200

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from diffcar.analysis.subject import Subject
-from diffcar.battery.bench import Only
+from diffcar.battery.batched import Only
 
 # Shares of the way to the end of the dial's range. The first gap that crosses is then halved.
 _LADDER = (0.04, 0.12, 0.3, 0.6, 1.0)

@@ -7,8 +7,8 @@ import numpy as np
 
 from diffcar.analysis.reasons import gate
 from diffcar.analysis.subject import Subject
-from diffcar.base.tasks import aside
-from diffcar.battery.bench import Only
+from diffcar.base.threads import aside
+from diffcar.battery.batched import Only
 from diffcar.tuning.bands import maneuver_of
 
 _STEP = 0.01

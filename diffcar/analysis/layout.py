@@ -9,7 +9,7 @@ import numpy as np
 
 from diffcar.base.dial import Dial, declared
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.bench import extras
+from diffcar.battery.batched import extras
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, entries, from_vector, locate, to_vector

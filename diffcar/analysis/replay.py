@@ -7,7 +7,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.car.model import Car
-from diffcar.physics.drawing import POSITION, VELOCITY
+from diffcar.physics.body.poses import POSITION, VELOCITY
 from diffcar.runtime.playback import play
 from diffcar.world.model import World, changed
 from diffcar.world.track import Line

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from diffcar.base.dial import OFF, Dial
-from diffcar.battery.bench import Bench, Only
+from diffcar.battery.batched import Bench, Only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED, Car

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.analysis.layout import Layout, Varied
 from diffcar.analysis.variants import Variants
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
 from diffcar.tuning.bands import Band, maneuver_of, relative_limit
 

@@ -11,8 +11,8 @@ import jax
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.base.internals import is_traced
-from diffcar.base.safe import floats
+from diffcar.base.jax_internals import is_traced
+from diffcar.base.safe_math import floats
 
 AXLES = ("front", "rear")
 MAX_LIST_LENGTH = 64

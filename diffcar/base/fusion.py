@@ -12,8 +12,8 @@ from typing import Any
 import jax
 from jax import Array
 
-from diffcar.base.internals import identity_primitive
-from diffcar.base.safe import Tree
+from diffcar.base.jax_internals import identity_primitive
+from diffcar.base.safe_math import Tree
 
 
 def _divide_by_one(x: Array) -> Array:

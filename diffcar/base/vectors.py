@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import Real, root
+from diffcar.base.safe_math import Real, root
 
 
 def dot(one: Array, other: Array) -> Array:

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -17,7 +17,7 @@ from diffcar.battery.maneuver import (
 from diffcar.battery.maneuvers.wind_on import WindOn
 from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, until
 from diffcar.car.model import Car
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

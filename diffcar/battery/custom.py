@@ -8,10 +8,10 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
-from diffcar.base.safe import Real, at_least, floats
+from diffcar.base.safe_math import Real, at_least, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Score, columns
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -11,10 +11,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import Dial, Settings, declared, setting
-from diffcar.base.safe import Real, floats
+from diffcar.base.safe_math import Real, floats
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -9,15 +9,15 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.base.safe import all_floats, floats
-from diffcar.battery.blame import is_builtin
+from diffcar.base.safe_math import all_floats, floats
 from diffcar.battery.loops import reversible
 from diffcar.battery.maneuver import Maneuver, Metric
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.runner import Leg, run_leg, widths
+from diffcar.battery.user_errors import is_builtin
 from diffcar.car.model import Car
 from diffcar.car.paths import get_dial
-from diffcar.runtime.engine import is_float64
+from diffcar.runtime.backend import is_float64
 from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
 

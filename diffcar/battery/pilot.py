@@ -6,13 +6,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
+from diffcar.base.safe_math import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Memory
 from diffcar.battery.signals import never_reached, per_wheel, share_above
-from diffcar.physics.gearbox import in_gear
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
+from diffcar.physics.powertrain.gearbox import in_gear
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least, total
 from diffcar.world.model import World

@@ -13,20 +13,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.battery.blame import blamed_on, is_builtin
 from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import ground_key, usual
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
+from diffcar.battery.user_errors import blamed_on, is_builtin
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
-from diffcar.physics.drawing import DRAWN, untraced
+from diffcar.physics.body.poses import DRAWN, untraced
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.physics.tick import State
-from diffcar.runtime.engine import is_float64
+from diffcar.physics.step import State
+from diffcar.runtime.backend import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world.model import NUMBERS, World, changed
 from diffcar.world.terrain import Bank, Plane, Slope, pieces

@@ -17,21 +17,21 @@ from jax import Array, lax
 
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import once
-from diffcar.base.safe import at_least, floats, pick
+from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.base.vectors import Vec3
-from diffcar.battery.blame import blamed_on, is_builtin
 from diffcar.battery.loops import Loop
 from diffcar.battery.maneuver import ROLLED, Maneuver, Memory, columns
 from diffcar.battery.pilot import senses, side_grip, tapped
+from diffcar.battery.user_errors import blamed_on, is_builtin
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
-from diffcar.physics.gearbox import is_direct
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation, read
+from diffcar.physics.powertrain.gearbox import is_direct
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.tick import State, rig_for, tick
+from diffcar.physics.step import State, rig_for, tick
 from diffcar.physics.wheels import total
 from diffcar.world.model import World, changed
 from diffcar.world.terrain import Plane

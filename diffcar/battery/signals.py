@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, clip, lerp
+from diffcar.base.safe_math import Real, at_least, clip, lerp
 from diffcar.battery.maneuver import SPUN_DEG
 from diffcar.physics.wheels import WHEELS
 

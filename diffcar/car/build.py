@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.base.dial import plain, significant
 from diffcar.base.errors import InputError
-from diffcar.base.safe import all_floats
+from diffcar.base.safe_math import all_floats
 from diffcar.car.model import ORDERED, Car
 from diffcar.car.paths import DIALS, assemble, leaves, locate, split_path
 from diffcar.car.sag import check_sag, sag_share

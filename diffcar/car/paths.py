@@ -13,8 +13,8 @@ from jax import Array
 
 from diffcar.base.dial import AXLES, Dial, declared, plain
 from diffcar.base.errors import InputError, suggest
-from diffcar.base.internals import is_traced
-from diffcar.base.safe import floats
+from diffcar.base.jax_internals import is_traced
+from diffcar.base.safe_math import floats
 from diffcar.car.model import Car
 
 # In the order of the car's fields.

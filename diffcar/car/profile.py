@@ -1,6 +1,6 @@
 """The Sim↔Arcade profile: one blend that scales other dials."""
 
-from diffcar.base.safe import lerp
+from diffcar.base.safe_math import lerp
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble, leaves
 

@@ -12,7 +12,7 @@ def use_device(device: str | None) -> None:
     # Late, so that `diffcar --help` does not wait for it.
     import jax
 
-    from diffcar.base.internals import BACKEND_LOGGER
+    from diffcar.base.jax_internals import BACKEND_LOGGER
 
     # Not through the environment, which is part of the key of a cached program.
     jax.config.update("jax_platforms", "cpu" if device == "cpu" else None)

@@ -42,7 +42,7 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
 
     import jax
 
-    from diffcar.base.internals import coordinator_store
+    from diffcar.base.jax_internals import coordinator_store
 
     # It would swallow SIGTERM.
     jax.config.update("jax_enable_preemption_service", False)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from diffcar.base.errors import InputError
-from diffcar.base.tasks import aside
+from diffcar.base.threads import aside
 from diffcar.cli import link
 
 MAX_PROCESSES = 256

@@ -7,7 +7,7 @@ from jax import Array
 
 from diffcar.base.vectors import Frame, Quaternion, Vec3
 from diffcar.export import interface
-from diffcar.physics.chassis import Body
+from diffcar.physics.body.chassis import Body
 
 Axis = tuple[int, int, int]
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.car.model import ORDERED
+from diffcar.compiler.ir.graph import F32
 from diffcar.export.boundary import ENGINES
 from diffcar.export.dials import allowed
 from diffcar.export.records import Leaf, Record
 from diffcar.export.statements import INDENT, Dialect
 from diffcar.export.text import indented
-from diffcar.native.graph import F32
 from diffcar.world.model import World
 
 

@@ -13,8 +13,8 @@ from diffcar.base.dial import AXLES, MAX_LIST_LENGTH, Dial, plain
 from diffcar.car.build import flatten
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS
+from diffcar.compiler.ir.graph import F32
 from diffcar.export.records import Field, Record
-from diffcar.native.graph import F32
 
 FORMAT = 1
 

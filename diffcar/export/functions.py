@@ -10,8 +10,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.rare import if_any
-from diffcar.base.safe import angle, at_least, at_most, clip, floats, pick, root
+from diffcar.base.branching import if_any
+from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car.paths import STATIC, assemble
@@ -19,15 +19,15 @@ from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
 from diffcar.export.kept import Parts, Rig, State
-from diffcar.physics.chassis import Body
-from diffcar.physics.contact import Contacts
-from diffcar.physics.driver import held_share
-from diffcar.physics.glance import Turning
-from diffcar.physics.inputs import REQUESTS, Inputs
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.controls.input_mapping import held_share
+from diffcar.physics.controls.inputs import REQUESTS, Inputs
+from diffcar.physics.forces import Motion, vehicle_forces
 from diffcar.physics.observe import read_vehicle
 from diffcar.physics.spawn import settled_vehicle
-from diffcar.physics.stance import Stance, stance_on
-from diffcar.physics.vehicle import Motion, vehicle_forces
+from diffcar.physics.suspension.equilibrium import Stance, stance_on
+from diffcar.physics.tires.contact import Contacts
 from diffcar.physics.wheels import WHEELS
 from diffcar.world.cast import MIN_FACING
 

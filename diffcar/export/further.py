@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.rare import if_any
-from diffcar.base.safe import at_least, floats, pick
+from diffcar.base.branching import if_any
+from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.export import interface as game
 from diffcar.export.functions import get_casts, to_model
 from diffcar.export.kept import Rig, State, Sweep
-from diffcar.physics.envelope import Stretch, Touch
+from diffcar.physics.tires.envelope import Stretch, Touch
 
 
 def next_casts(

@@ -4,14 +4,14 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.export.boundary import Axes
 from diffcar.physics import rig
-from diffcar.physics.deck import Deck
-from diffcar.physics.envelope import Envelope, Stretch, Touch
-from diffcar.physics.glance import Turning
-from diffcar.physics.vehicle import VehicleState
+from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.forces import VehicleState
+from diffcar.physics.tires.envelope import Envelope, Stretch, Touch
+from diffcar.physics.tires.moving_ground import Deck
 from diffcar.world.model import World
 
 

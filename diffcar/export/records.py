@@ -15,8 +15,8 @@ import numpy as np
 from jax import Array
 
 from diffcar.base.dial import Dial
-from diffcar.native.graph import BOOL, F32, I32
-from diffcar.native.scalars import kind_of
+from diffcar.compiler.ir.graph import BOOL, F32, I32
+from diffcar.compiler.ir.scalars import kind_of
 
 Flag = Annotated[Array, BOOL]
 Whole = Annotated[Array, I32]

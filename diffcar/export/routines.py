@@ -11,11 +11,11 @@ import jax
 import jax.numpy as jnp
 
 from diffcar.base.errors import InputError
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
+from diffcar.compiler.ir.graph import DTYPES, Graph, Unsupported
+from diffcar.compiler.ir.translate import translate
 from diffcar.export import dials, functions, further, kept
 from diffcar.export.records import Leaf, Record, flat_record, type_of
-from diffcar.native.graph import DTYPES, Graph, Unsupported
-from diffcar.native.translate import translate
 
 # In the order of the header. The templates call those that have no docstring.
 FUNCTIONS = (

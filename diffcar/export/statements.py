@@ -8,10 +8,21 @@ from typing import Any
 
 import numpy as np
 
+from diffcar.compiler.ir.graph import (
+    BOOL,
+    DTYPES,
+    F32,
+    F64,
+    FLOATS,
+    I32,
+    I64,
+    Node,
+    Region,
+    Storage,
+)
+from diffcar.compiler.llvm.layout import needed
 from diffcar.export.records import Leaf
 from diffcar.export.routines import Parameter, Routine, untranslatable
-from diffcar.native.graph import BOOL, DTYPES, F32, F64, FLOATS, I32, I64, Node, Region, Storage
-from diffcar.native.layout import needed
 
 # A long has 32 bits on Windows. The model counts only gears and substeps in one.
 TYPES = {F32: "float", F64: "double", I32: "int", I64: "long", BOOL: "bool"}

@@ -10,10 +10,10 @@ import tomlkit
 
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
-from diffcar.battery.blame import blamed_on
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS, Course
 from diffcar.battery.measure import check_kind as check_class
+from diffcar.battery.user_errors import blamed_on
 from diffcar.formats.cars import read_car
 from diffcar.formats.files import Source, find, relative
 from diffcar.formats.kinds import is_of_kind

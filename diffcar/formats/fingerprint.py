@@ -13,7 +13,7 @@ from diffcar.analysis.sweep import Sweep
 from diffcar.car.build import plain_dials
 from diffcar.formats import plugins
 from diffcar.formats.text import read_text
-from diffcar.runtime.engine import is_native
+from diffcar.runtime.backend import is_native
 
 Fingerprint = Mapping[str, str]
 

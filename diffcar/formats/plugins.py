@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
-from diffcar.battery.blame import blame
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.measure import check_kind
+from diffcar.battery.user_errors import blame
 from diffcar.formats.text import read_text
 
 LIMIT_MB = 1

@@ -15,7 +15,13 @@ from diffcar.formats.numbers import dial_in, is_number
 from diffcar.formats.tables import NOTES, is_comment, open_table
 from diffcar.formats.text import read_text
 from diffcar.formats.units import kinds_of, size_of
-from diffcar.physics.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, REQUESTS, SELECTORS
+from diffcar.physics.controls.inputs import (
+    LETTERS,
+    MOST_MULTIPLIER,
+    MULTIPLIERS,
+    REQUESTS,
+    SELECTORS,
+)
 
 LIMIT_MB = 50
 LIMIT_S = 14_400

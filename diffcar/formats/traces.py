@@ -7,7 +7,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.formats.outputs import Destination
-from diffcar.physics.inputs import LETTERS, REQUESTS
+from diffcar.physics.controls.inputs import LETTERS, REQUESTS
 from diffcar.physics.observe import COLUMNS
 
 _WHOLE = ("gear", *REQUESTS, "manual")

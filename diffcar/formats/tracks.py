@@ -9,7 +9,7 @@ from typing import Any
 from diffcar import terrain
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.formats import heightmaps
 from diffcar.formats.files import Source, find
 from diffcar.formats.toml import check_keys, check_top_keys, read_with_format

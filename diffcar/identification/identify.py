@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError, located
-from diffcar.base.safe import all_floats, floats
+from diffcar.base.safe_math import all_floats, floats
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble

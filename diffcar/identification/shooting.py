@@ -15,18 +15,18 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from diffcar.base.safe import at_most, clip, floats, root
+from diffcar.base.safe_math import at_most, clip, floats, root
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
 from diffcar.car.paths import STATIC, assemble, from_vector
 from diffcar.identification.channels import MOTION
-from diffcar.physics.gearbox import GearState, in_gear
-from diffcar.physics.habit import Habit
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import read
+from diffcar.physics.powertrain.gearbox import GearState, in_gear
+from diffcar.physics.powertrain.shift_adaptation import Habit
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.tick import State, rig_for, tick
+from diffcar.physics.step import State, rig_for, tick
 from diffcar.physics.wheels import WHEELS, total
 from diffcar.runtime.program import Program
 from diffcar.world.model import World, changed

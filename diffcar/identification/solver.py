@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.base.tasks import cores, start
+from diffcar.base.threads import cores, start
 from diffcar.identification import road
 from diffcar.identification.feed import KICKS, Batch
 from diffcar.identification.loss import LOST, Weights

@@ -9,7 +9,7 @@ from diffcar.live import names
 from diffcar.live.locks import can_unlock
 from diffcar.live.opening import Opening
 from diffcar.live.scenery import TILE_POINTS
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 from diffcar.tuning.space import fit_range
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Hashable, Mapping
 
 from diffcar.base.errors import InputError
-from diffcar.physics.inputs import MULTIPLIERS, REQUESTS, SELECTORS
+from diffcar.physics.controls.inputs import MULTIPLIERS, REQUESTS, SELECTORS
 
 HELD = ("throttle", "brake", "steer", "handbrake")
 _MOST_WAITING = 64

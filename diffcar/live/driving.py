@@ -16,7 +16,7 @@ from diffcar.live.ride import Recording, Ride, Setup
 from diffcar.live.rival import Rival
 from diffcar.live.scenery import Scenery
 from diffcar.live.tabs import Tab, Tabs
-from diffcar.physics.inputs import LETTERS
+from diffcar.physics.controls.inputs import LETTERS
 from diffcar.tuning.space import Dials
 
 # A higher tick rate runs several ticks for each frame.

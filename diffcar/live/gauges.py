@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
 from diffcar.live.design import Moved, changed_bands

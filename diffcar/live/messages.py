@@ -6,7 +6,7 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.live.controls import HELD
-from diffcar.physics.inputs import REQUESTS, SELECTORS
+from diffcar.physics.controls.inputs import REQUESTS, SELECTORS
 
 MOST_BYTES = 4096
 _LARGEST = 1e9

@@ -11,7 +11,7 @@ from diffcar.live.controls import Controls
 from diffcar.live.design import as_car
 from diffcar.live.scenery import looks
 from diffcar.live.shifter import Shifter
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 from diffcar.runtime.playback import INPUTS, PLAYED, Packed, Playback
 from diffcar.tuning.space import Dials
 from diffcar.world.model import World

@@ -6,7 +6,7 @@ import numpy as np
 
 from diffcar.live.ride import Ride, Setup, drawn
 from diffcar.live.shifter import Switch
-from diffcar.physics.drawing import POSITION
+from diffcar.physics.body.poses import POSITION
 from diffcar.runtime.playback import PLAYED, Packed
 
 FARTHEST_M = 15.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from diffcar.live.design import as_car
-from diffcar.physics.drawing import MEASURES, footing, measures
+from diffcar.physics.body.poses import MEASURES, footing, measures
 from diffcar.runtime.program import Program
 from diffcar.tuning.space import Dials
 from diffcar.world.model import World, ground_of

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
-from diffcar.physics.inputs import SELECTORS
+from diffcar.physics.controls.inputs import SELECTORS
 
 _ONE_GEAR = "This car has only one gear."
 _SHIFTS = {"shift_up": 1, "shift_down": -1}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from diffcar.base.errors import InputError
-from diffcar.battery.bench import extras
+from diffcar.battery.batched import extras
 from diffcar.live.chores import Chores, Refresh
 from diffcar.live.design import Design, History, by_path, same_dials, with_ends
 from diffcar.live.gauges import Gauges

@@ -10,7 +10,7 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers import Course
 from diffcar.live.gauges import Gauges
 from diffcar.live.scenery import Scenery, looks
-from diffcar.physics.drawing import DRAWN
+from diffcar.physics.body.poses import DRAWN
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.space import Dials
 from diffcar.world.ramp import Ramp

@@ -4,12 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import angle, floats, root, smoothstep
+from diffcar.base.safe_math import angle, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
-from diffcar.physics.inputs import REQUESTS, is_set
+from diffcar.physics.controls.inputs import REQUESTS, is_set
+from diffcar.physics.forces import VehicleState, steer_angle_rad
 from diffcar.physics.rig import Rig
-from diffcar.physics.tick import State
-from diffcar.physics.vehicle import VehicleState, steer_angle_rad
+from diffcar.physics.step import State
 from diffcar.physics.wheels import WHEELS
 
 Observation = dict[str, Array]

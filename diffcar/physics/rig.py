@@ -6,27 +6,27 @@ import equinox as eqx
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real
+from diffcar.base.safe_math import Real
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
 from diffcar.car.profile import blended
-from diffcar.physics.air import Air
-from diffcar.physics.arcade import Arcade
-from diffcar.physics.assists import Assists
-from diffcar.physics.brakes import Brakes
-from diffcar.physics.chassis import Chassis
-from diffcar.physics.damage import Damage
-from diffcar.physics.differential import Differential
-from diffcar.physics.driver import Driver
-from diffcar.physics.engine import Engine
-from diffcar.physics.gearbox import Gearbox
-from diffcar.physics.glance import Glance
-from diffcar.physics.governor import Governor
-from diffcar.physics.hull import Hull
-from diffcar.physics.steering import Steering
-from diffcar.physics.stiction import Stiction
-from diffcar.physics.suspension import Suspension
-from diffcar.physics.tire import Tire
+from diffcar.physics.body.chassis import Chassis
+from diffcar.physics.body.damage import Damage
+from diffcar.physics.body.glancing_hit import Glance
+from diffcar.physics.body.hull import Hull
+from diffcar.physics.controls.air_control import Air
+from diffcar.physics.controls.arcade import Arcade
+from diffcar.physics.controls.assists import Assists
+from diffcar.physics.controls.input_mapping import Driver
+from diffcar.physics.controls.steering import Steering
+from diffcar.physics.powertrain.differential import Differential
+from diffcar.physics.powertrain.engine import Engine
+from diffcar.physics.powertrain.gearbox import Gearbox
+from diffcar.physics.powertrain.governor import Governor
+from diffcar.physics.suspension.struts import Suspension
+from diffcar.physics.tires.brakes import Brakes
+from diffcar.physics.tires.stiction import Stiction
+from diffcar.physics.tires.tire import Tire
 
 
 class Rig(eqx.Module):

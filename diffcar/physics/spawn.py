@@ -3,20 +3,20 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import angle, at_least, floats
+from diffcar.base.safe_math import angle, at_least, floats
 from diffcar.base.vectors import Vec3
-from diffcar.physics.chassis import Body
-from diffcar.physics.contact import Felt
-from diffcar.physics.driver import DriverState
-from diffcar.physics.drivetrain import rolling_wheels
-from diffcar.physics.gearbox import GearState
-from diffcar.physics.glance import Turning
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.controls.input_mapping import DriverState
+from diffcar.physics.forces import VehicleState
+from diffcar.physics.powertrain.drivetrain import rolling_wheels
+from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.rig import Rig
-from diffcar.physics.stance import Stance, stance
-from diffcar.physics.stiction import Bend
-from diffcar.physics.suspension import StrutState
-from diffcar.physics.tick import State, placed
-from diffcar.physics.vehicle import VehicleState
+from diffcar.physics.step import State, placed
+from diffcar.physics.suspension.equilibrium import Stance, stance
+from diffcar.physics.suspension.struts import StrutState
+from diffcar.physics.tires.contact import Felt
+from diffcar.physics.tires.stiction import Bend
 from diffcar.world.model import World, ground_of
 from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import no_ruts

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import Real
+from diffcar.base.safe_math import Real
 
 WHEELS = ("fl", "fr", "rl", "rr")
 

@@ -18,12 +18,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base.internals import is_traced
-from diffcar.base.safe import floats
+from diffcar.base.jax_internals import is_traced
+from diffcar.base.safe_math import floats
 from diffcar.car.model import Car
-from diffcar.physics.inputs import Inputs
-from diffcar.physics.tick import State
-from diffcar.runtime.engine import is_float64
+from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics.step import State
+from diffcar.runtime.backend import is_float64
 from diffcar.runtime.primitive import takes_kernels
 from diffcar.runtime.routine import Flags, chosen, merged
 

@@ -22,11 +22,11 @@ import jax
 import jaxlib
 import platformdirs
 
-from diffcar.native import machine
+from diffcar.compiler.llvm import machine
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
-_COMPILER = ("base", "native", "runtime")
+_COMPILER = ("base", "compiler", "runtime")
 _COMPILED = (*_COMPILER, "car", "world", "physics", "battery", "identification")
 
 Compiled = TypeVar("Compiled")

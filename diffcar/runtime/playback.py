@@ -15,15 +15,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.model import Car
-from diffcar.physics.drawing import UNTRACED, untraced
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.body.poses import UNTRACED, untraced
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, read
-from diffcar.physics.tick import State, rig_for, tick
-from diffcar.runtime.drive import spawn
+from diffcar.physics.step import State, rig_for, tick
 from diffcar.runtime.program import Program
+from diffcar.runtime.rollout import spawn
 from diffcar.world.model import World
 from diffcar.world.track import Line
 

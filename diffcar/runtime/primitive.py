@@ -14,12 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.base import internals
-from diffcar.base.safe import Tree
-from diffcar.base.tasks import cores
-from diffcar.native.flatten import KERNEL
-from diffcar.native.kernel import source_of
-from diffcar.runtime.engine import is_float64, is_native, kernel_of, unless_it_fails
+from diffcar.base import jax_internals
+from diffcar.base.safe_math import Tree
+from diffcar.base.threads import cores
+from diffcar.compiler.ir.flatten import KERNEL
+from diffcar.compiler.kernel import source_of
+from diffcar.runtime.backend import is_float64, is_native, kernel_of, unless_it_fails
 from diffcar.runtime.routine import Flags, Routine, chosen, merged
 
 # A larger array that the function closes over is an argument, and not part of the code.
@@ -39,14 +39,16 @@ def as_kernel(function: Callable[[], Tree], brief: bool = False) -> Tree:
     closed, shapes = jax.make_jaxpr(function, return_shape=True)()
 
     def run(*args: Array) -> list[Array]:
-        return internals.evaluate(jaxpr, merged(passed, args, fixed))
+        return jax_internals.evaluate(jaxpr, merged(passed, args, fixed))
 
     with unless_it_fails():
-        passed = tuple(internals.is_traced(x) or np.size(x) > _MOST_FIXED for x in closed.consts)
+        passed = tuple(
+            jax_internals.is_traced(x) or np.size(x) > _MOST_FIXED for x in closed.consts
+        )
         args = chosen(closed.consts, passed)
         fixed = merged(passed, [None] * len(args), closed.consts)
         # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
-        jaxpr, finish = internals.without_last_updates(closed.jaxpr, _MOST_FIXED)
+        jaxpr, finish = jax_internals.without_last_updates(closed.jaxpr, _MOST_FIXED)
         gives = [x.aval for x in jaxpr.outvars]
         routine = Routine(run, [jax.typeof(x) for x in args], gives, is_float64(), brief=brief)
         bind = functools.partial(_kernel(), routine=routine, mapped=(False,) * len(args))
@@ -57,7 +59,7 @@ def as_kernel(function: Callable[[], Tree], brief: bool = False) -> Tree:
 
 @functools.cache
 def _kernel() -> Callable[..., list[Array]]:
-    return internals.primitive(
+    return jax_internals.primitive(
         KERNEL, plain=_plain, types=_types, on_one_cpu=_on_one_cpu, batch=_batch,
         forward=_forward, backward=_backward, pruned=_pruned,
     )  # fmt: skip

@@ -10,10 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from diffcar.base.tasks import Task, aside
-from diffcar.native.kernel import Call, compiled, source_of
+from diffcar.base.threads import Task, aside
+from diffcar.compiler.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
-from diffcar.runtime.engine import is_float64, is_native, unless_it_fails
+from diffcar.runtime.backend import is_float64, is_native, unless_it_fails
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.

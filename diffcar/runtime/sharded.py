@@ -8,8 +8,8 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
-from diffcar.base.internals import deserialized, serialized
-from diffcar.native.kernel import Call
+from diffcar.base.jax_internals import deserialized, serialized
+from diffcar.compiler.kernel import Call
 
 # A GPU takes about as long for thousands of rows as for one.
 _ROWS_PER_CPU, _ROWS_PER_ACCELERATOR = 16, 4096

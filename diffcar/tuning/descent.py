@@ -9,7 +9,7 @@ import numpy as np
 import optax
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.tuning.search import Search, Trial
 
 MAX_STEPS = 400

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.base.safe import all_floats
-from diffcar.battery.bench import Bench
+from diffcar.base.safe_math import all_floats
+from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble

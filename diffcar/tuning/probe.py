@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.bench import Bench
+from diffcar.battery.batched import Bench
 from diffcar.car.paths import from_vector
 from diffcar.tuning.design import Range, checked_range, figures
 from diffcar.tuning.space import Space

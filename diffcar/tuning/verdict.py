@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.battery.bench import Bench
-from diffcar.battery.blame import is_builtin
+from diffcar.battery.batched import Bench
+from diffcar.battery.user_errors import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector

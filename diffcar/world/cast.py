@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from diffcar.base.branching import if_any, while_any
 from diffcar.base.fusion import once, once_for_slopes
-from diffcar.base.rare import if_any, while_any
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, pick
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
 from diffcar.world.patch import Footing, surface_at

@@ -7,8 +7,8 @@ from jax import Array, lax
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
-from diffcar.base.internals import is_traced
-from diffcar.base.safe import Real, floats
+from diffcar.base.jax_internals import is_traced
+from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.world.spline import TILE, bend_at, bend_near, bends, sample, sample_with_slopes
 from diffcar.world.terrain import SHARP_PER_M, Placed

@@ -6,7 +6,7 @@ import equinox as eqx
 
 from diffcar.base.dial import Settings, declared, setting
 from diffcar.base.errors import InputError
-from diffcar.base.safe import Real
+from diffcar.base.safe_math import Real
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.world.terrain import Plane, Slope, Terrain
 

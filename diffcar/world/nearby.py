@@ -7,7 +7,7 @@ nearest point of a coarse grid, and the car's place is kept as a sum of two numb
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.safe import floats
+from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Obstacle, Obstacles

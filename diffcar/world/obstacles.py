@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, clip, floats, pick
+from diffcar.base.safe_math import Real, at_least, clip, floats, pick
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
 from diffcar.world.patch import Footing

@@ -9,8 +9,8 @@ from jax import Array
 
 from diffcar.base.dial import declared, setting
 from diffcar.base.errors import InputError
-from diffcar.base.internals import is_traced
-from diffcar.base.safe import Real, lerp, smoothstep
+from diffcar.base.jax_internals import is_traced
+from diffcar.base.safe_math import Real, lerp, smoothstep
 from diffcar.world.surfaces import Soil, Surface, surface_of
 from diffcar.world.terrain import SIZE_M, Flat, Terrain, pieces
 

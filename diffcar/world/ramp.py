@@ -6,7 +6,7 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, smoothstep
+from diffcar.base.safe_math import Real, at_least, at_most, clip, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.world.terrain import SHARP_PER_M, SIZE_M, Placed, Terrain
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.errors import InputError
-from diffcar.base.safe import at_most, floats
+from diffcar.base.safe_math import at_most, floats
 from diffcar.world.patch import Patch, patches
 from diffcar.world.spline import sample, taps
 from diffcar.world.surfaces import Soil

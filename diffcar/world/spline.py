@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.safe import at_least, clip
+from diffcar.base.safe_math import at_least, clip
 
 TILE = 8
 _Pair = tuple[Array, Array]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from diffcar.base.dial import Settings, setting
 from diffcar.base.errors import InputError, suggest
-from diffcar.base.safe import Real
+from diffcar.base.safe_math import Real
 
 
 class Surface(Settings):

@@ -16,7 +16,7 @@ from jax import Array
 from diffcar.base.dial import Settings, setting
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, clip, floats, sin_cos, smoothstep
+from diffcar.base.safe_math import Real, at_least, clip, floats, sin_cos, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 

@@ -9,7 +9,7 @@ from jax import Array
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError
-from diffcar.base.safe import clip, floats, lerp
+from diffcar.base.safe_math import clip, floats, lerp
 from diffcar.world.terrain import PLACE_M, Plane, Terrain
 
 MAX_POINTS = 10_000

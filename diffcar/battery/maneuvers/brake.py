@@ -4,12 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, floats
+from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import hold_lane, tires_forward_g
 from diffcar.battery.signals import first_reaching, slope_through_zero, sum_until
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -8,12 +8,12 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, root
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import ROLLED, Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import PREVIEW_S, brake_to, follow, hold_speed, side_limits
 from diffcar.battery.signals import per_wheel, share_above
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import WHEELS, least, total

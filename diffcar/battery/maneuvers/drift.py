@@ -3,7 +3,7 @@
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
+from diffcar.base.safe_math import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import Entry, Memory, Metric, Score, Unassisted
 from diffcar.battery.pilot import (
@@ -16,7 +16,7 @@ from diffcar.battery.pilot import (
     steer_to,
 )
 from diffcar.battery.signals import never_reached, share_above
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least
+from diffcar.base.safe_math import Real, at_least
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.signals import calm_after
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -4,12 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, floats, smoothstep
+from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.maneuvers.skidpad import Skidpad
 from diffcar.battery.pilot import PREVIEW_S, follow, hold_speed
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

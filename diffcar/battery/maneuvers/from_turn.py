@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -28,7 +28,7 @@ from diffcar.battery.pilot import (
     within_grip,
 )
 from diffcar.battery.signals import never_reached, spun_early, value_at
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

@@ -6,10 +6,10 @@ below: past the limit the wheels spin, or an assist catches the car. A fourth is
 
 import jax.numpy as jnp
 
-from diffcar.base.safe import at_least, clip, floats, lerp
+from diffcar.base.safe_math import at_least, clip, floats, lerp
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import hold_lane
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

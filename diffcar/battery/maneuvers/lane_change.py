@@ -3,12 +3,12 @@
 import jax.numpy as jnp
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, clip, floats
+from diffcar.base.safe_math import Real, at_least, clip, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns, input_setting
 from diffcar.battery.pilot import axle_limits, hold_speed, tap_begins, turn_angle_rad
 from diffcar.battery.signals import calm_after
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

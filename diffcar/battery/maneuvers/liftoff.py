@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, floats
+from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -16,7 +16,7 @@ from diffcar.battery.maneuver import (
 )
 from diffcar.battery.pilot import hold_speed, until
 from diffcar.battery.signals import calm_after, never_reached, value_at
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

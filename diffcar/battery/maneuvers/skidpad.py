@@ -9,7 +9,7 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -31,8 +31,8 @@ from diffcar.battery.pilot import (
     until,
     within_grip,
 )
-from diffcar.physics.chassis import downforce_n
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.body.chassis import downforce_n
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total

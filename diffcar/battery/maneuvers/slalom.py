@@ -10,7 +10,7 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import once
-from diffcar.base.safe import Real, at_least, at_most, clip, floats, lerp, pick
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import (
@@ -26,7 +26,7 @@ from diffcar.battery.pilot import (
     steer_to,
 )
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least

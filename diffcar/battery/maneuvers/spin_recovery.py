@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, floats
+from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -17,7 +17,7 @@ from diffcar.battery.maneuver import (
 )
 from diffcar.battery.pilot import released, short_of, swing, swing_memory
 from diffcar.battery.signals import calm_after, first_reaching, sum_until
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

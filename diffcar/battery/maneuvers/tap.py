@@ -8,13 +8,13 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, floats
+from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
 from diffcar.battery.maneuvers.top_speed import balance
 from diffcar.battery.pilot import until
 from diffcar.battery.signals import calm_after, never_reached, spun_early
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

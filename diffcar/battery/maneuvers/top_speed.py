@@ -8,16 +8,16 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import once
-from diffcar.base.safe import at_least, at_most, clip, floats, lerp, smoothstep
+from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.habit import Habit
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
+from diffcar.physics.powertrain.shift_adaptation import Habit
+from diffcar.physics.powertrain.shift_logic import margins_in
 from diffcar.physics.rig import Rig
-from diffcar.physics.shifting import margins_in
 from diffcar.physics.wheels import total
 from diffcar.world.model import World
 

@@ -4,11 +4,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, floats
+from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.signals import value_at
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world import obstacles

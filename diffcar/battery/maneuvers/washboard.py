@@ -3,7 +3,7 @@
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, root, smoothstep
+from diffcar.base.safe_math import Real, at_least, root, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import (
     CORNER_HEADROOM,
@@ -17,7 +17,7 @@ from diffcar.battery.maneuver import (
 from diffcar.battery.maneuvers.bumps import bumps
 from diffcar.battery.pilot import hold_lane, hold_speed
 from diffcar.battery.signals import per_wheel, share_above
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import WHEELS, total

@@ -4,12 +4,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.safe import Real, at_least, at_most, floats, lerp
+from diffcar.base.safe_math import Real, at_least, at_most, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score, Unassisted
 from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, rear_slip_deg
 from diffcar.battery.signals import never_reached
-from diffcar.physics.inputs import Inputs
+from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World

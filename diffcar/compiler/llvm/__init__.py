@@ -1,0 +1,1 @@
+"""From that graph to machine code."""

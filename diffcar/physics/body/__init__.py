@@ -1,0 +1,1 @@
+"""The rigid body: its motion, its collisions and its damage."""

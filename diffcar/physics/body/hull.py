@@ -1,0 +1,141 @@
+"""The box that the chassis collides as, and where it meets the ground."""
+
+import itertools
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from diffcar.base.branching import if_any
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import at_least, first_zero, floats, pick, root
+from diffcar.base.vectors import Frame, Vec3
+from diffcar.car.model import Car
+from diffcar.physics.body.chassis import Body, Chassis
+from diffcar.world.obstacles import Blocks
+from diffcar.world.patch import surface_at
+from diffcar.world.terrain import Terrain, is_planar, tangent_plane
+
+CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
+# Uneven ground can reach the floor or the roof between the corners.
+_LATTICE = np.array(list(itertools.product((-1, 1), (-1, -0.5, 0, 0.5, 1), (-1, 0, 1))))[
+    :, [1, 2, 0]
+]
+_FLOOR, _ROOF = _LATTICE.reshape(2, -1, 3)
+# Of those, a tick answers the deepest few. Between equals, the outer ones bear a flat box.
+_DEEPEST = 8
+_OUTER_M = 0.002 * np.abs(_LATTICE[:, :2]).sum(axis=1)
+# The roof may meet the ground first if the body's up is less upright than this.
+_UPRIGHT = 0.7
+# A path that the ground bends away from by less than this needs no search for where it went in.
+_STRAIGHT_M = 0.05
+# A point that ends a tick deeper than this, and than half its path, went in from the side.
+_CLIFF_M = 0.25
+
+
+class Touches(eqx.Module):
+    """Points where the hull meets something, or may, in the world frame as the tick ends."""
+
+    arm_m: Vec3  # from the center of mass
+    normal: Vec3  # toward the car
+    depth_m: Array  # negative while still apart
+    friction: Array
+
+
+class Hull(eqx.Module):
+    center_m: Vec3  # from the center of mass
+    half_m: Vec3
+    restitution: Array
+    bounce_m_per_s: Array
+    friction: Array
+
+    @staticmethod
+    def of(car: Car, chassis: Chassis) -> "Hull":
+        dials = car.chassis
+        floor = dials.clearance_m - dials.com_height_m
+        # The center of mass stays inside, as under a kart's driver.
+        roof = at_least(floor + dials.height_m, dials.height_m / 2)
+        middle = (chassis.wheel_x_m[0] + chassis.wheel_x_m[2]) / 2
+        return Hull(
+            center_m=Vec3(middle, jnp.zeros_like(middle), (floor + roof) / 2),
+            half_m=Vec3(dials.length_m, dials.width_m, roof - floor) * 0.5,
+            restitution=car.collision.restitution,
+            bounce_m_per_s=car.collision.bounce_m_per_s,
+            friction=car.collision.friction,
+        )
+
+    def block(self, body: Body) -> Blocks:
+        frame = body.orientation.frame()
+        center = body.position_m + frame.to_world(self.center_m)
+        return Blocks(center.array(), frame.axes(), self.half_m.array())
+
+    def arms(self, frame: Frame, pattern: np.ndarray | Array) -> Vec3:
+        """From the center of mass to points of the box, on a first axis."""
+        shares = Vec3.of(floats(pattern))
+        return frame.to_world(self.center_m + self.half_m.times(shares))
+
+
+def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
+    """How far the box is over the ground: as a whole on a plane, and else each of its points."""
+    position, frame = body.position_m, body.orientation.frame()
+    if is_planar(terrain):
+        anchor, normal = tangent_plane(terrain, floats(0), floats(0))
+        toward = frame.to_body(normal)
+        lowest = toward.dot(hull.center_m) - toward.map(jnp.abs).dot(hull.half_m)
+        return (position - anchor).dot(normal) + lowest
+
+    def of(face: np.ndarray) -> Array:
+        return _clearance(terrain, position + hull.arms(frame, face))
+
+    # A roof that overhangs the floor can reach ground that bends up sharply enough.
+    tall, floor = 2 * hull.half_m.z, of(_FLOOR)
+    bend = terrain._bend_per_m(position.x, position.y, hull.half_m.length())
+    leans = (frame.up.z < _UPRIGHT) | (bend * tall * (1 - frame.up.z**2) > 1)
+    roof = if_any(leans, lambda high: jnp.where(leans, of(_ROOF), high), jnp.full_like(floor, tall))
+    return jnp.stack([floor, roof])
+
+
+def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Array) -> Touches:
+    """Each point meets the ground where its path went in, so a cliff is a wall.
+
+    `clear` has the `clearances`, which choose the points.
+    """
+    pattern = CORNERS if is_planar(terrain) else _deepest(clear)
+    arm = hull.arms(body.orientation.frame(), pattern)
+    met = end = once(body.position_m + arm)
+    anchor, normal = tangent_plane(terrain, end.x, end.y)
+    depth = (anchor - end).dot(normal)
+    if not is_planar(terrain):
+        start = once(before.position_m + hull.arms(before.orientation.frame(), pattern))
+        path = end - start
+        length = root(path.x**2 + path.y**2)
+        sharp = terrain._bend_per_m(end.x, end.y, length) * length**2 > _STRAIGHT_M
+
+        def entered(last: tuple[Vec3, Vec3, Array]) -> tuple[Vec3, Vec3, Array]:
+            inside = first_zero(lambda s: _clearance(terrain, once(start + path * s)), path.x)
+            met = start + path * once(inside)
+            anchor, normal = tangent_plane(terrain, met.x, met.y)
+            depth, (_, _, last_depth) = (anchor - end).dot(normal), last
+            # That tangent passes under the far side of a hollow, and over the far side of a crest.
+            least = jnp.where(normal.z > _UPRIGHT, 0.0, at_least(depth, 0.0))
+            hollow = (last_depth > least) & (last_depth < at_least(length / 2, _CLIFF_M))
+            depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
+            return once(pick(sharp & ~hollow, (met, normal, depth), last))
+
+        met, normal, depth = if_any(sharp, entered, (met, normal, depth))
+    friction = hull.friction * surface_at(terrain, met.x, met.y).friction
+    return Touches(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
+
+
+def _deepest(clear: Array) -> Array:
+    def take(left: Array, _: None) -> tuple[Array, Array]:
+        index = jnp.argmin(left)
+        return jnp.where(jnp.arange(len(left)) == index, jnp.inf, left), index
+
+    ranked = lax.stop_gradient(clear).ravel() - floats(_OUTER_M)
+    return floats(_LATTICE)[lax.scan(take, ranked, length=_DEEPEST)[1]]
+
+
+def _clearance(terrain: Terrain, point: Vec3) -> Array:
+    return point.z - terrain.height_m(point.x, point.y)

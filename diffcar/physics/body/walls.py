@@ -1,0 +1,134 @@
+"""One car's hull against walls and boxes.
+
+Two boxes are apart while any of fifteen axes separates them. Following each axis through the tick
+gives the moment and the face of the first touch, so no speed and no thin wall lets a car through.
+"""
+
+import dataclasses
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.branching import if_any
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import at_least, at_most, clip, floats, pick
+from diffcar.base.vectors import Vec3, dot
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.body.hull import CORNERS, Hull, Touches
+from diffcar.physics.body.impulses import resolve
+from diffcar.physics.rig import Rig
+from diffcar.world.obstacles import Blocks, Obstacles
+from diffcar.world.terrain import Terrain
+
+# Of many obstacles, a tick looks at this many of the nearest, and answers this many hits in turn.
+_NEAREST = 8
+_HITS = 4
+# In a narrow wedge, each face pushes the car into the other, and it takes more turns to stop.
+_WEDGED_HITS = 12
+# An overlap this shallow is a scrape along a face. So the joint of two walls catches no car.
+_SCRAPE_M = 0.02
+# Edges nearer parallel than this sine give no axis that the faces do not.
+_PARALLEL = 0.1
+_PROJECTIONS = 2
+_NEVER = 1e6
+
+_Car = tuple[Body, Turning]
+
+
+def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> Array:
+    reach = hull.half_m.length() + hull.center_m.length()
+    reach += (body.position_m - before.position_m).length()
+    return obstacles.squared_distances(body.position_m).min() < reach**2
+
+
+def hit_blocks(
+    rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, body: Body, turning: Turning
+) -> _Car:
+    blocks, friction = once(
+        obstacles.standing(terrain, body.position_m, rig.hull.half_m.length(), _NEAREST)
+    )
+    friction *= rig.hull.friction
+    start = rig.hull.block(before)
+
+    def answer(car: _Car) -> tuple[_Car, Array]:
+        body, turning = car
+        end = rig.hull.block(body)
+        order, normal, depth = jax.vmap(_first_touch, (None, None, 0))(start, end, blocks)
+        first = jnp.argmin(order)
+        block, order, normal, depth, rough = jax.tree.map(
+            lambda x: x[first], (blocks, order, normal, depth, friction)
+        )
+        depth = jnp.where(order < _NEVER, depth, -1.0)
+        path = end.center_m - start.center_m
+        after = clip(depth / at_least(-dot(path, normal), 1e-6))
+        arm, spare = _patch(end, block, normal, depth, path * after)
+        arm += end.center_m - body.position_m.array()
+        touches = Touches(
+            Vec3.of(arm), Vec3.of(jnp.broadcast_to(normal, arm.shape)), depth - spare, rough
+        )
+        hit = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
+        glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
+        return pick(depth > 0, glanced, car), depth
+
+    def turn(last: tuple[_Car, Array], least_m: Array) -> tuple[tuple[_Car, Array], None]:
+        """Another answer, if the last was to a hit deeper than this."""
+        due = last[1] > least_m
+        return if_any(due, lambda last: pick(due, answer(last[0]), last), last), None
+
+    usual = min(_HITS, len(friction) + 1)
+    wedged = _WEDGED_HITS - usual if len(friction) > 1 else 0
+    least_m = floats([0.0] * usual + [_SCRAPE_M] * wedged)
+    turned = rig.glance.turned(body, turning, rig.tick_s)
+    return lax.scan(turn, (turned, floats(_NEVER)), least_m)[0][0]
+
+
+def _axes(car: Blocks, block: Blocks) -> tuple[Array, Array, Array]:
+    """The fifteen axes, how far the car's center is along each, and the distance of a touch."""
+    edges = jnp.cross(car.axes[:, None], block.axes[None]).reshape(9, 3)
+    axes = jnp.concatenate([block.axes, car.axes, edges])
+    squared = dot(axes, axes)
+    axes *= lax.rsqrt(at_least(squared, _PARALLEL**2))[:, None]
+    reach = jnp.where(squared > _PARALLEL**2, car.reach_m(axes) + block.reach_m(axes), _NEVER)
+    return axes, dot(axes, car.center_m - block.center_m), reach
+
+
+def _first_touch(start: Blocks, end: Blocks, block: Blocks) -> tuple[Array, Array, Array]:
+    """How soon the car touches this block, or _NEVER; the normal; the depth as the tick ends."""
+    (_, offset, reach), (axes, end_offset, end_reach) = _axes(start, block), _axes(end, block)
+    side = jnp.where(offset < 0, -1.0, 1.0)
+    usable = at_least(reach, end_reach) < _NEVER
+    gap = jnp.where(usable, side * offset - reach, -_NEVER)
+    end_gap = jnp.where(usable, side * end_offset - end_reach, -_NEVER)
+
+    def crossing(first: Array, last: Array) -> Array:
+        return first / jnp.where(first == last, 1.0, first - last)
+
+    # Below 0 for an axis that overlapped from the start, and over 1 for one that only scrapes.
+    was, now = gap + _SCRAPE_M, end_gap + _SCRAPE_M
+    closes = jnp.where(was < 0, was, jnp.where(now < 0, crossing(was, now), 1 + now))
+    beyond, end_beyond = -side * offset - reach, -side * end_offset - end_reach
+    opens = jnp.where(usable & (end_beyond > 0), crossing(beyond, end_beyond), _NEVER)
+    opens = jnp.where((gap < 0) & (end_gap > 0), crossing(gap, end_gap), opens)
+
+    last = jnp.argmax(closes)
+    touches = (end_gap[last] < 0) & (opens.min() > at_most(closes[last], 1.0))
+    return jnp.where(touches, closes[last], _NEVER), (axes * side[:, None])[last], -end_gap[last]
+
+
+def _patch(
+    car: Blocks, block: Blocks, normal: Array, depth: Array, overrun: Array
+) -> tuple[Array, Array]:
+    """Points that span the contact, from the box's center, and how much shallower each one is.
+
+    With the car set back to where it touched, its corners are projected to the block and back.
+    """
+    back = normal * (depth + dot(overrun, normal) + _SCRAPE_M) - overrun
+    block = dataclasses.replace(block, center_m=block.center_m - car.center_m - back)
+    car = dataclasses.replace(car, center_m=jnp.zeros_like(back))
+    points = jnp.sum((floats(CORNERS) * car.half_m)[..., None] * car.axes, axis=-2)
+    for _ in range(_PROJECTIONS):
+        points = car.nearest(block.nearest(points))
+    gaps = dot(points - block.nearest(points), normal)
+    return points, gaps - gaps.min()

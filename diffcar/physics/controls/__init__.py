@@ -1,0 +1,1 @@
+"""Between the player and the car: inputs, steering, driver assists and arcade help."""

@@ -1,0 +1,48 @@
+"""What keeps a jump survivable: gentle leveling, and a cap on angular speed."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.safe_math import Real, at_least, at_most, lerp, smoothstep
+from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.vectors import Vec3
+from diffcar.car.model import Car
+
+# A car is in the air once the ground bears less than this share of its weight.
+_TOUCH_SHARE = 0.05
+
+
+class Air(eqx.Module):
+    max_spin_rad_per_s: Array
+    leveling_per_m: Array  # angular acceleration over the part of gravity across the body
+    damping_per_s: Array
+    per_touch_n: Array
+
+    @staticmethod
+    def of(car: Car, gravity: Real, dt: float) -> "Air":
+        dials, weight = car.air, car.chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
+        return Air(
+            max_spin_rad_per_s=dials.max_spin_deg_per_s * RAD_PER_DEG,
+            leveling_per_m=dials.leveling_strength
+            * dials.leveling_per_s2
+            / at_least(gravity, 0.01),
+            damping_per_s=at_most(dials.leveling_strength * dials.damping_per_s, 1 / dt),
+            per_touch_n=1 / (_TOUCH_SHARE * weight),
+        )
+
+    def airborne_share(self, support: Array) -> Array:
+        return 1 - smoothstep(support * self.per_touch_n)
+
+    def leveling_rad_per_s2(self, gravity: Vec3, spin: Vec3) -> Vec3:
+        """In the body frame. It leaves the heading alone."""
+        roll = self.leveling_per_m * gravity.y - self.damping_per_s * spin.x
+        pitch = -self.leveling_per_m * gravity.x - self.damping_per_s * spin.y
+        return Vec3(roll, pitch, jnp.zeros_like(roll))
+
+    def too_fast(self, spin: Vec3, airborne: Array) -> Array:
+        return (airborne > 0) & (spin.dot(spin) > self.max_spin_rad_per_s**2)
+
+    def capped(self, spin: Vec3, airborne: Array) -> Vec3:
+        share = lax.rsqrt(at_least(spin.dot(spin) / self.max_spin_rad_per_s**2, 1.0))
+        return spin * jnp.where(self.too_fast(spin, airborne), lerp(1.0, share, airborne), 1.0)

@@ -1,0 +1,92 @@
+"""From the steering input to the angle of each wheel, and back to the torque in the hands."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe_math import at_least, at_most, clip, lerp, sin_cos, smoothstep
+from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.model import Car
+from diffcar.physics.body.chassis import Chassis
+from diffcar.physics.wheels import by_axle
+
+# This near the center both rates are the input rate, so that straight ahead has a derivative.
+_CENTER = 0.02
+# The center of a turn stays outside the track: no wheel's path is shorter than this share.
+_LEAST_PATH_SHARE = 0.1
+
+
+class Steering(eqx.Module):
+    lock_rad: Array
+    fast_lock_rad: Array
+    fast_speed_m_per_s: Array
+    # The share of the way to its target that the rack covers in a tick: at rest, and when fast.
+    input_gains: tuple[Array, Array]
+    centering_gains: tuple[Array, Array]
+    wheel_share: Array
+    ackermann: Array  # its share, times each wheel's place to the left over the wheelbase
+    torque_nm_per_n: Array
+    caster_share: Array
+
+    @staticmethod
+    def of(car: Car, chassis: Chassis, dt: float) -> "Steering":
+        dials = car.steering
+        front_n = 2 * chassis.weight_share[0] * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
+
+        def gains(rate: Array) -> tuple[Array, Array]:
+            return -jnp.expm1(-rate * dt), -jnp.expm1(-rate * dials.fast_rate_scale * dt)
+
+        return Steering(
+            lock_rad=dials.lock_deg * RAD_PER_DEG,
+            fast_lock_rad=dials.fast_lock_deg * RAD_PER_DEG,
+            fast_speed_m_per_s=dials.fast_speed_m_per_s,
+            input_gains=gains(dials.input_rate_per_s),
+            centering_gains=gains(dials.centering_rate_per_s),
+            wheel_share=by_axle(jnp.ones_like(dials.rear_share), dials.rear_share),
+            ackermann=dials.ackermann_share * chassis.wheel_y_m / chassis.wheelbase_m(),
+            torque_nm_per_n=dials.torque_nm_per_g / front_n,
+            caster_share=dials.caster_share,
+        )
+
+    def headings(self, angle: Array) -> tuple[Array, Array]:
+        """Where each wheel points, ahead and to the left, for this angle at the front's middle.
+
+        It rolls around the turn's center if tan(its angle) = tan(its axle's) / (1 - y / radius).
+        """
+        sin, cos = sin_cos(self.wheel_share * angle)
+        wheelbase_over_radius = sin[0] / cos[0] - sin[2] / cos[2]
+        return cos * at_least(1 - self.ackermann * wheelbase_over_radius, _LEAST_PATH_SHARE), sin
+
+    def wheel_angles_rad(self, angle: Array) -> Array:
+        ahead, left = self.headings(angle)
+        return jnp.arctan(left / ahead)
+
+    def torque_nm(self, left_n: Array, slip: Array) -> Array:
+        """At the steering wheel, to the left, from each tire's side force and slip in peak slips.
+
+        The force acts behind the steering axis: by the caster, and by the tire's own trail. That
+        shrinks as the tread begins to slide, so the wheel goes light before the grip ends.
+        """
+        moments = left_n * lerp(1.0, self.caster_share, at_most(slip, 1.0))
+        return -self.torque_nm_per_n * (moments[0] + moments[1])
+
+    def fast_share(self, speed: Array) -> Array:
+        return at_most(speed / self.fast_speed_m_per_s, 1.0)
+
+    def lock_at(self, speed: Array) -> Array:
+        return lerp(self.lock_rad, self.fast_lock_rad, self.fast_share(speed))
+
+    def follow(self, rack: Array, steer: Array, speed: Array) -> Array:
+        """The rack a tick later. Only the part of the move toward the center self-centers."""
+        inward = clip(steer, at_most(rack, 0.0), at_least(rack, 0.0)) - rack
+        inward *= smoothstep(jnp.abs(rack) / _CENTER)
+        input_gain, centering_gain = self._gains_at(speed)
+        return rack + input_gain * (steer - rack - inward) + centering_gain * inward
+
+    def gain_toward(self, side: float, rack: Array, speed: Array) -> Array:
+        """The share of a small move to the left (1) or right (-1) that the rack makes in a tick."""
+        return lerp(*self._gains_at(speed), smoothstep(-side * rack / _CENTER))
+
+    def _gains_at(self, speed: Array) -> tuple[Array, Array]:
+        fast = self.fast_share(speed)
+        return lerp(*self.input_gains, fast), lerp(*self.centering_gains, fast)

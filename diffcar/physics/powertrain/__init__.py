@@ -1,0 +1,1 @@
+"""From the engine to the wheels: clutch, gearbox, differentials and wheel spin."""

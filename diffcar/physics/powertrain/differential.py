@@ -1,0 +1,35 @@
+"""How drive torque is shared among the wheels: between the axles, and across each by friction."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe_math import clip
+from diffcar.car.model import Car
+from diffcar.physics.wheels import across, by_axle, per_wheel
+
+
+class Differential(eqx.Module):
+    share: Array
+    # The most that a wheel passes to its neighbor: this force, and this share of its drive.
+    preload_n: Array
+    lock_share: Array
+    inertia_share: Array
+
+    @staticmethod
+    def of(car: Car) -> "Differential":
+        dials, front = car.differential, clip(car.gearbox.layout)
+        share = by_axle(front, 1 - front) / 2
+        preload = per_wheel(dials.preload_nm) / (2 * car.tire.radius_m)
+        preload = jnp.where(share > 0, preload, 0.0)
+        return Differential(share, preload, per_wheel(dials.lock_share), dials.inertia_share)
+
+    def drag_passed_n(self, drag: Array, forward: Array) -> Array:
+        """What a pair passes to even out its drag. With the engine on each, that hardly shows."""
+        drag = drag * clip(forward, -1.0)
+        return (across(drag) - drag) * ((1 - self.inertia_share) / 2)
+
+    def passed_n(self, speed: Array, per_speed: Array, for_drag: Array, drive: Array) -> Array:
+        """The force that would bring each pair to one speed, as far as the plates can hold it."""
+        most = self.preload_n + self.lock_share * drive
+        return clip((speed - across(speed)) * (per_speed / 2) + for_drag, -most, most)

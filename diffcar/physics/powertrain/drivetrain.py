@@ -1,0 +1,197 @@
+"""The substeps: engine, clutch, assists, brakes, wheel spin and tire force.
+
+Wheel spin is stiff, so each substep is implicit. It first finds the tire's force at the speed
+that the wheel will end with. Then, with that force fixed, it lets the differential, traction
+control, the limiter and the brakes settle the wheel. Wheel and chassis get the same force, so no
+momentum is lost. Speeds here are rim speeds, and torques are forces at the rim.
+
+The engine turns at the mean of the driven wheels. Its inertia resists that mean alone, so it is one
+force that they share, solved for in closed form. That form cannot follow a brake that holds one
+wheel and slips on another, so while a brake is on each wheel carries its own part of the engine.
+"""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.branching import if_any
+from diffcar.base.fusion import once, once_for_slopes
+from diffcar.base.safe_math import at_least, at_most, floats
+from diffcar.physics.controls.inputs import Controls
+from diffcar.physics.powertrain.engine import limiter_fade
+from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Coupling, GearState
+from diffcar.physics.powertrain.shift_adaptation import pressed_share
+from diffcar.physics.rig import Rig
+from diffcar.physics.tires.brakes import rim_speed_at, slow
+from diffcar.physics.tires.stiction import Bend
+from diffcar.physics.tires.tire import Footprint
+from diffcar.physics.wheels import least, total
+
+
+class WheelState(eqx.Module):
+    rim_m_per_s: Array  # spin times radius
+    throttle_share: Array  # what traction control and the limiter left in the last substep
+    passed_n: Array  # what each wheel passed to its neighbor through the differential then
+    engine_rad_per_s: Array
+    # For the automatic: what the wheels put into the ground and its drag, and the grip they had.
+    effort_n: Array
+    grip_n: Array
+
+
+class Demand(eqx.Module):
+    """What the rest of the car asks of the wheels during one tick."""
+
+    controls: Controls
+    coupling: Coupling
+    torque_scale: Array  # launch boost and drift catch
+    cap_m_per_s: Array
+    handbrake: Array  # per wheel
+    drag_n: Array
+    bend: Bend
+
+
+def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
+    """With no slip, at the speed that these gears have settled at."""
+    still, speed, one = floats([0, 0, 0, 0]), gears.speed_m_per_s, floats(1)
+    backing = (speed < 0) & (rig.driver.two_key > 0)
+    ratio = jnp.where(backing, -rig.gearbox.reverse_ratio, gears.from_ratio)
+    revs = at_least(speed * ratio / rig.tire.radius_m, rig.engine.idle_rad_per_s)
+    return WheelState(still + speed, one, still, revs, floats(0), one)
+
+
+# The wheels' first three fields, and the sums of their forward and side grip.
+_Carry = tuple[Array, Array, Array, Array, Array]
+
+
+def spin_wheels(
+    rig: Rig, start: WheelState, demand: Demand, foot: Footprint
+) -> tuple[WheelState, Array, Array, Array]:
+    """The wheels a tick later, and each tire's mean force forward and to the left.
+
+    Last come those two forces in shares of the tire's ellipse.
+    """
+    tire, engine, assists, shares = rig.tire, rig.engine, rig.assists, rig.differential.share
+    controls, coupling, h = demand.controls, demand.coupling, rig.tick_s / rig.substeps
+
+    gearing = coupling.ratio / tire.radius_m
+    direction = jnp.where(gearing < 0, -1.0, 1.0)
+    leverage = jnp.abs(gearing) * coupling.engaged
+    pull = controls.throttle * demand.torque_scale * leverage
+    held = engine.held_rad_per_s(controls.throttle * coupling.launching)
+    redline = engine.redline_rad_per_s / jnp.abs(gearing)
+    per_span = 1 / rig.governor.limits(demand.cap_m_per_s, redline, engine.limiter_span)[1]
+    wheel_kg = tire.inertia_kg_m2 / tire.radius_m**2
+    # The clutch opens for the handbrake, unless the throttle is down.
+    clutched = leverage * (1 - controls.handbrake * (1 - controls.throttle))
+    engine_kg = engine.inertia_kg_m2 * jnp.abs(gearing) * clutched
+    unbraked = 1 - pressed_share(controls.brake + controls.handbrake)
+    shared_kg = engine_kg * (1 - rig.differential.inertia_share) * unbraked
+    own_kg, shared_ns_per_m = shares * (engine_kg - shared_kg), shared_kg / h
+    engine_drag = (1 - controls.throttle) * engine.braking_nms * clutched
+
+    reference = foot.reference_m_per_s
+    pedal = controls.brake * rig.brakes.pedal_nm / tire.radius_m
+    eased, lever = (
+        pedal * assists.abs_share,
+        demand.handbrake * rig.brakes.handbrake_nm / tire.radius_m,
+    )
+    friction = pedal - eased + demand.drag_n
+    for_drag = rig.differential.drag_passed_n(demand.drag_n, foot.forward_m_per_s)
+    brakes = (
+        (lever, rim_speed_at(rig.arcade.handbrake_slip_cap, foot.forward_m_per_s, reference)),
+        (eased, rim_speed_at(assists.abs_slip, foot.forward_m_per_s, reference)),
+    )
+
+    per_reference = 1 / reference
+    per_peak = per_reference / tire.longitudinal.peak_slip
+    # The rim speed at which a tire, with its bend, pulls neither way.
+    rolling = foot.forward_m_per_s - demand.bend.along * (reference * tire.longitudinal.peak_slip)
+    # And the one, in the direction of the gear, up to which traction control leaves it alone.
+    gripping = direction * rolling + assists.traction_onset_slip * reference
+    gripping = jnp.where(shares > 0, gripping, NEVER_M_PER_S)
+    side = foot.side_slip + demand.bend.side
+    along_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.along_loss)
+    side_n = foot.grip_n * (1 - controls.handbrake * rig.arcade.side_loss)
+    peak_n = along_n * tire.longitudinal.peak_grip
+    steepest = tire.max_damping_ns_per_m / at_least(peak_n * per_peak, 1.0)
+
+    def substep(_: Array, carry: _Carry) -> _Carry:
+        rim, share, passed, along_sum, side_sum = carry
+
+        mean = once(total(shares * rim))
+        geared = mean * gearing
+        locked = once(engine.locked(geared, held))
+        pulling = once(pull * engine.torque_nm(at_least(geared, held)))
+        braking = shares * (engine_drag * locked * geared)
+        resist = friction + braking
+        stopping = resist + (lever + eased)
+        mass, flywheel = wheel_kg + own_kg * locked, shared_ns_per_m * locked
+
+        # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
+        slip, driving = rim - rolling, shares * (pulling * share)
+        along_secant, side_secant = tire.secants(slip * per_peak, side)
+        along_secant, side_secant = once_for_slopes((at_most(along_secant, steepest), side_secant))
+        damper = peak_n * along_secant * per_peak
+        give = h / (mass + h * damper)
+        force, yields = direction * driving - passed - damper * slip, shares * give
+        unheld = total(yields * (force - direction * stopping))
+        inertial = once(flywheel * unheld / (1 + flywheel * total(shares * yields)))
+        free = rim + give * force - yields * inertial
+        ahead = slow(once_for_slopes(free), give, resist, *brakes)
+        along_grip = once((ahead - rolling) * per_peak * along_secant)
+        along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
+
+        give = h / mass
+        dragged = once(rim - give * peak_n * along_grip)
+        through = at_least(driving - braking - shares * (direction * inertial), 0.0)
+        passed = rig.differential.passed_n(dragged, mass / h, for_drag, through)
+
+        # From here on, speeds are in the direction of the gear.
+        coasting, yields = direction * (dragged - give * passed), shares * give
+        braked, mean_yield = coasting - give * stopping, total(shares * yields)
+        # The share of a force on the mean that the engine's inertia leaves to the wheels.
+        reaching = once(1 / (1 + flywheel * mean_yield))
+        gained = once(total(shares * braked) - direction * mean)
+        inertial, drive = once((flywheel * reaching * gained, pulling * reaching))
+        braked = once(braked - yields * inertial)
+
+        # The redline is the engine's, and the governor's cap is for each driven wheel.
+        room = redline - direction * mean - reaching * gained
+        capped = demand.cap_m_per_s + least(jnp.where(shares > 0, -braked, 0.0))
+        most_yield = at_least(yields[0], yields[2])
+
+        def trimmed(_: tuple[Array, Array]) -> tuple[Array, Array]:
+            share = assists.traction_share(
+                direction * slip * per_reference,
+                braked - direction * rolling,
+                yields * drive,
+                per_reference,
+            )
+            share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
+            left, gain = at_most(room, capped), jnp.where(capped < room, most_yield, mean_yield)
+            share *= once(limiter_fade(left * per_span, gain * drive * per_span * share))
+            # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
+            return share, at_most(drive * share, at_least(left, 0.0) / gain)
+
+        # Most of the time, the whole drive wakes neither traction control nor the limiter.
+        near = (at_most(room, capped) - most_yield * drive) * per_span < 1
+        spinning = least(gripping - braked - yields * drive) < 0
+        share, given = once(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
+        driven = direction * (coasting - yields * inertial) + direction * yields * given
+        rim = slow(once_for_slopes(driven), give, resist, *brakes)
+        return rim, share, passed, along_sum + along_grip, side_sum + side_grip
+
+    zero = jnp.zeros_like(start.rim_m_per_s)
+    carry = start.rim_m_per_s, start.throttle_share, start.passed_n, zero, zero
+    rim, share, passed, along, sideways = lax.fori_loop(0, rig.substeps, substep, carry)
+    side_n *= -tire.lateral.peak_grip * sideways / rig.substeps
+    forward_n = peak_n * along / rig.substeps
+    used = jnp.stack([along, -sideways]) / rig.substeps
+
+    def revved(in_gear: Array) -> Array:
+        free = engine.revved(start.engine_rad_per_s, controls.throttle, rig.tick_s)
+        return jnp.where(controls.selector == 0, free, in_gear)
+
+    revs = if_any(controls.selector == 0, revved, at_least(total(shares * rim) * gearing, held))
+    effort = total(forward_n + demand.drag_n)
+    return WheelState(rim, share, passed, revs, effort, total(foot.grip_n)), forward_n, side_n, used

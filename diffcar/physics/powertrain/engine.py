@@ -1,0 +1,94 @@
+"""The engine, its automatic clutch and its limiter."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import at_least, clip, lerp, smoothstep
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.car.model import Car
+from diffcar.physics.powertrain.gearbox import SHORT_TABLE, is_direct
+
+_LIGHTEST_KG_M2 = 1e-6
+
+
+class Engine(eqx.Module):
+    idle_rad_per_s: Array
+    redline_rad_per_s: Array
+    launch_rad_per_s: Array
+    per_bite: Array  # one over the speed in which the clutch locks
+    limiter_span: Array  # share of the redline over which torque fades
+    # The torque curve after driveline losses: its corners, and each segment's slope.
+    corners_rad_per_s: Array
+    torques_nm: Array
+    slopes_nms: Array
+    braking_nms: Array
+    inertia_kg_m2: Array
+    efficiency: Array
+
+    @staticmethod
+    def of(car: Car) -> "Engine":
+        dials = car.engine
+        idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
+        corners = once(lerp(idle, redline, dials.torque_curve[:, 0]))
+        torques = once(dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency)
+        launch = jnp.where(is_direct(car), idle, dials.launch_rpm_share * redline)
+        return Engine(
+            idle_rad_per_s=idle,
+            redline_rad_per_s=redline,
+            launch_rad_per_s=at_least(launch, idle),
+            per_bite=1 / (dials.clutch_bite_share * redline),
+            limiter_span=at_least(1 - dials.limiter_onset_share, 1e-4),
+            corners_rad_per_s=corners,
+            torques_nm=torques,
+            slopes_nms=jnp.diff(torques) / at_least(jnp.diff(corners), 1e-3),
+            braking_nms=dials.braking_nm / redline,
+            inertia_kg_m2=dials.inertia_kg_m2,
+            efficiency=car.gearbox.efficiency,
+        )
+
+    def torque_nm(self, speed: Array) -> Array:
+        """At full throttle, before the limiter."""
+        torque, corners = self.torques_nm[0], self.corners_rad_per_s
+        if len(corners) > SHORT_TABLE:
+            return self._looked_up_nm(speed)
+        for i in range(len(self.slopes_nms)):
+            torque += self.slopes_nms[i] * (clip(speed, corners[i], corners[i + 1]) - corners[i])
+        return torque
+
+    def _looked_up_nm(self, speed: Array) -> Array:
+        corners, at = self.corners_rad_per_s, jnp.zeros(speed.shape, jnp.int32)
+        for bit in reversed(range((len(corners) - 1).bit_length())):
+            at = jnp.where(speed < jnp.take(corners, at + 2**bit, mode="clip"), at, at + 2**bit)
+        tables = corners, self.torques_nm, self.slopes_nms
+        start, torque, slope = (jnp.take(table, at, mode="clip") for table in tables)
+        return torque + slope * (clip(speed, corners[0], corners[-1]) - start)
+
+    def held_rad_per_s(self, launch_throttle: Array) -> Array:
+        """The speed below which the clutch slips."""
+        return lerp(self.idle_rad_per_s, self.launch_rad_per_s, launch_throttle)
+
+    def locked(self, geared: Array, held: Array) -> Array:
+        """How far the clutch has closed, and so lets inertia and engine braking through."""
+        return smoothstep((geared - held) * self.per_bite)
+
+    def revved(self, speed: Array, throttle: Array, dt: float) -> Array:
+        """The speed a tick later, with nothing to drive."""
+        drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
+        give = dt / at_least(self.inertia_kg_m2 + dt * drag, _LIGHTEST_KG_M2)
+        coasting, per_span = speed - give * drag * speed, 1 / (self.limiter_span * redline)
+        push = once(give * throttle * self.torque_nm(speed) * (1 / self.efficiency))
+        push *= limiter_fade((redline - coasting) * per_span, push * per_span)
+        return at_least(coasting + clip(redline - coasting, 0.0, push), self.idle_rad_per_s)
+
+
+def limiter_fade(room: Array, push: Array) -> Array:
+    """The share of drive torque that passes the limiter, at the speed that it then leads to.
+
+    `room` is what is left below the redline without drive and `push` what the whole torque
+    would add, both in fade spans. This solves u + push·smoothstep(u) = room.
+    """
+    u = clip(room / (1 + push))
+    fade, slope = u * u * (3 - 2 * u), 6 * u * (1 - u)
+    return clip(fade + (room - u - push * fade) * (slope / (1 + push * slope)))

@@ -1,0 +1,149 @@
+"""The gearbox: its ratios, its shift points, and how a shift cuts the torque."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import (
+    Real,
+    at_least,
+    at_most,
+    floats,
+    lerp,
+    mean_smoothstep,
+    smoothstep,
+)
+from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.hardware import MODES
+from diffcar.car.model import Car
+from diffcar.physics.powertrain.shift_adaptation import Habit, Reader
+
+# A shift point that is never reached.
+NEVER_M_PER_S = 1e6
+# The shift clock stops here, past any lockout or shift time.
+SETTLED_S = 10.0
+# A clock this far before its shift never sees the lockout end.
+_HELD_S = -1e4
+# Selects vectorize across cars, where a lookup does not. So only a longer table is looked up.
+SHORT_TABLE = 16
+
+
+class GearState(eqx.Module):
+    gear: Array  # the forward gear, from 1; kept up to date in neutral and reverse too
+    from_ratio: Array  # of the gear before the last shift
+    since_shift_s: Array  # negative until the shift begins
+    speed_m_per_s: Array  # last tick's, to find when a shift point was passed
+    toggled: Array  # 1 while the mode is the opposite of the dial's
+    asked: Array  # 1 or -1 while a manual shift waits for the last one's torque cut to end
+    habit: Habit
+
+
+class Coupling(eqx.Module):
+    """How the engine is joined to the wheels during one tick."""
+
+    ratio: Array  # engine speed over wheel speed, negative in reverse
+    engaged: Array  # 0 in neutral and in a shift's torque cut
+    launching: Array  # 1 in first and reverse, where the clutch may hold the launch rpm
+
+
+class Gearbox(eqx.Module):
+    ratios: Array  # with the final drive, like the next
+    reverse_ratio: Array
+    up_m_per_s: Array
+    early_m_per_s: Array  # how much sooner it shifts up on the lightest throttle
+    down_m_per_s: Array
+    kick_m_per_s: Array  # where it shifts down with the throttle floored
+    redline_m_per_s: Array
+    manual: Array
+    shiftable: Array  # the highest gear that the driver can ask for
+    shift_s: Array
+    fade_s: Array
+    lockout_s: Array
+    reader: Reader
+    per_kg: Array
+    air_per_m: Array  # the air's drag over the mass and the speed squared
+
+    @staticmethod
+    def of(car: Car, density: Real) -> "Gearbox":
+        dials, direct = car.gearbox, is_direct(car)
+        ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
+        reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive
+        speed_per_rpm = RAD_PER_S_PER_RPM * car.tire.radius_m / ratios
+        latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
+        up = (at_most(dials.shift_up_rpm, latest_rpm) * speed_per_rpm)[:-1]
+        down = (dials.shift_down_rpm * speed_per_rpm)[1:]
+        room, per_kg = 1 - dials.shift_margin_share, 1 / car.chassis.mass_kg
+        down = at_most(down, up * room)
+        lockout = at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s)
+        # A kickdown is worth its torque cut only into a gear that lasts for a lockout.
+        pull = car.engine.peak_torque_nm * dials.efficiency * ratios[:-1] / car.tire.radius_m
+        gain = at_most(pull * per_kg, STANDARD_GRAVITY_M_PER_S2) * lockout
+        kick = at_least(at_most(up * room**2, up - gain), down)
+        # The next gear must have a speed of its own to hold, even if it never shifts down.
+        lowest = at_least(down, car.engine.idle_rpm * speed_per_rpm[1:])
+        early = dials.cruise_share * at_least(up - lowest / room, 0.0)
+        never = floats([NEVER_M_PER_S])
+        # A table of fixed length is filled with repeats of the top ratio, which are no gears.
+        below_top = (dials.ratios[:-1] != dials.ratios[-1]) & ~direct
+        return Gearbox(
+            ratios=ratios,
+            reverse_ratio=reverse,
+            up_m_per_s=jnp.concatenate([jnp.where(below_top, up, never), never]),
+            early_m_per_s=jnp.concatenate([early, 0 * never]),
+            down_m_per_s=jnp.concatenate([-never, jnp.where(below_top, down, never)]),
+            kick_m_per_s=jnp.concatenate([-never, jnp.where(below_top, kick, never)]),
+            redline_m_per_s=car.engine.redline_rpm * speed_per_rpm,
+            manual=floats(jnp.round(dials.mode) == MODES["manual"]),
+            shiftable=1 + jnp.sum(floats(below_top)),
+            shift_s=dials.shift_time_s,
+            fade_s=dials.shift_fade_s,
+            lockout_s=lockout,
+            reader=Reader.of(car),
+            per_kg=per_kg,
+            air_per_m=0.5 * density * car.chassis.drag_area_m2 * per_kg,
+        )
+
+    def gear_for(self, speed: Array) -> Array:
+        """The lowest that goes this fast."""
+        return 1 + jnp.sum(floats(speed >= self.up_m_per_s), axis=0)
+
+    def settled(self, speed: Array, reach: Array, held: Array | bool = False) -> GearState:
+        """At this speed, in the lowest gear that goes as fast as `reach`. A held gear stays in."""
+        gear = self.gear_for(reach)
+        since = floats(jnp.where(held, _HELD_S, SETTLED_S))
+        zero = jnp.zeros_like(gear)
+        return GearState(
+            gear, in_gear(self.ratios, gear), since, speed, zero, zero, Habit.fresh(gear)
+        )
+
+    def is_manual(self, state: GearState) -> Array:
+        return (state.toggled != self.manual) & (self.shiftable > 1)
+
+    def coupling(self, state: GearState, selector: Array, dt: float) -> Coupling:
+        since, tick = state.since_shift_s, dt / self.fade_s
+        cut = mean_smoothstep(since / self.fade_s, tick)
+        cut -= mean_smoothstep((since - self.shift_s) / self.fade_s, tick)
+        progress = smoothstep((since + dt / 2) / (self.shift_s + self.fade_s))
+        ratio = lerp(state.from_ratio, in_gear(self.ratios, state.gear), progress)
+        left_first = floats(state.from_ratio == self.ratios[0])
+        reverse = selector < 0
+        return Coupling(
+            ratio=once(jnp.where(reverse, -self.reverse_ratio, ratio)),
+            engaged=once(jnp.where(selector > 0, 1 - cut, -selector)),
+            launching=jnp.where(reverse, 1.0, lerp(left_first, floats(state.gear < 1.5), progress)),
+        )
+
+
+def is_direct(car: Car) -> Array:
+    return jnp.round(car.gearbox.mode) == MODES["direct"]
+
+
+def in_gear(table: Array, gear: Array) -> Array:
+    """A gear's entry in a table."""
+    if len(table) > SHORT_TABLE:
+        return jnp.take(table, gear.astype(jnp.int32) - 1, mode="clip")
+    value = table[0]
+    for index in range(1, len(table)):
+        value = jnp.where(gear > index + 0.5, table[index], value)
+    return value

@@ -1,0 +1,145 @@
+"""Which gear to be in.
+
+An automatic shift begins one tick after the last of its conditions came true, at the same fraction
+of the tick. So its timing moves smoothly with the dials, and has a gradient. To find that fraction,
+each condition is a margin, worked out for this tick and the last along a first axis.
+"""
+
+import dataclasses
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.branching import if_any
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import at_least, at_most, clip, floats, root
+from diffcar.base.vectors import Vec3
+from diffcar.physics.controls.inputs import Controls
+from diffcar.physics.powertrain.drivetrain import WheelState
+from diffcar.physics.powertrain.gearbox import SETTLED_S, Gearbox, GearState, in_gear
+from diffcar.physics.powertrain.shift_adaptation import Habit
+from diffcar.physics.rig import Rig
+
+# The next gear must pull this share more than the load, which is only an estimate.
+_RESERVE = 0.05
+
+
+def next_gears(
+    rig: Rig,
+    gears: GearState,
+    wheels: WheelState,
+    controls: Controls,
+    pressed: Mapping[str, Array],
+    velocity: Vec3,
+) -> GearState:
+    """The velocity is over the ground, in the body frame."""
+    box, dt, speed = rig.gearbox, rig.tick_s, velocity.x
+    # What the wheels gave and the car did not gain: the slope, the air, mud and scrub alike.
+    load = wheels.effort_n * box.per_kg - (speed - gears.speed_m_per_s) * (1 / dt)
+    toggled = jnp.where(pressed["shift_mode"], 1 - gears.toggled, gears.toggled)
+    manual = toggled != box.manual
+    asked = clip(gears.asked + floats(pressed["shift_up"]) - floats(pressed["shift_down"]), -1.0)
+    now = dataclasses.replace(
+        gears,
+        since_shift_s=at_most(gears.since_shift_s + dt, SETTLED_S),
+        speed_m_per_s=speed,
+        toggled=toggled,
+        asked=jnp.where(manual, asked, 0.0),
+        habit=once(box.reader.after(gears.habit, controls, load, dt)),
+    )
+
+    floored = now.habit.throttle >= box.reader.kickdown
+    outside = (speed >= _up_m_per_s(box, gears.gear, now.habit, controls)) | (
+        speed <= _down_m_per_s(box, gears.gear, floored)
+    )
+    automatic = outside & ~manual & (now.since_shift_s >= box.lockout_s) & (wheels.grip_n > 0)
+
+    def shift(kept: tuple[Array, ...]) -> tuple[Array, ...]:
+        gear, from_ratio, since, asked = kept
+        chosen, late = _chosen(rig, gears, now, controls, velocity.y)
+        free = since >= box.shift_s + box.fade_s
+        by_hand = jnp.where(free & _is_allowed(box, now), gear + asked, gear)
+        new = once(jnp.where(automatic, chosen, by_hand))
+        return (
+            new,
+            jnp.where(new != gear, in_gear(box.ratios, gear), from_ratio),
+            jnp.where(new != gear, jnp.where(manual, 0.0, late - dt), since),
+            jnp.where(free, 0.0, asked),
+        )
+
+    kept = now.gear, now.from_ratio, now.since_shift_s, now.asked
+    gear, from_ratio, since, asked = if_any(automatic | (now.asked != 0), shift, kept)
+    return dataclasses.replace(
+        now, gear=gear, from_ratio=from_ratio, since_shift_s=since, asked=asked
+    )
+
+
+def _is_allowed(box: Gearbox, state: GearState) -> Array:
+    room = jnp.abs(state.speed_m_per_s) <= in_gear(box.redline_m_per_s, state.gear - 1)
+    return jnp.where(state.asked > 0, state.gear < box.shiftable, (state.gear > 1) & room)
+
+
+def _up_m_per_s(box: Gearbox, gear: Array, habit: Habit, controls: Controls) -> Array:
+    early = in_gear(box.early_m_per_s, gear) * box.reader.cruising(habit, controls)
+    return in_gear(box.up_m_per_s, gear) - early
+
+
+def _down_m_per_s(box: Gearbox, gear: Array, floored: Array) -> Array:
+    return jnp.where(floored, in_gear(box.kick_m_per_s, gear), in_gear(box.down_m_per_s, gear))
+
+
+def _chosen(
+    rig: Rig, last: GearState, now: GearState, controls: Controls, sideways: Array
+) -> tuple[Array, Array]:
+    """The automatic's gear, and how long ago it fell due."""
+    box, gear, forward = rig.gearbox, now.gear, now.speed_m_per_s
+    speed, habit = jax.tree.map(
+        lambda *both: jnp.stack(both), (forward, now.habit), (last.speed_m_per_s, last.habit)
+    )
+    floored = now.habit.throttle >= box.reader.kickdown
+
+    higher = at_most(at_least(box.gear_for(forward), gear + 1), box.shiftable)
+    holds, recovers = margins_in(rig, higher, speed, habit)
+    up = _ticks_since(speed - _up_m_per_s(box, gear, habit, controls))
+    up = at_most(up, at_most(_ticks_since(holds), _ticks_since(recovers)))
+
+    # A car that slides will point where it is going again, and the gear must suit that too.
+    travel = root(at_least(speed, 0.0) ** 2 + sideways**2)
+    kick = _ticks_since(in_gear(box.kick_m_per_s, gear) - travel)
+    kick = at_most(kick, _ticks_since(habit.throttle - box.reader.kickdown))
+    down = at_least(_ticks_since(in_gear(box.down_m_per_s, gear) - speed), kick)
+    floors = jnp.where(floored, box.kick_m_per_s, box.down_m_per_s)
+    suited = jnp.sum(floats(travel[0] > floors), axis=0)
+    # Under the brakes it goes gear by gear, while the engine would still turn in the next.
+    revs = forward * in_gear(box.ratios, gear - 1)
+    stepping = (controls.brake > 0) & (revs > rig.engine.idle_rad_per_s * rig.tire.radius_m)
+    lower = jnp.where(stepping, gear - 1, at_most(suited, gear - 1))
+
+    late = at_most(clip(at_least(up, down)) * rig.tick_s, now.since_shift_s - box.lockout_s)
+    return jnp.where(up >= 0, higher, jnp.where(down >= 0, lower, gear)), late
+
+
+def margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array, Array]:
+    """Both are positive if the car would stay in this gear, so that the box never hunts.
+
+    The first is what the gear has to spare, after the torque cut or else just before it would
+    shift down. The second is how far the car is above that downshift as the lockout ends.
+    """
+    box, engine, load = rig.gearbox, rig.engine, habit.load_m_per_s2
+    gearing = in_gear(box.ratios, gear) / rig.tire.radius_m
+    floor = _down_m_per_s(box, gear, habit.peak >= box.reader.kickdown)
+    speeds = once(jnp.stack([speed - load * box.shift_s, floor]))
+    throttle, revs = box.reader.sure_throttle(habit), speeds * gearing
+    torque = throttle * engine.torque_nm(revs) * rig.arcade.boost_at(speeds)
+    torque -= (1 - throttle) * engine.braking_nms * revs
+    needed = load + _RESERVE * jnp.abs(load) + box.air_per_m * (speeds**2 - speed**2)
+    spare = once(torque * (gearing * box.per_kg) - needed)
+    gain = spare[0] / (1 + engine.inertia_kg_m2 * gearing**2 * box.per_kg)
+    return at_least(spare[0], spare[1]), speeds[0] + gain * (box.lockout_s - box.shift_s) - floor
+
+
+def _ticks_since(margin: Array) -> Array:
+    """Since it rose through 0, up to 1. It is negative while the margin is."""
+    return clip(margin[0] / at_least(margin[0] - margin[1], 1e-6), -1.0)

@@ -1,0 +1,100 @@
+"""One tick: intent, contacts, forces, chassis."""
+
+import dataclasses
+
+from jax import Array, lax
+
+from diffcar.base.deferred import Deferred
+from diffcar.base.fusion import once
+from diffcar.base.vectors import Frame, Vec3
+from diffcar.car.model import Car
+from diffcar.physics.body.chassis import Body, advance, counted_turns
+from diffcar.physics.body.collisions import answer_mishaps
+from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.controls.input_mapping import held_share
+from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics.forces import Motion, VehicleState, vehicle_forces
+from diffcar.physics.rig import Rig
+from diffcar.physics.tires.casts import find_contacts
+from diffcar.physics.tires.moving_ground import Deck
+from diffcar.world.model import World
+from diffcar.world.nearby import ground_around, origin_near
+from diffcar.world.ruts import Ruts, check_ruts, dug
+from diffcar.world.terrain import Terrain
+
+
+class State(Deferred):
+    """A car in motion, as a pytree of float arrays. Its fields are private: use `observe`."""
+
+    ticks: Array  # counted, because a float32 sum of tick lengths drifts
+    body: Body
+    remainder_m: Vec3  # of the body's position: the digits that its float has no room for
+    turns: Array
+    vehicle: VehicleState
+    # Over the last tick, in the body frame: from forces and gravity, and not from collisions.
+    acceleration_m_per_s2: Vec3
+    impulse_n_s: Array  # from the last tick's collisions
+    turning: Turning
+    ruts: Ruts
+
+
+def rig_for(car: Car, world: World) -> Rig:
+    gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
+    return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
+
+
+def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
+    """The state a tick later. A caller that never asks for an unflip need not compile it."""
+    check_ruts(world.terrain, state.ruts)
+    origin, terrain, body = nearby(world, state)
+    frame, pressed = once(body.orientation.frame()), state.vehicle.struts.compression_m
+    contacts, (x, y, bare) = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)
+    motion = motion_of(world, state, frame)
+    forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
+
+    wrench, free = once(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
+    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
+    in_world = frame.to_world(acceleration)
+    moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
+    unflip = forces.unflip if unflips else None
+    after = answer_mishaps(rig, world, terrain, body, moved, state.turning, forces.airborne, unflip)
+    position, remainder = placed(origin, after.body.position_m)
+    return State(
+        ticks=state.ticks + 1,
+        body=dataclasses.replace(after.body, position_m=position),
+        remainder_m=remainder,
+        turns=counted_turns(state.turns, frame, after.body.orientation),
+        vehicle=forces.state,
+        acceleration_m_per_s2=acceleration * free,
+        impulse_n_s=after.impulse_n_s,
+        turning=after.turning or state.turning,
+        ruts=dug(terrain, state.ruts, x, y, bare * forces.slip_work_j),
+    )
+
+
+def nearby(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
+    """An origin near the car, and the ground and the body as seen from there."""
+    origin = origin_near(state.body.position_m)
+    position = once(state.body.position_m - origin + state.remainder_m)
+    return (
+        origin,
+        ground_around(world, origin),
+        dataclasses.replace(state.body, position_m=position),
+    )
+
+
+def placed(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
+    """Their sum, and what rounding took off it."""
+    position = origin + offset
+    return position, lax.stop_gradient(offset - (position - origin))
+
+
+def motion_of(world: World, state: State, frame: Frame) -> Motion:
+    return Motion(
+        velocity_m_per_s=once(frame.to_body(state.body.velocity_m_per_s)),
+        spin_rad_per_s=state.body.spin_rad_per_s,
+        gravity_m_per_s2=Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2,
+        air_density_kg_per_m3=world.air_density_kg_per_m3,
+        impulse_n_s=state.impulse_n_s,
+        deck=Deck.still(),
+    )

@@ -1,0 +1,83 @@
+"""How one car stands on the ground with its springs settled: for a spawn, and for an unflip."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import angle, at_least, at_most, clip, floats
+from diffcar.base.vectors import Quaternion, Vec3
+from diffcar.physics.body.chassis import downforce_n
+from diffcar.physics.rig import Rig
+from diffcar.physics.wheels import total
+from diffcar.world.cast import sphere_cast
+from diffcar.world.model import World
+from diffcar.world.terrain import Terrain
+
+
+class Stance(eqx.Module):
+    height_m: Array  # of the center of mass
+    orientation: Quaternion
+    ahead: Vec3  # along the ground
+    normal: Vec3
+    compression_m: Array
+    load_n: Array
+
+
+def stance(
+    rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Array, speed: Array
+) -> Stance:
+    """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
+    return stance_on(rig, world, *once(_ground_plane(rig, terrain, place, yaw)), yaw, speed)
+
+
+def stance_on(
+    rig: Rig, world: World, height: Array, normal: Vec3, yaw: Array, speed: Array
+) -> Stance:
+    """On a plane that has this height under the center of mass."""
+    chassis, struts = rig.chassis, rig.suspension
+    ahead = normal.x * jnp.cos(yaw) + normal.y * jnp.sin(yaw)
+    left = normal.y * jnp.cos(yaw) - normal.x * jnp.sin(yaw)
+
+    pressed = downforce_n(chassis, speed, world.air_density_kg_per_m3)
+    weight = chassis.mass_kg * world.gravity_m_per_s2 * normal.z
+    load = at_least(weight * chassis.weight_share + pressed, 0.0)
+    compression = once(struts.compression_under(once(load)))
+    squat = once(compression - struts.sag_m)
+    dive = (squat[0] - squat[2]) / chassis.wheelbase_m()
+    ride_height = chassis.com_height_m - total(squat * chassis.weight_share)
+
+    # Across a slope the tires hold the car, as far as they grip, and the body leans downhill.
+    grip = world.friction * total(rig.tire.most_grip(rig.tire.lateral, load)) / 4
+    most = at_most(grip, chassis.wheel_y_m[0] / chassis.com_height_m)
+    rates = struts.spring_n_per_m + 2 * struts.anti_roll_n_per_m
+    stiffness = total(rates * chassis.wheel_y_m**2)
+    stiffness = at_least(stiffness - weight * (ride_height - struts.cast_radius_m), stiffness / 2)
+    lean = once(-weight * clip(left / normal.z, -most, most) * ride_height / stiffness)
+
+    level = once(Quaternion.from_angles(yaw, angle(ahead, normal.z), -jnp.arcsin(left)))
+    return Stance(
+        height_m=height + ride_height / normal.z,
+        orientation=once(level @ Quaternion.from_angles(floats(0), dive, lean)),
+        ahead=level.frame().forward,
+        normal=normal,
+        compression_m=at_least(compression - lean * chassis.wheel_y_m, 0.0),
+        load_n=at_least(load - rates * lean * chassis.wheel_y_m, 0.0),
+    )
+
+
+def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[Array, Vec3]:
+    """The plane that the four wheels rest on: its height under the car, and its normal."""
+    x, y, radius = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.suspension.cast_radius_m
+    sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)
+    above = place + Vec3(x * cos - y * sin, x * sin + y * cos, jnp.zeros_like(x))
+    # Uphill, a wheel's axle is higher, and so is the top that it can stand on.
+    uphill = terrain.height_m(above.x, above.y) - terrain.height_m(place.x, place.y)
+    above = once(Vec3(above.x, above.y, above.z + at_least(uphill, 0.0)))
+    hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, jnp.sign(y))
+    centers = once(above.z - hit.distance_m - hit.surface.sinkage_m)
+    rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
+    rise_left = (centers[0] - centers[1] + centers[2] - centers[3]) / (4 * y[0])
+    normal = Vec3(rise_left * sin - rise_ahead * cos, -rise_ahead * sin - rise_left * cos, zero + 1)
+    normal = once(normal).unit()
+    return total(centers * rig.chassis.weight_share) - radius / normal.z, normal

@@ -1,0 +1,199 @@
+"""Springs, dampers, bump stops and anti-roll bars."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.model import Car
+from diffcar.physics.body.chassis import Chassis
+from diffcar.physics.wheels import across, least, per_wheel, total
+
+# The most that a bar may add to the square of the roll's frequency, in radians a tick.
+_STIFFEST_BAR = 2.0
+# A low car counts as if its tires rocked it with this share of their force.
+_LEAST_RETURN = 0.4
+# How fast a strut goes past its travel toward ground that it finds itself in.
+_ESCAPE_M_PER_S = 0.5
+_SOLID_SHARE = 0.25
+# Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
+_RESOLVED, _TOO_FAST = 0.25, 2.0
+
+
+class StrutState(eqx.Module):
+    compression_m: Array  # from full droop
+    gap_m: Array  # from the wheel at full droop to the ground; negative while that is in reach
+    rate_m_per_s: Array  # positive while the ground presses the strut further
+    load_n: Array  # along the contact normal
+
+
+class Stroke(eqx.Module):
+    """Each strut's force in one tick, as a function of its mean rate of compression.
+
+    The function rises, and is straight between its corners.
+    """
+
+    spring_n: Array  # at a rate of 0, like the next
+    stop_n: Array  # negative before the bump stop
+    spring_ns_per_m: Array
+    stop_ns_per_m: Array
+    bump_ns_per_m: Array
+    rebound_ns_per_m: Array
+    slack_m_per_s: Array  # the rate that only closes the gap under a lifted wheel
+    most_damping_n: Array
+
+    def tangent(self, rate: Array) -> tuple[Array, Array]:
+        """The force at this rate, which is negative for a wheel that lifts, and its slope."""
+        moving = rate - self.slack_m_per_s
+        damping = jnp.where(moving > 0, self.bump_ns_per_m, self.rebound_ns_per_m)
+        damper, stop = damping * moving, self.stop_n + self.stop_ns_per_m * rate
+        force = self.spring_n + self.spring_ns_per_m * rate + at_least(stop, 0.0)
+        force += at_most(damper, self.most_damping_n)
+        slope = self.spring_ns_per_m + jnp.where(stop < 0, 0.0, self.stop_ns_per_m)
+        slope += jnp.where(damper > self.most_damping_n, 0.0, damping)
+        return force, slope
+
+
+class Suspension(eqx.Module):
+    mount_z_m: Array  # where the cast starts, above the center of mass
+    reach_m: Array  # how far the sphere's center goes at full droop
+    cast_radius_m: Array
+    travel_m: Array
+    solid_m: Array  # no strut goes further, as the floor is on the ground by then
+    sag_m: Array
+    spring_n_per_m: Array
+    stop_n_per_m: Array
+    anti_roll_n_per_m: Array
+    bump_ns_per_m: Array
+    rebound_ns_per_m: Array
+    weight_n: Array
+    load_cap_scale: Array
+    # One over the least mass that a strut pushes on: in heave, pitch or roll.
+    mobility_per_kg: Array
+    gain_kg: Array  # what a tick's own acceleration adds to the force
+    # How much of a strut's force comes back to it a tick later, by way of the body and the tires.
+    loop_gain: Array
+    stop_loop_gain: Array  # added on the bump stop
+    # A tick's mean rate is the rate this long into it: half way, and for a stiff strut at its end.
+    lead_s: Array
+    # Damping of a bounce that is too fast for the tick, and would otherwise show as a buzz.
+    spring_ns_per_m: Array
+    stop_ns_per_m: Array
+
+    @staticmethod
+    def of(car: Car, chassis: Chassis, gravity: Real, dt: float) -> "Suspension":
+        dials = car.suspension
+        weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
+        spring = per_wheel(dials.spring_n_per_m)
+        radius = dials.cast_radius_scale * car.tire.radius_m
+        rest_length = per_wheel(dials.rest_length_scale * dials.travel_m)
+        stop = spring * per_wheel(dials.bump_stop_scale)
+        travel = at_most(per_wheel(dials.travel_m), rest_length)
+        sag = _compression_under(weight, spring, stop, travel)
+        roll = total(chassis.wheel_y_m**2) / chassis.inertia_kg_m2.x
+        pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
+        mobility = at_least(at_least(roll, pitch), 4 / chassis.mass_kg)
+
+        bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
+
+        def calming(rate: Array) -> Array:
+            share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
+            # Not much of it can be left to the damper, whose force is capped.
+            damper = at_most((bump + rebound) / 2, 1 / (mobility * dt))
+            return at_least(rate * dt * share - damper, 0.0)
+
+        # Both bars give way alike, which keeps the balance.
+        bars = per_wheel(dials.anti_roll_n_per_m)
+        bars /= at_least(least(-bars) * (-2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
+        damping = at_least(bump, rebound) + calming(spring)
+        lead = dt * (1 - 1 / at_least((damping + calming(stop)) * mobility * dt, 2.0))
+        # The tires rock a tall body as they push it.
+        rocking = chassis.com_height_m**2 / at_most(
+            chassis.inertia_kg_m2.x, chassis.inertia_kg_m2.y
+        )
+        returned = (
+            mobility * dt * at_least(rocking / (rocking + 1 / chassis.mass_kg), _LEAST_RETURN)
+        )
+        return Suspension(
+            # The ride height is a dial, so the mounts go wherever the springs then need them.
+            mount_z_m=radius + rest_length - sag - chassis.com_height_m,
+            reach_m=rest_length,
+            cast_radius_m=radius,
+            travel_m=travel,
+            solid_m=at_least(travel, sag + car.chassis.clearance_m)
+            + _SOLID_SHARE * car.tire.radius_m,
+            sag_m=sag,
+            spring_n_per_m=spring,
+            stop_n_per_m=stop,
+            anti_roll_n_per_m=bars,
+            bump_ns_per_m=bump,
+            rebound_ns_per_m=rebound,
+            weight_n=weight * at_least(gravity / STANDARD_GRAVITY_M_PER_S2, 1.0),
+            load_cap_scale=per_wheel(dials.load_cap_scale),
+            mobility_per_kg=mobility,
+            gain_kg=(dt / 4) * (bump + rebound + (spring + 2 * bars) * dt),
+            loop_gain=(damping + (spring + 2 * bars) * dt) * returned,
+            stop_loop_gain=2 * stop * dt * returned,
+            lead_s=lead,
+            spring_ns_per_m=calming(spring),
+            stop_ns_per_m=calming(stop),
+        )
+
+    def compression_under(self, load: Array) -> Array:
+        return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
+
+    def extension_m_per_s(self, compression: Array, dt: Real) -> Array:
+        """How fast a wheel with no ground under it drops: its spring must push its damper."""
+        pushed = self.spring_n_per_m * compression
+        return pushed * (1 / (self.rebound_ns_per_m + self.spring_n_per_m * (dt / 2)))
+
+    def reached_m(self, last: StrutState, depth: Array, rate: Array, dt: float) -> Array:
+        """As much of this depth as a strut can have come to.
+
+        Ground can appear deep inside a wheel, as the top of a box does. The bump stop would throw
+        the car with work that nothing had done.
+        """
+        before = jnp.where(last.load_n > 0, at_least(last.rate_m_per_s, 0.0), 0.0)
+        closing = at_least(rate, before) + _ESCAPE_M_PER_S
+        reached = at_least(last.compression_m, self.travel_m) + closing * dt
+        return at_most(depth, at_most(reached, self.solid_m))
+
+    def stroke(
+        self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float
+    ) -> tuple[Stroke, Array]:
+        """This tick's, for ground this far past full droop, and where a lifted wheel would hang.
+
+        `facing` is the cosine between the ground's normal and the strut.
+        """
+        # A wheel that dropped with the ground at any speed would pump the body up on ridges.
+        drop = self.extension_m_per_s(last.compression_m, dt)
+        lifted = last.load_n <= 0
+        wheel = last.compression_m + jnp.where(lifted, -drop, last.rate_m_per_s) * self.lead_s
+        gap = at_least(wheel, 0.0) - (depth - rate * (dt - self.lead_s))
+        pressed = once(at_least(depth, 0.0))
+        spring = self.spring_n_per_m * depth + self.anti_roll_n_per_m * (pressed - across(pressed))
+        return Stroke(
+            spring_n=spring,
+            stop_n=self.stop_n_per_m * (depth - self.travel_m),
+            spring_ns_per_m=self.spring_ns_per_m,
+            stop_ns_per_m=self.stop_ns_per_m,
+            bump_ns_per_m=self.bump_ns_per_m,
+            rebound_ns_per_m=self.rebound_ns_per_m,
+            slack_m_per_s=jnp.where(lifted, at_least(gap, 0.0) * (1 / dt), 0.0),
+            most_damping_n=self.load_cap_scale * self.weight_n * facing,
+        ), at_most(at_least(pressed, wheel - drop * (dt - self.lead_s)), self.travel_m)
+
+    def share_before(self, drop_share: Array, load: Array, speed: Array, dt: float) -> Array:
+        """How many ticks' load a wheel has left, where the ground ends within the coming tick.
+
+        Else a whole tick's load would hang on a hair's breadth at a ramp's lip, and so would the
+        flight. Past the edge the sphere rolls off, until the damper has taken all the load.
+        """
+        rolling_off = load * self.cast_radius_m / (2 * (self.rebound_ns_per_m * speed**2 * dt + 1))
+        return jnp.where(drop_share > 0, at_most(1 - drop_share + rolling_off, 1.0) + 0.5, 1.0)
+
+
+def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:
+    return at_most(load / spring, (load + stop * travel) / (spring + stop))

@@ -1,0 +1,41 @@
+"""Friction on a wheel's spin."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.safe_math import at_least, at_most, clip
+from diffcar.car.model import Car
+from diffcar.physics.wheels import by_axle
+
+# A force at the rim, and the rim speed below which it lets go.
+Eased = tuple[Array, Array]
+
+
+class Brakes(eqx.Module):
+    pedal_nm: Array
+    handbrake_nm: Array
+
+    @staticmethod
+    def of(car: Car) -> "Brakes":
+        dials = car.brakes
+        return Brakes(
+            pedal_nm=by_axle(dials.front_share, 1 - dials.front_share) * dials.torque_nm / 2,
+            handbrake_nm=by_axle(jnp.zeros_like(dials.handbrake_nm), dials.handbrake_nm),
+        )
+
+
+def rim_speed_at(slip: Array, forward: Array, reference: Array) -> Array:
+    """How fast a braked wheel turns at this slip ratio."""
+    return at_least(jnp.abs(forward) - slip * reference, 0.0)
+
+
+def slow(speed: Array, give: Array, friction: Array, *eased: Eased) -> Array:
+    """A rim speed after friction, each newton of which takes `give` off it.
+
+    It stops a wheel and never reverses it.
+    """
+    most = give * friction
+    for force, until in eased:
+        most += at_most(give * force, at_least(jnp.abs(speed) - most - until, 0.0))
+    return speed - clip(speed, -most, most)

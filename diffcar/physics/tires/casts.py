@@ -1,0 +1,87 @@
+"""The wheels' casts on a terrain."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.branching import while_any
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import Real, floats, smoothstep
+from diffcar.base.vectors import Frame, Vec3
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.rig import Rig
+from diffcar.physics.tires.contact import Contacts
+from diffcar.physics.tires.envelope import MOST_CASTS, Envelope, Stretch, Touch, stretch_s
+from diffcar.world.cast import MIN_FACING, REACH, sphere_cast
+from diffcar.world.model import World
+from diffcar.world.obstacles import obstacles_of
+from diffcar.world.ruts import Ruts, depth_and_slopes
+from diffcar.world.terrain import Terrain, is_planar
+
+# Where the mean of a stretch must be within this of its middle, one cast stands for it.
+_STRAIGHT_M = 1e-3
+
+
+def find_contacts(
+    rig: Rig, world: World, terrain: Terrain, ruts: Ruts, body: Body, frame: Frame, pressed: Array
+) -> tuple[Contacts, tuple[Array, Array, Array]]:
+    """The contacts of struts that are `pressed` this far. Then their x, y and share off blocks."""
+    struts, mounts, obstacles = rig.suspension, rig.mounts_m(), obstacles_of(terrain)
+    origin, down = once(body.position_m + frame.to_world(mounts)), -frame.up
+    radius, near = struts.cast_radius_m, struts.reach_m - struts.sag_m
+    planar = is_planar(terrain) and not obstacles
+
+    def cast(origin: Vec3, bend: Real) -> Touch:
+        hit = sphere_cast(terrain, origin, down, radius, near, jnp.sign(mounts.y), bend)
+        surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
+        return Touch(hit.distance_m, once(frame.to_body(hit.normal)), surface)
+
+    if planar:
+        touch = cast(origin, 0.0)
+        normal = touch.normal
+    else:
+        velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(mounts)
+        center, length = origin + down * near, velocity.length() * stretch_s(rig)
+        bend = terrain._bend_per_m(center.x, center.y, REACH * radius + length / 2)
+        uneven = smoothstep(bend * length**2 * (1 / (24 * _STRAIGHT_M)) - 1)
+        if obstacles:
+            feet = center + down * radius
+            uneven = jnp.where(
+                obstacles.tops_within(feet, radius + length, 2 * radius), 1.0, uneven
+            )
+        stretch = once(Stretch.of(rig, velocity, pressed, uneven, bend))
+        path = once(frame.to_world(stretch.path_m))
+
+        def sample(index: Array) -> Touch:
+            found = cast(once(origin + path * (stretch.share(index) - 0.5)), bend)
+            return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
+
+        envelope = while_any(
+            lambda index, _: stretch.needs(index),
+            lambda index, so_far: so_far.after(stretch, index, sample(index)),
+            Envelope.empty(jax.eval_shape(sample, 0)),
+            MOST_CASTS,
+        )
+        touch = envelope.mean
+        normal = envelope.normal(stretch, touch.normal)
+
+    surface, x, y, bare = touch.surface
+    sinkage = surface.sinkage_m
+    if ruts:
+        depth, along_x, along_y = once([bare * z for z in depth_and_slopes(terrain, ruts, x, y)])
+        rise = frame.to_body(Vec3(along_x, along_y, jnp.zeros_like(depth)))
+        normal = once((normal + rise * frame.to_world(normal).z).unit())
+        sinkage += depth
+    zero = jnp.zeros_like(frame.up.z)
+    return Contacts(
+        # On its roof, a car has the ground behind its casts.
+        hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
+        distance_m=touch.distance_m,
+        point_m=once(rig.touch_m(touch.distance_m, sinkage, normal)),
+        normal=normal,
+        ground_m_per_s=Vec3(zero, zero, zero),
+        friction=jnp.multiply(world.friction, surface.friction),
+        drag=surface.drag,
+        sinkage_m=sinkage,
+        planar=planar and not ruts,
+    ), (x, y, bare)

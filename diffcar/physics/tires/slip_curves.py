@@ -1,0 +1,111 @@
+"""A tire's grip against its slip, in three shapes. Each peaks at the same named point."""
+
+import abc
+import functools
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, smoothstep
+from diffcar.car.hardware import CURVES, Tire
+
+# Pacejka's formula has no peak unless it falls a little after it.
+_MOST_TAIL_SHARE = 0.99
+_NEWTON_STEPS = 6
+
+
+class Curve(eqx.Module):
+    peak_slip: Array
+    peak_grip: Array
+
+    @abc.abstractmethod
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        """Grip over slip, both in units of the peak."""
+
+    @abc.abstractmethod
+    def _first_slope(self) -> Array | float:
+        """The secant at no slip."""
+
+    def grip(self, slip: Real) -> Array:
+        peaks = at_least(slip, 1e-6) / self.peak_slip
+        return self.secant(peaks, 1 / peaks) * peaks * self.peak_grip
+
+    def stiffness(self) -> Array:
+        return self._first_slope() * self.peak_grip / self.peak_slip
+
+
+class Peaked(Curve):
+    """A parabola up to the peak, a smoothstep down to the tail, then level."""
+
+    fall_rate: Array  # one over the slip from peak to tail, in peak slips
+    drop: Array  # share of the peak grip that the tail loses
+
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        tail = (1 - self.drop * smoothstep((slip - 1) * self.fall_rate)) * per_slip
+        return jnp.where(slip < 1, 2 - slip, tail)
+
+    def _first_slope(self) -> float:
+        return 2
+
+
+class Pacejka(Curve):
+    """sin(C·atan(Bx - E·(Bx - atan Bx))), which tends to the tail grip."""
+
+    b: Array
+    c: Array
+    e: Array
+
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        return jnp.sin(self.c * jnp.arctan(_bent(self.b * slip, self.e))) * per_slip
+
+    def _first_slope(self) -> Array:
+        return self.b * self.c
+
+
+class Linear(Curve):
+    """A straight line up to the peak, then level."""
+
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        return at_most(per_slip, 1.0)
+
+    def _first_slope(self) -> float:
+        return 1
+
+
+class Chosen(Curve):
+    """The shape that a number picks as the program runs."""
+
+    which: Array
+    shapes: tuple[Curve, ...]
+
+    def secant(self, slip: Array, per_slip: Array) -> Array:
+        secants = [functools.partial(shape.secant, slip, per_slip) for shape in self.shapes]
+        return lax.switch(self.which, secants)
+
+    def _first_slope(self) -> Array:
+        return lax.select_n(self.which, *(floats(shape._first_slope()) for shape in self.shapes))
+
+
+def curve_of(tire: Tire, shape: Array | float, *points: Array) -> Curve:
+    """From the peak's slip and grip, and the tail's. Only a traced `shape` can change later."""
+    peak_slip, peak_grip, tail_slip, tail_grip = points
+    if isinstance(shape, Array):
+        shapes = tuple(curve_of(tire, each, *points) for each in CURVES.values())
+        return Chosen(peak_slip, peak_grip, shape.astype(jnp.int32), shapes)
+    if shape == CURVES["linear"]:
+        return Linear(peak_slip, peak_grip)
+    if shape == CURVES["peaked"]:
+        fall_rate = 1 / at_least(tail_slip / peak_slip - 1, 0.01)
+        return Peaked(peak_slip, peak_grip, fall_rate, at_least(1 - tail_grip / peak_grip, 0.0))
+    c = 2 - jnp.arcsin(clip(tail_grip / peak_grip, 0.0, _MOST_TAIL_SHARE)) * (2 / jnp.pi)
+    e = tire.pacejka_curvature
+    # B puts the top of the sine at the peak slip.
+    b = at_peak = jnp.tan(jnp.pi / (2 * c))
+    for _ in range(_NEWTON_STEPS):
+        b -= (_bent(b, e) - at_peak) / (1 - e + e / (1 + b * b))
+    return Pacejka(peak_slip, peak_grip, b, c, e)
+
+
+def _bent(x: Array, curvature: Array) -> Array:
+    return x - curvature * (x - jnp.arctan(x))

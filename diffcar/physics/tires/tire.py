@@ -1,0 +1,208 @@
+"""Tire force from slip: two curves, joined by a friction ellipse."""
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array, lax
+
+from diffcar.base.fusion import once
+from diffcar.base.safe_math import Real, at_least, lerp, root, smoothstep
+from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.model import Car
+from diffcar.physics.body.chassis import Chassis
+from diffcar.physics.tires.slip_curves import Curve, curve_of
+from diffcar.physics.wheels import per_wheel, total
+
+# The most of a contact's sliding that its force may undo in one tick. At 2 it would ring for ever.
+_MAX_GAIN = 1.4
+# What both forces together may add to the mobility of each, on an ordinary car.
+_SPARE = 0.25
+_UNCAPPED_NS_PER_M = 1e12
+
+
+class Contact(eqx.Module):
+    """How a tire meets the ground, along its heading and to its left."""
+
+    forward_m_per_s: Array
+    side_m_per_s: Array
+    load_n: Array
+    friction: Array
+
+
+class Footprint(eqx.Module):
+    """What stays the same for a tire through the substeps of one tick."""
+
+    forward_m_per_s: Array
+    reference_m_per_s: Array  # the speed that slip ratio is measured against
+    slip_tangent: Array  # of the slip angle, positive while sliding to the left
+    side_slip: Array  # the same in peak slips, which differ with the axle and the load
+    grip_n: Array  # load times everything that scales both curves
+    per_budget: Array  # that grip over the most force that the budget allows; 0 with no budget
+
+
+class Tire(eqx.Module):
+    radius_m: Array
+    inertia_kg_m2: Array
+    rolling_resistance: Array
+    grip_scale: Array
+    load_sensitivity: Array
+    stiffness_scale: Array
+    stiffness_load_sensitivity: Array
+    per_sliding_slip: Array  # one over the slip ratio from the peak to the tail
+    quarter_weight_n: Array
+    per_budget: Array
+    max_damping_ns_per_m: Array
+    relaxation_m: Array
+    envelope_s: Array
+    low_speed_m_per_s: Array
+    longitudinal: Curve
+    lateral: Curve  # its slip is the tangent of the slip angle
+    locked_grip: Array  # force over load at a slip ratio of 1
+    # Per newton of grip, the least reference speed at which the chassis stays stable.
+    steady_forward_m_per_s: Array
+    steady_side_m_per_s: Array
+    held_share: Array  # of the forward one, for a wheel that turns
+    reversed_m_per_s: Array  # per newton of grip, the most that one tick can take off the speed
+
+    @staticmethod
+    def of(car: Car, chassis: Chassis, dt: float, shape: Real) -> "Tire":
+        dials, along, side = car.tire, car.tire.longitudinal, car.tire.lateral
+        longitudinal = curve_of(
+            dials, shape, along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
+        )
+        lateral = curve_of(
+            dials,
+            shape,
+            jnp.tan(side.peak_slip_deg * RAD_PER_DEG),
+            side.peak_grip,
+            jnp.tan(side.tail_slip_deg * RAD_PER_DEG),
+            side.tail_grip,
+        )
+        damping = dials.max_damping_ns_per_m
+        forward, sideways = _mobilities_per_kg(car, chassis)
+        # A wheel with as much inertia as the body gives way no more than a held one.
+        low_gear = (
+            at_least(car.gearbox.ratios[0], car.gearbox.reverse_ratio) * car.gearbox.final_drive
+        )
+        rim_kg = (
+            dials.inertia_kg_m2 + car.engine.inertia_kg_m2 * low_gear**2 / 2
+        ) / dials.radius_m**2
+        return Tire(
+            radius_m=dials.radius_m,
+            inertia_kg_m2=dials.inertia_kg_m2,
+            rolling_resistance=dials.rolling_resistance,
+            grip_scale=per_wheel(dials.grip_scale),
+            load_sensitivity=dials.load_sensitivity,
+            stiffness_scale=per_wheel(dials.cornering_stiffness_scale),
+            stiffness_load_sensitivity=dials.stiffness_load_sensitivity,
+            per_sliding_slip=1 / at_least(along.tail_slip - along.peak_slip, 1e-3),
+            quarter_weight_n=chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4,
+            per_budget=jnp.where(dials.grip_budget > 0, 1 / at_least(dials.grip_budget, 1e-3), 0.0),
+            max_damping_ns_per_m=jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M),
+            envelope_s=dials.envelope_s,
+            relaxation_m=dials.relaxation_m,
+            low_speed_m_per_s=dials.low_speed_m_per_s,
+            longitudinal=longitudinal,
+            lateral=lateral,
+            locked_grip=longitudinal.grip(1.0),
+            steady_forward_m_per_s=longitudinal.stiffness() * forward * dt / _MAX_GAIN,
+            steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
+            held_share=at_least(1 - _MAX_GAIN / (forward * rim_kg), 0.0),
+            reversed_m_per_s=along.peak_grip * forward * dt,
+        )
+
+    def grip_share(self, load: Real) -> Array:
+        """What the tire itself scales both curves by."""
+        return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
+
+    def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+        """What the side curve's slip is scaled by. A tread that is locked or spins only slides."""
+        softening = 1 + self.stiffness_load_sensitivity * (load / self.quarter_weight_n - 1)
+        past_peak = jnp.abs(slip_ratio) - self.longitudinal.peak_slip
+        return lerp(
+            self.stiffness_scale / softening, 1.0, smoothstep(past_peak * self.per_sliding_slip)
+        )
+
+    def peak_tangent(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+        """Of the slip angle at which each tire has its most side grip."""
+        return self.lateral.peak_slip / self.stiffness_share(load, slip_ratio)
+
+    def most_grip(self, curve: Curve, load: Real) -> Array:
+        """Force over load at a curve's peak, within the budget, where surface friction is 1."""
+        return self._within_budget(curve.peak_grip, load)
+
+    def sliding_n(self, contact: Contact) -> Array:
+        """What each tire would give if it were locked."""
+        load = contact.load_n
+        return load * contact.friction * self._within_budget(self.locked_grip, load)
+
+    def _within_budget(self, grip: Array, load: Real) -> Array:
+        share = self.grip_share(load)
+        return grip * share / at_least(grip * self._over_budget(share), 1.0)
+
+    def _over_budget(self, share: Array) -> Array:
+        # A heavy load lowers the budget as it does the curves. A light one does not raise it.
+        return at_least(share, self.grip_scale) * self.per_budget
+
+    def footprint(
+        self, last_tangent: Array, last_ratio: Array, contact: Contact, hold: Array, dt: float
+    ) -> Footprint:
+        """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
+
+        Slip divides by speed, so near rest a tire is a damper too stiff for the tick. The
+        references stop falling where an implicit step would stop its force from growing.
+        """
+        forward, share = contact.forward_m_per_s, self.grip_share(contact.load_n)
+        speed, grip = jnp.abs(forward), once(contact.load_n * contact.friction * share)
+        rolling = at_least(speed, self.low_speed_m_per_s)
+        # Only a wheel held still is that stiff along its heading; a turning one gives way.
+        slow = 1 - speed / at_least(self.low_speed_m_per_s, 4 * grip * self.reversed_m_per_s)
+        held = grip * self.steady_forward_m_per_s * at_least(slow, self.held_share)
+        lag = (1 - hold) * self.relaxation_m / dt
+        stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
+        across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
+        # A rolling tire takes that limit as more lag, which leaves its steady force as it is.
+        lag += (1 - hold) * (across - rolling - lag)
+        tangent = (last_tangent * lag + contact.side_m_per_s) / across
+        side, reference = tangent * stiffness / self.lateral.peak_slip, at_least(rolling, held)
+        return Footprint(forward, once(reference), tangent, side, grip, self._over_budget(share))
+
+    def secants(self, along: Array, side: Array) -> tuple[Array, Array]:
+        """Grip over slip on each axis, for slips in units of their peaks.
+
+        Both curves are read at the combined slip, so a locked tire pulls against its sliding.
+        """
+        squared = along * along + side * side + 1e-10
+        per_slip = lax.rsqrt(squared)
+        slip = squared * per_slip
+        return self.longitudinal.secant(slip, per_slip), self.lateral.secant(slip, per_slip)
+
+    def within_limits(self, along: Array, side: Array, per_budget: Array) -> tuple[Array, Array]:
+        """Grips in units of their peaks, scaled back inside the ellipse and the budget."""
+        force = (along * self.longitudinal.peak_grip) ** 2 + (side * self.lateral.peak_grip) ** 2
+        used = at_least(along**2 + side**2, force * per_budget**2)
+        scale = lax.rsqrt(at_least(used, 1.0))
+        return along * scale, side * scale
+
+
+def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
+    """How fast a newton on every tire moves the contacts, forward and sideways, at the most."""
+    inertia, steering = chassis.inertia_kg_m2, car.steering
+    lock = at_least(steering.lock_deg, steering.fast_lock_deg) * RAD_PER_DEG
+    # With Ackermann, the inner wheel turns further.
+    inward = jnp.abs(steering.ackermann_share) * chassis.wheel_y_m[0] / chassis.wheelbase_m()
+    ahead = at_least(jnp.cos(lock) - inward * jnp.sin(lock) * (1 - steering.rear_share), 0.0)
+    turned = jnp.sin(lock) ** 2 / (jnp.sin(lock) ** 2 + ahead**2) * (1 + steering.rear_share**2) / 2
+    slide, tall = 4 / chassis.mass_kg, 4 * chassis.com_height_m**2
+    roll, pitch = tall / inertia.x, tall / inertia.y
+    long, wide = total(chassis.wheel_x_m**2) / inertia.z, total(chassis.wheel_y_m**2) / inertia.z
+    forward, sideways = slide + pitch + wide, at_least(slide + roll, long)
+    # Each of those holds alone. But both forces yaw the body, and a steered wheel mixes the two.
+    drift = lerp(slide + roll, slide + pitch, turned) / sideways
+    drift += turned * (roll / forward)
+    yaw = lerp(long, wide, turned) / sideways + lerp(wide, long, turned) / forward
+    joined = total(chassis.wheel_x_m) ** 2 * drift / (4 * inertia.z * sideways)
+    together = (drift + yaw) / 2 + root((drift - yaw) ** 2 / 4 + joined)
+    together = at_least(together, turned * pitch / sideways + 1 - turned)
+    # The gain has room for a little of that. The more there is, the less the estimate holds.
+    scale = at_least(together - _SPARE, 1.0) ** 2
+    return forward * scale, sideways * scale

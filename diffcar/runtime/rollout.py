@@ -1,0 +1,155 @@
+"""The public verbs that drive a car. Each is compiled, and works under jit, vmap and grad."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from diffcar.base.errors import InputError
+from diffcar.base.safe_math import all_floats, floats
+from diffcar.base.units import RAD_PER_DEG
+from diffcar.base.vectors import Vec3
+from diffcar.car.model import Car
+from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics.observe import Observation, read
+from diffcar.physics.spawn import settle
+from diffcar.physics.step import State, rig_for, tick
+from diffcar.runtime import bundle
+from diffcar.runtime.primitive import natively
+from diffcar.world.model import World
+from diffcar.world.ruts import check_ruts, depth_m
+
+Policy = Callable[[Observation], Inputs]
+
+
+@jax.jit
+def spawn(
+    car: Car,
+    world: World,
+    *,
+    speed_m_per_s: ArrayLike = 0.0,
+    position_m: ArrayLike | Sequence[ArrayLike] = (0.0, 0.0),
+    yaw_deg: ArrayLike = 0.0,
+) -> State:
+    """The car settled on the ground at (x, y). A third coordinate lifts it above that."""
+    car, world = all_floats((car, world))
+    place = floats(position_m)
+    if place.shape not in ((2,), (3,)):
+        raise InputError(f"position_m has shape {place.shape}. Use (x, y) or (x, y, lift).")
+    lift = place[2] if len(place) == 3 else floats(0)
+    speed, yaw = floats(speed_m_per_s), floats(yaw_deg) * RAD_PER_DEG
+    rig = rig_for(car, world)
+    return settle(
+        rig, world, rig.gearbox.settled(speed, speed), Vec3(place[0], place[1], lift), yaw
+    )
+
+
+def step(car: Car, world: World, state: State, inputs: Inputs) -> State:
+    """The state one tick later."""
+    car, state, inputs = bundle.bundled(car, state, inputs)
+    return bundle.as_state(_step(car, world, state, inputs))
+
+
+def observe(car: Car, world: World, state: State) -> Observation:
+    """The trace's columns for one state."""
+    car, state, _ = bundle.bundled(car, state)
+    return _observe(car, world, state)
+
+
+@jax.jit
+def rut_depth_m(world: World, state: State, x_m: ArrayLike, y_m: ArrayLike) -> Array:
+    """How deep this car has rutted the soil at these points."""
+    world, state = all_floats((world, state))
+    check_ruts(world.terrain, state.ruts)
+    return depth_m(world.terrain, state.ruts, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))
+
+
+def rollout(
+    car: Car,
+    world: World,
+    state: State,
+    inputs_or_policy: Inputs | Policy,
+    ticks: int | None = None,
+) -> tuple[State, Observation]:
+    """The last state, and the trace with a row after each tick.
+
+    Each input is one value, or an array with one per tick. A policy is called with `observe`'s
+    columns before each tick; it may be an Equinox module, and so be trained.
+    """
+    lengths = set() if ticks is None else {operator.index(ticks)}
+    if isinstance(inputs_or_policy, Inputs):
+        given = [getattr(x, "shape", ()) for x in jax.tree.leaves(inputs_or_policy)]
+        if any(len(shape) > 1 for shape in given):
+            raise InputError("an input has several axes. Give one value per tick, and vmap.")
+        lengths |= {shape[0] for shape in given if shape}
+    elif not callable(inputs_or_policy):
+        raise InputError("rollout needs Inputs, or a function from an observation to Inputs.")
+    if len(lengths) != 1 or min(lengths) < 0:
+        raise InputError(
+            f"the number of ticks is {' or '.join(map(str, sorted(lengths))) or 'not given'}. "
+            "Pass ticks=, or inputs with one value per tick, all of that length."
+        )
+    compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
+    car, state, driver = bundle.bundled(car, state, inputs_or_policy)
+    last, trace = compiled(car, world, state, driver, lengths.pop())
+    return bundle.as_state(last), trace
+
+
+def _like(given: Any, state: State) -> Any:
+    return bundle.joined(state) if isinstance(given, bundle.Bundle) else state
+
+
+@jax.jit
+def _step(*args: Any) -> Any:
+    def run() -> Any:
+        car, world, state, inputs = all_floats([*map(bundle.opened, args)])
+        return _like(args[2], tick(rig_for(car, world), world, state, inputs))
+
+    return natively(run, brief=True)
+
+
+@jax.jit
+def _observe(*args: Any) -> Observation:
+    def run() -> Observation:
+        car, world, state = all_floats([*map(bundle.opened, args)])
+        return read(rig_for(car, world), state)
+
+    return natively(run)
+
+
+def _rollout(*args: Any) -> tuple[Any, Observation]:
+    def run() -> tuple[Any, Observation]:
+        last, trace = drive(*map(bundle.opened, args))
+        return _like(args[2], last), trace
+
+    return natively(run)
+
+
+# The filter is only for a policy, because it takes longer than a short run.
+_played, _steered = jax.jit(_rollout, static_argnums=4), eqx.filter_jit(_rollout)
+
+
+def drive(
+    car: Car, world: World, state: State, driver: Inputs | Policy, ticks: int
+) -> tuple[State, Observation]:
+    """`rollout`, as plain JAX."""
+    car, world, state = all_floats((car, world, state))
+    rig = rig_for(car, world)
+
+    # Going backward, recomputing a tick is faster than storing all that is in it.
+    @functools.partial(jax.checkpoint, prevent_cse=False)
+    def advance(state: State, index: Array) -> tuple[State, Observation]:
+        if isinstance(driver, Inputs):
+            inputs = jax.tree.map(lambda x: x[index] if jnp.ndim(x) else x, driver)
+        else:
+            inputs = driver(read(rig, state))
+        state = tick(rig, world, state, all_floats(inputs))
+        return state, read(rig, state)
+
+    return lax.scan(advance, state, jnp.arange(ticks))
