@@ -9,8 +9,8 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import FLEET, as_car, by_recipe, nearby, space_of, valid
-from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
+from diffcar.tuning.recipes import load_recipe
 
 
 def main() -> None:

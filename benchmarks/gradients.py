@@ -16,9 +16,9 @@ import diffcar
 from benchmarks.sampling import FLEET, nearby, space_of
 from diffcar.battery.batched import Bench
 from diffcar.battery.maneuvers import CORE
-from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
-from diffcar.tuning.space import Space
+from diffcar.tuning.dial_space import Space
+from diffcar.tuning.recipes import load_recipe
 
 # The core is checked at both steps, and the rest at the fine one.
 FINE, COARSE = 0.001, 0.02

@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 import diffcar
-from diffcar.formats.logs import Hints, read_log
 from diffcar.identification.identify import Identification
+from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.solver import Solver
 from diffcar.runtime import cache
 from validation import recordings

@@ -11,10 +11,10 @@ import timeit
 
 import diffcar
 from benchmarks.sampling import FLEET
-from diffcar.analysis.effects import Local
-from diffcar.analysis.jacobian import jacobian
-from diffcar.analysis.subject import Subject
+from diffcar.explain.effects import Local
 from diffcar.runtime import cache
+from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.jacobian import jacobian
 
 ALLOWED_S = 2.0
 _TURNS = 3

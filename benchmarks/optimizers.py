@@ -21,16 +21,16 @@ import diffcar
 from benchmarks.sampling import FLEET, as_car, nearby, space_of, valid
 from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
-from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
-from diffcar.tuning import descent
 from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.gauss_newton import gauss_newton
-from diffcar.tuning.goals import band_goals
-from diffcar.tuning.loss import Loss
-from diffcar.tuning.probe import Condition, Probe
-from diffcar.tuning.search import Search, Trial
-from diffcar.tuning.space import Space
+from diffcar.tuning.dial_space import Space
+from diffcar.tuning.recipes import load_recipe
+from diffcar.tuning.solver import optax_descent
+from diffcar.tuning.solver.gauss_newton import gauss_newton
+from diffcar.tuning.solver.goals import band_goals
+from diffcar.tuning.solver.loss import Loss
+from diffcar.tuning.solver.probe import Condition, Probe
+from diffcar.tuning.solver.search import Search, Trial
 from diffcar.tuning.verdict import absolute
 
 TARGET = 4
@@ -119,7 +119,9 @@ def main() -> int:
     # `fit` also puts a price on each dial that moves, and may stop at a green car.
     thrifty = functools.partial(gauss_newton, max_steps=_ENDLESS)
     newton = functools.partial(thrifty, price=0.0)
-    adam = functools.partial(descent.descend, descent.named_optimizer("adam"), steps=_ENDLESS)
+    adam = functools.partial(
+        optax_descent.descend, optax_descent.named_optimizer("adam"), steps=_ENDLESS
+    )
     ours = {
         "Gauss-Newton": newton,
         "With `fit`'s price": thrifty,

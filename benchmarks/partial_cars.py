@@ -17,7 +17,7 @@ import diffcar
 from benchmarks.sampling import as_car, nearby, valid
 from diffcar.car.build import build_car, plain_dials
 from diffcar.runtime import cache
-from diffcar.tuning.space import Space
+from diffcar.tuning.dial_space import Space
 from validation.driving import metrics
 from validation.stability import tapped
 

@@ -17,8 +17,8 @@ import tomlkit
 import diffcar
 from benchmarks.child import Ran, python
 from benchmarks.sampling import FLEET, by_recipe
-from diffcar.formats.recipes import load_recipe
 from diffcar.runtime import cache
+from diffcar.tuning.recipes import load_recipe
 
 # For the hatch: a first fit, a later one, the battery after an edit, and the median refit.
 TARGETS_S = (45, 6, 2.5, 1)

@@ -10,10 +10,10 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, STATIC, assemble, from_vector
 from diffcar.car.sag import sag_share
-from diffcar.formats.recipes import load_recipe
+from diffcar.tuning.dial_space import Free, Space
 from diffcar.tuning.fit import Fit
-from diffcar.tuning.shake import valid_ends
-from diffcar.tuning.space import Free, Space
+from diffcar.tuning.recipes import load_recipe
+from diffcar.tuning.solver.robustness import valid_ends
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
 FLEET = (*CLASSES, "chase", "cop", "offroader")

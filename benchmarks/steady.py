@@ -21,7 +21,7 @@ from diffcar.car.paths import to_vector
 from diffcar.runtime import cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.guards import LOCK_IN
-from diffcar.tuning.shake import shaken
+from diffcar.tuning.solver.robustness import shaken
 from diffcar.tuning.verdict import Verdict, absolute, judge, read_verdict
 
 ALLOWED = 0.03

@@ -9,7 +9,7 @@ from pytest import approx
 from diffcar import load_car
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
-from diffcar.formats.curves import read_curve
+from diffcar.sheets.dyno_file import read_curve
 
 TURBO = "MAX_BOOST=1.8\t; at most\nWASTEGATE=0\nREFERENCE_RPM=4000\nGAMMA=2\n"
 STAGE = "[CONTROLLER_0]\nINPUT=RPMS\nCOMBINATOR=ADD\nLUT=(|0=0.2|4000=1|)\nUP_LIMIT=10000\n"

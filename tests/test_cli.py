@@ -15,7 +15,7 @@ from pytest import approx
 from benchmarks.sampling import FLEET
 from diffcar import get_dial, load_bands, load_car
 from diffcar.car.paths import DIALS
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.tuning.verdict import judge
 from validation.driving import CARS, at, drive
 

@@ -6,8 +6,8 @@ from pytest import approx
 
 import diffcar
 from diffcar import load_car, set_dials
-from diffcar.analysis.difference import changed_dials
 from diffcar.car.build import plain_dials
+from diffcar.car.difference import changed_dials
 from validation.driving import scaled
 
 

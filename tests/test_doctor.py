@@ -8,10 +8,10 @@ import pytest
 from pytest import approx
 
 import diffcar
-from diffcar.analysis.remedies import cures
-from diffcar.analysis.subject import Subject
-from diffcar.analysis.symptoms import SYMPTOMS, check, runs
 from diffcar.cli.inputs import read_given
+from diffcar.doctor.remedies import cures
+from diffcar.doctor.symptoms import SYMPTOMS, check, runs
+from diffcar.tuning.perturbation.baseline import Subject
 
 DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
 SPOILED = [

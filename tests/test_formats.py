@@ -11,10 +11,10 @@ from benchmarks.sampling import CLASSES
 from diffcar import InputError, get_dial, load_bands, load_car, save_car, set_dials
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS, split_path
-from diffcar.formats.files import bundled
-from diffcar.formats.outputs import Destination
-from diffcar.formats.recipes import load_recipe
-from diffcar.formats.scripts import read_script
+from diffcar.io.files import bundled
+from diffcar.io.outputs import Destination
+from diffcar.playback.scripts import read_script
+from diffcar.tuning.recipes import load_recipe
 from tests.conftest import DATA
 
 

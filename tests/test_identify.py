@@ -9,8 +9,8 @@ import pytest
 
 import diffcar
 from diffcar.car.build import plain_dials
-from diffcar.formats.logs import Hints, read_log
 from diffcar.identification.identify import Identification
+from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.search import NO_LIMIT
 from diffcar.identification.solver import Solver
 from tests.conftest import DATA

@@ -8,11 +8,11 @@ import pytest
 import diffcar
 from diffcar.car.build import plain_dials
 from diffcar.identification import road
-from diffcar.identification.channels import Log
+from diffcar.identification.logs.channels import Log
 from diffcar.identification.pedals import travels
 from diffcar.identification.timeline import timeline_of
 from diffcar.terrain import Ridges
-from diffcar.tuning.space import plausible_range
+from diffcar.tuning.dial_space import plausible_range
 from tests.conftest import DATA
 from validation import intervals, recordings
 from validation.logs import WITHIN, identified

@@ -14,7 +14,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.cli.drive import read_opening
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.body.poses import DRAWN

@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 
 from diffcar.base.errors import InputWarning
-from diffcar.formats.loggers import _loggers
-from diffcar.formats.logs import Hints, read_log
-from diffcar.identification.channels import CHANNELS
+from diffcar.identification.logs.channels import CHANNELS
+from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.identification.logs.loggers import _loggers
 from tests.test_logs import CLEAN, LOGS, is_the_stop, read, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::diffcar.base.errors.InputWarning")

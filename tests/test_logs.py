@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from diffcar.base.errors import InputError, InputWarning
-from diffcar.formats import samples
-from diffcar.formats.columns import parse_choices
-from diffcar.formats.logs import Hints, read_log
-from diffcar.identification.channels import CHANNELS
+from diffcar.identification.logs.channels import CHANNELS
+from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.timeline import timeline_of
+from diffcar.io import samples
+from diffcar.io.columns import parse_choices
 from tests.conftest import DATA
 
 LOGS = DATA / "logs"

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from diffcar import load_bands, load_car
-from diffcar.analysis.peaks import settled_peaks
-from diffcar.analysis.specs import Peak, Specs
-from diffcar.analysis.torque import POINTS, through_peaks
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
+from diffcar.sheets.peaks import settled_peaks
+from diffcar.sheets.specs import Peak, Specs
+from diffcar.sheets.torque_curve import POINTS, through_peaks
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.verdict import judge
 from tests.conftest import DATA

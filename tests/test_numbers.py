@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from diffcar import load_bands, load_car
-from diffcar.analysis.layout import Layout
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
-from diffcar.formats.curves import read_curve
-from diffcar.formats.logs import Hints, read_log
-from diffcar.formats.numbers import number_in
-from diffcar.formats.scripts import read_script
-from diffcar.formats.sheets import read_sheet
-from diffcar.formats.variants import read_table
+from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.io.numbers import number_in
+from diffcar.playback.scripts import read_script
+from diffcar.sheets.dyno_file import read_curve
+from diffcar.sheets.sheet_file import read_sheet
+from diffcar.sweeps.layout import Layout
+from diffcar.sweeps.variants_file import read_table
 
 
 def variants(path):

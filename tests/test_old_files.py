@@ -12,7 +12,7 @@ import pytest
 import diffcar
 from diffcar.car.build import flatten, plain_dials
 from diffcar.car.paths import DIALS
-from diffcar.formats.scripts import parse_script
+from diffcar.playback.scripts import parse_script
 from tests.conftest import DATA
 
 OLD = DATA / "format-1"

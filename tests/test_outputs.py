@@ -11,8 +11,8 @@ import pytest
 from diffcar import get_dial, load_bands, load_car
 from diffcar.base.errors import InputError, InputWarning
 from diffcar.cli.commands import app
-from diffcar.formats.files import bundled
-from diffcar.formats.outputs import Destination
+from diffcar.io.files import bundled
+from diffcar.io.outputs import Destination
 from tests.conftest import DATA
 
 SCRIPT = "time_s,throttle\n0,1\n0.5,1\n"

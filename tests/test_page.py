@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from diffcar.car.paths import DIALS
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from tests.pages import tabs
 
 NAME = "<img src=x onerror=alert(1)> & co"

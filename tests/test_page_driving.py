@@ -10,7 +10,7 @@ from PIL import Image
 from pytest import approx
 
 from diffcar.battery.maneuvers import Jump
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.physics.body.poses import DRAWN
 from tests.pages import tabs
 

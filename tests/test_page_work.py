@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from diffcar import get_dial, load_bands, load_car
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from tests.pages import tabs
 
 MASS, TORQUE, LAUNCH = "chassis.mass_kg", "engine.peak_torque_nm", "launch.time_s"

@@ -11,7 +11,7 @@ import pytest
 from aiohttp import ClientSession
 
 from diffcar import get_dial, load_car
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.runtime import cache
 from tests.sweeping import BRAKING, started, until_held
 from tests.test_cli import ROOT, child

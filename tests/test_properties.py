@@ -8,7 +8,7 @@ from pytest import approx
 import diffcar
 from benchmarks.sampling import EVERY_FIT_DIAL, FLEET, anywhere, as_car, space_of
 from diffcar import Inputs, World, get_dial
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.physics.controls.inputs import REQUESTS
 from diffcar.terrain import Box, Heightfield, Patch
 from validation import endurance

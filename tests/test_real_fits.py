@@ -11,8 +11,8 @@ import diffcar
 from diffcar import Band, Bands, InputError, World, get_dial, load_car, set_dials
 from diffcar.car.build import plain_dials
 from diffcar.maneuvers import Brake, Jump
-from diffcar.tuning import design
-from diffcar.tuning.space import Space
+from diffcar.tuning import design_checks
+from diffcar.tuning.dial_space import Space
 from diffcar.tuning.verdict import judge
 from validation.driving import measured, scaled
 
@@ -22,7 +22,7 @@ def bands_of(*bands):
 
 
 def test_the_design_figures_of_round_numbers(reference):
-    figures = design.figures(plain_dials(reference))
+    figures = design_checks.figures(plain_dials(reference))
     assert figures["ride_hz.front"] == approx(10 / (2 * np.pi))
     assert figures["damping_ratio.rear"] == approx(2500 / 6000)
     assert figures["brake_over_weight_share"] == approx(1.24)

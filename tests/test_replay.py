@@ -9,8 +9,8 @@ import pytest
 from pytest import approx
 
 from diffcar import get_dial
-from diffcar.formats.files import bundled
-from diffcar.formats.replays import read_replay
+from diffcar.io.files import bundled
+from diffcar.replays.replay_file import read_replay
 
 # With no friction and no air, a car that starts at 10 m/s slides on at that speed.
 SLIDE = '''# On ice.

@@ -9,8 +9,8 @@ import pytest
 from pytest import approx
 
 import diffcar
-from diffcar.analysis.dossier import dossier
-from diffcar.views.html.chart import Line, chart
+from diffcar.io.html.chart import Line, chart
+from diffcar.report.measurements import dossier
 
 NAME = "<script>document.title = 'run'</script><img src=x> & \"co\""
 BANDS = """

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from diffcar.formats.files import bundled
-from diffcar.formats.revisions import revised
+from diffcar.io.files import bundled
+from diffcar.tuning.band_revisions import revised
 
 DAY = datetime.date(2030, 1, 2)
 LIMITS = "min = 8, max = 10"

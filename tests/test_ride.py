@@ -8,10 +8,10 @@ from pytest import approx
 
 import diffcar
 from diffcar.car.build import plain_dials
-from diffcar.live.controls import HELD, Controls
-from diffcar.live.ride import Recording, Ride, Setup
-from diffcar.live.rival import FARTHEST_M, Rival
-from diffcar.live.scenery import TILE_POINTS, Scenery
+from diffcar.live.driving.controls import HELD, Controls
+from diffcar.live.driving.driven_car import Recording, Ride, Setup
+from diffcar.live.driving.rival import FARTHEST_M, Rival
+from diffcar.live.driving.scenery import TILE_POINTS, Scenery
 from diffcar.physics.body.poses import DRAWN
 from diffcar.physics.wheels import WHEELS
 from diffcar.terrain import Box, Patch, Slope

@@ -3,10 +3,10 @@
 import pytest
 
 from diffcar.base.errors import InputError
-from diffcar.formats.cars import read_car
-from diffcar.formats.scripts import parse_script
-from diffcar.formats.sheets import read_sheet
-from diffcar.formats.text import read_text
+from diffcar.car.car_file import read_car
+from diffcar.io.text import read_text
+from diffcar.playback.scripts import parse_script
+from diffcar.sheets.sheet_file import read_sheet
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,13 @@ from pytest import approx
 
 import diffcar
 from diffcar import Band, Bands, InputError, load_bands, load_car, set_dials
-from diffcar.analysis.effects import Local
-from diffcar.analysis.jacobian import jacobian
-from diffcar.analysis.sobol import indices
-from diffcar.analysis.subject import Subject
 from diffcar.battery.batched import Bench
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
+from diffcar.explain.effects import Local
+from diffcar.explain.sobol import indices
+from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.jacobian import jacobian
 from diffcar.tuning.verdict import judge, read_verdict
 
 # Weak brakes and nothing else that slows it: the distance is m·v²·r / (2·T).

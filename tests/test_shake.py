@@ -6,13 +6,13 @@ import pytest
 from diffcar import World, load_car
 from diffcar.battery.batched import extras
 from diffcar.car.build import plain_dials
-from diffcar.tuning.gauss_newton import gauss_newton
-from diffcar.tuning.goals import Goal
-from diffcar.tuning.loss import Loss
-from diffcar.tuning.probe import Condition, Probe
-from diffcar.tuning.search import Search
-from diffcar.tuning.shake import steady
-from diffcar.tuning.space import Space
+from diffcar.tuning.dial_space import Space
+from diffcar.tuning.solver.gauss_newton import gauss_newton
+from diffcar.tuning.solver.goals import Goal
+from diffcar.tuning.solver.loss import Loss
+from diffcar.tuning.solver.probe import Condition, Probe
+from diffcar.tuning.solver.robustness import steady
+from diffcar.tuning.solver.search import Search
 
 PATH, GIVEN = "brakes.torque_nm", 2400
 

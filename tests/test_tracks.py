@@ -11,11 +11,11 @@ from pytest import approx
 
 from diffcar import InputError, load_bands, load_car, load_track, terrain
 from diffcar.base.errors import InputWarning
-from diffcar.formats.files import bundled
-from diffcar.formats.tracks import MAX_OBSTACLES, MAX_PIECES, PIECES
+from diffcar.io.files import bundled
 from diffcar.world.terrain import pieces
+from diffcar.world.track_file import MAX_OBSTACLES, MAX_PIECES, PIECES
 
-pytestmark = pytest.mark.filterwarnings("error::diffcar.formats.files.InputWarning")
+pytestmark = pytest.mark.filterwarnings("error::diffcar.io.files.InputWarning")
 
 # 3 rows by 5 columns, with the top right corner raised, and the least step at the bottom left.
 CORNER = np.zeros((3, 5), np.uint16)

@@ -8,10 +8,10 @@ from benchmarks.sampling import FLEET
 from benchmarks.steady import ALLOWED, CORE_HZ, at_tick_rate, core_of, with_dials_moved, worst_miss
 from diffcar import load_bands, load_car
 from diffcar.car.build import plain_dials
-from diffcar.formats.recipes import load_recipe
-from diffcar.tuning import design
+from diffcar.tuning import design_checks
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.guards import LOCK_IN
+from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
 
 pytestmark = pytest.mark.parametrize("name", FLEET)
@@ -43,6 +43,6 @@ def test_it_stays_green_at_240_ticks_a_second(name):
 
 
 def test_an_engineer_would_accept_it_unless_it_is_for_the_movies(name):
-    limits = design.ranges(load_recipe(name).options.plausible)
-    figures = design.review(plain_dials(load_car(f"{name}-tuned")), limits)
+    limits = design_checks.ranges(load_recipe(name).options.plausible)
+    figures = design_checks.review(plain_dials(load_car(f"{name}-tuned")), limits)
     assert name == "chase" or [key for key, found in figures.items() if not found.plausible] == []

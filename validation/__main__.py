@@ -9,8 +9,8 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from diffcar.formats.files import bundled
-from diffcar.formats.outputs import Destination
+from diffcar.io.files import bundled
+from diffcar.io.outputs import Destination
 from validation import (
     bicycle,
     dials,

@@ -21,7 +21,7 @@ from jax import Array
 import diffcar
 from diffcar import Car, Inputs, State, World, get_dial
 from diffcar.base.safe_math import floats
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.terrain import Box, Heightfield, Patch, Wall
 from validation.driving import Trace, placed
 

@@ -22,9 +22,9 @@ from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.measure import by_ground, schedule, select
 from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
+from diffcar.export import game_state
 from diffcar.export import interface as game
-from diffcar.export import kept
-from diffcar.formats.files import bundled
+from diffcar.io.files import bundled
 from diffcar.physics.controls.inputs import REQUESTS
 from diffcar.physics.forces import Contacts, Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
@@ -147,8 +147,8 @@ def as_inputs(inputs: Inputs) -> game.Inputs:
     return game.Inputs(**{name: getattr(inputs, name) for name in pedals}, **wheels)
 
 
-def as_state(vehicle: VehicleState) -> kept.State:
-    fresh = jax.tree.map(lambda _: 0, kept.State.of(vehicle, Vec3(0, 0, 0)))
+def as_state(vehicle: VehicleState) -> game_state.State:
+    fresh = jax.tree.map(lambda _: 0, game_state.State.of(vehicle, Vec3(0, 0, 0)))
     return dataclasses.replace(fresh, vehicle=vehicle)
 
 

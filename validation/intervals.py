@@ -10,7 +10,7 @@ import diffcar
 from diffcar.base.safe_math import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import assemble
-from diffcar.identification import freedom
+from diffcar.identification import priors
 from diffcar.identification.identify import Identified
 from diffcar.terrain import Ridges
 from validation import recordings
@@ -64,9 +64,9 @@ def run(case: Case) -> tuple[diffcar.Car, Identified]:
     )
     log = {k: v for k, v in log.items() if k in (*_ALWAYS, *_CHANNELS[case.channels])}
 
-    space = freedom.space_for(plain_dials(truth), None, ())
+    space = priors.space_for(plain_dials(truth), None, ())
     off = np.log(random.uniform(1 - _MOST_OFF, 1 + _MOST_OFF, len(space.start)))
-    point = np.clip(space.start + off / freedom.shares(space, space.start), 0, 1)
+    point = np.clip(space.start + off / priors.shares(space, space.start), 0, 1)
     start = space.dials(point)
     # The curve's highest point is what the others are shares of, so it must stay the highest.
     torques = start["engine.torque_curve"][:, 1]

@@ -11,11 +11,11 @@ from typing import Any
 import diffcar
 from diffcar.base.errors import InputWarning
 from diffcar.car.build import build_car
-from diffcar.formats.columns import parse_choices
-from diffcar.formats.logs import Hints, read_log
-from diffcar.identification.channels import CHANNELS
 from diffcar.identification.identify import Identification, Identified
+from diffcar.identification.logs.channels import CHANNELS
+from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.windows import FOLDS
+from diffcar.io.columns import parse_choices
 from validation import jolt, recordings
 from validation.figures import Unavailable, verdict
 

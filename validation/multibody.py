@@ -13,8 +13,8 @@ import numpy as np
 import diffcar
 from diffcar import Car
 from diffcar.car.build import build_car
-from diffcar.identification.feed import FULL_LOCK_DEG
-from diffcar.identification.replica import WIRED_STEERING
+from diffcar.identification.model_inputs import FULL_LOCK_DEG
+from diffcar.identification.residuals import WIRED_STEERING
 from validation.driving import KMH, at, drive
 from validation.figures import Unavailable, verdict
 from validation.logs import identified

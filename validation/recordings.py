@@ -10,7 +10,7 @@ import diffcar
 from diffcar import Car, World
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.wheels import WHEELS
-from diffcar.runtime.playback import INPUTS, PLAYED, Playback
+from diffcar.playback.play import INPUTS, PLAYED, Playback
 
 # Standard deviations, as a club racer's logger has them: GPS, a MEMS unit, and the car's own bus.
 NOISE = {

@@ -7,15 +7,15 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from diffcar.car.car_file import load_car
 from diffcar.car.model import Car
 from diffcar.cli.new import new_command
-from diffcar.formats.bands import load_bands
-from diffcar.formats.cars import load_car
-from diffcar.formats.files import bundled
-from diffcar.formats.recipes import load_recipe
-from diffcar.formats.sheets import read_sheet
+from diffcar.io.files import bundled
+from diffcar.sheets.sheet_file import read_sheet
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.bands_file import load_bands
 from diffcar.tuning.fit import Fit, Options
+from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
 from validation.figures import verdict
 

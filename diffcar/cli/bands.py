@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
+from diffcar.battery.plugins import load_plugins
 from diffcar.cli.common import Output
-from diffcar.formats.bands import files_of, moved_text, read_bands
-from diffcar.formats.files import find, is_by_bundled_name, same_file
-from diffcar.formats.outputs import Destination
-from diffcar.formats.plugins import load_plugins
-from diffcar.formats.revisions import Limits, revised, revised_as_in
-from diffcar.formats.text import read_verbatim
-from diffcar.formats.toml import LIMIT_MB
+from diffcar.io.files import find, is_by_bundled_name, same_file
+from diffcar.io.outputs import Destination
+from diffcar.io.text import read_verbatim
+from diffcar.io.toml import LIMIT_MB
+from diffcar.tuning.band_revisions import Limits, revised, revised_as_in
+from diffcar.tuning.bands_file import files_of, moved_text, read_bands
 
 
 def revise_command(

@@ -12,7 +12,7 @@ from diffcar.cli.device import use_device
 from diffcar.cli.shell import matching
 
 if TYPE_CHECKING:
-    from diffcar.formats.outputs import Destination
+    from diffcar.io.outputs import Destination
 
 app = App(
     name="diffcar",
@@ -347,8 +347,8 @@ def sweep(
     """
     use_device(device)
     from diffcar.cli.sweep import sweep_command
-    from diffcar.cli.team import read_place
     from diffcar.cli.variants import Asked
+    from diffcar.sweeps.process_group import read_place
 
     table = table and _at_home(table)
     return sweep_command(

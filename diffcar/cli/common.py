@@ -13,12 +13,12 @@ from typing import Any
 from rich.console import Console, RenderableType
 
 from diffcar.base.errors import InputError, located
+from diffcar.battery.plugins import Kinds
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS
-from diffcar.formats.bands import changed_world, read_bands, usual_runs
-from diffcar.formats.plugins import Kinds
 from diffcar.runtime import cache
 from diffcar.tuning.bands import Bands, with_settings
+from diffcar.tuning.bands_file import changed_world, read_bands, usual_runs
 from diffcar.world.model import World
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.analysis.difference import changed_dials
 from diffcar.car.build import plain_dials
+from diffcar.car.car_file import read_car
+from diffcar.car.difference import changed_dials
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.report import check_report, write_report
-from diffcar.formats.cars import read_car
-from diffcar.formats.files import find
-from diffcar.formats.outputs import Destination
-from diffcar.tuning.shifts import shifts
+from diffcar.io.files import find
+from diffcar.io.outputs import Destination
+from diffcar.io.terminal import changes_table, shifts_table, unfinished_lines
+from diffcar.tuning.json import diff_json
+from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.verdict import judge
-from diffcar.views.json import diff_json
-from diffcar.views.terminal import changes_table, shifts_table, unfinished_lines
 
 _LEAST_PCT = 0.1
 

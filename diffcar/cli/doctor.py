@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.analysis.doctor import diagnose
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
-from diffcar.views.doctor import diagnosis_parts
-from diffcar.views.json import doctor_json
+from diffcar.doctor.diagnose import diagnose
+from diffcar.doctor.tables import diagnosis_parts
+from diffcar.tuning.json import doctor_json
 
 
 def doctor_command(

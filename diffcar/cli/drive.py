@@ -11,23 +11,23 @@ import webbrowser
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from diffcar.analysis.difference import changed_dials
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
+from diffcar.car.car_file import read_car
+from diffcar.car.difference import changed_dials
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.shell import STOP_SIGNALS, command_line
-from diffcar.formats.cars import read_car
-from diffcar.formats.files import bundled, bundled_name, find, same_file
-from diffcar.formats.kinds import is_of_kind
-from diffcar.formats.outputs import Destination
-from diffcar.formats.recipes import load_recipe
-from diffcar.formats.tracks import heightmaps_of, read_track
+from diffcar.io.files import bundled, bundled_name, find, same_file
+from diffcar.io.kinds import is_of_kind
+from diffcar.io.outputs import Destination
+from diffcar.io.terminal import limits_text
 from diffcar.live.catalog import sources
-from diffcar.live.drafts import Draft, drafts_for, last_on
-from diffcar.live.opening import Opening
+from diffcar.live.options import Opening
+from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.live.session import Session
-from diffcar.views.terminal import limits_text
+from diffcar.tuning.recipes import load_recipe
+from diffcar.world.track_file import heightmaps_of, read_track
 
 _FLAGS = {"car": "--out", "bands": "--bands-out", "replay": "--record"}
 # The clock waits this long for the interpreter, several times a tick, while a fit has it.

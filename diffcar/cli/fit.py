@@ -7,7 +7,9 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
+from diffcar.battery.plugins import load_plugins
 from diffcar.car.build import plain_dials
+from diffcar.car.car_file import car_destination, car_text, load_car, read_car
 from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
 from diffcar.cli.battery import say_tally
@@ -15,30 +17,28 @@ from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.cli.inputs import Given, short, titled
 from diffcar.cli.report import check_report, write_report
 from diffcar.cli.shell import command_line
-from diffcar.formats.bands import bands_text
-from diffcar.formats.cars import car_destination, car_text, load_car, read_car
-from diffcar.formats.files import bundled, find, same_file, typed_name
-from diffcar.formats.outputs import Destination, check_folder
-from diffcar.formats.plugins import load_plugins
-from diffcar.formats.recipes import Recipe, load_recipe
-from diffcar.formats.stamps import made_by, origin, stamped
+from diffcar.io.files import bundled, find, same_file, typed_name
+from diffcar.io.outputs import Destination, check_folder
+from diffcar.io.stamps import made_by, origin, stamped
+from diffcar.io.terminal import changes_table, unfinished_lines, verdict_table
 from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.bands_file import bands_text
 from diffcar.tuning.conflicts import MAX_EXPLAINED
+from diffcar.tuning.dial_space import DEFAULT, Dials, expand
 from diffcar.tuning.fit import Fit, Options
-from diffcar.tuning.guards import lifted
-from diffcar.tuning.result import FitResult
-from diffcar.tuning.search import Progress
-from diffcar.tuning.space import DEFAULT, Dials, expand
-from diffcar.tuning.verdict import Verdict, judge
-from diffcar.views.explain import (
+from diffcar.tuning.fit_tables import (
     conditions_table,
     conflict_lines,
     design_table,
     guard_lines,
     side_effects_table,
 )
-from diffcar.views.json import fit_json
-from diffcar.views.terminal import changes_table, unfinished_lines, verdict_table
+from diffcar.tuning.guards import lifted
+from diffcar.tuning.json import fit_json
+from diffcar.tuning.recipes import Recipe, load_recipe
+from diffcar.tuning.result import FitResult
+from diffcar.tuning.solver.search import Progress
+from diffcar.tuning.verdict import Verdict, judge
 
 _CAR_TABLES = {name.partition(".")[0] for name in DIALS} | {DEFAULT}
 

@@ -8,20 +8,20 @@ from typing import Any
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, InputWarning, located
+from diffcar.car.car_file import car_destination, car_text, read_car
 from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.cli.report import check_report, save_report
-from diffcar.formats.cars import car_destination, car_text, read_car
-from diffcar.formats.columns import Choice, Column, parse_choices
-from diffcar.formats.files import find, same_file
-from diffcar.formats.logs import Hints, read_log
-from diffcar.formats.outputs import Destination
-from diffcar.formats.samples import check_size
-from diffcar.formats.stamps import origin, stamped
-from diffcar.identification.channels import CHANNELS
-from diffcar.identification.doubts import doubts
+from diffcar.identification import tables as words
+from diffcar.identification.caveats import doubts
 from diffcar.identification.identify import WINDOW_S, Identification, Identified
-from diffcar.views import identified as words
-from diffcar.views.html.identified import page
+from diffcar.identification.logs.channels import CHANNELS
+from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.identification.report_page import page
+from diffcar.io.columns import Choice, Column, parse_choices
+from diffcar.io.files import find, same_file
+from diffcar.io.outputs import Destination
+from diffcar.io.samples import check_size
+from diffcar.io.stamps import origin, stamped
 from diffcar.world.model import World
 
 _RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")

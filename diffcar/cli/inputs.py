@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError, suggest
+from diffcar.battery.plugins import load_plugins
+from diffcar.car.car_file import read_car
 from diffcar.car.model import Car
 from diffcar.cli.common import Changes
-from diffcar.formats.bands import files_of
-from diffcar.formats.cars import read_car
-from diffcar.formats.files import bundled, bundled_name, find
-from diffcar.formats.plugins import load_plugins
+from diffcar.io.files import bundled, bundled_name, find
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.bands_file import files_of
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

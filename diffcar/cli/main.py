@@ -15,7 +15,7 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 from diffcar.base.errors import InputError, InputWarning
 from diffcar.cli.commands import app
 from diffcar.cli.shell import STOP_SIGNALS, set_up_streams
-from diffcar.cli.team import LostProcess
+from diffcar.sweeps.process_group import LostProcess
 
 BAD_INPUT = 2
 LOST_PROCESS = 3

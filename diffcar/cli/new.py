@@ -5,20 +5,20 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.analysis.estimates import estimate
-from diffcar.analysis.specs import Specs
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
 from diffcar.cli.common import Changes, Output
 from diffcar.cli.shell import command_line
-from diffcar.formats.assetto import files_beside
-from diffcar.formats.curves import read_curve
-from diffcar.formats.drafts import noted_car_text, recipe_text, tested_bands_text
-from diffcar.formats.files import find
-from diffcar.formats.outputs import Destination, check_writable
-from diffcar.formats.sheets import read_sheet
-from diffcar.views.terminal import table, value_text
+from diffcar.io.files import find
+from diffcar.io.outputs import Destination, check_writable
+from diffcar.io.terminal import table, value_text
+from diffcar.sheets.assetto import files_beside
+from diffcar.sheets.dyno_file import read_curve
+from diffcar.sheets.estimates import estimate
+from diffcar.sheets.output_files import noted_car_text, recipe_text, tested_bands_text
+from diffcar.sheets.sheet_file import read_sheet
+from diffcar.sheets.specs import Specs
 
 
 def new_command(

@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from diffcar.analysis.replay import (
+from diffcar.base.errors import InputError, located
+from diffcar.cli.common import Changes, Output, use_cache
+from diffcar.io.files import find, is_by_bundled_name
+from diffcar.io.kinds import is_of_kind
+from diffcar.io.outputs import Destination
+from diffcar.io.terminal import chaos_line
+from diffcar.io.text import read_text
+from diffcar.playback import scripts
+from diffcar.replays.checkpoints import (
     Drive,
     Passage,
     chaotic_from_s,
@@ -14,20 +22,12 @@ from diffcar.analysis.replay import (
     finite_motion,
     passages,
 )
-from diffcar.base.errors import InputError, located
-from diffcar.cli.common import Changes, Output, use_cache
-from diffcar.formats import scripts
-from diffcar.formats.files import find, is_by_bundled_name
-from diffcar.formats.kinds import is_of_kind
-from diffcar.formats.outputs import Destination
-from diffcar.formats.replays import (
+from diffcar.replays.replay_file import (
     Replay,
     read_replay,
     replay_text,
     updated_text,
 )
-from diffcar.formats.text import read_text
-from diffcar.views.terminal import chaos_line
 from diffcar.world.model import World
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from diffcar.analysis.dossier import dossier
 from diffcar.car.model import Car
 from diffcar.cli.common import Output
-from diffcar.formats.outputs import Destination, Inputs
+from diffcar.io.html.document import is_document
+from diffcar.io.outputs import Destination, Inputs
+from diffcar.report.measurements import dossier
+from diffcar.report.page import page
 from diffcar.tuning.bands import Bands
-from diffcar.views.html.document import is_document
-from diffcar.views.html.report import page
 
 
 def report_at(path: Path, replace: bool) -> Destination:

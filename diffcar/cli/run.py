@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.base.units import M_PER_S_PER_KMH
+from diffcar.car.car_file import read_car
 from diffcar.cli.common import Changes, Output, use_cache
-from diffcar.formats.cars import read_car
-from diffcar.formats.files import find
-from diffcar.formats.outputs import Destination
-from diffcar.formats.scripts import SPEED, read_script
-from diffcar.formats.traces import is_trace, write_trace
-from diffcar.formats.tracks import heightmaps_of, read_track
-from diffcar.runtime.playback import play
+from diffcar.io.files import find
+from diffcar.io.outputs import Destination
+from diffcar.playback.play import play
+from diffcar.playback.scripts import SPEED, read_script
+from diffcar.playback.traces import is_trace, write_trace
 from diffcar.world.model import World
 from diffcar.world.track import Track
+from diffcar.world.track_file import heightmaps_of, read_track
 
 
 def run_command(

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.analysis.sensitivity import Sensitivity, study
-from diffcar.analysis.sobol import DEFAULT_SAMPLES
 from diffcar.base.errors import InputError
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.report import check_report, write_report
-from diffcar.formats.outputs import Destination
-from diffcar.views import sensitivity as words
-from diffcar.views.json import sensitivity_json
-from diffcar.views.terminal import unfinished_lines
+from diffcar.explain import tables as words
+from diffcar.explain.sensitivity import Sensitivity, study
+from diffcar.explain.sobol import DEFAULT_SAMPLES
+from diffcar.io.outputs import Destination
+from diffcar.io.terminal import unfinished_lines
+from diffcar.tuning.json import sensitivity_json
 
 
 def sensitivity_command(

@@ -8,21 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from diffcar.analysis.layout import Layout
-from diffcar.analysis.sweep import Columns, Sweep
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
-from diffcar.cli import rounds
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.meter import meter, note
-from diffcar.cli.team import Place, check_whole, joined
 from diffcar.cli.variants import Asked
-from diffcar.formats.fingerprint import Fingerprint, fingerprint
-from diffcar.formats.outputs import Destination, check_apart, check_writable
-from diffcar.formats.progress import Progress, kept_progress, progress_path
-from diffcar.formats.results import check_results, write_results
+from diffcar.io.outputs import Destination, check_apart, check_writable
+from diffcar.sweeps import scheduling
+from diffcar.sweeps.fingerprint import Fingerprint, fingerprint
+from diffcar.sweeps.journal import Progress, kept_progress, progress_path
+from diffcar.sweeps.layout import Layout
+from diffcar.sweeps.process_group import Place, check_whole, joined
+from diffcar.sweeps.results_file import check_results, write_results
+from diffcar.sweeps.sweep import Columns, Sweep
 from diffcar.tuning.verdict import absolute
 
 DEFAULT_CHUNK = 4096
@@ -63,7 +63,7 @@ def sweep_command(
     use_cache()
     if place is not None and place.rank != 0:
         with output.waiting(f"Measuring as process {place.rank}"), joined(place) as team:
-            measured = rounds.follow(team, sweep, own)
+            measured = scheduling.follow(team, sweep, own)
         output.say(f"Measured {measured:,} of {count:,} variants. Process 0 writes them.")
         output.result({"ok": True, "variants": count, "measured": measured})
         return 0
@@ -99,11 +99,11 @@ def _measure(
         note(f"Resuming after {progress.done:,} of {count:,} variants.")
     try:
         with contextlib.ExitStack() as stack:
-            chunks = rounds.alone(sweep, progress.done, chunk)
+            chunks = scheduling.alone(sweep, progress.done, chunk)
             if place is not None:
                 note(f"Waiting for {place.size} processes at {place.address}.")
                 team = stack.enter_context(joined(place))
-                chunks = rounds.lead(team, sweep, own, progress.done, chunk)
+                chunks = scheduling.lead(team, sweep, own, progress.done, chunk)
             show = stack.enter_context(meter(progress.done, count))
             for results in chunks:
                 progress.append(results)

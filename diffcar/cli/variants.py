@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from diffcar.analysis.layout import Layout, Varied, check_apart
-from diffcar.analysis.variants import Grid, Sample, Variants, shortened
 from diffcar.base.errors import InputError, located
-from diffcar.cli.team import check_whole
-from diffcar.formats.numbers import number_in
-from diffcar.formats.variants import read_table
-from diffcar.tuning.space import DEFAULT, Bounds
+from diffcar.io.numbers import number_in
+from diffcar.sweeps.layout import Layout, Varied, check_apart
+from diffcar.sweeps.process_group import check_whole
+from diffcar.sweeps.variants import Grid, Sample, Variants, shortened
+from diffcar.sweeps.variants_file import read_table
+from diffcar.tuning.dial_space import DEFAULT, Bounds
 
 MAX_STEPS = 100_000
 # Enough for any step, and few enough that 0.1 + 0.2 reads 0.3.

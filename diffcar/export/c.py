@@ -10,7 +10,7 @@ from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
 from diffcar.export.statements import MATH, TYPES, Dialect, body
-from diffcar.export.text import filled, indented, listed_dials, single_dials, unset, wrapped
+from diffcar.export.templating import filled, indented, listed_dials, single_dials, unset, wrapped
 from diffcar.world.model import World
 
 C = Dialect(

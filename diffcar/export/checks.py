@@ -12,7 +12,7 @@ from diffcar.export.boundary import ENGINES
 from diffcar.export.dials import allowed
 from diffcar.export.records import Leaf, Record
 from diffcar.export.statements import INDENT, Dialect
-from diffcar.export.text import indented
+from diffcar.export.templating import indented
 from diffcar.world.model import World
 
 

@@ -18,7 +18,7 @@ from diffcar.car.paths import STATIC, assemble
 from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
-from diffcar.export.kept import Parts, Rig, State
+from diffcar.export.game_state import Parts, Rig, State
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import Turning
 from diffcar.physics.controls.input_mapping import held_share

@@ -14,13 +14,13 @@ from diffcar.base.errors import InputError
 from diffcar.base.safe_math import floats
 from diffcar.compiler.ir.graph import DTYPES, Graph, Unsupported
 from diffcar.compiler.ir.translate import translate
-from diffcar.export import dials, functions, further, kept
+from diffcar.export import dials, extra_casts, functions, game_state
 from diffcar.export.records import Leaf, Record, flat_record, type_of
 
 # In the order of the header. The templates call those that have no docstring.
 FUNCTIONS = (
     functions.make_rig, functions.get_mass, functions.spawn, functions.get_casts,
-    further.next_casts, functions.get_probes, functions.to_model, functions.compute_forces,
+    extra_casts.next_casts, functions.get_probes, functions.to_model, functions.compute_forces,
     functions.to_engine, functions.unflip, functions.cap_spin, functions.glance,
     functions.set_damage, functions.get_poses,
 )  # fmt: skip
@@ -91,7 +91,7 @@ def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
         )
         found = found if isinstance(found, tuple) else (found,)
         for name, kind, value in zip(written, gives, found, strict=True):
-            if kind in (kept.Rig, kept.State):
+            if kind in (game_state.Rig, game_state.State):
                 known.setdefault(kind, flat_record(value))
             results.append(Parameter(name, known.get(kind) or type_of(kind), True))
         pairs = zip(jax.tree.leaves(found), _types(results), strict=True)

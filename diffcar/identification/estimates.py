@@ -7,10 +7,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from diffcar.car.hardware import MODES
-from diffcar.identification import freedom, gears
-from diffcar.identification.certainty import COVERAGE, DETERMINED, Evidence
-from diffcar.identification.replica import Replica
+from diffcar.identification import gears, priors
+from diffcar.identification.residuals import Replica
 from diffcar.identification.solver import Solver
+from diffcar.identification.uncertainty import COVERAGE, DETERMINED, Evidence
 from diffcar.identification.windows import Windows
 
 UPSHIFT, _FINAL_DRIVE = "gearbox.shift_up_rpm", "gearbox.final_drive"
@@ -91,7 +91,7 @@ def roads(solver: Solver, point: np.ndarray, widths: Widths) -> dict[int, Road]:
 def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, Estimate]:
     space, count, found = replica.space, replica.dials, {}
     at, free = point[:count], widths.free
-    shares, changed = freedom.shares(space, at), space.changes(at)
+    shares, changed = priors.shares(space, at), space.changes(at)
     # A shift is only known to have begun between two rows, and is taken to be half a tick in.
     half_tick_s = 0.5 / replica.feed.tick_hz
     blur_s = max(replica.feed.line.step_s - half_tick_s, half_tick_s) / 2
@@ -101,7 +101,7 @@ def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, 
         leaned = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_LEANING / shares[index]))
         swayed = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_ASSUMED / shares[index]))
         low, high = space.bounds[path]
-        size = max(abs(after), freedom.NEAR_ZERO * (high - low))
+        size = max(abs(after), priors.NEAR_ZERO * (high - low))
         wide = math.hypot(_OWN_ERROR, widths.whole(index) * shares[index])
         found[path] = Estimate(
             before=before,

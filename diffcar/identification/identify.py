@@ -13,9 +13,7 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
-from diffcar.identification import freedom, gears
-from diffcar.identification.certainty import STANDS_OUT
-from diffcar.identification.channels import Log
+from diffcar.identification import gears, priors
 from diffcar.identification.estimates import (
     UPSHIFT,
     Estimate,
@@ -25,13 +23,15 @@ from diffcar.identification.estimates import (
     roads,
     with_upshift,
 )
-from diffcar.identification.feed import Feed
+from diffcar.identification.logs.channels import Log
+from diffcar.identification.model_inputs import Feed
 from diffcar.identification.pedals import Travel
-from diffcar.identification.replica import Replica
+from diffcar.identification.residuals import Replica
 from diffcar.identification.scores import Prediction, predict
 from diffcar.identification.search import ASSUMED, LEVEL, UNSEEN, Search
 from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
+from diffcar.identification.uncertainty import STANDS_OUT
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
 from diffcar.world.model import World, changed
 
@@ -81,7 +81,7 @@ class Identification:
     ) -> None:
         dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
         check_sag(dials)
-        self.space = freedom.space_for(dials, free, fixed)
+        self.space = priors.space_for(dials, free, fixed)
         _check(logs, len(dials["gearbox.ratios"]) if gears.shifts(dials) else math.inf)
         line = timeline_of(logs, world.tick_hz, "steer_angle" if wired else "steer")
         with located(", ".join(log.name for log in logs)):
@@ -94,7 +94,7 @@ class Identification:
         self._sizes = {log.name: log.sizes for log in logs}
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
-        self.prior = np.r_[freedom.prior(self.space), np.ones(len(self.replica.flaws))]
+        self.prior = np.r_[priors.prior(self.space), np.ones(len(self.replica.flaws))]
 
     def run(self, on_step: OnStep = lambda _: None) -> Identified:
         replica, asked = self.replica, time.perf_counter()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.identification.channels import MOTION
+from diffcar.identification.logs.channels import MOTION
 
 # Cauchy's loss at this many standard deviations is 95% efficient on normal noise.
 _KNEE = 2.385

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from diffcar.identification import road
-from diffcar.identification.feed import KICKS, Batch
 from diffcar.identification.loss import LOST
+from diffcar.identification.model_inputs import KICKS, Batch
 from diffcar.identification.solver import Solver
 from diffcar.identification.windows import Windows
 

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 import numpy as np
 
-from diffcar.identification import freedom, road
-from diffcar.identification.certainty import COVERAGE, DETERMINED, STANDS_OUT, Evidence
-from diffcar.identification.leaps import choose_memory, leap, upright
-from diffcar.identification.replica import WIRED_STEERING, Replica
-from diffcar.identification.shooting import USED
+from diffcar.identification import priors, road
+from diffcar.identification.multiple_shooting import USED
+from diffcar.identification.residuals import WIRED_STEERING, Replica
 from diffcar.identification.solver import OnStep, Solver
+from diffcar.identification.timing_search import choose_memory, leap, upright
+from diffcar.identification.uncertainty import COVERAGE, DETERMINED, STANDS_OUT, Evidence
 from diffcar.identification.windows import Windows
 
 _ROUNDS, _LEAPS = 16, 3
@@ -127,7 +127,7 @@ class Search:
         replica, (low, high) = self._replica, self._plausible
         count, free = replica.dials, self.free()
         at, wide = self.point[:count], COVERAGE * evidence.errors(free)[:count]
-        unsure = (wide * freedom.shares(replica.space, at) > DETERMINED) | (at <= 0) | (at >= 1)
+        unsure = (wide * priors.shares(replica.space, at) > DETERMINED) | (at <= 0) | (at >= 1)
         back = np.flatnonzero(unsure & ((at < low[:count]) | (at > high[:count])))
         replica.low[back], replica.high[back] = low[back], high[back]
         self.point = np.clip(self.point, replica.low, replica.high)
@@ -156,7 +156,7 @@ class Search:
 
     def _let_go(self, solver: Solver, evidence: Evidence) -> bool:
         replica, found = self._replica, self._unseen(solver)
-        shares, alone = freedom.shares(replica.space, self.point[: replica.dials]), evidence.alone()
+        shares, alone = priors.shares(replica.space, self.point[: replica.dials]), evidence.alone()
         undone = [replica.names.index(path) for path in found]
         for index in evidence.loose(self.free(but=found), shares, undone):
             is_felt = alone[index] < _FELT * self._prior[index]

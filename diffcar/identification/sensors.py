@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.identification.channels import RIMS, SPINS
+from diffcar.identification.logs.channels import RIMS, SPINS
 from diffcar.physics.wheels import WHEELS
 
 PEDALS_LATE, STEERING_LATE, CENTER = "pedals.late_s", "steering.late_s", "steering.offset"

@@ -12,10 +12,10 @@ import numpy as np
 
 from diffcar.base.threads import cores, start
 from diffcar.identification import road
-from diffcar.identification.feed import KICKS, Batch
 from diffcar.identification.loss import LOST, Weights
-from diffcar.identification.replica import Replica
-from diffcar.identification.shooting import OUTPUTS
+from diffcar.identification.model_inputs import KICKS, Batch
+from diffcar.identification.multiple_shooting import OUTPUTS
+from diffcar.identification.residuals import Replica
 from diffcar.identification.windows import Windows
 
 _LANES, _MOST_IN_BATCH, _MOST_SLOPES = 16, 128, 12_000_000

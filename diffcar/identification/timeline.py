@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.identification.channels import CONTROLS, RIMS, SPINS, Log, longest_step_s
+from diffcar.identification.logs.channels import CONTROLS, RIMS, SPINS, Log, longest_step_s
 
 _STEPPED = ("gear", "selector")
 # So that a sample that is meant to fall on a tick does, whatever the rounding of its time.

@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.car.paths import DIALS, entries
-from diffcar.formats.files import Folder, bundled_name
+from diffcar.io.files import Folder, bundled_name
 from diffcar.live import names
-from diffcar.live.locks import can_unlock
-from diffcar.live.opening import Opening
-from diffcar.live.scenery import TILE_POINTS
+from diffcar.live.driving.scenery import TILE_POINTS
+from diffcar.live.options import Opening
+from diffcar.live.tuning.locks import can_unlock
 from diffcar.physics.body.poses import DRAWN
-from diffcar.tuning.space import fit_range
+from diffcar.tuning.dial_space import fit_range
 
 
 def catalog(opening: Opening) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from diffcar.base.errors import InputError
-from diffcar.live.controls import HELD
+from diffcar.live.driving.controls import HELD
 from diffcar.physics.controls.inputs import REQUESTS, SELECTORS
 
 MOST_BYTES = 4096

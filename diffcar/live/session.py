@@ -5,17 +5,17 @@ import json
 import time
 from typing import Any
 
+from diffcar.live.background import Chores, Refresh
 from diffcar.live.catalog import catalog
-from diffcar.live.chores import Chores, Refresh
-from diffcar.live.driving import Driving
-from diffcar.live.keeper import Keeper
+from diffcar.live.driving.game_loop import Driving
+from diffcar.live.driving.maneuver_playback import watched
 from diffcar.live.messages import DRIVING, parsed
-from diffcar.live.opening import Opening
+from diffcar.live.options import Opening
 from diffcar.live.prompts import Prompt, answer, prompts_json
-from diffcar.live.saving import Saving
+from diffcar.live.saving.autosave import Keeper
+from diffcar.live.saving.save import Saving
 from diffcar.live.tabs import Tab, Tabs
-from diffcar.live.tuner import Tuner
-from diffcar.live.watching import watched
+from diffcar.live.tuning.tuner import Tuner
 
 # How often the files are looked at, and a running recording is written.
 _ROUND_S = 1.0

@@ -27,7 +27,7 @@ from diffcar.compiler.llvm import machine
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
 _COMPILER = ("base", "compiler", "runtime")
-_COMPILED = (*_COMPILER, "car", "world", "physics", "battery", "identification")
+_COMPILED = (*_COMPILER, "car", "world", "physics", "playback", "battery", "identification")
 
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.tuning import advice
-from diffcar.tuning.loss import Loss
-from diffcar.tuning.reach import SMALL_STEPS, alone, small_fit
-from diffcar.tuning.search import Search, Trial
+from diffcar.tuning import limiting_dials
+from diffcar.tuning.solver.feasibility import SMALL_STEPS, alone, small_fit
+from diffcar.tuning.solver.loss import Loss
+from diffcar.tuning.solver.search import Search, Trial
 
 MAX_EXPLAINED = 4
 _RIVALS = 3
@@ -72,8 +72,8 @@ def _explain(search: Search, best: Trial, name: str, hasty: bool) -> Conflict:
         reachable=not single.score.red,
         rivals=rivals,
         together=together,
-        at_bound=advice.at_bound(small, stuck) if stuck else {},
-        to_free=advice.to_free(small, stuck, own) if stuck else {},
+        at_bound=limiting_dials.at_bound(small, stuck) if stuck else {},
+        to_free=limiting_dials.to_free(small, stuck, own) if stuck else {},
     )
 
 

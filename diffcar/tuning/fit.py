@@ -15,20 +15,21 @@ from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
-from diffcar.tuning import design, gauss_newton, guards
-from diffcar.tuning.advice import AT_BOUND
+from diffcar.tuning import design_checks, guards
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.conflicts import Conflict, explain
-from diffcar.tuning.goals import Goal, band_goals, following_goals
-from diffcar.tuning.loss import Loss
-from diffcar.tuning.probe import Probe, Robust, conditions
+from diffcar.tuning.dial_space import Dials, Free, Groups, Space
+from diffcar.tuning.limiting_dials import AT_BOUND
+from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
-from diffcar.tuning.search import Progress, Search, Trial
-from diffcar.tuning.shake import steady
-from diffcar.tuning.shifts import shifts
-from diffcar.tuning.space import Dials, Free, Groups, Space
-from diffcar.tuning.stages import Optimize, search_in_stages
-from diffcar.tuning.tidy import put_back, tidy
+from diffcar.tuning.solver import gauss_newton
+from diffcar.tuning.solver.goals import Goal, band_goals, following_goals
+from diffcar.tuning.solver.loss import Loss
+from diffcar.tuning.solver.probe import Probe, Robust, conditions
+from diffcar.tuning.solver.pruning import put_back, tidy
+from diffcar.tuning.solver.robustness import steady
+from diffcar.tuning.solver.search import Progress, Search, Trial
+from diffcar.tuning.solver.stages import Optimize, search_in_stages
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 DEFAULT_OPTIMIZER = "gauss-newton"
@@ -51,7 +52,7 @@ class Options:
     ordered: Groups = ()
     starts: int = 1
     robust: Robust = False
-    plausible: design.Plausible = True
+    plausible: design_checks.Plausible = True
     unguarded: Collection[str] = ()
     max_steps: int | None = None
 
@@ -67,7 +68,7 @@ def fit(
     ordered: Groups = (),
     starts: int = 1,
     robust: Robust = False,
-    plausible: design.Plausible = True,
+    plausible: design_checks.Plausible = True,
     unguarded: Collection[str] = (),
     max_steps: int | None = None,
     on_progress: Callable[[Progress], None] | None = None,
@@ -114,7 +115,7 @@ class Fit:
         check_sag(self.space.dials(self.space.start))
         _check_relative(self.space, bands)
         self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
-        self._plausible = design.ranges(options.plausible)
+        self._plausible = design_checks.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
         self._probe = Probe(self.space, bench, among)
         self._latest: Search | None = None
@@ -227,7 +228,7 @@ class Fit:
             red=red,
             metrics=verdicts.pop(str(probe.conditions[0])).metrics,
             conditions={name: verdict.metrics for name, verdict in verdicts.items()},
-            design=design.review(dials, self._plausible),
+            design=design_checks.review(dials, self._plausible),
             conflicts=conflicts,
             broken_guards=guards.broken(watching, given, values),
             side_effects=effects,
@@ -245,7 +246,7 @@ class Fit:
         found = guards.metric_guards(self._probe, given, exempt, mend=mend)
         found += guards.rollover_guards(self._probe, given, self._banded)
         if self._options.plausible is not False:
-            start = design.review(self.space.dials(self.space.start), self._plausible)
+            start = design_checks.review(self.space.dials(self.space.start), self._plausible)
             found += guards.design_guards(self._probe, start, exempt)
         return found
 
@@ -309,11 +310,11 @@ def _optimizer(optimizer: Any, max_steps: int | None) -> tuple[Optimize, int]:
         return functools.partial(gauss_newton.gauss_newton, restarts=0), steps
 
     # Late, because importing optax takes longer than some whole fits.
-    from diffcar.tuning import descent
+    from diffcar.tuning.solver import optax_descent
 
     if isinstance(optimizer, str):
-        optimizer = descent.named_optimizer(optimizer)
+        optimizer = optax_descent.named_optimizer(optimizer)
     if not (hasattr(optimizer, "init") and hasattr(optimizer, "update")):
         raise InputError(f"optimizer is {optimizer!r}. Use a name, or one like optax.adam(0.03).")
-    steps = descent.MAX_STEPS if max_steps is None else max_steps
-    return functools.partial(descent.descend, optimizer), steps
+    steps = optax_descent.MAX_STEPS if max_steps is None else max_steps
+    return functools.partial(optax_descent.descend, optimizer), steps

@@ -3,11 +3,11 @@
 import dataclasses
 
 from diffcar.car.model import Car
-from diffcar.tuning import design
+from diffcar.tuning import design_checks
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.guards import BrokenGuard
-from diffcar.tuning.search import Progress
+from diffcar.tuning.solver.search import Progress
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -19,7 +19,7 @@ class FitResult:
     red: list[str]
     metrics: dict[str, float | None]  # None for a run that did not finish
     conditions: dict[str, dict[str, float | None]]  # the metrics in a robust fit's other ones
-    design: dict[str, design.Figure]
+    design: dict[str, design_checks.Figure]
     conflicts: list[Conflict]
     broken_guards: list[BrokenGuard]
     # Before and after, for each metric of the battery that has no band and moved by over 5%.

@@ -1,1 +1,0 @@
-"""Why a car drives as it does: sensitivities, symptoms and differences."""

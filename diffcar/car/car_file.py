@@ -1,0 +1,159 @@
+"""Car files."""
+
+import os
+import re
+from collections.abc import Iterable, MutableMapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tomlkit
+from tomlkit.items import InlineTable
+
+from diffcar.base.dial import AXLES, Dial, plain
+from diffcar.base.errors import InputError, located
+from diffcar.car.build import build_car, check_order, flatten, plain_dials
+from diffcar.car.model import Car
+from diffcar.car.paths import DIALS, leaves, locate
+from diffcar.car.sag import check_sag
+from diffcar.io.files import Source, find, same_file
+from diffcar.io.outputs import Destination
+from diffcar.io.stamps import made_by, unstamped
+from diffcar.io.text import read_text
+from diffcar.io.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
+
+_COMMENTED_HEADER = re.compile(r"""^((?:[ \t]*#.*\n)+)([ \t]*\[[ \t]*[A-Za-z"'].*\n)""", re.M)
+
+
+def load_car(source: Source) -> Car:
+    """The car in a file, or the bundled one of that name."""
+    return read_car(find(source, "cars"))[0]
+
+
+def read_car(
+    path: Path, changes: Iterable[tuple[str, Any]] = (), changes_from: str = "--set"
+) -> tuple[Car, str]:
+    """A file's car, with these dials changed, and its name."""
+    with located(path):
+        table = read_toml(path)
+        name = text_at(table, "name") or path.stem
+        table.pop("name", None)
+        facts = _facts(table.pop("facts", []))
+        check_kind(table, "car")
+        if "world" in table:
+            raise InputError("[world] is no part of a car. Put it in the bands file, or use --set.")
+        if not table:
+            raise InputError("it sets no dial. Start from a bundled car's file.")
+    try:
+        with located(f"{path} with {changes_from}"):
+            car = build_car(flatten(table), changes)
+    except InputError:
+        # A change may mend the file. If none does, the file is blamed first.
+        with located(path):
+            build_car(flatten(table))
+        raise
+    with located(f"{path}: facts"):
+        for fact in facts:
+            locate(fact, leaves(car))
+    return car, name
+
+
+def read_facts(path: Path) -> list[str]:
+    """The dials that a car's file states as facts, which a fit leaves alone."""
+    with located(path):
+        return _facts(read_toml(path).get("facts", []))
+
+
+def _facts(listed: Any) -> list[str]:
+    if not isinstance(listed, list) or not all(isinstance(path, str) for path in listed):
+        raise InputError('facts is no list of dials. Write facts = ["chassis.mass_kg"].')
+    return listed
+
+
+def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
+    """Write every dial of a car. `like` is a car file whose name, comments and order it keeps."""
+    path = Path(os.path.expanduser(path))
+    with located(path):
+        text = car_text(car, None if like is None else find(like, "cars"), path.stem)
+    Destination(path, replace=True).write(text)
+
+
+def car_destination(out: Path, source: Path, origin: str, replace: bool) -> Destination:
+    """Naming the car's own file is a way to ask for it to be replaced."""
+    return Destination(out, replace or same_file(out, source), made_by(origin))
+
+
+def car_text(car: Car, like: Path | None, name: str) -> str:
+    dials = plain_dials(car)
+    check_order(dials)
+    check_sag(dials)
+    text, given = "", {}
+    if like is not None:
+        given = read_toml(like)
+        name = read_car(like)[1]
+        text = unstamped(read_text(like, LIMIT_MB))
+    head = {"format": FORMAT, "name": name}
+    document = tomlkit.parse(text)
+    missing = tomlkit.dumps({key: value for key, value in head.items() if key not in document})
+    text = missing + text.rstrip("\n") + "\n" if text else missing
+    # tomlkit counts a comment above a header into the table before, and would add dials below it.
+    headings = _COMMENTED_HEADER.findall(text)
+    document = tomlkit.parse(_COMMENTED_HEADER.sub(r"\2", text))
+    _drop_pieces(document, given)
+    for path, value in dials.items():
+        _put(document, path, DIALS[path], value)
+    lines = tomlkit.dumps(document).splitlines(keepends=True)
+    for comment, header in headings:
+        lines.insert(lines.index(header) if header in lines else len(lines), comment)
+    return "".join(lines)
+
+
+def _drop_pieces(document: Any, given: dict[str, Any], prefix: str = "") -> None:
+    """Remove dials that the source spells in a way that cannot be edited in place."""
+    for key, value in given.items():
+        spec = DIALS.get(prefix + key)
+        listed = spec is not None and spec.shape != "axle" and isinstance(value, dict)
+        if "." in key or listed:
+            del document[key]
+        elif isinstance(value, dict):
+            _drop_pieces(document[key], value, f"{prefix}{key}.")
+
+
+def _put(document: Any, path: str, spec: Dial, value: np.ndarray) -> None:
+    *tables, key = path.split(".")
+    table = document
+    for name in tables:
+        if name not in table:
+            table[name] = tomlkit.table() if table is document else tomlkit.inline_table()
+        table = table[name]
+
+    if spec.shape != "axle":
+        words = {number: word for word, number in spec.choices.items()}
+        _update(table, key, words.get(float(value), _written(value)) if words else _written(value))
+    elif isinstance(table.get(key), MutableMapping):
+        for axle, number in zip(AXLES, value, strict=True):
+            _update(table[key], axle, _written(number))
+    else:
+        _update(table, key, _written(value[0]) if value[0] == value[1] else _pair(value))
+
+
+def _update(place: Any, key: str | int, new: Any) -> None:
+    """Change only what differs, so that the rest keeps its spelling and its comments."""
+    old = place[key] if isinstance(key, int) else place.get(key)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        for index, item in enumerate(new):
+            _update(old, index, item)
+    elif old != new:
+        place[key] = new
+
+
+def _pair(value: np.ndarray) -> InlineTable:
+    front, rear = _written(value)
+    return tomlkit.value(f"{{ front = {front!r}, rear = {rear!r} }}")  # pyright: ignore[reportReturnType]
+
+
+def _written(value: Any) -> Any:
+    if np.ndim(value):
+        return [_written(item) for item in value]
+    number = plain(value)
+    return int(number) if number.is_integer() else number

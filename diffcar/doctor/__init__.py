@@ -1,0 +1,1 @@
+"""Why a car feels wrong, and what cures it."""

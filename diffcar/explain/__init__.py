@@ -1,0 +1,1 @@
+"""Which dial moves which metric, and how far each can go."""

@@ -1,0 +1,64 @@
+"""Dials that only act together: the runs feel their product or ratio, and nothing else."""
+
+import dataclasses
+
+import numpy as np
+
+from diffcar.explain.effects import NUDGE_PCT, Local
+
+_PARALLEL = 0.998
+# Any two dials that move only one or two metrics look alike, so it takes more.
+_LEAST_METRICS = 3
+_LEAST_EFFECT = 0.01
+# When one dial undoes the other, at most this share of the change may be left.
+_MOST_LEFT = 0.1
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Together:
+    dial: str
+    other: str
+    same_as_pct: float  # 1% more of `dial` does what this much more of `other` does
+    left_share: float  # of the effect of 2% on `dial`, measured with `other` set to undo it
+
+
+def together(local: Local) -> list[Together]:
+    subject, idle = local.subject, set(local.idle)
+    # So that one metric near a cliff, or near 0, does not speak for all.
+    weights = 1 / np.maximum(np.abs(local.percent).max(axis=0, initial=0), 1)
+    effects = {
+        path: row * weights
+        for path, row in zip(subject.paths, local.percent, strict=True)
+        if subject[path]
+        and path not in idle
+        and np.sum(np.abs(row * weights) >= _LEAST_EFFECT) >= _LEAST_METRICS
+    }
+    pairs, leaders = [], []
+    for path, own in effects.items():
+        other = next((name for name in leaders if _parallel(own, effects[name])), None)
+        if other is None:
+            leaders.append(path)
+        else:
+            pairs.append((path, other, float(own @ effects[other] / (effects[other] ** 2).sum())))
+
+    changes = []
+    for path, other, rate in pairs:
+        # The way that both dials have room to go.
+        scale = 1 + NUDGE_PCT / 100
+        if not all(
+            subject.allows(p, subject[p] * s) for p, s in ((path, scale), (other, scale**-rate))
+        ):
+            scale = 1 / scale
+        alone = {path: subject[path] * scale}
+        changes += [alone, alone | {other: subject[other] * scale**-rate}]
+    moved = np.nan_to_num(local.changes(subject.measure(subject.copies(changes)))) * weights
+    sizes = np.linalg.norm(moved, axis=1).reshape(-1, 2)
+    return [
+        Together(dial=path, other=other, same_as_pct=rate, left_share=float(left / alone))
+        for (path, other, rate), (alone, left) in zip(pairs, sizes, strict=True)
+        if left < _MOST_LEFT * alone
+    ]
+
+
+def _parallel(one: np.ndarray, other: np.ndarray) -> bool:
+    return bool(abs(one @ other) >= _PARALLEL * np.linalg.norm(one) * np.linalg.norm(other))

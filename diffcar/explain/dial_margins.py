@@ -1,0 +1,53 @@
+"""How far each dial can move before a green band turns red."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from diffcar.explain.line_search import edges
+from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.inactive_dials import gate
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Room:
+    value: float
+    low: float  # the farthest values measured to be green
+    high: float
+    red_below: str | None  # the band that goes next; None at the end of the fit range
+    red_above: str | None
+
+    @property
+    def tightest(self) -> float:
+        """The smaller move that turns a band red, as a share of the value."""
+        ends = (self.low, self.red_below), (self.high, self.red_above)
+        moves = [abs(end - self.value) for end, band in ends if band]
+        return min(moves) / abs(self.value) if moves and self.value else np.inf
+
+
+def room(subject: Subject, green: Sequence[Band]) -> dict[str, Room]:
+    """The tightest first."""
+    if not green:
+        return {}
+    columns = [subject.metrics.index(band.metric) for band in green]
+    low, high = np.array([(band.low, band.high) for band in green]).T
+
+    def red(measured: np.ndarray) -> list[str]:
+        holds = (low <= measured[:, columns]) & (measured[:, columns] <= high)
+        return ["" if row.all() else green[row.argmin()].metric for row in holds]
+
+    paths = [path for path in subject.paths if not gate(subject, path)]
+    rays = edges(subject, paths, red, {maneuver_of(band.metric) for band in green})
+    found = {
+        path: Room(
+            value=subject[path],
+            low=down.inside,
+            high=up.inside,
+            red_below=down.what or None,
+            red_above=up.what or None,
+        )
+        for path, (down, up) in rays.items()
+    }
+    return dict(sorted(found.items(), key=lambda item: item[1].tightest))

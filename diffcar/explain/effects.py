@@ -1,0 +1,114 @@
+"""Each metric's slopes as percent per percent, checked against real changes."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+
+from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.jacobian import jacobian
+
+NUDGE_PCT = 2.0
+# A slope is linear if it predicts each real change within this share of it.
+TOLERANCE = 0.15
+# Percent per percent. Less is rounding error.
+NOISE = 0.001
+# A dial that moves every metric by less than this does nothing that matters.
+_IDLE = 0.005
+# A slope this many times both 1% per % and the real changes has blown up, as in a car that shakes.
+_BLOWN = 10
+# A metric under this, in its own unit, is 0, and has no percentages.
+_LEAST_METRIC = 1e-4
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Effect:
+    """What one dial does to one metric. A positive percent raises it, even a negative one."""
+
+    dial: str
+    percent: float  # of the metric, for 1% more of the dial
+    slope: float  # in the metric's unit over the dial's
+    # The real change, in percent. None where the dial cannot go there, or the run does not finish.
+    at_minus_2_pct: float | None
+    at_plus_2_pct: float | None
+    linear: bool  # `percent` predicts those within 15%
+
+
+class Local:
+    """Arrays have a row for each of the subject's paths, and a column for each of `metrics`."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, paths = subject, subject.paths
+        values = subject.measure(subject.row[None])[0]
+        self._kept = np.abs(values) >= _LEAST_METRIC
+        self.metrics = [
+            name for name, kept in zip(subject.metrics, self._kept, strict=True) if kept
+        ]
+        self.any_finished = bool(np.isfinite(values).any())
+        self._values, self._all_values = values[self._kept], values
+        sides = [
+            {path: subject[path] + side * NUDGE_PCT / 100 * subject.size(path)}
+            for side in (-1, 1)
+            for path in paths
+        ]
+        allowed = np.array([subject.allows(*next(iter(side.items()))) for side in sides])
+        self._allowed = allowed.reshape(2, -1)
+        moved = np.tile(values, (len(sides), 1))
+        moved[allowed] = subject.measure(subject.copies(sides)[allowed])
+        self._stirs, matters = (
+            np.logical_or(*self.differs(moved, least * NUDGE_PCT).reshape(2, -1))
+            for least in (NOISE, _IDLE)
+        )
+        self.idle = list(itertools.compress(paths, ~matters))
+        self.unused = list(itertools.compress(paths, ~self._stirs))
+        self._real = self.changes(moved).reshape(2, len(paths), -1)
+        slopes = jacobian(subject, paths)[:, subject.columns(self.metrics)] / np.abs(self._values)
+        real = np.nan_to_num(self._real) / NUDGE_PCT
+        known = (np.isfinite(self._real) & self._allowed[..., None]).sum(axis=0)
+        sane = np.abs(slopes) <= _BLOWN * np.maximum(np.abs(real).max(axis=0), 1)
+        self.percent = np.where(sane, slopes, (real[1] - real[0]) / np.maximum(known, 1))
+
+    def changes(self, measured: np.ndarray) -> np.ndarray:
+        """In percent, from rows of all the subject's metrics."""
+        return 100 * (measured[:, self._kept] - self._values) / np.abs(self._values)
+
+    def differs(self, measured: np.ndarray, least_pct: float) -> np.ndarray:
+        """For each row, whether any metric is not the car's own."""
+        own = self._all_values
+        near = np.abs(measured - own) <= np.maximum(
+            np.abs(own) * least_pct / 100, ~self._kept * _LEAST_METRIC
+        )
+        return ~(near | (np.isnan(measured) & np.isnan(own))).all(axis=1)
+
+    def ranked(self, *, at_zero: bool) -> dict[str, list[Effect]]:
+        """For each metric, the dials that move it: those that are 0 in this car, or the others."""
+        paths = self.subject.paths
+        rows = [i for i, path in enumerate(paths) if (self.subject[path] == 0) == at_zero]
+        # A run that no longer finishes is the largest change of all.
+        real = np.nan_to_num(np.abs(self._real), nan=np.inf).max(axis=0) / NUDGE_PCT
+        acts = (np.maximum(np.abs(self.percent), real) >= NOISE) & self._stirs[:, None]
+        return {
+            metric: sorted(
+                (self._effect(row, column) for row in rows if acts[row, column]),
+                key=lambda effect: -abs(effect.percent),
+            )
+            for column, metric in enumerate(self.metrics)
+        }
+
+    def _effect(self, row: int, column: int) -> Effect:
+        path, percent = self.subject.paths[row], float(self.percent[row, column])
+        real, allowed = self._real[:, row, column], self._allowed[:, row]
+        misses = np.abs(percent * NUDGE_PCT * np.array([-1, 1]) - real)
+        down, up = (
+            float(change) if there and math.isfinite(change) else None
+            for change, there in zip(real, allowed, strict=True)
+        )
+        return Effect(
+            dial=path,
+            percent=percent,
+            slope=percent * abs(float(self._values[column])) / self.subject.size(path),
+            at_minus_2_pct=down,
+            at_plus_2_pct=up,
+            linear=bool((misses <= TOLERANCE * np.abs(real))[allowed].all()),
+        )

@@ -1,0 +1,1 @@
+"""Reading a data logger's file into channels in SI."""

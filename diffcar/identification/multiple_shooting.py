@@ -1,0 +1,217 @@
+"""One window of a log, driven by the model: the compiled programs, and their slopes.
+
+A log shows only part of the state. So each window has a run-in, in which the car gets the logged
+inputs and is pulled toward the logged motion. Springs, tires and the gearbox settle meanwhile.
+Then it is let go, and no measurement touches it again.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Mapping, Sequence
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from diffcar.base.safe_math import at_most, clip, floats, root
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.vectors import Vec3
+from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.identification.logs.channels import MOTION
+from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics.observe import read
+from diffcar.physics.powertrain.gearbox import GearState, in_gear
+from diffcar.physics.powertrain.shift_adaptation import Habit
+from diffcar.physics.rig import Rig
+from diffcar.physics.spawn import settle
+from diffcar.physics.step import State, rig_for, tick
+from diffcar.physics.wheels import WHEELS, total
+from diffcar.runtime.program import Program
+from diffcar.world.model import World, changed
+
+PEDALS = ("throttle", "brake", "handbrake", "steer")
+# What the run-in follows, and the most of a difference that it heeds, so that a glitch does little.
+GUIDES = {
+    "speed": 1.0,
+    "forward_speed": 1.0,
+    "wheel_speed": 1.0,
+    "side_speed": 0.5,
+    "yaw_rate": 0.2,
+}
+# The shares of its grip that each axle uses, along and across.
+USED = ("used_along_front", "used_along_rear", "used_across_front", "used_across_rear")
+OUTPUTS = (*MOTION, *USED)
+# So many of a window's rows have slopes.
+MOVING = 4
+
+Rows = Sequence[np.ndarray]
+
+
+class _Setup(eqx.Module):
+    world: World
+    shapes: tuple[tuple[int, ...], ...] = eqx.field(static=True)
+    static: tuple[float, ...] = eqx.field(static=True)
+
+
+def _outputs(rig: Rig, state: State) -> dict[str, Array]:
+    seen, rims = read(rig, state), state.vehicle.wheels.rim_m_per_s
+    used = jnp.abs(state.vehicle.grip_used)
+    found = {
+        "speed": seen["speed_m_per_s"],
+        "forward_speed": seen["forward_m_per_s"],
+        "side_speed": state.body.orientation.frame().left.dot(state.body.velocity_m_per_s),
+        "yaw_rate": seen["yaw_rate_deg_per_s"] * RAD_PER_DEG,
+        "rpm": seen["rpm"] * RAD_PER_S_PER_RPM,
+        "wheel_speed": total(rims) / 4,
+    }
+    found |= zip(USED, used.reshape(len(USED), 2).mean(axis=1), strict=True)
+    found |= {
+        k: seen[f"{k}_deg"] * RAD_PER_DEG for k in ("sideslip", "steer_angle", "roll", "pitch")
+    }
+    found |= {k: seen[k] * STANDARD_GRAVITY_M_PER_S2 for k in ("longitudinal_g", "lateral_g")}
+    for index, wheel in enumerate(WHEELS):
+        found[f"wheel_speed_{wheel}"] = rims[index]
+        found[f"spin_{wheel}"] = seen[f"spin_{wheel}_rad_per_s"]
+        found[f"compression_{wheel}"] = seen[f"compression_{wheel}_m"]
+    return found
+
+
+def _on_road(
+    rig: Rig, world: World, state: State, inputs: Inputs, tilt: Array
+) -> tuple[State, dict[str, Array]]:
+    """A tick on a road with this grade, bank and curvature, and the outputs after it.
+
+    It is seen from the road, so the ground stays level and it is the world's gravity that tilts.
+    """
+    (grade, bank, bend_per_m), nose = tilt, state.body.orientation.frame().forward
+    velocity, level = state.body.velocity_m_per_s, 1 / root(1 + grade**2 + bank**2)
+    down, dip = world.gravity_m_per_s2 * level, bend_per_m * velocity.dot(velocity)
+    state = tick(rig, changed(world, gravity_m_per_s2=down + dip), state, inputs, unflips=False)
+    pull = Vec3(bank * nose.y - grade * nose.x, -grade * nose.y - bank * nose.x, 0 * down) * down
+    velocity = state.body.velocity_m_per_s + pull * rig.tick_s
+    state = eqx.tree_at(lambda s: s.body.velocity_m_per_s, state, velocity)
+
+    seen, spin = _outputs(rig, state), state.body.spin_rad_per_s
+    felt = state.body.orientation.frame().to_body(Vec3(pull.x, pull.y, dip))
+    seen["longitudinal_g"] += felt.x
+    seen["lateral_g"] += felt.y
+    seen["pitch"] -= grade * level
+    seen["roll"] += bank * level
+    seen["yaw_rate"] = (seen["yaw_rate"] + grade * spin.x + bank * spin.y) * level
+    return state, seen
+
+
+def _pushed(state: State, forward: Array, side: Array, yaw: Array) -> State:
+    """With so much more motion. The wheels keep their slip."""
+    body, frame = state.body, state.body.orientation.frame()
+    speed, rims = frame.forward.dot(body.velocity_m_per_s), state.vehicle.wheels.rim_m_per_s
+    # Along the ground, or it would lift a car that leans.
+    push = frame.forward * forward + frame.left * side
+    velocity, spin = body.velocity_m_per_s, body.spin_rad_per_s
+    return eqx.tree_at(
+        lambda s: (s.body.velocity_m_per_s, s.body.spin_rad_per_s, s.vehicle.wheels.rim_m_per_s),
+        state,
+        (
+            Vec3(velocity.x + push.x, velocity.y + push.y, velocity.z),
+            spin + Vec3(frame.forward.z, frame.left.z, frame.up.z) * yaw,
+            rims + forward * at_most(rims * speed / (speed * speed + 0.01), 2.0),
+        ),
+    )
+
+
+def _geared(rig: Rig, gears: GearState, gear: Array) -> GearState:
+    """In the logged gear. Where that is 0, the gearbox is left to shift by itself."""
+    logged, box = gear > 0, rig.gearbox
+    moves = logged & (gear != gears.gear)
+    # The tick adds its own length. An automatic shift begins half way through one, on average.
+    begins = -rig.tick_s * (1 + (1 - box.manual) / 2)
+    return dataclasses.replace(
+        gears,
+        gear=jnp.where(moves, gear, gears.gear),
+        from_ratio=jnp.where(moves, in_gear(box.ratios, gears.gear), gears.from_ratio),
+        since_shift_s=jnp.where(moves, begins, gears.since_shift_s),
+        toggled=jnp.where(logged, 1 - box.manual, box.manual),
+    )
+
+
+def _window(
+    setup: _Setup,
+    numbers: Array,
+    pedals: Array,
+    guides: Array,
+    kick: Array,
+    tilts: Array,
+    gains: Array,
+    levers: Array,
+    start: Array,
+) -> Array:
+    """`OUTPUTS` by the ticks after the run-in.
+
+    `kick` adds forward speed, side speed and yaw rate as the car is let go. `start` has those
+    three, the gear and the automatic's `Habit`. `levers` are selector and gear.
+    """
+    dials = from_vector(numbers, setup.shapes) | dict(zip(STATIC, setup.static, strict=True))
+    world, last, zero = setup.world, len(guides) - 1, floats(0)
+    rig = rig_for(assemble(dials), world)
+    gears, ratio = rig.gearbox.settled(start[0], start[0]), in_gear(rig.gearbox.ratios, start[3])
+    gears = dataclasses.replace(gears, gear=start[3], from_ratio=ratio, habit=Habit(*start[4:]))
+    state = _pushed(settle(rig, world, gears, Vec3(zero, zero, zero), zero), zero, *start[1:3])
+    state = eqx.tree_at(lambda s: s.vehicle.rack, state, clip(pedals[0, -1], -1.0))
+    most = floats(list(GUIDES.values()))
+
+    def advance(state: State, index: Array) -> tuple[State, Array]:
+        selector, gear = levers[index]
+        gears = _geared(rig, state.vehicle.gears, gear)
+        state = eqx.tree_at(lambda s: s.vehicle.gears, state, gears)
+        inputs = Inputs(**dict(zip(PEDALS, pedals[index], strict=True)), selector=selector)
+        state, seen = _on_road(rig, world, state, inputs, tilts[index])
+        row = jnp.minimum(index, last)
+        missed = clip(guides[row] - jnp.stack([seen[name] for name in GUIDES]), -most, most)
+        speed, forward, rims, side, yaw = jnp.where(index <= last, gains[row] * missed, 0.0)
+        forward += rims + jnp.where(seen["forward_speed"] < 0, -speed, speed)
+        push = jnp.stack([forward, side, yaw]) + jnp.where(index == last, kick, 0.0)
+        return _pushed(state, *push), jnp.stack([seen[name] for name in OUTPUTS])
+
+    return lax.scan(advance, state, jnp.arange(len(pedals)))[1][last + 1 :].T
+
+
+def _window_slopes(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Array:
+    """The rows are a direction for each `MOVING` one of `_window`, and then all of them."""
+
+    def window(*moving: Array) -> Array:
+        return _window(setup, *moving, *rows[2 * MOVING :])
+
+    return jax.jvp(window, (numbers, *rows[MOVING : 2 * MOVING]), (along, *rows[:MOVING]))[1]
+
+
+_VALUES, _SLOPES = Program(_window), Program(_window_slopes)
+
+
+class Shooter:
+    """Drives rows of windows, from any thread. Making one starts to compile."""
+
+    def __init__(
+        self, like: Mapping[str, np.ndarray], world: World, run_in: int, ticks: int
+    ) -> None:
+        blank = functools.partial(np.zeros, dtype=jax.dtypes.canonicalize_dtype(float))
+        shapes = tuple(value.shape for value in like.values())
+        setup = _Setup(world, shapes, tuple(float(like[name]) for name in STATIC))
+        numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
+        setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
+        guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
+        row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(8)]
+        self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:MOVING], *row])
+        self._values = _VALUES.bind(setup, shared=[numbers], row=row)
+
+    def wait(self) -> None:
+        self._values.wait()
+        self._slopes.wait()
+
+    def values(self, numbers: np.ndarray, rows: Rows) -> np.ndarray:
+        return self._values(numbers, rows=rows)[0]
+
+    def slopes(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
+        """As the car's numbers move `along`, and the `MOVING` rows by `moves`."""
+        return self._slopes(numbers, along, rows=[*moves, *rows])[0]

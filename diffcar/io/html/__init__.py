@@ -1,0 +1,1 @@
+"""HTML with no script and nothing to fetch, for reports and notebooks."""

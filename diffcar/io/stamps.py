@@ -1,0 +1,49 @@
+"""A line by which a command knows its own earlier output, where the kind of file cannot tell.
+
+A stamp is a hash of the command, of the names of its input files, and of the rest of the text. So
+it no longer fits once the file is edited. The names count from the output's folder, so it still
+fits in another copy of the project, and it gives none of them away.
+"""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from diffcar.io.files import Folder, reference
+
+_LINE = re.compile(
+    r'^(# diffcar stamp |/\* diffcar stamp |  "stamp": ")([0-9a-f]{16})\b.*\n?', re.M
+)
+
+
+def origin(command: str, out: Path, inputs: Iterable[tuple[Folder, Path]]) -> str:
+    return repr([command, *(reference(path, kind, out.parent) for kind, path in inputs)])
+
+
+def unstamped(text: str) -> str:
+    return _LINE.sub("", text)
+
+
+def stamped(text: str, origin: str, comment: str = "# {}") -> str:
+    text = unstamped(text).rstrip("\n") + "\n\n"
+    says = "the same command may replace this file, until it is edited"
+    return text + comment.format(f"diffcar stamp {_stamp(text, origin)}: {says}.") + "\n"
+
+
+def stamped_json(text: str, origin: str) -> str:
+    """After the format and the name."""
+    *head, rest = text.split("\n", 3)
+    return "\n".join([*head, f'  "stamp": "{_stamp(text, origin)}",', rest])
+
+
+def made_by(origin: str) -> Callable[[str], bool]:
+    def is_own(text: str) -> bool:
+        found = _LINE.search(text)
+        return bool(found) and found[2] == _stamp(unstamped(text), origin)
+
+    return is_own
+
+
+def _stamp(text: str, origin: str) -> str:
+    return hashlib.sha256((origin + text).encode(errors="replace")).hexdigest()[:16]

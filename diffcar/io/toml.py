@@ -1,0 +1,103 @@
+"""TOML documents that carry a format number."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from diffcar.base.errors import InputError, suggest
+from diffcar.io.kinds import kinds_of
+from diffcar.io.text import read_text
+
+FORMAT = 1
+LIMIT_MB = 1
+# Where the file's own place would be no help.
+_SOURCES = {
+    "replay": "Make a replay with --script, or record one.",
+    "sheet": 'Give it to `diffcar fit`. A sheet has lines like mass = "1488 kg".',
+}
+
+
+def read_toml(path: Path, limit_mb: float = LIMIT_MB) -> dict[str, Any]:
+    """The file's content, less its `format`, which is checked."""
+    return read_with_format(path, limit_mb)[0]
+
+
+def read_with_format(path: Path, limit_mb: float = LIMIT_MB) -> tuple[dict[str, Any], bool]:
+    """And whether it states one."""
+    text = read_text(path, limit_mb)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(_explain(str(error), text)) from None
+    except (RecursionError, ValueError):
+        raise InputError(
+            "broken TOML: a value is nested too deep or is too long. Fix it."
+        ) from None
+    is_stated, version = "format" in table, table.pop("format", FORMAT)
+    if isinstance(version, str) and re.fullmatch("[0-9]{1,9}", version):
+        version = int(version)
+    if isinstance(version, bool) or not isinstance(version, int | float) or not version >= 1:
+        raise InputError(f"format is {version!r}. Use format = {FORMAT}.")
+    if version > FORMAT:
+        raise InputError(
+            f"format = {version} is newer than this diffcar, which reads format {FORMAT}. "
+            "Upgrade diffcar."
+        )
+    return table, is_stated
+
+
+def _explain(error: str, text: str) -> str:
+    if re.match(r'\s*\{\s*"', text):
+        return "this is JSON, which only the exported code loads. Give the TOML file."
+    place = re.search(r"at line (\d+)", error)
+    lines = text.split("\n") if place else text.rstrip().split("\n")
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    line = lines[number - 1].strip()[:100]
+    if re.search(r"overwrite|twice|Duplicate", error):
+        fix = "Keep only one of the two."
+    elif line.startswith("```"):
+        fix = "Remove the ``` lines, which belong to the page that it was copied from."
+    elif re.search(r"=\s*-?\d+,\d+\s*(#|$)", line):
+        fix = "Write numbers with a decimal point, and no commas."
+    elif re.search(r"=\s*\d[\d.,]*\s*[A-Za-z%/]", line):
+        fix = 'Leave the unit out. In a spec sheet, put it in quotes with its number: "1488 kg".'
+    elif re.match(r"\w[\w/-]*( [\w/-]+)+\s*=", line):
+        fix = "Put a key that has spaces in quotes."
+    elif "\\" in line and re.search("escape|hex", error, re.IGNORECASE):
+        fix = "Write a path with / in place of \\."
+    elif re.search("[“”‘’]", line):  # noqa: RUF001
+        fix = "Use straight quotes."
+    else:
+        fix = 'Write [table], key = 1.5 or key = "text", and close every bracket and quote.'
+    return f"broken TOML on line {number}, `{line}`: {error.split(' (at ')[0]}. {fix}"
+
+
+def check_kind(table: Mapping[str, Any], wanted: str) -> None:
+    """Refuse a file that is plainly of another kind."""
+    kinds = kinds_of(table)
+    if kinds and wanted not in kinds:
+        kind, place = next(iter(kinds.items()))
+        place = _SOURCES.get(wanted, place)
+        raise InputError(f"this is a {kind} file, not a {wanted} file. {place}")
+
+
+def check_keys(table: Mapping[str, Any], known: Collection[str], prefix: str = "") -> None:
+    for key in table:
+        if key not in known:
+            raise InputError(f"unknown key {prefix}{key}. {suggest(key, known)}")
+
+
+def check_top_keys(table: Mapping[str, Any], known: Collection[str], kind: str) -> None:
+    """An unknown key at the top may mean a file of another kind, and then the error says that."""
+    if not table.keys() <= set(known):
+        check_kind(table, kind)
+        check_keys(table, known)
+
+
+def text_at(table: Mapping[str, Any], key: str, prefix: str = "", default: str = "") -> str:
+    value = table.get(key, default)
+    if not isinstance(value, str):
+        raise InputError(f"{prefix}{key} is {value!r}. Use text in quotes.")
+    return value

@@ -1,0 +1,1 @@
+"""The page's game loop, its cars and its recordings."""

@@ -1,0 +1,1 @@
+"""The designer's files, and the drafts that keep unsaved work."""

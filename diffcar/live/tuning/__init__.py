@@ -1,0 +1,1 @@
+"""The page's sliders, bands, lights and fits."""

@@ -1,0 +1,127 @@
+"""What the designer has made, and the steps back from it."""
+
+import dataclasses
+from collections import deque
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from diffcar.base.dial import plain
+from diffcar.base.errors import InputError
+from diffcar.car.build import check_order
+from diffcar.car.model import Car
+from diffcar.car.paths import DIALS, assemble, entries, locate
+from diffcar.car.sag import SAG_DIALS, check_sag, sag_share
+from diffcar.tuning.bands import Band
+from diffcar.tuning.dial_space import Dials
+
+STEPS_KEPT = 200
+_DECIMALS = 9
+
+# By metric, in place of the bands file's. Limits are never relative, and None is no band.
+Moved = Mapping[str, Band | None]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Design:
+    dials: Dials
+    bands: Moved = dataclasses.field(default_factory=dict)
+
+    def with_dial(self, path: str, value: float) -> "Design":
+        name, index = locate(path, self.dials)
+        changed = self.dials[name].copy()
+        if changed[index].ndim:
+            raise InputError(f"{path} is several numbers. Name one of them.")
+        # No more digits than a saved car has.
+        changed[index] = plain(np.float32(DIALS[name].number(path, value)))
+        check_order(dials := {**self.dials, name: changed})
+        if name in SAG_DIALS and sag_share(dials).max() > sag_share(self.dials).max():
+            check_sag(dials)
+        return Design(dials, self.bands)
+
+    def with_band(self, band: Band) -> "Design":
+        return Design(self.dials, {**self.bands, band.metric: band})
+
+
+class History:
+    """All changes of one gesture, such as a drag and the fit that follows it, are one step."""
+
+    def __init__(self, design: Design) -> None:
+        self.now = design
+        self.past: deque[Design] = deque(maxlen=STEPS_KEPT)
+        self.future: deque[Design] = deque()
+        self._gesture: Hashable = None
+
+    def steps(self) -> list[Design]:
+        return [*self.past, self.now, *reversed(self.future)]
+
+    def resume(self, steps: Sequence[Design], at: int) -> None:
+        self.past, self.future = deque(steps[:at], STEPS_KEPT), deque(reversed(steps[at + 1 :]))
+        self.now, self._gesture = steps[at], None
+
+    def before(self, gesture: Hashable) -> Design:
+        return self.past[-1] if gesture is not None and gesture == self._gesture else self.now
+
+    def change(self, design: Design, gesture: Hashable) -> None:
+        if same_dials(design.dials, self.now.dials) and design.bands == self.now.bands:
+            return
+        if gesture is None or gesture != self._gesture:
+            self.past.append(self.now)
+        self.now, self._gesture = design, gesture
+        self.future.clear()
+
+    def step(self, *, back: bool) -> None:
+        source, target = (self.past, self.future) if back else (self.future, self.past)
+        if source:
+            target.append(self.now)
+            self.now, self._gesture = source.pop(), None
+
+
+def with_ends(metric: str, old: Band | None, low: float | None, high: float | None) -> Band:
+    """An end that is not given stays, unless the other passes it. Then the band keeps its width."""
+    if old and low is None and high is not None:
+        low = old.min if old.low <= high else round(high - (old.high - old.low), _DECIMALS)
+    elif old and high is None and low is not None:
+        high = old.max if low <= old.high else round(low + (old.high - old.low), _DECIMALS)
+    return Band(metric=metric, min=low, max=high)
+
+
+def rebased(dials: Dials, old: Dials, new: Dials) -> Dials:
+    """The `new` car, with what these dials changed of the `old`, if that makes a valid one."""
+
+    def merged(name: str) -> np.ndarray:
+        own, was, now = dials[name], old[name], new[name]
+        if own.shape == was.shape == now.shape:
+            return np.where(own == was, now, own)
+        return now if np.array_equal(own, was) else own
+
+    try:
+        check_order(found := {name: merged(name) for name in DIALS})
+    except InputError:
+        return dials
+    return found
+
+
+def limits_of(band: Band | None) -> tuple[float | None, float | None] | None:
+    return band and (band.min, band.max)
+
+
+def changed_bands(bands: Moved, old: Moved) -> dict[str, Band | None]:
+    return {k: b for k, b in bands.items() if k not in old or limits_of(b) != limits_of(old[k])}
+
+
+def same_dials(one: Dials, other: Dials) -> bool:
+    return one is other or all(one[name].tolist() == other[name].tolist() for name in DIALS)
+
+
+def by_path(dials: Dials) -> dict[str, float]:
+    return {
+        path: float(value[at])
+        for name, value in dials.items()
+        for path, at in entries(name, value).items()
+    }
+
+
+def as_car(dials: Dials) -> Car:
+    """With its leaves left on the host, which is ten times as quick."""
+    return assemble({name: np.asarray(value, np.float32) for name, value in dials.items()})

@@ -1,0 +1,98 @@
+"""The battery for the page: a car's lights, and a maneuver to watch. This is work for threads."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from diffcar.battery.batched import Bench
+from diffcar.battery.maneuvers import CORE
+from diffcar.car.paths import STATIC, to_vector
+from diffcar.live.tuning.design import Moved, changed_bands
+from diffcar.tuning.bands import Band, Bands, relative_limit
+from diffcar.tuning.dial_space import Dials
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+
+_REMEMBERED = 256
+# A relative limit, and the value that it is a multiple of, are each rounded to six digits.
+_SLACK = 1e-5
+
+
+class Gauges:
+    def __init__(self, bands: Bands) -> None:
+        self._given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
+        # The file's bands. A relative one joins them once the battery has given it its limits.
+        self._filed = {band.metric: band for band in bands.bands if band.relative_to is None}
+        self._benches: dict[Any, Bench] = {}
+        self._values = functools.lru_cache(_REMEMBERED)(self._measured)
+
+    @functools.cached_property
+    def _absolute(self) -> dict[str, Band]:
+        self._filed = {band.metric: band for band in absolute(self._given).bands}
+        return self._filed
+
+    def filed(self, metrics: Iterable[str]) -> dict[str, Band | None]:
+        """The file's bands, and None for any other of these. One with no limits yet is left out."""
+        waiting = {band.metric for band in self._given.bands} - self._filed.keys()
+        return {metric: None for metric in metrics if metric not in waiting} | self._filed
+
+    def changed(self, moved: Moved) -> dict[str, Band | None]:
+        """Those whose limits are not the file's."""
+        return changed_bands(moved, self.filed(moved))
+
+    def bands(self, moved: Moved) -> Bands:
+        """The file's bands, with these limits in place of theirs, and the new ones."""
+        bands = dict(self._absolute)
+        for metric, band in moved.items():
+            if band:
+                old = bands.get(metric, band)
+                bands[metric] = dataclasses.replace(old, min=band.min, max=band.max)
+            else:
+                bands.pop(metric, None)
+        return dataclasses.replace(self._given, bands=list(bands.values()))
+
+    def as_filed(self, band: Band) -> dict[str, float | None]:
+        """Its limits as its file would have them: multiples, if the file's band is relative."""
+        own = next((old for old in self._given.bands if old.metric == band.metric), band)
+        if own.relative_to is None:
+            return {"min": band.min, "max": band.max}
+        unit = dataclasses.replace(self._given, bands=[dataclasses.replace(own, min=1, max=1)])
+        value = absolute(unit).bands[0].low or 1.0
+
+        def multiple(limit: float) -> float:
+            """The shortest that gives this limit."""
+            tries = [float(f"{1 + (limit - value) / abs(value):.{n}g}") for n in range(1, 8)]
+            slack = _SLACK * max(abs(limit), abs(value))
+            return next(
+                (x for x in tries if abs(relative_limit(x, value) - limit) <= slack), tries[-1]
+            )
+
+        ends = {"min": band.min, "max": band.max}
+        return {end: None if x is None else multiple(x) for end, x in ends.items()}
+
+    def verdict(self, dials: Dials, moved: Moved) -> Verdict:
+        bench = self._bench(dials)
+        values = self._values(bench, to_vector(dials).tobytes())
+        return read_verdict(bench, values, self.bands(moved).bands)
+
+    def prepare_fit(self, dials: Dials) -> None:
+        """Start to compile what a fit needs beyond the lights."""
+        bench = self._bench(dials)
+        bench.prepare(bench.on_plain_ground() & CORE.keys(), slopes=True)
+
+    def trace(self, dials: Dials, maneuver: str) -> dict[str, np.ndarray]:
+        return self._bench(dials).traces(to_vector(dials), [maneuver])[maneuver]
+
+    def _bench(self, dials: Dials) -> Bench:
+        key = tuple(x.shape for x in dials.values()), tuple(float(dials[k]) for k in STATIC)
+        with self._lock:
+            if key not in self._benches:
+                self._benches[key] = Bench(dials, self._given.world, self._given.maneuvers)
+            return self._benches[key]
+
+    @staticmethod
+    def _measured(bench: Bench, row: bytes) -> np.ndarray:
+        return bench.values(np.frombuffer(row)[None])[0]

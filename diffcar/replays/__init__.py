@@ -1,0 +1,1 @@
+"""Golden replays: a recorded drive that a car must go on matching."""

@@ -1,0 +1,1 @@
+"""The HTML report on a car, a fit or a comparison."""

@@ -1,0 +1,1 @@
+"""A whole car from a spec sheet."""

@@ -1,0 +1,155 @@
+"""A whole car from a few figures, by rules of thumb for road cars. Here: body, tires and brakes."""
+
+import math
+
+import numpy as np
+
+from diffcar.base.errors import InputError
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.car.build import build_car, plain_dials
+from diffcar.sheets.draft import Draft
+from diffcar.sheets.powertrain import estimate_powertrain
+from diffcar.sheets.specs import Specs, TireSize
+
+DRIVER_KG = 80.0
+# A mid-size car, which is scaled by the cube root of the mass, and the usual proportions.
+_MID_SIZE_KG, _MID_SIZE_WHEELBASE_M = 1400.0, 2.65
+# Between these masses, the figures for a car give way to those for a bus.
+_HEAVY_KG = (2500, 12_000)
+_WHEELBASE_OVER_LENGTH = 0.6
+_WIDTH_OVER_WHEELBASE = 0.7
+# Lanes limit the width, of a pickup or a van and of anything heavier.
+_WIDEST_M, _LORRY_KG = (2.05, 2.5), 5000
+_HEIGHT_OVER_WHEELBASE = 0.52
+_TRACK_OVER_WIDTH = 0.85
+# The engine and gearbox sit over the front axle of a front-drive car.
+_FRONT_WEIGHT = {"fwd": 0.61, "rwd": 0.52, "awd": 0.56}
+# Seen from the front, a car fills this much of its width times its height.
+_FRONTAL_FILL = 0.84
+# Of a car, and of a bus.
+_DRAG_COEFFICIENTS = (0.32, 0.7)
+# A mid-size car's 215/55R16.
+_MID_SIZE_TIRE = TireSize(0.215, 0.118, 0.406)
+# A loaded tire covers about 3% less ground in a turn than its outline would.
+_ROLLING_SHARE = 0.97
+# Wheel and tire as a drum of this many kg·m² per width times radius⁴: 1 kg·m² for a 205/55R16.
+_WHEEL_INERTIA_KG_PER_M3 = 500.0
+# Low tires are sold for grip and tall ones for wear: side grip by sidewall over width.
+_PROFILES, _SIDE_GRIPS = (0.3, 0.7), (1.1, 0.85)
+# Road tires brake about a tenth harder than they corner.
+_DRIVE_OVER_SIDE_GRIP = 1.1
+# A bus's tires are made for wear and load.
+_HEAVY_GRIP_SHARES = (1, 0.8)
+# Twice the width gives about a tenth more grip.
+_GRIP_WIDTH_EXPONENT = 0.15
+# Firm road springs. The quicker rear catches up with the front after a bump.
+_RIDE_HZ = (1.5, 1.6)
+_BUMP_RATIO, _REBOUND_RATIO = 0.3, 0.45
+# Road cars have the stiffer bar in front, so that the front lets go first.
+_BAR_OVER_SPRING = (0.5, 0.2)
+# Brakes can lock the wheels with this much in hand.
+_BRAKE_RESERVE = 1.3
+# These are as in any file that leaves them out.
+_BY_DEFAULT = {
+    "chassis.com_height_m": "from the height, and low enough to slide before it tips",
+    "tire.longitudinal.tail_grip": "a share of the peak",
+    "tire.lateral.tail_grip": "a share of the peak",
+    "tire.cornering_stiffness_scale": "softer in front, for the understeer of a road car",
+    "brakes.front_share": "enough that the front locks first",
+}
+
+
+def estimate(specs: Specs) -> Draft:
+    """The dials that follow from the figures. The rest can take their defaults."""
+    draft = Draft()
+    layout = draft.estimate("gearbox.layout", "rwd", "the sheet names none", specs.layout)
+    _body(draft, specs, layout)
+    _tires(draft, specs, layout)
+    _suspension(draft)
+    _brakes(draft)
+    estimate_powertrain(draft, specs)
+    defaults = plain_dials(build_car(draft.dials.items()))
+    for path, reason in _BY_DEFAULT.items():
+        draft.estimate(path, defaults[path], reason)
+    return draft
+
+
+def _body(draft: Draft, specs: Specs, layout: str) -> None:
+    if specs.driver_kg is None:
+        reason = f"curb mass and a driver of {DRIVER_KG:g} kg"
+        draft.quote("chassis.mass_kg", specs.mass_kg + DRIVER_KG, reason)
+    else:
+        draft.quote("chassis.mass_kg", specs.mass_kg + specs.driver_kg)
+    usual = _MID_SIZE_WHEELBASE_M * (specs.mass_kg / _MID_SIZE_KG) ** (1 / 3), "from the mass"
+    if specs.length_m:
+        usual = _WHEELBASE_OVER_LENGTH * specs.length_m, "from the length"
+    base, why = (
+        draft.estimate("chassis.wheelbase_m", *usual, specs.wheelbase_m),
+        "from the wheelbase",
+    )
+    length = draft.estimate("chassis.length_m", base / _WHEELBASE_OVER_LENGTH, why, specs.length_m)
+    height = draft.estimate("chassis.height_m", base * _HEIGHT_OVER_WHEELBASE, why, specs.height_m)
+    usual = min(base * _WIDTH_OVER_WHEELBASE, _WIDEST_M[specs.mass_kg > _LORRY_KG]), why
+    if specs.track_m:
+        usual = specs.track_m / _TRACK_OVER_WIDTH, "from the track"
+    width = draft.estimate("chassis.width_m", *usual, specs.width_m)
+    track = draft.estimate(
+        "chassis.track_m", width * _TRACK_OVER_WIDTH, "from the width", specs.track_m
+    )
+    for inner, outer, names in ((base, length, "wheelbase length"), (track, width, "track width")):
+        if inner > outer:
+            small, large = names.split()
+            raise InputError(
+                f"{small} ({inner:g} m) is more than {large} ({outer:g} m). Check both units."
+            )
+    draft.estimate(
+        "chassis.front_weight_share", _FRONT_WEIGHT[layout], f"usual for {layout}",
+        specs.front_weight_share,
+    )  # fmt: skip
+    coefficient = specs.drag_coefficient or round(
+        float(np.interp(specs.mass_kg, _HEAVY_KG, _DRAG_COEFFICIENTS)), 2
+    )
+    area = coefficient * (specs.frontal_area_m2 or _FRONTAL_FILL * width * height)
+    known = area if specs.drag_coefficient and specs.frontal_area_m2 else None
+    why = f"a drag coefficient of {coefficient:g} times the frontal area"
+    draft.estimate("chassis.drag_area_m2", area, why, specs.drag_area_m2 or known)
+
+
+def _tires(draft: Draft, specs: Specs, layout: str) -> None:
+    scale, usual = draft.dials["chassis.wheelbase_m"] / _MID_SIZE_WHEELBASE_M, _MID_SIZE_TIRE
+    scaled = TireSize(scale * usual.width_m, scale * usual.sidewall_m, scale * usual.rim_m)
+    front, rear = specs.tires or (scaled, scaled)
+    # All four wheels have one size in the model, and the driven ones set the gearing.
+    driven = front if layout == "fwd" else rear
+    source = "the tire's size" if specs.tires else "a usual tire for the wheelbase"
+    draft.estimate("tire.radius_m", _ROLLING_SHARE * driven.radius_m, f"from {source}, under load")
+    drum = np.mean([tire.width_m * tire.radius_m**4 for tire in (front, rear)])
+    draft.estimate("tire.inertia_kg_m2", _WHEEL_INERTIA_KG_PER_M3 * drum, f"from {source}")
+    profile = np.mean([tire.sidewall_m / tire.width_m for tire in (front, rear)])
+    side = np.interp(profile, _PROFILES, _SIDE_GRIPS)
+    side *= np.interp(draft.dials["chassis.mass_kg"], _HEAVY_KG, _HEAVY_GRIP_SHARES)
+    for curve, grip in (("lateral", side), ("longitudinal", _DRIVE_OVER_SIDE_GRIP * side)):
+        draft.estimate(f"tire.{curve}.peak_grip", grip, f"from {source}")
+    if front.width_m != rear.width_m:
+        wider = (rear.width_m / front.width_m) ** (_GRIP_WIDTH_EXPONENT / 2)
+        draft.estimate("tire.grip_scale", [1 / wider, wider], "the wider tires grip more")
+
+
+def _suspension(draft: Draft) -> None:
+    front = draft.dials["chassis.front_weight_share"]
+    corner_kg = np.array([front, 1 - front]) * draft.dials["chassis.mass_kg"] / 2
+    spring = corner_kg * (2 * math.pi * np.array(_RIDE_HZ)) ** 2
+    why = "for a ride of {:g} Hz in front and {:g} Hz behind".format(*_RIDE_HZ)
+    draft.estimate("suspension.spring_n_per_m", spring, why)
+    for name, ratio in (("bump", _BUMP_RATIO), ("rebound", _REBOUND_RATIO)):
+        damper = 2 * ratio * np.sqrt(spring * corner_kg)
+        draft.estimate(f"suspension.{name}_ns_per_m", damper, f"for a damping ratio of {ratio:g}")
+    bars = spring * _BAR_OVER_SPRING
+    draft.estimate("suspension.anti_roll_n_per_m", bars, "stiffer in front, as is usual")
+
+
+def _brakes(draft: Draft) -> None:
+    dials = draft.dials
+    grip = dials["tire.longitudinal.peak_grip"]
+    locking = grip * dials["chassis.mass_kg"] * STANDARD_GRAVITY_M_PER_S2 * dials["tire.radius_m"]
+    draft.estimate("brakes.torque_nm", _BRAKE_RESERVE * locking, "enough to lock the wheels")

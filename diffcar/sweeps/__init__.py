@@ -1,0 +1,1 @@
+"""The battery over many variants of a car, on one machine or several."""

@@ -1,0 +1,66 @@
+"""What makes two sweeps the same one, in parts, so that an error can say which differs."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from diffcar.battery import plugins
+from diffcar.car.build import plain_dials
+from diffcar.io.text import read_text
+from diffcar.runtime.backend import is_native
+from diffcar.sweeps.sweep import Sweep
+
+Fingerprint = Mapping[str, str]
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
+    """Of content alone: other machines keep their files in other places."""
+    layout, variants = sweep.layout, sweep.variants
+    leaves, structure = jax.tree.flatten((layout.bands.world, list(layout.maneuvers.items())))
+    limits = [
+        part
+        for band in layout.bands.bands
+        for part in (
+            (band.metric, band.min, band.max),
+            *(plain_dials(band.relative_to).values() if band.relative_to else ()),
+        )
+    ]
+    columns = [(each.path, each.in_words) for each in variants.varied]
+    sources = sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
+    parts = {
+        "car": layout.dials.values(),
+        "bands": limits,
+        "maneuvers": [structure, *leaves],
+        "variants": [columns, variants.count, *variants.identity()],
+        "plugins": [read_text(path, plugins.LIMIT_MB) for path in plugin_files],
+        "diffcar version": [source.read_text(encoding="utf-8") for source in sources],
+        # SciPy draws the Sobol sequence.
+        "JAX or SciPy version": [metadata.version(name) for name in ("jax", "jaxlib", "scipy")],
+        "device or engine": [
+            jax.default_backend(),
+            is_native(),
+            jax.dtypes.canonicalize_dtype(float),
+        ],
+    }
+    return {name: _digest(items) for name, items in parts.items()}
+
+
+def differences(own: Fingerprint, other: Fingerprint) -> str:
+    return ", ".join(name for name in {**own, **other} if own.get(name) != other.get(name))
+
+
+def _digest(items: Iterable[Any]) -> str:
+    digest = hashlib.sha256()
+    for item in items:
+        if isinstance(item, np.ndarray | jax.Array):
+            digest.update(np.asarray(item).tobytes())
+            item = item.shape
+        digest.update(f"{item!r}\n".encode())
+    return digest.hexdigest()[:32]

@@ -1,0 +1,151 @@
+"""One process's place among those of a sweep, and its messages to the others."""
+
+import contextlib
+import dataclasses
+import os
+import pickle
+import re
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from diffcar.base.errors import InputError
+from diffcar.base.threads import aside
+from diffcar.sweeps import coordinator
+
+MAX_PROCESSES = 256
+DEFAULT_WAIT_S = 60
+_MAX_WAIT_S = 86_400
+_ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})")
+_Result = TypeVar("_Result")
+
+
+class LostProcess(Exception):
+    """The message says how to go on."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Place:
+    address: str
+    size: int
+    rank: int
+    wait_s: int
+
+
+def read_place(
+    address: str | None, size: int | None, rank: int | None, wait_s: int | None
+) -> Place | None:
+    if (address, size, rank, wait_s) == (None,) * 4:
+        return None
+    if address is None or size is None or rank is None:
+        raise InputError("for several machines, give --coordinator, --processes and --process-id.")
+    if not (parts := _ADDRESS.fullmatch(address)) or not 0 < int(parts[2]) < 2**16:
+        raise InputError(f"--coordinator is {address}. Write HOST:PORT, as in 10.0.0.5:7700.")
+    wait_s = DEFAULT_WAIT_S if wait_s is None else wait_s
+    check_whole("--processes", size, 1, MAX_PROCESSES)
+    check_whole("--process-id", rank, 0, size - 1)
+    check_whole("--wait-s", wait_s, 1, _MAX_WAIT_S)
+    return Place(address, size, rank, wait_s)
+
+
+def check_whole(flag: str, value: int, low: int, high: int) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{flag} is {value}. Use a whole number from {low} to {high:,}.")
+
+
+class Team:
+    """Every call raises LostProcess soon after any process is lost."""
+
+    def __init__(self, place: Place, child: "subprocess.Popen[bytes]") -> None:
+        self.size, self.rank, self._child = place.size, place.rank, child
+        self._trouble = (
+            f"the {place.size} processes did not all meet at {place.address} within "
+            f"{place.wait_s} s. Start each with the same --coordinator and --processes and its own "
+            "--process-id, or raise --wait-s."
+        )
+
+    def meet(self) -> None:
+        self._ask("meet")
+        self._trouble = (
+            "a process of this sweep was stopped, or can no longer be reached. Process 0 keeps "
+            "the finished rows: run the sweep again to resume, with any number of processes."
+        )
+
+    def put(self, key: str, content: bytes) -> None:
+        self._ask("put", key, content)
+
+    def take(self, key: str) -> bytes:
+        """Waits for the message, and removes it."""
+        return self._ask("take", key)
+
+    def leave(self) -> None:
+        """With the others, so that none takes this for a loss. By now a real one does no harm."""
+        with contextlib.suppress(LostProcess):
+            self._ask("leave")
+
+    def watching(self, work: Callable[[], _Result]) -> _Result:
+        """A chunk or a compile can take minutes, and a loss should not wait for it."""
+        task = aside(work)
+        while not task.ends_within(0.2):
+            if self._child.poll() is not None:
+                raise LostProcess(self._trouble)
+        return task.result()
+
+    def _ask(self, verb: str, key: str = "", content: bytes = b"") -> Any:
+        requests, replies = self._child.stdin, self._child.stdout
+        assert requests and replies
+
+        def exchange() -> Any:
+            pickle.dump((verb, f"sweep/{key}", content), requests)
+            requests.flush()
+            return pickle.load(replies)
+
+        try:
+            # On Windows, Ctrl-C does not break a wait for a pipe.
+            return aside(exchange).result()
+        except (OSError, EOFError, pickle.UnpicklingError):
+            raise LostProcess(self._trouble) from None
+
+
+@contextlib.contextmanager
+def joined(place: Place) -> Iterator[Team]:
+    if place.rank == 0:
+        _check_free(place.address)
+    # gRPC would send even a local address through a web proxy.
+    environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        coordinator.__name__,
+        *map(str, dataclasses.astuple(place)),
+    ]
+    child = subprocess.Popen(
+        command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    )  # fmt: skip
+    try:
+        team = Team(place, child)
+        team.meet()
+        yield team
+    finally:
+        child.kill()
+        with contextlib.suppress(OSError):
+            child.communicate()
+
+
+def _check_free(address: str) -> None:
+    """gRPC would share a port with another coordinator, and says nothing useful if it fails."""
+    host, _, port = address.rpartition(":")
+    try:
+        family, *_, where = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)[0]
+        socket.create_server(where, family=family).close()
+    except (OSError, UnicodeError) as error:
+        why = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise InputError(
+            f"--coordinator {address}: process 0 cannot listen there: {why}. "
+            "Give an address of its machine, and a free port."
+        ) from None

@@ -1,0 +1,94 @@
+"""Tables of variants: CSV with a column for each dial and a row for each car."""
+
+import array
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from diffcar.base.errors import InputError, located
+from diffcar.io.numbers import dial_in, is_number
+from diffcar.io.tables import LABELS, NOTES, is_comment, open_table
+from diffcar.io.text import read_text
+from diffcar.sweeps.layout import Layout, Varied, check_apart
+from diffcar.sweeps.variants import Table, checked_count
+
+LIMIT_MB = 50
+LIMIT_LINES = 1_000_000
+
+_PATH = re.compile(r"[a-z]\w*(\.\w+)+")
+
+
+def read_table(path: Path, layout: Layout) -> Table:
+    with located(path):
+        text = read_text(path, LIMIT_MB).rstrip()
+        if text.count("\n") >= LIMIT_LINES:
+            raise InputError(f"it has over {LIMIT_LINES:,} lines. Split it into several sweeps.")
+        file = open_table(text, lambda column: bool(_PATH.fullmatch(column.label.lower())) or None)
+        header = [column.label.lower() for column in file.columns]
+        if not any(map(_PATH.fullmatch, header)):
+            raise InputError(
+                "no column is named for a dial. Start with a header like name,chassis.mass_kg. "
+                "`diffcar dials` lists the paths."
+            )
+        with located(f"line {file.header_line}"):
+            varied = _columns(header, layout)
+        labels: dict[str, list[str]] = {name: [] for name in header if name in LABELS}
+        values, places, worded = array.array("d"), array.array("q"), set()
+        words = {word for each in varied for word in each.spec.choices}
+        marks = dict(zip(header, file.marks, strict=True))
+        for place, named in file.records(header, lambda cells: _is_remark(header, cells, words)):
+            if not places and _is_units_row(varied, named):
+                continue
+            try:
+                values.extend(
+                    _value(x, named.get(x.path, ""), marks[x.path], worded) for x in varied
+                )
+            except InputError as error:
+                raise InputError(f"line {place}: {error}") from None
+            places.append(place)
+            for name, texts in labels.items():
+                texts.append(named.get(name, ""))
+        if not places:
+            raise InputError("it has no variant. Add a row of values below the header.")
+        varied = [dataclasses.replace(each, in_words=each.path in worded) for each in varied]
+        table = Table(varied, np.reshape(values, (checked_count(len(places)), -1)), labels)
+        if found := table.disorder(layout):
+            raise InputError(f"line {places[found[0]]}: {found[1]}")
+        return table
+
+
+def _columns(header: Sequence[str], layout: Layout) -> list[Varied]:
+    paths = [x for x in dict.fromkeys(header) if x and x not in LABELS and not NOTES.fullmatch(x)]
+    varied = [layout.varied(path) for path in paths]
+    check_apart(varied)
+    return varied
+
+
+def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> bool:
+    if not is_comment(cells):
+        return False
+    # A variant may well be named "#1".
+    is_value = (cell in words or is_number(cell) for cell in cells[1:])
+    return not (header[0] in LABELS and any(is_value))
+
+
+def _is_units_row(varied: Sequence[Varied], named: Mapping[str, str]) -> bool:
+    given = [(named.get(each.path, "").strip("()[]-"), each.spec.unit) for each in varied]
+    return any(cell for cell, _ in given) and all(cell in ("", unit) for cell, unit in given)
+
+
+def _value(varied: Varied, cell: str, marks: str, worded: set[str]) -> float:
+    spec = varied.spec
+    value = dial_in(cell, marks, spec, varied.path, is_sample=False)
+    if isinstance(value, str):
+        if not cell:
+            raise InputError(f"{varied.path} is blank. Give every row a value for it.")
+        worded.add(varied.path)
+        return spec.number(varied.path, value)
+    low, high = spec.valid
+    # The full check is slow, and most cells are plain numbers.
+    is_plain = low <= value <= high and spec.shape not in ("choice", "count")
+    return value if is_plain else spec.number(varied.path, value)

@@ -1,0 +1,1 @@
+"""How the battery responds to small changes of one car."""

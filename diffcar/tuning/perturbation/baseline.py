@@ -1,0 +1,109 @@
+"""One car under study, and copies of it with some numbers changed."""
+
+import copy
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+
+from diffcar.base.dial import OFF, Dial
+from diffcar.battery.batched import Bench, Only
+from diffcar.battery.maneuver import Maneuver
+from diffcar.car.build import plain_dials
+from diffcar.car.model import ORDERED, Car
+from diffcar.car.paths import DIALS, entries, from_vector, to_vector
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.dial_space import fit_range, plausible_range
+from diffcar.world.model import World
+
+# How near a dial may come to one that it must stay below.
+_ORDER_GAP = 0.99
+
+
+class Subject:
+    """`paths` are its numbers that can move by degrees: no choice, and no position in a curve."""
+
+    def __init__(self, car: Car, world: World, maneuvers: Mapping[str, Maneuver]) -> None:
+        self.dials = plain_dials(car)
+        self.bench, self.row = Bench(self.dials, world, maneuvers), to_vector(self.dials)
+        every = [
+            (p, name, at) for name in DIALS for p, at in entries(name, self.dials[name]).items()
+        ]
+        self._slot = {path: index for index, (path, _, _) in enumerate(every)}
+        self._specs = {path: DIALS[name] for path, name, _ in every}
+        self.off = [p for p, spec in self._specs.items() if spec.choices == OFF and not self[p]]
+        self.paths = [
+            path
+            for path, name, at in every
+            if DIALS[name].shape != "choice"
+            and (DIALS[name].shape != "curve" or at[1] == 1)
+            and path not in self.off
+        ]
+        self.metrics = [f"{name}.{key}" for name, m in maneuvers.items() for key in m.metrics]
+        gears = list(entries("gearbox.ratios", self.dials["gearbox.ratios"]))
+        self._ordered = [*ORDERED, *itertools.pairwise(reversed(gears))]
+
+    def __getitem__(self, path: str) -> float:
+        return float(self.row[self._slot[path]])
+
+    def changed(self, change: Mapping[str, float]) -> "Subject":
+        other = copy.copy(self)
+        other.row = self.copies([change])[0]
+        other.dials = from_vector(other.row, [value.shape for value in self.dials.values()])
+        return other
+
+    def spec(self, path: str) -> Dial:
+        return self._specs[path]
+
+    def span(self, path: str) -> tuple[float, float]:
+        """The dial's fit range, as far as it keeps its order with its neighbors."""
+        low, high = fit_range(path, self.dials)
+        for below, above in self._ordered:
+            if path == below:
+                high = min(high, max(self[above] * _ORDER_GAP, self[path]))
+            elif path == above:
+                low = max(low, min(self[below] / _ORDER_GAP, self[path]))
+        return low, high
+
+    def is_plausible(self, path: str, value: float) -> bool:
+        low, high = plausible_range(path, self.dials) or self.spec(path).valid
+        return low <= value <= high
+
+    def size(self, path: str) -> float:
+        """What a percent is taken of: the dial's value or, at 0, its fit range's top."""
+        return self[path] or self.span(path)[1]
+
+    def allows(self, path: str, value: float) -> bool:
+        low, high = self.spec(path).valid
+        return low <= value <= high
+
+    def copies(self, changes: Sequence[Mapping[str, float]]) -> np.ndarray:
+        rows = np.tile(self.row, (len(changes), 1))
+        for row, change in zip(rows, changes, strict=True):
+            row[[self._slot[path] for path in change]] = list(change.values())
+        return rows
+
+    def columns(self, names: Collection[str]) -> list[int]:
+        return [self.bench.columns.index(name) for name in names]
+
+    def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
+        """The bench's columns for each row, of which there may be none."""
+        if not len(rows):
+            return np.zeros((0, len(self.bench.columns)))
+        return self.bench.values(rows, only)
+
+    def results(
+        self, changes: Sequence[Mapping[str, float]], only: Only = None
+    ) -> list[dict[str, float]]:
+        """The bench's columns by name, for each changed copy."""
+        values = self.values(self.copies(changes), only)
+        return [dict(zip(self.bench.columns, row.tolist(), strict=True)) for row in values]
+
+    def measure(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
+        """Each row's `metrics`, with NaN for a run that did not finish."""
+        values, runs = self.values(rows, only), [maneuver_of(name) for name in self.metrics]
+        found = values[:, self.columns(self.metrics)]
+        for failure in ("shortfall", "rolled"):
+            failed = ~(values[:, self.columns([f"{run}.{failure}" for run in runs])] <= 0)
+            found[failed] = np.nan
+        return np.where(np.isfinite(found), found, np.nan)

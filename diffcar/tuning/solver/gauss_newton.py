@@ -1,0 +1,94 @@
+"""The default optimizer: damped Gauss-Newton, with a price on moving a dial."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from diffcar.battery.programs import BATCH
+from diffcar.tuning.solver.linear_model import best_moves
+from diffcar.tuning.solver.search import Search, Trial
+
+MAX_STEPS = 40
+PRICE = 0.05
+# All are tried at each step, in one batch.
+_DAMPINGS = np.geomspace(0.05, 5000, BATCH)[:, None]
+_LEAST_GAIN = 0.02
+# Below this loss, the last of the centering is not worth moving dials far for.
+_GOOD_ENOUGH = 0.1
+# From there, a step that gains less than this is the last.
+_LAST_GAIN = 0.01
+# A search that is stuck with red bands starts again from the best of some nearby cars.
+_RESTARTS = 3
+_RESTART_CARS = 2 * BATCH
+_RESTART_SPREAD = 0.1
+
+
+@dataclasses.dataclass(frozen=True)
+class _Walker:
+    here: Trial
+    price: float
+
+
+def gauss_newton(
+    search: Search,
+    starts: Sequence[Trial],
+    max_steps: int,
+    restarts: int = _RESTARTS,
+    price: float = PRICE,
+    worth_restart: Callable[[Trial], bool] = lambda best: best.score.red > 0,
+) -> None:
+    """From all the starts at once: each step tries the moves of all of them as one stack."""
+    walkers, random = [_Walker(start, price) for start in starts], np.random.default_rng(0)
+    while search.best and not search.best.score.centered and search.steps < max_steps:
+        if not walkers:
+            if not (restarts and worth_restart(search.best)):
+                return
+            restarts -= 1
+            kicks = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(search.best.point)))
+            nearby = search.attempt(search.best.point + kicks)
+            walkers = [_Walker(min(nearby, key=lambda trial: _merit(search, trial, price)), price)]
+        walkers = _step(search, walkers)
+        search.step_done()
+
+
+def _step(search: Search, walkers: Sequence[_Walker]) -> list[_Walker]:
+    """The walkers that are not stuck, a step on. One that gains nothing tries a lower price.
+
+    Each move is corrected once by the same slopes, which costs far less than new ones, and lets it
+    follow a valley that bends.
+    """
+    moved = []
+    waiting = list(zip(walkers, search.jacobians([w.here for w in walkers]), strict=True))
+    while waiting:
+        first = _tried(search, waiting, [[w.here] for w, _ in waiting])
+        second, again = _tried(search, waiting, first), []
+        for (walker, slopes), *rounds in zip(waiting, first, second, strict=True):
+            here, price, own = walker.here, walker.price, [*rounds[0], *rounds[1]]
+            merits = [_merit(search, trial, price) for trial in own]
+            loss = search.guide.score(here.values).loss
+            gained = _merit(search, here, price) - min(merits)
+            if gained > (_LEAST_GAIN * min(loss, 1) if loss > _GOOD_ENOUGH else _LAST_GAIN):
+                moved.append(_Walker(own[int(np.argmin(merits))], price))
+            elif price == PRICE and loss > _GOOD_ENOUGH:
+                again.append((_Walker(here, PRICE / 20), slopes))
+        waiting = again
+    return moved
+
+
+def _tried(
+    search: Search, waiting: Sequence[tuple[_Walker, np.ndarray]], starts: Sequence[Sequence[Trial]]
+) -> list[list[Trial]]:
+    """For each walker, a move at each damping: from one start, or from one for each."""
+    points = [
+        best_moves(
+            own, search.guide.rows(w.here.values), slopes, search.space.start, _DAMPINGS, w.price
+        )
+        for (w, slopes), own in zip(waiting, starts, strict=True)
+    ]
+    trials = search.attempt(np.concatenate(points))
+    return [trials[first : first + BATCH] for first in range(0, len(trials), BATCH)]
+
+
+def _merit(search: Search, trial: Trial, price: float) -> float:
+    return search.guide.score(trial.values).loss + price * trial.moves.sum()

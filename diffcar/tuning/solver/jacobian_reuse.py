@@ -1,0 +1,57 @@
+"""The Jacobian that a search steers by, at no more cost than it is worth.
+
+On plain ground it comes from automatic differentiation. Other ground would need a program of its
+own for that, which takes longer to compile than a whole fit, so there it comes from differences.
+"""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from diffcar.tuning.solver.probe import Probe
+
+# In shares of a dial's range.
+_STEP = 0.01
+_STALE = 0.25
+
+
+class Slopes:
+    """Keeps each maneuver's last rows, which serve again near the point where they were taken."""
+
+    def __init__(self, probe: Probe) -> None:
+        self._probe = probe
+        self._kept: dict[str, tuple[np.ndarray, np.ndarray]] = {}
+
+    def at(self, points: np.ndarray, wanted: Collection[str], fresh: Collection[str]) -> np.ndarray:
+        """For each point, each value's derivative (rows) along each free dial.
+
+        The rows of a maneuver that is not `wanted` are 0. Those of a `fresh` one are taken anew.
+        """
+        probe, space = self._probe, self._probe.space
+        due = {name for name in wanted if not self._serves(name, points, name in fresh)}
+        plain = due & probe.bench.on_plain_ground()
+        directions = np.array([space.directions(point) for point in points])
+        found = probe.slopes(space.cars(points), directions, plain)
+        if rough := due - plain:
+            rows = np.concatenate([probe.columns_of(name) for name in rough])
+            found[:, rows] = [self._differences(point, rough)[rows] for point in points]
+        for name in wanted:
+            rows = probe.columns_of(name)
+            if name in due:
+                self._kept[name] = points[0], found[0, rows]
+            else:
+                found[:, rows] = self._kept[name][1]
+        return found
+
+    def _serves(self, name: str, points: np.ndarray, fresh: bool) -> bool:
+        return name in self._kept and bool(
+            np.abs(points - self._kept[name][0]).max() <= (0 if fresh else _STALE)
+        )
+
+    def _differences(self, point: np.ndarray, only: Collection[str]) -> np.ndarray:
+        steps = np.where(point > 0.5, -_STEP, _STEP)
+        cars = self._probe.space.cars(np.vstack([point, point + np.diag(steps)]), rounded=False)
+        values = self._probe.values(cars, only)
+        with np.errstate(invalid="ignore"):
+            slopes = (values[1:] - values[0]).T / steps
+        return np.where(np.isfinite(slopes), slopes, 0.0)
