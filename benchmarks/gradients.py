@@ -14,7 +14,7 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import FLEET, nearby, space_of
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.runtime import cache
 from diffcar.tuning.dial_space import Space
@@ -36,22 +36,22 @@ def compare(
     rows: np.ndarray,
 ) -> Agreement:
     """At each row of dials, for each run that finishes there."""
-    bench = Bench(space.dials_given, diffcar.World(), maneuvers)
-    bench.prepare(slopes=True)
+    battery = BatchedBattery(space.dials_given, diffcar.World(), maneuvers)
+    battery.prepare(slopes=True)
     free = np.eye(len(space.vector))[[space.all_paths.index(path) for path in space.bounds]]
     both = np.concatenate([free, -free])
     found: Agreement = {}
-    for row, values in zip(rows, bench.values(rows), strict=True):
-        exact = bench.slopes(row, free * row)
+    for row, values in zip(rows, battery.values(rows), strict=True):
+        exact = battery.slopes(row, free * row)
         fine, coarse = (
-            np.subtract(*np.split(bench.values(row * (1 + step * both), only), 2)) / (2 * step)
+            np.subtract(*np.split(battery.values(row * (1 + step * both), only), 2)) / (2 * step)
             for step, only in ((FINE, None), (COARSE, CORE))
         )
         for name, maneuver in maneuvers.items():
             differences = np.array([fine, coarse] if name in CORE else [fine])
-            finished = values[bench.columns.index(f"{name}.shortfall")] <= 0
+            finished = values[battery.columns.index(f"{name}.shortfall")] <= 0
             for key in (key for key, metric in maneuver.metrics.items() if not metric.count):
-                column = bench.columns.index(f"{name}.{key}")
+                column = battery.columns.index(f"{name}.{key}")
                 ours, theirs = exact[:, column], differences[..., column]
                 points = found.setdefault(f"{name}.{key}", [])
                 if finished and np.linalg.norm([ours, theirs[0]]) > _FLAT:

@@ -13,7 +13,7 @@ import diffcar
 from benchmarks.sampling import FLEET
 from diffcar.explain.effects import Local
 from diffcar.runtime import cache
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
 
 ALLOWED_S = 2.0
@@ -22,14 +22,14 @@ _TURNS = 3
 
 def _row(name: str) -> float:
     bands = diffcar.load_bands(name)
-    subject = Subject(diffcar.load_car(f"{name}-tuned"), bands.world, bands.maneuvers)
-    top = [e for effects in Local(subject).ranked(at_zero=False).values() for e in effects[:5]]
-    moved = subject.copies([{}, *({path: 0.99 * subject[path]} for path in subject.paths)])
+    baseline = Baseline(diffcar.load_car(f"{name}-tuned"), bands.world, bands.maneuvers)
+    top = [e for effects in Local(baseline).ranked(at_zero=False).values() for e in effects[:5]]
+    moved = baseline.copies([{}, *({path: 0.99 * baseline[path]} for path in baseline.paths)])
     ours, plain = (
         min(timeit.repeat(work, number=1, repeat=_TURNS))
-        for work in (lambda: jacobian(subject, subject.paths), lambda: subject.values(moved))
+        for work in (lambda: jacobian(baseline, baseline.paths), lambda: baseline.values(moved))
     )
-    size = f"{len(subject.metrics)} × {len(subject.paths)}"
+    size = f"{len(baseline.metrics)} × {len(baseline.paths)}"
     linear = f"{sum(effect.linear for effect in top)} of {len(top)}"
     print(f"| {name} | {size} | {ours:.2f} | {plain:.2f} | {ours / plain:.2f} | {linear} |")
     return ours

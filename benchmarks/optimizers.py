@@ -19,7 +19,7 @@ import numpy as np
 
 import diffcar
 from benchmarks.sampling import FLEET, as_car, nearby, space_of, valid
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.runtime import cache
 from diffcar.tuning.bands import maneuver_of
@@ -94,13 +94,15 @@ def _cma(spread: float, population: int, search: Search, start: list[Trial]) -> 
 def _race(name: str, car: diffcar.Car, label: str, method: Method, limit_s: float) -> float:
     dials, bands = plain_dials(car), absolute(diffcar.load_bands(name))
     banded = {maneuver_of(band.metric) for band in bands.bands}
-    bench = Bench(dials, bands.world, {k: m for k, m in bands.maneuvers.items() if k in banded})
-    bench.prepare()
-    bench.prepare(bench.on_plain_ground(), slopes=True)
+    battery = BatchedBattery(
+        dials, bands.world, {k: m for k, m in bands.maneuvers.items() if k in banded}
+    )
+    battery.prepare()
+    battery.prepare(battery.on_plain_ground(), slopes=True)
     for slopes in (False, True):
-        bench.wait(slopes=slopes)
-    space = Space(dials, load_recipe(name).options.free, settings=bench.extras)
-    probe = (_ByDifferences if label == DIFFERENCES else Probe)(space, bench, [Condition()])
+        battery.wait(slopes=slopes)
+    space = Space(dials, load_recipe(name).options.free, settings=battery.extras)
+    probe = (_ByDifferences if label == DIFFERENCES else Probe)(space, battery, [Condition()])
     search = _Timed(probe, Loss(band_goals(probe, bands.bands)), limit_s)
     with contextlib.suppress(_Over):
         method(search, search.attempt(space.start[None]))

@@ -16,7 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import diffcar
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.measure import select
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
@@ -40,9 +40,12 @@ def main() -> int:
         return time.perf_counter() - began
 
     dials = plain_dials(car)
-    bench, gradient = Bench(dials, diffcar.World(), select(None)), jax.jit(jax.value_and_grad(loss))
+    battery, gradient = (
+        BatchedBattery(dials, diffcar.World(), select(None)),
+        jax.jit(jax.value_and_grad(loss)),
+    )
     works = {
-        "The battery, as the commands run it": lambda _: bench.values(to_vector(dials)[None]),
+        "The battery, as the commands run it": lambda _: battery.values(to_vector(dials)[None]),
         "The loss, through `measure`": jax.jit(loss),
         "The loss and its gradient": gradient,
     }

@@ -34,17 +34,17 @@ def _over_cores() -> list[tuple[str, float, float]]:
     import diffcar
     from benchmarks.sampling import nearby, space_of
     from benchmarks.speed import LEVEL, TICKS, batch
-    from diffcar.battery.batched import Bench
+    from diffcar.battery.batched import BatchedBattery
     from diffcar.battery.maneuvers import CORE
     from diffcar.battery.measure import select
 
     every, space = os.sched_getaffinity(0), space_of("hatch")
-    bench = Bench(space.dials_given, diffcar.World(), select(list(CORE)))
+    battery = BatchedBattery(space.dials_given, diffcar.World(), select(list(CORE)))
     rows = nearby(space, 256 * len(every), 0)
 
     def battery() -> tuple[float]:
         began = time.perf_counter()
-        bench.values(rows)
+        battery.values(rows)
         return (time.perf_counter() - began,)
 
     def on(cores: set[int], make: Callable[[], Callable]) -> Callable[[], float]:

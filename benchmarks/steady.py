@@ -14,7 +14,7 @@ import sys
 
 import diffcar
 from benchmarks.sampling import FLEET
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
@@ -45,8 +45,10 @@ def worst_miss(verdicts: list[Verdict]) -> tuple[float, str]:
 def with_dials_moved(car: diffcar.Car, bands: diffcar.Bands, count: int) -> list[Verdict]:
     dials, limits = plain_dials(car), absolute(bands).bands
     rows = shaken(dials, to_vector(dials), _MOVE, count, seed=1)
-    bench = Bench(dials, bands.world, {name: bands.maneuvers[name] for name in _banded(bands)})
-    return [read_verdict(bench, values, limits) for values in bench.values(rows)]
+    battery = BatchedBattery(
+        dials, bands.world, {name: bands.maneuvers[name] for name in _banded(bands)}
+    )
+    return [read_verdict(battery, values, limits) for values in battery.values(rows)]
 
 
 def at_tick_rate(car: diffcar.Car, bands: diffcar.Bands, tick_hz: float) -> Verdict:

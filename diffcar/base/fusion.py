@@ -1,10 +1,10 @@
-"""`once`: the identity, as a hint that a value should be computed once and stored.
+"""`materialize`: the identity, as a hint that a value should be computed once and stored.
 
 XLA's CPU compiler copies a chain of cheap operations into every kernel that reads it. In the step
 that means several times the code, and in its gradient ten times, to compile and to run. It never
-copies a division, so on a CPU `once` divides by a 1 that the compiler cannot see through. It is
-linear, so tangents and cotangents pass through it whole and get the same hint. A native kernel
-ignores it.
+copies a division, so on a CPU `materialize` divides by a 1 that the compiler cannot see through.
+It is linear, so tangents and cotangents pass through it whole and get the same hint. A native
+kernel ignores it.
 """
 
 from typing import Any
@@ -21,19 +21,19 @@ def _divide_by_one(x: Array) -> Array:
 
 
 try:
-    _once = identity_primitive("once", _divide_by_one)
+    _materialize = identity_primitive("materialize", _divide_by_one)
 except Exception:  # It is only a hint, and a JAX that cannot take it gives the same results.
-    _once = jax.numpy.asarray
+    _materialize = jax.numpy.asarray
 
 
-def once(tree: Tree) -> Tree:
-    return jax.tree.map(_once, tree)
+def materialize(tree: Tree) -> Tree:
+    return jax.tree.map(_materialize, tree)
 
 
-_for_slopes: Any = jax.custom_jvp(lambda x: x)
-_for_slopes.defjvp(lambda values, tangents: once((values[0], tangents[0])))
+_in_jvp: Any = jax.custom_jvp(lambda x: x)
+_in_jvp.defjvp(lambda values, tangents: materialize((values[0], tangents[0])))
 
 
-def once_for_slopes(tree: Tree) -> Tree:
+def materialize_in_jvp(tree: Tree) -> Tree:
     """For a value with one reader, until it is differentiated. A plain run skips the division."""
-    return jax.tree.map(_for_slopes, tree)
+    return jax.tree.map(_in_jvp, tree)

@@ -69,7 +69,7 @@ def start(work: Callable[..., Any], *args: Any) -> Task:
     return task
 
 
-def aside(work: Callable[..., Any], *args: Any) -> Task:
+def start_thread(work: Callable[..., Any], *args: Any) -> Task:
     """At once, on a thread of its own. No interrupt lands there."""
     task = Task()
     _thread.start_new_thread(_do, ([(task, functools.partial(work, *args))],))
@@ -105,5 +105,5 @@ def _queue(threads: int) -> "SimpleQueue[_Parcel]":
             _do(waiting.get())
 
     for _ in range(threads):
-        aside(Thread(target=serve, name="diffcar", daemon=True).start).result()
+        start_thread(Thread(target=serve, name="diffcar", daemon=True).start).result()
     return waiting

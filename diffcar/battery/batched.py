@@ -23,7 +23,7 @@ _BATCHES_PER_CORE = 4
 _LARGEST_BATCHES = 16
 
 
-class Bench:
+class BatchedBattery:
     """Measures cars. A result has an entry for each of `columns`: 0 where it was not asked for.
 
     A row is a car's `to_vector`, and then, if they differ from those given here, the numbers of

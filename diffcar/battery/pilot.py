@@ -5,7 +5,7 @@ import dataclasses
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Memory
@@ -111,7 +111,7 @@ def _wanted_n(rig: Rig, seen: Observation, target: Real) -> Array:
 def side_grip(rig: Rig, world: World) -> Array:
     """Each wheel's most side force over load, at its static load."""
     grip = rig.tire.most_grip(rig.tire.lateral, _static_load_n(rig))
-    return once(at_least(grip * world.friction, 0.01))
+    return materialize(at_least(grip * world.friction, 0.01))
 
 
 def axle_peaks(rig: Rig) -> Array:
@@ -160,7 +160,7 @@ def slip_per_turning(rig: Rig, limits: Array, turning: Array) -> Array:
     """Each axle's slip angle over this side acceleration, read backward from its parabola."""
     limits = jnp.stack([limits[0], limits[-1]])
     used = at_most(jnp.abs(turning) / limits, _MOST_USED)
-    return once(axle_peaks(rig) / (limits * (1 + jnp.sqrt(1 - used))))
+    return materialize(axle_peaks(rig) / (limits * (1 + jnp.sqrt(1 - used))))
 
 
 def axle_limits(seen: Observation) -> Array:
@@ -224,9 +224,9 @@ def follow(rig: Rig, seen: Observation, here: Spot, curvature: Array) -> tuple[A
     speed = at_least(seen["speed_m_per_s"], _CRAWL_M_PER_S)
     sin, cos = jnp.sin(here.heading_rad), jnp.cos(here.heading_rad)
     x, y = seen["x_m"] - here.x_m, seen["y_m"] - here.y_m
-    along, off = once((x * cos + y * sin, y * cos - x * sin))
+    along, off = materialize((x * cos + y * sin, y * cos - x * sin))
     pull = SPRING_PER_S2 * off + DAMPER_PER_S * drift_m_per_s(seen, here.heading_rad)
-    turning = once(speed**2 * curvature - pull)
+    turning = materialize(speed**2 * curvature - pull)
     error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
     steer = turn_angle_rad(rig, axle_limits(seen), speed, turning) + YAW_GAIN_S * error
     return steer_to(seen, steer), along, off
@@ -247,7 +247,9 @@ def swing(rig: Rig, memory: Memory, seen: Observation, turn_deg: Real) -> Memory
     past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, turn_deg, 0.01)
     # At a crawl, the direction of travel is only noise.
     slip = rear_slip_deg(rig, seen) * smoothstep(seen["speed_m_per_s"] - 1)
-    return once({"most_deg": most, "past_s": past, "slid_deg": at_least(memory["slid_deg"], slip)})
+    return materialize(
+        {"most_deg": most, "past_s": past, "slid_deg": at_least(memory["slid_deg"], slip)}
+    )
 
 
 def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:

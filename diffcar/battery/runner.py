@@ -16,7 +16,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.errors import InputError
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import Loop
@@ -31,7 +31,7 @@ from diffcar.physics.observe import COLUMNS, Observation, read
 from diffcar.physics.powertrain.gearbox import is_direct
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for, tick
+from diffcar.physics.step import State, rig_for, step
 from diffcar.physics.wheels import total
 from diffcar.world.model import World, changed
 from diffcar.world.terrain import Plane
@@ -70,7 +70,7 @@ def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: L
 
 
 def _tick(rig: Rig, world: World, state: State, inputs: Inputs) -> State:
-    return tick(rig, world, state, inputs, unflips=False)
+    return step(rig, world, state, inputs, unflips=False)
 
 
 def watch_leg(
@@ -112,7 +112,7 @@ def watch_leg(
         return entry, _packed([memory[key] for key in keys], slots)
 
     entry, memory = choose(start, starts, names)
-    speed, headroom, held, x, y, lift, yaw, grade = once(tuple(entry))
+    speed, headroom, held, x, y, lift, yaw, grade = materialize(tuple(entry))
     world = changed(world, grade_pct=grade)
     gears = rig.gearbox.settled(speed, speed * headroom, held > 0)
     plain = all(m._starts_level and is_builtin(type(m)) for m in kinds)
@@ -127,7 +127,7 @@ def watch_leg(
     binary = leg.settings[list(Maneuver._numbers()).index("input")]
 
     def advance(run: _Run) -> _Run:
-        seen = once(_seen(rig, world, run.state))
+        seen = materialize(_seen(rig, world, run.state))
 
         def steer(m: Maneuver, keys: list[str], wanted: list[str]) -> Any:
             memory, row = dict(zip(keys, run.memory, strict=False)), _record(m, rig, seen)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, lerp
 from diffcar.battery.maneuver import SPUN_DEG
 from diffcar.physics.wheels import WHEELS
@@ -18,12 +18,14 @@ _SPIN_SHORTFALL = 4.0
 
 def first_reaching(signal: Array, level: Real) -> Array:
     """When a signal first rises to a level, in fractional ticks; the last tick if it never does."""
-    signal = once(signal)
+    signal = materialize(signal)
     reached = signal >= level
     after = jnp.clip(jnp.argmax(reached), 1)
     low, high = signal[after - 1], signal[after]
     moment = after - 1 + clip((level - low) / at_least(high - low, 1e-9))
-    return once(jnp.where(reached[0], 0.0, jnp.where(reached.any(), moment, len(signal) - 1.0)))
+    return materialize(
+        jnp.where(reached[0], 0.0, jnp.where(reached.any(), moment, len(signal) - 1.0))
+    )
 
 
 def value_at(signal: Array, moment: Array) -> Array:
@@ -51,7 +53,7 @@ def calm_after(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Arr
     def back(most: Array, now: Array) -> tuple[Array, Array]:
         return (most := at_least(most, now)), most
 
-    size = once(size / level)
+    size = materialize(size / level)
     ahead = lax.scan(back, size[-1], size, reverse=True)[1]
     last = share_above(ahead[:-1], ahead[1:], 1.0, _CALM_BLUR).sum()
     return at_least(last - moment, 0.0), at_least(size[-1] - 1 + _CALM_BLUR / 2, 0.0)

@@ -9,7 +9,7 @@ from diffcar.doctor.symptoms import SYMPTOMS, Checkup, Reading, Symptom, check, 
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
 from diffcar.tuning.metric_changes import Shift, shifts
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 from diffcar.world.model import changed
 from diffcar.world.terrain import Plane
@@ -35,29 +35,31 @@ class Diagnosis:
 def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """`bands` give the world, and the battery that side effects are measured on."""
     # The limits are for level ground: a car that rolls downhill would seem to sink.
-    subject = Subject(car, changed(bands.world, grade_pct=0.0, terrain=Plane()), runs())
-    checkup = check(subject.results([{}])[0])
+    baseline = Baseline(car, changed(bands.world, grade_pct=0.0, terrain=Plane()), runs())
+    checkup = check(baseline.results([{}])[0])
     remedies = {}
     for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
         on_stage(f"Looking for a remedy: {symptom.name}")
-        battery = Subject(car, bands.world, bands.maneuvers)
-        battery.bench.prepare()
-        remedies[symptom.name] = _ranked(subject, battery, bands, symptom, cures(subject, symptom))
+        banded = Baseline(car, bands.world, bands.maneuvers)
+        banded.battery.prepare()
+        remedies[symptom.name] = _ranked(baseline, banded, bands, symptom, cures(baseline, symptom))
     return Diagnosis(checkup=checkup, remedies=remedies)
 
 
 def _ranked(
-    subject: Subject, battery: Subject, bands: Bands, symptom: Symptom, changes: list[Change]
+    baseline: Baseline, banded: Baseline, bands: Bands, symptom: Symptom, changes: list[Change]
 ) -> list[Remedy]:
     """In the slopes' order, among those that leave the car equally well."""
-    rows, limits = subject.copies([{}, *changes]), absolute(bands).bands
-    own, *checkups = map(check, subject.results([{}, *changes]))
-    before, *verdicts = (read_verdict(battery.bench, x, limits) for x in battery.values(rows))
+    rows, limits = baseline.copies([{}, *changes]), absolute(bands).bands
+    own, *checkups = map(check, baseline.results([{}, *changes]))
+    before, *verdicts = (read_verdict(banded.battery, x, limits) for x in banded.values(rows))
 
     def remedy(change: Change, checkup: Checkup, after: Verdict) -> Remedy:
         moved = shifts(before, after, SIDE_EFFECT_PCT)
         return Remedy(
-            changed={path: (subject[path], x) for path, x in change.items() if x != subject[path]},
+            changed={
+                path: (baseline[path], x) for path, x in change.items() if x != baseline[path]
+            },
             reading=checkup.readings[symptom.name],
             brings=[name for name in checkup.found if own.clears(name)],
             uncovers=[name for name in checkup.found if name in own.unchecked],
@@ -66,7 +68,7 @@ def _ranked(
 
     def harm(change: Change, checkup: Checkup, after: Verdict) -> tuple[int, ...]:
         half_cured = bool(symptom.signs[1:]) and checkup.readings[symptom.name].off_aim > 0
-        left = len(checkup.found), -strays(subject, change), half_cured
+        left = len(checkup.found), -strays(baseline, change), half_cured
         return *left, len(after.red), len(after.unfinished)
 
     checked = sorted(zip(changes, checkups, verdicts, strict=True), key=lambda each: harm(*each))

@@ -9,7 +9,7 @@ import numpy as np
 from diffcar.base.dial import AXLES
 from diffcar.car.sag import sag_share
 from diffcar.doctor.symptoms import SYMPTOMS, Row, Symptom, check
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.inactive_dials import gate
 from diffcar.tuning.perturbation.jacobian import jacobian
 
@@ -30,100 +30,102 @@ class _Move:
     ends: Change
     gain: float  # what the slopes promise there
 
-    def at(self, subject: Subject, share: float) -> Change:
+    def at(self, baseline: Baseline, share: float) -> Change:
         def value(start: float, end: float) -> float:
             by_ratio = start > 0 and end > 0
             x = start * (end / start) ** share if by_ratio else start + share * (end - start)
             return min(max(float(f"{x:.{_DIGITS}g}"), min(start, end)), max(start, end))
 
-        return {path: value(subject[path], end) for path, end in self.ends.items()}
+        return {path: value(baseline[path], end) for path, end in self.ends.items()}
 
 
-def cures(subject: Subject, symptom: Symptom) -> list[Change]:
+def cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
     """The most promising first. Last comes one that cures each of several signs in turn."""
-    found, each = _cures(subject, symptom), {}
+    found, each = _cures(baseline, symptom), {}
     for sign in symptom.signs if symptom.signs[1:] else ():
-        single, changed = dataclasses.replace(symptom, signs=(sign,)), subject.changed(each)
+        single, changed = dataclasses.replace(symptom, signs=(sign,)), baseline.changed(each)
         row = changed.results([{}], single.needs)[0]
         if sign.counts(row) and single.read(row).off_aim > 0:
             each |= next(iter(_cures(changed, single)), {})
-    cured = each and each not in found and check(subject.results([each])[0]).clears(symptom.name)
+    cured = each and each not in found and check(baseline.results([each])[0]).clears(symptom.name)
     return [*found, each] if cured else found
 
 
-def _cures(subject: Subject, symptom: Symptom) -> list[Change]:
+def _cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
     """Where no move is enough alone, the best is kept, and added to."""
     kept: Change = {}
     for _ in range(_MOST_ROUNDS):
-        row = subject.results([{}], symptom.needs)[0]
+        row = baseline.results([{}], symptom.needs)[0]
         column, sign = symptom.read(row).sign.to_lower(row)
-        moves = sorted(_moves(subject, column, sign), key=lambda move: -move.gain)
+        moves = sorted(_moves(baseline, column, sign), key=lambda move: -move.gain)
         # A dial that is far out may have saturated, and have no slope.
-        suspects = [move for move in moves[_TRIED:] if strays(subject, move.ends)]
-        if found := _enough(subject, symptom, moves[:_TRIED] + suspects[:_TRIED]):
+        suspects = [move for move in moves[_TRIED:] if strays(baseline, move.ends)]
+        if found := _enough(baseline, symptom, moves[:_TRIED] + suspects[:_TRIED]):
             return [kept | change for change in found]
 
         # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
-        rows = subject.results([move.at(subject, 1) for move in moves], symptom.needs)
+        rows = baseline.results([move.at(baseline, 1) for move in moves], symptom.needs)
         order = np.argsort([sign * row[column] for row in rows], kind="stable")
         healthy = [moves[i] for i in order if _is_cured(symptom, rows[i])]
-        healthy.sort(key=lambda move: -strays(subject, move.ends))
-        if found := _enough(subject, symptom, healthy[:_TRIED]):
+        healthy.sort(key=lambda move: -strays(baseline, move.ends))
+        if found := _enough(baseline, symptom, healthy[:_TRIED]):
             return [kept | change for change in found]
-        best = moves[order[0]].at(subject, 1)
-        kept, subject = kept | best, subject.changed(best)
+        best = moves[order[0]].at(baseline, 1)
+        kept, baseline = kept | best, baseline.changed(best)
     return []
 
 
-def _moves(subject: Subject, column: str, sign: float) -> Iterator[_Move]:
-    paths = [path for path in subject.paths if not gate(subject, path)]
-    slopes = jacobian(subject, paths, [column.rpartition(".")[0]])[:, subject.columns([column])[0]]
+def _moves(baseline: Baseline, column: str, sign: float) -> Iterator[_Move]:
+    paths = [path for path in baseline.paths if not gate(baseline, path)]
+    slopes = jacobian(baseline, paths, [column.rpartition(".")[0]])[
+        :, baseline.columns([column])[0]
+    ]
     slope = dict(zip(paths, np.where(np.isfinite(slopes), sign * slopes, 0), strict=True))
 
     def gain(path: str, end: float) -> float:
-        start = subject[path]
+        start = baseline[path]
         by_ratio = start > 0 and end > 0
-        way = math.log(end / start) if by_ratio else (end - start) / subject.size(path)
+        way = math.log(end / start) if by_ratio else (end - start) / baseline.size(path)
         return -slope[path] * way
 
     axled = [path.removesuffix(".front") for path in paths if path.endswith(".front")]
     groups = [[f"{d}.{axle}" for d in dials for axle in AXLES] for dials in (_DAMPERS, *zip(axled))]
     for group in (*groups, *zip(paths)):
         for side in (0, 1):
-            ends = {path: subject.span(path)[side] for path in group}
-            if all(path in slope and end != subject[path] for path, end in ends.items()):
+            ends = {path: baseline.span(path)[side] for path in group}
+            if all(path in slope and end != baseline[path] for path, end in ends.items()):
                 yield _Move(ends, sum(gain(*item) for item in ends.items()))
 
 
-def strays(subject: Subject, change: Change) -> int:
+def strays(baseline: Baseline, change: Change) -> int:
     """How many dials these are, if each is past its fit range, and so a likely culprit."""
-    return 0 if any(subject.is_plausible(path, subject[path]) for path in change) else len(change)
+    return 0 if any(baseline.is_plausible(path, baseline[path]) for path in change) else len(change)
 
 
-def _enough(subject: Subject, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
+def _enough(baseline: Baseline, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
     """For each move that cures: the least of it that reaches the aim, or else the nearest."""
-    ladders = [[move.at(subject, share) for share in _LADDER] for move in moves]
-    rows = iter(subject.results([change for ladder in ladders for change in ladder]))
+    ladders = [[move.at(baseline, share) for share in _LADDER] for move in moves]
+    rows = iter(baseline.results([change for ladder in ladders for change in ladder]))
     found, symptoms = [], [symptom if each.name == symptom.name else each for each in SYMPTOMS]
     for ladder in ladders:
         steps = [(change, check(next(rows), symptoms)) for change in ladder]
         steps = [(change, seen) for change, seen in steps if seen.clears(symptom.name)]
-        steps = [(change, seen) for change, seen in steps if not _bottoms(subject, change)]
+        steps = [(change, seen) for change, seen in steps if not _bottoms(baseline, change)]
         fewest = min((len(seen.found) for _, seen in steps), default=0)
         cured = [(c, seen.readings[symptom.name]) for c, seen in steps if len(seen.found) == fewest]
         if met := [change for change, reading in cured if reading.off_aim <= 0]:
             # A count changes at a cliff, and the first step past it is too near the edge.
             met = met[cured[0][1].sign.is_count :] or met
-            plausible = (c for c in met if all(subject.is_plausible(*dial) for dial in c.items()))
+            plausible = (c for c in met if all(baseline.is_plausible(*dial) for dial in c.items()))
             found.append(next(plausible, met[0]))
         elif cured:
             found.append(min(cured, key=lambda step: step[1].off_aim)[0])
     return found
 
 
-def _bottoms(subject: Subject, change: Change) -> bool:
+def _bottoms(baseline: Baseline, change: Change) -> bool:
     """Whether it would put the car on its bump stops, and so be refused as a flag."""
-    before, after = (sag_share(car.dials).max() for car in (subject, subject.changed(change)))
+    before, after = (sag_share(car.dials).max() for car in (baseline, baseline.changed(change)))
     return after >= 1 and after > before
 
 

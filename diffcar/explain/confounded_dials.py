@@ -23,13 +23,13 @@ class Together:
 
 
 def together(local: Local) -> list[Together]:
-    subject, idle = local.subject, set(local.idle)
+    baseline, idle = local.baseline, set(local.idle)
     # So that one metric near a cliff, or near 0, does not speak for all.
     weights = 1 / np.maximum(np.abs(local.percent).max(axis=0, initial=0), 1)
     effects = {
         path: row * weights
-        for path, row in zip(subject.paths, local.percent, strict=True)
-        if subject[path]
+        for path, row in zip(baseline.paths, local.percent, strict=True)
+        if baseline[path]
         and path not in idle
         and np.sum(np.abs(row * weights) >= _LEAST_EFFECT) >= _LEAST_METRICS
     }
@@ -46,12 +46,12 @@ def together(local: Local) -> list[Together]:
         # The way that both dials have room to go.
         scale = 1 + NUDGE_PCT / 100
         if not all(
-            subject.allows(p, subject[p] * s) for p, s in ((path, scale), (other, scale**-rate))
+            baseline.allows(p, baseline[p] * s) for p, s in ((path, scale), (other, scale**-rate))
         ):
             scale = 1 / scale
-        alone = {path: subject[path] * scale}
-        changes += [alone, alone | {other: subject[other] * scale**-rate}]
-    moved = np.nan_to_num(local.changes(subject.measure(subject.copies(changes)))) * weights
+        alone = {path: baseline[path] * scale}
+        changes += [alone, alone | {other: baseline[other] * scale**-rate}]
+    moved = np.nan_to_num(local.changes(baseline.measure(baseline.copies(changes)))) * weights
     sizes = np.linalg.norm(moved, axis=1).reshape(-1, 2)
     return [
         Together(dial=path, other=other, same_as_pct=rate, left_share=float(left / alone))

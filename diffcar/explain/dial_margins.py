@@ -7,7 +7,7 @@ import numpy as np
 
 from diffcar.explain.line_search import edges
 from diffcar.tuning.bands import Band, maneuver_of
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.inactive_dials import gate
 
 
@@ -27,22 +27,22 @@ class Room:
         return min(moves) / abs(self.value) if moves and self.value else np.inf
 
 
-def room(subject: Subject, green: Sequence[Band]) -> dict[str, Room]:
+def room(baseline: Baseline, green: Sequence[Band]) -> dict[str, Room]:
     """The tightest first."""
     if not green:
         return {}
-    columns = [subject.metrics.index(band.metric) for band in green]
+    columns = [baseline.metrics.index(band.metric) for band in green]
     low, high = np.array([(band.low, band.high) for band in green]).T
 
     def red(measured: np.ndarray) -> list[str]:
         holds = (low <= measured[:, columns]) & (measured[:, columns] <= high)
         return ["" if row.all() else green[row.argmin()].metric for row in holds]
 
-    paths = [path for path in subject.paths if not gate(subject, path)]
-    rays = edges(subject, paths, red, {maneuver_of(band.metric) for band in green})
+    paths = [path for path in baseline.paths if not gate(baseline, path)]
+    rays = edges(baseline, paths, red, {maneuver_of(band.metric) for band in green})
     found = {
         path: Room(
-            value=subject[path],
+            value=baseline[path],
             low=down.inside,
             high=up.inside,
             red_below=down.what or None,

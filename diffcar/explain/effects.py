@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
 
 NUDGE_PCT = 2.0
@@ -38,24 +38,24 @@ class Effect:
 class Local:
     """Arrays have a row for each of the subject's paths, and a column for each of `metrics`."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.subject, paths = subject, subject.paths
-        values = subject.measure(subject.row[None])[0]
+    def __init__(self, baseline: Baseline) -> None:
+        self.baseline, paths = baseline, baseline.paths
+        values = baseline.measure(baseline.row[None])[0]
         self._kept = np.abs(values) >= _LEAST_METRIC
         self.metrics = [
-            name for name, kept in zip(subject.metrics, self._kept, strict=True) if kept
+            name for name, kept in zip(baseline.metrics, self._kept, strict=True) if kept
         ]
         self.any_finished = bool(np.isfinite(values).any())
         self._values, self._all_values = values[self._kept], values
         sides = [
-            {path: subject[path] + side * NUDGE_PCT / 100 * subject.size(path)}
+            {path: baseline[path] + side * NUDGE_PCT / 100 * baseline.size(path)}
             for side in (-1, 1)
             for path in paths
         ]
-        allowed = np.array([subject.allows(*next(iter(side.items()))) for side in sides])
+        allowed = np.array([baseline.allows(*next(iter(side.items()))) for side in sides])
         self._allowed = allowed.reshape(2, -1)
         moved = np.tile(values, (len(sides), 1))
-        moved[allowed] = subject.measure(subject.copies(sides)[allowed])
+        moved[allowed] = baseline.measure(baseline.copies(sides)[allowed])
         self._stirs, matters = (
             np.logical_or(*self.differs(moved, least * NUDGE_PCT).reshape(2, -1))
             for least in (NOISE, _IDLE)
@@ -63,7 +63,7 @@ class Local:
         self.idle = list(itertools.compress(paths, ~matters))
         self.unused = list(itertools.compress(paths, ~self._stirs))
         self._real = self.changes(moved).reshape(2, len(paths), -1)
-        slopes = jacobian(subject, paths)[:, subject.columns(self.metrics)] / np.abs(self._values)
+        slopes = jacobian(baseline, paths)[:, baseline.columns(self.metrics)] / np.abs(self._values)
         real = np.nan_to_num(self._real) / NUDGE_PCT
         known = (np.isfinite(self._real) & self._allowed[..., None]).sum(axis=0)
         sane = np.abs(slopes) <= _BLOWN * np.maximum(np.abs(real).max(axis=0), 1)
@@ -83,8 +83,8 @@ class Local:
 
     def ranked(self, *, at_zero: bool) -> dict[str, list[Effect]]:
         """For each metric, the dials that move it: those that are 0 in this car, or the others."""
-        paths = self.subject.paths
-        rows = [i for i, path in enumerate(paths) if (self.subject[path] == 0) == at_zero]
+        paths = self.baseline.paths
+        rows = [i for i, path in enumerate(paths) if (self.baseline[path] == 0) == at_zero]
         # A run that no longer finishes is the largest change of all.
         real = np.nan_to_num(np.abs(self._real), nan=np.inf).max(axis=0) / NUDGE_PCT
         acts = (np.maximum(np.abs(self.percent), real) >= NOISE) & self._stirs[:, None]
@@ -97,7 +97,7 @@ class Local:
         }
 
     def _effect(self, row: int, column: int) -> Effect:
-        path, percent = self.subject.paths[row], float(self.percent[row, column])
+        path, percent = self.baseline.paths[row], float(self.percent[row, column])
         real, allowed = self._real[:, row, column], self._allowed[:, row]
         misses = np.abs(percent * NUDGE_PCT * np.array([-1, 1]) - real)
         down, up = (
@@ -107,7 +107,7 @@ class Local:
         return Effect(
             dial=path,
             percent=percent,
-            slope=percent * abs(float(self._values[column])) / self.subject.size(path),
+            slope=percent * abs(float(self._values[column])) / self.baseline.size(path),
             at_minus_2_pct=down,
             at_plus_2_pct=up,
             linear=bool((misses <= TOLERANCE * np.abs(real))[allowed].all()),

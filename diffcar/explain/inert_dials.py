@@ -11,8 +11,8 @@ _ACTS_PCT = 0.1
 
 
 def inert(local: Local) -> dict[str, str]:
-    subject = local.subject
-    gates = {path: gate(subject, path) for path in local.idle}
+    baseline = local.baseline
+    gates = {path: gate(baseline, path) for path in local.idle}
     idle = [path for path, why in gates.items() if why or local.any_finished]
 
     def acts(measured: np.ndarray) -> list[str]:
@@ -20,11 +20,11 @@ def inert(local: Local) -> dict[str, str]:
 
     def cause(path: str) -> str | None:
         usual = never_reached(path) if path in local.unused else "it hardly acts at this value"
-        return saturation(subject, path) or usual
+        return saturation(baseline, path) or usual
 
-    rays = edges(subject, [path for path in idle if not gates[path]], acts)
+    rays = edges(baseline, [path for path in idle if not gates[path]], acts)
     found = {path: gates[path] or _reason(cause(path), *rays[path]) for path in idle}
-    return found | dict.fromkeys(subject.off, "it is off")
+    return found | dict.fromkeys(baseline.off, "it is off")
 
 
 def _reason(cause: str | None, down: Ray, up: Ray) -> str:

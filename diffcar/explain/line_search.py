@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from diffcar.battery.batched import Only
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 
 # Shares of the way to the end of the dial's range. The first gap that crosses is then halved.
 _LADDER = (0.04, 0.12, 0.3, 0.6, 1.0)
@@ -27,15 +27,15 @@ class Ray:
 
 
 def edges(
-    subject: Subject, paths: Sequence[str], crossed: Crossed, only: Only = None
+    baseline: Baseline, paths: Sequence[str], crossed: Crossed, only: Only = None
 ) -> dict[str, list[Ray]]:
     """For each dial, the ray down and the ray up. Each round runs all of them at once."""
-    found = {p: [Ray(p, end, subject[p]) for end in subject.span(p)] for p in paths}
+    found = {p: [Ray(p, end, baseline[p]) for end in baseline.span(p)] for p in paths}
     rays = [ray for pair in found.values() for ray in pair if ray.end != ray.inside]
 
     def attempt(tries: Sequence[tuple[Ray, float]]) -> None:
         tries = [(ray, _rounded(value, ray)) for ray, value in tries]
-        measured = subject.measure(subject.copies([{ray.path: x} for ray, x in tries]), only)
+        measured = baseline.measure(baseline.copies([{ray.path: x} for ray, x in tries]), only)
         for (ray, value), what in zip(tries, crossed(measured), strict=True):
             if what:
                 ray.outside, ray.what = value, what
@@ -44,7 +44,7 @@ def edges(
 
     for share in _LADDER:
         open_rays = [ray for ray in rays if ray.outside is None]
-        attempt([(r, subject[r.path] + share * (r.end - subject[r.path])) for r in open_rays])
+        attempt([(r, baseline[r.path] + share * (r.end - baseline[r.path])) for r in open_rays])
     for _ in range(_HALVINGS):
         attempt([(r, (r.inside + r.outside) / 2) for r in rays if r.outside is not None])
     return found

@@ -12,7 +12,7 @@ from diffcar.explain.inert_dials import inert
 from diffcar.explain.sobol import DEFAULT_SAMPLES, MAX_SAMPLES, Sobol, is_sample_count, sobol
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.dial_space import Free, Space
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
 
@@ -71,17 +71,17 @@ def study(
     if not is_sample_count(samples):
         raise InputError(f"samples is {samples!r}. Use a whole number, 16 to {MAX_SAMPLES}, or 0.")
     maneuvers, bands = narrowed(bands or Bands(), only)
-    subject = Subject(car, bands.world, maneuvers)
-    bench, space = subject.bench, Space(subject.dials, free)
-    bench.prepare(bench.on_plain_ground(), slopes=True)
-    bench.prepare()
-    verdict = read_verdict(bench, bench.values(subject.row[None])[0], absolute(bands).bands)
+    baseline = Baseline(car, bands.world, maneuvers)
+    battery, space = baseline.battery, Space(baseline.dials, free)
+    battery.prepare(battery.on_plain_ground(), slopes=True)
+    battery.prepare()
+    verdict = read_verdict(battery, battery.values(baseline.row[None])[0], absolute(bands).bands)
 
     on_stage("Taking slopes, and checking each against a real change")
-    local = Local(subject)
+    local = Local(baseline)
     idle, pairs = inert(local), together(local)
     on_stage("Moving each dial until a band turns red")
-    rooms = room(subject, [band for band in verdict.bands if verdict.holds(band)])
+    rooms = room(baseline, [band for band in verdict.bands if verdict.holds(band)])
     on_stage(f"Driving {samples * (len(space.bounds) + 2)} cars for the Sobol indices")
     return Sensitivity(
         metrics=verdict.metrics,
@@ -91,14 +91,14 @@ def study(
             name: "the run did not finish"
             if name.rpartition(".")[0] in verdict.unfinished
             else "the value is 0"
-            for name in subject.metrics
+            for name in baseline.metrics
             if name not in local.metrics
         },
         inert=idle,
         together=pairs,
-        sobol=sobol(subject, space, samples) if samples else {},
+        sobol=sobol(baseline, space, samples) if samples else {},
         samples=samples,
         room=rooms,
-        _dials=(*subject.paths, *subject.off),
+        _dials=(*baseline.paths, *baseline.off),
         _verdict=verdict,
     )

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from diffcar.tuning.dial_space import Space
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 
 DEFAULT_SAMPLES = 64
 MAX_SAMPLES = 4096
@@ -38,12 +38,12 @@ class Sobol:
     indices: list[Index]  # the largest total first
 
 
-def sobol(subject: Subject, space: Space, samples: int) -> dict[str, Sobol]:
+def sobol(baseline: Baseline, space: Space, samples: int) -> dict[str, Sobol]:
     def measure(points: np.ndarray) -> np.ndarray:
-        return subject.measure(space.cars(points, rounded=False))
+        return baseline.measure(space.cars(points, rounded=False))
 
     found = indices(measure, list(space.bounds), samples)
-    return {name: each for name, each in zip(subject.metrics, found, strict=True) if each}
+    return {name: each for name, each in zip(baseline.metrics, found, strict=True) if each}
 
 
 def indices(

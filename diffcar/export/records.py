@@ -90,9 +90,9 @@ class Record:
                 yield from (*field.type.parts(), field.type)
 
 
-def told(doc: str = "", default: Any = 0, *, count: int = 0, dial: Dial | None = None) -> Any:
+def documented(doc: str = "", default: Any = 0, *, count: int = 0, dial: Dial | None = None) -> Any:
     """A module's field, with what the generated code says of it."""
-    return eqx.field(metadata={"told": Field("", "", doc, count, default=default, dial=dial)})
+    return eqx.field(metadata={"documented": Field("", "", doc, count, default=default, dial=dial)})
 
 
 @functools.cache
@@ -102,7 +102,9 @@ def type_of(annotation: Any) -> Record | str:
         return (F32, *typing.get_args(annotation))[-1]
     fields = [
         dataclasses.replace(
-            field.metadata.get("told", Field("", "")), name=field.name, type=type_of(field.type)
+            field.metadata.get("documented", Field("", "")),
+            name=field.name,
+            type=type_of(field.type),
         )
         for field in dataclasses.fields(annotation)
     ]

@@ -26,7 +26,7 @@ from diffcar.physics.powertrain.gearbox import GearState, in_gear
 from diffcar.physics.powertrain.shift_adaptation import Habit
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for, tick
+from diffcar.physics.step import State, rig_for, step
 from diffcar.physics.wheels import WHEELS, total
 from diffcar.runtime.program import Program
 from diffcar.world.model import World, changed
@@ -88,7 +88,7 @@ def _on_road(
     (grade, bank, bend_per_m), nose = tilt, state.body.orientation.frame().forward
     velocity, level = state.body.velocity_m_per_s, 1 / root(1 + grade**2 + bank**2)
     down, dip = world.gravity_m_per_s2 * level, bend_per_m * velocity.dot(velocity)
-    state = tick(rig, changed(world, gravity_m_per_s2=down + dip), state, inputs, unflips=False)
+    state = step(rig, changed(world, gravity_m_per_s2=down + dip), state, inputs, unflips=False)
     pull = Vec3(bank * nose.y - grade * nose.x, -grade * nose.y - bank * nose.x, 0 * down) * down
     velocity = state.body.velocity_m_per_s + pull * rig.tick_s
     state = eqx.tree_at(lambda s: s.body.velocity_m_per_s, state, velocity)

@@ -6,7 +6,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Wrench, air_forces
@@ -76,10 +76,10 @@ def vehicle_forces(
     live_grip, live_park = multipliers_of(inputs, speed)
     damage = rig.damage.after(state.damage, motion.impulse_n_s)
 
-    rack = once(rig.steering.follow(state.rack, controls.steer, speed))
-    angle = once(steer_angle_rad(rig, rack, damage, state.slip_tangent, velocity.x, speed))
-    x, y = once(rig.steering.headings(angle))
-    heading = once(Vec3(x * normal.z, y * normal.z, -y * normal.y - x * normal.x).unit())
+    rack = materialize(rig.steering.follow(state.rack, controls.steer, speed))
+    angle = materialize(steer_angle_rad(rig, rack, damage, state.slip_tangent, velocity.x, speed))
+    x, y = materialize(rig.steering.headings(angle))
+    heading = materialize(Vec3(x * normal.z, y * normal.z, -y * normal.y - x * normal.x).unit())
     left = normal.cross(heading)
 
     last_pull = heading * state.tire_forward_n + left * state.tire_left_n
@@ -88,11 +88,11 @@ def vehicle_forces(
     if contacts.drop_share is not None:
         load *= rig.suspension.share_before(contacts.drop_share, load, speed, dt)
 
-    forward, sideways = once((at_contact.dot(heading), at_contact.dot(left)))
+    forward, sideways = materialize((at_contact.dot(heading), at_contact.dot(left)))
     friction = contacts.friction * live_grip * (1 - rig.damage.grip_loss * damage)
     swing = yaw_rate * rig.chassis.wheel_x_m[0]
     hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
-    hold = once(hold) * at_most(live_park, 1.0)
+    hold = materialize(hold) * at_most(live_park, 1.0)
     bend = rig.stiction.bend(state.bend, gravity, hold, load, state.struts.load_n)
     contact = Contact(forward, sideways, load, friction)
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
@@ -114,9 +114,11 @@ def vehicle_forces(
     wheels, along_n, side_n, grip_used = spin_wheels(rig, state.wheels, demand, foot)
 
     pull = heading * along_n + left * side_n
-    force = once(normal * load + pull)
-    tires = once(Wrench(force.map(total), once(tread.point_m.cross(force)).map(total)))
-    force, carried = once((tires.force_n + air.force_n, total(load)))
+    force = materialize(normal * load + pull)
+    tires = materialize(
+        Wrench(force.map(total), materialize(tread.point_m.cross(force)).map(total))
+    )
+    force, carried = materialize((tires.force_n + air.force_n, total(load)))
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
     airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
     spare = rig.assists.spare_grip(rig.tire.sliding_n(contact), tires, velocity, yaw_rate)

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import angle, floats, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.controls.inputs import REQUESTS, is_set
@@ -34,8 +34,8 @@ _CRAWL_M_PER_S = 0.3
 
 def read(rig: Rig, state: State) -> Observation:
     body = state.body
-    frame = once(body.orientation.frame())
-    forward, velocity = frame.forward, once(frame.to_body(body.velocity_m_per_s))
+    frame = materialize(body.orientation.frame())
+    forward, velocity = frame.forward, materialize(frame.to_body(body.velocity_m_per_s))
     planar = root(velocity.x**2 + velocity.y**2)
     sideslip = angle(velocity.y, velocity.x) * smoothstep(planar / _CRAWL_M_PER_S)
     return read_vehicle(rig, state.vehicle, velocity.x, planar) | {

@@ -5,7 +5,7 @@ from typing import Self
 import equinox as eqx
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
@@ -55,7 +55,11 @@ class Rig(eqx.Module):
         cls, car: Car, gravity: Real, density: Real, tick_s: float, substeps: int, curve: Real
     ) -> Self:
         car = blended(car)
-        chassis, engine, gearbox = once(Chassis.of(car)), Engine.of(car), Gearbox.of(car, density)
+        chassis, engine, gearbox = (
+            materialize(Chassis.of(car)),
+            Engine.of(car),
+            Gearbox.of(car, density),
+        )
         tire = Tire.of(car, chassis, tick_s, curve)
         return cls(
             chassis=chassis,

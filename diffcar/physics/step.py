@@ -5,7 +5,7 @@ import dataclasses
 from jax import Array, lax
 
 from diffcar.base.deferred import Deferred
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Body, advance, counted_turns
@@ -43,16 +43,16 @@ def rig_for(car: Car, world: World) -> Rig:
     return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
 
 
-def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
+def step(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
     """The state a tick later. A caller that never asks for an unflip need not compile it."""
     check_ruts(world.terrain, state.ruts)
     origin, terrain, body = nearby(world, state)
-    frame, pressed = once(body.orientation.frame()), state.vehicle.struts.compression_m
+    frame, pressed = materialize(body.orientation.frame()), state.vehicle.struts.compression_m
     contacts, (x, y, bare) = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)
     motion = motion_of(world, state, frame)
     forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
 
-    wrench, free = once(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
+    wrench, free = materialize(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
     acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
     in_world = frame.to_world(acceleration)
     moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
@@ -75,7 +75,7 @@ def tick(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
 def nearby(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
     """An origin near the car, and the ground and the body as seen from there."""
     origin = origin_near(state.body.position_m)
-    position = once(state.body.position_m - origin + state.remainder_m)
+    position = materialize(state.body.position_m - origin + state.remainder_m)
     return (
         origin,
         ground_around(world, origin),
@@ -91,7 +91,7 @@ def placed(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
 
 def motion_of(world: World, state: State, frame: Frame) -> Motion:
     return Motion(
-        velocity_m_per_s=once(frame.to_body(state.body.velocity_m_per_s)),
+        velocity_m_per_s=materialize(frame.to_body(state.body.velocity_m_per_s)),
         spin_rad_per_s=state.body.spin_rad_per_s,
         gravity_m_per_s2=Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2,
         air_density_kg_per_m3=world.air_density_kg_per_m3,

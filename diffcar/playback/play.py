@@ -21,7 +21,7 @@ from diffcar.car.model import Car
 from diffcar.physics.body.poses import UNTRACED, untraced
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, read
-from diffcar.physics.step import State, rig_for, tick
+from diffcar.physics.step import State, rig_for, step
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import spawn
 from diffcar.world.model import World
@@ -60,7 +60,7 @@ def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array
 
     def advance(carry: tuple[Array, State, Array]) -> Any:
         index, state, trace = carry
-        state = tick(rig, world, state, Inputs(**dict(zip(INPUTS, inputs[index], strict=True))))
+        state = step(rig, world, state, Inputs(**dict(zip(INPUTS, inputs[index], strict=True))))
         seen = read(rig, state)
         seen |= untraced(rig, state, seen)
         row = jnp.stack([seen[name] for name in PLAYED])

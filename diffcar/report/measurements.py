@@ -13,7 +13,7 @@ from diffcar.car.paths import DIALS, split_path
 from diffcar.explain.effects import NOISE, Effect, Local
 from diffcar.report.characteristics import characteristics
 from diffcar.tuning.bands import Bands, narrowed
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 
@@ -33,23 +33,23 @@ class Dossier:
 
 
 def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None) -> Dossier:
-    subjects, verdicts = [], []
+    baselines, verdicts = [], []
     for car, bands in cars:
         maneuvers, bands = narrowed(bands, only)
-        subject = Subject(car, bands.world, maneuvers)
-        values = subject.values(subject.row[None])[0]
-        subjects.append(subject)
-        verdicts.append(read_verdict(subject.bench, values, absolute(bands).bands))
-    last = subjects[-1]
-    last.bench.prepare(last.bench.on_plain_ground(), slopes=True)
-    traces = [subject.bench.traces(subject.row) for subject in subjects]
+        baseline = Baseline(car, bands.world, maneuvers)
+        values = baseline.values(baseline.row[None])[0]
+        baselines.append(baseline)
+        verdicts.append(read_verdict(baseline.battery, values, absolute(bands).bands))
+    last = baselines[-1]
+    last.battery.prepare(last.battery.on_plain_ground(), slopes=True)
+    traces = [baseline.battery.traces(baseline.row) for baseline in baselines]
 
     shown = [band.metric for band in verdicts[-1].bands] or last.metrics
-    changed = changed_dials(subjects[0].dials, last.dials)
+    changed = changed_dials(baselines[0].dials, last.dials)
     last.paths = _strongest(last, {name: verdicts[-1].metrics[name] for name in shown}, changed)
     effects = Local(last).ranked(at_zero=False) if last.paths else {}
     return Dossier(
-        dials=[subject.dials for subject in subjects],
+        dials=[baseline.dials for baseline in baselines],
         curves=[jax.device_get(characteristics(car)) for car, _ in cars],
         verdicts=verdicts,
         traces=traces,
@@ -59,12 +59,12 @@ def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
 
 
 def _strongest(
-    subject: Subject, metrics: Mapping[str, float | None], changed: Container[str]
+    baseline: Baseline, metrics: Mapping[str, float | None], changed: Container[str]
 ) -> list[str]:
     """The dials that lead the most metrics, in the car's order."""
     known = {name: value for name, value in metrics.items() if value}
-    paths = [path for path in subject.paths if subject[path]]
-    slopes = np.abs(jacobian(subject, paths)[:, subject.columns(known)] / list(known.values()))
+    paths = [path for path in baseline.paths if baseline[path]]
+    slopes = np.abs(jacobian(baseline, paths)[:, baseline.columns(known)] / list(known.values()))
     slopes = np.where(np.isfinite(slopes) & (slopes >= NOISE), slopes, 0)
     shares = slopes / np.maximum(slopes.max(axis=0), NOISE)
     # A designer would look for those that changed, and reach for those that a fit moves.

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from diffcar.base.errors import InputError, gist
-from diffcar.base.threads import Task, aside
+from diffcar.base.threads import Task, start_thread
 from diffcar.compiler.ir.graph import Unsupported
 from diffcar.compiler.kernel import Kernel, Source, compiled
 from diffcar.runtime import cache
@@ -43,7 +43,7 @@ def is_float64() -> bool:
 @functools.cache
 def _verdict() -> Task:
     # On a thread of its own, which is outside whatever the caller is tracing.
-    return aside(_is_sound)
+    return start_thread(_is_sound)
 
 
 def _is_sound() -> bool:

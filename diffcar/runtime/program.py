@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from diffcar.base.threads import Task, aside
+from diffcar.base.threads import Task, start_thread
 from diffcar.compiler.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
 from diffcar.runtime.backend import is_float64, is_native, unless_it_fails
@@ -71,7 +71,7 @@ class Program:
         with self._lock:
             if (task := self._compiled.get(job)) is None:
                 # In threads: Ctrl-C is heard at once, and two programs can use two cores.
-                aside(_TRACING.submit, self._start, job, task := Task()).result()
+                start_thread(_TRACING.submit, self._start, job, task := Task()).result()
                 self._compiled[job] = task
         first = len(leaves) - len(shared) - len(row)
         return Bound(task, leaves[:first], types[first:], job.wide)

@@ -19,7 +19,8 @@ from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for, tick
+from diffcar.physics.step import State, rig_for
+from diffcar.physics.step import step as pure_step
 from diffcar.runtime import bundle
 from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
@@ -109,7 +110,7 @@ def _like(given: Any, state: State) -> Any:
 def _step(*args: Any) -> Any:
     def run() -> Any:
         car, world, state, inputs = all_floats([*map(bundle.opened, args)])
-        return _like(args[2], tick(rig_for(car, world), world, state, inputs))
+        return _like(args[2], pure_step(rig_for(car, world), world, state, inputs))
 
     return natively(run, brief=True)
 
@@ -149,7 +150,7 @@ def drive(
             inputs = jax.tree.map(lambda x: x[index] if jnp.ndim(x) else x, driver)
         else:
             inputs = driver(read(rig, state))
-        state = tick(rig, world, state, all_floats(inputs))
+        state = pure_step(rig, world, state, all_floats(inputs))
         return state, read(rig, state)
 
     return lax.scan(advance, state, jnp.arange(ticks))

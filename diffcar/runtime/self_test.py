@@ -18,7 +18,7 @@ from jax import Array, lax
 
 from diffcar.base.branching import if_any
 from diffcar.base.errors import gist
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.compiler.kernel import compiled, source_of
 from diffcar.runtime import backend, primitive
 
@@ -61,7 +61,9 @@ def _program(x: Array, scale: Array) -> tuple[Array, Array]:
 
     def tick(state: Array, row: Array) -> tuple[Array, Array]:
         near = lax.dynamic_slice(_TABLE, [jnp.floor(row * 8).astype(np.int32) + 20], [4])
-        state = once(jnp.sin(state * scale) + jnp.arctan2(near, 2 + row) + jnp.exp(-row * row))
+        state = materialize(
+            jnp.sin(state * scale) + jnp.arctan2(near, 2 + row) + jnp.exp(-row * row)
+        )
         state += jnp.fmod(row, 0.3)  # The one function that the step takes from the C library.
         state = if_any(row > 0, lambda s: jnp.where(row > 0, s.at[1].add(row), s), state)
         return state, jnp.sqrt(state @ state + 1)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from diffcar.base.errors import InputError
-from diffcar.base.threads import aside
+from diffcar.base.threads import start_thread
 from diffcar.sweeps import coordinator
 
 MAX_PROCESSES = 256
@@ -87,7 +87,7 @@ class Team:
 
     def watching(self, work: Callable[[], _Result]) -> _Result:
         """A chunk or a compile can take minutes, and a loss should not wait for it."""
-        task = aside(work)
+        task = start_thread(work)
         while not task.ends_within(0.2):
             if self._child.poll() is not None:
                 raise LostProcess(self._trouble)
@@ -104,7 +104,7 @@ class Team:
 
         try:
             # On Windows, Ctrl-C does not break a wait for a pipe.
-            return aside(exchange).result()
+            return start_thread(exchange).result()
         except (OSError, EOFError, pickle.UnpicklingError):
             raise LostProcess(self._trouble) from None
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.sweeps.layout import Layout, Varied
 from diffcar.sweeps.variants import Variants
@@ -29,8 +29,8 @@ class Sweep:
         self.width = len(self.metrics) + len(runs) + len(self._relative)
 
     @functools.cached_property
-    def bench(self) -> Bench:
-        return Bench(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
+    def battery(self) -> BatchedBattery:
+        return BatchedBattery(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
 
     @functools.cached_property
     def _others(self) -> list["_Other"]:
@@ -38,7 +38,7 @@ class Sweep:
 
     def measure(self, start: int, stop: int) -> np.ndarray:
         rows = self.layout.rows(self.variants.varied, self.variants.values(start, stop))
-        own = _results(self.bench, rows).values()
+        own = _results(self.battery, rows).values()
         return np.stack([*own, *(other.values(rows) for other in self._others)], axis=1)
 
     def columns(self, start: int, results: np.ndarray) -> Columns:
@@ -78,21 +78,21 @@ class _Other:
         self._layout = own = Layout(
             plain_dials(band.relative_to), swept.bands, [maneuver_of(band.metric)]
         )
-        self._bench = Bench(own.dials, own.bands.world, own.maneuvers)
+        self._battery = BatchedBattery(own.dials, own.bands.world, own.maneuvers)
         self._varied = [own.varied(path) for path in own.settings]
         self._slots = [swept.varied(path).slots[0] for path in own.settings]
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         settings, which = np.unique(rows[:, self._slots], axis=0, return_inverse=True)
-        found = _results(self._bench, self._layout.rows(self._varied, settings))
+        found = _results(self._battery, self._layout.rows(self._varied, settings))
         return found[self._metric][which.ravel()]
 
 
-def _results(bench: Bench, rows: np.ndarray) -> Columns:
+def _results(battery: BatchedBattery, rows: np.ndarray) -> Columns:
     """By the rules of `read_verdict`, for many cars at once."""
-    found = dict(zip(bench.columns, bench.values(rows).T, strict=True))
+    found = dict(zip(battery.columns, battery.values(rows).T, strict=True))
     metrics, unfinished = {}, {}
-    for name, maneuver in bench.maneuvers.items():
+    for name, maneuver in battery.maneuvers.items():
         own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
         shortfall = found[f"{name}.shortfall"]
         finite = np.isfinite([*own.values(), shortfall]).all(axis=0)

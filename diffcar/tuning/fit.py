@@ -10,7 +10,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import all_floats
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
@@ -101,7 +101,7 @@ class Fit:
         self._lifted = guards.lifted(options.unguarded)
         wanted = {*self._banded, *guards.GUARDED}
         measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
-        bench = Bench(dials, bands.world, measured)
+        battery = BatchedBattery(dials, bands.world, measured)
         free = tuple(options.free) if isinstance(options.free, Iterator) else options.free
         _check_settings([free, options.tied], bands.maneuvers.keys() - self._banded)
         self.space = Space(
@@ -110,14 +110,14 @@ class Fit:
             [options.fixed] if isinstance(options.fixed, str) else options.fixed or (),
             tied=options.tied,
             ordered=options.ordered,
-            settings=bench.extras,
+            settings=battery.extras,
         )
         check_sag(self.space.dials(self.space.start))
         _check_relative(self.space, bands)
         self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
         self._plausible = design_checks.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
-        self._probe = Probe(self.space, bench, among)
+        self._probe = Probe(self.space, battery, among)
         self._latest: Search | None = None
 
     def cancel(self) -> None:
@@ -135,7 +135,7 @@ class Fit:
         It mends no other band, and shakes nothing.
         """
         probe, bands = self._probe, absolute(self._bands).bands
-        given = probe.values(self.space.vector[None], probe.bench.maneuvers)[0]
+        given = probe.values(self.space.vector[None], probe.battery.maneuvers)[0]
         kept = following_goals(band_goals(probe, bands), given, lead)
         # A red band is no goal here, so it is guarded like a metric that has no band.
         watching = self._guards(given, kept, mend=False)
@@ -176,24 +176,24 @@ class Fit:
         on_start: Callable[[Verdict], None] | None = None,
         on_interrupt: Callable[[], None] | None = None,
     ) -> FitResult:
-        space, probe, bench = self.space, self._probe, self._probe.bench
+        space, probe, battery = self.space, self._probe, self._probe.battery
         began, interrupted, conflicts = time.perf_counter(), False, []
-        rest = {k: run for k, run in self._bands.maneuvers.items() if k not in bench.maneuvers}
-        others = Bench(space.dials_given, self._bands.world, rest)
+        rest = {k: run for k, run in self._bands.maneuvers.items() if k not in battery.maneuvers}
+        others = BatchedBattery(space.dials_given, self._bands.world, rest)
         # One that is quick to trace gives the other core work, and then the slowest goes.
-        bench.prepare(bench.on_plain_ground())
-        bench.prepare(bench.on_plain_ground(), slopes=True)
-        bench.prepare()
+        battery.prepare(battery.on_plain_ground())
+        battery.prepare(battery.on_plain_ground(), slopes=True)
+        battery.prepare()
         others.prepare()
-        bench.wait(slopes=False)
+        battery.wait(slopes=False)
         bands = absolute(self._bands).bands
         plain = Loss(band_goals(probe, bands))
         search = self._latest = Search(probe, plain, on_progress)
-        given = probe.values(space.vector[None], bench.maneuvers)[0]
+        given = probe.values(space.vector[None], battery.maneuvers)[0]
         watching = self._guards(given, plain.goals, mend=True)
         try:
             if on_start:
-                on_start(read_verdict(bench, probe.in_condition(given, 0), bands))
+                on_start(read_verdict(battery, probe.in_condition(given, 0), bands))
             ticks = guards.tick_guards(probe, plain.goals, self._bands.world.tick_hz)
             self._search(search, [*watching, *ticks])
             tidy(search)
@@ -207,18 +207,18 @@ class Fit:
                 on_interrupt()
         best = search.best or search.attempt(space.start[None])[0]
         search.note(best)
-        values = probe.values(space.cars(best.point[None]), bench.maneuvers)[0]
+        values = probe.values(space.cars(best.point[None]), battery.maneuvers)[0]
         verdicts = {
-            str(condition): read_verdict(bench, probe.in_condition(values, index), bands)
+            str(condition): read_verdict(battery, probe.in_condition(values, index), bands)
             for index, condition in enumerate(probe.conditions)
         }
         red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
         dials, changed = space.dials(best.point), space.changes(best.point)
         settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
         # A fit that is stopped does not wait for the rest of the battery to compile.
-        benches = [bench] if interrupted else [bench, others]
-        effects = self._side_effects(benches, space.cars(best.point[None])[0]) if changed else {}
-        waited_s = bench.waited_s + others.waited_s
+        batteries = [battery] if interrupted else [battery, others]
+        effects = self._side_effects(batteries, space.cars(best.point[None])[0]) if changed else {}
+        waited_s = battery.waited_s + others.waited_s
         ends = zip(space.bounds, best.point, best.moves, strict=True)
         return FitResult(
             car=all_floats(assemble(dials)),
@@ -251,13 +251,13 @@ class Fit:
         return found
 
     def _side_effects(
-        self, benches: Sequence[Bench], car: np.ndarray
+        self, batteries: Sequence[BatchedBattery], car: np.ndarray
     ) -> dict[str, tuple[float | None, float | None]]:
         rows, found = np.array([self.space.vector, car]), {}
-        for bench in benches:
+        for battery in batteries:
             # Each bench has the world's numbers, and then the settings of its own maneuvers.
-            width = rows.shape[1] - len(self.space.settings.keys() - bench.extras.keys())
-            before, after = (read_verdict(bench, x, ()) for x in bench.values(rows[:, :width]))
+            width = rows.shape[1] - len(self.space.settings.keys() - battery.extras.keys())
+            before, after = (read_verdict(battery, x, ()) for x in battery.values(rows[:, :width]))
             moved = shifts(before, after, guards.SIDE_EFFECT_PCT)
             found |= {shift.metric: (shift.before, shift.after) for shift in moved}
         banded = {band.metric for band in self._bands.bands}

@@ -93,7 +93,7 @@ def metric_guards(
 def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
     for metric, (low, high) in (STABLE | _NO_WORSE).items():
         # A user's own maneuver may have taken the name.
-        if metric not in probe.bench.columns:
+        if metric not in probe.battery.columns:
             continue
         size = min(abs(low), abs(high))
         if not (mend and metric in STABLE):
@@ -105,7 +105,7 @@ def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
 
 def _character(probe: Probe, given: np.ndarray) -> Iterator[Goal]:
     for name in CORE:
-        for key, metric in probe.bench.maneuvers[name].metrics.items():
+        for key, metric in probe.battery.maneuvers[name].metrics.items():
             value = _value(probe, given, path := f"{name}.{key}")
             if value is not None and not metric.count:
                 room = max(SIDE_EFFECT_PCT / 100 * abs(value), metric.felt, 1e-3)
@@ -133,7 +133,7 @@ def tick_guards(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goa
     room, goals = _EARLY_TICKS / tick_hz, []
     for goal in bands:
         name, _, key = goal.name.rpartition(".")
-        timed = probe.bench.maneuvers[name].metrics[key].unit == "s"
+        timed = probe.battery.maneuvers[name].metrics[key].unit == "s"
         if timed and 2 * room < goal.high - goal.low < 4 * room:
             earlier = dataclasses.replace(goal, high=goal.high - room, margin=room / 10)
             goals.append(dataclasses.replace(earlier, tier=Tier.DESIGN))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.user_errors import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
@@ -40,10 +40,10 @@ class Verdict:
 def judge(car: Car, bands: Bands, only: Collection[str] | None = None) -> Verdict:
     """The whole battery, or only these maneuvers."""
     dials, (maneuvers, bands) = plain_dials(car), narrowed(bands, only)
-    bench = Bench(dials, bands.world, maneuvers)
-    bench.prepare()
+    battery = BatchedBattery(dials, bands.world, maneuvers)
+    battery.prepare()
     limits = absolute(bands).bands
-    return read_verdict(bench, bench.values(to_vector(dials)[None])[0], limits)
+    return read_verdict(battery, battery.values(to_vector(dials)[None])[0], limits)
 
 
 def absolute(bands: Bands) -> Bands:
@@ -68,11 +68,11 @@ def absolute(bands: Bands) -> Bands:
     return dataclasses.replace(bands, bands=[resolved(band) for band in bands.bands])
 
 
-def read_verdict(bench: Bench, values: np.ndarray, bands: Sequence[Band]) -> Verdict:
-    row = dict(zip(bench.columns, values.tolist(), strict=True))
+def read_verdict(battery: BatchedBattery, values: np.ndarray, bands: Sequence[Band]) -> Verdict:
+    row = dict(zip(battery.columns, values.tolist(), strict=True))
     metrics: dict[str, float | None] = {}
     unfinished = {}
-    for name, maneuver in bench.maneuvers.items():
+    for name, maneuver in battery.maneuvers.items():
         paths = [f"{name}.{metric}" for metric in maneuver.metrics]
         finite = all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall"))
         if not finite:

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from diffcar.base.branching import if_any, while_any
-from diffcar.base.fusion import once, once_for_slopes
+from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
@@ -80,7 +80,7 @@ def sphere_cast(
         anchor, normal = tangent_plane(terrain, zero, zero)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
     else:
-        sphere = terrain, *once((origin, direction)), radius
+        sphere = terrain, *materialize((origin, direction)), radius
         if bend_per_m is None:
             center = origin + direction * near
             bend_per_m = terrain._bend_per_m(center.x, center.y, REACH * radius)
@@ -153,7 +153,7 @@ def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sw
     """How far the sphere goes before it touches the ground over (x, y)."""
 
     def sweep(x: Array, y: Array, nearer: float = 0) -> Array:
-        point = Vec3(x, y, once_for_slopes(terrain.height_m(x, y)))
+        point = Vec3(x, y, materialize_in_jvp(terrain.height_m(x, y)))
         return _distance_to(point - origin, direction, radius, nearer)
 
     return sweep
@@ -177,7 +177,7 @@ def _on_tangents(
         back = (x * dx + y * dy) / (dx * dx + dy * dy + (_ROUNDING * radius) ** 2)
         back = jnp.where(count > 0, clip(back, -1.0, _MOST_BACK), 0.0)
         place = lerp(touch.x, last.touch[0], back), lerp(touch.y, last.touch[1], back)
-        return once(_Guess(place, (touch.x, touch.y), (x, y), distance, normal))
+        return materialize(_Guess(place, (touch.x, touch.y), (x, y), distance, normal))
 
     def unsettled(count: Array, last: _Guess) -> Array:
         off = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
@@ -199,8 +199,8 @@ def _searched(
     frozen, center = _sweep(*fixed(sphere)), fixed(origin + direction * near)
     guess = _search(frozen, center.x, center.y, fixed(radius), side)
     x, y = _polish(_sweep(*sphere), frozen, *guess, radius)
-    point = Vec3(x, y, once(terrain.height_m(x, y)))
-    distance = once(_distance_to(point - origin, direction, radius))
+    point = Vec3(x, y, materialize(terrain.height_m(x, y)))
+    distance = materialize(_distance_to(point - origin, direction, radius))
     return distance, (origin + direction * distance - point).unit()
 
 
@@ -242,11 +242,11 @@ def _polish(sweep: Sweep, frozen: Sweep, x: Array, y: Array, radius: Array) -> _
     _, (xx, _), (xy, yy) = jax.vmap(bend)(jnp.stack([one, zero]), jnp.stack([zero, one]))
     # In a hollow as round as the sphere the minimum is flat; keep the step a descent.
     flattest = MIN_FACING / radius
-    xx, yy, xy, gx, gy = once((at_least(xx, flattest), at_least(yy, flattest), xy, gx, gy))
+    xx, yy, xy, gx, gy = materialize((at_least(xx, flattest), at_least(yy, flattest), xy, gx, gy))
     determinant = at_least(xx * yy - xy * xy, flattest**2)
     limit = _LONGEST_POLISH * radius
     dx = clip((xy * gy - yy * gx) / determinant, -limit, limit)
     dy = clip((xy * gx - xx * gy) / determinant, -limit, limit)
     # At a sharp edge the step would fall off it, and the point belongs where it is.
     better = frozen(*lax.stop_gradient((x + dx, y + dy))) < before + _ROUNDING * radius
-    return once((jnp.where(better, x + dx, x), jnp.where(better, y + dy, y)))
+    return materialize((jnp.where(better, x + dx, x), jnp.where(better, y + dy, y)))

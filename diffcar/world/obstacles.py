@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.dial import setting
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, floats, pick
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
@@ -130,7 +130,7 @@ class Obstacles(Flat):
         out = clip(along.dot(place - middle), -half.y, half.y)
         aside = clip(across.dot(place - middle) + reach * floats([[-1], [1]]), -half.x, half.x)
         feet = middle + across * aside[:, None] + along * (out + floats([[-_BASE_M], [_BASE_M]]))
-        behind, ahead = once(terrain.height_m(feet.x, feet.y).min(axis=0))
+        behind, ahead = materialize(terrain.height_m(feet.x, feet.y).min(axis=0))
         slope = (ahead - behind) / (2 * _BASE_M)
         cos = lax.rsqrt(1 + slope**2)
         along, up = (along + up * slope) * cos, (up - along * slope) * cos

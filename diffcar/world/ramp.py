@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.world.terrain import SHARP_PER_M, SIZE_M, Placed, Terrain
@@ -43,15 +43,19 @@ class Ramp(Placed):
         return radius * sine / (1 - self.blend / 2)
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
-        ahead, left = once(self._local(x_m, y_m))
+        ahead, left = materialize(self._local(x_m, y_m))
         radius, sine = self._shape()
         run = sine / (1 - self.blend / 2)
-        face = radius * once(_height(once(clip(ahead / radius, 0.0, run)), run * self.blend))
-        before_lip = once(1 - smoothstep((ahead - radius * run) / self.edge_m))
+        face = radius * materialize(
+            _height(materialize(clip(ahead / radius, 0.0, run)), run * self.blend)
+        )
+        before_lip = materialize(1 - smoothstep((ahead - radius * run) / self.edge_m))
         # The face runs on into the drop, so that the slope has no corner at the lip.
         onward = clip(ahead - radius * run, 0.0, self.edge_m) * sine / jnp.sqrt(1 - sine**2)
-        between_sides = once(1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m))
-        return once(face + onward) * before_lip * between_sides
+        between_sides = materialize(
+            1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m)
+        )
+        return materialize(face + onward) * before_lip * between_sides
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         (ahead, left), (radius, sine), run = self._local(x, y), self._shape(), self.run_m
@@ -78,8 +82,8 @@ class Ramp(Placed):
         radius, sine = at_least(self.rise_m / rise(asked), floor), asked
         # Rise goes nearly as the square of the sine, so this settles at once.
         for _ in range(_ROUNDS):
-            sine = once(sine * jnp.sqrt(self.rise_m / (radius * rise(sine))))
-        return once((radius, sine))
+            sine = materialize(sine * jnp.sqrt(self.rise_m / (radius * rise(sine))))
+        return materialize((radius, sine))
 
 
 def _height(run: Array, entry: Array) -> Array:

@@ -15,7 +15,7 @@ from jax import Array
 
 from diffcar.base.dial import Settings, setting
 from diffcar.base.errors import InputError
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, floats, sin_cos, smoothstep
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
@@ -110,7 +110,7 @@ def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
         height, slope = jax.linearize(terrain.height_m, x, y)
         along_x, along_y = slope(one, zero), slope(zero, one)
     else:
-        height, along_x, along_y = once(terrain._with_slopes(*once((x, y))))
+        height, along_x, along_y = materialize(terrain._with_slopes(*materialize((x, y))))
     return Vec3(x, y, height), Vec3(-along_x, -along_y, one).unit()
 
 
@@ -199,8 +199,8 @@ class Ridges(Placed):
 
     def height_m(self, x_m: Array, y_m: Array) -> Array:
         turns = clip(self._local(x_m, y_m)[0] / self.spacing_m, 0.0, jnp.round(self.count))
-        sin, cos = sin_cos(once(jnp.pi / 2 * (turns - jnp.round(turns))))
-        return self.rise_m * once(2 * sin * cos) ** 2
+        sin, cos = sin_cos(materialize(jnp.pi / 2 * (turns - jnp.round(turns))))
+        return self.rise_m * materialize(2 * sin * cos) ** 2
 
     def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
         return 2 * jnp.abs(self.rise_m) * (jnp.pi / self.spacing_m) ** 2

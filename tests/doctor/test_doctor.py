@@ -11,7 +11,7 @@ import diffcar
 from diffcar.cli.inputs import read_given
 from diffcar.doctor.remedies import cures
 from diffcar.doctor.symptoms import SYMPTOMS, check, runs
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 
 DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
 SPOILED = [
@@ -54,9 +54,9 @@ def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
 @pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
 def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
     given = read_given("hatch-tuned", None, spoil.split(), [], own_bands=True)
-    subject, mass = Subject(given.car, given.bands.world, runs()), "chassis.mass_kg"
-    nudged = [{mass: subject[mass] * (1 + 1e-6 * n)} for n in range(16)]
-    assert [check(row).found for row in subject.results(nudged)] == [[symptom]] * 16
+    baseline, mass = Baseline(given.car, given.bands.world, runs()), "chassis.mass_kg"
+    nudged = [{mass: baseline[mass] * (1 + 1e-6 * n)} for n in range(16)]
+    assert [check(row).found for row in baseline.results(nudged)] == [[symptom]] * 16
 
 
 def test_too_much_lock_at_speed_is_twitchy_and_slides_and_less_of_it_cures_both(cli):
@@ -97,9 +97,9 @@ def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(c
 def test_a_fault_of_the_world_gets_no_made_up_remedy(ground):
     # No tire in the fit ranges pulls away on this.
     world, stuck = diffcar.World(**ground), SYMPTOMS[0]
-    subject = Subject(diffcar.load_car("hatch"), world, runs())
-    assert stuck.name in check(subject.results([{}])[0]).found
-    assert cures(subject, stuck) == []
+    baseline = Baseline(diffcar.load_car("hatch"), world, runs())
+    assert stuck.name in check(baseline.results([{}])[0]).found
+    assert cures(baseline, stuck) == []
 
 
 @pytest.mark.parametrize(
@@ -127,12 +127,12 @@ def test_faults_that_each_stop_the_car_get_one_remedy(cli):
 
 
 def test_the_bounce_is_that_of_a_damped_spring(reference):
-    subject = Subject(reference, diffcar.World(), runs())
-    spring, mass = subject["suspension.spring_n_per_m.front"], subject["chassis.mass_kg"] / 4
+    baseline = Baseline(reference, diffcar.World(), runs())
+    spring, mass = baseline["suspension.spring_n_per_m.front"], baseline["chassis.mass_kg"] / 4
     for ratio, floats in ((0.15, True), (0.4, False)):
         damping = 2 * ratio * np.sqrt(spring * mass)
-        change = {path: damping for path in subject.paths if "_ns_per_m." in path}
-        checkup = check(subject.results([change])[0])
+        change = {path: damping for path in baseline.paths if "_ns_per_m." in path}
+        checkup = check(baseline.results([change])[0])
         overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
         assert checkup.readings["floaty"].value == approx(overshoot, abs=3)
         assert ("floaty" in checkup.found) == floats

@@ -8,12 +8,12 @@ from pytest import approx
 
 import diffcar
 from diffcar import Band, Bands, InputError, load_bands, load_car, set_dials
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
 from diffcar.explain.effects import Local
 from diffcar.explain.sobol import indices
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
 from diffcar.tuning.verdict import judge, read_verdict
 
@@ -25,7 +25,7 @@ def test_each_top_five_slope_predicts_a_real_change_or_is_flagged():
     car, bands = load_car("hatch-tuned"), load_bands("hatch")
     # A lap takes longer than all the others together.
     runs = {name: run for name, run in bands.maneuvers.items() if name != "course"}
-    ranked = Local(Subject(car, bands.world, runs)).ranked(at_zero=False)
+    ranked = Local(Baseline(car, bands.world, runs)).ranked(at_zero=False)
     top = [(metric, effect) for metric, effects in ranked.items() for effect in effects[:5]]
     moves = sorted({(e.dial, pct) for _, e in top for pct in (-2, 2)})
     rows = []
@@ -35,8 +35,8 @@ def test_each_top_five_slope_predicts_a_real_change_or_is_flagged():
             rows.append(to_vector(plain_dials(set_dials(car, {dial: value}))))
         except InputError:  # It is at the end of its range.
             moves.remove((dial, pct))
-    bench = Bench(plain_dials(car), bands.world, runs)
-    own, *others = (read_verdict(bench, x, ()).metrics for x in bench.values(np.array(rows)))
+    battery = BatchedBattery(plain_dials(car), bands.world, runs)
+    own, *others = (read_verdict(battery, x, ()).metrics for x in battery.values(np.array(rows)))
     real = dict(zip(moves, others, strict=True))
 
     for metric, effect in top:
@@ -93,7 +93,7 @@ def test_no_dial_is_called_unused_by_runs_that_did_not_finish():
 
 def test_the_slopes_of_a_car_that_shakes_stay_near_its_real_changes():
     car = set_dials(load_car("hatch-tuned"), {"suspension.spring_n_per_m": 2e6})
-    local = Local(Subject(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()}))
+    local = Local(Baseline(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()}))
     effects = [e for at in (False, True) for e in local.ranked(at_zero=at)["brake.distance_m"]]
     # 2% of no dial doubles a stop.
     assert 0 < max(abs(effect.percent) for effect in effects) < 50
@@ -112,25 +112,27 @@ def test_a_dial_behind_a_switch_gets_its_slope_once_that_is_on(reference):
     for blend, expected in ((0, 0), (1, -1)):
         car = set_dials(reference, WEAK_BRAKES | {"profile.brake_assist_m_per_s2": 0})
         car = set_dials(car, {"arcade.blend": blend})
-        subject = Subject(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()})
-        slopes = dict(zip(subject.paths, jacobian(subject, subject.paths), strict=True))
-        (column,) = subject.columns(["brake.distance_m"])
-        meters = subject.measure(subject.row[None])[0, 0]
+        baseline = Baseline(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()})
+        slopes = dict(zip(baseline.paths, jacobian(baseline, baseline.paths), strict=True))
+        (column,) = baseline.columns(["brake.distance_m"])
+        meters = baseline.measure(baseline.row[None])[0, 0]
         assert slopes["profile.brake_scale"][column] / meters == approx(expected, abs=0.02)
 
 
 def test_moving_dials_in_groups_loses_no_slope():
     bands = diffcar.load_bands("hatch")
     runs = {name: bands.maneuvers[name] for name in ("brake", "jturn", "drop", "jump", "wall")}
-    subject = Subject(diffcar.load_car("hatch-tuned"), bands.world, runs)
-    paths = [path for path in subject.paths if subject.allows(path, subject[path] * 1.01 + 0.01)]
-    ahead = subject.copies([{path: subject[path] + subject.size(path)} for path in paths])
-    steps, bench = ahead - subject.row, subject.bench
-    expected = bench.slopes(subject.row, steps, ["brake", "jturn", "drop"])
-    values = bench.values(np.vstack([subject.row, subject.row + 0.01 * steps]), ["jump", "wall"])
+    baseline = Baseline(diffcar.load_car("hatch-tuned"), bands.world, runs)
+    paths = [path for path in baseline.paths if baseline.allows(path, baseline[path] * 1.01 + 0.01)]
+    ahead = baseline.copies([{path: baseline[path] + baseline.size(path)} for path in paths])
+    steps, battery = ahead - baseline.row, baseline.battery
+    expected = battery.slopes(baseline.row, steps, ["brake", "jturn", "drop"])
+    values = battery.values(
+        np.vstack([baseline.row, baseline.row + 0.01 * steps]), ["jump", "wall"]
+    )
     expected += (values[1:] - values[0]) / 0.01
     assert len(paths) > 140
-    assert jacobian(subject, paths) == approx(expected, rel=1e-3, abs=2e-3)
+    assert jacobian(baseline, paths) == approx(expected, rel=1e-3, abs=2e-3)
 
 
 def ishigami(points):

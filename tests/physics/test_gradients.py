@@ -13,7 +13,7 @@ import diffcar
 from benchmarks.gradients import compare, good_shares, median_cosine
 from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 from diffcar import Inputs, World, get_dial, set_dials
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE, KINDS
 from diffcar.battery.programs import BATCH
 from diffcar.car.build import plain_dials
@@ -108,10 +108,10 @@ def test_values_and_gradients_are_finite_where_nothing_moves_or_touches(precisio
 def test_cars_from_anywhere_in_the_fit_bounds_stay_finite(name):
     space, bands = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name)
     runs = runs_of(name, KINDS.keys() - {"wall", "course"})
-    bench = Bench(from_vector(space.vector, space.shapes), bands.world, runs)
+    battery = BatchedBattery(from_vector(space.vector, space.shapes), bands.world, runs)
     cars = anywhere(space, 2 * BATCH, seed=1)
-    assert np.isfinite(bench.values(cars)).all()
-    assert all(np.isfinite(bench.slopes(car, car[None])).all() for car in cars[:4])
+    assert np.isfinite(battery.values(cars)).all()
+    assert all(np.isfinite(battery.slopes(car, car[None])).all() for car in cars[:4])
 
 
 def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
@@ -122,9 +122,9 @@ def test_a_car_that_flips_under_braking_keeps_a_modest_gradient():
         "brakes.torque_nm": 3000,
     }
     dials = plain_dials(set_dials(diffcar.load_car("kart"), flips))
-    bench, car = Bench(dials, bands.world, runs_of("kart", CORE)), to_vector(dials)
-    values, slopes = bench.values(car[None])[0], bench.slopes(car, np.diag(car))
-    assert values[bench.columns.index("brake.rolled")]
+    battery, car = BatchedBattery(dials, bands.world, runs_of("kart", CORE)), to_vector(dials)
+    values, slopes = battery.values(car[None])[0], battery.slopes(car, np.diag(car))
+    assert values[battery.columns.index("brake.rolled")]
     assert np.abs(slopes).max() < 1e6
 
 

@@ -15,7 +15,7 @@ import diffcar
 from benchmarks.sampling import as_car, nearby, space_of
 from diffcar import InputError, Inputs, World
 from diffcar.battery import programs
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.measure import select
 from diffcar.compiler.kernel import Kernel
 from diffcar.runtime import sharded
@@ -129,10 +129,10 @@ def test_a_kernel_takes_in_the_kernels_that_it_calls():
 
 def test_the_battery_is_native_and_no_row_feels_its_neighbors():
     space = space_of("hatch")
-    bench, rows = Bench(space.dials_given, World(), select(None)), nearby(space, 21, 1)
-    together = bench.values(rows)
-    np.testing.assert_array_equal(bench.values(rows[::-3]), together[::-3])
-    calls = [driver.prepare(False) for chain in bench._chains.values() for driver, _ in chain]
+    battery, rows = BatchedBattery(space.dials_given, World(), select(None)), nearby(space, 21, 1)
+    together = battery.values(rows)
+    np.testing.assert_array_equal(battery.values(rows[::-3]), together[::-3])
+    calls = [driver.prepare(False) for chain in battery._chains.values() for driver, _ in chain]
     assert {type(call.compiled.result()) for call in calls} == {Kernel}
 
 
@@ -339,7 +339,7 @@ begun.wait()
 """
 
 
-@pytest.mark.parametrize("way", ["start", "aside"])
+@pytest.mark.parametrize("way", ["start", "start_thread"])
 def test_an_exit_waits_until_work_that_has_begun_is_done_and_freed(tmp_path, way):
     child(ABANDONED, way, tmp_path / "done")
     assert (tmp_path / "done").exists()

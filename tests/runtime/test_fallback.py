@@ -28,11 +28,12 @@ FAULTS = {
         "TypeError",
     ),
     "wrong results": (
-        "from diffcar.native import scalars\nscalars.RULES['sin'] = scalars.RULES['cos']",
+        "from diffcar.compiler.ir import scalars\nscalars.RULES['sin'] = scalars.RULES['cos']",
         "not those of XLA",
     ),
     "a crash": (
-        "import os\nfrom diffcar.compiler.kernel import Kernel\nKernel.given = lambda *_: os.abort()",
+        "import os\nfrom diffcar.compiler.kernel import Kernel\n"
+        "Kernel.given = lambda *_: os.abort()",
         "crashed",
     ),
 }

@@ -81,13 +81,13 @@ def test_a_relative_band_follows_the_world_and_the_maneuver_of_each_row(cli):
 
 
 def test_a_run_that_rolls_over_or_diverges_has_no_metric(cli, monkeypatch):
-    def values(bench, rows):
-        found = np.zeros((len(rows), len(bench.columns)))
-        found[:, bench.columns.index("brake.distance_m")] = [40, 40, np.inf, np.nan]
-        found[1, bench.columns.index("brake.rolled")] = 1
+    def values(battery, rows):
+        found = np.zeros((len(rows), len(battery.columns)))
+        found[:, battery.columns.index("brake.distance_m")] = [40, 40, np.inf, np.nan]
+        found[1, battery.columns.index("brake.rolled")] = 1
         return found
 
-    monkeypatch.setattr("diffcar.battery.batched.Bench.values", values)
+    monkeypatch.setattr("diffcar.battery.batched.BatchedBattery.values", values)
     cli("sweep", "hatch", "--only", "core", "--sobol", 4, "--out", "core.csv")
     rows = rows_of("core.csv")
     assert [row["brake.distance_m"] for row in rows] == ["40.0", "", "", ""]

@@ -7,7 +7,7 @@ from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import ROLLED, Entry, Maneuver, Memory, Metric, Score, columns
@@ -74,7 +74,7 @@ class Course(Maneuver):
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
         line, last, speed = self._line(), memory["along_m"], seen["speed_m_per_s"]
-        spots = once(line.at(last + speed * floats([0, PREVIEW_S, _BRAKING_S])))
+        spots = materialize(line.at(last + speed * floats([0, PREVIEW_S, _BRAKING_S])))
         here = jax.tree.map(lambda column: column[0], spots)
         steer, gained, off = follow(rig, seen, here, spots.curvature_per_m[1])
 

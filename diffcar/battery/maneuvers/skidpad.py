@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import (
@@ -110,12 +110,12 @@ class Skidpad(Maneuver):
         # A steady run keeps to the circle's bend, wherever it ends up: steering back is not steady.
         off = ramp * (root(seen["x_m"] ** 2 + (seen["y_m"] - self.radius_m) ** 2) - self.radius_m)
         inside = smoothstep((_LINE_M - jnp.abs(off)) / _LINE_FADE_M)
-        on_line = once(at_most(memory["on_line"], inside))
-        held = once(lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S)))
+        on_line = materialize(at_most(memory["on_line"], inside))
+        held = materialize(lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S)))
 
         pull = _SPRING_PER_S2 * off + _DAMPER_PER_S * (off - memory["off_m"]) / dt
         yaw_rate, turned = speed / self.radius_m + pull / speed, seen["yaw_rate_deg_per_s"]
-        error = once(yaw_rate - turned * RAD_PER_DEG)
+        error = materialize(yaw_rate - turned * RAD_PER_DEG)
         steered = 1 - rig.steering.wheel_share[2]
         geometry, lock = rig.chassis.wheelbase_m() / speed / steered, seen["lock_rad"]
         trim = clip(memory["trim"] + ramp * _TRIM_PER_S * dt * geometry * error, -lock, lock)

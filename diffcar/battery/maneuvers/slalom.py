@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.dial import setting
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
@@ -88,7 +88,7 @@ class Slalom(Maneuver):
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
         wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
-        sin, cos = once((jnp.sin(wave * seen["x_m"]), jnp.cos(wave * seen["x_m"])))
+        sin, cos = materialize((jnp.sin(wave * seen["x_m"]), jnp.cos(wave * seen["x_m"])))
         speed = at_least(seen["speed_m_per_s"], 1.0)
         drift = drift_m_per_s(seen, sway * wave * cos)
         pull = SPRING_PER_S2 * (seen["y_m"] - sway * sin) + DAMPER_PER_S * drift

@@ -7,7 +7,7 @@ should balance, and the run itself measures what is still to gain or lose.
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
@@ -65,8 +65,8 @@ def balance(rig: Rig, world: World) -> Entry:
     highest = at_most(_last_speeds(rig, world), rig.governor.top_m_per_s)
     lowest = jnp.append(0.0, highest[:-1])
     speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
-    speeds = once(speeds)
-    spare = once(_spare_force_n(rig, world, speeds, gearing)).ravel()
+    speeds = materialize(speeds)
+    spare = materialize(_spare_force_n(rig, world, speeds, gearing)).ravel()
     speeds = speeds.ravel()
 
     moment = first_reaching(-spare, 0.0)
@@ -96,12 +96,12 @@ def _last_speeds(rig: Rig, world: World) -> Array:
 def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Array:
     """Full throttle's force at a steady speed, less the road load."""
     engine, tire = rig.engine, rig.tire
-    needed = once(road_load_n(rig, world, speed))
+    needed = materialize(road_load_n(rig, world, speed))
     driven = rig.chassis.weight_share * tire.most_grip(tire.longitudinal, tire.quarter_weight_n)
-    driven = once(total(jnp.where(rig.differential.share > 0, driven, 0.0)))
+    driven = materialize(total(jnp.where(rig.differential.share > 0, driven, 0.0)))
     grip = normal_load_n(rig, world, speed) * driven * world.friction
     used = clip(needed / at_least(grip, 1.0), 0.0, 0.99)
-    rim = once(speed * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used))))
+    rim = materialize(speed * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used))))
     revs, redline = rim * gearing, engine.redline_rad_per_s / gearing
     end, span = rig.governor.limits(rig.governor.top_m_per_s, redline, engine.limiter_span)
     fade = smoothstep((end - rim) / span) * rig.arcade.boost_at(speed)

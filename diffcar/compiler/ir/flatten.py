@@ -18,7 +18,7 @@ _CALLS = {
 }  # fmt: skip
 # A call of another kernel, as when a policy looks ahead with `step`.
 KERNEL = "diffcar_kernel"
-_IDENTITIES = ("once", "stop_gradient", "copy", "name", "optimization_barrier")
+_IDENTITIES = ("materialize", "stop_gradient", "copy", "name", "optimization_barrier")
 # A chain of unstored arrays is evaluated by recursion.
 _LONGEST_CHAIN = 60
 _MANY = object()

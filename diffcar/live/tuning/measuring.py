@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
 from diffcar.live.tuning.design import Moved, changed_bands
@@ -26,7 +26,7 @@ class Gauges:
         self._given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
         # The file's bands. A relative one joins them once the battery has given it its limits.
         self._filed = {band.metric: band for band in bands.bands if band.relative_to is None}
-        self._benches: dict[Any, Bench] = {}
+        self._batteries: dict[Any, BatchedBattery] = {}
         self._values = functools.lru_cache(_REMEMBERED)(self._measured)
 
     @functools.cached_property
@@ -74,25 +74,27 @@ class Gauges:
         return {end: None if x is None else multiple(x) for end, x in ends.items()}
 
     def verdict(self, dials: Dials, moved: Moved) -> Verdict:
-        bench = self._bench(dials)
-        values = self._values(bench, to_vector(dials).tobytes())
-        return read_verdict(bench, values, self.bands(moved).bands)
+        battery = self._battery(dials)
+        values = self._values(battery, to_vector(dials).tobytes())
+        return read_verdict(battery, values, self.bands(moved).bands)
 
     def prepare_fit(self, dials: Dials) -> None:
         """Start to compile what a fit needs beyond the lights."""
-        bench = self._bench(dials)
-        bench.prepare(bench.on_plain_ground() & CORE.keys(), slopes=True)
+        battery = self._battery(dials)
+        battery.prepare(battery.on_plain_ground() & CORE.keys(), slopes=True)
 
     def trace(self, dials: Dials, maneuver: str) -> dict[str, np.ndarray]:
-        return self._bench(dials).traces(to_vector(dials), [maneuver])[maneuver]
+        return self._battery(dials).traces(to_vector(dials), [maneuver])[maneuver]
 
-    def _bench(self, dials: Dials) -> Bench:
+    def _battery(self, dials: Dials) -> BatchedBattery:
         key = tuple(x.shape for x in dials.values()), tuple(float(dials[k]) for k in STATIC)
         with self._lock:
-            if key not in self._benches:
-                self._benches[key] = Bench(dials, self._given.world, self._given.maneuvers)
-            return self._benches[key]
+            if key not in self._batteries:
+                self._batteries[key] = BatchedBattery(
+                    dials, self._given.world, self._given.maneuvers
+                )
+            return self._batteries[key]
 
     @staticmethod
-    def _measured(bench: Bench, row: bytes) -> np.ndarray:
-        return bench.values(np.frombuffer(row)[None])[0]
+    def _measured(battery: BatchedBattery, row: bytes) -> np.ndarray:
+        return battery.values(np.frombuffer(row)[None])[0]

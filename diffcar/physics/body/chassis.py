@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, floats
 from diffcar.base.vectors import Frame, Quaternion, Vec3
 from diffcar.car.model import Car
@@ -85,8 +85,10 @@ def advance(
 
     inverse_inertia = chassis.inertia_kg_m2.map(jnp.reciprocal)
     momentum = (body.spin_rad_per_s.times(chassis.inertia_kg_m2) + torque * dt) * free
-    half_turn = once(momentum.times(inverse_inertia) * (dt / 2))
-    orientation = once(body.orientation @ Quaternion(jnp.ones_like(half_turn.x), half_turn)).unit()
+    half_turn = materialize(momentum.times(inverse_inertia) * (dt / 2))
+    orientation = materialize(
+        body.orientation @ Quaternion(jnp.ones_like(half_turn.x), half_turn)
+    ).unit()
     # The momentum stays put in the world while the body turns under it. Unlike an explicit
     # gyroscopic torque, this cannot spin a tumbling car up.
     swing = half_turn.cross(momentum)

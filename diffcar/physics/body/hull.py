@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from diffcar.base.branching import if_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, first_zero, floats, pick, root
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
@@ -103,25 +103,27 @@ def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear
     """
     pattern = CORNERS if is_planar(terrain) else _deepest(clear)
     arm = hull.arms(body.orientation.frame(), pattern)
-    met = end = once(body.position_m + arm)
+    met = end = materialize(body.position_m + arm)
     anchor, normal = tangent_plane(terrain, end.x, end.y)
     depth = (anchor - end).dot(normal)
     if not is_planar(terrain):
-        start = once(before.position_m + hull.arms(before.orientation.frame(), pattern))
+        start = materialize(before.position_m + hull.arms(before.orientation.frame(), pattern))
         path = end - start
         length = root(path.x**2 + path.y**2)
         sharp = terrain._bend_per_m(end.x, end.y, length) * length**2 > _STRAIGHT_M
 
         def entered(last: tuple[Vec3, Vec3, Array]) -> tuple[Vec3, Vec3, Array]:
-            inside = first_zero(lambda s: _clearance(terrain, once(start + path * s)), path.x)
-            met = start + path * once(inside)
+            inside = first_zero(
+                lambda s: _clearance(terrain, materialize(start + path * s)), path.x
+            )
+            met = start + path * materialize(inside)
             anchor, normal = tangent_plane(terrain, met.x, met.y)
             depth, (_, _, last_depth) = (anchor - end).dot(normal), last
             # That tangent passes under the far side of a hollow, and over the far side of a crest.
             least = jnp.where(normal.z > _UPRIGHT, 0.0, at_least(depth, 0.0))
             hollow = (last_depth > least) & (last_depth < at_least(length / 2, _CLIFF_M))
             depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
-            return once(pick(sharp & ~hollow, (met, normal, depth), last))
+            return materialize(pick(sharp & ~hollow, (met, normal, depth), last))
 
         met, normal, depth = if_any(sharp, entered, (met, normal, depth))
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction

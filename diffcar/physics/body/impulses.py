@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.branching import if_any, while_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, floats, pick, smoothstep
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import Body, Chassis
@@ -50,7 +50,7 @@ def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: floa
 
 def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
     frame, depth = body.orientation.frame(), touches.depth_m
-    arm, normal = once((frame.to_body(touches.arm_m), frame.to_body(touches.normal)))
+    arm, normal = materialize((frame.to_body(touches.arm_m), frame.to_body(touches.normal)))
     velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(arm)
 
     closing = -velocity.dot(normal)
@@ -100,12 +100,14 @@ def _solve(
         rub = last.rub - (sliding + change - normal * gained) * (1 / rub_give)
         rub *= at_most(touches.friction * push * lax.rsqrt(rub.dot(rub) + _TINY), 1.0)
 
-        push, rub = once((push - last.push, rub - last.rub))
+        push, rub = materialize((push - last.push, rub - last.rub))
         step = normal * push + rub
-        kick, twist = once((step.map(jnp.sum), arm.cross(step).map(jnp.sum).times(turnability)))
+        kick, twist = materialize(
+            (step.map(jnp.sum), arm.cross(step).map(jnp.sum).times(turnability))
+        )
         alone = jnp.sum(push_give * push**2 + rub_give * rub.dot(rub))
         together = kick.dot(kick) + twist.dot(twist.times(inertia))
-        share = once(at_most((alone + _TINY) / (together + len(push) * _TINY), 1.0))
+        share = materialize(at_most((alone + _TINY) / (together + len(push) * _TINY), 1.0))
         moved = last.push + push * share, last.rub + rub * share
         return _Round(*moved, last.kick + kick * share, last.twist + twist * share, alone)
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.branching import if_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Vec3, dot
 from diffcar.physics.body.chassis import Body
@@ -46,7 +46,7 @@ def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> A
 def hit_blocks(
     rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, body: Body, turning: Turning
 ) -> _Car:
-    blocks, friction = once(
+    blocks, friction = materialize(
         obstacles.standing(terrain, body.position_m, rig.hull.half_m.length(), _NEAREST)
     )
     friction *= rig.hull.friction

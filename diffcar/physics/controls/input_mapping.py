@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, floats, smoothstep
 from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import (
@@ -83,8 +83,8 @@ class Driver(eqx.Module):
         brake = settled * jnp.where(back, given.throttle, given.brake)
         mapped = jnp.where(back, -1.0, 1.0) * jnp.abs(given.selector)
         return Controls(
-            throttle=once(throttle * (1 - held)),
-            brake=once(jnp.where(held == 1, 1.0, brake)),
+            throttle=materialize(throttle * (1 - held)),
+            brake=materialize(jnp.where(held == 1, 1.0, brake)),
             steer=given.steer,
             handbrake=given.handbrake,
             selector=jnp.where(self.two_key > 0, mapped, given.selector),

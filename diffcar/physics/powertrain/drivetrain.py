@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.branching import if_any
-from diffcar.base.fusion import once, once_for_slopes
+from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import at_least, at_most, floats
 from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.powertrain.engine import limiter_fade
@@ -118,10 +118,10 @@ def spin_wheels(
     def substep(_: Array, carry: _Carry) -> _Carry:
         rim, share, passed, along_sum, side_sum = carry
 
-        mean = once(total(shares * rim))
+        mean = materialize(total(shares * rim))
         geared = mean * gearing
-        locked = once(engine.locked(geared, held))
-        pulling = once(pull * engine.torque_nm(at_least(geared, held)))
+        locked = materialize(engine.locked(geared, held))
+        pulling = materialize(pull * engine.torque_nm(at_least(geared, held)))
         braking = shares * (engine_drag * locked * geared)
         resist = friction + braking
         stopping = resist + (lever + eased)
@@ -130,19 +130,21 @@ def spin_wheels(
         # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
         slip, driving = rim - rolling, shares * (pulling * share)
         along_secant, side_secant = tire.secants(slip * per_peak, side)
-        along_secant, side_secant = once_for_slopes((at_most(along_secant, steepest), side_secant))
+        along_secant, side_secant = materialize_in_jvp(
+            (at_most(along_secant, steepest), side_secant)
+        )
         damper = peak_n * along_secant * per_peak
         give = h / (mass + h * damper)
         force, yields = direction * driving - passed - damper * slip, shares * give
         unheld = total(yields * (force - direction * stopping))
-        inertial = once(flywheel * unheld / (1 + flywheel * total(shares * yields)))
+        inertial = materialize(flywheel * unheld / (1 + flywheel * total(shares * yields)))
         free = rim + give * force - yields * inertial
-        ahead = slow(once_for_slopes(free), give, resist, *brakes)
-        along_grip = once((ahead - rolling) * per_peak * along_secant)
+        ahead = slow(materialize_in_jvp(free), give, resist, *brakes)
+        along_grip = materialize((ahead - rolling) * per_peak * along_secant)
         along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
 
         give = h / mass
-        dragged = once(rim - give * peak_n * along_grip)
+        dragged = materialize(rim - give * peak_n * along_grip)
         through = at_least(driving - braking - shares * (direction * inertial), 0.0)
         passed = rig.differential.passed_n(dragged, mass / h, for_drag, through)
 
@@ -150,10 +152,10 @@ def spin_wheels(
         coasting, yields = direction * (dragged - give * passed), shares * give
         braked, mean_yield = coasting - give * stopping, total(shares * yields)
         # The share of a force on the mean that the engine's inertia leaves to the wheels.
-        reaching = once(1 / (1 + flywheel * mean_yield))
-        gained = once(total(shares * braked) - direction * mean)
-        inertial, drive = once((flywheel * reaching * gained, pulling * reaching))
-        braked = once(braked - yields * inertial)
+        reaching = materialize(1 / (1 + flywheel * mean_yield))
+        gained = materialize(total(shares * braked) - direction * mean)
+        inertial, drive = materialize((flywheel * reaching * gained, pulling * reaching))
+        braked = materialize(braked - yields * inertial)
 
         # The redline is the engine's, and the governor's cap is for each driven wheel.
         room = redline - direction * mean - reaching * gained
@@ -167,18 +169,18 @@ def spin_wheels(
                 yields * drive,
                 per_reference,
             )
-            share = once(least(once_for_slopes(jnp.where(shares > 0, share, 1.0))))
+            share = materialize(least(materialize_in_jvp(jnp.where(shares > 0, share, 1.0))))
             left, gain = at_most(room, capped), jnp.where(capped < room, most_yield, mean_yield)
-            share *= once(limiter_fade(left * per_span, gain * drive * per_span * share))
+            share *= materialize(limiter_fade(left * per_span, gain * drive * per_span * share))
             # A hard clamp backs the fade up. Drive never passes the limit, though the ground may.
             return share, at_most(drive * share, at_least(left, 0.0) / gain)
 
         # Most of the time, the whole drive wakes neither traction control nor the limiter.
         near = (at_most(room, capped) - most_yield * drive) * per_span < 1
         spinning = least(gripping - braked - yields * drive) < 0
-        share, given = once(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
+        share, given = materialize(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
         driven = direction * (coasting - yields * inertial) + direction * yields * given
-        rim = slow(once_for_slopes(driven), give, resist, *brakes)
+        rim = slow(materialize_in_jvp(driven), give, resist, *brakes)
         return rim, share, passed, along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)

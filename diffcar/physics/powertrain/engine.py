@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, lerp, smoothstep
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
@@ -31,8 +31,10 @@ class Engine(eqx.Module):
     def of(car: Car) -> "Engine":
         dials = car.engine
         idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
-        corners = once(lerp(idle, redline, dials.torque_curve[:, 0]))
-        torques = once(dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency)
+        corners = materialize(lerp(idle, redline, dials.torque_curve[:, 0]))
+        torques = materialize(
+            dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency
+        )
         launch = jnp.where(is_direct(car), idle, dials.launch_rpm_share * redline)
         return Engine(
             idle_rad_per_s=idle,
@@ -78,7 +80,7 @@ class Engine(eqx.Module):
         drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
         give = dt / at_least(self.inertia_kg_m2 + dt * drag, _LIGHTEST_KG_M2)
         coasting, per_span = speed - give * drag * speed, 1 / (self.limiter_span * redline)
-        push = once(give * throttle * self.torque_nm(speed) * (1 / self.efficiency))
+        push = materialize(give * throttle * self.torque_nm(speed) * (1 / self.efficiency))
         push *= limiter_fade((redline - coasting) * per_span, push * per_span)
         return at_least(coasting + clip(redline - coasting, 0.0, push), self.idle_rad_per_s)
 

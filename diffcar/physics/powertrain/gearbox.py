@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import (
     Real,
     at_least,
@@ -129,8 +129,8 @@ class Gearbox(eqx.Module):
         left_first = floats(state.from_ratio == self.ratios[0])
         reverse = selector < 0
         return Coupling(
-            ratio=once(jnp.where(reverse, -self.reverse_ratio, ratio)),
-            engaged=once(jnp.where(selector > 0, 1 - cut, -selector)),
+            ratio=materialize(jnp.where(reverse, -self.reverse_ratio, ratio)),
+            engaged=materialize(jnp.where(selector > 0, 1 - cut, -selector)),
             launching=jnp.where(reverse, 1.0, lerp(left_first, floats(state.gear < 1.5), progress)),
         )
 

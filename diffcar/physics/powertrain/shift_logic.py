@@ -13,7 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.branching import if_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.controls.inputs import Controls
@@ -47,7 +47,7 @@ def next_gears(
         speed_m_per_s=speed,
         toggled=toggled,
         asked=jnp.where(manual, asked, 0.0),
-        habit=once(box.reader.after(gears.habit, controls, load, dt)),
+        habit=materialize(box.reader.after(gears.habit, controls, load, dt)),
     )
 
     floored = now.habit.throttle >= box.reader.kickdown
@@ -61,7 +61,7 @@ def next_gears(
         chosen, late = _chosen(rig, gears, now, controls, velocity.y)
         free = since >= box.shift_s + box.fade_s
         by_hand = jnp.where(free & _is_allowed(box, now), gear + asked, gear)
-        new = once(jnp.where(automatic, chosen, by_hand))
+        new = materialize(jnp.where(automatic, chosen, by_hand))
         return (
             new,
             jnp.where(new != gear, in_gear(box.ratios, gear), from_ratio),
@@ -130,12 +130,12 @@ def margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array
     box, engine, load = rig.gearbox, rig.engine, habit.load_m_per_s2
     gearing = in_gear(box.ratios, gear) / rig.tire.radius_m
     floor = _down_m_per_s(box, gear, habit.peak >= box.reader.kickdown)
-    speeds = once(jnp.stack([speed - load * box.shift_s, floor]))
+    speeds = materialize(jnp.stack([speed - load * box.shift_s, floor]))
     throttle, revs = box.reader.sure_throttle(habit), speeds * gearing
     torque = throttle * engine.torque_nm(revs) * rig.arcade.boost_at(speeds)
     torque -= (1 - throttle) * engine.braking_nms * revs
     needed = load + _RESERVE * jnp.abs(load) + box.air_per_m * (speeds**2 - speed**2)
-    spare = once(torque * (gearing * box.per_kg) - needed)
+    spare = materialize(torque * (gearing * box.per_kg) - needed)
     gain = spare[0] / (1 + engine.inertia_kg_m2 * gearing**2 * box.per_kg)
     return at_least(spare[0], spare[1]), speeds[0] + gain * (box.lockout_s - box.shift_s) - floor
 

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import angle, at_least, at_most, clip, floats
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import downforce_n
@@ -28,7 +28,7 @@ def stance(
     rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Array, speed: Array
 ) -> Stance:
     """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
-    return stance_on(rig, world, *once(_ground_plane(rig, terrain, place, yaw)), yaw, speed)
+    return stance_on(rig, world, *materialize(_ground_plane(rig, terrain, place, yaw)), yaw, speed)
 
 
 def stance_on(
@@ -42,8 +42,8 @@ def stance_on(
     pressed = downforce_n(chassis, speed, world.air_density_kg_per_m3)
     weight = chassis.mass_kg * world.gravity_m_per_s2 * normal.z
     load = at_least(weight * chassis.weight_share + pressed, 0.0)
-    compression = once(struts.compression_under(once(load)))
-    squat = once(compression - struts.sag_m)
+    compression = materialize(struts.compression_under(materialize(load)))
+    squat = materialize(compression - struts.sag_m)
     dive = (squat[0] - squat[2]) / chassis.wheelbase_m()
     ride_height = chassis.com_height_m - total(squat * chassis.weight_share)
 
@@ -53,12 +53,12 @@ def stance_on(
     rates = struts.spring_n_per_m + 2 * struts.anti_roll_n_per_m
     stiffness = total(rates * chassis.wheel_y_m**2)
     stiffness = at_least(stiffness - weight * (ride_height - struts.cast_radius_m), stiffness / 2)
-    lean = once(-weight * clip(left / normal.z, -most, most) * ride_height / stiffness)
+    lean = materialize(-weight * clip(left / normal.z, -most, most) * ride_height / stiffness)
 
-    level = once(Quaternion.from_angles(yaw, angle(ahead, normal.z), -jnp.arcsin(left)))
+    level = materialize(Quaternion.from_angles(yaw, angle(ahead, normal.z), -jnp.arcsin(left)))
     return Stance(
         height_m=height + ride_height / normal.z,
-        orientation=once(level @ Quaternion.from_angles(floats(0), dive, lean)),
+        orientation=materialize(level @ Quaternion.from_angles(floats(0), dive, lean)),
         ahead=level.frame().forward,
         normal=normal,
         compression_m=at_least(compression - lean * chassis.wheel_y_m, 0.0),
@@ -73,11 +73,11 @@ def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[
     above = place + Vec3(x * cos - y * sin, x * sin + y * cos, jnp.zeros_like(x))
     # Uphill, a wheel's axle is higher, and so is the top that it can stand on.
     uphill = terrain.height_m(above.x, above.y) - terrain.height_m(place.x, place.y)
-    above = once(Vec3(above.x, above.y, above.z + at_least(uphill, 0.0)))
+    above = materialize(Vec3(above.x, above.y, above.z + at_least(uphill, 0.0)))
     hit = sphere_cast(terrain, above, Vec3(zero, zero, zero - 1), radius, zero, jnp.sign(y))
-    centers = once(above.z - hit.distance_m - hit.surface.sinkage_m)
+    centers = materialize(above.z - hit.distance_m - hit.surface.sinkage_m)
     rise_ahead = (centers[0] + centers[1] - centers[2] - centers[3]) / (2 * (x[0] - x[2]))
     rise_left = (centers[0] - centers[1] + centers[2] - centers[3]) / (4 * y[0])
     normal = Vec3(rise_left * sin - rise_ahead * cos, -rise_ahead * sin - rise_left * cos, zero + 1)
-    normal = once(normal).unit()
+    normal = materialize(normal).unit()
     return total(centers * rig.chassis.weight_share) - radius / normal.z, normal

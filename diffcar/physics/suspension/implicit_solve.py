@@ -12,7 +12,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most
 from diffcar.base.vectors import Vec3
 from diffcar.physics.suspension.struts import Stroke
@@ -42,14 +42,16 @@ class Inertia(eqx.Module):
         per_y = 1 / at_least(own.y - yz * yz * per_z, body.y)
         xy -= xz * yz * per_z
         per_x = 1 / at_least(own.x - xz * xz * per_z - xy * xy * per_y, body.x)
-        return once(Inertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y)))
+        return materialize(
+            Inertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y))
+        )
 
     def acceleration(self, load: Vec3) -> Vec3:
         xz, yz, xy = self.lower.x, self.lower.y, self.lower.z
         y = load.y - yz * load.z
         x = (load.x - xz * load.z - xy * y) * self.per_pivot.x
         y = y * self.per_pivot.y - xy * x
-        return once(Vec3(x, y, load.z * self.per_pivot.z - yz * y - xz * x))
+        return materialize(Vec3(x, y, load.z * self.per_pivot.z - yz * y - xz * x))
 
 
 class Coupled(eqx.Module):
@@ -74,12 +76,14 @@ class Coupled(eqx.Module):
         (force, slope), lever = self.stroke.tangent(around), self.lever
         force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
         share = 1 / (1 + slope * self.give)
-        force, slope = once(((force + slope * (self.rate_m_per_s - around)) * share, slope * share))
-        inertia = Inertia.of(self.body, lever, once(slope * self.lead_s))
+        force, slope = materialize(
+            ((force + slope * (self.rate_m_per_s - around)) * share, slope * share)
+        )
+        inertia = Inertia.of(self.body, lever, materialize(slope * self.lead_s))
         loads = self.others + (lever * force).map(total)
         change = -self.lead_s * lever.dot(inertia.acceleration(loads))
         force += slope * change
-        return once(self.rate_m_per_s + change - self.give * force), force, inertia
+        return materialize(self.rate_m_per_s + change - self.give * force), force, inertia
 
     def _pieces(self) -> Array:
         """A rate on the piece of each stroke that the answer lies on.

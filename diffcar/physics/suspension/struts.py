@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
@@ -172,7 +172,7 @@ class Suspension(eqx.Module):
         lifted = last.load_n <= 0
         wheel = last.compression_m + jnp.where(lifted, -drop, last.rate_m_per_s) * self.lead_s
         gap = at_least(wheel, 0.0) - (depth - rate * (dt - self.lead_s))
-        pressed = once(at_least(depth, 0.0))
+        pressed = materialize(at_least(depth, 0.0))
         spring = self.spring_n_per_m * depth + self.anti_roll_n_per_m * (pressed - across(pressed))
         return Stroke(
             spring_n=spring,

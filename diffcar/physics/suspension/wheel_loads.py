@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.branching import if_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Chassis, Wrench
@@ -47,7 +47,7 @@ class Support(eqx.Module):
             up, late = _up(tread), tread.normal * self.late_n
             force = wrench.force_n + late.map(total)
             torque = wrench.torque_nm + tread.point_m.cross(late).map(total)
-            surprise = once(_loads(tread.point_m.cross(change), change, up).map(total))
+            surprise = materialize(_loads(tread.point_m.cross(change), change, up).map(total))
             met = (self.inertia.acceleration(surprise).times(_body(rig)) - surprise) * self.whole
             return Wrench(force + up * met.z, Vec3(torque.x + met.x, torque.y + met.y, torque.z))
 
@@ -61,21 +61,21 @@ def support(
     struts, dt, rate = rig.suspension, rig.tick_s, tread.rate_m_per_s
     # Leverage on both rate and force keeps the strut's work equal to the contact's.
     facing = at_least(tread.normal.z, MIN_FACING)
-    leverage = once(smoothstep(facing / MIN_FACING - 1) / facing * tread.hit)
-    depth = once(struts.reached_m(last, tread.depth_m, rate, dt))
-    stroke, hanging = once(struts.stroke(last, depth, rate, facing, dt))
+    leverage = materialize(smoothstep(facing / MIN_FACING - 1) / facing * tread.hit)
+    depth = materialize(struts.reached_m(last, tread.depth_m, rate, dt))
+    stroke, hanging = materialize(struts.stroke(last, depth, rate, facing, dt))
 
     # By the trapezoid rule, add what this tick's own acceleration does to the spring and damper.
     # That is the last tick's, less what the new load takes off.
     ahead = at_most(struts.gain_kg * tread.acceleration_m_per_s2, stroke.most_damping_n)
     ahead += last.load_n * (struts.gain_kg * struts.mobility_per_kg)
     load = (stroke.tangent(rate)[0] + ahead * facing) * leverage
-    load = once(at_least(load, 0.0) * (1 / (1 + struts.gain_kg * struts.mobility_per_kg)))
+    load = materialize(at_least(load, 0.0) * (1 / (1 + struts.gain_kg * struts.mobility_per_kg)))
 
     past_stop = depth + at_least(rate, 0.0) * dt - struts.travel_m
     stopping = clip(1 + past_stop * (1 / (_NEAR_STOP * struts.travel_m)))
     loop_gain = -least((struts.loop_gain + stopping * struts.stop_loop_gain) * -(leverage**2))
-    whole = once(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
+    whole = materialize(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
     def solve(_: object) -> tuple[Array, Inertia, Array]:
         weighed = Wrench(air.force_n + gravity * rig.chassis.mass_kg, air.torque_nm)
@@ -103,7 +103,7 @@ def _coupled(
     """`air` has the weight in it."""
     struts, chassis, rate, up = rig.suspension, rig.chassis, tread.rate_m_per_s, _up(tread)
     arm, askew = tread.point_m.cross(tread.normal), tread.normal - up
-    lever = once(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
+    lever = materialize(Vec3(arm.x, arm.y, jnp.ones_like(arm.x)) * leverage)
     # The loads all count as along `up`. What that misses comes from the last tick too.
     others = _loads(tread.point_m.cross(tires), tires + askew * last.load_n, up).map(total)
     others += _loads(air.torque_nm, air.force_n, up)
@@ -120,7 +120,9 @@ def _coupled(
     aside = arm.z**2 / chassis.inertia_kg_m2.z + askew.dot(askew) / chassis.mass_kg
     aside *= 4 * struts.lead_s * leverage
     start = rate + aside * last.load_n
-    return once(Coupled(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others))
+    return materialize(
+        Coupled(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
+    )
 
 
 def _late_n(chassis: Chassis, last: Array, load: Array, tires: Vec3) -> Array:

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.branching import while_any
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, floats, smoothstep
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.physics.body.chassis import Body
@@ -27,14 +27,14 @@ def find_contacts(
 ) -> tuple[Contacts, tuple[Array, Array, Array]]:
     """The contacts of struts that are `pressed` this far. Then their x, y and share off blocks."""
     struts, mounts, obstacles = rig.suspension, rig.mounts_m(), obstacles_of(terrain)
-    origin, down = once(body.position_m + frame.to_world(mounts)), -frame.up
+    origin, down = materialize(body.position_m + frame.to_world(mounts)), -frame.up
     radius, near = struts.cast_radius_m, struts.reach_m - struts.sag_m
     planar = is_planar(terrain) and not obstacles
 
     def cast(origin: Vec3, bend: Real) -> Touch:
         hit = sphere_cast(terrain, origin, down, radius, near, jnp.sign(mounts.y), bend)
         surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
-        return Touch(hit.distance_m, once(frame.to_body(hit.normal)), surface)
+        return Touch(hit.distance_m, materialize(frame.to_body(hit.normal)), surface)
 
     if planar:
         touch = cast(origin, 0.0)
@@ -49,11 +49,11 @@ def find_contacts(
             uneven = jnp.where(
                 obstacles.tops_within(feet, radius + length, 2 * radius), 1.0, uneven
             )
-        stretch = once(Stretch.of(rig, velocity, pressed, uneven, bend))
-        path = once(frame.to_world(stretch.path_m))
+        stretch = materialize(Stretch.of(rig, velocity, pressed, uneven, bend))
+        path = materialize(frame.to_world(stretch.path_m))
 
         def sample(index: Array) -> Touch:
-            found = cast(once(origin + path * (stretch.share(index) - 0.5)), bend)
+            found = cast(materialize(origin + path * (stretch.share(index) - 0.5)), bend)
             return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
 
         envelope = while_any(
@@ -68,16 +68,18 @@ def find_contacts(
     surface, x, y, bare = touch.surface
     sinkage = surface.sinkage_m
     if ruts:
-        depth, along_x, along_y = once([bare * z for z in depth_and_slopes(terrain, ruts, x, y)])
+        depth, along_x, along_y = materialize(
+            [bare * z for z in depth_and_slopes(terrain, ruts, x, y)]
+        )
         rise = frame.to_body(Vec3(along_x, along_y, jnp.zeros_like(depth)))
-        normal = once((normal + rise * frame.to_world(normal).z).unit())
+        normal = materialize((normal + rise * frame.to_world(normal).z).unit())
         sinkage += depth
     zero = jnp.zeros_like(frame.up.z)
     return Contacts(
         # On its roof, a car has the ground behind its casts.
         hit=(normal.z > MIN_FACING) & (frame.up.z > 0),
         distance_m=touch.distance_m,
-        point_m=once(rig.touch_m(touch.distance_m, sinkage, normal)),
+        point_m=materialize(rig.touch_m(touch.distance_m, sinkage, normal)),
         normal=normal,
         ground_m_per_s=Vec3(zero, zero, zero),
         friction=jnp.multiply(world.friction, surface.friction),

@@ -10,7 +10,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
@@ -101,7 +101,7 @@ def feel(
     depth = struts.reach_m - contacts.distance_m - contacts.sinkage_m
 
     def over_ground(point: Vec3) -> Vec3:
-        return once(velocity + spin.cross(point) - contacts.ground_m_per_s)
+        return materialize(velocity + spin.cross(point) - contacts.ground_m_per_s)
 
     felt = was_rate = None
     if not contacts.planar:
@@ -110,7 +110,7 @@ def feel(
         felt, was_rate, depth, normal = _rolled(rig, last, contacts.hit, depth, normal, path, turn)
         point = center - normal * struts.cast_radius_m
     passing = over_ground(point)
-    rate = once(-passing.dot(normal) / at_least(normal.z, MIN_FACING))
+    rate = materialize(-passing.dot(normal) / at_least(normal.z, MIN_FACING))
     if felt is None or was_rate is None:
         felt, was_rate = dataclasses.replace(last, rate_m_per_s=rate), rate
     depth = jnp.where(contacts.hit, depth, -struts.reach_m)
@@ -133,7 +133,7 @@ def _rolled(
     droop = rig.droop_m() - radius
     was_depth = last.height_m - droop + sunk
     # How far the ground stands over the remembered plane, and how it bends away from it.
-    over, bend_x, bend_y = once((depth - was_depth, ahead - was_ahead, left - was_left))
+    over, bend_x, bend_y = materialize((depth - was_depth, ahead - was_ahead, left - was_left))
     bend, steepening = root(bend_x**2 + bend_y**2), bend_x * path.x + bend_y * path.y
 
     # Smooth ground rises by the mean of the two slopes. Where it did not, the normals tell of
@@ -163,7 +163,7 @@ def _rolled(
     old_share = room * (3 * room - 2)
     dented = depth - over * room**2, ahead - bend_x * old_share, left - bend_y * old_share
 
-    felt_depth, *felt = once(pick(cornered, dented, rolling))
+    felt_depth, *felt = materialize(pick(cornered, dented, rolling))
     kept = pick(
         cornered,
         (depth - over + droop, sunk * per_dt, was_ahead, was_left),
@@ -171,4 +171,4 @@ def _rolled(
     )
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
     stage = jnp.where(cornered, _CORNERED, jnp.where(hit & (depth > -radius), _ROLLING, _AIRBORNE))
-    return Felt(*kept, floats(stage)), was_rate, felt_depth, once(normal_of(*felt))
+    return Felt(*kept, floats(stage)), was_rate, felt_depth, materialize(normal_of(*felt))

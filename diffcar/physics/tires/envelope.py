@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, Tree, at_least, at_most, clip, floats, root, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.rig import Rig
@@ -117,7 +117,7 @@ class Envelope(eqx.Module):
         """From the mean one in the body frame, with the slope that joins the stretch's two ends."""
         (ahead, left), path = slopes(mean), stretch.path_m
         rise = self.first_m - self.last.distance_m - (ahead * path.x + left * path.y - path.z)
-        return once(normal_of(*tilted(ahead, left, path, rise)))
+        return materialize(normal_of(*tilted(ahead, left, path, rise)))
 
 
 def _moved(start: Tree, old: Tree, new: Tree, share: Array) -> Tree:

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
 
-from diffcar.base.fusion import once
+from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
@@ -152,19 +152,21 @@ class Tire(eqx.Module):
         references stop falling where an implicit step would stop its force from growing.
         """
         forward, share = contact.forward_m_per_s, self.grip_share(contact.load_n)
-        speed, grip = jnp.abs(forward), once(contact.load_n * contact.friction * share)
+        speed, grip = jnp.abs(forward), materialize(contact.load_n * contact.friction * share)
         rolling = at_least(speed, self.low_speed_m_per_s)
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
         slow = 1 - speed / at_least(self.low_speed_m_per_s, 4 * grip * self.reversed_m_per_s)
         held = grip * self.steady_forward_m_per_s * at_least(slow, self.held_share)
         lag = (1 - hold) * self.relaxation_m / dt
-        stiffness = once(self.stiffness_share(contact.load_n, last_ratio))
+        stiffness = materialize(self.stiffness_share(contact.load_n, last_ratio))
         across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
         # A rolling tire takes that limit as more lag, which leaves its steady force as it is.
         lag += (1 - hold) * (across - rolling - lag)
         tangent = (last_tangent * lag + contact.side_m_per_s) / across
         side, reference = tangent * stiffness / self.lateral.peak_slip, at_least(rolling, held)
-        return Footprint(forward, once(reference), tangent, side, grip, self._over_budget(share))
+        return Footprint(
+            forward, materialize(reference), tangent, side, grip, self._over_budget(share)
+        )
 
     def secants(self, along: Array, side: Array) -> tuple[Array, Array]:
         """Grip over slip on each axis, for slips in units of their peaks.

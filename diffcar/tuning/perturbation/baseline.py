@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from diffcar.base.dial import OFF, Dial
-from diffcar.battery.batched import Bench, Only
+from diffcar.battery.batched import BatchedBattery, Only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED, Car
@@ -20,12 +20,12 @@ from diffcar.world.model import World
 _ORDER_GAP = 0.99
 
 
-class Subject:
+class Baseline:
     """`paths` are its numbers that can move by degrees: no choice, and no position in a curve."""
 
     def __init__(self, car: Car, world: World, maneuvers: Mapping[str, Maneuver]) -> None:
         self.dials = plain_dials(car)
-        self.bench, self.row = Bench(self.dials, world, maneuvers), to_vector(self.dials)
+        self.battery, self.row = BatchedBattery(self.dials, world, maneuvers), to_vector(self.dials)
         every = [
             (p, name, at) for name in DIALS for p, at in entries(name, self.dials[name]).items()
         ]
@@ -84,20 +84,20 @@ class Subject:
         return rows
 
     def columns(self, names: Collection[str]) -> list[int]:
-        return [self.bench.columns.index(name) for name in names]
+        return [self.battery.columns.index(name) for name in names]
 
     def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         """The bench's columns for each row, of which there may be none."""
         if not len(rows):
-            return np.zeros((0, len(self.bench.columns)))
-        return self.bench.values(rows, only)
+            return np.zeros((0, len(self.battery.columns)))
+        return self.battery.values(rows, only)
 
     def results(
         self, changes: Sequence[Mapping[str, float]], only: Only = None
     ) -> list[dict[str, float]]:
         """The bench's columns by name, for each changed copy."""
         values = self.values(self.copies(changes), only)
-        return [dict(zip(self.bench.columns, row.tolist(), strict=True)) for row in values]
+        return [dict(zip(self.battery.columns, row.tolist(), strict=True)) for row in values]
 
     def measure(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         """Each row's `metrics`, with NaN for a run that did not finish."""

@@ -4,7 +4,7 @@ import math
 
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.hardware import CURVES, MODES
-from diffcar.tuning.perturbation.baseline import Subject
+from diffcar.tuning.perturbation.baseline import Baseline
 
 # Dials, by the start of their paths, that act only while one of some others is above 0.
 _SWITCHES = {
@@ -59,22 +59,22 @@ _NEVER_REACHED = {
 }
 
 
-def gate(subject: Subject, path: str) -> str | None:
+def gate(baseline: Baseline, path: str) -> str | None:
     """Why no value of this dial would matter, whatever the runs."""
-    direct, layout = subject["gearbox.mode"] == MODES["direct"], subject["gearbox.layout"]
+    direct, layout = baseline["gearbox.mode"] == MODES["direct"], baseline["gearbox.layout"]
     for start, switches in _SWITCHES.items():
         if (
             path.startswith(start)
             and path not in switches
-            and not any(subject[s] for s in switches)
+            and not any(baseline[s] for s in switches)
         ):
             return f"acts only together with {switches[0]}, which is off"
     if path == "arcade.launch_boost_gone_kmh":
-        idle = subject["arcade.launch_boost"] == 1 and not subject["arcade.blend"]
+        idle = baseline["arcade.launch_boost"] == 1 and not baseline["arcade.blend"]
         return "acts only together with arcade.launch_boost, which is 1" if idle else None
-    if path == "tire.pacejka_curvature" and subject["tire.curve"] != CURVES["pacejka"]:
+    if path == "tire.pacejka_curvature" and baseline["tire.curve"] != CURVES["pacejka"]:
         return "acts only with tire.curve = pacejka"
-    if ".tail_" in path and subject["tire.curve"] == CURVES["linear"]:
+    if ".tail_" in path and baseline["tire.curve"] == CURVES["linear"]:
         return "a linear tire.curve has no tail"
     if path == "gearbox.direct_ratio" and not direct:
         return "acts only with gearbox.mode = direct"
@@ -86,25 +86,28 @@ def gate(subject: Subject, path: str) -> str | None:
     return _by_start(_UNUSED, path)
 
 
-def saturation(subject: Subject, path: str) -> str | None:
+def saturation(baseline: Baseline, path: str) -> str | None:
     """Why this dial is past the point where it matters."""
-    mass, radius = subject["chassis.mass_kg"], subject["tire.radius_m"]
-    per_g, grip = mass * STANDARD_GRAVITY_M_PER_S2 * radius, subject["tire.longitudinal.peak_grip"]
-    scales = subject["tire.grip_scale.front"], subject["tire.grip_scale.rear"]
-    friction, runs = subject.bench.extras["world.friction"][0], subject.bench.maneuvers.values()
-    asked, given = subject["brakes.torque_nm"] / per_g, grip * friction * math.fsum(scales) / 2
+    mass, radius = baseline["chassis.mass_kg"], baseline["tire.radius_m"]
+    per_g, grip = mass * STANDARD_GRAVITY_M_PER_S2 * radius, baseline["tire.longitudinal.peak_grip"]
+    scales = baseline["tire.grip_scale.front"], baseline["tire.grip_scale.rear"]
+    friction, runs = (
+        baseline.battery.extras["world.friction"][0],
+        baseline.battery.maneuvers.values(),
+    )
+    asked, given = baseline["brakes.torque_nm"] / per_g, grip * friction * math.fsum(scales) / 2
     saturated = asked > given and any(run.kind == "brake" for run in runs)
     if path in ("brakes.torque_nm", "brakes.front_share") and saturated:
         return (
             f"the brakes are already at the tires' limit: they ask for {asked:.2f} g, "
             f"and the tires give about {given:.2f} g"
         )
-    latest = subject["gearbox.latest_shift_share"] * subject["engine.redline_rpm"]
-    if path == "gearbox.shift_up_rpm" and subject[path] > latest:
+    latest = baseline["gearbox.latest_shift_share"] * baseline["engine.redline_rpm"]
+    if path == "gearbox.shift_up_rpm" and baseline[path] > latest:
         return f"gearbox.latest_shift_share shifts first, at {latest:.0f} rpm"
-    if path == "gearbox.latest_shift_share" and subject["gearbox.shift_up_rpm"] < latest:
+    if path == "gearbox.latest_shift_share" and baseline["gearbox.shift_up_rpm"] < latest:
         return "gearbox.shift_up_rpm shifts first"
-    if path.startswith("assists.") and path != "assists.level" and not subject["assists.level"]:
+    if path.startswith("assists.") and path != "assists.level" and not baseline["assists.level"]:
         return "acts only together with assists.level, which is sim"
     return None
 

@@ -66,7 +66,7 @@ def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
             width, size = band.high - band.low, min(abs(band.low), abs(band.high))
             margin = width / 4 if math.isfinite(width) else _OPEN_MARGIN * size
             scale, steered_by = 2 * (margin or _OPEN_MARGIN * max(size, 1)), None
-            if probe.bench.maneuvers[name].metrics[key].count:
+            if probe.battery.maneuvers[name].metrics[key].count:
                 steered_by = probe.column(f"{band.metric}_margin", condition)
                 margin, scale = _COUNT_MARGIN, 2 * _COUNT_MARGIN
             goal = Goal(

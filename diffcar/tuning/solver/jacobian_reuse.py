@@ -29,7 +29,7 @@ class Slopes:
         """
         probe, space = self._probe, self._probe.space
         due = {name for name in wanted if not self._serves(name, points, name in fresh)}
-        plain = due & probe.bench.on_plain_ground()
+        plain = due & probe.battery.on_plain_ground()
         directions = np.array([space.directions(point) for point in points])
         found = probe.slopes(space.cars(points), directions, plain)
         if rough := due - plain:

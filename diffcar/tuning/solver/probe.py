@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.batched import Bench
+from diffcar.battery.batched import BatchedBattery
 from diffcar.car.paths import from_vector
 from diffcar.tuning.design_checks import Range, checked_range, figures
 from diffcar.tuning.dial_space import Space
@@ -59,8 +59,8 @@ class Probe:
     After those come the bench's columns for each copy: the car with scaled dials, in one run.
     """
 
-    def __init__(self, space: Space, bench: Bench, among: Sequence[Condition]) -> None:
-        self.space, self.bench, self.conditions = space, bench, among
+    def __init__(self, space: Space, battery: BatchedBattery, among: Sequence[Condition]) -> None:
+        self.space, self.battery, self.conditions = space, battery, among
         self.cancelled = False
         self._figures = list(figures(from_vector(space.vector, space.shapes)))
         self._scale, self._shift = np.ones((2, len(among), len(space.vector)))
@@ -72,7 +72,7 @@ class Probe:
 
     def add_copy(self, maneuver: str, column: int, scale: np.ndarray) -> int:
         """A copy in the condition of `column`. Its own columns are later by the result."""
-        width = len(self.bench.columns)
+        width = len(self.battery.columns)
         condition = column // width
         copy = maneuver, scale * self._scale[condition], self._shift[condition]
         same = [all(map(np.array_equal, copy, other)) for other in self._copies]
@@ -81,19 +81,19 @@ class Probe:
         return self._first_of_copy([*same, True].index(True)) - condition * width
 
     def column(self, name: str, condition: int = 0) -> int:
-        width = len(self.bench.columns)
+        width = len(self.battery.columns)
         if name in self._figures:
             return len(self.conditions) * width + self._figures.index(name)
-        return condition * width + self.bench.columns.index(name)
+        return condition * width + self.battery.columns.index(name)
 
     def columns_of(self, maneuver: str) -> np.ndarray:
-        own = np.flatnonzero([name.rpartition(".")[0] == maneuver for name in self.bench.columns])
-        firsts = [index * len(self.bench.columns) for index in range(len(self.conditions))]
+        own = np.flatnonzero([name.rpartition(".")[0] == maneuver for name in self.battery.columns])
+        firsts = [index * len(self.battery.columns) for index in range(len(self.conditions))]
         firsts += [self._first_of_copy(i) for i, c in enumerate(self._copies) if c[0] == maneuver]
         return np.concatenate([first + own for first in firsts])
 
     def in_condition(self, values: np.ndarray, condition: int) -> np.ndarray:
-        return values[condition * len(self.bench.columns) :][: len(self.bench.columns)]
+        return values[condition * len(self.battery.columns) :][: len(self.battery.columns)]
 
     def values(self, cars: np.ndarray, only: Collection[str]) -> np.ndarray:
         if self.cancelled:
@@ -110,13 +110,13 @@ class Probe:
         """For each car, the derivative of each value (rows) along each of its directions."""
         count, length, width = directions.shape
         along = (directions[:, None] * self._scale[:, None]).reshape(-1, length, width)
-        driven = self.bench.slopes(self._varied(cars), along, only)
+        driven = self.battery.slopes(self._varied(cars), along, only)
         driven = driven.swapaxes(1, 2).reshape(count, -1, length)
         ahead, behind = (
             self._designed(cars[:, None] + side * directions) for side in (_STEP, -_STEP)
         )
         others = [(ahead - behind) / (2 * _STEP)] + self._each_copy(
-            lambda scale, shift, name: self.bench.slopes(
+            lambda scale, shift, name: self.battery.slopes(
                 (cars * scale + shift).reshape(-1, width),
                 (directions * scale[:, None]).reshape(-1, length, width),
                 {name} & {*only},
@@ -133,7 +133,7 @@ class Probe:
         new = {key: row for key, row in zip(keys, rows, strict=True) if key not in self._known}
         if new:
             self._known.update(
-                zip(new, self.bench.values(np.array([*new.values()]), only), strict=True)
+                zip(new, self.battery.values(np.array([*new.values()]), only), strict=True)
             )
         return np.array([self._known[key] for key in keys])
 
@@ -149,7 +149,7 @@ class Probe:
         return [found[i] for i in range(len(found))]
 
     def _first_of_copy(self, index: int) -> int:
-        return (len(self.conditions) + index) * len(self.bench.columns) + len(self._figures)
+        return (len(self.conditions) + index) * len(self.battery.columns) + len(self._figures)
 
     def _varied(self, cars: np.ndarray) -> np.ndarray:
         return (cars[:, None] * self._scale + self._shift).reshape(-1, cars.shape[1])

@@ -56,7 +56,7 @@ def steady(search: Search, search_on: Callable[[], None]) -> None:
     unshaken, goals = search.loss, list(search.loss.goals)
     bands = [_lenient(goal) for goal in goals if not goal.guard]
     tried: list[tuple[tuple[int, ...], float, Trial]] = []
-    first = search.probe.bench.on_plain_ground() & unshaken.maneuvers
+    first = search.probe.battery.on_plain_ground() & unshaken.maneuvers
     while (best := search.best) and not best.score.red:
         if tried and np.array_equal(best.point, tried[-1][2].point):
             break

@@ -94,7 +94,7 @@ class Search:
         # Other ground is slow to drive on, so its slopes wait until a band needs them. So do those
         # of a guard that is far from its limit, which a guard of character never is.
         close = {g.maneuver for g in self.guide.goals if g.tier in (Tier.BAND, Tier.CHARACTER)}
-        self._steered |= pulling | (self.probe.bench.on_plain_ground() & close)
+        self._steered |= pulling | (self.probe.battery.on_plain_ground() & close)
         return self._slopes.at(points, self._steered, pulling)
 
     def step_done(self) -> None:
