@@ -8,7 +8,7 @@ from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.car.paths import DIALS
-from diffcar.io.terminal import valid_text, value_text
+from diffcar.car.tables import valid_text, value_text
 from diffcar.world.surfaces import SURFACES
 from diffcar.world.terrain import Placed
 

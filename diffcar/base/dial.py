@@ -198,3 +198,7 @@ class Settings(eqx.Module):
                 known = [prefix + name for name in specs]
                 raise InputError(f"unknown key {prefix}{key}. {suggest(prefix + key, known)}")
             specs[key].number(prefix + key, value)
+
+
+def rounded(value: Any, digits: int) -> Any:
+    return significant(value, digits).tolist()

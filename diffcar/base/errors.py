@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message names the place and the fix."""
 
 
+class LostProcess(Exception):
+    """Another process of a sweep has gone. The message says how to go on."""
+
+
 class InputWarning(UserWarning):
     """Input that can be used, but is probably not what was meant."""
 

@@ -7,9 +7,9 @@ from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given, titled
 from diffcar.cli.report import check_report, write_report
 from diffcar.io.outputs import Destination
-from diffcar.io.terminal import unfinished_lines, verdict_table
 from diffcar.tuning.json import verdict_json
 from diffcar.tuning.verdict import judge
+from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
 
 
 def battery_command(

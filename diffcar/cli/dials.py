@@ -7,9 +7,9 @@ from diffcar.base.errors import located
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.paths import DIALS, entries
+from diffcar.car.tables import dial_lines
 from diffcar.cli.common import Changes, Output
 from diffcar.io.files import find
-from diffcar.io.terminal import dial_lines
 from diffcar.tuning.dial_space import Dials, fit_range
 from diffcar.world.model import World
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.doctor.diagnose import diagnose
-from diffcar.doctor.tables import diagnosis_parts
-from diffcar.tuning.json import doctor_json
+from diffcar.doctor.tables import diagnosis_parts, doctor_json
 
 
 def doctor_command(

@@ -21,12 +21,12 @@ from diffcar.cli.shell import STOP_SIGNALS, command_line
 from diffcar.io.files import bundled, bundled_name, find, same_file
 from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
-from diffcar.io.terminal import limits_text
 from diffcar.live.catalog import sources
 from diffcar.live.options import Opening
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.live.session import Session
 from diffcar.tuning.recipes import load_recipe
+from diffcar.tuning.verdict_tables import limits_text
 from diffcar.world.track_file import heightmaps_of, read_track
 
 _FLAGS = {"car": "--out", "bands": "--bands-out", "replay": "--record"}

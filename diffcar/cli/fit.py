@@ -12,6 +12,7 @@ from diffcar.car.build import plain_dials
 from diffcar.car.car_file import car_destination, car_text, load_car, read_car
 from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
+from diffcar.car.tables import changes_table
 from diffcar.cli.battery import say_tally
 from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.cli.inputs import Given, short, titled
@@ -20,7 +21,6 @@ from diffcar.cli.shell import command_line
 from diffcar.io.files import bundled, find, same_file, typed_name
 from diffcar.io.outputs import Destination, check_folder
 from diffcar.io.stamps import made_by, origin, stamped
-from diffcar.io.terminal import changes_table, unfinished_lines, verdict_table
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.bands_file import bands_text
 from diffcar.tuning.conflicts import MAX_EXPLAINED
@@ -39,6 +39,7 @@ from diffcar.tuning.recipes import Recipe, load_recipe
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver.search import Progress
 from diffcar.tuning.verdict import Verdict, judge
+from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
 
 _CAR_TABLES = {name.partition(".")[0] for name in DIALS} | {DEFAULT}
 

@@ -12,10 +12,9 @@ from typing import Any
 
 from cyclopts import CycloptsError, UnusedCliTokensError
 
-from diffcar.base.errors import InputError, InputWarning
-from diffcar.cli.commands import app
+from diffcar.base.errors import InputError, InputWarning, LostProcess
+from diffcar.cli.app import app
 from diffcar.cli.shell import STOP_SIGNALS, set_up_streams
-from diffcar.sweeps.process_group import LostProcess
 
 BAD_INPUT = 2
 LOST_PROCESS = 3

@@ -8,11 +8,12 @@ from pathlib import Path
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
+from diffcar.car.tables import value_text
 from diffcar.cli.common import Changes, Output
 from diffcar.cli.shell import command_line
+from diffcar.io.display import table
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination, check_writable
-from diffcar.io.terminal import table, value_text
 from diffcar.sheets.assetto import files_beside
 from diffcar.sheets.dyno_file import read_curve
 from diffcar.sheets.estimates import estimate

@@ -11,7 +11,6 @@ from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.io.files import find, is_by_bundled_name
 from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
-from diffcar.io.terminal import chaos_line
 from diffcar.io.text import read_text
 from diffcar.playback import scripts
 from diffcar.replays.checkpoints import (
@@ -28,6 +27,7 @@ from diffcar.replays.replay_file import (
     replay_text,
     updated_text,
 )
+from diffcar.replays.tables import chaos_line
 from diffcar.world.model import World
 
 

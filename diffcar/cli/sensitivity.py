@@ -10,9 +10,9 @@ from diffcar.cli.report import check_report, write_report
 from diffcar.explain import tables as words
 from diffcar.explain.sensitivity import Sensitivity, study
 from diffcar.explain.sobol import DEFAULT_SAMPLES
+from diffcar.explain.tables import sensitivity_json
 from diffcar.io.outputs import Destination
-from diffcar.io.terminal import unfinished_lines
-from diffcar.tuning.json import sensitivity_json
+from diffcar.tuning.verdict_tables import unfinished_lines
 
 
 def sensitivity_command(

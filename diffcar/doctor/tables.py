@@ -1,7 +1,9 @@
 """The doctor's findings, for the terminal."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -10,9 +12,10 @@ from diffcar.base.dial import OFF
 from diffcar.car.paths import DIALS
 from diffcar.doctor.diagnose import Diagnosis, Remedy
 from diffcar.doctor.symptoms import SYMPTOMS, Reading
-from diffcar.io.terminal import measured_text, table
+from diffcar.io.display import table
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
 from diffcar.tuning.metric_changes import Shift
+from diffcar.tuning.verdict_tables import measured_text
 
 _MOST_SIDE_EFFECTS = 6
 
@@ -70,3 +73,27 @@ def _shift_text(shift: Shift) -> str:
     values = " to ".join(measured_text(value, None) for value in (shift.before, shift.after))
     turns = {"red": ", turns RED", "green": ", turns green", None: ""}[shift.turns]
     return f"{shift.metric} {values}{turns}"
+
+
+def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    checkup = diagnosis.checkup
+
+    def read(name: str, reading: Reading) -> dict[str, Any]:
+        known = math.isfinite(reading.value) and name not in checkup.unchecked
+        measures = f"{reading.sign.runs[0]}.{reading.sign.metric}"
+        return {
+            "value": reading.value if known else None,
+            "limit": reading.sign.limit,
+            "of": measures,
+        }
+
+    return {
+        "ok": not checkup.found,
+        "symptoms": checkup.found,
+        "unchecked": checkup.unchecked,
+        "readings": {name: read(name, reading) for name, reading in checkup.readings.items()},
+        "remedies": {
+            name: [dataclasses.asdict(each) | {"reading": each.reading.value} for each in remedies]
+            for name, remedies in diagnosis.remedies.items()
+        },
+    }

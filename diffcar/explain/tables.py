@@ -1,6 +1,8 @@
 """A car's sensitivities, as tables and sentences."""
 
+import dataclasses
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from rich.table import Table
 from rich.text import Text
@@ -9,7 +11,8 @@ from diffcar.explain.dial_margins import Room
 from diffcar.explain.effects import Effect
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.sobol import Interval
-from diffcar.io.terminal import measured_text, table
+from diffcar.io.display import table
+from diffcar.tuning.verdict_tables import measured_text
 
 TOP = 5
 ROOM_INTRO = (
@@ -125,3 +128,8 @@ def idle(study: Sensitivity) -> Iterator[tuple[str, list[str]]]:
     for why, paths in sorted(groups.items(), key=lambda group: len(group[1])):
         said = why if "." in why.split()[0] else why[0].upper() + why[1:]
         yield f"{said}:", paths
+
+
+def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
+    public = {key: value for key, value in dataclasses.asdict(study).items() if key[0] != "_"}
+    return {"ok": True} | public

@@ -6,14 +6,14 @@ from typing import Any
 
 from rich.table import Table
 
+from diffcar.base.dial import rounded
 from diffcar.identification.estimates import Estimate
 from diffcar.identification.identify import Identified
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.model_inputs import BETWEEN_ROWS
 from diffcar.identification.sensors import CENTER
 from diffcar.identification.uncertainty import DETERMINED
-from diffcar.io.terminal import table
-from diffcar.sheets.draft import rounded
+from diffcar.io.display import table
 
 DIALS_INTRO = "An uncertainty holds the true value about 19 times in 20, if the model fits the car."
 

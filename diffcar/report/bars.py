@@ -7,9 +7,9 @@ from diffcar.explain.sobol import Index
 from diffcar.explain.tables import index_text, room_cells
 from diffcar.io.html.chart import Axis
 from diffcar.io.html.markup import Child, Html, grid, styled, tag
-from diffcar.io.terminal import light, limits_text, measured_text
 from diffcar.tuning.bands import Band
 from diffcar.tuning.verdict import Verdict
+from diffcar.tuning.verdict_tables import light, limits_text, measured_text
 
 _WIDTH, _HEIGHT = 380, 18
 _MIDDLE = _HEIGHT / 2

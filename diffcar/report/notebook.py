@@ -9,10 +9,10 @@ import numpy as np
 from diffcar.base.dial import plain
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, leaves
+from diffcar.car.tables import changes_table, value_text
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.tables import effects_table
 from diffcar.io.html.markup import Html, fold, from_terminal, grid, join, tag
-from diffcar.io.terminal import changes_table, limits_text, value_text, verdict_table
 from diffcar.tuning.bands import Bands, maneuver_of
 from diffcar.tuning.fit_tables import (
     conditions_table,
@@ -22,6 +22,7 @@ from diffcar.tuning.fit_tables import (
 )
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.verdict import Verdict
+from diffcar.tuning.verdict_tables import limits_text, verdict_table
 
 _OPEN_METRICS = 3
 

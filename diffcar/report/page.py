@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from diffcar.car.difference import changed_dials
+from diffcar.car.tables import changes_table
 from diffcar.explain import tables as words
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.io.html.document import Section, charts, document
 from diffcar.io.html.markup import fold, from_terminal, join, tag
-from diffcar.io.terminal import changes_table, measured_text, unfinished_lines, verdict_table
 from diffcar.report import bars, plots
 from diffcar.report.heat_map import heat_map
 from diffcar.report.measurements import Dossier
@@ -20,6 +20,7 @@ from diffcar.tuning.fit_tables import (
     side_effects_table,
 )
 from diffcar.tuning.result import FitResult
+from diffcar.tuning.verdict_tables import measured_text, unfinished_lines, verdict_table
 
 _TOP_INDICES = 3
 _TOP_ROOMS = 20

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import significant
+from diffcar.base.dial import rounded
 from diffcar.car.paths import DIALS
 
 # An estimate deserves no more digits than these, and a converted figure needs no more.
@@ -46,7 +46,3 @@ class Draft:
         if not isinstance(value, str):
             value = rounded(np.clip(value, *DIALS[path].valid), _ESTIMATE_DIGITS)
         return self.quote(path, value, reason)
-
-
-def rounded(value: Any, digits: int) -> Any:
-    return significant(value, digits).tolist()

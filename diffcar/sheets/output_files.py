@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from diffcar.base.dial import rounded
 from diffcar.car.car_file import car_text
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS
 from diffcar.io.toml import FORMAT
-from diffcar.sheets.draft import rounded
 from diffcar.sheets.road_tests import Result
 
 # About what two testers of the same car differ by.

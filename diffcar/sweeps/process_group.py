@@ -11,7 +11,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from diffcar.base.errors import InputError
+from diffcar.base.errors import InputError, LostProcess
 from diffcar.base.threads import start_thread
 from diffcar.sweeps import coordinator
 
@@ -20,10 +20,6 @@ DEFAULT_WAIT_S = 60
 _MAX_WAIT_S = 86_400
 _ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})")
 _Result = TypeVar("_Result")
-
-
-class LostProcess(Exception):
-    """The message says how to go on."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.io.terminal import limits_text, measured_text, table
+from diffcar.io.display import table
 from diffcar.tuning.bands import Band, maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.design_checks import Figure
 from diffcar.tuning.guards import BrokenGuard
 from diffcar.tuning.result import FitResult
+from diffcar.tuning.verdict_tables import limits_text, measured_text
 
 
 def design_table(figures: Mapping[str, Figure], *, judged: bool) -> Table:

@@ -1,14 +1,8 @@
 """Results as the objects that `--json` prints."""
 
 import dataclasses
-import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
-from diffcar.doctor.diagnose import Diagnosis
-from diffcar.doctor.symptoms import Reading
-from diffcar.explain.sensitivity import Sensitivity
-from diffcar.tuning.metric_changes import Shift
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.verdict import Verdict
 
@@ -53,45 +47,4 @@ def fit_json(
         "side_effects": result.side_effects,
         "out": out,
         "bands_out": bands_out,
-    }
-
-
-def diff_json(
-    changed: Mapping[str, Any], before: Verdict, after: Verdict, moved: Sequence[Shift]
-) -> dict[str, Any]:
-    return {
-        "ok": True,
-        "changed": changed,
-        "moved": [dataclasses.asdict(shift) for shift in moved],
-        "before": verdict_json(before),
-        "after": verdict_json(after),
-    }
-
-
-def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
-    public = {key: value for key, value in dataclasses.asdict(study).items() if key[0] != "_"}
-    return {"ok": True} | public
-
-
-def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
-    checkup = diagnosis.checkup
-
-    def read(name: str, reading: Reading) -> dict[str, Any]:
-        known = math.isfinite(reading.value) and name not in checkup.unchecked
-        measures = f"{reading.sign.runs[0]}.{reading.sign.metric}"
-        return {
-            "value": reading.value if known else None,
-            "limit": reading.sign.limit,
-            "of": measures,
-        }
-
-    return {
-        "ok": not checkup.found,
-        "symptoms": checkup.found,
-        "unchecked": checkup.unchecked,
-        "readings": {name: read(name, reading) for name, reading in checkup.readings.items()},
-        "remedies": {
-            name: [dataclasses.asdict(each) | {"reading": each.reading.value} for each in remedies]
-            for name, remedies in diagnosis.remedies.items()
-        },
     }

@@ -10,7 +10,7 @@ import pytest
 
 from diffcar import get_dial, load_bands, load_car
 from diffcar.base.errors import InputError, InputWarning
-from diffcar.cli.commands import app
+from diffcar.cli.app import app
 from diffcar.io.files import bundled
 from diffcar.io.outputs import Destination
 from tests.conftest import DATA

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.io.terminal import chaos_line
 from diffcar.live.background import Chores
 from diffcar.live.driving.driven_car import Recording
 from diffcar.live.driving.recordings import Take, take_of
@@ -20,6 +19,7 @@ from diffcar.live.saving.storage import Content, Held, InTheWay, Storage
 from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuning.tuner import Tuner
 from diffcar.replays.checkpoints import chaotic_from_s
+from diffcar.replays.tables import chaos_line
 
 
 class Saving:

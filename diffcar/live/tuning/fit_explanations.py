@@ -5,13 +5,13 @@ from typing import Any
 
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import CORE
-from diffcar.io.terminal import measured_text
 from diffcar.live.names import metric_names, words
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.guards import SIDE_EFFECT_PCT, BrokenGuard
 from diffcar.tuning.metric_changes import Shift, shifts
 from diffcar.tuning.verdict import Verdict
+from diffcar.tuning.verdict_tables import measured_text
 
 Maneuvers = Mapping[str, Maneuver]
 # Text, and dials by {"dial": path}, which the page makes into links.
