@@ -42,7 +42,7 @@ def _over_cores() -> list[tuple[str, float, float]]:
     battery = BatchedBattery(space.dials_given, diffcar.World(), select(list(CORE)))
     rows = nearby(space, 256 * len(every), 0)
 
-    def battery() -> tuple[float]:
+    def measured() -> tuple[float]:
         began = time.perf_counter()
         battery.values(rows)
         return (time.perf_counter() - began,)
@@ -54,7 +54,7 @@ def _over_cores() -> list[tuple[str, float, float]]:
 
     works = {
         "`jax.vmap` of `rollout`": lambda: batch(LEVEL, 2048 * len(every), TICKS),
-        "The core battery": lambda: battery,
+        "The core battery": lambda: measured,
     }
     return [(k, *_best(on({min(every)}, make), on(every, make))) for k, make in works.items()]
 

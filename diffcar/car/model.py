@@ -26,6 +26,11 @@ class Car(eqx.Module):
     damage: feel.Damage
     recovery: feel.Recovery
 
+    def _repr_html_(self) -> str:
+        from diffcar.car.tables import car_html
+
+        return car_html(self)
+
 
 # Pairs of dials of which the first must stay below the second.
 ORDERED = (

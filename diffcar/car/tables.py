@@ -1,5 +1,6 @@
 """Dials and their values, as text and tables."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.base.dial import Dial
-from diffcar.car.paths import DIALS
+from diffcar.base.dial import Dial, plain
+from diffcar.car.model import Car
+from diffcar.car.paths import DIALS, leaves
 from diffcar.io.display import table
+from diffcar.io.html.markup import Html, fold, grid, join, tag
 
 
 def changes_table(changed: Mapping[str, tuple[Any, Any]], at_bound: Sequence[str]) -> Table:
@@ -52,3 +55,24 @@ def value_text(spec: Dial, value: Any) -> str:
         return f"[{', '.join(value_text(spec, item) for item in value)}]"
     words = {number: word for word, number in spec.choices.items()}
     return words.get(float(value), f"{value:g}")
+
+
+def car_html(car: Car) -> Html:
+    """Also of stacked cars, as each dial's range, and of a gradient, so nothing is checked."""
+    values, stack = leaves(car), np.shape(car.chassis.mass_kg)
+
+    def text(name: str) -> str:
+        value = np.asarray(values[name])
+        if not np.isfinite(value).all():
+            return "no finite number"
+        each = value.reshape(-1, *value.shape[len(stack) :])
+        if (each != each[0]).any():
+            return f"{value.min():g} to {value.max():g}"
+        return value_text(DIALS[name], plain(each[0]))
+
+    tables = []
+    for table, names in itertools.groupby(DIALS, lambda name: name.partition(".")[0]):
+        rows = [[name, text(name), DIALS[name].unit, DIALS[name].meaning] for name in names]
+        content = grid(["dial", "value", "unit", "meaning"], rows, (1,))
+        tables.append(fold(table, content, is_open=not tables))
+    return join(tag("p", f"{' × '.join(map(str, stack))} cars") if stack else None, tables)

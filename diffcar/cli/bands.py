@@ -8,7 +8,7 @@ from pathlib import Path
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
-from diffcar.cli.common import Output
+from diffcar.cli.output import Output
 from diffcar.io.files import find, is_by_bundled_name, same_file
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_verbatim

@@ -8,9 +8,10 @@ from diffcar.car.build import build_car, plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.paths import DIALS, entries
 from diffcar.car.tables import dial_lines
-from diffcar.cli.common import Changes, Output
+from diffcar.cli.output import Output
 from diffcar.io.files import find
 from diffcar.tuning.dial_space import Dials, fit_range
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 
 

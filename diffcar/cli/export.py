@@ -9,12 +9,13 @@ from pathlib import Path
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
-from diffcar.cli.common import Changes, Output
+from diffcar.cli.output import Output
 from diffcar.export import c, csharp
 from diffcar.export.dials import json_text
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination
 from diffcar.io.stamps import made_by, origin, stamped, stamped_json, unstamped
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 
 _WRITERS = {"c": c.files, "csharp": csharp.files}

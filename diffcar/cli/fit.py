@@ -14,13 +14,14 @@ from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
 from diffcar.car.tables import changes_table
 from diffcar.cli.battery import say_tally
-from diffcar.cli.common import Changes, Output, use_cache
 from diffcar.cli.inputs import Given, short, titled
+from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.cli.shell import command_line
 from diffcar.io.files import bundled, find, same_file, typed_name
 from diffcar.io.outputs import Destination, check_folder
 from diffcar.io.stamps import made_by, origin, stamped
+from diffcar.runtime.cache import use_cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.bands_file import bands_text
 from diffcar.tuning.conflicts import MAX_EXPLAINED
@@ -35,6 +36,7 @@ from diffcar.tuning.fit_tables import (
 )
 from diffcar.tuning.guards import lifted
 from diffcar.tuning.json import fit_json
+from diffcar.tuning.overrides import Changes
 from diffcar.tuning.recipes import Recipe, load_recipe
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver.search import Progress

@@ -9,7 +9,7 @@ from typing import Any
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.car_file import car_destination, car_text, read_car
-from diffcar.cli.common import Changes, Output, use_cache
+from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, save_report
 from diffcar.identification import tables as words
 from diffcar.identification.caveats import doubts
@@ -22,6 +22,8 @@ from diffcar.io.files import find, same_file
 from diffcar.io.outputs import Destination
 from diffcar.io.samples import check_size
 from diffcar.io.stamps import origin, stamped
+from diffcar.runtime.cache import use_cache
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 
 _RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")

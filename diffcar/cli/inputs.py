@@ -9,10 +9,10 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.plugins import load_plugins
 from diffcar.car.car_file import read_car
 from diffcar.car.model import Car
-from diffcar.cli.common import Changes
 from diffcar.io.files import bundled, bundled_name, find
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.bands_file import files_of
+from diffcar.tuning.overrides import Changes
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

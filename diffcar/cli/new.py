@@ -9,7 +9,7 @@ from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
 from diffcar.car.tables import value_text
-from diffcar.cli.common import Changes, Output
+from diffcar.cli.output import Output
 from diffcar.cli.shell import command_line
 from diffcar.io.display import table
 from diffcar.io.files import find
@@ -20,6 +20,7 @@ from diffcar.sheets.estimates import estimate
 from diffcar.sheets.output_files import noted_car_text, recipe_text, tested_bands_text
 from diffcar.sheets.sheet_file import read_sheet
 from diffcar.sheets.specs import Specs
+from diffcar.tuning.overrides import Changes
 
 
 def new_command(

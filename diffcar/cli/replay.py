@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError, located
-from diffcar.cli.common import Changes, Output, use_cache
+from diffcar.cli.output import Output
 from diffcar.io.files import find, is_by_bundled_name
 from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
@@ -28,6 +28,8 @@ from diffcar.replays.replay_file import (
     updated_text,
 )
 from diffcar.replays.tables import chaos_line
+from diffcar.runtime.cache import use_cache
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.car.model import Car
-from diffcar.cli.common import Output
+from diffcar.cli.output import Output
 from diffcar.io.html.document import is_document
 from diffcar.io.outputs import Destination, Inputs
 from diffcar.report.measurements import dossier

@@ -6,12 +6,14 @@ from pathlib import Path
 
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.car.car_file import read_car
-from diffcar.cli.common import Changes, Output, use_cache
+from diffcar.cli.output import Output
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination
 from diffcar.playback.play import play
 from diffcar.playback.scripts import SPEED, read_script
 from diffcar.playback.traces import is_trace, write_trace
+from diffcar.runtime.cache import use_cache
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 from diffcar.world.track import Track
 from diffcar.world.track_file import heightmaps_of, read_track

@@ -11,11 +11,12 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
-from diffcar.cli.common import Output, use_cache
 from diffcar.cli.inputs import read_given
 from diffcar.cli.meter import meter, note
+from diffcar.cli.output import Output
 from diffcar.cli.variants import Asked
 from diffcar.io.outputs import Destination, check_apart, check_writable
+from diffcar.runtime.cache import use_cache
 from diffcar.sweeps import scheduling
 from diffcar.sweeps.fingerprint import Fingerprint, fingerprint
 from diffcar.sweeps.journal import Progress, kept_progress, progress_path

@@ -40,6 +40,11 @@ class Sensitivity:
             raise InputError(f"{dial} is no single number of the car. {suggest(dial, self._dials)}")
         return next((effect.percent for effect in self.effects[metric] if effect.dial == dial), 0.0)
 
+    def _repr_html_(self) -> str:
+        from diffcar.explain.tables import sensitivity_html
+
+        return sensitivity_html(self)
+
 
 def sensitivity(
     car: Car,

@@ -12,6 +12,7 @@ from diffcar.explain.effects import Effect
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.sobol import Interval
 from diffcar.io.display import table
+from diffcar.io.html.markup import Html, fold, from_terminal, join
 from diffcar.tuning.verdict_tables import measured_text
 
 TOP = 5
@@ -133,3 +134,13 @@ def idle(study: Sensitivity) -> Iterator[tuple[str, list[str]]]:
 def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
     public = {key: value for key, value in dataclasses.asdict(study).items() if key[0] != "_"}
     return {"ok": True} | public
+
+
+_OPEN_METRICS = 3
+
+
+def sensitivity_html(study: Sensitivity) -> Html:
+    return join(
+        fold(metric, from_terminal(effects_table(study, metric)), is_open=place < _OPEN_METRICS)
+        for place, metric in enumerate(study.effects)
+    )

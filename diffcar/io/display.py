@@ -1,10 +1,36 @@
-"""Tables for the terminal. Users' text goes in as text, never as markup."""
+"""How a result shows itself, in a terminal and in a notebook. Users' text is never markup."""
 
+import abc
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
+
+from diffcar.io.html.markup import from_terminal, join, styled, tag
+
+# A table, or a line of text. An empty line leaves a gap.
+Part = Table | Text | str
+
+
+class Shown(abc.ABC):
+    """A result that a command prints and a notebook displays, from the same parts."""
+
+    @abc.abstractmethod
+    def parts(self) -> Iterable[Part]:
+        """What a person reads, from the top."""
+
+    @abc.abstractmethod
+    def as_json(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+    def _repr_html_(self) -> str:
+        return join(
+            from_terminal(part) if isinstance(part, Table) else tag("p", styled(part))
+            for part in self.parts()
+            if isinstance(part, Table) or part
+        )
 
 
 def table(

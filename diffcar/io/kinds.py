@@ -1,18 +1,20 @@
-"""Which kind of file a TOML document is, by its keys."""
+"""Which kind of file a TOML document is, by its keys.
 
+It has to know the keys of every format, so it asks the package for them when it is called.
+"""
+
+import dataclasses
 import tomllib
 from collections.abc import Mapping
 from typing import Any
 
-from diffcar import terrain
-from diffcar.battery.maneuvers import KINDS
-from diffcar.car.paths import DIALS
-
-_CAR_TABLES = {name.partition(".")[0] for name in DIALS}
+import diffcar
 
 
 def kinds_of(table: Mapping[str, Any]) -> dict[str, str]:
     """Each kind that it has keys of, likeliest first, with where such a file belongs."""
+    from diffcar.battery.maneuvers import KINDS
+
     if isinstance(table.get("inputs"), str):
         return {"replay": "Give it to `diffcar replay`."}
     is_sheet = any(isinstance(table.get(key), str) for key in ("mass", "weight", "power"))
@@ -42,7 +44,8 @@ def is_of_kind(text: str, kind: str) -> bool:
 
 def _is_of_car(item: tuple[str, Any]) -> bool:
     key, value = item
-    return key.partition(".")[0] in _CAR_TABLES and not _has_band(value)
+    tables = {field.name for field in dataclasses.fields(diffcar.Car)}
+    return key.partition(".")[0] in tables and not _has_band(value)
 
 
 def _has_band(run: Any) -> bool:
@@ -55,5 +58,5 @@ def _is_of_track(key: str, value: Any) -> bool:
     # Not by the name alone: a bands file may call a maneuver `ramp` or `line`.
     if isinstance(value, dict):
         return (key == "line" and "points_m" in value) or (key == "heightfield" and "file" in value)
-    is_piece = key.capitalize() in terrain.__all__ and isinstance(value, list)
+    is_piece = key.capitalize() in diffcar.terrain.__all__ and isinstance(value, list)
     return is_piece or key == "surface"

@@ -1,6 +1,6 @@
 """Compiled programs on disk, so that a later process neither traces nor compiles them.
 
-Off until the command line turns it on. An entry is a pickle of machine code, so it must be the
+Off until `use_cache` turns it on. An entry is a pickle of machine code, so it must be the
 user's own. Whatever is wrong with the folder or an entry, the only cost is a fresh compile.
 """
 
@@ -32,6 +32,11 @@ _COMPILED = (*_COMPILER, "car", "world", "physics", "playback", "battery", "iden
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None
 _secret = b""
+
+
+def use_cache(folder: str | os.PathLike[str] | None = None) -> None:
+    """Keep compiled programs on disk from now on. By default, where the commands keep theirs."""
+    use_folder(default_folder() if folder is None else Path(folder).expanduser())
 
 
 def default_folder() -> Path:

@@ -85,6 +85,11 @@ class Bands:
                 raise InputError(f"bands holds {band!r}. Use a list of Band(metric=…, max=…).")
             check_metric(band.metric, maneuvers)
 
+    def _repr_html_(self) -> str:
+        from diffcar.tuning.fit_tables import bands_html
+
+        return bands_html(self)
+
 
 def relative_limit(limit: float, value: Any) -> Any:
     """A multiple of a positive value. The greater limit is the higher for a negative one too."""

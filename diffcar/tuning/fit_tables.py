@@ -5,13 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from rich.table import Table
 from rich.text import Text
 
+from diffcar.car.tables import changes_table
 from diffcar.io.display import table
-from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.io.html.markup import Html, from_terminal, grid, join, tag
+from diffcar.tuning.bands import Band, Bands, maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.design_checks import Figure
 from diffcar.tuning.guards import BrokenGuard
 from diffcar.tuning.result import FitResult
-from diffcar.tuning.verdict_tables import limits_text, measured_text
+from diffcar.tuning.verdict import Verdict
+from diffcar.tuning.verdict_tables import limits_text, measured_text, verdict_table
 
 
 def design_table(figures: Mapping[str, Figure], *, judged: bool) -> Table:
@@ -94,3 +97,31 @@ def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:
         yield f"  Free {path}: it is fixed, and at {end:g} gives {reached(value)}."
     for path, bound in conflict.at_bound.items():
         yield f"  Widen {path}: alone, this band takes it to its bound, {bound:g}."
+
+
+def bands_html(bands: Bands) -> Html:
+    rows = [
+        [
+            band.metric,
+            limits_text(band) + (" times another car's" if band.relative_to else ""),
+            bands.maneuvers[maneuver_of(band.metric)].metrics[band.metric.split(".")[-1]].meaning,
+        ]
+        for band in bands.bands
+    ]
+    return grid(["metric", "band", "meaning"], rows, ())
+
+
+def fit_html(result: FitResult) -> Html:
+    bands = tuple(result.bands.bands)
+    unfinished = {maneuver_of(name): "" for name, value in result.metrics.items() if value is None}
+    verdict = Verdict(metrics=result.metrics, unfinished=unfinished, bands=bands)
+    green = len(bands) - len(result.red)
+    return join(
+        tag("p", f"Green: {green} of {len(bands)} bands, after {result.iterations} steps."),
+        from_terminal(verdict_table(verdict, everything=False)),
+        from_terminal(conditions_table(result)) if result.conditions else None,
+        from_terminal(changes_table(result.changed, result.at_bound)) if result.changed else None,
+        from_terminal(side_effects_table(result.side_effects)) if result.side_effects else None,
+        (tag("p", line) for line in guard_lines(result.broken_guards)),
+        (tag("p", " ".join(conflict_lines(conflict, bands))) for conflict in result.conflicts),
+    )

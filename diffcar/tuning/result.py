@@ -32,3 +32,8 @@ class FitResult:
     interrupted: bool
     # The start, and the best car after each step. The last is `car`.
     history: list[Progress] = dataclasses.field(default_factory=list, repr=False)
+
+    def _repr_html_(self) -> str:
+        from diffcar.tuning.fit_tables import fit_html
+
+        return fit_html(self)

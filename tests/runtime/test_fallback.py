@@ -39,7 +39,7 @@ FAULTS = {
 }
 PROGRAMS = """
 import jax, jax.numpy as jnp, numpy as np
-from diffcar.cli.common import use_cache
+from diffcar.tuning.overrides import use_cache
 from diffcar.runtime.primitive import natively
 from diffcar.runtime.program import Program
 

@@ -46,7 +46,7 @@ class Baseline:
     def __getitem__(self, path: str) -> float:
         return float(self.row[self._slot[path]])
 
-    def changed(self, change: Mapping[str, float]) -> "Subject":
+    def changed(self, change: Mapping[str, float]) -> "Baseline":
         other = copy.copy(self)
         other.row = self.copies([change])[0]
         other.dials = from_vector(other.row, [value.shape for value in self.dials.values()])

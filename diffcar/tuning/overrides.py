@@ -1,22 +1,15 @@
-"""What the commands share: `--set`, the cache, and where text goes."""
+"""Dials, the world and maneuvers' settings, changed by PATH=VALUE as `--set` takes it."""
 
-import contextlib
 import dataclasses
-import json
-import os
-import sys
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-from rich.console import Console, RenderableType
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import Kinds
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS
-from diffcar.runtime import cache
 from diffcar.tuning.bands import Bands, with_settings
 from diffcar.tuning.bands_file import changed_world, read_bands, usual_runs
 from diffcar.world.model import World
@@ -69,36 +62,3 @@ def _value(text: str) -> Any:
         return tomllib.loads(f"value = {text}")["value"]
     except (ValueError, RecursionError):
         return text
-
-
-def use_cache() -> None:
-    cache.use_folder(cache.default_folder())
-
-
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        # A reader that has left, as `head` does, must not cost the user the result.
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-class Output:
-    """With `--json`, standard output is that one object, and people's text is dropped."""
-
-    def __init__(self, as_json: bool) -> None:
-        self._as_json = as_json
-        self._console = _Console(markup=False, highlight=False, emoji=False, quiet=as_json)
-
-    def say(self, *parts: RenderableType, style: str | None = None) -> None:
-        for part in parts:
-            with contextlib.suppress(OSError):  # The terminal has closed.
-                self._console.print(part, style=style, soft_wrap=isinstance(part, str))
-
-    def waiting(self, message: str) -> Any:
-        """A spinner, in a terminal, for as long as this context lasts."""
-        return self._console.status(message)
-
-    def result(self, content: Mapping[str, Any]) -> None:
-        if self._as_json:
-            with contextlib.suppress(OSError):
-                print(json.dumps(content, allow_nan=False))

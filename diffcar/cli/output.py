@@ -1,0 +1,46 @@
+"""Where a command's text goes."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console, RenderableType
+
+from diffcar.io.display import Shown
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        # A reader that has left, as `head` does, must not cost the user the result.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+class Output:
+    """With `--json`, standard output is that one object, and people's text is dropped."""
+
+    def __init__(self, as_json: bool) -> None:
+        self._as_json = as_json
+        self._console = _Console(markup=False, highlight=False, emoji=False, quiet=as_json)
+
+    def say(self, *parts: RenderableType, style: str | None = None) -> None:
+        for part in parts:
+            with contextlib.suppress(OSError):  # The terminal has closed.
+                self._console.print(part, style=style, soft_wrap=isinstance(part, str))
+
+    def show(self, result: Shown, **more: Any) -> None:
+        """`more` is what the command adds to the result's JSON."""
+        self.say(*result.parts())
+        self.result(result.as_json() | more)
+
+    def waiting(self, message: str) -> Any:
+        """A spinner, in a terminal, for as long as this context lasts."""
+        return self._console.status(message)
+
+    def result(self, content: Mapping[str, Any]) -> None:
+        if self._as_json:
+            with contextlib.suppress(OSError):
+                print(json.dumps(content, allow_nan=False))
