@@ -71,8 +71,8 @@ def car_html(car: Car) -> Html:
         return value_text(DIALS[name], plain(each[0]))
 
     tables = []
-    for table, names in itertools.groupby(DIALS, lambda name: name.partition(".")[0]):
+    for part, names in itertools.groupby(DIALS, lambda name: name.partition(".")[0]):
         rows = [[name, text(name), DIALS[name].unit, DIALS[name].meaning] for name in names]
         content = grid(["dial", "value", "unit", "meaning"], rows, (1,))
-        tables.append(fold(table, content, is_open=not tables))
+        tables.append(fold(part, content, is_open=not tables))
     return join(tag("p", f"{' × '.join(map(str, stack))} cars") if stack else None, tables)
