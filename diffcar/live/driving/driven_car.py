@@ -12,7 +12,7 @@ from diffcar.live.tuning.design import as_car
 from diffcar.physics.body.poses import DRAWN
 from diffcar.playback.play import INPUTS, PLAYED, Packed, Playback
 from diffcar.playback.scripts import LIMIT_TICKS
-from diffcar.replays.checkpoints import MOTION, checkpoint_ticks
+from diffcar.replays import MOTION, checkpoint_ticks
 from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World
 from diffcar.world.track import Track

@@ -18,8 +18,7 @@ from diffcar.live.saving.drafts import name_of
 from diffcar.live.saving.storage import Content, Held, InTheWay, Storage
 from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuning.tuner import Tuner
-from diffcar.replays.checkpoints import chaotic_from_s
-from diffcar.replays.tables import chaos_line
+from diffcar.replays import chaos_line, chaotic_from_s
 
 
 class Saving:

@@ -20,7 +20,7 @@ from diffcar.live.options import Opening
 from diffcar.live.saving.drafts import Filed, Work, digest_of, name_of
 from diffcar.live.tuning.design import Design, Moved, as_car, same_dials
 from diffcar.live.tuning.measuring import Gauges
-from diffcar.replays.replay_file import Replay, replay_text
+from diffcar.replays import Replay, replay_text
 from diffcar.tuning.band_revisions import revised
 from diffcar.tuning.bands_file import moved_text, never_empty, with_values, without
 from diffcar.tuning.dial_space import Dials
