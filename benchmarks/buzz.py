@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import any_valid
 from diffcar.physics.wheels import WHEELS
+from harness.sampling import any_valid
 
 # Of a quarter of the weight, or of one g.
 ALLOWED = 0.01

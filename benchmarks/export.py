@@ -17,8 +17,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.peers import STEER, THROTTLE, TICK_HZ, Timed, best_rates, jolt
 from diffcar.cli.main import dispatch
+from harness.peers import STEER, THROTTLE, TICK_HZ, Timed, best_rates, jolt
 
 TICKS, ROUNDS, CARS = 240, 15, 256
 MOST_SHARE = 0.5

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, as_car, space_of
 from diffcar.battery.maneuvers import CORE
+from harness.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, as_car, space_of
 
 _BATCH = 50
 

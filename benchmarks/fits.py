@@ -8,9 +8,9 @@ import argparse
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import FLEET, as_car, by_recipe, nearby, space_of, valid
 from diffcar.runtime import cache
 from diffcar.tuning.recipes import load_recipe
+from harness.sampling import FLEET, as_car, by_recipe, nearby, space_of, valid
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ import jax
 import numpy as np
 
 import diffcar
-from benchmarks.child import python
-from benchmarks.peers import places
-from benchmarks.sampling import as_car, nearby, space_of
 from benchmarks.speed import INPUTS, LEVEL, TICKS, rough
 from diffcar.base.threads import cores
+from harness.child import python
+from harness.peers import places
+from harness.sampling import as_car, nearby, space_of
 
 CARS = (1, 1024, 8192, 65_536, 1_048_576)
 COMMANDS = {

@@ -13,12 +13,12 @@ import jax
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import FLEET, nearby, space_of
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.runtime import cache
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.recipes import load_recipe
+from harness.sampling import FLEET, nearby, space_of
 
 # The core is checked at both steps, and the rest at the fine one.
 FINE, COARSE = 0.001, 0.02

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.child import python
+from harness.child import python
 
 CASES = ((4097, "png"), (4097, "raw"), (4097, "npy"), (8193, "png"), (8193, "npy"))
 SCRIPT = "time_s,throttle\n0,1\n10,1\n"

@@ -21,7 +21,7 @@ from diffcar.identification.identify import Identification
 from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.solver import Solver
 from diffcar.runtime import cache
-from validation import recordings
+from harness import recordings
 
 TARGET = 10
 WITHIN = 0.03

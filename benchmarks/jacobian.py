@@ -10,11 +10,11 @@ import sys
 import timeit
 
 import diffcar
-from benchmarks.sampling import FLEET
 from diffcar.explain.effects import Local
 from diffcar.runtime import cache
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
+from harness.sampling import FLEET
 
 ALLOWED_S = 2.0
 _TURNS = 3

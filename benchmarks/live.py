@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.page import PATIENCE_MS, chromium, served
-from benchmarks.sampling import FLEET
+from harness.browser import PATIENCE_MS, chromium, served
+from harness.sampling import FLEET
 
 MOST_TICKS = 2
 MOST_LIGHTS_S = 0.3

@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import child
+from harness import child
 
 TARGET_MB = 2000
 _RATE_HZ = 100
@@ -24,7 +24,7 @@ def _record(folder: Path) -> None:
 
     import diffcar
     from diffcar.physics.observe import COLUMNS
-    from validation import recordings
+    from harness import recordings
 
     truth = diffcar.load_car("coupe-tuned")
     trace = recordings.record(truth, 3600, world=diffcar.World(tick_hz=_RATE_HZ, substeps=2))

@@ -18,7 +18,6 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import FLEET, as_car, nearby, space_of, valid
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.runtime import cache
@@ -32,6 +31,7 @@ from diffcar.tuning.solver.loss import Loss
 from diffcar.tuning.solver.probe import Condition, Probe
 from diffcar.tuning.solver.search import Search, Trial
 from diffcar.tuning.verdict import absolute
+from harness.sampling import FLEET, as_car, nearby, space_of, valid
 
 TARGET = 4
 DIFFERENCES = "By differences"

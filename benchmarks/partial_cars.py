@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 import diffcar
-from benchmarks.sampling import as_car, nearby, valid
 from diffcar.car.build import build_car, plain_dials
 from diffcar.runtime import cache
 from diffcar.tuning.dial_space import Space
-from validation.driving import metrics
-from validation.stability import tapped
+from harness.driving import metrics
+from harness.sampling import as_car, nearby, valid
+from harness.steering_tap import tapped
 
 MASSES_KG = (200, 12_000)
 GREEN_SHARE, TAP_SHARE = 0.95, 0.98

@@ -15,10 +15,10 @@ from pathlib import Path
 import tomlkit
 
 import diffcar
-from benchmarks.child import Ran, python
-from benchmarks.sampling import FLEET, by_recipe
 from diffcar.runtime import cache
 from diffcar.tuning.recipes import load_recipe
+from harness.child import Ran, python
+from harness.sampling import FLEET, by_recipe
 
 # For the hatch: a first fit, a later one, the battery after an edit, and the median refit.
 TARGETS_S = (45, 6, 2.5, 1)

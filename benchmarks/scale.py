@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 
-from benchmarks.child import python
+from harness.child import python
 
 SHARE_OF_CORES, MOST_GROWTH, MOST_GRADIENT_MB = 0.85, 11, 2000
 # A tenth more, for the allocator's whims.
@@ -32,11 +32,11 @@ def _pinned(cores: set[int]) -> None:
 
 def _over_cores() -> list[tuple[str, float, float]]:
     import diffcar
-    from benchmarks.sampling import nearby, space_of
     from benchmarks.speed import LEVEL, TICKS, batch
     from diffcar.battery.batched import BatchedBattery
     from diffcar.battery.maneuvers import CORE
     from diffcar.battery.measure import select
+    from harness.sampling import nearby, space_of
 
     every, space = os.sched_getaffinity(0), space_of("hatch")
     battery = BatchedBattery(space.dials_given, diffcar.World(), select(list(CORE)))

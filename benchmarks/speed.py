@@ -19,7 +19,8 @@ import jax
 import numpy as np
 
 import diffcar
-from benchmarks.peers import (
+from diffcar.terrain import Heightfield
+from harness.peers import (
     STEER,
     THROTTLE,
     TICK_HZ,
@@ -30,8 +31,7 @@ from benchmarks.peers import (
     jolt,
     places,
 )
-from benchmarks.sampling import as_car, nearby, space_of
-from diffcar.terrain import Heightfield
+from harness.sampling import as_car, nearby, space_of
 
 TICKS, LONG_TICKS = 240, 2400
 ROUNDS = 7

@@ -13,7 +13,6 @@ import math
 import sys
 
 import diffcar
-from benchmarks.sampling import FLEET
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
@@ -23,6 +22,7 @@ from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.guards import LOCK_IN
 from diffcar.tuning.solver.robustness import shaken
 from diffcar.tuning.verdict import Verdict, absolute, judge, read_verdict
+from harness.sampling import FLEET
 
 ALLOWED = 0.03
 RATES_HZ = 60, 144, 240

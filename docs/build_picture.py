@@ -12,8 +12,8 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Browser
 
-from benchmarks.page import PATIENCE_MS, chromium, served
 from diffcar.cli.main import dispatch
+from harness.browser import PATIENCE_MS, chromium, served
 
 DOCS = Path(__file__).resolve().parent
 # The report's bands, with the fit's course and the car's curves beside them.

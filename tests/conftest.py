@@ -6,10 +6,10 @@ from pathlib import Path
 import jax
 import pytest
 
-from benchmarks.page import chromium, chromium_path
 from diffcar.cli.main import dispatch
 from diffcar.runtime import cache
-from validation.driving import reference_car
+from harness.browser import chromium, chromium_path
+from harness.driving import reference_car
 
 DATA = Path(__file__).parent / "data"
 

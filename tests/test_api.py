@@ -13,7 +13,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import InputError, Inputs, World, get_dial, load_car, set_dials, stack_cars
-from validation.driving import at, drive
+from harness.driving import at, drive
 
 
 def test_every_leaf_of_a_car_is_a_strong_float_array():

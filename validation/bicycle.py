@@ -7,7 +7,7 @@ from scipy.optimize import curve_fit
 
 from diffcar import Car, World, get_dial
 from diffcar.maneuvers import StepSteer
-from validation.driving import KMH, G, at, drive, measured, reference_car
+from harness.driving import KMH, G, at, drive, measured, reference_car
 from validation.figures import verdict
 
 SPEEDS_KMH = (40, 60, 80, 120, 160, 200)

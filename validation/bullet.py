@@ -30,8 +30,8 @@ from diffcar.world.terrain import pieces
 from examples.bullet import car as wiring
 from examples.bullet.library import Library
 from examples.bullet.scene import Scene
-from validation.driving import hasty_jit, metrics
-from validation.harness import export_hatch
+from harness.driving import hasty_jit, metrics
+from validation.exported_program import export_hatch
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
 MANEUVERS = (*CORE, "park", "jump", "wall")

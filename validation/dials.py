@@ -15,7 +15,7 @@ from diffcar import Car, Inputs, World, get_dial, set_dials
 from diffcar.base.safe_math import floats
 from diffcar.car.paths import DIALS
 from diffcar.terrain import Box, Wall
-from validation.driving import hasty_jit, scaled
+from harness.driving import hasty_jit, scaled
 
 TICKS = 300
 CONTINUOUS = [path for path, spec in DIALS.items() if spec.shape != "choice"]

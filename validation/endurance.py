@@ -23,7 +23,7 @@ from diffcar import Car, Inputs, State, World, get_dial
 from diffcar.base.safe_math import floats
 from diffcar.io.files import bundled
 from diffcar.terrain import Box, Heightfield, Patch, Wall
-from validation.driving import Trace, placed
+from harness.driving import Trace, placed
 
 HALF_M = 90.0
 # How far the hull may be inside anything, for the tick or two before it is pushed out.

@@ -32,8 +32,8 @@ from diffcar.physics.step import motion_of, nearby, rig_for
 from diffcar.physics.tires.casts import find_contacts
 from diffcar.physics.wheels import WHEELS
 from diffcar.runtime.program import Program
-from validation.driving import hasty_jit
-from validation.harness import Harness
+from harness.driving import hasty_jit
+from validation.exported_program import Harness
 
 TOLERANCE = 1e-4
 CARS = tuple(bundled("cars"))

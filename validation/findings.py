@@ -11,7 +11,7 @@ import diffcar
 from diffcar import Car, World, set_dials
 from diffcar.maneuvers import JTurn
 from diffcar.terrain import Ramp
-from validation.driving import Trace, at, drive, first, in_phases, metrics, scaled, wheels
+from harness.driving import Trace, at, drive, first, in_phases, metrics, scaled, wheels
 from validation.figures import Figure, falls, rises, text
 from validation.ledger import kit_car, kit_world, spin_recovery, with_kit_solver
 

@@ -13,7 +13,7 @@ from diffcar.car.paths import assemble
 from diffcar.identification import priors
 from diffcar.identification.identify import Identified
 from diffcar.terrain import Ridges
-from validation import recordings
+from harness import recordings
 from validation.figures import verdict
 from validation.logs import CLASSES, Rows, identified
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from benchmarks.peers import Wheel
 from diffcar.car.build import build_car
 from diffcar.car.model import Car
+from harness.peers import Wheel
 
 TICK_HZ = 60
 _MASS_KG, _HALF_SIZE_M, _RADIUS_M = 1150.0, (0.85, 0.25, 1.9), 0.3

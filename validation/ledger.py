@@ -4,11 +4,13 @@ Source: docs/baseline-metrics.md in S-box-Field-Guide/vehicle-prototyping, commi
 (MIT, © 2026 Rustafied). The procedures and the solver's numbers are that commit's too.
 """
 
+from pathlib import Path
+
 import numpy as np
 
 import diffcar
 from diffcar import Car, World, get_dial, set_dials
-from validation.driving import CARS, KMH, at, drive, first, in_phases
+from harness.driving import KMH, at, drive, first, in_phases
 
 # Each row's unit, the share that it is held to, and the engine's figure for each car.
 NAMES = ("hatch", "coupe", "kart", "pickup")
@@ -30,7 +32,7 @@ def kit_world() -> World:
 
 def kit_car(name: str) -> Car:
     """The kit's car, on our own solver's defaults."""
-    return diffcar.load_car(CARS / f"{name}.toml")
+    return diffcar.load_car(Path(__file__).with_name("cars") / f"{name}.toml")
 
 
 def with_kit_solver(car: Car) -> Car:

@@ -16,7 +16,8 @@ from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.windows import FOLDS
 from diffcar.io.columns import parse_choices
-from validation import jolt, recordings
+from harness import recordings
+from validation import jolt
 from validation.figures import Unavailable, verdict
 
 WITHIN = 0.03

@@ -15,10 +15,10 @@ from diffcar import Car
 from diffcar.car.build import build_car
 from diffcar.identification.model_inputs import FULL_LOCK_DEG
 from diffcar.identification.residuals import WIRED_STEERING
-from validation.driving import KMH, at, drive
+from harness.driving import KMH, at, drive
+from harness.recordings import Columns
 from validation.figures import Unavailable, verdict
 from validation.logs import identified
-from validation.recordings import Columns
 
 LOGGED_KMH, PREDICTED_KMH = 70, (45, 95)
 UNDERSTEER_DEG_PER_G, OVERSHOOT_POINTS, RESPONSE_SHARE = 0.3, 5.0, 0.2

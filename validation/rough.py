@@ -8,7 +8,7 @@ import numpy as np
 import diffcar
 from diffcar import Car, Inputs, World
 from diffcar.terrain import Ridges
-from validation.driving import G, Trace
+from harness.driving import G, Trace
 
 SECONDS = 3
 # Of a road car: the wheel's mass over the body's share, and the tire's squash under that share.

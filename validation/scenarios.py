@@ -7,8 +7,7 @@ import numpy as np
 import diffcar
 from diffcar import Car, World, get_dial, set_dials
 from diffcar.terrain import Heightfield
-from validation.dials import dead_dials
-from validation.driving import (
+from harness.driving import (
     KMH,
     G,
     Trace,
@@ -19,6 +18,7 @@ from validation.driving import (
     reference_car,
     wheels,
 )
+from validation.dials import dead_dials
 from validation.figures import Figure, at_least, at_most, between, near
 
 Figures = Iterator[Figure]

@@ -3,57 +3,24 @@
 These share no code with the battery's `tap` and `brake_in_turn`, which a fit aims at.
 """
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 import diffcar
-from diffcar import Car, get_dial, set_dials
-from diffcar.maneuvers import Skidpad, TopSpeed
-from validation.driving import KMH, G, Trace, at, drive, measured
+from diffcar import Car, get_dial
+from diffcar.maneuvers import Skidpad
+from harness.driving import KMH, G, Trace, at, drive, measured
+from harness.sampling import FLEET
+from harness.steering_tap import MOST_SIDESLIP_DEG, tapped, top_speed_m_per_s, unassisted
 from validation.figures import verdict
 from validation.road_cars import NAMES as SHEETS
 from validation.road_cars import from_sheet
 
-CLASSES = ("hatch", "coupe", "kart", "pickup", "cop", "offroader", "chase")
 UNDERSTEER_DEG_PER_G = (1.5, 6.0)
-MOST_SIDESLIP_DEG, MOST_HEADING_DEG, CALM_WITHIN_S = 15.0, 25.0, 3.0
-# A player may lift, cruise or keep the pedal down.
-_THROTTLES = (0.0, 0.7, 1.0)
 _EVERYDAY_KMH = (60, 80, 100, 130, 160)
 _TURN_G = _BRAKE_G = 0.4
 _TURN_S = 3.0
-
-
-@dataclasses.dataclass(frozen=True)
-class Tapped:
-    sideslip_deg: float
-    heading_deg: float
-    calm_s: float  # from the press until the yaw rate stays under 1°/s
-
-    def holds(self, *, is_kart: bool = False) -> bool:
-        straight = is_kart or self.heading_deg < MOST_HEADING_DEG
-        return straight and self.sideslip_deg < MOST_SIDESLIP_DEG and self.calm_s <= CALM_WITHIN_S
-
-
-def unassisted(car: Car) -> Car:
-    return set_dials(car, {"assists.level": "sim"})
-
-
-def top_speed_m_per_s(car: Car) -> float:
-    return measured(car, TopSpeed())["speed_kmh"] * KMH
-
-
-def tapped(car: Car, speed_m_per_s: float | None = None) -> Tapped:
-    """The worst of 0.2 s of full steer at each throttle, by default at 90% of top speed."""
-    start, found = at(speed_m_per_s or 0.9 * top_speed_m_per_s(car)), []
-    for throttle in _THROTTLES:
-        trace = drive(unassisted(car), 6, None, start, throttle=throttle, steer=lambda t: t < 0.199)
-        turning = trace["time_s"][~(np.abs(trace["yaw_rate_deg_per_s"]) < 1)]
-        peaks = (np.abs(trace[name]).max() for name in ("sideslip_deg", "yaw_deg"))
-        found.append((*peaks, turning.max(initial=0)))
-    return Tapped(*np.max(found, axis=0).tolist())
 
 
 def tapped_lower_down(car: Car) -> float:
@@ -91,7 +58,7 @@ def understeer(car: Car) -> float:
 
 
 def named_cars() -> Iterator[tuple[str, Car]]:
-    yield from ((f"{name}-tuned", diffcar.load_car(f"{name}-tuned")) for name in CLASSES)
+    yield from ((f"{name}-tuned", diffcar.load_car(f"{name}-tuned")) for name in FLEET)
     yield from ((f"{name}, from its sheet", from_sheet(name)) for name in SHEETS)
 
 

@@ -6,10 +6,10 @@ import pytest
 from pytest import approx
 
 import diffcar
-from benchmarks.sampling import CLASSES
 from diffcar import InputError, set_dials
 from diffcar.maneuvers import Brake, Figure8, JTurn, Launch, Skidpad, StepSteer
-from validation.driving import G, at, drive, hasty_jit, metrics, scaled, verdict, wheels
+from harness.driving import G, at, drive, hasty_jit, metrics, scaled, verdict, wheels
+from harness.sampling import CLASSES
 
 
 def crossing(trace, signal, level):

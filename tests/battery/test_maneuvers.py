@@ -5,10 +5,10 @@ import pytest
 from pytest import approx
 
 import diffcar
-from benchmarks.sampling import FLEET
 from diffcar import World, load_car, set_dials
 from diffcar import maneuvers as m
-from validation.driving import KMH, G, at, drive, measured, scaled, verdict
+from harness.driving import KMH, G, at, drive, measured, scaled, verdict
+from harness.sampling import FLEET
 
 
 def when(trace, signal, level, read="time_s"):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from validation.driving import CARS, G
+from harness.driving import REFERENCE, G
 
 PAGE = Path(__file__).parents[2] / "docs" / "battery.md"
 OWN = PAGE.read_text(encoding="utf-8").partition("## Your own")[2]
@@ -17,7 +17,7 @@ PLUGIN, BANDS = (re.findall(rf"```{name}\n(.*?)```", OWN, re.S)[0] for name in (
 def test_the_documented_maneuver_and_metric_are_measured_and_fitted(cli):
     Path("mine.py").write_text(PLUGIN, encoding="utf-8")
     Path("mine.toml").write_text(BANDS, encoding="utf-8")
-    flags = [CARS / "reference.toml", "--plugin", "mine.py", "--bands", "mine.toml", "--json"]
+    flags = [REFERENCE, "--plugin", "mine.py", "--bands", "mine.toml", "--json"]
     flags += ["--set", "brakes.torque_nm=2000"]
     status, out, _ = cli("battery", *flags, "--only", "coast", "--only", "brake")
     found = json.loads(out)["metrics"]

@@ -11,8 +11,8 @@ import diffcar
 from benchmarks.partial_cars import trial
 from diffcar import InputError, set_dials
 from diffcar.car.build import build_car
+from harness.driving import KMH, G, at, drive, metrics, wheels
 from validation import stability
-from validation.driving import KMH, G, at, drive, metrics, wheels
 from validation.road_cars import NAMES, from_sheet
 
 BUS = {"mass_kg": 12_000, "length_m": 12, "width_m": 2.55, "height_m": 3.1, "wheelbase_m": 5.9}

@@ -7,7 +7,6 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks.sampling import CLASSES
 from diffcar import InputError, get_dial, load_bands, load_car, save_car, set_dials
 from diffcar.car.build import flatten
 from diffcar.car.paths import DIALS, split_path
@@ -15,6 +14,7 @@ from diffcar.io.files import bundled
 from diffcar.io.outputs import Destination
 from diffcar.playback.scripts import read_script
 from diffcar.tuning.recipes import load_recipe
+from harness.sampling import CLASSES
 from tests.conftest import DATA
 
 

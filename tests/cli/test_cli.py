@@ -12,12 +12,12 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from benchmarks.sampling import FLEET
 from diffcar import get_dial, load_bands, load_car
 from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled
 from diffcar.tuning.verdict import judge
-from validation.driving import CARS, at, drive
+from harness.driving import REFERENCE, at, drive
+from harness.sampling import FLEET
 
 ROOT = Path(__file__).parents[2]
 
@@ -135,7 +135,7 @@ def test_battery_measures_compares_and_filters(cli):
 
 def test_set_reaches_the_car_and_the_world(cli):
     flags = ["--set", "brakes.torque_nm=1e6", "--set", "world.friction=0.5"]
-    result = json.loads(cli("battery", CARS / "reference.toml", *flags, "--json")[1])
+    result = json.loads(cli("battery", REFERENCE, *flags, "--json")[1])
     assert result["metrics"]["brake.distance_m"] == approx(2 * 49.2, rel=0.04)
 
 
@@ -167,7 +167,7 @@ def test_run_writes_the_trace_of_a_rollout(cli):
 
 
 def test_a_car_of_no_bundled_class_asks_for_bands(cli):
-    status, _, error = cli("fit", CARS / "reference.toml")
+    status, _, error = cli("fit", REFERENCE)
     assert status == 2
     assert "--bands" in error
 

@@ -8,7 +8,7 @@ import diffcar
 from diffcar import load_car, set_dials
 from diffcar.car.build import plain_dials
 from diffcar.car.difference import changed_dials
-from validation.driving import scaled
+from harness.driving import scaled
 
 
 def test_a_quarter_more_brake_shows_as_a_fifth_less_distance(cli, reference):

@@ -25,7 +25,7 @@ from diffcar.export.routines import records, routines, traced
 from diffcar.physics.controls.inputs import MULTIPLIERS, REQUESTS
 from diffcar.physics.powertrain.engine import Engine
 from validation import exported
-from validation.harness import Harness, Refused, compile_csharp, dotnet
+from validation.exported_program import Harness, Refused, compile_csharp, dotnet
 
 ROOT = Path(__file__).parents[2]
 # From each engine's own manual: units in a meter, and where forward, left and up point.

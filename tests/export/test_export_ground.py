@@ -9,7 +9,7 @@ from diffcar import load_car, set_dials
 from examples.bullet.library import Library
 from tests.export.game import Game, Ground, array
 from tests.export.test_export import CONVENTIONS
-from validation.harness import export_hatch
+from validation.exported_program import export_hatch
 
 # Of the reference car, which has no air drag.
 HEIGHT_M, WHEEL_N, SPRING_N_PER_M, KMH = 0.5, 1200 * 9.81 / 4, 30_000, 1 / 3.6

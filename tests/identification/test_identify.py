@@ -13,10 +13,11 @@ from diffcar.identification.identify import Identification
 from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.search import NO_LIMIT
 from diffcar.identification.solver import Solver
+from harness import recordings
+from harness.recordings import DIALS, errors, sensed, spoiled, write_log
 from tests.conftest import DATA
-from validation import jolt, recordings
+from validation import jolt
 from validation.logs import SPEED_SHARE, WITHIN, YAW_SHARE, identified, jolt_shares
-from validation.recordings import DIALS, errors, sensed, spoiled, write_log
 
 LOGS = DATA / "logs"
 TRUTH = DATA / "format-1" / "coupe.toml"

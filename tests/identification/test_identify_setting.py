@@ -13,10 +13,11 @@ from diffcar.identification.pedals import travels
 from diffcar.identification.timeline import timeline_of
 from diffcar.terrain import Ridges
 from diffcar.tuning.dial_space import plausible_range
+from harness import recordings
+from harness.recordings import errors, sensed, write_log
 from tests.conftest import DATA
-from validation import intervals, recordings
+from validation import intervals
 from validation.logs import WITHIN, identified
-from validation.recordings import errors, sensed, write_log
 
 TRUTH = DATA / "format-1" / "coupe.toml"
 TORQUE, BRAKES, ROLLING = "engine.peak_torque_nm", "brakes.torque_nm", "tire.rolling_resistance"

@@ -5,8 +5,8 @@ import json
 import re
 from pathlib import Path
 
-from benchmarks.page import PATIENCE_MS, served
 from diffcar.physics.body.poses import DRAWN
+from harness.browser import PATIENCE_MS, served
 
 NO_WEBGL = """{
     const given = HTMLCanvasElement.prototype.getContext;

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 from aiohttp import ClientSession
 
-from benchmarks.page import PATIENCE_MS, served
 from diffcar import get_dial, load_car
+from harness.browser import PATIENCE_MS, served
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 ENTER, CONTROL = "\ue006", "\ue009"

@@ -11,7 +11,7 @@ from diffcar import World
 from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Quaternion
 from diffcar.terrain import Box, Curb, Wall
-from validation.driving import KMH, G, at, drive, first, hasty_jit, placed, reference_car, wheels
+from harness.driving import KMH, G, at, drive, first, hasty_jit, placed, reference_car, wheels
 from validation.endurance import SLACK_M
 
 # Nothing but the hit acts: the tires have no grip, and the hit is at the center of mass's height.

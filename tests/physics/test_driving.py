@@ -6,7 +6,7 @@ from pytest import approx
 
 import diffcar
 from diffcar import World, set_dials
-from validation.driving import G, at, drive, wheels
+from harness.driving import G, at, drive, wheels
 from validation.scenarios import stop_m
 
 WHEEL_KG = 1.0 / 0.3**2

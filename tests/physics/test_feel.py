@@ -8,7 +8,7 @@ from pytest import approx
 from diffcar import World, get_dial, set_dials
 from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
-from validation.driving import KMH, G, at, drive, first, placed, reference_car, wheels
+from harness.driving import KMH, G, at, drive, first, placed, reference_car, wheels
 
 NO_ROLLING = {"tire.rolling_resistance": 0}
 SPORT = {"assists.level": "sport"}

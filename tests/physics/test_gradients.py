@@ -11,14 +11,14 @@ from pytest import approx
 
 import diffcar
 from benchmarks.gradients import compare, good_shares, median_cosine
-from benchmarks.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 from diffcar import Inputs, World, get_dial, set_dials
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE, KINDS
 from diffcar.battery.programs import BATCH
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import from_vector, to_vector
-from validation.driving import hasty_jit
+from harness.driving import hasty_jit
+from harness.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 
 TICKS = 100
 

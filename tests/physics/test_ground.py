@@ -9,11 +9,11 @@ from pytest import approx
 
 import diffcar
 from benchmarks import buzz
-from benchmarks.sampling import any_valid
 from diffcar import Inputs, World, load_car, set_dials, stack_cars
 from diffcar.maneuvers import Jump, StepSteer
 from diffcar.terrain import Bank, Box, Bump, Curb, Heightfield, Ramp, Ridges, Slope, Wall
-from validation.driving import G, at, drive, measured, wheels
+from harness.driving import G, at, drive, measured, wheels
+from harness.sampling import any_valid
 from validation.rough import coast_over_ridges, quarter_car_lift_m
 
 FLEET = ("hatch", "coupe", "pickup", "offroader")

@@ -24,8 +24,8 @@ from diffcar.maneuvers import (
     Tap,
     WindOn,
 )
+from harness.driving import KMH, G, at, drive, measured, reference_car, wheels
 from validation import bicycle, stability
-from validation.driving import KMH, G, at, drive, measured, reference_car, wheels
 
 CARS = dict(stability.named_cars())
 # The slip angle for each g on the reference tire, whose curve starts as a parabola to 8°.

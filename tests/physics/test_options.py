@@ -7,7 +7,7 @@ from pytest import approx
 import diffcar
 from diffcar import InputError, World, get_dial, set_dials
 from diffcar.physics.step import rig_for
-from validation.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
+from harness.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
 
 MANUAL = {"gearbox.mode": "manual"}
 NO_ROLLING = {"tire.rolling_resistance": 0}

@@ -12,7 +12,7 @@ import diffcar
 from diffcar import Inputs, World, get_dial, set_dials
 from diffcar.terrain import Patch, Surface, Wall
 from diffcar.world.model import changed
-from validation.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
+from harness.driving import KMH, G, at, drive, first, metrics, reference_car, wheels
 
 RPM = np.pi / 30
 RATIOS = 4 * np.array([3.6, 2.1, 1.4, 1.05, 0.85])

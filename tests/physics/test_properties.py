@@ -6,13 +6,13 @@ import pytest
 from pytest import approx
 
 import diffcar
-from benchmarks.sampling import EVERY_FIT_DIAL, FLEET, anywhere, as_car, space_of
 from diffcar import Inputs, World, get_dial
 from diffcar.io.files import bundled
 from diffcar.physics.controls.inputs import REQUESTS
 from diffcar.terrain import Box, Heightfield, Patch
+from harness.driving import wheels
+from harness.sampling import EVERY_FIT_DIAL, FLEET, anywhere, as_car, space_of
 from validation import endurance
-from validation.driving import wheels
 
 TICKS, CARS = 250, 8
 SIDES = {"fl": "fr", "fr": "fl", "rl": "rr", "rr": "rl"}

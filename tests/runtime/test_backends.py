@@ -12,7 +12,6 @@ import pytest
 from jax import lax
 
 import diffcar
-from benchmarks.sampling import as_car, nearby, space_of
 from diffcar import InputError, Inputs, World
 from diffcar.battery import programs
 from diffcar.battery.batched import BatchedBattery
@@ -23,6 +22,7 @@ from diffcar.runtime.primitive import natively
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import drive
 from diffcar.terrain import Heightfield, Patch
+from harness.sampling import as_car, nearby, space_of
 
 pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs")
 

@@ -9,12 +9,12 @@ import pytest
 from pytest import approx
 
 import diffcar
-from benchmarks.sampling import CLASSES, as_car, nearby, space_of
 from diffcar import Band, Bands, InputError, get_dial, load_bands, load_car, set_dials
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import DIALS, split_path
 from diffcar.tuning import verdict
 from diffcar.tuning.bands import maneuver_of
+from harness.sampling import CLASSES, as_car, nearby, space_of
 from tests.conftest import DATA
 
 FIXED = ["chassis.mass_kg", "chassis.wheelbase_m", "chassis.track_m", "gearbox.layout"]

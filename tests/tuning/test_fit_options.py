@@ -14,7 +14,7 @@ from diffcar.maneuvers import Brake, Jump
 from diffcar.tuning import design_checks
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.verdict import judge
-from validation.driving import measured, scaled
+from harness.driving import measured, scaled
 
 
 def bands_of(*bands):

@@ -12,9 +12,9 @@ from diffcar import Band, Bands, InputError, get_dial, load_car, set_dials
 from diffcar.car.build import build_car
 from diffcar.maneuvers import Brake, DriftExit, Skidpad, WindOn
 from diffcar.tuning.verdict import judge
+from harness.driving import KMH, measured, metrics
 from tests.conftest import DATA
 from validation import stability
-from validation.driving import KMH, measured, metrics
 
 
 def only(metric, **limits):

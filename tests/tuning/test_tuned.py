@@ -4,7 +4,6 @@ import dataclasses
 
 import pytest
 
-from benchmarks.sampling import FLEET
 from benchmarks.steady import ALLOWED, CORE_HZ, at_tick_rate, core_of, with_dials_moved, worst_miss
 from diffcar import load_bands, load_car
 from diffcar.car.build import plain_dials
@@ -13,6 +12,7 @@ from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.guards import LOCK_IN
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
+from harness.sampling import FLEET
 
 pytestmark = pytest.mark.parametrize("name", FLEET)
 

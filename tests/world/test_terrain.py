@@ -27,7 +27,7 @@ from diffcar.terrain import (
     Wall,
 )
 from diffcar.world.cast import sphere_cast
-from validation.driving import G, at, drive, drive_on, placed, wheels
+from harness.driving import G, at, drive, drive_on, placed, wheels
 from validation.scenarios import X, Y, field
 
 RADIUS = 0.3

@@ -16,7 +16,7 @@ from diffcar.tuning.verdict import Verdict, judge
 
 G = 9.81
 KMH = 1 / 3.6
-CARS = Path(__file__).with_name("cars")
+REFERENCE = Path(__file__).with_name("reference.toml")
 _STRETCH = 100
 
 Trace = dict[str, np.ndarray]
@@ -41,7 +41,7 @@ def hasty_jit(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def reference_car(changes: Mapping[str, Any] | None = None) -> Car:
     """1200 kg, rear drive, even weight, no drag, no load sensitivity, no assists."""
-    return diffcar.set_dials(diffcar.load_car(CARS / "reference.toml"), changes or {})
+    return diffcar.set_dials(diffcar.load_car(REFERENCE), changes or {})
 
 
 def drive(

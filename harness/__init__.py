@@ -1,0 +1,1 @@
+"""What the tests, the benchmarks and the validation share: random cars, drives, logs and peers."""
