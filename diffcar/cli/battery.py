@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.cli.inputs import read_given, titled
 from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
+from diffcar.tuning.car_setup import read_given, titled
 from diffcar.tuning.json import verdict_json
 from diffcar.tuning.verdict import judge
 from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table

@@ -7,13 +7,13 @@ from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.difference import changed_dials
 from diffcar.car.tables import changes_table
-from diffcar.cli.inputs import read_given
 from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.comparison.compare import diff_json
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
+from diffcar.tuning.car_setup import read_given
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.verdict import judge
 from diffcar.tuning.verdict_tables import shifts_table, unfinished_lines

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diffcar.cli.inputs import read_given
 from diffcar.cli.output import Output
 from diffcar.doctor.diagnose import diagnose
 from diffcar.doctor.tables import diagnosis_parts, doctor_json
 from diffcar.runtime.cache import use_cache
+from diffcar.tuning.car_setup import read_given
 
 
 def doctor_command(

@@ -15,7 +15,6 @@ from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.difference import changed_dials
-from diffcar.cli.inputs import read_given
 from diffcar.cli.output import Output
 from diffcar.cli.shell import STOP_SIGNALS, command_line
 from diffcar.io.files import bundled, bundled_name, find, same_file
@@ -26,6 +25,7 @@ from diffcar.live.options import Opening
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.live.session import Session
 from diffcar.runtime.cache import use_cache
+from diffcar.tuning.car_setup import read_given
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict_tables import limits_text
 from diffcar.world.track_file import heightmaps_of, read_track

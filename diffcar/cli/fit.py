@@ -14,7 +14,6 @@ from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
 from diffcar.car.tables import changes_table
 from diffcar.cli.battery import say_tally
-from diffcar.cli.inputs import Given, short, titled
 from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.cli.shell import command_line
@@ -24,6 +23,7 @@ from diffcar.io.stamps import made_by, origin, stamped
 from diffcar.runtime.cache import use_cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.bands_file import bands_text
+from diffcar.tuning.car_setup import Given, short, titled
 from diffcar.tuning.conflicts import MAX_EXPLAINED
 from diffcar.tuning.dial_space import DEFAULT, Dials, expand
 from diffcar.tuning.fit import Fit, Options

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.cli.inputs import read_given
 from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.explain import tables as words
@@ -13,6 +12,7 @@ from diffcar.explain.sobol import DEFAULT_SAMPLES
 from diffcar.explain.tables import sensitivity_json
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
+from diffcar.tuning.car_setup import read_given
 from diffcar.tuning.verdict_tables import unfinished_lines
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
-from diffcar.cli.inputs import read_given
 from diffcar.cli.meter import meter, note
 from diffcar.cli.output import Output
 from diffcar.cli.variants import Asked
@@ -24,6 +23,7 @@ from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.process_group import Place, check_whole, joined
 from diffcar.sweeps.results_file import check_results, write_results
 from diffcar.sweeps.sweep import Columns, Sweep
+from diffcar.tuning.car_setup import read_given
 from diffcar.tuning.verdict import absolute
 
 DEFAULT_CHUNK = 4096

@@ -8,9 +8,9 @@ import pytest
 from pytest import approx
 
 import diffcar
-from diffcar.cli.inputs import read_given
 from diffcar.doctor.remedies import cures
 from diffcar.doctor.symptoms import SYMPTOMS, check, runs
+from diffcar.tuning.car_setup import read_given
 from diffcar.tuning.perturbation.baseline import Baseline
 
 DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
