@@ -7,7 +7,7 @@ from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, write_report
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
-from diffcar.tuning.car_setup import read_given, titled
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.json import verdict_json
 from diffcar.tuning.verdict import judge
 from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
@@ -23,13 +23,13 @@ def battery_command(
     plugins: Sequence[Path],
     report: Destination | None,
 ) -> int:
-    given, output = read_given(source, bands_source, flags, plugins, only=only), Output(as_json)
+    given, output = load_setup(source, bands_source, flags, plugins, only=only), Output(as_json)
     check_report(report, given.files())
 
     use_cache()
     with output.waiting("Measuring (the first run compiles)"):
         verdict = judge(given.car, given.bands, only or None)
-    output.say(titled(given.name, given.car_path), style="bold")
+    output.say(given.title, style="bold")
     output.say(verdict_table(verdict, everything=True), "")
     output.say(*unfinished_lines(verdict))
     if verdict.bands:

@@ -13,7 +13,7 @@ from diffcar.comparison.compare import diff_json
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.verdict import judge
 from diffcar.tuning.verdict_tables import shifts_table, unfinished_lines
@@ -33,7 +33,7 @@ def diff_command(
 ) -> int:
     output, first_path = Output(as_json), find(sources[0], "cars")
     first, first_name = read_car(first_path)
-    second = read_given(sources[1], bands_source, flags, plugins, only=only, own_bands=True)
+    second = load_setup(sources[1], bands_source, flags, plugins, only=only, own_bands=True)
     check_report(report, [("car", first_path), *second.files()])
 
     use_cache()

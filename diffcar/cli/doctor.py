@@ -7,7 +7,7 @@ from diffcar.cli.output import Output
 from diffcar.doctor.diagnose import diagnose
 from diffcar.doctor.tables import diagnosis_parts, doctor_json
 from diffcar.runtime.cache import use_cache
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 
 
 def doctor_command(
@@ -19,7 +19,7 @@ def doctor_command(
     plugins: Sequence[Path],
 ) -> int:
     given, output = (
-        read_given(source, bands_source, flags, plugins, own_bands=True),
+        load_setup(source, bands_source, flags, plugins, own_bands=True),
         Output(as_json),
     )
 

@@ -25,7 +25,7 @@ from diffcar.live.options import Opening
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.live.session import Session
 from diffcar.runtime.cache import use_cache
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict_tables import limits_text
 from diffcar.world.track_file import heightmaps_of, read_track
@@ -106,7 +106,7 @@ def read_opening(
     recalled = None if bands_source else _last_bands(drafts, recipe.car)
     bands_source = bands_source or recalled
     try:
-        given = read_given(str(recipe.car), bands_source, flags, plugins, own_bands=True)
+        given = load_setup(str(recipe.car), bands_source, flags, plugins, own_bands=True)
     except InputError as error:
         if not (recalled and recalled in str(error)):
             raise

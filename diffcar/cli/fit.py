@@ -23,7 +23,7 @@ from diffcar.io.stamps import made_by, origin, stamped
 from diffcar.runtime.cache import use_cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.bands_file import bands_text
-from diffcar.tuning.car_setup import Given, short, titled
+from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import MAX_EXPLAINED
 from diffcar.tuning.dial_space import DEFAULT, Dials, expand
 from diffcar.tuning.fit import Fit, Options
@@ -94,7 +94,7 @@ def fit_command(
     )
     job = Fit(car, bands, options)
     wanted = out or Path(f"{recipe.car.stem.removesuffix('-tuned')}-tuned.toml")
-    given = Given(
+    given = Setup(
         car=car, name=name, bands=bands, car_path=recipe.car, bands_path=bands_path,
         plugins=plugins, flags=flags,
     )  # fmt: skip
@@ -109,7 +109,7 @@ def fit_command(
     check_report(report, [*files, ("tuned car's", wanted)])
 
     use_cache()
-    output.say(f"Fitting {titled(name, recipe.car)} to {short(bands_path)}", style="bold")
+    output.say(f"Fitting {given.title} to {given.bands_title}", style="bold")
     before, result = _run(job, output)
     saved = [target.keep(stamped(car_text(result.car, recipe.car, name), made_from))]
     settings = {k: new for k, (_, new) in result.changed.items() if k in job.space.settings}

@@ -5,10 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from cyclopts import Parameter
+from cyclopts import Parameter, Token
 
 if TYPE_CHECKING:
     from diffcar.io.outputs import Destination
+
+
+def _expanded(_: type, tokens: Sequence[Token]) -> Path:
+    # A shell leaves the ~ of --out=~/car.toml as it is.
+    return Path(os.path.expanduser(tokens[0].value))
+
+
+# The type of every flag or argument that is a path.
+UserPath = Annotated[Path, Parameter(converter=_expanded)]
+
 
 Changes = Annotated[
     list[str] | None,
@@ -46,7 +56,8 @@ Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")
 
 
 Plugins = Annotated[
-    list[Path] | None, Parameter(help="A Python file with maneuvers of your own. Repeats.")
+    list[Path] | None,
+    Parameter(converter=_all_expanded, help="A Python file with maneuvers of your own. Repeats."),
 ]
 
 
@@ -54,18 +65,17 @@ Replace = Annotated[bool, Parameter(help="Replace a file even if it holds someth
 
 
 Report = Annotated[
-    Path | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
+    UserPath | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
 ]
 
 
 def report_of(path: Path | None, replace: bool) -> "Destination | None":
     from diffcar.cli.report import report_at
 
-    return path and report_at(at_home(path), replace)
+    return path and report_at(path, replace)
 
 
 def at_home(path: Path) -> Path:
-    # A shell leaves the ~ of --out=~/car.toml as it is.
     return Path(os.path.expanduser(path))
 
 

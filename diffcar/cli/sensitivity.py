@@ -12,7 +12,7 @@ from diffcar.explain.sobol import DEFAULT_SAMPLES
 from diffcar.explain.tables import sensitivity_json
 from diffcar.io.outputs import Destination
 from diffcar.runtime.cache import use_cache
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.verdict_tables import unfinished_lines
 
 
@@ -29,7 +29,7 @@ def sensitivity_command(
     plugins: Sequence[Path],
     report: Destination | None,
 ) -> int:
-    given = read_given(source, bands_source, flags, plugins, only=only, own_bands=True)
+    given = load_setup(source, bands_source, flags, plugins, only=only, own_bands=True)
     output, samples = Output(as_json), DEFAULT_SAMPLES if samples is None else samples
     if top is not None and top < 1:
         raise InputError(f"--top is {top}. Use a whole number, 1 or more.")

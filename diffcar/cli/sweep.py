@@ -23,7 +23,7 @@ from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.process_group import Place, check_whole, joined
 from diffcar.sweeps.results_file import check_results, write_results
 from diffcar.sweeps.sweep import Columns, Sweep
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.verdict import absolute
 
 DEFAULT_CHUNK = 4096
@@ -49,7 +49,7 @@ def sweep_command(
     chunk = DEFAULT_CHUNK if chunk is None else chunk
     check_whole("--chunk", chunk, 1, MAX_CHUNK)
     names = [name for name in only if name != _CORE]
-    given = read_given(source, bands_source, flags, plugins, only=names)
+    given = load_setup(source, bands_source, flags, plugins, only=names)
     if _CORE in only:
         names += [_CORE] if _CORE in given.bands.maneuvers else CORE
     if place is None or place.rank == 0:

@@ -1,73 +1,114 @@
-"""The car and the bands that a command names, read and changed as its flags say."""
+"""A car and its bands, from objects, files or bundled names, with the changes of `--set`."""
 
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.plugins import load_plugins
+from diffcar.car.build import build_car, plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.model import Car
-from diffcar.io.files import bundled, bundled_name, find
+from diffcar.io.files import Source, bundled, bundled_name, find
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.bands_file import files_of
-from diffcar.tuning.overrides import Changes
+from diffcar.tuning.overrides import Changes, Overrides
+
+# The name of a car that came as an object, which has none.
+UNNAMED = "car"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Given:
+class Setup:
+    """What a function or a command works on. What came as an object has no path."""
+
     car: Car
     name: str
     bands: Bands
-    car_path: Path
-    bands_path: Path | None
-    plugins: Sequence[Path]
-    flags: Sequence[str]
-    # Of the world and the maneuvers, that the flags changed.
+    car_path: Path | None = None
+    bands_path: Path | None = None
+    plugins: Sequence[Path] = ()
+    # Each change as PATH=VALUE.
+    flags: Sequence[str] = ()
+    # The changes to the world and the maneuvers, by path.
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
+    @property
+    def title(self) -> str:
+        """The car's name, and its file unless that is a bundled one."""
+        is_own = self.car_path and not bundled_name(self.car_path, "cars")
+        return f"{self.name} ({self.car_path})" if is_own else self.name
+
+    @property
+    def bands_title(self) -> str:
+        if self.bands_path and bundled_name(self.bands_path, "bands"):
+            return f"the bundled {self.bands_path.stem} bands"
+        return str(self.bands_path or "the given bands")
+
     def files(self) -> Iterator[tuple[str, Path | None]]:
-        """Each with its role, the car's first."""
+        """The files that were read, each after its role. The car's is first."""
         yield from (("car", self.car_path), ("bands", self.bands_path))
         yield from (("plugin", path) for path in self.plugins)
         yield from files_of(self.bands_path) if self.bands_path else ()
 
     def notes(self) -> list[str]:
-        bands = [f"Bands: {short(self.bands_path)}."] if self.bands_path else []
+        bands = [f"Bands: {self.bands_title}."] if self.bands_path else []
         return bands + ([f"Set: {', '.join(self.flags)}."] if self.flags else [])
 
 
-def read_given(
-    source: str,
-    bands_source: str | None,
-    flags: Sequence[str],
-    plugins: Sequence[Path],
+def load_setup(
+    car: Car | Source,
+    bands: Bands | Source | None = None,
+    changes: Overrides = (),
+    plugins: Sequence[Source] = (),
     *,
     only: Sequence[str] = (),
     own_bands: bool = False,
-) -> Given:
-    """With `own_bands` and no others, the bands are the bundled ones of the car's name, if any."""
-    changes, car_path = Changes.parse(flags), find(source, "cars")
-    name = read_car(car_path)[1]
-    bands_path = bundled("bands").get(name) if own_bands else None
-    if bands_source is not None:
-        bands_path = find(bands_source, "bands")
-    bands, changes = changes.on_bands(bands_path, load_plugins(plugins))
-    car = read_car(car_path, changes.car)[0]
+) -> Setup:
+    """With `own_bands` and no others, the bands are the bundled ones of the car's name, if any.
+
+    `only` is checked against the maneuvers, and narrows nothing.
+    """
+    parsed, car = Changes.parse(changes), car if isinstance(car, Car) else find(car, "cars")
+    name = UNNAMED if isinstance(car, Car) else read_car(car)[1]
+    if bands is None:
+        bands = bundled("bands").get(name) if own_bands else None
+    elif not isinstance(bands, Bands):
+        bands = find(bands, "bands")
+    plugin_paths = [Path(os.path.expanduser(path)) for path in plugins]
+    changed_bands, parsed = parsed.on_bands(bands, load_plugins(plugin_paths))
+    changed = _changed(car, parsed)
     for maneuver in only:
-        if maneuver not in bands.maneuvers:
-            fix = suggest(maneuver, bands.maneuvers)
+        if maneuver not in changed_bands.maneuvers:
+            fix = suggest(maneuver, changed_bands.maneuvers)
             raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
-    return Given(
-        car=car, name=name, bands=bands, car_path=car_path, bands_path=bands_path, plugins=plugins,
-        flags=flags, settings=changes.settings,
-    )  # fmt: skip
+    return Setup(
+        car=changed,
+        name=name,
+        bands=changed_bands,
+        car_path=car if isinstance(car, Path) else None,
+        bands_path=bands if isinstance(bands, Path) else None,
+        plugins=plugin_paths,
+        flags=parsed.flags,
+        settings=parsed.settings,
+    )
 
 
-def titled(name: str, car: Path) -> str:
-    return name if bundled_name(car, "cars") else f"{name} ({car})"
+def changed_car(car: Car | Source, changes: Changes) -> tuple[Car, str, Path | None]:
+    """The car with these dials changed, its name, and its file. For work that needs no bands."""
+    if isinstance(car, Car):
+        return _changed(car, changes), UNNAMED, None
+    path = find(car, "cars")
+    return *read_car(path, changes.car, changes.label), path
 
 
-def short(bands: Path) -> str:
-    return f"the bundled {bands.stem} bands" if bundled_name(bands, "bands") else str(bands)
+def _changed(car: Car | Path, changes: Changes) -> Car:
+    if isinstance(car, Path):
+        return read_car(car, changes.car, changes.label)[0]
+    if not changes.car:
+        return car
+    dials = [(name, value.tolist()) for name, value in plain_dials(car).items()]
+    with located(changes.label):
+        return build_car(dials, changes.car)

@@ -10,7 +10,7 @@ from pytest import approx
 import diffcar
 from diffcar.doctor.remedies import cures
 from diffcar.doctor.symptoms import SYMPTOMS, check, runs
-from diffcar.tuning.car_setup import read_given
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.perturbation.baseline import Baseline
 
 DAMPERS = "suspension.bump_ns_per_m={0} suspension.rebound_ns_per_m={0}"
@@ -53,7 +53,7 @@ def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
 
 @pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
 def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
-    given = read_given("hatch-tuned", None, spoil.split(), [], own_bands=True)
+    given = load_setup("hatch-tuned", None, spoil.split(), [], own_bands=True)
     baseline, mass = Baseline(given.car, given.bands.world, runs()), "chassis.mass_kg"
     nudged = [{mass: baseline[mass] * (1 + 1e-6 * n)} for n in range(16)]
     assert [check(row).found for row in baseline.results(nudged)] == [[symptom]] * 16
