@@ -10,7 +10,7 @@ import sys
 import timeit
 
 import diffcar
-from diffcar.explain.effects import Local
+from diffcar.explain.elasticities import Local
 from diffcar.runtime import cache
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian

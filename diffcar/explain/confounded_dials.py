@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from diffcar.explain.effects import NUDGE_PCT, Local
+from diffcar.explain.elasticities import NUDGE_PCT, Local
 
 _PARALLEL = 0.998
 # Any two dials that move only one or two metrics look alike, so it takes more.

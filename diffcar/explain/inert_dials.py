@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diffcar.explain.effects import Local
+from diffcar.explain.elasticities import Local
 from diffcar.explain.line_search import Ray, edges
 from diffcar.tuning.perturbation.inactive_dials import gate, never_reached, saturation
 

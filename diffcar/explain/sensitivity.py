@@ -7,7 +7,7 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.car.model import Car
 from diffcar.explain.confounded_dials import Together, together
 from diffcar.explain.dial_margins import Room, room
-from diffcar.explain.effects import Effect, Local
+from diffcar.explain.elasticities import Effect, Local
 from diffcar.explain.inert_dials import inert
 from diffcar.explain.sobol import DEFAULT_SAMPLES, MAX_SAMPLES, Sobol, is_sample_count, sobol
 from diffcar.tuning.bands import Bands, narrowed

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from diffcar.explain.dial_margins import Room
-from diffcar.explain.effects import Effect
+from diffcar.explain.elasticities import Effect
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.sobol import Interval
 from diffcar.io.display import table

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.explain.effects import Effect
+from diffcar.explain.elasticities import Effect
 from diffcar.explain.tables import real_changes
 from diffcar.io.html.markup import Html, tag
 

@@ -10,7 +10,7 @@ import numpy as np
 from diffcar.car.difference import changed_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, split_path
-from diffcar.explain.effects import NOISE, Effect, Local
+from diffcar.explain.elasticities import NOISE, Effect, Local
 from diffcar.report.characteristics import characteristics
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline

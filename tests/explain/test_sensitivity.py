@@ -11,7 +11,7 @@ from diffcar import Band, Bands, InputError, load_bands, load_car, set_dials
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
-from diffcar.explain.effects import Local
+from diffcar.explain.elasticities import Local
 from diffcar.explain.sobol import indices
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
