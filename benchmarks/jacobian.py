@@ -10,7 +10,7 @@ import sys
 import timeit
 
 import diffcar
-from diffcar.explain.elasticities import Local
+from diffcar.explain.elasticities import Elasticities
 from diffcar.runtime import cache
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
@@ -23,7 +23,8 @@ _TURNS = 3
 def _row(name: str) -> float:
     bands = diffcar.load_bands(name)
     baseline = Baseline(diffcar.load_car(f"{name}-tuned"), bands.world, bands.maneuvers)
-    top = [e for effects in Local(baseline).ranked(at_zero=False).values() for e in effects[:5]]
+    ranked = Elasticities(baseline).ranked(at_zero=False)
+    top = [effect for effects in ranked.values() for effect in effects[:5]]
     moved = baseline.copies([{}, *({path: 0.99 * baseline[path]} for path in baseline.paths)])
     ours, plain = (
         min(timeit.repeat(work, number=1, repeat=_TURNS))

@@ -26,7 +26,7 @@ def doctor_command(
     use_cache()
     with output.waiting("Examining (the first run compiles)") as status:
         diagnosis = diagnose(given.car, given.bands, status.update)
-    found = diagnosis.checkup.found
+    found = diagnosis.findings.found
     output.say(" ".join([f"{given.name}.", *given.notes()]), "", style="bold")
     output.say(*diagnosis_parts(diagnosis), "")
     if found:

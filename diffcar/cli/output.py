@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Console, RenderableType
+from rich.text import Text
 
 from diffcar.io.display import Shown
 
@@ -28,8 +29,10 @@ class Output:
 
     def say(self, *parts: RenderableType, style: str | None = None) -> None:
         for part in parts:
+            # A line in one style is left for the terminal to wrap, so that it can be copied whole.
+            is_line = isinstance(part, str) or (isinstance(part, Text) and not part.spans)
             with contextlib.suppress(OSError):  # The terminal has closed.
-                self._console.print(part, style=style, soft_wrap=isinstance(part, str))
+                self._console.print(part, style=style, soft_wrap=is_line)
 
     def show(self, result: Shown, **more: Any) -> None:
         """`more` is what the command adds to the result's JSON."""

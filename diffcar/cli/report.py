@@ -8,7 +8,7 @@ from diffcar.car.model import Car
 from diffcar.cli.output import Output
 from diffcar.io.html.document import is_document
 from diffcar.io.outputs import Destination, Inputs
-from diffcar.report.measurements import dossier
+from diffcar.report.measurements import measure_cars
 from diffcar.report.page import page
 from diffcar.tuning.bands import Bands
 
@@ -36,7 +36,7 @@ def write_report(
     if report is None:
         return {}
     with output.waiting("Driving for the report (the first one compiles)"):
-        text = page(title, notes, dossier(cars, only or None), **more)
+        text = page(title, notes, measure_cars(cars, only or None), **more)
     return save_report(report, text, output)
 
 

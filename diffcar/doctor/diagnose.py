@@ -4,8 +4,15 @@ import dataclasses
 from collections.abc import Callable
 
 from diffcar.car.model import Car
-from diffcar.doctor.remedies import Change, cures, strays
-from diffcar.doctor.symptoms import SYMPTOMS, Checkup, Reading, Symptom, check, runs
+from diffcar.doctor.remedies import Change, count_out_of_range, cures
+from diffcar.doctor.symptoms import (
+    SYMPTOMS,
+    Findings,
+    Reading,
+    Symptom,
+    diagnostic_runs,
+    read_symptoms,
+)
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
 from diffcar.tuning.metric_changes import Shift, shifts
@@ -28,22 +35,24 @@ class Remedy:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Diagnosis:
-    checkup: Checkup
+    findings: Findings
     remedies: dict[str, list[Remedy]]  # by symptom, the best first
 
 
 def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
     """`bands` give the world, and the battery that side effects are measured on."""
     # The limits are for level ground: a car that rolls downhill would seem to sink.
-    baseline = Baseline(car, changed(bands.world, grade_pct=0.0, terrain=Plane()), runs())
-    checkup = check(baseline.results([{}])[0])
+    baseline = Baseline(
+        car, changed(bands.world, grade_pct=0.0, terrain=Plane()), diagnostic_runs()
+    )
+    findings = read_symptoms(baseline.results([{}])[0])
     remedies = {}
-    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
+    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in findings.found):
         on_stage(f"Looking for a remedy: {symptom.name}")
         banded = Baseline(car, bands.world, bands.maneuvers)
         banded.battery.prepare()
         remedies[symptom.name] = _ranked(baseline, banded, bands, symptom, cures(baseline, symptom))
-    return Diagnosis(checkup=checkup, remedies=remedies)
+    return Diagnosis(findings=findings, remedies=remedies)
 
 
 def _ranked(
@@ -51,25 +60,25 @@ def _ranked(
 ) -> list[Remedy]:
     """In the slopes' order, among those that leave the car equally well."""
     rows, limits = baseline.copies([{}, *changes]), absolute(bands).bands
-    own, *checkups = map(check, baseline.results([{}, *changes]))
+    own, *results = map(read_symptoms, baseline.results([{}, *changes]))
     before, *verdicts = (read_verdict(banded.battery, x, limits) for x in banded.values(rows))
 
-    def remedy(change: Change, checkup: Checkup, after: Verdict) -> Remedy:
+    def remedy(change: Change, findings: Findings, after: Verdict) -> Remedy:
         moved = shifts(before, after, SIDE_EFFECT_PCT)
         return Remedy(
             changed={
                 path: (baseline[path], x) for path, x in change.items() if x != baseline[path]
             },
-            reading=checkup.readings[symptom.name],
-            brings=[name for name in checkup.found if own.clears(name)],
-            uncovers=[name for name in checkup.found if name in own.unchecked],
+            reading=findings.readings[symptom.name],
+            brings=[name for name in findings.found if own.clears(name)],
+            uncovers=[name for name in findings.found if name in own.unchecked],
             side_effects=sorted(moved, key=lambda s: (s.turns != "red", not s.turns, -s.size_pct)),
         )
 
-    def harm(change: Change, checkup: Checkup, after: Verdict) -> tuple[int, ...]:
-        half_cured = bool(symptom.signs[1:]) and checkup.readings[symptom.name].off_aim > 0
-        left = len(checkup.found), -strays(baseline, change), half_cured
+    def harm(change: Change, findings: Findings, after: Verdict) -> tuple[int, ...]:
+        half_cured = bool(symptom.criteria[1:]) and findings.readings[symptom.name].off_aim > 0
+        left = len(findings.found), -count_out_of_range(baseline, change), half_cured
         return *left, len(after.red), len(after.unfinished)
 
-    checked = sorted(zip(changes, checkups, verdicts, strict=True), key=lambda each: harm(*each))
+    checked = sorted(zip(changes, results, verdicts, strict=True), key=lambda each: harm(*each))
     return [remedy(*each) for each in checked[:MOST_REMEDIES]]

@@ -8,9 +8,9 @@ import numpy as np
 
 from diffcar.base.dial import AXLES
 from diffcar.car.sag import sag_share
-from diffcar.doctor.symptoms import SYMPTOMS, Row, Symptom, check
+from diffcar.doctor.symptoms import SYMPTOMS, Row, Symptom, read_symptoms
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.perturbation.inactive_dials import gate
+from diffcar.tuning.perturbation.inactive_dials import why_disabled
 from diffcar.tuning.perturbation.jacobian import jacobian
 
 Change = dict[str, float]
@@ -40,14 +40,17 @@ class _Move:
 
 
 def cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
-    """The most promising first. Last comes one that cures each of several signs in turn."""
+    """The most promising first. Last comes one that cures each of several criteria in turn."""
     found, each = _cures(baseline, symptom), {}
-    for sign in symptom.signs if symptom.signs[1:] else ():
-        single, changed = dataclasses.replace(symptom, signs=(sign,)), baseline.changed(each)
+    for criterion in symptom.criteria if symptom.criteria[1:] else ():
+        single = dataclasses.replace(symptom, criteria=(criterion,))
+        changed = baseline.changed(each)
         row = changed.results([{}], single.needs)[0]
-        if sign.counts(row) and single.read(row).off_aim > 0:
+        if criterion.counts(row) and single.read(row).off_aim > 0:
             each |= next(iter(_cures(changed, single)), {})
-    cured = each and each not in found and check(baseline.results([each])[0]).clears(symptom.name)
+    if not each or each in found:
+        return found
+    cured = read_symptoms(baseline.results([each])[0]).clears(symptom.name)
     return [*found, each] if cured else found
 
 
@@ -56,19 +59,19 @@ def _cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
     kept: Change = {}
     for _ in range(_MOST_ROUNDS):
         row = baseline.results([{}], symptom.needs)[0]
-        column, sign = symptom.read(row).sign.to_lower(row)
+        column, sign = symptom.read(row).criterion.to_lower(row)
         moves = sorted(_moves(baseline, column, sign), key=lambda move: -move.gain)
         # A dial that is far out may have saturated, and have no slope.
-        suspects = [move for move in moves[_TRIED:] if strays(baseline, move.ends)]
-        if found := _enough(baseline, symptom, moves[:_TRIED] + suspects[:_TRIED]):
+        suspects = [move for move in moves[_TRIED:] if count_out_of_range(baseline, move.ends)]
+        if found := _least_cures(baseline, symptom, moves[:_TRIED] + suspects[:_TRIED]):
             return [kept | change for change in found]
 
         # A car that is stuck, or shakes at random, has no slopes to go by. So try every dial's end.
         rows = baseline.results([move.at(baseline, 1) for move in moves], symptom.needs)
         order = np.argsort([sign * row[column] for row in rows], kind="stable")
         healthy = [moves[i] for i in order if _is_cured(symptom, rows[i])]
-        healthy.sort(key=lambda move: -strays(baseline, move.ends))
-        if found := _enough(baseline, symptom, healthy[:_TRIED]):
+        healthy.sort(key=lambda move: -count_out_of_range(baseline, move.ends))
+        if found := _least_cures(baseline, symptom, healthy[:_TRIED]):
             return [kept | change for change in found]
         best = moves[order[0]].at(baseline, 1)
         kept, baseline = kept | best, baseline.changed(best)
@@ -76,7 +79,7 @@ def _cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
 
 
 def _moves(baseline: Baseline, column: str, sign: float) -> Iterator[_Move]:
-    paths = [path for path in baseline.paths if not gate(baseline, path)]
+    paths = [path for path in baseline.paths if not why_disabled(baseline, path)]
     slopes = jacobian(baseline, paths, [column.rpartition(".")[0]])[
         :, baseline.columns([column])[0]
     ]
@@ -92,30 +95,30 @@ def _moves(baseline: Baseline, column: str, sign: float) -> Iterator[_Move]:
     groups = [[f"{d}.{axle}" for d in dials for axle in AXLES] for dials in (_DAMPERS, *zip(axled))]
     for group in (*groups, *zip(paths)):
         for side in (0, 1):
-            ends = {path: baseline.span(path)[side] for path in group}
+            ends = {path: baseline.fit_range(path)[side] for path in group}
             if all(path in slope and end != baseline[path] for path, end in ends.items()):
                 yield _Move(ends, sum(gain(*item) for item in ends.items()))
 
 
-def strays(baseline: Baseline, change: Change) -> int:
+def count_out_of_range(baseline: Baseline, change: Change) -> int:
     """How many dials these are, if each is past its fit range, and so a likely culprit."""
     return 0 if any(baseline.is_plausible(path, baseline[path]) for path in change) else len(change)
 
 
-def _enough(baseline: Baseline, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
+def _least_cures(baseline: Baseline, symptom: Symptom, moves: Sequence[_Move]) -> list[Change]:
     """For each move that cures: the least of it that reaches the aim, or else the nearest."""
     ladders = [[move.at(baseline, share) for share in _LADDER] for move in moves]
     rows = iter(baseline.results([change for ladder in ladders for change in ladder]))
     found, symptoms = [], [symptom if each.name == symptom.name else each for each in SYMPTOMS]
     for ladder in ladders:
-        steps = [(change, check(next(rows), symptoms)) for change in ladder]
+        steps = [(change, read_symptoms(next(rows), symptoms)) for change in ladder]
         steps = [(change, seen) for change, seen in steps if seen.clears(symptom.name)]
-        steps = [(change, seen) for change, seen in steps if not _bottoms(baseline, change)]
+        steps = [(change, seen) for change, seen in steps if not _bottoms_out(baseline, change)]
         fewest = min((len(seen.found) for _, seen in steps), default=0)
         cured = [(c, seen.readings[symptom.name]) for c, seen in steps if len(seen.found) == fewest]
         if met := [change for change, reading in cured if reading.off_aim <= 0]:
             # A count changes at a cliff, and the first step past it is too near the edge.
-            met = met[cured[0][1].sign.is_count :] or met
+            met = met[cured[0][1].criterion.is_count :] or met
             plausible = (c for c in met if all(baseline.is_plausible(*dial) for dial in c.items()))
             found.append(next(plausible, met[0]))
         elif cured:
@@ -123,7 +126,7 @@ def _enough(baseline: Baseline, symptom: Symptom, moves: Sequence[_Move]) -> lis
     return found
 
 
-def _bottoms(baseline: Baseline, change: Change) -> bool:
+def _bottoms_out(baseline: Baseline, change: Change) -> bool:
     """Whether it would put the car on its bump stops, and so be refused as a flag."""
     before, after = (sag_share(car.dials).max() for car in (baseline, baseline.changed(change)))
     return after >= 1 and after > before

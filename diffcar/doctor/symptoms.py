@@ -17,14 +17,14 @@ from diffcar.battery.maneuvers import (
     Wall,
 )
 
-# A bench's columns for one car.
+# The battery's columns for one car, by name.
 Row = Mapping[str, float]
 
 _TURNS = ("slow_turn", "fast_turn")
-_TIPPERS = (*_TURNS, "skidpad", "lane_change", "jturn", "handbrake_turn")
+_HARD_TURNS = (*_TURNS, "skidpad", "lane_change", "jturn", "handbrake_turn")
 
 
-def runs() -> dict[str, Maneuver]:
+def diagnostic_runs() -> dict[str, Maneuver]:
     return {
         "slow_turn": Turn(speed_kmh=45),
         "fast_turn": Turn(speed_kmh=90),
@@ -43,7 +43,7 @@ def runs() -> dict[str, Maneuver]:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Outright:
+class _FailedRun:
     """A run that shows a symptom by not finishing."""
 
     run: str
@@ -51,8 +51,8 @@ class _Outright:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Sign:
-    """It shows past `limit`, on the side away from `aim`, which a remedy tries to reach."""
+class Criterion:
+    """A measurement that shows a symptom when it is past `limit`. A remedy tries to reach `aim`."""
 
     wording: str  # of the measurement, with {} for its value
     runs: tuple[str, ...]
@@ -62,7 +62,7 @@ class Sign:
     # Where the metric is a count or a cliff: one with a slope, and whether more of it is better.
     guide: tuple[str, bool] | None = None
     is_count: bool = False  # of events in one run, or of the runs that have any
-    outright: _Outright | None = None
+    failed_run: _FailedRun | None = None
     counts_if: tuple[str, ...] = ()  # these runs finish
 
     @property
@@ -71,13 +71,13 @@ class Sign:
 
     @property
     def needs(self) -> set[str]:
-        return {*self.runs, *self.counts_if, *([self.outright.run] if self.outright else [])}
+        return {*self.runs, *self.counts_if, *([self.failed_run.run] if self.failed_run else [])}
 
     def counts(self, row: Row) -> bool:
         return not any(row[f"{run}.shortfall"] > 0 for run in self.counts_if)
 
     def read(self, row: Row) -> float:
-        """NaN if the simulation diverged, and infinite if it shows outright."""
+        """NaN if the simulation diverged, and infinite if `failed_run` did not finish."""
         values = [row[f"{run}.{self.metric}"] for run in self.runs]
         if not all(map(math.isfinite, values)):
             return math.nan
@@ -96,70 +96,72 @@ class Sign:
         return f"{run}.{metric}", -1.0 if more else 1.0
 
     def _shortfall(self, row: Row) -> str | None:
-        if not self.outright:
+        if not self.failed_run:
             return None
-        column = f"{self.outright.run}.shortfall"
+        column = f"{self.failed_run.run}.shortfall"
         return column if row[column] > 0 else None
 
 
 @dataclasses.dataclass(frozen=True)
 class Reading:
-    sign: Sign
+    """The value that one car has for a criterion."""
+
+    criterion: Criterion
     value: float
 
     @property
     def shows(self) -> bool:
-        return (self.value - self.sign.limit) * self.sign.worse > 0
+        return (self.value - self.criterion.limit) * self.criterion.worse > 0
 
     @property
     def off_aim(self) -> float:
         """1 at the limit, and at most 0 once the aim is met."""
-        return (self.value - self.sign.aim) / (self.sign.limit - self.sign.aim)
+        return (self.value - self.criterion.aim) / (self.criterion.limit - self.criterion.aim)
 
     def __str__(self) -> str:
-        if self.sign.outright and math.isinf(self.value):
-            return self.sign.outright.wording
-        return self.sign.wording.format(self.value)
+        if self.criterion.failed_run and math.isinf(self.value):
+            return self.criterion.failed_run.wording
+        return self.criterion.wording.format(self.value)
 
 
 @dataclasses.dataclass(frozen=True)
 class Symptom:
-    """It shows if any of its signs does."""
+    """A fault of feel. It shows if any of its criteria does."""
 
     name: str
-    signs: tuple[Sign, ...]
+    criteria: tuple[Criterion, ...]
     hidden_by: tuple[str, ...] = ()
 
     @property
     def needs(self) -> set[str]:
-        return set().union(*(sign.needs for sign in self.signs))
+        return set().union(*(criterion.needs for criterion in self.criteria))
 
     def read(self, row: Row) -> Reading:
-        """The first sign that shows, or else the one that is farthest from its aim."""
-        signs = [sign for sign in self.signs if sign.counts(row)] or self.signs
-        readings = [Reading(sign, sign.read(row)) for sign in signs]
+        """The first criterion that shows, or else the one that is farthest from its aim."""
+        criteria = [each for each in self.criteria if each.counts(row)] or self.criteria
+        readings = [Reading(criterion, criterion.read(row)) for criterion in criteria]
         telling = (each for each in readings if each.shows or math.isnan(each.value))
         return next(telling, max(readings, key=lambda each: each.off_aim))
 
 
-_SLOW_AWAY = Sign(
+_SLOW_AWAY = Criterion(
     wording="takes {:.3g} s to reach 10 km/h",
     runs=("go",),
     metric="time_s",
     limit=3,
     aim=0.7,
-    outright=_Outright("go", "does not reach 10 km/h"),
+    failed_run=_FailedRun("go", "does not reach 10 km/h"),
 )
-_BOUNCE = Sign(
+_BOUNCE = Criterion(
     wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
     runs=("drop",),
     metric="overshoot_pct",
     limit=45,
     aim=28,
 )
-_ROLLOVERS = Sign(
-    wording=f"rolls over in {{:.0f}} of {len(_TIPPERS)} hard turns",
-    runs=_TIPPERS,
+_ROLLOVERS = Criterion(
+    wording=f"rolls over in {{:.0f}} of {len(_HARD_TURNS)} hard turns",
+    runs=_HARD_TURNS,
     metric="rolled",
     is_count=True,
     limit=0.5,
@@ -167,7 +169,7 @@ _ROLLOVERS = Sign(
     # That of a run that rolled is its grip over the grip that would tip it.
     guide=("shortfall", False),
 )
-_TAIL_SLIDES = Sign(
+_TAIL_SLIDES = Criterion(
     wording="in a tightening turn, its rear tires reach {:.2f} times their peak slip",
     runs=_TURNS,
     metric="slide",
@@ -175,7 +177,7 @@ _TAIL_SLIDES = Sign(
     aim=1.1,
     guide=("mean_slide", False),
 )
-_NO_UNDERSTEER = Sign(
+_NO_UNDERSTEER = Criterion(
     wording="in a steady turn, its understeer is {:+.2f} °/g",
     runs=("skidpad",),
     metric="understeer_deg_per_g",
@@ -183,23 +185,23 @@ _NO_UNDERSTEER = Sign(
     aim=1.5,
     counts_if=("skidpad",),
 )
-_TAP_SLIDES = Sign(
+_TAP_SLIDES = Criterion(
     wording="with no assists, a 0.2 s tap at speed gives {:.0f}° of sideslip",
     runs=("tap",),
     metric="sideslip_deg",
     limit=15,
     aim=9,
 )
-_PUSHES = Sign(
+_PUSHES = Criterion(
     wording="at speed, it corners at {:.2f} of what its better axle could hold",
     runs=("fast_turn",),
     metric="grip_used",
     limit=0.72,
     aim=0.85,
-    outright=_Outright("skidpad", "cannot hold a circle of 20 m radius"),
+    failed_run=_FailedRun("skidpad", "cannot hold a circle of 20 m radius"),
     counts_if=("cruise",),
 )
-_BITE = Sign(
+_BITE = Criterion(
     wording="a 0.02 s tap at speed takes its front tires to {:.2f} of their peak slip",
     runs=("touch",),
     metric="bite",
@@ -207,7 +209,7 @@ _BITE = Sign(
     aim=0.3,
     counts_if=("cruise",),
 )
-_SCRUB = Sign(
+_SCRUB = Criterion(
     wording="after a 20° hit on a wall, it keeps {:.2f} of its speed",
     runs=("wall",),
     metric="retention",
@@ -230,7 +232,7 @@ SYMPTOMS = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Checkup:
+class Findings:
     readings: dict[str, Reading]  # by symptom
     found: list[str]
     unchecked: dict[str, str]  # and why
@@ -239,20 +241,20 @@ class Checkup:
         return name not in self.found and name not in self.unchecked
 
 
-def check(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Checkup:
-    checkup = Checkup({symptom.name: symptom.read(row) for symptom in symptoms}, [], {})
+def read_symptoms(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Findings:
+    findings = Findings({symptom.name: symptom.read(row) for symptom in symptoms}, [], {})
     for symptom in symptoms:
-        name, reading = symptom.name, checkup.readings[symptom.name]
-        if hiding := [other for other in checkup.found if other in symptom.hidden_by]:
-            checkup.unchecked[name] = f"{hiding[0]} hides it"
-        elif not reading.sign.is_count and any(
-            row[f"{run}.rolled"] > 0 for run in reading.sign.runs
+        name, reading = symptom.name, findings.readings[symptom.name]
+        if hiding := [other for other in findings.found if other in symptom.hidden_by]:
+            findings.unchecked[name] = f"{hiding[0]} hides it"
+        elif not reading.criterion.is_count and any(
+            row[f"{run}.rolled"] > 0 for run in reading.criterion.runs
         ):
-            checkup.unchecked[name] = "the car rolled over in its run"
-        elif not reading.sign.counts(row):
-            checkup.unchecked[name] = "the car is too slow for its run"
+            findings.unchecked[name] = "the car rolled over in its run"
+        elif not reading.criterion.counts(row):
+            findings.unchecked[name] = "the car is too slow for its run"
         elif reading.shows:
-            checkup.found.append(name)
+            findings.found.append(name)
         elif math.isnan(reading.value):
-            checkup.unchecked[name] = "the simulation diverged"
-    return checkup
+            findings.unchecked[name] = "the simulation diverged"
+    return findings

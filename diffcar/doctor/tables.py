@@ -21,17 +21,17 @@ _MOST_SIDE_EFFECTS = 6
 
 
 def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
-    checkup, rows = diagnosis.checkup, []
+    findings, rows = diagnosis.findings, []
     for symptom in SYMPTOMS:
-        if symptom.name in checkup.unchecked:
-            rows.append([symptom.name, "not checked", checkup.unchecked[symptom.name]])
+        if symptom.name in findings.unchecked:
+            rows.append([symptom.name, "not checked", findings.unchecked[symptom.name]])
         else:
             light = (
-                Text("YES", "bold red") if symptom.name in checkup.found else Text("no", "green")
+                Text("YES", "bold red") if symptom.name in findings.found else Text("no", "green")
             )
-            rows.append([symptom.name, light, measurement(checkup.readings[symptom.name])])
+            rows.append([symptom.name, light, measurement(findings.readings[symptom.name])])
     yield table(["symptom", "", "measurement"], rows)
-    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in checkup.found):
+    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in findings.found):
         yield from ("", Text(f"Remedies for {symptom.name}, each checked by a re-run", "bold"))
         remedies = diagnosis.remedies[symptom.name]
         for place, remedy in enumerate(remedies, 1):
@@ -43,8 +43,8 @@ def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
 def measurement(reading: Reading) -> str:
     if math.isnan(reading.value):
         return "the simulation diverged"
-    plain = reading.sign.is_count or math.isinf(reading.value)
-    return str(reading) + ("" if plain else f" (limit {reading.sign.limit:g})")
+    plain = reading.criterion.is_count or math.isinf(reading.value)
+    return str(reading) + ("" if plain else f" (limit {reading.criterion.limit:g})")
 
 
 def _remedy_lines(place: int, remedy: Remedy) -> Iterator[str]:
@@ -76,22 +76,22 @@ def _shift_text(shift: Shift) -> str:
 
 
 def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
-    checkup = diagnosis.checkup
+    findings = diagnosis.findings
 
     def read(name: str, reading: Reading) -> dict[str, Any]:
-        known = math.isfinite(reading.value) and name not in checkup.unchecked
-        measures = f"{reading.sign.runs[0]}.{reading.sign.metric}"
+        known = math.isfinite(reading.value) and name not in findings.unchecked
+        measures = f"{reading.criterion.runs[0]}.{reading.criterion.metric}"
         return {
             "value": reading.value if known else None,
-            "limit": reading.sign.limit,
+            "limit": reading.criterion.limit,
             "of": measures,
         }
 
     return {
-        "ok": not checkup.found,
-        "symptoms": checkup.found,
-        "unchecked": checkup.unchecked,
-        "readings": {name: read(name, reading) for name, reading in checkup.readings.items()},
+        "ok": not findings.found,
+        "symptoms": findings.found,
+        "unchecked": findings.unchecked,
+        "readings": {name: read(name, reading) for name, reading in findings.readings.items()},
         "remedies": {
             name: [dataclasses.asdict(each) | {"reading": each.reading.value} for each in remedies]
             for name, remedies in diagnosis.remedies.items()

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from diffcar.explain.elasticities import NUDGE_PCT, Local
+from diffcar.explain.elasticities import NUDGE_PCT, Elasticities
 
 _PARALLEL = 0.998
 # Any two dials that move only one or two metrics look alike, so it takes more.
@@ -15,20 +15,20 @@ _MOST_LEFT = 0.1
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Together:
+class ConfoundedPair:
     dial: str
     other: str
     same_as_pct: float  # 1% more of `dial` does what this much more of `other` does
     left_share: float  # of the effect of 2% on `dial`, measured with `other` set to undo it
 
 
-def together(local: Local) -> list[Together]:
-    baseline, idle = local.baseline, set(local.idle)
+def confounded_pairs(elasticities: Elasticities) -> list[ConfoundedPair]:
+    baseline, idle = elasticities.baseline, set(elasticities.idle)
     # So that one metric near a cliff, or near 0, does not speak for all.
-    weights = 1 / np.maximum(np.abs(local.percent).max(axis=0, initial=0), 1)
+    weights = 1 / np.maximum(np.abs(elasticities.percent).max(axis=0, initial=0), 1)
     effects = {
         path: row * weights
-        for path, row in zip(baseline.paths, local.percent, strict=True)
+        for path, row in zip(baseline.paths, elasticities.percent, strict=True)
         if baseline[path]
         and path not in idle
         and np.sum(np.abs(row * weights) >= _LEAST_EFFECT) >= _LEAST_METRICS
@@ -39,6 +39,7 @@ def together(local: Local) -> list[Together]:
         if other is None:
             leaders.append(path)
         else:
+            # The rate r that best gives own ≈ r · other, by least squares: own·other / other·other.
             pairs.append((path, other, float(own @ effects[other] / (effects[other] ** 2).sum())))
 
     changes = []
@@ -51,10 +52,11 @@ def together(local: Local) -> list[Together]:
             scale = 1 / scale
         alone = {path: baseline[path] * scale}
         changes += [alone, alone | {other: baseline[other] * scale**-rate}]
-    moved = np.nan_to_num(local.changes(baseline.measure(baseline.copies(changes)))) * weights
+    measured = baseline.measure(baseline.copies(changes))
+    moved = np.nan_to_num(elasticities.changes(measured)) * weights
     sizes = np.linalg.norm(moved, axis=1).reshape(-1, 2)
     return [
-        Together(dial=path, other=other, same_as_pct=rate, left_share=float(left / alone))
+        ConfoundedPair(dial=path, other=other, same_as_pct=rate, left_share=float(left / alone))
         for (path, other, rate), (alone, left) in zip(pairs, sizes, strict=True)
         if left < _MOST_LEFT * alone
     ]

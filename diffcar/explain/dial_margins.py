@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.explain.line_search import edges
+from diffcar.explain.line_search import find_thresholds
 from diffcar.tuning.bands import Band, maneuver_of
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.perturbation.inactive_dials import gate
+from diffcar.tuning.perturbation.inactive_dials import why_disabled
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Room:
+class DialMargin:
     value: float
     low: float  # the farthest values measured to be green
     high: float
@@ -27,7 +27,7 @@ class Room:
         return min(moves) / abs(self.value) if moves and self.value else np.inf
 
 
-def room(baseline: Baseline, green: Sequence[Band]) -> dict[str, Room]:
+def dial_margins(baseline: Baseline, green: Sequence[Band]) -> dict[str, DialMargin]:
     """The tightest first."""
     if not green:
         return {}
@@ -38,16 +38,16 @@ def room(baseline: Baseline, green: Sequence[Band]) -> dict[str, Room]:
         holds = (low <= measured[:, columns]) & (measured[:, columns] <= high)
         return ["" if row.all() else green[row.argmin()].metric for row in holds]
 
-    paths = [path for path in baseline.paths if not gate(baseline, path)]
-    rays = edges(baseline, paths, red, {maneuver_of(band.metric) for band in green})
+    paths = [path for path in baseline.paths if not why_disabled(baseline, path)]
+    brackets = find_thresholds(baseline, paths, red, {maneuver_of(band.metric) for band in green})
     found = {
-        path: Room(
+        path: DialMargin(
             value=baseline[path],
             low=down.inside,
             high=up.inside,
-            red_below=down.what or None,
-            red_above=up.what or None,
+            red_below=down.event or None,
+            red_above=up.event or None,
         )
-        for path, (down, up) in rays.items()
+        for path, (down, up) in brackets.items()
     }
     return dict(sorted(found.items(), key=lambda item: item[1].tightest))

@@ -1,4 +1,4 @@
-"""Each metric's slopes as percent per percent, checked against real changes."""
+"""Elasticities: each metric's change in percent for 1% more of a dial, checked by real changes."""
 
 import dataclasses
 import itertools
@@ -35,18 +35,18 @@ class Effect:
     linear: bool  # `percent` predicts those within 15%
 
 
-class Local:
-    """Arrays have a row for each of the subject's paths, and a column for each of `metrics`."""
+class Elasticities:
+    """Arrays have a row for each of the baseline's paths, and a column for each of `metrics`."""
 
     def __init__(self, baseline: Baseline) -> None:
         self.baseline, paths = baseline, baseline.paths
         values = baseline.measure(baseline.row[None])[0]
-        self._kept = np.abs(values) >= _LEAST_METRIC
+        self._nonzero = np.abs(values) >= _LEAST_METRIC
         self.metrics = [
-            name for name, kept in zip(baseline.metrics, self._kept, strict=True) if kept
+            name for name, nonzero in zip(baseline.metrics, self._nonzero, strict=True) if nonzero
         ]
         self.any_finished = bool(np.isfinite(values).any())
-        self._values, self._all_values = values[self._kept], values
+        self._values, self._all_values = values[self._nonzero], values
         sides = [
             {path: baseline[path] + side * NUDGE_PCT / 100 * baseline.size(path)}
             for side in (-1, 1)
@@ -56,28 +56,32 @@ class Local:
         self._allowed = allowed.reshape(2, -1)
         moved = np.tile(values, (len(sides), 1))
         moved[allowed] = baseline.measure(baseline.copies(sides)[allowed])
-        self._stirs, matters = (
+        self._moves_any, matters = (
             np.logical_or(*self.differs(moved, least * NUDGE_PCT).reshape(2, -1))
             for least in (NOISE, _IDLE)
         )
+        # An idle dial moves no metric enough to matter. An unused one moves none at all.
         self.idle = list(itertools.compress(paths, ~matters))
-        self.unused = list(itertools.compress(paths, ~self._stirs))
+        self.unused = list(itertools.compress(paths, ~self._moves_any))
         self._real = self.changes(moved).reshape(2, len(paths), -1)
+        # E = (∂m/∂x) · x / |m|, for a metric m and a dial x. The Jacobian has the factor x already.
         slopes = jacobian(baseline, paths)[:, baseline.columns(self.metrics)] / np.abs(self._values)
         real = np.nan_to_num(self._real) / NUDGE_PCT
         known = (np.isfinite(self._real) & self._allowed[..., None]).sum(axis=0)
         sane = np.abs(slopes) <= _BLOWN * np.maximum(np.abs(real).max(axis=0), 1)
+        # Where E blew up, the central difference stands in, with h = 2% (one-sided at a limit):
+        #   E ≈ (m(x + h·x) − m(x − h·x)) / (2·h·|m|)
         self.percent = np.where(sane, slopes, (real[1] - real[0]) / np.maximum(known, 1))
 
     def changes(self, measured: np.ndarray) -> np.ndarray:
-        """In percent, from rows of all the subject's metrics."""
-        return 100 * (measured[:, self._kept] - self._values) / np.abs(self._values)
+        """In percent, from rows of all the baseline's metrics."""
+        return 100 * (measured[:, self._nonzero] - self._values) / np.abs(self._values)
 
     def differs(self, measured: np.ndarray, least_pct: float) -> np.ndarray:
         """For each row, whether any metric is not the car's own."""
         own = self._all_values
         near = np.abs(measured - own) <= np.maximum(
-            np.abs(own) * least_pct / 100, ~self._kept * _LEAST_METRIC
+            np.abs(own) * least_pct / 100, ~self._nonzero * _LEAST_METRIC
         )
         return ~(near | (np.isnan(measured) & np.isnan(own))).all(axis=1)
 
@@ -87,7 +91,7 @@ class Local:
         rows = [i for i, path in enumerate(paths) if (self.baseline[path] == 0) == at_zero]
         # A run that no longer finishes is the largest change of all.
         real = np.nan_to_num(np.abs(self._real), nan=np.inf).max(axis=0) / NUDGE_PCT
-        acts = (np.maximum(np.abs(self.percent), real) >= NOISE) & self._stirs[:, None]
+        acts = (np.maximum(np.abs(self.percent), real) >= NOISE) & self._moves_any[:, None]
         return {
             metric: sorted(
                 (self._effect(row, column) for row in rows if acts[row, column]),

@@ -2,35 +2,35 @@
 
 import numpy as np
 
-from diffcar.explain.elasticities import Local
-from diffcar.explain.line_search import Ray, edges
-from diffcar.tuning.perturbation.inactive_dials import gate, never_reached, saturation
+from diffcar.explain.elasticities import Elasticities
+from diffcar.explain.line_search import Bracket, find_thresholds
+from diffcar.tuning.perturbation.inactive_dials import why_disabled, why_saturated, why_unreached
 
 # A dial starts to act where it has moved a metric by this much.
 _ACTS_PCT = 0.1
 
 
-def inert(local: Local) -> dict[str, str]:
-    baseline = local.baseline
-    gates = {path: gate(baseline, path) for path in local.idle}
-    idle = [path for path, why in gates.items() if why or local.any_finished]
+def inert_dials(elasticities: Elasticities) -> dict[str, str]:
+    baseline = elasticities.baseline
+    disabled = {path: why_disabled(baseline, path) for path in elasticities.idle}
+    idle = [path for path, why in disabled.items() if why or elasticities.any_finished]
 
     def acts(measured: np.ndarray) -> list[str]:
-        return ["acts" if moved else "" for moved in local.differs(measured, _ACTS_PCT)]
+        return ["acts" if moved else "" for moved in elasticities.differs(measured, _ACTS_PCT)]
 
     def cause(path: str) -> str | None:
-        usual = never_reached(path) if path in local.unused else "it hardly acts at this value"
-        return saturation(baseline, path) or usual
+        is_unused = path in elasticities.unused
+        usual = why_unreached(path) if is_unused else "it hardly acts at this value"
+        return why_saturated(baseline, path) or usual
 
-    rays = edges(baseline, [path for path in idle if not gates[path]], acts)
-    found = {path: gates[path] or _reason(cause(path), *rays[path]) for path in idle}
+    brackets = find_thresholds(baseline, [path for path in idle if not disabled[path]], acts)
+    found = {path: disabled[path] or _reason(cause(path), *brackets[path]) for path in idle}
     return found | dict.fromkeys(baseline.off, "it is off")
 
 
-def _reason(cause: str | None, down: Ray, up: Ray) -> str:
-    starts = [
-        f"{side} {ray.inside:g}" for side, ray in (("below", down), ("above", up)) if ray.what
-    ]
+def _reason(cause: str | None, down: Bracket, up: Bracket) -> str:
+    sides = {"below": down, "above": up}
+    starts = [f"{side} {each.inside:g}" for side, each in sides.items() if each.event]
     if not starts:
         return cause or "these runs do not use it, anywhere in its fit range"
     return f"{cause or 'these runs do not get to where it matters'}; it acts {' or '.join(starts)}"

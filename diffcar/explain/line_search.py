@@ -1,4 +1,4 @@
-"""How far a dial can go, alone, before something happens."""
+"""A search by bisection for how far a dial can go, alone, before something happens."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -13,44 +13,46 @@ _LADDER = (0.04, 0.12, 0.3, 0.6, 1.0)
 _HALVINGS = 5
 _DIGITS = 4
 
-# From rows of metrics to what has happened in each, or "" for nothing.
-Crossed = Callable[[np.ndarray], Sequence[str]]
+# From rows of metrics to the event that each shows, or "" for nothing.
+EventTest = Callable[[np.ndarray], Sequence[str]]
 
 
 @dataclasses.dataclass
-class Ray:
+class Bracket:
+    """Two values of a dial between which an event begins, on the way to `end`."""
+
     path: str
     end: float
     inside: float  # the farthest value measured with nothing happening
     outside: float | None = None  # the nearest with something
-    what: str = ""
+    event: str = ""
 
 
-def edges(
-    baseline: Baseline, paths: Sequence[str], crossed: Crossed, only: Only = None
-) -> dict[str, list[Ray]]:
-    """For each dial, the ray down and the ray up. Each round runs all of them at once."""
-    found = {p: [Ray(p, end, baseline[p]) for end in baseline.span(p)] for p in paths}
-    rays = [ray for pair in found.values() for ray in pair if ray.end != ray.inside]
+def find_thresholds(
+    baseline: Baseline, paths: Sequence[str], event_in: EventTest, only: Only = None
+) -> dict[str, list[Bracket]]:
+    """For each dial, the bracket down and the bracket up. Each round runs all of them at once."""
+    found = {p: [Bracket(p, end, baseline[p]) for end in baseline.fit_range(p)] for p in paths}
+    brackets = [each for pair in found.values() for each in pair if each.end != each.inside]
 
-    def attempt(tries: Sequence[tuple[Ray, float]]) -> None:
-        tries = [(ray, _rounded(value, ray)) for ray, value in tries]
-        measured = baseline.measure(baseline.copies([{ray.path: x} for ray, x in tries]), only)
-        for (ray, value), what in zip(tries, crossed(measured), strict=True):
-            if what:
-                ray.outside, ray.what = value, what
+    def attempt(tries: Sequence[tuple[Bracket, float]]) -> None:
+        tries = [(bracket, _rounded(value, bracket)) for bracket, value in tries]
+        measured = baseline.measure(baseline.copies([{b.path: x} for b, x in tries]), only)
+        for (bracket, value), event in zip(tries, event_in(measured), strict=True):
+            if event:
+                bracket.outside, bracket.event = value, event
             else:
-                ray.inside = value
+                bracket.inside = value
 
     for share in _LADDER:
-        open_rays = [ray for ray in rays if ray.outside is None]
-        attempt([(r, baseline[r.path] + share * (r.end - baseline[r.path])) for r in open_rays])
+        unbounded = [bracket for bracket in brackets if bracket.outside is None]
+        attempt([(b, baseline[b.path] + share * (b.end - baseline[b.path])) for b in unbounded])
     for _ in range(_HALVINGS):
-        attempt([(r, (r.inside + r.outside) / 2) for r in rays if r.outside is not None])
+        attempt([(b, (b.inside + b.outside) / 2) for b in brackets if b.outside is not None])
     return found
 
 
-def _rounded(value: float, ray: Ray) -> float:
+def _rounded(value: float, bracket: Bracket) -> float:
     """As it will be printed, so that what is printed was measured."""
-    low, high = sorted((ray.inside, ray.end))
+    low, high = sorted((bracket.inside, bracket.end))
     return min(max(float(f"{value:.{_DIGITS}g}"), low), high)

@@ -5,11 +5,17 @@ from collections.abc import Callable, Iterable
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.car.model import Car
-from diffcar.explain.confounded_dials import Together, together
-from diffcar.explain.dial_margins import Room, room
-from diffcar.explain.elasticities import Effect, Local
-from diffcar.explain.inert_dials import inert
-from diffcar.explain.sobol import DEFAULT_SAMPLES, MAX_SAMPLES, Sobol, is_sample_count, sobol
+from diffcar.explain.confounded_dials import ConfoundedPair, confounded_pairs
+from diffcar.explain.dial_margins import DialMargin, dial_margins
+from diffcar.explain.elasticities import Effect, Elasticities
+from diffcar.explain.inert_dials import inert_dials
+from diffcar.explain.sobol import (
+    DEFAULT_SAMPLES,
+    MAX_SAMPLES,
+    SobolIndices,
+    is_sample_count,
+    sobol_indices,
+)
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.dial_space import Free, Space
 from diffcar.tuning.perturbation.baseline import Baseline
@@ -23,10 +29,10 @@ class Sensitivity:
     from_zero: dict[str, list[Effect]]  # of dials at 0, per percent of their fit range's top
     skipped: dict[str, str]  # metrics that have no percentages, and why
     inert: dict[str, str]  # dials that do nothing here, and why
-    together: list[Together]
-    sobol: dict[str, Sobol]  # by metric
+    together: list[ConfoundedPair]
+    sobol: dict[str, SobolIndices]  # by metric
     samples: int
-    room: dict[str, Room]  # by dial, the tightest first
+    room: dict[str, DialMargin]  # by dial, the tightest first
     _dials: tuple[str, ...] = dataclasses.field(repr=False)
     _verdict: Verdict = dataclasses.field(repr=False)
 
@@ -83,25 +89,25 @@ def study(
     verdict = read_verdict(battery, battery.values(baseline.row[None])[0], absolute(bands).bands)
 
     on_stage("Taking slopes, and checking each against a real change")
-    local = Local(baseline)
-    idle, pairs = inert(local), together(local)
+    elasticities = Elasticities(baseline)
+    idle, pairs = inert_dials(elasticities), confounded_pairs(elasticities)
     on_stage("Moving each dial until a band turns red")
-    rooms = room(baseline, [band for band in verdict.bands if verdict.holds(band)])
+    rooms = dial_margins(baseline, [band for band in verdict.bands if verdict.holds(band)])
     on_stage(f"Driving {samples * (len(space.bounds) + 2)} cars for the Sobol indices")
     return Sensitivity(
         metrics=verdict.metrics,
-        effects=local.ranked(at_zero=False),
-        from_zero=local.ranked(at_zero=True),
+        effects=elasticities.ranked(at_zero=False),
+        from_zero=elasticities.ranked(at_zero=True),
         skipped={
             name: "the run did not finish"
             if name.rpartition(".")[0] in verdict.unfinished
             else "the value is 0"
             for name in baseline.metrics
-            if name not in local.metrics
+            if name not in elasticities.metrics
         },
         inert=idle,
         together=pairs,
-        sobol=sobol(baseline, space, samples) if samples else {},
+        sobol=sobol_indices(baseline, space, samples) if samples else {},
         samples=samples,
         room=rooms,
         _dials=(*baseline.paths, *baseline.off),

@@ -24,7 +24,7 @@ Interval = tuple[float, float]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Index:
+class SobolIndex:
     dial: str
     first: float  # the share that it explains alone
     first_interval: Interval  # 95%, by the bootstrap
@@ -33,22 +33,22 @@ class Index:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Sobol:
+class SobolIndices:
     finished_share: float  # of the sampled cars; the indices speak of those alone
-    indices: list[Index]  # the largest total first
+    indices: list[SobolIndex]  # the largest total first
 
 
-def sobol(baseline: Baseline, space: Space, samples: int) -> dict[str, Sobol]:
+def sobol_indices(baseline: Baseline, space: Space, samples: int) -> dict[str, SobolIndices]:
     def measure(points: np.ndarray) -> np.ndarray:
         return baseline.measure(space.cars(points, rounded=False))
 
-    found = indices(measure, list(space.bounds), samples)
+    found = estimate_indices(measure, list(space.bounds), samples)
     return {name: each for name, each in zip(baseline.metrics, found, strict=True) if each}
 
 
-def indices(
+def estimate_indices(
     measure: Callable[[np.ndarray], np.ndarray], names: list[str], samples: int
-) -> list[Sobol | None]:
+) -> list[SobolIndices | None]:
     """For each column of `measure`, a function on the unit cube; None where there is too little."""
     # Late, because it takes a second to import.
     from scipy.stats import qmc
@@ -70,7 +70,7 @@ def indices(
 
 def _of_metric(
     names: list[str], a: np.ndarray, b: np.ndarray, mixed: np.ndarray, counts: np.ndarray
-) -> Sobol | None:
+) -> SobolIndices | None:
     both = np.stack([a, b], axis=1)
     known = both[np.isfinite(both)]
     if np.isfinite(both).all(axis=1).sum() < _LEAST_SAMPLES / 2:
@@ -82,6 +82,10 @@ def _of_metric(
         there = np.isfinite(terms)
         return counts @ np.where(there, terms, 0) / np.maximum(counts @ there, 1)
 
+    # A and B are two samples of all the dials, and ABᵢ is A with dial i taken from B.
+    #   V = variance of f over A and B
+    #   first-order  Sᵢ = mean(f(B) · (f(ABᵢ) − f(A))) / V     (Saltelli 2010)
+    #   total        Tᵢ = mean((f(ABᵢ) − f(A))²) / (2·V)       (Jansen 1999)
     both = both - known.mean()
     variance = (mean(both**2).mean(axis=1) - mean(both).mean(axis=1) ** 2)[:, None]
     variance = np.maximum(variance, known.var() / len(a))
@@ -96,7 +100,7 @@ def _of_metric(
         return float(low), float(high)
 
     found = [
-        Index(
+        SobolIndex(
             dial=name,
             first=float(first[0, i]),
             first_interval=interval(first[:, i]),
@@ -106,7 +110,7 @@ def _of_metric(
         for i, name in enumerate(names)
     ]
     ranked = sorted(found, key=lambda index: -index.total)
-    return Sobol(finished_share=len(known) / both.size, indices=ranked)
+    return SobolIndices(finished_share=len(known) / both.size, indices=ranked)
 
 
 def is_sample_count(samples: object) -> bool:

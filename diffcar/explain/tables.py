@@ -7,7 +7,7 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.explain.dial_margins import Room
+from diffcar.explain.dial_margins import DialMargin
 from diffcar.explain.elasticities import Effect
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.sobol import Interval
@@ -91,7 +91,7 @@ def room_table(study: Sensitivity, top: int) -> Table:
     return table(["dial", "down to, and up to"], rows)
 
 
-def room_cells(room: Room) -> list[str]:
+def room_cells(room: DialMargin) -> list[str]:
     def cell(end: float, band: str | None) -> str:
         if end == room.value and not band:
             return "no farther: its fit range ends here"

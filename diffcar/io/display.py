@@ -8,7 +8,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.io.html.markup import from_terminal, join, styled, tag
+from diffcar.io.html.markup import Html, from_terminal, join, styled, tag
 
 # A table, or a line of text. An empty line leaves a gap.
 Part = Table | Text | str
@@ -26,11 +26,13 @@ class Shown(abc.ABC):
         """What `--json` prints."""
 
     def _repr_html_(self) -> str:
-        return join(
-            from_terminal(part) if isinstance(part, Table) else tag("p", styled(part))
-            for part in self.parts()
-            if isinstance(part, Table) or part
-        )
+        parts = (part for part in self.parts() if isinstance(part, Table) or part)
+        # Indents and line breaks carry meaning, as they do in a terminal.
+        return tag("div", to_html(parts), style="white-space:pre-wrap")
+
+
+def to_html(parts: Iterable[Part]) -> Html:
+    return join(from_terminal(x) if isinstance(x, Table) else tag("p", styled(x)) for x in parts)
 
 
 def table(

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from diffcar.explain.dial_margins import Room
-from diffcar.explain.sobol import Index
+from diffcar.explain.dial_margins import DialMargin
+from diffcar.explain.sobol import SobolIndex
 from diffcar.explain.tables import index_text, room_cells
 from diffcar.io.html.chart import Axis
 from diffcar.io.html.markup import Child, Html, grid, styled, tag
@@ -51,7 +51,7 @@ def _band_bar(band: Band, values: Sequence[float | None], holds: bool) -> Html:
     return _bar(marks())
 
 
-def sobol_table(indices: Mapping[str, Sequence[Index]]) -> Html:
+def sobol_table(indices: Mapping[str, Sequence[SobolIndex]]) -> Html:
     x, rows = Axis(0, 1, _MARGIN, _WIDTH - _MARGIN), []
     for metric, own in indices.items():
         for place, index in enumerate(own):
@@ -70,7 +70,7 @@ def sobol_table(indices: Mapping[str, Sequence[Index]]) -> Html:
     return grid(["metric", "dial", "0 to 1", "alone", "in all"], rows, ())
 
 
-def room_table(rooms: Mapping[str, Room]) -> Html:
+def room_table(rooms: Mapping[str, DialMargin]) -> Html:
     rows = []
     for path, room in rooms.items():
         shares = (1 + (end - room.value) / abs(room.value or 1) for end in (room.low, room.high))

@@ -10,7 +10,7 @@ import numpy as np
 from diffcar.car.difference import changed_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, split_path
-from diffcar.explain.elasticities import NOISE, Effect, Local
+from diffcar.explain.elasticities import NOISE, Effect, Elasticities
 from diffcar.report.characteristics import characteristics
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline
@@ -21,7 +21,7 @@ _STRONGEST = 26
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Dossier:
+class Measurements:
     """The lists have an entry for each car. The effects are the last car's."""
 
     dials: list[dict[str, np.ndarray]]
@@ -32,7 +32,9 @@ class Dossier:
     strongest: list[str]  # the dials of those
 
 
-def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None) -> Dossier:
+def measure_cars(
+    cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
+) -> Measurements:
     baselines, verdicts = [], []
     for car, bands in cars:
         maneuvers, bands = narrowed(bands, only)
@@ -47,8 +49,8 @@ def dossier(cars: Sequence[tuple[Car, Bands]], only: Iterable[str] | None = None
     shown = [band.metric for band in verdicts[-1].bands] or last.metrics
     changed = changed_dials(baselines[0].dials, last.dials)
     last.paths = _strongest(last, {name: verdicts[-1].metrics[name] for name in shown}, changed)
-    effects = Local(last).ranked(at_zero=False) if last.paths else {}
-    return Dossier(
+    effects = Elasticities(last).ranked(at_zero=False) if last.paths else {}
+    return Measurements(
         dials=[baseline.dials for baseline in baselines],
         curves=[jax.device_get(characteristics(car)) for car, _ in cars],
         verdicts=verdicts,

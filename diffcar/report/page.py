@@ -10,7 +10,7 @@ from diffcar.io.html.document import Section, charts, document
 from diffcar.io.html.markup import fold, from_terminal, join, tag
 from diffcar.report import bars, plots
 from diffcar.report.heat_map import heat_map
-from diffcar.report.measurements import Dossier
+from diffcar.report.measurements import Measurements
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.fit_tables import (
     conditions_table,
@@ -29,25 +29,25 @@ _TOP_ROOMS = 20
 def page(
     title: str,
     notes: Sequence[str],
-    dossier: Dossier,
+    measured: Measurements,
     *,
     fit: FitResult | None = None,
     study: Sensitivity | None = None,
 ) -> str:
     """`notes` say where the cars and the bands came from."""
     sections = [
-        *_metrics(dossier, fit),
-        *_changes(dossier, fit),
+        *_metrics(measured, fit),
+        *_changes(measured, fit),
         *(_fit(fit) if fit else ()),
-        *_effects(dossier),
-        *(_study(study, dossier) if study else ()),
-        *_driving(dossier),
+        *_effects(measured),
+        *(_study(study, measured) if study else ()),
+        *_driving(measured),
     ]
-    return document(title, _tally(dossier, fit), notes, sections)
+    return document(title, _tally(measured, fit), notes, sections)
 
 
-def _tally(dossier: Dossier, fit: FitResult | None) -> str:
-    *earlier, last = dossier.verdicts
+def _tally(measured: Measurements, fit: FitResult | None) -> str:
+    *earlier, last = measured.verdicts
     count, red = len(last.bands), {*last.red, *(fit.red if fit else ())}
     if not count:
         return "No band applies. Give some with --bands to compare the car with them."
@@ -55,8 +55,8 @@ def _tally(dossier: Dossier, fit: FitResult | None) -> str:
     return f"Green: {count - len(red)} of {count} bands{was}."
 
 
-def _metrics(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
-    *earlier, last = dossier.verdicts
+def _metrics(measured: Measurements, fit: FitResult | None) -> Iterator[Section]:
+    *earlier, last = measured.verdicts
     everything = from_terminal(verdict_table(last, *earlier, everything=True))
     problems = [tag("p", line) for line in unfinished_lines(last)]
     if not last.bands:
@@ -70,14 +70,14 @@ def _metrics(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
     if fit and fit.conditions:
         problems += [from_terminal(conditions_table(fit)), tag("p", "; ".join(fit.conditions))]
     key = "The ring is before, and the dot is after." if earlier else "The dot is the car."
-    table = bars.bands_table(dossier.verdicts, ("before", "after") if earlier else ("value",))
+    table = bars.bands_table(measured.verdicts, ("before", "after") if earlier else ("value",))
     intro = tag("p", f"The green bar is the band. {key}")
     yield "Bands", (intro, table, problems, fold("Every metric", everything))
 
 
-def _changes(dossier: Dossier, fit: FitResult | None) -> Iterator[Section]:
-    if len(dossier.dials) > 1:
-        changed = fit.changed if fit else changed_dials(*dossier.dials)
+def _changes(measured: Measurements, fit: FitResult | None) -> Iterator[Section]:
+    if len(measured.dials) > 1:
+        changed = fit.changed if fit else changed_dials(*measured.dials)
         table = from_terminal(changes_table(changed, fit.at_bound if fit else ()))
         yield "Dial changes", table if changed else tag("p", "No dial differs.")
 
@@ -89,18 +89,18 @@ def _fit(fit: FitResult) -> Iterator[Section]:
     yield "Course of the fit", (tag("p", intro), charts(plots.course(fit.history)), figures)
 
 
-def _effects(dossier: Dossier) -> Iterator[Section]:
+def _effects(measured: Measurements) -> Iterator[Section]:
     intro = (
         "The change of each metric in percent, for 1% more of each of the strongest dials"
-        f"{' of the car after' if len(dossier.dials) > 1 else ''}. Orange raises it, and blue "
+        f"{' of the car after' if len(measured.dials) > 1 else ''}. Orange raises it, and blue "
         "lowers it. A black corner means not linear: a real change of 2% did not bear the slope "
         "out. Point at a cell for that change. A metric at 0, or with no value, has no row."
     )
-    table = heat_map(dossier.effects, dossier.strongest)
-    yield "Sensitivity", (tag("p", intro), table) if dossier.strongest else tag("p", "None found.")
+    table = heat_map(measured.effects, measured.strongest)
+    yield "Sensitivity", (tag("p", intro), table) if measured.strongest else tag("p", "None found.")
 
 
-def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
+def _study(study: Sensitivity, measured: Measurements) -> Iterator[Section]:
     ranked = (
         fold(metric, from_terminal(words.effects_table(study, metric)))
         for metric in study.effects
@@ -109,7 +109,7 @@ def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
     skipped = (tag("p", line) for line in words.skipped_lines(study, study.skipped))
     yield "Ranked", (fold("Each metric's top five dials", ranked), skipped)
     indices = {
-        m: study.sobol[m].indices[:_TOP_INDICES] for m in dossier.effects if m in study.sobol
+        m: study.sobol[m].indices[:_TOP_INDICES] for m in measured.effects if m in study.sobol
     }
     if indices:
         intro = f"{words.sobol_intro(study)} Dark is alone, and light is with other dials."
@@ -126,21 +126,21 @@ def _study(study: Sensitivity, dossier: Dossier) -> Iterator[Section]:
     yield "Idle dials", [*(tag("p", line) for line in words.idle_intro(study)), *idle]
 
 
-def _driving(dossier: Dossier) -> Iterator[Section]:
-    key = " Dashed gray is before, and blue is after." if len(dossier.dials) > 1 else ""
+def _driving(measured: Measurements) -> Iterator[Section]:
+    key = " Dashed gray is before, and blue is after." if len(measured.dials) > 1 else ""
     intro = f"The tire alone, before its axle's grip scale and its load.{key}"
-    yield "Tires and engine", (tag("p", intro), charts(plots.curves(dossier.curves)))
+    yield "Tires and engine", (tag("p", intro), charts(plots.curves(measured.curves)))
 
-    last, runs = dossier.verdicts[-1], []
+    last, runs = measured.verdicts[-1], []
     red = {maneuver_of(metric) for metric in last.red}
-    for place, name in enumerate(dossier.traces[-1]):
+    for place, name in enumerate(measured.traces[-1]):
         values = ", ".join(
             f"{metric.rpartition('.')[2]} {measured_text(value, None)}"
             for metric, value in last.metrics.items()
             if maneuver_of(metric) == name
         )
         said = tag("span", last.unfinished.get(name, values), class_="red" if name in red else None)
-        plotted = charts(plots.run([traces[name] for traces in dossier.traces]))
+        plotted = charts(plots.run([traces[name] for traces in measured.traces]))
         runs.append(fold(join(name, said), plotted, is_open=name in red or not place))
     intro = f"Of one that is driven several times, the last run.{key}"
     yield "Maneuvers", (tag("p", intro), runs)

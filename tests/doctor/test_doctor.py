@@ -9,7 +9,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.doctor.remedies import cures
-from diffcar.doctor.symptoms import SYMPTOMS, check, runs
+from diffcar.doctor.symptoms import SYMPTOMS, diagnostic_runs, read_symptoms
 from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.perturbation.baseline import Baseline
 
@@ -54,9 +54,9 @@ def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
 @pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
 def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
     given = load_setup("hatch-tuned", None, spoil.split(), [], own_bands=True)
-    baseline, mass = Baseline(given.car, given.bands.world, runs()), "chassis.mass_kg"
+    baseline, mass = Baseline(given.car, given.bands.world, diagnostic_runs()), "chassis.mass_kg"
     nudged = [{mass: baseline[mass] * (1 + 1e-6 * n)} for n in range(16)]
-    assert [check(row).found for row in baseline.results(nudged)] == [[symptom]] * 16
+    assert [read_symptoms(row).found for row in baseline.results(nudged)] == [[symptom]] * 16
 
 
 def test_too_much_lock_at_speed_is_twitchy_and_slides_and_less_of_it_cures_both(cli):
@@ -97,8 +97,8 @@ def test_a_remedy_is_printed_as_flags_and_its_side_effects_are_those_of_a_diff(c
 def test_a_fault_of_the_world_gets_no_made_up_remedy(ground):
     # No tire in the fit ranges pulls away on this.
     world, stuck = diffcar.World(**ground), SYMPTOMS[0]
-    baseline = Baseline(diffcar.load_car("hatch"), world, runs())
-    assert stuck.name in check(baseline.results([{}])[0]).found
+    baseline = Baseline(diffcar.load_car("hatch"), world, diagnostic_runs())
+    assert stuck.name in read_symptoms(baseline.results([{}])[0]).found
     assert cures(baseline, stuck) == []
 
 
@@ -127,12 +127,12 @@ def test_faults_that_each_stop_the_car_get_one_remedy(cli):
 
 
 def test_the_bounce_is_that_of_a_damped_spring(reference):
-    baseline = Baseline(reference, diffcar.World(), runs())
+    baseline = Baseline(reference, diffcar.World(), diagnostic_runs())
     spring, mass = baseline["suspension.spring_n_per_m.front"], baseline["chassis.mass_kg"] / 4
     for ratio, floats in ((0.15, True), (0.4, False)):
         damping = 2 * ratio * np.sqrt(spring * mass)
         change = {path: damping for path in baseline.paths if "_ns_per_m." in path}
-        checkup = check(baseline.results([change])[0])
+        findings = read_symptoms(baseline.results([change])[0])
         overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
-        assert checkup.readings["floaty"].value == approx(overshoot, abs=3)
-        assert ("floaty" in checkup.found) == floats
+        assert findings.readings["floaty"].value == approx(overshoot, abs=3)
+        assert ("floaty" in findings.found) == floats

@@ -11,8 +11,8 @@ from diffcar import Band, Bands, InputError, load_bands, load_car, set_dials
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import to_vector
-from diffcar.explain.elasticities import Local
-from diffcar.explain.sobol import indices
+from diffcar.explain.elasticities import Elasticities
+from diffcar.explain.sobol import estimate_indices
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.jacobian import jacobian
 from diffcar.tuning.verdict import judge, read_verdict
@@ -25,7 +25,7 @@ def test_each_top_five_slope_predicts_a_real_change_or_is_flagged():
     car, bands = load_car("hatch-tuned"), load_bands("hatch")
     # A lap takes longer than all the others together.
     runs = {name: run for name, run in bands.maneuvers.items() if name != "course"}
-    ranked = Local(Baseline(car, bands.world, runs)).ranked(at_zero=False)
+    ranked = Elasticities(Baseline(car, bands.world, runs)).ranked(at_zero=False)
     top = [(metric, effect) for metric, effects in ranked.items() for effect in effects[:5]]
     moves = sorted({(e.dial, pct) for _, e in top for pct in (-2, 2)})
     rows = []
@@ -93,7 +93,7 @@ def test_no_dial_is_called_unused_by_runs_that_did_not_finish():
 
 def test_the_slopes_of_a_car_that_shakes_stay_near_its_real_changes():
     car = set_dials(load_car("hatch-tuned"), {"suspension.spring_n_per_m": 2e6})
-    local = Local(Baseline(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()}))
+    local = Elasticities(Baseline(car, diffcar.World(), {"brake": diffcar.maneuvers.Brake()}))
     effects = [e for at in (False, True) for e in local.ranked(at_zero=at)["brake.distance_m"]]
     # 2% of no dial doubles a stop.
     assert 0 < max(abs(effect.percent) for effect in effects) < 50
@@ -145,7 +145,9 @@ def test_sobol_indices_match_ishigamis_closed_form_within_their_intervals():
     both = 0.01 * np.pi**8 * 8 / 225
     variance, widths = alone.sum() + both, []
     for samples in (128, 2048):
-        found = sorted(indices(ishigami, list("xyz"), samples)[0].indices, key=lambda i: i.dial)
+        found = sorted(
+            estimate_indices(ishigami, list("xyz"), samples)[0].indices, key=lambda i: i.dial
+        )
         for index, first, total in zip(found, alone, alone + [both, 0, both], strict=True):
             assert index.first_interval[0] <= first / variance <= index.first_interval[1]
             assert index.total_interval[0] <= total / variance <= index.total_interval[1]
@@ -159,7 +161,7 @@ def test_sobol_indices_leave_out_unfinished_cars_and_constant_metrics():
         x, y, z = points.T
         return np.stack([np.where(z < 0.25, np.nan, 2 * x + y), 0 * x + 3, x * np.nan], axis=1)
 
-    found, constant, never = indices(measure, list("xyz"), 1024)
+    found, constant, never = estimate_indices(measure, list("xyz"), 1024)
     assert found.finished_share == approx(0.75, abs=0.01)
     assert [index.total for index in found.indices] == approx([0.8, 0.2, 0], abs=0.03)
     assert constant is never is None

@@ -58,7 +58,8 @@ def from_terminal(table: Table) -> Html:
 def styled(cell: object) -> Child:
     words = str(cell.style).split() if isinstance(cell, Text) else []
     color = next((_COLORS[word] for word in words if word in _COLORS), None)
-    return tag("b", str(cell), style=f"color:{color}") if color else str(cell)
+    is_marked = color or "bold" in words
+    return tag("b", str(cell), style=color and f"color:{color}") if is_marked else str(cell)
 
 
 def fold(summary: Child, *children: Child, is_open: bool = False) -> Html:

@@ -55,7 +55,7 @@ class Baseline:
     def spec(self, path: str) -> Dial:
         return self._specs[path]
 
-    def span(self, path: str) -> tuple[float, float]:
+    def fit_range(self, path: str) -> tuple[float, float]:
         """The dial's fit range, as far as it keeps its order with its neighbors."""
         low, high = fit_range(path, self.dials)
         for below, above in self._ordered:
@@ -71,7 +71,7 @@ class Baseline:
 
     def size(self, path: str) -> float:
         """What a percent is taken of: the dial's value or, at 0, its fit range's top."""
-        return self[path] or self.span(path)[1]
+        return self[path] or self.fit_range(path)[1]
 
     def allows(self, path: str, value: float) -> bool:
         low, high = self.spec(path).valid
@@ -87,7 +87,7 @@ class Baseline:
         return [self.battery.columns.index(name) for name in names]
 
     def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
-        """The bench's columns for each row, of which there may be none."""
+        """The battery's columns for each row, of which there may be none."""
         if not len(rows):
             return np.zeros((0, len(self.battery.columns)))
         return self.battery.values(rows, only)
@@ -95,7 +95,7 @@ class Baseline:
     def results(
         self, changes: Sequence[Mapping[str, float]], only: Only = None
     ) -> list[dict[str, float]]:
-        """The bench's columns by name, for each changed copy."""
+        """The battery's columns by name, for each changed copy."""
         values = self.values(self.copies(changes), only)
         return [dict(zip(self.battery.columns, row.tolist(), strict=True)) for row in values]
 

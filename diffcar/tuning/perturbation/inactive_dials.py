@@ -59,7 +59,7 @@ _NEVER_REACHED = {
 }
 
 
-def gate(baseline: Baseline, path: str) -> str | None:
+def why_disabled(baseline: Baseline, path: str) -> str | None:
     """Why no value of this dial would matter, whatever the runs."""
     direct, layout = baseline["gearbox.mode"] == MODES["direct"], baseline["gearbox.layout"]
     for start, switches in _SWITCHES.items():
@@ -86,7 +86,7 @@ def gate(baseline: Baseline, path: str) -> str | None:
     return _by_start(_UNUSED, path)
 
 
-def saturation(baseline: Baseline, path: str) -> str | None:
+def why_saturated(baseline: Baseline, path: str) -> str | None:
     """Why this dial is past the point where it matters."""
     mass, radius = baseline["chassis.mass_kg"], baseline["tire.radius_m"]
     per_g, grip = mass * STANDARD_GRAVITY_M_PER_S2 * radius, baseline["tire.longitudinal.peak_grip"]
@@ -112,7 +112,7 @@ def saturation(baseline: Baseline, path: str) -> str | None:
     return None
 
 
-def never_reached(path: str) -> str | None:
+def why_unreached(path: str) -> str | None:
     return _by_start(_NEVER_REACHED, path)
 
 

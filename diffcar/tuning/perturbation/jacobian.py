@@ -9,11 +9,11 @@ from diffcar.base.threads import start_thread
 from diffcar.battery.batched import Only
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.perturbation.inactive_dials import gate
+from diffcar.tuning.perturbation.inactive_dials import why_disabled
 
 _STEP = 0.01
 # Dials that a maneuver tends to leave idle together, by the start of their paths. This only saves
-# time. With the dials in no group, they fill three batches of the bench.
+# time. With the dials in no group, they fill three batches of the battery.
 _GROUPS = (
     (
         "steering.",
@@ -38,7 +38,7 @@ _GROUPS = (
 
 
 def jacobian(baseline: Baseline, paths: Sequence[str], only: Only = None) -> np.ndarray:
-    """A row for each path and a column for each of the bench's, per `subject.size` of the dial.
+    """A row for each path and a column for each of the battery's, per `baseline.size` of the dial.
 
     As in a fit, plain ground has automatic derivatives, and other ground has differences.
     A maneuver feels under half of the dials. So each group first moves as one, and its dials move
@@ -81,7 +81,7 @@ def _grouped(baseline: Baseline, paths: Sequence[str]) -> list[list[int]]:
     groups = collections.defaultdict(list)
     for index, path in enumerate(paths):
         group = next((starts for starts in _GROUPS if path.startswith(starts)), path)
-        groups[None if gate(baseline, path) else group].append(index)
+        groups[None if why_disabled(baseline, path) else group].append(index)
     return list(groups.values())
 
 
