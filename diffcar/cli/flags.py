@@ -56,8 +56,8 @@ Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")
 
 
 Plugins = Annotated[
-    list[Path] | None,
-    Parameter(converter=_all_expanded, help="A Python file with maneuvers of your own. Repeats."),
+    list[UserPath] | None,
+    Parameter(help="A Python file with maneuvers of your own. Repeats."),
 ]
 
 
