@@ -17,6 +17,7 @@ from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
 from diffcar.tuning import design_checks, guards
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
+from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import Conflict, explain
 from diffcar.tuning.dial_space import Dials, Free, Groups, Space
 from diffcar.tuning.limiting_dials import AT_BOUND
@@ -97,6 +98,7 @@ class Fit:
                 f"starts is {options.starts!r}. Use a whole number, 1 to {MAX_STARTS}."
             )
         dials, self._bands, self._options = plain_dials(car), bands, options
+        self._car = car
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
         self._lifted = guards.lifted(options.unguarded)
         wanted = {*self._banded, *guards.GUARDED}
@@ -238,6 +240,7 @@ class Fit:
             seconds=time.perf_counter() - began - waited_s,
             compile_seconds=waited_s,
             interrupted=interrupted,
+            before=Setup(car=self._car, name=UNNAMED, bands=self._bands),
             history=list(search.history.values()),
         )
 

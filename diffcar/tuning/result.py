@@ -5,6 +5,7 @@ import dataclasses
 from diffcar.car.model import Car
 from diffcar.tuning import design_checks
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.guards import BrokenGuard
 from diffcar.tuning.solver.search import Progress
@@ -30,6 +31,7 @@ class FitResult:
     seconds: float  # compiling apart
     compile_seconds: float
     interrupted: bool
+    before: Setup  # the car and the bands that it started from, with their names and files
     # The start, and the best car after each step. The last is `car`.
     history: list[Progress] = dataclasses.field(default_factory=list, repr=False)
 
