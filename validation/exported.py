@@ -28,7 +28,7 @@ from diffcar.io.files import bundled
 from diffcar.physics.controls.inputs import REQUESTS
 from diffcar.physics.forces import Contacts, Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
-from diffcar.physics.step import motion_of, nearby, rig_for
+from diffcar.physics.step import about_local_origin, motion_of, rig_for
 from diffcar.physics.tires.casts import find_contacts
 from diffcar.physics.wheels import WHEELS
 from diffcar.runtime.program import Program
@@ -46,7 +46,7 @@ Ticks = tuple[VehicleState, Inputs, Motion, Contacts]
 
 
 def _sensed(rig: Rig, world: World, state: State) -> tuple[VehicleState, Motion, Contacts]:
-    _, terrain, body = nearby(world, state)
+    _, terrain, body = about_local_origin(world, state)
     frame, pressed = body.orientation.frame(), state.vehicle.struts.compression_m
     contacts = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)[0]
     # A game never says that its ground is one plane.

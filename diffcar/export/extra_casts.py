@@ -11,7 +11,7 @@ from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.export import interface as game
 from diffcar.export.functions import get_casts, to_model
 from diffcar.export.game_state import Rig, State, Sweep
-from diffcar.physics.tires.envelope import Stretch, Touch
+from diffcar.physics.tires.envelope import CastSample, Stretch
 
 
 def next_casts(
@@ -36,7 +36,7 @@ def next_casts(
         # A miss has a distance, the whole cast, and no weight in the other means.
         surface = 1.0, wheel.ground_m_per_s, wheel.friction, wheel.drag, wheel.sinkage_m
         found = jax.tree.map(lambda x: x * floats(wheel.hit), (wheel.normal, surface))
-        touch = Touch(wheel.distance_m, *found)
+        touch = CastSample(wheel.distance_m, *found)
         added = pick(stretch.needs(swept - 1), so_far.after(stretch, swept - 1, touch), so_far)
         return Sweep(stretch, added), stretch.needs(swept)
 

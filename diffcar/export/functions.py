@@ -20,13 +20,13 @@ from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
 from diffcar.export.game_state import Parts, Rig, State
 from diffcar.physics.body.chassis import Body
-from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.controls.input_mapping import held_share
 from diffcar.physics.controls.inputs import REQUESTS, Inputs
 from diffcar.physics.forces import Motion, vehicle_forces
 from diffcar.physics.observe import read_vehicle
 from diffcar.physics.spawn import settled_vehicle
-from diffcar.physics.suspension.equilibrium import Stance, stance_on
+from diffcar.physics.suspension.equilibrium import RestPose, rest_pose_on
 from diffcar.physics.tires.contact import Contacts
 from diffcar.physics.wheels import WHEELS
 from diffcar.world.cast import MIN_FACING
@@ -82,11 +82,11 @@ def unflip(rig: Rig, ground: Vec3, normal: Vec3, body: game.Body) -> game.Body:
 
 def _standing(
     rig: Rig, ground: Vec3, normal: Vec3, forward: Vec3, speed: Array
-) -> tuple[Stance, game.Body]:
+) -> tuple[RestPose, game.Body]:
     axes, zero = rig.axes, floats(0)
     normal = axes.direction_in(normal).unit()
     normal = pick(normal.z > MIN_FACING, normal, _up())
-    stand = stance_on(rig.car, rig.world(), zero, normal, angle(forward.y, forward.x), speed)
+    stand = rest_pose_on(rig.car, rig.world(), zero, normal, angle(forward.y, forward.x), speed)
     return stand, game.Body(
         position=ground + axes.length_out(_up() * stand.height_m),
         rotation=axes.rotation_out(stand.orientation),
@@ -259,7 +259,7 @@ def glance(rig: Rig, wall: Vec3, state: State, body: game.Body) -> tuple[State, 
     axes, rule = rig.axes, rig.car.glance
     struck = wall.dot(wall) > 0
 
-    def answer(_: object) -> tuple[Turning, Array, Vec3, Vec3]:
+    def answer(_: object) -> tuple[WallAlignment, Array, Vec3, Vec3]:
         ours, deck, turn = axes.body_in(body), state.deck_m_per_s, state.deck.spin_rad_per_s()
         hit, turning = rule.turned(_carried(ours, -deck, -turn), state.turning, rig.car.tick_s)
         free = dataclasses.replace(hit, velocity_m_per_s=state.free_m_per_s - deck)

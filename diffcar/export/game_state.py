@@ -8,10 +8,10 @@ from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.export.boundary import Axes
 from diffcar.physics import rig
-from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.forces import VehicleState
-from diffcar.physics.tires.envelope import Envelope, Stretch, Touch
-from diffcar.physics.tires.moving_ground import Deck
+from diffcar.physics.tires.envelope import CastSample, Envelope, Stretch
+from diffcar.physics.tires.moving_ground import GroundMotion
 from diffcar.world.model import World
 
 
@@ -54,7 +54,7 @@ class Sweep(eqx.Module):
     def none() -> "Sweep":
         zero = jnp.zeros(4)
         still = Vec3(zero, zero, zero)
-        touch = Touch(zero, still, (zero, still, zero, zero, zero))
+        touch = CastSample(zero, still, (zero, still, zero, zero, zero))
         return Sweep(Stretch(still, zero, zero, zero), Envelope.empty(touch))
 
 
@@ -65,21 +65,21 @@ class State(eqx.Module):
     """
 
     vehicle: VehicleState
-    turning: Turning
+    turning: WallAlignment
     # In the model's world frame: what the body ends the tick with, if it hits nothing.
     free_m_per_s: Vec3
     glance_n_s: Array  # the last tick's hit, with what the glance added to it
     airborne: Array
     steer_rad: Array
     roll_rad: Array
-    deck: Deck
+    deck: GroundMotion
     deck_m_per_s: Vec3  # its velocity in the model's world frame, for the glance
     sweep: Sweep
 
     @staticmethod
     def of(vehicle: VehicleState, free: Vec3) -> "State":
-        zero, deck = floats(0), Deck.still()
+        zero, deck = floats(0), GroundMotion.still()
         return State(
-            vehicle, Turning.none(), free, zero, zero, zero, jnp.zeros(4), deck,
+            vehicle, WallAlignment.none(), free, zero, zero, zero, jnp.zeros(4), deck,
             deck.velocity_m_per_s, Sweep.none(),
         )  # fmt: skip

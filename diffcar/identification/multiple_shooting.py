@@ -23,7 +23,7 @@ from diffcar.identification.logs.channels import MOTION
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import read
 from diffcar.physics.powertrain.gearbox import GearState, in_gear
-from diffcar.physics.powertrain.shift_adaptation import Habit
+from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for, step
@@ -150,13 +150,15 @@ def _window(
     """`OUTPUTS` by the ticks after the run-in.
 
     `kick` adds forward speed, side speed and yaw rate as the car is let go. `start` has those
-    three, the gear and the automatic's `Habit`. `levers` are selector and gear.
+    three, the gear and the automatic's `ShiftHistory`. `levers` are selector and gear.
     """
     dials = from_vector(numbers, setup.shapes) | dict(zip(STATIC, setup.static, strict=True))
     world, last, zero = setup.world, len(guides) - 1, floats(0)
     rig = rig_for(assemble(dials), world)
     gears, ratio = rig.gearbox.settled(start[0], start[0]), in_gear(rig.gearbox.ratios, start[3])
-    gears = dataclasses.replace(gears, gear=start[3], from_ratio=ratio, habit=Habit(*start[4:]))
+    gears = dataclasses.replace(
+        gears, gear=start[3], from_ratio=ratio, habit=ShiftHistory(*start[4:])
+    )
     state = _pushed(settle(rig, world, gears, Vec3(zero, zero, zero), zero), zero, *start[1:3])
     state = eqx.tree_at(lambda s: s.vehicle.rack, state, clip(pedals[0, -1], -1.0))
     most = floats(list(GUIDES.values()))

@@ -11,18 +11,18 @@ from diffcar.base.safe_math import Real, at_least, at_most, clip, root
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Wrench, air_forces
 from diffcar.physics.controls.arcade import slowing
-from diffcar.physics.controls.input_mapping import DriverState
+from diffcar.physics.controls.input_mapping import InputState
 from diffcar.physics.controls.inputs import Controls, Inputs, multipliers_of
-from diffcar.physics.powertrain.drivetrain import Demand, WheelState, spin_wheels
+from diffcar.physics.powertrain.drivetrain import WheelDemand, WheelState, spin_wheels
 from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.powertrain.shift_logic import next_gears
 from diffcar.physics.rig import Rig
 from diffcar.physics.suspension.struts import StrutState
-from diffcar.physics.suspension.wheel_loads import support
-from diffcar.physics.tires.contact import Contacts, Felt, feel
-from diffcar.physics.tires.moving_ground import Deck
-from diffcar.physics.tires.stiction import Bend
-from diffcar.physics.tires.tire import Contact
+from diffcar.physics.suspension.wheel_loads import solve_wheel_loads
+from diffcar.physics.tires.contact import ContactPlane, Contacts, filter_contacts
+from diffcar.physics.tires.moving_ground import GroundMotion
+from diffcar.physics.tires.stiction import TreadBend
+from diffcar.physics.tires.tire import TireContact
 from diffcar.physics.wheels import total
 
 
@@ -32,19 +32,19 @@ class Motion(eqx.Module):
     gravity_m_per_s2: Vec3
     air_density_kg_per_m3: Real
     impulse_n_s: Array  # the size of what collisions gave the body in the last tick
-    deck: Deck
+    deck: GroundMotion
 
 
 class VehicleState(eqx.Module):
-    driver: DriverState
+    driver: InputState
     rack: Array  # the steering input after its lag, from -1 to 1
     struts: StrutState
-    felt: Felt
+    felt: ContactPlane
     wheels: WheelState
     gears: GearState
     slip_ratio: Array
     slip_tangent: Array
-    bend: Bend
+    bend: TreadBend
     tire_forward_n: Array
     tire_left_n: Array
     grip_used: Array  # those two in shares of the ellipse, on a first axis
@@ -68,10 +68,12 @@ def vehicle_forces(
     yaw_rate = motion.spin_rad_per_s.z - deck.yaw_rate_rad_per_s
     speed = root(velocity.x**2 + velocity.y**2)
     air = air_forces(rig.chassis, motion.velocity_m_per_s, motion.air_density_kg_per_m3)
-    felt, tread = feel(rig, state.felt, contacts, motion.velocity_m_per_s, motion.spin_rad_per_s)
+    felt, tread = filter_contacts(
+        rig, state.felt, contacts, motion.velocity_m_per_s, motion.spin_rad_per_s
+    )
     normal, at_contact = tread.normal, tread.velocity_m_per_s
 
-    driver, pressed = rig.driver.listen(state.driver, inputs, velocity.x, speed, dt)
+    driver, pressed = rig.driver.update(state.driver, inputs, velocity.x, speed, dt)
     controls = rig.driver.controls(driver, dt)
     live_grip, live_park = multipliers_of(inputs, speed)
     damage = rig.damage.after(state.damage, motion.impulse_n_s)
@@ -83,7 +85,7 @@ def vehicle_forces(
     left = normal.cross(heading)
 
     last_pull = heading * state.tire_forward_n + left * state.tire_left_n
-    ride = support(rig, state.struts, tread, last_pull, air, gravity)
+    ride = solve_wheel_loads(rig, state.struts, tread, last_pull, air, gravity)
     load = ride.struts.load_n
     if contacts.drop_share is not None:
         load *= rig.suspension.share_before(contacts.drop_share, load, speed, dt)
@@ -94,14 +96,14 @@ def vehicle_forces(
     hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
     hold = materialize(hold) * at_most(live_park, 1.0)
     bend = rig.stiction.bend(state.bend, gravity, hold, load, state.struts.load_n)
-    contact = Contact(forward, sideways, load, friction)
+    contact = TireContact(forward, sideways, load, friction)
     foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
     rear_tangent = _rear(foot.slip_tangent)
 
     gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity)
     window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
     top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
-    demand = Demand(
+    demand = WheelDemand(
         controls=controls,
         coupling=rig.gearbox.coupling(gears, controls.selector, dt),
         torque_scale=rig.arcade.boost_at(speed)
@@ -133,7 +135,7 @@ def vehicle_forces(
     peaks = ratio / rig.tire.longitudinal.peak_slip, foot.side_slip
     churning = load * contacts.drag * jnp.abs(wheels.rim_m_per_s)
     return Forces(
-        wrench=ride.answered(rig, wrench, tread, pull - last_pull),
+        wrench=ride.corrected(rig, wrench, tread, pull - last_pull),
         state=VehicleState(
             driver=driver,
             rack=rack,
@@ -143,7 +145,7 @@ def vehicle_forces(
             gears=gears,
             slip_ratio=ratio,
             slip_tangent=foot.slip_tangent,
-            bend=rig.stiction.gathered(bend, gravity, hold, Bend(*peaks)),
+            bend=rig.stiction.gathered(bend, gravity, hold, TreadBend(*peaks)),
             tire_forward_n=along_n,
             tire_left_n=side_n,
             grip_used=grip_used,

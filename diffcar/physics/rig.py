@@ -12,12 +12,12 @@ from diffcar.car.model import Car
 from diffcar.car.profile import blended
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.body.damage import Damage
-from diffcar.physics.body.glancing_hit import Glance
+from diffcar.physics.body.glancing_hit import GlancingHit
 from diffcar.physics.body.hull import Hull
-from diffcar.physics.controls.air_control import Air
+from diffcar.physics.controls.air_control import AirControl
 from diffcar.physics.controls.arcade import Arcade
 from diffcar.physics.controls.assists import Assists
-from diffcar.physics.controls.input_mapping import Driver
+from diffcar.physics.controls.input_mapping import InputMapping
 from diffcar.physics.controls.steering import Steering
 from diffcar.physics.powertrain.differential import Differential
 from diffcar.physics.powertrain.engine import Engine
@@ -40,12 +40,12 @@ class Rig(eqx.Module):
     governor: Governor
     brakes: Brakes
     steering: Steering
-    driver: Driver
+    driver: InputMapping
     assists: Assists
     arcade: Arcade
-    air: Air
+    air: AirControl
     hull: Hull
-    glance: Glance
+    glance: GlancingHit
     damage: Damage
     tick_s: float = eqx.field(static=True)
     substeps: int = eqx.field(static=True)
@@ -72,12 +72,12 @@ class Rig(eqx.Module):
             governor=Governor.of(car),
             brakes=Brakes.of(car),
             steering=Steering.of(car, chassis, tick_s),
-            driver=Driver.of(car, tick_s),
+            driver=InputMapping.of(car, tick_s),
             assists=Assists.of(car, chassis),
             arcade=Arcade.of(car),
-            air=Air.of(car, gravity, tick_s),
+            air=AirControl.of(car, gravity, tick_s),
             hull=Hull.of(car, chassis),
-            glance=Glance.of(car),
+            glance=GlancingHit.of(car),
             damage=Damage.of(car, engine, gearbox, density),
             tick_s=tick_s,
             substeps=substeps,

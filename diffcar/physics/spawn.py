@@ -6,17 +6,17 @@ from jax import Array
 from diffcar.base.safe_math import angle, at_least, floats
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Body
-from diffcar.physics.body.glancing_hit import Turning
-from diffcar.physics.controls.input_mapping import DriverState
+from diffcar.physics.body.glancing_hit import WallAlignment
+from diffcar.physics.controls.input_mapping import InputState
 from diffcar.physics.forces import VehicleState
 from diffcar.physics.powertrain.drivetrain import rolling_wheels
 from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.rig import Rig
-from diffcar.physics.step import State, placed
-from diffcar.physics.suspension.equilibrium import Stance, stance
+from diffcar.physics.step import State, compensated_sum
+from diffcar.physics.suspension.equilibrium import RestPose, rest_pose
 from diffcar.physics.suspension.struts import StrutState
-from diffcar.physics.tires.contact import Felt
-from diffcar.physics.tires.stiction import Bend
+from diffcar.physics.tires.contact import ContactPlane
+from diffcar.physics.tires.stiction import TreadBend
 from diffcar.world.model import World, ground_of
 from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import no_ruts
@@ -28,8 +28,8 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
     origin = origin_near(Vec3(place.x, place.y, ground_of(world).height_m(place.x, place.y)))
     terrain, x, y = ground_around(world, origin), place.x - origin.x, place.y - origin.y
     axles = terrain.height_m(x, y) + rig.suspension.cast_radius_m
-    stand = stance(rig, world, terrain, Vec3(x, y, axles), yaw, speed)
-    position, remainder = placed(origin, Vec3(x, y, stand.height_m + place.z))
+    stand = rest_pose(rig, world, terrain, Vec3(x, y, axles), yaw, speed)
+    position, remainder = compensated_sum(origin, Vec3(x, y, stand.height_m + place.z))
     forward = stand.orientation.frame().forward
     return State(
         ticks=zero,
@@ -44,23 +44,23 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
         vehicle=settled_vehicle(rig, stand, gears, place.z * stand.normal.z),
         acceleration_m_per_s2=Vec3(zero, zero, zero),
         impulse_n_s=zero,
-        turning=Turning.none(),
+        turning=WallAlignment.none(),
         ruts=no_ruts(world.terrain),
     )
 
 
-def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> VehicleState:
+def settled_vehicle(rig: Rig, stand: RestPose, gears: GearState, lift: Array) -> VehicleState:
     speed, zero, wheels = gears.speed_m_per_s, floats(0), floats([0, 0, 0, 0])
     return VehicleState(
-        driver=DriverState.idle(speed),
+        driver=InputState.idle(speed),
         rack=zero,
         struts=_lifted(rig, stand, lift),
-        felt=Felt.nothing(),
+        felt=ContactPlane.nothing(),
         wheels=rolling_wheels(rig, gears),
         gears=gears,
         slip_ratio=wheels,
         slip_tangent=wheels,
-        bend=Bend(wheels, wheels),
+        bend=TreadBend(wheels, wheels),
         tire_forward_n=wheels,
         tire_left_n=wheels,
         grip_used=jnp.stack([wheels, wheels]),
@@ -69,7 +69,7 @@ def settled_vehicle(rig: Rig, stand: Stance, gears: GearState, lift: Array) -> V
     )
 
 
-def _lifted(rig: Rig, stand: Stance, lift: Array) -> StrutState:
+def _lifted(rig: Rig, stand: RestPose, lift: Array) -> StrutState:
     left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
     return StrutState(

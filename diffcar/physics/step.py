@@ -8,18 +8,18 @@ from diffcar.base.deferred import Deferred
 from diffcar.base.fusion import materialize
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
-from diffcar.physics.body.chassis import Body, advance, counted_turns
-from diffcar.physics.body.collisions import answer_mishaps
-from diffcar.physics.body.glancing_hit import Turning
+from diffcar.physics.body.chassis import Body, counted_turns, integrate
+from diffcar.physics.body.collisions import resolve_collisions
+from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.controls.input_mapping import held_share
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.forces import Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.casts import find_contacts
-from diffcar.physics.tires.moving_ground import Deck
+from diffcar.physics.tires.moving_ground import GroundMotion
 from diffcar.world.model import World
 from diffcar.world.nearby import ground_around, origin_near
-from diffcar.world.ruts import Ruts, check_ruts, dug
+from diffcar.world.ruts import Ruts, check_ruts, deepen_ruts
 from diffcar.world.terrain import Terrain
 
 
@@ -34,7 +34,7 @@ class State(Deferred):
     # Over the last tick, in the body frame: from forces and gravity, and not from collisions.
     acceleration_m_per_s2: Vec3
     impulse_n_s: Array  # from the last tick's collisions
-    turning: Turning
+    turning: WallAlignment
     ruts: Ruts
 
 
@@ -46,7 +46,7 @@ def rig_for(car: Car, world: World) -> Rig:
 def step(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
     """The state a tick later. A caller that never asks for an unflip need not compile it."""
     check_ruts(world.terrain, state.ruts)
-    origin, terrain, body = nearby(world, state)
+    origin, terrain, body = about_local_origin(world, state)
     frame, pressed = materialize(body.orientation.frame()), state.vehicle.struts.compression_m
     contacts, (x, y, bare) = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)
     motion = motion_of(world, state, frame)
@@ -55,10 +55,12 @@ def step(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
     wrench, free = materialize(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
     acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
     in_world = frame.to_world(acceleration)
-    moved = advance(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
+    moved = integrate(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
     unflip = forces.unflip if unflips else None
-    after = answer_mishaps(rig, world, terrain, body, moved, state.turning, forces.airborne, unflip)
-    position, remainder = placed(origin, after.body.position_m)
+    after = resolve_collisions(
+        rig, world, terrain, body, moved, state.turning, forces.airborne, unflip
+    )
+    position, remainder = compensated_sum(origin, after.body.position_m)
     return State(
         ticks=state.ticks + 1,
         body=dataclasses.replace(after.body, position_m=position),
@@ -68,11 +70,11 @@ def step(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = T
         acceleration_m_per_s2=acceleration * free,
         impulse_n_s=after.impulse_n_s,
         turning=after.turning or state.turning,
-        ruts=dug(terrain, state.ruts, x, y, bare * forces.slip_work_j),
+        ruts=deepen_ruts(terrain, state.ruts, x, y, bare * forces.slip_work_j),
     )
 
 
-def nearby(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
+def about_local_origin(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
     """An origin near the car, and the ground and the body as seen from there."""
     origin = origin_near(state.body.position_m)
     position = materialize(state.body.position_m - origin + state.remainder_m)
@@ -83,7 +85,7 @@ def nearby(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
     )
 
 
-def placed(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
+def compensated_sum(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
     """Their sum, and what rounding took off it."""
     position = origin + offset
     return position, lax.stop_gradient(offset - (position - origin))
@@ -96,5 +98,5 @@ def motion_of(world: World, state: State, frame: Frame) -> Motion:
         gravity_m_per_s2=Vec3(frame.forward.z, frame.left.z, frame.up.z) * -world.gravity_m_per_s2,
         air_density_kg_per_m3=world.air_density_kg_per_m3,
         impulse_n_s=state.impulse_n_s,
-        deck=Deck.still(),
+        deck=GroundMotion.still(),
     )

@@ -14,7 +14,7 @@ from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
-from diffcar.world.patch import Footing, surface_at
+from diffcar.world.patch import SurfaceValues, surface_at
 from diffcar.world.terrain import Terrain, is_planar, tangent_plane, with_slopes
 
 # A sweep nearly parallel to the ground would meet it at infinity.
@@ -49,11 +49,11 @@ class Hit(eqx.Module):
     distance_m: Array
     point_m: Vec3
     normal: Vec3
-    surface: Footing
+    surface: SurfaceValues
     on_block: Array
 
 
-class _Guess(eqx.Module):
+class _TangentGuess(eqx.Module):
     place: _Place  # to try next
     touch: _Place  # of the last tangent
     miss: _Place  # from where that was taken
@@ -168,7 +168,7 @@ def _on_tangents(
     to and fro, so the secant rule gives the next guess.
     """
 
-    def improved(count: Array, last: _Guess) -> _Guess:
+    def improved(count: Array, last: _TangentGuess) -> _TangentGuess:
         anchor, normal = tangent_plane(terrain, *last.place)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
         touch = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
@@ -177,16 +177,16 @@ def _on_tangents(
         back = (x * dx + y * dy) / (dx * dx + dy * dy + (_ROUNDING * radius) ** 2)
         back = jnp.where(count > 0, clip(back, -1.0, _MOST_BACK), 0.0)
         place = lerp(touch.x, last.touch[0], back), lerp(touch.y, last.touch[1], back)
-        return materialize(_Guess(place, (touch.x, touch.y), (x, y), distance, normal))
+        return materialize(_TangentGuess(place, (touch.x, touch.y), (x, y), distance, normal))
 
-    def unsettled(count: Array, last: _Guess) -> Array:
+    def unsettled(count: Array, last: _TangentGuess) -> Array:
         off = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
         wanted = jnp.where(bend > _BENT[1], jnp.where(off, _TANGENTS, 3), 1 + (bend > _BENT[0]))
         return count < jnp.where(bend > _SHARP, 0, wanted)
 
     start = origin + direction * (near + radius)
     place, zero = (start.x, start.y), jnp.zeros_like(start.x)
-    first = _Guess(place, place, (zero, zero), zero, Vec3(zero, zero, zero + 1))
+    first = _TangentGuess(place, place, (zero, zero), zero, Vec3(zero, zero, zero + 1))
     found = while_any(unsettled, improved, first, _TANGENTS)
     return found.distance_m, found.normal
 

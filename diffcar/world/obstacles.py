@@ -12,7 +12,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, floats, pick
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
-from diffcar.world.patch import Footing
+from diffcar.world.patch import SurfaceValues
 from diffcar.world.surfaces import Surface, surface_of
 from diffcar.world.terrain import Flat, Terrain, pieces
 
@@ -77,7 +77,7 @@ class Obstacles(Flat):
     """All those of a terrain, on a first axis. A wall's block has no top until it is `standing`."""
 
     blocks: Blocks = eqx.field(kw_only=True)
-    surfaces: Footing = eqx.field(kw_only=True)
+    surfaces: SurfaceValues = eqx.field(kw_only=True)
     rise_m: Array = eqx.field(kw_only=True)
     is_wall: Array = eqx.field(kw_only=True)
 
@@ -86,7 +86,8 @@ class Obstacles(Flat):
         """With places measured from this origin."""
         found = [piece for piece in pieces(terrain) if isinstance(piece, Obstacle)]
         rows = [
-            (o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m(), Footing.of(o.surface)) for o in found
+            (o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m(), SurfaceValues.of(o.surface))
+            for o in found
         ]
         x, y, yaw, rise, length, width, footing = jax.tree.map(lambda *xs: floats(xs), *rows)
         sin, cos, zero = jnp.sin(yaw * RAD_PER_DEG), jnp.cos(yaw * RAD_PER_DEG), jnp.zeros_like(x)
@@ -98,7 +99,7 @@ class Obstacles(Flat):
         blocks = Blocks(center, axes.reshape(-1, 3, 3), half)
         return Obstacles(blocks=blocks, surfaces=footing, rise_m=rise, is_wall=is_wall)
 
-    def rows(self) -> tuple[Blocks, Footing, Array, Array]:
+    def rows(self) -> tuple[Blocks, SurfaceValues, Array, Array]:
         return self.blocks, self.surfaces, self.rise_m, self.is_wall
 
     def squared_distances(self, place: Vec3) -> Array:

@@ -51,7 +51,7 @@ class Patch(Flat):
         return inside * smoothstep((self.width_m / 2 - jnp.abs(left)) / self.edge_m + 0.5)
 
 
-class Footing(eqx.Module):
+class SurfaceValues(eqx.Module):
     """The numbers of `Surface`, at each of many points."""
 
     friction: Real
@@ -59,17 +59,17 @@ class Footing(eqx.Module):
     sinkage_m: Real
 
     @staticmethod
-    def of(surface: Surface) -> "Footing":
-        return Footing(**{name: getattr(surface, name) for name in declared(Surface)})
+    def of(surface: Surface) -> "SurfaceValues":
+        return SurfaceValues(**{name: getattr(surface, name) for name in declared(Surface)})
 
 
 def patches(terrain: Terrain) -> list[Patch]:
     return [piece for piece in pieces(terrain) if isinstance(piece, Patch)]
 
 
-def surface_at(terrain: Terrain, x: Array, y: Array) -> Footing:
-    footing = Footing.of(Surface())
+def surface_at(terrain: Terrain, x: Array, y: Array) -> SurfaceValues:
+    footing = SurfaceValues.of(Surface())
     for patch in patches(terrain):
-        inside, own = patch._inside(x, y), Footing.of(patch.surface)
+        inside, own = patch._inside(x, y), SurfaceValues.of(patch.surface)
         footing = jax.tree.map(lambda old, new, share=inside: lerp(old, new, share), footing, own)
     return footing

@@ -41,7 +41,7 @@ def depth_and_slopes(terrain: Terrain, ruts: Ruts, x: Array, y: Array) -> tuple[
     return depth, slope(one, zero), slope(zero, one)
 
 
-def dug(terrain: Terrain, ruts: Ruts, x: Array, y: Array, work_j: Array) -> Ruts:
+def deepen_ruts(terrain: Terrain, ruts: Ruts, x: Array, y: Array, work_j: Array) -> Ruts:
     """The ruts after tires did this much work at these points. Each fills toward its limit."""
     grids = []
     for grid, (patch, bare) in zip(ruts, _soil(terrain, x, y), strict=True):

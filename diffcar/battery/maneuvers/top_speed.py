@@ -15,8 +15,8 @@ from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
-from diffcar.physics.powertrain.shift_adaptation import Habit
-from diffcar.physics.powertrain.shift_logic import margins_in
+from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
+from diffcar.physics.powertrain.shift_logic import gear_margins
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
 from diffcar.world.model import World
@@ -88,8 +88,8 @@ def _last_speeds(rig: Rig, world: World) -> Array:
     box = rig.gearbox
     up = at_most(box.up_m_per_s, box.redline_m_per_s)
     full, higher = jnp.ones_like(up), floats(jnp.arange(len(up)) + 2)
-    habit = Habit(full, full, full, road_load_n(rig, world, up) * box.per_kg)
-    shifts = at_most(*margins_in(rig, higher, up, habit)) >= 0
+    habit = ShiftHistory(full, full, full, road_load_n(rig, world, up) * box.per_kg)
+    shifts = at_most(*gear_margins(rig, higher, up, habit)) >= 0
     return jnp.where(shifts, up, box.redline_m_per_s)
 
 

@@ -74,7 +74,7 @@ def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
     return Wrench(Vec3(drag.x, drag.y, drag.z - down), Vec3(zero, pitch, zero))
 
 
-def advance(
+def integrate(
     chassis: Chassis, body: Body, acceleration: Vec3, torque: Vec3, free: Array, dt: float
 ) -> Body:
     """Semi-implicit Euler, for a body that is `free` for this share of the tick and else held.

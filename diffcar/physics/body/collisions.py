@@ -11,33 +11,33 @@ from diffcar.base.branching import if_any
 from diffcar.base.safe_math import angle, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Body
-from diffcar.physics.body.glancing_hit import Turning
-from diffcar.physics.body.hull import clearances, ground_touches
-from diffcar.physics.body.impulses import resolve
-from diffcar.physics.body.walls import hit_blocks, near_blocks
+from diffcar.physics.body.glancing_hit import WallAlignment
+from diffcar.physics.body.hull import clearances, ground_contacts
+from diffcar.physics.body.impulses import apply_impulses
+from diffcar.physics.body.walls import collide_with_blocks, near_blocks
 from diffcar.physics.rig import Rig
-from diffcar.physics.suspension.equilibrium import stance
+from diffcar.physics.suspension.equilibrium import rest_pose
 from diffcar.world.model import World
 from diffcar.world.obstacles import floor_m, obstacles_of
 from diffcar.world.terrain import Terrain
 
 
-class Outcome(eqx.Module):
+class CollisionResult(eqx.Module):
     body: Body
     impulse_n_s: Array  # the size of what collisions gave it
-    turning: Turning | None  # None where there are no walls, so that it costs nothing there
+    turning: WallAlignment | None  # None where there are no walls, so that it costs nothing there
 
 
-def answer_mishaps(
+def resolve_collisions(
     rig: Rig,
     world: World,
     terrain: Terrain,
     before: Body,
     body: Body,
-    turning: Turning,
+    turning: WallAlignment,
     airborne: Array,
     unflip: Array | None,
-) -> Outcome:
+) -> CollisionResult:
     obstacles, like = obstacles_of(terrain), body.position_m.x
     clear = clearances(rig.hull, terrain, body)
     needed = jnp.any(clear < 0) | rig.air.too_fast(body.spin_rad_per_s, airborne)
@@ -46,7 +46,7 @@ def answer_mishaps(
     if unflip is not None:
         needed |= unflip
 
-    def answer(before: Body, now: Outcome) -> Outcome:
+    def answer(before: Body, now: CollisionResult) -> CollisionResult:
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
@@ -57,18 +57,22 @@ def answer_mishaps(
             before = pick(unflip, body, before)
         free = body.velocity_m_per_s
         if turning and obstacles:
-            body, turning = hit_blocks(rig, terrain, obstacles, before, body, turning)
-        touches = ground_touches(rig.hull, terrain, before, body, clear)
+            body, turning = collide_with_blocks(rig, terrain, obstacles, before, body, turning)
+        touches = ground_contacts(rig.hull, terrain, before, body, clear)
         touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
-        body = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
-        return Outcome(body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning)
+        body = apply_impulses(rig.hull, rig.chassis, body, touches, rig.tick_s)
+        return CollisionResult(
+            body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning
+        )
 
     # Going backward, only a tick that had a mishap works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
-    def work(now: Outcome) -> Outcome:
+    def work(now: CollisionResult) -> CollisionResult:
         return pick(needed, answer(before, now), now)
 
-    return if_any(needed, work, Outcome(body, jnp.zeros_like(like), turning if obstacles else None))
+    return if_any(
+        needed, work, CollisionResult(body, jnp.zeros_like(like), turning if obstacles else None)
+    )
 
 
 def unflipped(rig: Rig, world: World, terrain: Terrain, body: Body) -> Body:
@@ -76,7 +80,7 @@ def unflipped(rig: Rig, world: World, terrain: Terrain, body: Body) -> Body:
     place, forward, zero = body.position_m, body.orientation.frame().forward, floats(0)
     # From the axles' height, so that a wheel is not set on a rail beside the car.
     axles = floor_m(terrain, place) + rig.suspension.cast_radius_m
-    stand = stance(
+    stand = rest_pose(
         rig, world, terrain, Vec3(place.x, place.y, axles), angle(forward.y, forward.x), zero
     )
     still = Vec3(zero, zero, zero)

@@ -18,7 +18,7 @@ _STEEPEST_NORMAL = 0.5
 _FOLLOW = 4
 
 
-class Turning(eqx.Module):
+class WallAlignment(eqx.Module):
     """The turn along the wall that follows a glance."""
 
     wall: Vec3  # its normal
@@ -26,9 +26,9 @@ class Turning(eqx.Module):
     left_s: Array
 
     @staticmethod
-    def none() -> "Turning":
+    def none() -> "WallAlignment":
         zero = floats(0)
-        return Turning(Vec3(zero, zero, zero), zero, zero)
+        return WallAlignment(Vec3(zero, zero, zero), zero, zero)
 
 
 class Deflection(eqx.Module):
@@ -40,7 +40,7 @@ class Deflection(eqx.Module):
     wall: Vec3
 
 
-class Glance(eqx.Module):
+class GlancingHit(eqx.Module):
     strength: Array
     retention: Array
     graze_rad: Array
@@ -52,9 +52,9 @@ class Glance(eqx.Module):
     bounce_m_per_s: Array
 
     @staticmethod
-    def of(car: Car) -> "Glance":
+    def of(car: Car) -> "GlancingHit":
         dials = car.collision
-        return Glance(
+        return GlancingHit(
             strength=dials.glance_strength,
             retention=dials.glance_retention,
             graze_rad=dials.graze_deg * RAD_PER_DEG,
@@ -87,8 +87,8 @@ class Glance(eqx.Module):
         return Deflection(share, leaving, self._yaw_rate(forward, out), out)
 
     def glanced(
-        self, free: Body, turning: Turning, hit: Body, normal: Vec3, since_s: Array
-    ) -> tuple[Body, Turning]:
+        self, free: Body, turning: WallAlignment, hit: Body, normal: Vec3, since_s: Array
+    ) -> tuple[Body, WallAlignment]:
         """What takes the place of a `hit`, which the `free` body had this long ago."""
         frame = free.orientation.frame()
         to = self.deflect(free.velocity_m_per_s, frame.forward, normal)
@@ -103,9 +103,9 @@ class Glance(eqx.Module):
             orientation=(hit.orientation @ turn).unit(),
             velocity_m_per_s=hit.velocity_m_per_s + kick,
             spin_rad_per_s=hit.spin_rad_per_s + twist,
-        ), pick(harder, Turning(to.wall, to.share, self.turn_s - since_s), turning)
+        ), pick(harder, WallAlignment(to.wall, to.share, self.turn_s - since_s), turning)
 
-    def turned(self, body: Body, turning: Turning, dt: float) -> tuple[Body, Turning]:
+    def turned(self, body: Body, turning: WallAlignment, dt: float) -> tuple[Body, WallAlignment]:
         """A tick of the turn that an earlier glance began. Without it, the turn would be a spin."""
         frame, spin = body.orientation.frame(), body.spin_rad_per_s
         share = turning.share * smoothstep(2 * turning.left_s / self.turn_s)

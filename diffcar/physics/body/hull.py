@@ -34,7 +34,7 @@ _STRAIGHT_M = 0.05
 _CLIFF_M = 0.25
 
 
-class Touches(eqx.Module):
+class HullContacts(eqx.Module):
     """Points where the hull meets something, or may, in the world frame as the tick ends."""
 
     arm_m: Vec3  # from the center of mass
@@ -96,7 +96,9 @@ def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
     return jnp.stack([floor, roof])
 
 
-def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Array) -> Touches:
+def ground_contacts(
+    hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Array
+) -> HullContacts:
     """Each point meets the ground where its path went in, so a cliff is a wall.
 
     `clear` has the `clearances`, which choose the points.
@@ -127,7 +129,7 @@ def ground_touches(hull: Hull, terrain: Terrain, before: Body, body: Body, clear
 
         met, normal, depth = if_any(sharp, entered, (met, normal, depth))
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction
-    return Touches(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
+    return HullContacts(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
 
 
 def _deepest(clear: Array) -> Array:

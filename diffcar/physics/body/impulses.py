@@ -18,7 +18,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, floats, pick, smoothstep
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import Body, Chassis
-from diffcar.physics.body.hull import Hull, Touches
+from diffcar.physics.body.hull import Hull, HullContacts
 
 _ROUNDS = 24
 # Points this much shallower than the deepest one, or this far out, hit together with it.
@@ -32,7 +32,7 @@ _TINY = 1e-14
 _SETTLED = 0.1
 
 
-class _Round(eqx.Module):
+class _Iterate(eqx.Module):
     """Each point's impulses so far, and what they all do to the body."""
 
     push: Array
@@ -42,13 +42,17 @@ class _Round(eqx.Module):
     unsettled: Array  # the square of what the last round changed
 
 
-def resolve(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
+def apply_impulses(
+    hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt: float
+) -> Body:
     """The body after these touches. It is the very same if none has any depth."""
     due = touches.depth_m.max() > 0
-    return if_any(due, lambda free: pick(due, _hit(hull, chassis, free, touches, dt), free), body)
+    return if_any(
+        due, lambda free: pick(due, _solved(hull, chassis, free, touches, dt), free), body
+    )
 
 
-def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) -> Body:
+def _solved(hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt: float) -> Body:
     frame, depth = body.orientation.frame(), touches.depth_m
     arm, normal = materialize((frame.to_body(touches.arm_m), frame.to_body(touches.normal)))
     velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(arm)
@@ -77,7 +81,7 @@ def _hit(hull: Hull, chassis: Chassis, body: Body, touches: Touches, dt: float) 
 
 
 def _solve(
-    touches: Touches, sliding: Vec3, turnability: Vec3, wanted: Array, active: Array
+    touches: HullContacts, sliding: Vec3, turnability: Vec3, wanted: Array, active: Array
 ) -> tuple[Vec3, Vec3]:
     """The changes of velocity and spin that add `wanted` along each normal, with friction.
 
@@ -91,7 +95,7 @@ def _solve(
     rub_give = 1 + squares.map(lambda x: arm.dot(arm) - x).dot(turnability) - turning
     inertia = turnability.map(jnp.reciprocal)
 
-    def improve(_: Array, last: _Round) -> _Round:
+    def improve(_: Array, last: _Iterate) -> _Iterate:
         change = last.kick + last.twist.cross(arm)
         gained = change.dot(normal)
         push = jnp.where(
@@ -109,11 +113,11 @@ def _solve(
         together = kick.dot(kick) + twist.dot(twist.times(inertia))
         share = materialize(at_most((alone + _TINY) / (together + len(push) * _TINY), 1.0))
         moved = last.push + push * share, last.rub + rub * share
-        return _Round(*moved, last.kick + kick * share, last.twist + twist * share, alone)
+        return _Iterate(*moved, last.kick + kick * share, last.twist + twist * share, alone)
 
     zero, none = jnp.zeros_like(wanted), jnp.zeros_like(wanted[0])
     still = Vec3(none, none, none)
-    start = _Round(zero, Vec3(zero, zero, zero), still, still, floats(active.any()))
+    start = _Iterate(zero, Vec3(zero, zero, zero), still, still, floats(active.any()))
     settled = _SETTLED * float(jnp.finfo(zero.dtype).eps)
     found = while_any(lambda _, last: last.unsettled > settled, improve, start, _ROUNDS)
     return found.kick, found.twist

@@ -15,9 +15,9 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, pick
 from diffcar.base.vectors import Vec3, dot
 from diffcar.physics.body.chassis import Body
-from diffcar.physics.body.glancing_hit import Turning
-from diffcar.physics.body.hull import CORNERS, Hull, Touches
-from diffcar.physics.body.impulses import resolve
+from diffcar.physics.body.glancing_hit import WallAlignment
+from diffcar.physics.body.hull import CORNERS, Hull, HullContacts
+from diffcar.physics.body.impulses import apply_impulses
 from diffcar.physics.rig import Rig
 from diffcar.world.obstacles import Blocks, Obstacles
 from diffcar.world.terrain import Terrain
@@ -34,7 +34,7 @@ _PARALLEL = 0.1
 _PROJECTIONS = 2
 _NEVER = 1e6
 
-_Car = tuple[Body, Turning]
+_Car = tuple[Body, WallAlignment]
 
 
 def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> Array:
@@ -43,8 +43,13 @@ def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> A
     return obstacles.squared_distances(body.position_m).min() < reach**2
 
 
-def hit_blocks(
-    rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, body: Body, turning: Turning
+def collide_with_blocks(
+    rig: Rig,
+    terrain: Terrain,
+    obstacles: Obstacles,
+    before: Body,
+    body: Body,
+    turning: WallAlignment,
 ) -> _Car:
     blocks, friction = materialize(
         obstacles.standing(terrain, body.position_m, rig.hull.half_m.length(), _NEAREST)
@@ -65,10 +70,10 @@ def hit_blocks(
         after = clip(depth / at_least(-dot(path, normal), 1e-6))
         arm, spare = _patch(end, block, normal, depth, path * after)
         arm += end.center_m - body.position_m.array()
-        touches = Touches(
+        touches = HullContacts(
             Vec3.of(arm), Vec3.of(jnp.broadcast_to(normal, arm.shape)), depth - spare, rough
         )
-        hit = resolve(rig.hull, rig.chassis, body, touches, rig.tick_s)
+        hit = apply_impulses(rig.hull, rig.chassis, body, touches, rig.tick_s)
         glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
         return pick(depth > 0, glanced, car), depth
 

@@ -13,16 +13,16 @@ from diffcar.car.model import Car
 _TOUCH_SHARE = 0.05
 
 
-class Air(eqx.Module):
+class AirControl(eqx.Module):
     max_spin_rad_per_s: Array
     leveling_per_m: Array  # angular acceleration over the part of gravity across the body
     damping_per_s: Array
     per_touch_n: Array
 
     @staticmethod
-    def of(car: Car, gravity: Real, dt: float) -> "Air":
+    def of(car: Car, gravity: Real, dt: float) -> "AirControl":
         dials, weight = car.air, car.chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
-        return Air(
+        return AirControl(
             max_spin_rad_per_s=dials.max_spin_deg_per_s * RAD_PER_DEG,
             leveling_per_m=dials.leveling_strength
             * dials.leveling_per_s2

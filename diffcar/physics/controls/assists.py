@@ -23,7 +23,7 @@ _SLIDING_M_PER_S = 0.5
 _UNLIMITED = 1e12
 
 
-class Spare(eqx.Module):
+class SpareGrip(eqx.Module):
     """What the ground could give against the car's speed and its yaw, past what the tires do."""
 
     force_n: Array
@@ -81,12 +81,14 @@ class Assists(eqx.Module):
             arm_m=jnp.sqrt(chassis.wheel_x_m**2 + chassis.wheel_y_m**2),
         )
 
-    def spare_grip(self, sliding_n: Array, tires: Wrench, velocity: Vec3, yaw_rate: Array) -> Spare:
+    def spare_grip(
+        self, sliding_n: Array, tires: Wrench, velocity: Vec3, yaw_rate: Array
+    ) -> SpareGrip:
         """Stability and spin recovery act on the body, but do no more than four locked tires."""
         per_speed = lax.rsqrt(at_least(velocity.x**2 + velocity.y**2, 1e-6))
         slowing = -(tires.force_n.x * velocity.x + tires.force_n.y * velocity.y) * per_speed
         steadying = -jnp.sign(yaw_rate) * tires.torque_nm.z
-        return Spare(
+        return SpareGrip(
             _left(self.recovery_grip_scale, total(sliding_n), slowing),
             _left(self.stability_grip_scale, total(sliding_n * self.arm_m), steadying),
         )

@@ -20,46 +20,46 @@ from diffcar.physics.controls.inputs import (
 _ALONG_SHARE = 0.7
 
 
-class DriverState(eqx.Module):
+class InputState(eqx.Module):
     controls: Controls  # as given in the last tick, like the next
     requests: Array
     direction: Array  # of the two-key mapping: 1, -1, or in between as it changes over
     hold_s: Array  # what was left of the unflip's hold as the last tick began
 
     @staticmethod
-    def idle(forward: Array) -> "DriverState":
+    def idle(forward: Array) -> "InputState":
         direction = floats(jnp.where(forward < 0, -1, 1))
-        return DriverState(controls_of(Inputs()), requests_of(Inputs()), direction, floats(0))
+        return InputState(controls_of(Inputs()), requests_of(Inputs()), direction, floats(0))
 
 
-class Driver(eqx.Module):
+class InputMapping(eqx.Module):
     two_key: Array
     per_stopped: Array
     changeover_per_tick: Array
     hold_s: Array
 
     @staticmethod
-    def of(car: Car, dt: float) -> "Driver":
+    def of(car: Car, dt: float) -> "InputMapping":
         dials = car.pedals
-        return Driver(
+        return InputMapping(
             two_key=floats(dials.mapping > 0.5),
             per_stopped=1 / dials.stopped_m_per_s,
             changeover_per_tick=2 * dt / dials.changeover_s,
             hold_s=car.recovery.hold_s,
         )
 
-    def listen(
-        self, last: DriverState, inputs: Inputs, forward: Array, speed: Array, dt: float
-    ) -> tuple[DriverState, dict[str, Array]]:
+    def update(
+        self, last: InputState, inputs: Inputs, forward: Array, speed: Array, dt: float
+    ) -> tuple[InputState, dict[str, Array]]:
         """The state with these inputs in it, and which requests have just been pressed."""
         controls, requests = controls_of(inputs), requests_of(inputs)
         pressed = {name: is_set(requests, name) & ~is_set(last.requests, name) for name in REQUESTS}
         hold = jnp.where(pressed["unflip"], self.hold_s, at_least(last.hold_s - dt, 0.0))
         direction = self._direction(last, controls, forward, speed)
-        return DriverState(controls, requests, direction, hold), pressed
+        return InputState(controls, requests, direction, hold), pressed
 
     def _direction(
-        self, state: DriverState, controls: Controls, forward: Array, speed: Array
+        self, state: InputState, controls: Controls, forward: Array, speed: Array
     ) -> Array:
         push, last = controls.throttle - controls.brake, state.direction
         wanted = jnp.where(jnp.where(push == 0, last, push) < 0, -1.0, 1.0)
@@ -76,7 +76,7 @@ class Driver(eqx.Module):
         moved = clip(last + wanted * self.changeover_per_tick * going, -1.0)
         return jnp.where(self.two_key > 0, moved, 1.0)
 
-    def controls(self, state: DriverState, dt: float) -> Controls:
+    def controls(self, state: InputState, dt: float) -> Controls:
         given, held = state.controls, held_share(state, dt)
         back, settled = state.direction < 0, smoothstep(2 * jnp.abs(state.direction))
         throttle = settled * jnp.where(back, given.brake, given.throttle)
@@ -91,6 +91,6 @@ class Driver(eqx.Module):
         )
 
 
-def held_share(state: DriverState, dt: float) -> Array:
+def held_share(state: InputState, dt: float) -> Array:
     """How much of this tick an unflip holds the car for."""
     return clip(state.hold_s / dt)

@@ -22,8 +22,8 @@ from diffcar.physics.powertrain.engine import limiter_fade
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Coupling, GearState
 from diffcar.physics.powertrain.shift_adaptation import pressed_share
 from diffcar.physics.rig import Rig
-from diffcar.physics.tires.brakes import rim_speed_at, slow
-from diffcar.physics.tires.stiction import Bend
+from diffcar.physics.tires.brakes import braked_speed, rim_speed_at
+from diffcar.physics.tires.stiction import TreadBend
 from diffcar.physics.tires.tire import Footprint
 from diffcar.physics.wheels import least, total
 
@@ -38,7 +38,7 @@ class WheelState(eqx.Module):
     grip_n: Array
 
 
-class Demand(eqx.Module):
+class WheelDemand(eqx.Module):
     """What the rest of the car asks of the wheels during one tick."""
 
     controls: Controls
@@ -47,7 +47,7 @@ class Demand(eqx.Module):
     cap_m_per_s: Array
     handbrake: Array  # per wheel
     drag_n: Array
-    bend: Bend
+    bend: TreadBend
 
 
 def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
@@ -64,7 +64,7 @@ _Carry = tuple[Array, Array, Array, Array, Array]
 
 
 def spin_wheels(
-    rig: Rig, start: WheelState, demand: Demand, foot: Footprint
+    rig: Rig, start: WheelState, demand: WheelDemand, foot: Footprint
 ) -> tuple[WheelState, Array, Array, Array]:
     """The wheels a tick later, and each tire's mean force forward and to the left.
 
@@ -139,7 +139,7 @@ def spin_wheels(
         unheld = total(yields * (force - direction * stopping))
         inertial = materialize(flywheel * unheld / (1 + flywheel * total(shares * yields)))
         free = rim + give * force - yields * inertial
-        ahead = slow(materialize_in_jvp(free), give, resist, *brakes)
+        ahead = braked_speed(materialize_in_jvp(free), give, resist, *brakes)
         along_grip = materialize((ahead - rolling) * per_peak * along_secant)
         along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
 
@@ -180,7 +180,7 @@ def spin_wheels(
         spinning = least(gripping - braked - yields * drive) < 0
         share, given = materialize(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
         driven = direction * (coasting - yields * inertial) + direction * yields * given
-        rim = slow(materialize_in_jvp(driven), give, resist, *brakes)
+        rim = braked_speed(materialize_in_jvp(driven), give, resist, *brakes)
         return rim, share, passed, along_sum + along_grip, side_sum + side_grip
 
     zero = jnp.zeros_like(start.rim_m_per_s)

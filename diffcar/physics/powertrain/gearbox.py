@@ -17,7 +17,7 @@ from diffcar.base.safe_math import (
 from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
-from diffcar.physics.powertrain.shift_adaptation import Habit, Reader
+from diffcar.physics.powertrain.shift_adaptation import ShiftAdaptation, ShiftHistory
 
 # A shift point that is never reached.
 NEVER_M_PER_S = 1e6
@@ -36,7 +36,7 @@ class GearState(eqx.Module):
     speed_m_per_s: Array  # last tick's, to find when a shift point was passed
     toggled: Array  # 1 while the mode is the opposite of the dial's
     asked: Array  # 1 or -1 while a manual shift waits for the last one's torque cut to end
-    habit: Habit
+    habit: ShiftHistory
 
 
 class Coupling(eqx.Module):
@@ -60,7 +60,7 @@ class Gearbox(eqx.Module):
     shift_s: Array
     fade_s: Array
     lockout_s: Array
-    reader: Reader
+    reader: ShiftAdaptation
     per_kg: Array
     air_per_m: Array  # the air's drag over the mass and the speed squared
 
@@ -99,7 +99,7 @@ class Gearbox(eqx.Module):
             shift_s=dials.shift_time_s,
             fade_s=dials.shift_fade_s,
             lockout_s=lockout,
-            reader=Reader.of(car),
+            reader=ShiftAdaptation.of(car),
             per_kg=per_kg,
             air_per_m=0.5 * density * car.chassis.drag_area_m2 * per_kg,
         )
@@ -114,7 +114,7 @@ class Gearbox(eqx.Module):
         since = floats(jnp.where(held, _HELD_S, SETTLED_S))
         zero = jnp.zeros_like(gear)
         return GearState(
-            gear, in_gear(self.ratios, gear), since, speed, zero, zero, Habit.fresh(gear)
+            gear, in_gear(self.ratios, gear), since, speed, zero, zero, ShiftHistory.fresh(gear)
         )
 
     def is_manual(self, state: GearState) -> Array:

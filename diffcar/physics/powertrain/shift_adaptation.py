@@ -19,36 +19,36 @@ _TOUCHED = 0.05
 _STEEP = 8.0
 
 
-class Habit(eqx.Module):
+class ShiftHistory(eqx.Module):
     throttle: Array  # the pedal after a lag, which a tap hardly moves
     usual: Array  # that again, over a longer time
     peak: Array  # the most of it lately
     load_m_per_s2: Array  # what hills, air and ground take, over the mass
 
     @staticmethod
-    def fresh(like: Array) -> "Habit":
+    def fresh(like: Array) -> "ShiftHistory":
         """As after a lift from full throttle, so that a car keeps the gear that it starts in."""
         zero = jnp.zeros_like(like)
-        return Habit(zero, zero + 1, zero + 1, zero)
+        return ShiftHistory(zero, zero + 1, zero + 1, zero)
 
 
-class Reader(eqx.Module):
+class ShiftAdaptation(eqx.Module):
     per_lag_s: Array
     per_hold_s: Array
     kickdown: Array
     per_kickdown: Array
 
     @staticmethod
-    def of(car: Car) -> "Reader":
+    def of(car: Car) -> "ShiftAdaptation":
         dials = car.gearbox
-        return Reader(
+        return ShiftAdaptation(
             per_lag_s=1 / dials.throttle_lag_s,
             per_hold_s=1 / dials.gear_hold_s,
             kickdown=dials.kickdown_throttle,
             per_kickdown=1 / dials.kickdown_throttle,
         )
 
-    def after(self, last: Habit, controls: Controls, load: Array, dt: float) -> Habit:
+    def after(self, last: ShiftHistory, controls: Controls, load: Array, dt: float) -> ShiftHistory:
         throttle = lerp(last.throttle, controls.throttle, at_most(dt * self.per_lag_s, 1.0))
         usual = lerp(last.usual, throttle, floats(dt / _USUAL_S))
         # A tapped key counts as its mean, and a kickdown as the whole pedal.
@@ -57,14 +57,14 @@ class Reader(eqx.Module):
         # A lift, the brakes and a corner all keep the gear for what comes after them.
         easing = pressed_share(throttle) * (1 - jnp.abs(controls.steer))
         load = clip(load, -_MOST_LOAD_M_PER_S2, _MOST_LOAD_M_PER_S2)
-        return Habit(
+        return ShiftHistory(
             throttle=throttle,
             usual=usual,
             peak=at_least(last.peak - easing * (dt * self.per_hold_s), wanted),
             load_m_per_s2=lerp(last.load_m_per_s2, load, floats(dt / _LOAD_S)),
         )
 
-    def cruising(self, habit: Habit, controls: Controls) -> Array:
+    def cruising(self, habit: ShiftHistory, controls: Controls) -> Array:
         """From 0 to 1 at a light throttle. Coasting or braking, it is 0."""
         # A pedal on its way down counts as where it is heading.
         heading = controls.throttle + 2 * (controls.throttle - habit.throttle)
@@ -72,7 +72,7 @@ class Reader(eqx.Module):
         driving = pressed_share(habit.throttle) * (1 - pressed_share(controls.brake))
         return (1 - eager * eager) * driving
 
-    def sure_throttle(self, habit: Habit) -> Array:
+    def sure_throttle(self, habit: ShiftHistory) -> Array:
         """What the next gear can count on: the mean of a tapped key, and all of a held one."""
         held = 1 - _STEEP * (1 - habit.throttle)
         return at_most(habit.throttle, at_least(habit.usual, held))

@@ -19,7 +19,7 @@ from diffcar.base.vectors import Vec3
 from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.powertrain.drivetrain import WheelState
 from diffcar.physics.powertrain.gearbox import SETTLED_S, Gearbox, GearState, in_gear
-from diffcar.physics.powertrain.shift_adaptation import Habit
+from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
 from diffcar.physics.rig import Rig
 
 # The next gear must pull this share more than the load, which is only an estimate.
@@ -58,7 +58,7 @@ def next_gears(
 
     def shift(kept: tuple[Array, ...]) -> tuple[Array, ...]:
         gear, from_ratio, since, asked = kept
-        chosen, late = _chosen(rig, gears, now, controls, velocity.y)
+        chosen, late = _automatic_gear(rig, gears, now, controls, velocity.y)
         free = since >= box.shift_s + box.fade_s
         by_hand = jnp.where(free & _is_allowed(box, now), gear + asked, gear)
         new = materialize(jnp.where(automatic, chosen, by_hand))
@@ -81,7 +81,7 @@ def _is_allowed(box: Gearbox, state: GearState) -> Array:
     return jnp.where(state.asked > 0, state.gear < box.shiftable, (state.gear > 1) & room)
 
 
-def _up_m_per_s(box: Gearbox, gear: Array, habit: Habit, controls: Controls) -> Array:
+def _up_m_per_s(box: Gearbox, gear: Array, habit: ShiftHistory, controls: Controls) -> Array:
     early = in_gear(box.early_m_per_s, gear) * box.reader.cruising(habit, controls)
     return in_gear(box.up_m_per_s, gear) - early
 
@@ -90,7 +90,7 @@ def _down_m_per_s(box: Gearbox, gear: Array, floored: Array) -> Array:
     return jnp.where(floored, in_gear(box.kick_m_per_s, gear), in_gear(box.down_m_per_s, gear))
 
 
-def _chosen(
+def _automatic_gear(
     rig: Rig, last: GearState, now: GearState, controls: Controls, sideways: Array
 ) -> tuple[Array, Array]:
     """The automatic's gear, and how long ago it fell due."""
@@ -101,7 +101,7 @@ def _chosen(
     floored = now.habit.throttle >= box.reader.kickdown
 
     higher = at_most(at_least(box.gear_for(forward), gear + 1), box.shiftable)
-    holds, recovers = margins_in(rig, higher, speed, habit)
+    holds, recovers = gear_margins(rig, higher, speed, habit)
     up = _ticks_since(speed - _up_m_per_s(box, gear, habit, controls))
     up = at_most(up, at_most(_ticks_since(holds), _ticks_since(recovers)))
 
@@ -121,7 +121,7 @@ def _chosen(
     return jnp.where(up >= 0, higher, jnp.where(down >= 0, lower, gear)), late
 
 
-def margins_in(rig: Rig, gear: Array, speed: Array, habit: Habit) -> tuple[Array, Array]:
+def gear_margins(rig: Rig, gear: Array, speed: Array, habit: ShiftHistory) -> tuple[Array, Array]:
     """Both are positive if the car would stay in this gear, so that the box never hunts.
 
     The first is what the gear has to spare, after the torque cut or else just before it would

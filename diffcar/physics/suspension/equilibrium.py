@@ -15,7 +15,7 @@ from diffcar.world.model import World
 from diffcar.world.terrain import Terrain
 
 
-class Stance(eqx.Module):
+class RestPose(eqx.Module):
     height_m: Array  # of the center of mass
     orientation: Quaternion
     ahead: Vec3  # along the ground
@@ -24,16 +24,18 @@ class Stance(eqx.Module):
     load_n: Array
 
 
-def stance(
+def rest_pose(
     rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Array, speed: Array
-) -> Stance:
+) -> RestPose:
     """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
-    return stance_on(rig, world, *materialize(_ground_plane(rig, terrain, place, yaw)), yaw, speed)
+    return rest_pose_on(
+        rig, world, *materialize(_ground_plane(rig, terrain, place, yaw)), yaw, speed
+    )
 
 
-def stance_on(
+def rest_pose_on(
     rig: Rig, world: World, height: Array, normal: Vec3, yaw: Array, speed: Array
-) -> Stance:
+) -> RestPose:
     """On a plane that has this height under the center of mass."""
     chassis, struts = rig.chassis, rig.suspension
     ahead = normal.x * jnp.cos(yaw) + normal.y * jnp.sin(yaw)
@@ -56,7 +58,7 @@ def stance_on(
     lean = materialize(-weight * clip(left / normal.z, -most, most) * ride_height / stiffness)
 
     level = materialize(Quaternion.from_angles(yaw, angle(ahead, normal.z), -jnp.arcsin(left)))
-    return Stance(
+    return RestPose(
         height_m=height + ride_height / normal.z,
         orientation=materialize(level @ Quaternion.from_angles(floats(0), dive, lean)),
         ahead=level.frame().forward,

@@ -26,14 +26,14 @@ _NUDGE_M_PER_S = 1e-5
 _ROUNDED = 1.05
 
 
-class Inertia(eqx.Module):
+class EffectiveInertia(eqx.Module):
     """The body's, with what the struts add to it within a tick, factored as L D L'."""
 
     per_pivot: Vec3
     lower: Vec3  # roll on heave, pitch on heave, and roll on pitch
 
     @staticmethod
-    def of(body: Vec3, lever: Vec3, added_kg: Array) -> "Inertia":
+    def of(body: Vec3, lever: Vec3, added_kg: Array) -> "EffectiveInertia":
         weighted = lever * added_kg
         own = body + weighted.times(lever).map(total)
         xz, yz, xy = map(total, (weighted.x * lever.z, weighted.y * lever.z, weighted.x * lever.y))
@@ -43,7 +43,7 @@ class Inertia(eqx.Module):
         xy -= xz * yz * per_z
         per_x = 1 / at_least(own.x - xz * xz * per_z - xy * xy * per_y, body.x)
         return materialize(
-            Inertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y))
+            EffectiveInertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y))
         )
 
     def acceleration(self, load: Vec3) -> Vec3:
@@ -54,7 +54,7 @@ class Inertia(eqx.Module):
         return materialize(Vec3(x, y, load.z * self.per_pivot.z - yz * y - xz * x))
 
 
-class Coupled(eqx.Module):
+class StrutSystem(eqx.Module):
     """One tick's problem. `lever` is j, and `body` the diagonal of M."""
 
     stroke: Stroke
@@ -65,13 +65,13 @@ class Coupled(eqx.Module):
     body: Vec3
     others: Vec3
 
-    def solved(self) -> tuple[Array, Inertia]:
+    def solved(self) -> tuple[Array, EffectiveInertia]:
         """Each strut's force, and the inertia that the struts then give the body."""
-        rate, force, inertia = self._straightened(lax.stop_gradient(self)._pieces())
+        rate, force, inertia = self._linearized(lax.stop_gradient(self)._pieces())
         # If the search for the pieces has not ended, the lesser force is the safe one.
         return at_least(at_most(force, self.stroke.tangent(rate)[0] * _ROUNDED), 0.0), inertia
 
-    def _straightened(self, around: Array) -> tuple[Array, Array, Inertia]:
+    def _linearized(self, around: Array) -> tuple[Array, Array, EffectiveInertia]:
         """The mean rates and the forces, if each stroke went on as it does `around` that rate."""
         (force, slope), lever = self.stroke.tangent(around), self.lever
         force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
@@ -79,7 +79,7 @@ class Coupled(eqx.Module):
         force, slope = materialize(
             ((force + slope * (self.rate_m_per_s - around)) * share, slope * share)
         )
-        inertia = Inertia.of(self.body, lever, materialize(slope * self.lead_s))
+        inertia = EffectiveInertia.of(self.body, lever, materialize(slope * self.lead_s))
         loads = self.others + (lever * force).map(total)
         change = -self.lead_s * lever.dot(inertia.acceleration(loads))
         force += slope * change
@@ -96,7 +96,7 @@ class Coupled(eqx.Module):
         corner = self.stroke.slack_m_per_s
 
         def improve(around: Array, _: None) -> tuple[Array, None]:
-            rate, force, _inertia = self._straightened(around)
+            rate, force, _inertia = self._linearized(around)
             unloaded = rate + give * force
 
             def alone(own: Array, _: None) -> tuple[Array, None]:

@@ -1,7 +1,7 @@
 """The wheels' loads in one tick.
 
 They include what the tick's own heave, roll and pitch do to the struts. On most cars that is
-little, and one sweep, of each strut alone, finds it. Stiff struts are `Coupled`, and solved as one.
+little, and one sweep, of each strut alone, finds it. Stiff struts are solved as one system.
 """
 
 import dataclasses
@@ -16,9 +16,9 @@ from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Chassis, Wrench
 from diffcar.physics.rig import Rig
-from diffcar.physics.suspension.implicit_solve import Coupled, Inertia
+from diffcar.physics.suspension.implicit_solve import EffectiveInertia, StrutSystem
 from diffcar.physics.suspension.struts import Stroke, StrutState
-from diffcar.physics.tires.contact import Tread
+from diffcar.physics.tires.contact import FilteredContacts
 from diffcar.physics.wheels import least, total
 from diffcar.world.cast import MIN_FACING
 
@@ -28,15 +28,15 @@ _SWEPT, _WHOLE = 0.8, 1.0
 _NEAR_STOP = 0.1
 
 
-class Support(eqx.Module):
+class WheelLoads(eqx.Module):
     """The struts in one tick, and what it takes to answer the tires' forces that follow."""
 
     struts: StrutState
     whole: Array  # the share that the whole solve has in it
-    inertia: Inertia
+    inertia: EffectiveInertia
     late_n: Array  # what the struts carry besides the load that the tires have by now
 
-    def answered(self, rig: Rig, wrench: Wrench, tread: Tread, change: Vec3) -> Wrench:
+    def corrected(self, rig: Rig, wrench: Wrench, tread: FilteredContacts, change: Vec3) -> Wrench:
         """The wrench after the struts have met this `change` of the tires' forces.
 
         Those need the loads, so the solve takes the last tick's. Unanswered, their change would
@@ -54,9 +54,9 @@ class Support(eqx.Module):
         return if_any(self.whole > 0, answer, wrench)
 
 
-def support(
-    rig: Rig, last: StrutState, tread: Tread, tires: Vec3, air: Wrench, gravity: Vec3
-) -> Support:
+def solve_wheel_loads(
+    rig: Rig, last: StrutState, tread: FilteredContacts, tires: Vec3, air: Wrench, gravity: Vec3
+) -> WheelLoads:
     """`tires` are their forces along the ground in the last tick."""
     struts, dt, rate = rig.suspension, rig.tick_s, tread.rate_m_per_s
     # Leverage on both rate and force keeps the strut's work equal to the contact's.
@@ -77,29 +77,29 @@ def support(
     loop_gain = -least((struts.loop_gain + stopping * struts.stop_loop_gain) * -(leverage**2))
     whole = materialize(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
-    def solve(_: object) -> tuple[Array, Inertia, Array]:
+    def solve(_: object) -> tuple[Array, EffectiveInertia, Array]:
         weighed = Wrench(air.force_n + gravity * rig.chassis.mass_kg, air.torque_nm)
-        force, inertia = _coupled(rig, last, tread, stroke, leverage, tires, weighed).solved()
+        force, inertia = _strut_system(rig, last, tread, stroke, leverage, tires, weighed).solved()
         solved = lerp(load, force * leverage, whole)
         late = _late_n(rig.chassis, last.load_n, solved, tires) * whole
         return jnp.where(whole > 0, solved - late, load), inertia, late
 
     none = Vec3(*[jnp.zeros_like(whole)] * 3)
-    swept = load, Inertia(none, none), jnp.zeros_like(load)
+    swept = load, EffectiveInertia(none, none), jnp.zeros_like(load)
     load, inertia, late = if_any(whole > 0, solve, swept)
     compression = jnp.where(load > 0, at_least(depth, 0.0), hanging)
-    return Support(StrutState(compression, -tread.depth_m, rate, load), whole, inertia, late)
+    return WheelLoads(StrutState(compression, -tread.depth_m, rate, load), whole, inertia, late)
 
 
-def _coupled(
+def _strut_system(
     rig: Rig,
     last: StrutState,
-    tread: Tread,
+    tread: FilteredContacts,
     stroke: Stroke,
     leverage: Array,
     tires: Vec3,
     air: Wrench,
-) -> Coupled:
+) -> StrutSystem:
     """`air` has the weight in it."""
     struts, chassis, rate, up = rig.suspension, rig.chassis, tread.rate_m_per_s, _up(tread)
     arm, askew = tread.point_m.cross(tread.normal), tread.normal - up
@@ -121,7 +121,7 @@ def _coupled(
     aside *= 4 * struts.lead_s * leverage
     start = rate + aside * last.load_n
     return materialize(
-        Coupled(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
+        StrutSystem(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
     )
 
 
@@ -137,7 +137,7 @@ def _body(rig: Rig) -> Vec3:
     return Vec3(inertia.x, inertia.y, rig.chassis.mass_kg)
 
 
-def _up(tread: Tread) -> Vec3:
+def _up(tread: FilteredContacts) -> Vec3:
     return tread.normal.map(lambda x: total(x * jnp.ones_like(tread.depth_m))).unit()
 
 

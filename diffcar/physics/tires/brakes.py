@@ -30,7 +30,7 @@ def rim_speed_at(slip: Array, forward: Array, reference: Array) -> Array:
     return at_least(jnp.abs(forward) - slip * reference, 0.0)
 
 
-def slow(speed: Array, give: Array, friction: Array, *eased: Eased) -> Array:
+def braked_speed(speed: Array, give: Array, friction: Array, *eased: Eased) -> Array:
     """A rim speed after friction, each newton of which takes `give` off it.
 
     It stops a wheel and never reverses it.

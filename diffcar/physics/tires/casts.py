@@ -11,7 +11,7 @@ from diffcar.base.vectors import Frame, Vec3
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.contact import Contacts
-from diffcar.physics.tires.envelope import MOST_CASTS, Envelope, Stretch, Touch, stretch_s
+from diffcar.physics.tires.envelope import MOST_CASTS, CastSample, Envelope, Stretch, stretch_s
 from diffcar.world.cast import MIN_FACING, REACH, sphere_cast
 from diffcar.world.model import World
 from diffcar.world.obstacles import obstacles_of
@@ -31,10 +31,10 @@ def find_contacts(
     radius, near = struts.cast_radius_m, struts.reach_m - struts.sag_m
     planar = is_planar(terrain) and not obstacles
 
-    def cast(origin: Vec3, bend: Real) -> Touch:
+    def cast(origin: Vec3, bend: Real) -> CastSample:
         hit = sphere_cast(terrain, origin, down, radius, near, jnp.sign(mounts.y), bend)
         surface = hit.surface, hit.point_m.x, hit.point_m.y, 1 - floats(hit.on_block)
-        return Touch(hit.distance_m, materialize(frame.to_body(hit.normal)), surface)
+        return CastSample(hit.distance_m, materialize(frame.to_body(hit.normal)), surface)
 
     if planar:
         touch = cast(origin, 0.0)
@@ -52,7 +52,7 @@ def find_contacts(
         stretch = materialize(Stretch.of(rig, velocity, pressed, uneven, bend))
         path = materialize(frame.to_world(stretch.path_m))
 
-        def sample(index: Array) -> Touch:
+        def sample(index: Array) -> CastSample:
             found = cast(materialize(origin + path * (stretch.share(index) - 0.5)), bend)
             return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
 

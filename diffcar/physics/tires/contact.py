@@ -49,7 +49,7 @@ class Contacts(eqx.Module):
     planar: bool = eqx.field(default=False, static=True)
 
 
-class Felt(eqx.Module):
+class ContactPlane(eqx.Module):
     """The plane that each wheel remembers."""
 
     height_m: Array  # in the body frame, where no change of the suspension's dials moves it
@@ -59,12 +59,12 @@ class Felt(eqx.Module):
     stage: Array
 
     @staticmethod
-    def nothing() -> "Felt":
+    def nothing() -> "ContactPlane":
         zero = floats([0, 0, 0, 0])
-        return Felt(zero, zero, zero, zero, zero + _AIRBORNE)
+        return ContactPlane(zero, zero, zero, zero, zero + _AIRBORNE)
 
 
-class Tread(eqx.Module):
+class FilteredContacts(eqx.Module):
     """The ground as each tire feels it, in the body frame."""
 
     hit: Array
@@ -93,9 +93,9 @@ def tilted(ahead: Array, left: Array, path: Vec3, rise: Array) -> tuple[Array, A
     return ahead + tilt * path.x, left + tilt * path.y
 
 
-def feel(
-    rig: Rig, last: Felt, contacts: Contacts, velocity: Vec3, spin: Vec3
-) -> tuple[Felt, Tread]:
+def filter_contacts(
+    rig: Rig, last: ContactPlane, contacts: Contacts, velocity: Vec3, spin: Vec3
+) -> tuple[ContactPlane, FilteredContacts]:
     """The plane to remember, and what the tire feels, under a body that moves so."""
     struts, normal, point, dt = rig.suspension, contacts.normal, contacts.point_m, rig.tick_s
     depth = struts.reach_m - contacts.distance_m - contacts.sinkage_m
@@ -115,12 +115,12 @@ def feel(
         felt, was_rate = dataclasses.replace(last, rate_m_per_s=rate), rate
     depth = jnp.where(contacts.hit, depth, -struts.reach_m)
     acceleration = (was_rate - last.rate_m_per_s) * (1 / dt)
-    return felt, Tread(contacts.hit, depth, rate, acceleration, normal, point, passing)
+    return felt, FilteredContacts(contacts.hit, depth, rate, acceleration, normal, point, passing)
 
 
 def _rolled(
-    rig: Rig, last: Felt, hit: Array, depth: Array, normal: Vec3, path: Vec3, turn: Vec3
-) -> tuple[Felt, Array, Array, Vec3]:
+    rig: Rig, last: ContactPlane, hit: Array, depth: Array, normal: Vec3, path: Vec3, turn: Vec3
+) -> tuple[ContactPlane, Array, Array, Vec3]:
     """The plane to remember, the rate on the one before, and the felt depth and normal.
 
     In the last tick the wheel went this `path` over the ground, and the body made this `turn`.
@@ -171,4 +171,4 @@ def _rolled(
     )
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
     stage = jnp.where(cornered, _CORNERED, jnp.where(hit & (depth > -radius), _ROLLING, _AIRBORNE))
-    return Felt(*kept, floats(stage)), was_rate, felt_depth, materialize(normal_of(*felt))
+    return ContactPlane(*kept, floats(stage)), was_rate, felt_depth, materialize(normal_of(*felt))

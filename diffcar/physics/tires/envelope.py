@@ -79,7 +79,7 @@ def stretch_s(rig: Rig) -> Array:
     return at_least(rig.tire.envelope_s, rig.tick_s)
 
 
-class Touch(eqx.Module):
+class CastSample(eqx.Module):
     """One cast in the body frame, or the mean of several."""
 
     distance_m: Array
@@ -91,15 +91,15 @@ class Envelope(eqx.Module):
     """The casts of a stretch so far."""
 
     first_m: Array
-    last: Touch
-    mean: Touch  # if the ground went on as at the last
+    last: CastSample
+    mean: CastSample  # if the ground went on as at the last
 
     @staticmethod
-    def empty(like: Touch) -> "Envelope":
+    def empty(like: CastSample) -> "Envelope":
         zero = jax.tree.map(jnp.zeros_like, like)
         return Envelope(zero.distance_m, zero, zero)
 
-    def after(self, stretch: Stretch, cast: Array, touch: Touch) -> "Envelope":
+    def after(self, stretch: Stretch, cast: Array, touch: CastSample) -> "Envelope":
         before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
         # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
         lowest = self.last.distance_m + stretch.drop_m * (share - before)

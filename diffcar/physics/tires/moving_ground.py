@@ -18,16 +18,16 @@ _TOUCH_N = 1.0
 _CLOSE_M = 0.1
 
 
-class Deck(eqx.Module):
+class GroundMotion(eqx.Module):
     """How the ground that bears the car moves, at the center of mass and in the body frame."""
 
     velocity_m_per_s: Vec3
     yaw_rate_rad_per_s: Array
 
     @staticmethod
-    def still() -> "Deck":
+    def still() -> "GroundMotion":
         zero = floats(0)
-        return Deck(Vec3(zero, zero, zero), zero)
+        return GroundMotion(Vec3(zero, zero, zero), zero)
 
     def spin_rad_per_s(self) -> Vec3:
         return Vec3(floats(0), floats(0), self.yaw_rate_rad_per_s)
@@ -38,7 +38,7 @@ class Deck(eqx.Module):
         ground = pick(contacts.hit, contacts.ground_m_per_s, own)
         return dataclasses.replace(contacts, ground_m_per_s=ground)
 
-    def after(self, rig: Rig, contacts: Contacts, load: Array, spin: Vec3) -> "Deck":
+    def after(self, rig: Rig, contacts: Contacts, load: Array, spin: Vec3) -> "GroundMotion":
         """The best fit to the ground under the loaded wheels. In the air, it stays as it was."""
         touches = contacts.distance_m + contacts.sinkage_m < rig.suspension.reach_m
         load = jnp.where(contacts.hit & touches, load + _TOUCH_N, 0.0)
@@ -47,8 +47,8 @@ class Deck(eqx.Module):
         arm = contacts.point_m - middle
         turning = total(share * arm.cross(contacts.ground_m_per_s - mean).z)
         yaw_rate = turning / at_least(total(share * (arm.x**2 + arm.y**2)), _CLOSE_M**2)
-        borne = Deck(mean + Vec3(middle.y, -middle.x, 0 * middle.z) * yaw_rate, yaw_rate)
+        borne = GroundMotion(mean + Vec3(middle.y, -middle.x, 0 * middle.z) * yaw_rate, yaw_rate)
         last, turn = self.velocity_m_per_s, spin * rig.tick_s
         swing = turn.cross(last)
         turned = last + (turn.cross(swing) * 0.5 - swing) * (1 / (1 + turn.dot(turn) / 4))
-        return pick(total(load) > 0, borne, Deck(turned, self.yaw_rate_rad_per_s))
+        return pick(total(load) > 0, borne, GroundMotion(turned, self.yaw_rate_rad_per_s))

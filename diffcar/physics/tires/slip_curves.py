@@ -73,7 +73,7 @@ class Linear(Curve):
         return 1
 
 
-class Chosen(Curve):
+class SelectedCurve(Curve):
     """The shape that a number picks as the program runs."""
 
     which: Array
@@ -92,7 +92,7 @@ def curve_of(tire: Tire, shape: Array | float, *points: Array) -> Curve:
     peak_slip, peak_grip, tail_slip, tail_grip = points
     if isinstance(shape, Array):
         shapes = tuple(curve_of(tire, each, *points) for each in CURVES.values())
-        return Chosen(peak_slip, peak_grip, shape.astype(jnp.int32), shapes)
+        return SelectedCurve(peak_slip, peak_grip, shape.astype(jnp.int32), shapes)
     if shape == CURVES["linear"]:
         return Linear(peak_slip, peak_grip)
     if shape == CURVES["peaked"]:

@@ -22,7 +22,7 @@ _BRAKE_ON = 0.02
 _MOST_GROWTH = 1.25
 
 
-class Bend(eqx.Module):
+class TreadBend(eqx.Module):
     """In peak slips."""
 
     along: Array
@@ -34,32 +34,32 @@ class Stiction(eqx.Module):
     fade_rate: Array
     # About the bend that each m/s² of gravity along the ground takes. Starting from it, the car
     # has less far to settle.
-    leaning: Bend
+    leaning: TreadBend
 
     @staticmethod
     def of(car: Car, tire: Tire, gravity: Real) -> "Stiction":
         below, curves = car.tire.stiction_m_per_s, (tire.longitudinal, tire.lateral)
         along, side = (1 / (c.stiffness() * c.peak_slip * at_least(gravity, 0.01)) for c in curves)
-        return Stiction(below, 2 / at_least(below, 1e-3), Bend(-along, side))
+        return Stiction(below, 2 / at_least(below, 1e-3), TreadBend(-along, side))
 
     def hold_share(self, controls: Controls, speed: Array) -> Array:
         slow = smoothstep((self.below_m_per_s - speed) * self.fade_rate)
         return slow * smoothstep((controls.brake + controls.handbrake) / _BRAKE_ON)
 
     def bend(
-        self, gathered: Bend, gravity: Vec3, hold: Array, load: Array, last_load: Array
-    ) -> Bend:
+        self, gathered: TreadBend, gravity: Vec3, hold: Array, load: Array, last_load: Array
+    ) -> TreadBend:
         """In this tick: none past the peak, on a lifted wheel, or off the brake."""
         # A bend that a light load gathered would kick the car under a heavy one.
         kept = at_most(_MOST_GROWTH * last_load / at_least(load, 1e-6), 1.0)
         along = gathered.along * kept + self.leaning.along * gravity.x
         side = gathered.side * kept + self.leaning.side * gravity.y
         share = jnp.where(load > 0, hold * lax.rsqrt(at_least(along**2 + side**2, 1.0)), 0.0)
-        return Bend(along * share, side * share)
+        return TreadBend(along * share, side * share)
 
-    def gathered(self, bend: Bend, gravity: Vec3, hold: Array, slip: Bend) -> Bend:
+    def gathered(self, bend: TreadBend, gravity: Vec3, hold: Array, slip: TreadBend) -> TreadBend:
         """What slip has added to the leaning, after this tick's."""
-        return Bend(
+        return TreadBend(
             bend.along + hold * (_GAIN * slip.along - self.leaning.along * gravity.x),
             bend.side + hold * (_GAIN * slip.side - self.leaning.side * gravity.y),
         )

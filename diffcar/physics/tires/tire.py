@@ -19,7 +19,7 @@ _SPARE = 0.25
 _UNCAPPED_NS_PER_M = 1e12
 
 
-class Contact(eqx.Module):
+class TireContact(eqx.Module):
     """How a tire meets the ground, along its heading and to its left."""
 
     forward_m_per_s: Array
@@ -130,7 +130,7 @@ class Tire(eqx.Module):
         """Force over load at a curve's peak, within the budget, where surface friction is 1."""
         return self._within_budget(curve.peak_grip, load)
 
-    def sliding_n(self, contact: Contact) -> Array:
+    def sliding_n(self, contact: TireContact) -> Array:
         """What each tire would give if it were locked."""
         load = contact.load_n
         return load * contact.friction * self._within_budget(self.locked_grip, load)
@@ -144,7 +144,7 @@ class Tire(eqx.Module):
         return at_least(share, self.grip_scale) * self.per_budget
 
     def footprint(
-        self, last_tangent: Array, last_ratio: Array, contact: Contact, hold: Array, dt: float
+        self, last_tangent: Array, last_ratio: Array, contact: TireContact, hold: Array, dt: float
     ) -> Footprint:
         """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
 
