@@ -1,6 +1,10 @@
 """How often, and how soon, each optimizer turns every band green.
 
 python -m benchmarks.fits [--starts 5] [--optimizers gauss-newton adam] [--cars hatch ...]
+
+Each untuned car is fitted by its recipe, and so are starts with every free dial moved by up to 20%.
+"Centered" counts those that ended with every metric in the middle half of its band. Steps, seconds
+of search, and dials moved are medians.
 """
 
 import argparse

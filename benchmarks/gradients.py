@@ -3,6 +3,12 @@
 python -m benchmarks.gradients [--points 5] [--cars hatch ...] [--float32]
 
 It exits 1 unless 9 in 10 pairs of car and metric have a median cosine of 0.99, and the rest of 0.9.
+
+The differences have a step of 0.1%, in float64. A cell is the median cosine over random sets of
+dials, within 10% of the untuned and the tuned car in turn. Runs that do not finish are left out,
+and so are the counts. A blank is a gradient of zero. Single points can be far worse than the
+median, where a step spans an event. A point is good if its cosine is over 0.95 and the norms are
+within 25%.
 """
 
 import argparse

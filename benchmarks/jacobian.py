@@ -3,6 +3,9 @@
 python -m benchmarks.jacobian [--cars hatch ...]
 
 It exits 1 if a tuned car's Jacobian takes over 2 s.
+
+Beside it is one batched run of the battery for each dial, which gives only one-sided differences.
+The last column counts the effects in each metric's top five that predict a real change of 2%.
 """
 
 import argparse

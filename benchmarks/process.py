@@ -1,6 +1,11 @@
 """What a designer waits for: whole commands, first with an empty cache, and a refit in Python.
 
 python -m benchmarks.process [--cars hatch ...]
+
+The commands are timed with their imports: a fit with an empty cache, the same again, and `battery`
+after an edit to the car's file. The last two are medians of three. A refit is `diffcar.fit` in a
+running process, from the fitted car, after one band has moved to leave the car a tenth of its width
+outside. It is the median over the bands with two ends.
 """
 
 import argparse

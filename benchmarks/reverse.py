@@ -1,6 +1,10 @@
 """What a reverse-mode gradient to every dial costs, against the run itself, on one core.
 
 python -m benchmarks.reverse
+
+The loss is on every metric of the whole battery. To bound its memory, the gradient drives each tick
+four times before going back over it. The commands' kernel has a whole vector of lanes even for one
+car, so `measure` is the faster run, and the target is held against that.
 """
 
 import os

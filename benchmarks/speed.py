@@ -3,6 +3,14 @@
 uv run --python 3.12 --group bench python -m benchmarks.speed
 
 All drive at 60 Hz with the throttle down and a little steering, and all must move.
+
+Each contender keeps its best turn. The peers are always on level ground, at their best of 1 to
+1,024 cars. A batch is `vmap` of `rollout` for 4 s, with its own dials and place for each car, and
+keeps no trace. One car is a plain call of `rollout`, with its whole trace. The loop calls `step`
+from Python for 4 s, as the peers' own loops call their engines.
+
+The heightfields have hills 2 m high and 40 m apart, and noise in each sample. Rough and ragged
+ground have 1 m cells, with 3 cm and 10 cm of noise, and the 0.25 m cells have 3 cm.
 """
 
 import os

@@ -1,16 +1,15 @@
-"""Runs every check, and rewrites the tables of docs/validation.md: `python -m validation`.
+"""Runs every check, and prints its method and its table as Markdown: `python -m validation`.
 
-The exit status is 1 if a check fails. Name tables to rewrite only those.
+The exit status is 1 if a check fails. Name checks to run only those.
 """
 
 import argparse
-import re
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 
+import diffcar
 from diffcar.io.files import bundled
-from diffcar.io.outputs import Destination
 from validation import (
     bicycle,
     dials,
@@ -26,7 +25,6 @@ from validation import (
 )
 from validation.figures import MISS, Figure, Unavailable, text, verdict
 
-PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
 Rows = Iterator[Sequence[str]]
 
 
@@ -69,51 +67,45 @@ def _endurance() -> Rows:
         yield name, *numbers, verdict(endurance.is_sound(report))
 
 
-TABLES: dict[str, Callable[[], Rows]] = {
-    "scenarios": lambda: _figures(scenarios.CASES, "Case", "Ours", "Right answer"),
-    "bicycle": bicycle.rows,
-    "stability": stability.rows,
-    "multibody": multibody.rows,
-    "findings": lambda: _figures(findings.CASES, "Finding", "Ours", "Published"),
-    "ledger": _ledger,
-    "gradients": _gradients,
-    "endurance": _endurance,
-    "road_cars": road_cars.rows,
-    "own_logs": logs.own_rows,
-    "intervals": intervals.rows,
-    "jolt": logs.jolt_rows,
-    "av21": logs.av21_rows,
+# Each check's rows, and the module or function whose docstring gives its method.
+CHECKS: dict[str, tuple[Callable[[], Rows], object]] = {
+    "scenarios": (lambda: _figures(scenarios.CASES, "Case", "Ours", "Right answer"), scenarios),
+    "bicycle": (bicycle.rows, bicycle),
+    "stability": (stability.rows, stability),
+    "multibody": (multibody.rows, multibody),
+    "findings": (lambda: _figures(findings.CASES, "Finding", "Ours", "Published"), findings),
+    "ledger": (_ledger, ledger),
+    "gradients": (_gradients, dials),
+    "endurance": (_endurance, endurance),
+    "road_cars": (road_cars.rows, road_cars),
+    "own_logs": (logs.own_rows, logs.own_rows),
+    "intervals": (intervals.rows, intervals),
+    "jolt": (logs.jolt_rows, logs.jolt_rows),
+    "av21": (logs.av21_rows, logs.av21_rows),
 }
 
 
-def with_table(page: str, name: str, rows: Rows) -> str:
-    head, *body = rows
-    table = "".join(f"| {' | '.join(row)} |\n" for row in (head, ["---"] * len(head), *body))
-    place = re.compile(rf"(<!-- {name} -->\n\n)(?:\|.*\n)*")
-    if not place.search(page):
-        sys.exit(f"{PAGE} has no <!-- {name} --> line. Put one where the table belongs.")
-    return place.sub(lambda found: found[1] + table, page)
-
-
-def main() -> int:
+def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
-    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(TABLES))
-    names = parser.parse_args().tables or list(TABLES)
-    if unknown := set(names) - set(TABLES):
-        parser.error(f"unknown table {unknown.pop()}. Use some of: {', '.join(TABLES)}.")
-    missed = 0
+    parser.add_argument("checks", nargs="*", metavar="CHECK", help=", ".join(CHECKS))
+    names = parser.parse_args(arguments).checks or list(CHECKS)
+    if unknown := set(names) - set(CHECKS):
+        parser.error(f"unknown check {unknown.pop()}. Use some of: {', '.join(CHECKS)}.")
+    diffcar.use_cache()
+    missed = False
     for name in names:
+        rows, method = CHECKS[name]
+        print(f"## {name}\n\n{inspect.getdoc(method)}\n")
         try:
-            rows = list(TABLES[name]())
+            head, *body = rows()
         except Unavailable as reason:
-            print(f"{name}: left as it was, because {reason}")
+            print(f"It was not run, because {reason}.\n")
             continue
-        misses = [row for row in rows if MISS in row]
-        page = with_table(PAGE.read_text(encoding="utf-8"), name, iter(rows))
-        Destination(PAGE, replace=True).write(page)
-        print(f"{name}: {len(rows) - 1 - len(misses)} of {len(rows) - 1} hold", *misses, sep="\n")
-        missed += len(misses)
-    return int(missed > 0)
+        for row in (head, ["---"] * len(head), *body):
+            print(f"| {' | '.join(row)} |")
+        print(flush=True)
+        missed |= any(MISS in row for row in body)
+    return int(missed)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,16 @@
-"""The answer to a small step of the steering, against the linear bicycle model."""
+"""The answer to a small step of the steering, against the linear bicycle model.
+
+The reference car gets a road car's understeer and steering with no lag, and takes a step to 0.02 g.
+Each cell is the bicycle model's figure, and how far ours is from it. The gain, the peak and the
+frequency are held to 5%. The gain and the peak are from `step_steer`, for the whole car at 50 ticks
+a second. The frequency is that of the second-order response that best fits the yaw rate. It is held
+only for a car that is like the model, with no roll and no lag in its tires, at 240 ticks a second.
+
+The next two columns miss that 5% at low speeds. An explicit step makes a quick response early, by
+more the coarser the tick. Roll and the tires' relaxation are real, and the bicycle model has
+neither. At those speeds the response is nearly critically damped, so a small change of its shape
+moves the fitted frequency far.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,10 @@
-"""Short drives that between them use every dial, to show that each acts and has a true gradient."""
+"""Short drives that between them use every dial, to show that each acts and has a true gradient.
+
+The drives have shifts, wheelspin, a drift, a spin, a landing, a tumble, an unflip and hits on a
+wall. For each continuous dial, the drive that it moves most compares the reverse-mode gradient of
+the path with central differences at a step of 0.001%, in float64. They must agree to 0.1%. After
+several hits or a tumble, that slope holds for small changes only.
+"""
 
 import dataclasses
 from collections.abc import Iterator, Mapping

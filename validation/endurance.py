@@ -4,6 +4,10 @@ Each bundled car drives a walled yard of hills, thin walls, posts, crates and pa
 heads for random goals with random inputs, backs away when stuck, and unflips when over. A car that
 stays trapped, as in a hollow of ice, starts again from the middle. Geometry that shares no code
 with the collisions then checks every tick.
+
+Each car drives for an hour, and also makes 100 six-second runs that start at 90 to 270 km/h. No
+number may be NaN, the center of mass may not pass through a block, and no corner of the hull may be
+0.15 m inside a block or the ground. The half second after an unflip is spared the check on blocks.
 """
 
 import dataclasses

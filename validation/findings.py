@@ -1,6 +1,24 @@
 """Findings published for the s&box vehicle-prototyping kit, each by switching one thing.
 
 They run on the kit's cars in the kit's world. The direction must hold; the size may differ.
+
+The kart's drift catch holds only with the traits of the kit's solver, and the landing pitch only
+with a soft bump stop, which stands for the kit's cap on a strut's whole force. Where a size
+differs:
+
+- The kart's runaway slip. Our traction control holds the kart in a plain corner, so this run
+  provokes it with a flick of the handbrake, on Sport. The floor fades between slips of 1 and 2.5,
+  so it bounds the slip there until the car regains its grip. The published 0.37 is from a test rig
+  with a fixed slip angle, and the yaw rates are from another route.
+- Drift catch. Released at 120°, our cars swing on round, and retention is read as they line up tail
+  first, with drive pushing against the slide. The gain does not carry over to a drift that is
+  caught: released at 40° on Casual, the cars hook up nose first, and the drive that the catch cuts
+  costs them speed.
+- Spin recovery. The coupe runs without traction control, as on the kit's Sport. Ours slide further.
+  The kit gives no speed at the end of the flick, so the cause is not known.
+- Landing pitch. The ramp is the kit's, 2 m high with a radius of 103 m, and the figure is a mean
+  from 38 to 45 m/s. At that radius our smooth arc adds little kick, and at single speeds the
+  difference goes either way. The kit's face was made of flat segments.
 """
 
 from collections.abc import Iterator

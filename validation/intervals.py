@@ -1,4 +1,16 @@
-"""Whether `identify`'s uncertainties hold the truth: on hills, at low rates, and with noise."""
+"""Whether `identify`'s uncertainties hold the truth: on hills, at low rates, and with noise.
+
+Each of twenty logs is two minutes of a tuned class, at a logger's own rate. The grade is a steady
+one, plus or minus that of hills 400 to 1,200 m apart. Half of the drivers keep up the slope, and
+half roam across it. Every log has the inputs, the gear, the speed and the yaw rate. That is
+"fewest"; "logger" adds the rpm and an accelerometer that feels gravity, and "all" has the twelve
+channels of harness/recordings.py. The noise is in multiples of what that file adds.
+
+All the usual dials are free, and start up to 25% off. `identify` is told nothing of the road. Each
+cell counts the dials whose uncertainty, which is two standard errors, holds the truth. That must be
+so for 90% of the determined dials, and at least five a log must be determined on average. The rules
+for an uncertainty were chosen on twenty other seeds of these same cases.
+"""
 
 import dataclasses
 import itertools

@@ -2,6 +2,23 @@
 
 Source: docs/baseline-metrics.md in S-box-Field-Guide/vehicle-prototyping, commit 01d0078
 (MIT, © 2026 Rustafied). The procedures and the solver's numbers are that commit's too.
+
+The kit has our architecture. The cars in validation/cars hold its numbers and drive its procedures,
+in its gravity of 10.79 m/s² and friction of 0.8. No dial is fitted. Spin recovery is held to 20%,
+and the rest to 10%. The kit's figures carry the traits of its solver as well as those of its cars,
+so the main column also sets dials for these:
+
+- It steps wheel spin explicitly, and caps a tire's force at what would cancel its slip in 5 ms.
+  Slip is then high at low speed, and traction control cuts in.
+- Its rigid body damps rotation by 0.3 /s, which adds understeer.
+- Its limiter has no fade, and it measures slip against at least 2 m/s.
+- Traction control starts at a slip of 0.14, ABS at 0.25, and stability is whole at 11°. Its
+  throttle falls as one over the slip, and ours follows the tangent to that at the onset.
+
+The tangent is our choice. The chord from the onset to the throttle's floor cuts less, and puts the
+coupe's launch and the pickup's spin outside their tolerances. The last column leaves all those
+dials at our defaults. The cars then launch and corner nearer to the limit that friction sets, and
+several figures fall outside the tolerance.
 """
 
 from pathlib import Path

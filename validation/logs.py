@@ -43,6 +43,13 @@ def identified(car: diffcar.Car, columns: recordings.Columns, **options: Any) ->
 
 
 def own_rows() -> Rows:
+    """Dials from logs of our own model.
+
+    Each tuned class is driven for three minutes, to its limits, on three seeds. The log has the
+    inputs, the gear and twelve noisy channels. Twenty dials start up to 30% off, and `identify` is
+    given those. Each that it calls determined is held to 3%. "Covered" counts the dials whose
+    uncertainty holds the truth.
+    """
     yield "Car", "Determined", "Rough", "Left alone", "Largest error", "Of the rough", "Covered", ""
     for name in CLASSES:
         truth, errors, inside = diffcar.load_car(f"{name}-tuned"), [], 0
@@ -67,6 +74,18 @@ def jolt_shares(found: Identified) -> tuple[float, float]:
 
 
 def jolt_rows() -> Rows:
+    """Dials from five minutes of Jolt's wheeled vehicle, at up to 30 m/s and 0.8 g.
+
+    The log has pedals, steering, speed and yaw rate, at 60 Hz. The starting car has Jolt's mass,
+    sizes and gear ratios, no early upshifts, and our defaults for the rest. The errors are RMS over
+    held-out windows of 2 s. The speed's is a share of the RMS speed, and is held to 3%. The yaw
+    rate's is a share of its peak, and is held to 10%. The method was developed on these logs.
+
+    Jolt shifts on the engine's speed, through a slipping clutch, and cuts the drive for half a
+    second. Our gearbox shifts on ground speed, and culverin does not show the gear. So many cuts
+    are mistimed, which costs most in the car that accelerates hardest. The ground is level, but
+    `identify` is not told so, and takes some of Jolt's drag for a grade.
+    """
     if not importlib.util.find_spec("culverin"):
         raise Unavailable("it needs culverin: uv run --group bench, with Python 3.12 or later")
     yield "Drive", "Seed", "Speed", "Before", "Yaw rate", "Before", ""
@@ -81,6 +100,20 @@ def jolt_rows() -> Rows:
 
 
 def av21_rows() -> Rows:
+    """Dials from 476 s of a driverless AV-21 race car, at 25 Hz.
+
+    The recording is deep_dynamics/data/Putnam_park2023_run4_2.csv in linklab-uva/deep-dynamics. It
+    is copyleft, so it is not here. The starting car has its mass, wheelbase and weight split, no
+    assists, and our defaults. Each fifth of the log is held out in turn. The errors are RMS over
+    windows of 1 s, and must be half of those from holding the value at each window's start. The car
+    reaches only 0.56 g, so its peak grip must be left alone.
+
+    The method was developed on this log, with the fourth fifth held out. The yaw rate is logged 0.3
+    s late, and both the model and the held value are scored against it on time. The throttle is far
+    from proportional, and the fitted road takes up much of that. So this shows prediction, and not
+    the car's true dials: those that move are rough, and several stop at the end of their plausible
+    range.
+    """
     if not (path := os.environ.get("AV21_LOG")):
         raise Unavailable("it needs the recording: set AV21_LOG to its path")
     with warnings.catch_warnings(action="ignore", category=InputWarning):

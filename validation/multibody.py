@@ -1,4 +1,14 @@
-"""A car that we did not model: Chrono's Sedan, identified at one speed and predicted at others."""
+"""A car that we did not model: Chrono's Sedan, identified at one speed and predicted at others.
+
+The Sedan has suspension links, camber, roll steer and tires of its own. It weaves for two minutes
+at 70 km/h, at up to 0.6 g. `identify` starts from its mass and sizes, and our defaults for the
+rest. Both cars then take a small and a large step of the steering at two other speeds. Understeer
+is the slope between the two steps, and the rest is from the large one.
+
+The Sedan's rolling drag depends on the way that it faces, so the weave stays near one heading: a
+log that wanders gives implausible dials. Set CHRONO_PYTHON to a Python with conda-forge's pychrono
+7.
+"""
 
 import json
 import os

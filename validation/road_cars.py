@@ -1,4 +1,10 @@
-"""Three road cars, made from their spec sheets, against their published test results."""
+"""Three road cars, made from their spec sheets, against their published test results.
+
+Each sheet says where its figures come from. Before any fit, the trap speed is held to 4% of the
+test and the quarter mile's time to 6%; the rest depend on tires and a driver that no sheet
+describes. After a fit of the car's recipe, in which mass, gearing and power stay as quoted, all are
+held to 2%.
+"""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,9 @@
-"""Cars on ridges, against a finely stepped quarter car with a wheel's mass and a tire's spring."""
+"""Cars on ridges, against a finely stepped quarter car with a wheel's mass and a tire's spring.
+
+The ridges are up to 6 cm high and 5 cm to 8 m apart, and are taken at up to 250 km/h. The body may
+rise no more than the quarter car's does, or than a step of the ridges' height would lift it, with 2
+mm to spare.
+"""
 
 import functools
 

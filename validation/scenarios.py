@@ -1,4 +1,8 @@
-"""Faults that vehicle engines are known for, each as a case whose answer follows from physics."""
+"""Faults that vehicle engines are known for, each as a case whose answer follows from physics.
+
+The car is harness/reference.toml: 1200 kg, rear drive, even weight, and no drag, load sensitivity
+or assists. Stopping distances include the half tick that semi-implicit Euler leaves out.
+"""
 
 from collections.abc import Iterator
 

@@ -1,6 +1,15 @@
 """What a player does at speed, played as plain inputs with the assists off.
 
 These share no code with the battery's `tap` and `brake_in_turn`, which a fit aims at.
+
+The tap is 0.2 s of full steer at 90% of top speed, and the worst of three throttles counts.
+Sideslip must stay under 15° and the change of heading under 25°, and the yaw rate must be under
+1°/s within 3 s. The same tap at five lower speeds is held to the same sideslip, and so is braking
+at 0.4 g in a turn of 0.4 g. Understeer is held to +1.5 to +6 °/g. The kart may turn further, and
+understeer less.
+
+For comparison, logs of an Acura TSX and a modified Honda Civic Si give 3.6 and 5.5 °/g of
+understeer (kktse/kktse.github.io), and the parameters of a VW GTI give 2.7 (rbalexan/me-227).
 """
 
 from collections.abc import Iterator, Sequence
