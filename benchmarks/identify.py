@@ -32,7 +32,7 @@ class _Judge:
         self._space, paths = job.space, list(job.space.bounds)
         self._slots = [job.space.all_paths.index(path) for path in paths]
         self._truth = np.array([float(diffcar.get_dial(truth, path)) for path in paths])
-        self.point = np.r_[job.space.point(self._truth), np.zeros(len(job.replica.flaws))]
+        self.point = np.r_[job.space.point(self._truth), np.zeros(len(job.problem.flaws))]
 
     def error(self, point: np.ndarray) -> float:
         car = self._space.cars(point[None, : len(self._slots)], rounded=False)[0]
@@ -41,7 +41,7 @@ class _Judge:
 
 def _ours(job: Identification, judge: _Judge) -> tuple[float, float, float]:
     """When it came within reach for good, when it ended, and its error then."""
-    job.replica.shooter.wait()
+    job.problem.simulator.wait()
     began, steps = time.perf_counter(), []
     job.run(lambda point: steps.append((time.perf_counter() - began, point)))
     whole, errors = time.perf_counter() - began, [judge.error(point) for _, point in steps]
@@ -55,8 +55,8 @@ def _cma(job: Identification, judge: _Judge, setting: str, limit_s: float) -> fl
         import cma
 
     spread, population, windows = setting.split(":")
-    start, dials = job.replica.start, job.replica.dials
-    solver = Solver(job.replica, job.fitted.some(int(windows)), job.prior)
+    start, dials = job.problem.start, job.problem.dials
+    solver = Solver(job.problem, job.fitted.some(int(windows)), job.prior)
     solver.solve(judge.point, np.arange(len(start)) == len(start) - 1, 1.0, lambda _: None)
     weights = solver.weights(judge.point)[0]
     options = {"bounds": [0, 1], "popsize": int(population), "seed": 1, "verbose": -9}
@@ -66,7 +66,7 @@ def _cma(job: Identification, judge: _Judge, setting: str, limit_s: float) -> fl
     strategy = cma.CMAEvolutionStrategy(start[:dials], float(spread), options)
     while time.perf_counter() - began < limit_s:
         points = strategy.ask()
-        losses = solver.losses([(np.r_[x, start[dials:]], solver.kicks) for x in points], weights)
+        losses = solver.losses([(np.r_[x, start[dials:]], solver.local) for x in points], weights)
         strategy.tell(points, losses.tolist())
         if min(map(judge.error, (strategy.result.xfavorite, points[losses.argmin()]))) <= WITHIN:
             return time.perf_counter() - began

@@ -12,7 +12,7 @@ from diffcar.car.car_file import car_destination, car_text, read_car
 from diffcar.cli.output import Output
 from diffcar.cli.report import check_report, save_report
 from diffcar.identification import tables as words
-from diffcar.identification.caveats import doubts
+from diffcar.identification.caveats import caveats
 from diffcar.identification.identify import WINDOW_S, Identification, Identified
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.logs.log_file import Hints, read_log
@@ -96,7 +96,7 @@ def identify_command(
             found = job.run()
         out = target.keep(stamped(car_text(found.car, car_path, name), made_from))
         _summarize(output, found, out)
-        for doubt in doubts(found):
+        for doubt in caveats(found):
             warnings.warn(doubt, InputWarning, stacklevel=1)
         written = {"out": str(out)}
         if report:

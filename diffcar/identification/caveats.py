@@ -12,7 +12,7 @@ _WRONG_SCALE = 0.2
 _PAST_PEAK = 1.05
 
 
-def doubts(found: Identified) -> Iterator[str]:
+def caveats(found: Identified) -> Iterator[str]:
     yield from _pedals(found)
     if found.tipped:
         yield (
@@ -43,14 +43,14 @@ def doubts(found: Identified) -> Iterator[str]:
 
 def _pedals(found: Identified) -> Iterator[str]:
     """Those that do not rest at 0. One that merely is never floored is no cause for alarm."""
-    for log, travels in found.pedals.items():
-        for name, travel in travels.items():
-            low, top = max(travel.rest, travel.other_rest), min(travel.full, travel.other_full)
-            if low > NEAR and (travel.rest, travel.full) != (travel.other_rest, travel.other_full):
+    for log, pedal_ranges in found.pedals.items():
+        for name, pedal in pedal_ranges.items():
+            low, top = max(pedal.rest, pedal.other_rest), min(pedal.full, pedal.other_full)
+            if low > NEAR and (pedal.rest, pedal.full) != (pedal.other_rest, pedal.other_full):
                 size = found.sizes[log].get(name, 1.0)
                 yield (
                     f"{log}: the {name} stays within {low:.0%} to {top:.0%}, and its travel is "
-                    f"taken to be {travel.rest:.0%} to {travel.full:.0%}. To settle it, give both "
+                    f"taken to be {pedal.rest:.0%} to {pedal.full:.0%}. To settle it, give both "
                     f"ends in the column's own unit, as in --column {name}=:"
                     f"{low / size:.3g}..{top / size:.3g}."
                 )

@@ -1,4 +1,4 @@
-"""What is said of each dial once the search has ended."""
+"""Each dial's value and uncertainty, and each log's road, once the search has ended."""
 
 import dataclasses
 import math
@@ -8,9 +8,9 @@ import numpy as np
 
 from diffcar.car.hardware import MODES
 from diffcar.identification import gears, priors
-from diffcar.identification.residuals import Replica
+from diffcar.identification.residuals import Problem
 from diffcar.identification.solver import Solver
-from diffcar.identification.uncertainty import COVERAGE, DETERMINED, Evidence
+from diffcar.identification.uncertainty import COVERAGE, DETERMINED, Posterior
 from diffcar.identification.windows import Windows
 
 UPSHIFT, _FINAL_DRIVE = "gearbox.shift_up_rpm", "gearbox.final_drive"
@@ -25,7 +25,7 @@ _STEADY_SHIFTS = 0.1
 # The method's own, as a share: shifts are only known to a tick, and a saved dial has four digits.
 _OWN_ERROR = 0.001
 # A dial rests on another that could move it by more than this share, and than its own uncertainty.
-_LEAST_LEANING = 0.03
+_LEAST_FROM_HELD = 0.03
 # The same for an assumption, whose effect is large enough to bend, and so is only estimated.
 _LEAST_ASSUMED = 0.01
 
@@ -55,75 +55,80 @@ class Road:
     varies: float  # the root mean square about that mean
 
 
-class Widths:
-    """Of each free coordinate's uncertainty: its `own` part, and what each held one adds."""
+class ErrorBudget:
+    """Each free coordinate's uncertainty: √(own² + Σ from_held²) + shortfall.
+
+    `own` is two standard errors, and `from_held` is what each coordinate that was held adds.
+    """
 
     def __init__(
-        self, replica: Replica, evidence: Evidence, free: np.ndarray, unseen: list[int]
+        self, problem: Problem, posterior: Posterior, free: np.ndarray, hidden: list[int]
     ) -> None:
-        moved = [name for name, is_free in zip(replica.names, free, strict=True) if is_free]
-        # Beside a strength that stays as given, how far its pedal goes is no new doubt.
+        moved = [name for name, is_free in zip(problem.names, free, strict=True) if is_free]
+        # Beside a strength that stays as given, how far its pedal goes adds no error.
         known = [key for key, path in _STRENGTHS.items() if path not in moved]
-        assumed = [flaw.is_assumed and key not in known for key, flaw in replica.flaws.items()]
-        off = np.r_[evidence.prior[: replica.dials], assumed]
-        self.free, self.leaning = free, evidence.leaning(free, off, unseen)
-        self.own = COVERAGE * evidence.errors(free)
+        assumed = [flaw.is_assumed and key not in known for key, flaw in problem.flaws.items()]
+        off = np.r_[posterior.prior[: problem.dials], assumed]
+        self.free, self.from_held = free, posterior.errors_from_held(free, off, hidden)
+        self.own = COVERAGE * posterior.errors(free)
         # The answer may be short of the best: at a bound, or for want of a flaw that is faint.
-        self._short = np.abs(evidence.step(free))
+        self._shortfall = np.abs(posterior.newton_step(free))
 
-    def whole(self, index: int) -> float:
-        return math.hypot(self.own[index], *self.leaning[index]) + float(self._short[index])
+    def total(self, index: int) -> float:
+        return math.hypot(self.own[index], *self.from_held[index]) + float(self._shortfall[index])
 
 
-def roads(solver: Solver, point: np.ndarray, widths: Widths) -> dict[int, Road]:
+def roads(solver: Solver, point: np.ndarray, errors: ErrorBudget) -> dict[int, Road]:
     """By log, unless the grade was given."""
-    replica, found = solver.replica, {}
-    logs, sizes = replica.feed.line.log[solver.windows.begins], replica.sizes(point)
+    problem, found = solver.problem, {}
+    logs, sizes = problem.inputs.timeline.log[solver.windows.begins], problem.sizes(point)
     grades = solver.departures()[np.arange(len(logs)), solver.windows.lengths // 2, 0]
-    for key, flaw in replica.flaws.items():
+    for key, flaw in problem.flaws.items():
         if flaw.grade_of is not None and len(own := grades[logs == flaw.grade_of]):
-            index = replica.names.index(key)
-            wide = flaw.usual * widths.whole(index) if widths.free[index] else 0.0
+            index = problem.names.index(key)
+            wide = flaw.usual * errors.total(index) if errors.free[index] else 0.0
             found[flaw.grade_of] = Road(sizes[key] + float(own.mean()), wide, float(own.std()))
     return found
 
 
-def estimates(replica: Replica, point: np.ndarray, widths: Widths) -> dict[str, Estimate]:
-    space, count, found = replica.space, replica.dials, {}
-    at, free = point[:count], widths.free
+def estimates(problem: Problem, point: np.ndarray, errors: ErrorBudget) -> dict[str, Estimate]:
+    space, count, found = problem.space, problem.dials, {}
+    at, free = point[:count], errors.free
     shares, changed = priors.shares(space, at), space.changes(at)
     # A shift is only known to have begun between two rows, and is taken to be half a tick in.
-    half_tick_s = 0.5 / replica.feed.tick_hz
-    blur_s = max(replica.feed.line.step_s - half_tick_s, half_tick_s) / 2
+    half_tick_s = 0.5 / problem.inputs.tick_hz
+    blur_s = max(problem.inputs.timeline.step_s - half_tick_s, half_tick_s) / 2
     for index in np.flatnonzero(free[:count]).tolist():
-        path, own = replica.names[index], widths.own[index]
+        path, own = problem.names[index], errors.own[index]
         before, after = changed.get(path, [space.given(path)] * 2)
-        leaned = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_LEANING / shares[index]))
-        swayed = np.flatnonzero(widths.leaning[index] > max(own, _LEAST_ASSUMED / shares[index]))
+        leaned = np.flatnonzero(
+            errors.from_held[index] > max(own, _LEAST_FROM_HELD / shares[index])
+        )
+        swayed = np.flatnonzero(errors.from_held[index] > max(own, _LEAST_ASSUMED / shares[index]))
         low, high = space.bounds[path]
         size = max(abs(after), priors.NEAR_ZERO * (high - low))
-        wide = math.hypot(_OWN_ERROR, widths.whole(index) * shares[index])
+        wide = math.hypot(_OWN_ERROR, errors.total(index) * shares[index])
         found[path] = Estimate(
             before=before,
             after=after,
             uncertainty=math.hypot(size * wide, blur_s * (path == _SHIFT)),
-            rests_on=[replica.names[other] for other in leaned if other < count],
-            assumes=[key for n in swayed if (key := replica.names[n]) in replica.feed.doubts],
-            at_bound=bool(after and not replica.low[index] < at[index] < replica.high[index]),
+            rests_on=[problem.names[other] for other in leaned if other < count],
+            assumes=[k for n in swayed if (k := problem.names[n]) in problem.inputs.assumptions],
+            at_bound=bool(after and not problem.low[index] < at[index] < problem.high[index]),
         )
     return found
 
 
 def with_upshift(
-    replica: Replica, point: np.ndarray, windows: Windows, found: Mapping[str, Estimate]
+    problem: Problem, point: np.ndarray, windows: Windows, found: Mapping[str, Estimate]
 ) -> tuple[np.ndarray, Estimate | None]:
     """Where the gears are known, the model is put in them. So this dial is read off the log.
 
     It makes this car shift at the logged speeds, and so is only as sure as its final drive.
     """
-    space, feed = replica.space, replica.feed
-    dials, ticks = space.dials(point[: replica.dials]), windows.ticks(1, feed.ticks - 1)
-    read = gears.upshift_rpm(feed.line, dials, feed.gears, feed.pedals[:, 0], ticks)
+    space, inputs = problem.space, problem.inputs
+    dials, ticks = space.dials(point[: problem.dials]), windows.ticks(1, inputs.ticks - 1)
+    read = gears.upshift_rpm(inputs.timeline, dials, inputs.gears, inputs.pedals[:, 0], ticks)
     rpm, error = read or (0, math.inf)
     (low, high), wide = space.bounds[UPSHIFT], math.hypot(COVERAGE * error, _OWN_ERROR * rpm)
     is_automatic = dials["gearbox.mode"] == MODES["automatic"]
@@ -131,8 +136,8 @@ def with_upshift(
     if not (is_automatic and is_geared and wide <= _STEADY_SHIFTS * rpm and low < rpm < high):
         return point, None
     point, drive = point.copy(), found.get(_FINAL_DRIVE)
-    point[replica.names.index(UPSHIFT)] = math.log(rpm / low) / math.log(high / low)
-    after = float(space.dials(point[: replica.dials])[UPSHIFT])
+    point[problem.names.index(UPSHIFT)] = math.log(rpm / low) / math.log(high / low)
+    after = float(space.dials(point[: problem.dials])[UPSHIFT])
     wide = math.hypot(wide, rpm * drive.uncertainty / drive.after) if drive else wide
     latest = dials["gearbox.latest_shift_share"] * dials["engine.redline_rpm"]
     leans = (drive.rests_on, drive.assumes) if drive else ([_FINAL_DRIVE], [])

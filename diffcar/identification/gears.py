@@ -41,28 +41,28 @@ def shifts(dials: Dials) -> bool:
     return len(dials["gearbox.ratios"]) > 1 and dials["gearbox.mode"] != MODES["direct"]
 
 
-def known_gears(line: Timeline, dials: Dials) -> np.ndarray:
+def known_gears(timeline: Timeline, dials: Dials) -> np.ndarray:
     """The forward gear at each tick, or 0 where the log does not tell."""
     if not shifts(dials):
-        return np.zeros(len(line.log))
-    logged, heard = line.get("gear"), ~np.isnan(line.get("rpm"))
+        return np.zeros(len(timeline.log))
+    logged, heard = timeline.get("gear"), ~np.isnan(timeline.get("rpm"))
     gears = np.where(logged > 0, logged, 0)
     if (heard := heard & np.isnan(logged)).any():
-        gears = np.where(heard, _by_engine(line, dials, heard), gears)
+        gears = np.where(heard, _by_engine(timeline, dials, heard), gears)
     # Through neutral, it is already the next one.
     ahead = _last(gears[::-1] > 0)[::-1]
     return np.where(logged <= 0, np.maximum(gears[::-1][ahead], 1), gears)
 
 
 def automatic_states(
-    line: Timeline, dials: Dials, forward: np.ndarray, pedals: np.ndarray, tick_hz: float
+    timeline: Timeline, dials: Dials, forward: np.ndarray, pedals: np.ndarray, tick_hz: float
 ) -> np.ndarray:
-    """Ticks by the gear and the `Habit` of the car's own automatic, along the logged speed.
+    """Ticks by the gear and the `ShiftHistory` of the car's own automatic, along the logged speed.
 
     It takes the road as level. The `pedals` are throttle, brake, handbrake and steer.
     """
     begins = np.zeros(len(forward), bool)
-    begins[line.fragments[:, 0]] = True
+    begins[timeline.fragments[:, 0]] = True
     car = all_floats(assemble({**dials, "gearbox.mode": np.array(MODES["automatic"])}))
     return np.asarray(_shifted(car, floats(np.nan_to_num(forward)), pedals, begins, tick_hz))
 
@@ -86,17 +86,17 @@ def _shifted(car: Car, forward: Array, pedals: Array, begins: Array, tick_hz: fl
 
 
 def upshift_rpm(
-    line: Timeline, dials: Dials, gears: np.ndarray, throttle: np.ndarray, ticks: np.ndarray
+    timeline: Timeline, dials: Dials, gears: np.ndarray, throttle: np.ndarray, ticks: np.ndarray
 ) -> tuple[float, float] | None:
     """The median of the rpm that ground speed implies at upshifts in `ticks`, and its error.
 
     A car that cruises shifts early on a light throttle, so for it only the floored ones count.
     """
     at = np.flatnonzero((np.diff(gears) == 1) & (gears[:-1] > 0))
-    at = at[(at > 0) & np.isin(at, ticks) & ~np.isin(at + 1, line.fragments)]
+    at = at[(at > 0) & np.isin(at, ticks) & ~np.isin(at + 1, timeline.fragments)]
     if dials["gearbox.cruise_share"] > 0:
         at = at[maximum_filter1d(throttle, _LIFT_TICKS)[at] >= dials["gearbox.kickdown_throttle"]]
-    forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
+    forward = timeline.forward_m_per_s(float(dials["tire.radius_m"]))
     rpm = (forward[at - 1] + forward[at]) / 2 * _per_speed(dials)[gears[at].astype(int) - 1]
     rpm = rpm[rpm > 0] / RAD_PER_S_PER_RPM
     if len(rpm) < _FEWEST_SHIFTS:
@@ -108,8 +108,8 @@ def _per_speed(dials: Dials) -> np.ndarray:
     return dials["gearbox.ratios"] * dials["gearbox.final_drive"] / dials["tire.radius_m"]
 
 
-def _by_engine(line: Timeline, dials: Dials, heard: np.ndarray) -> np.ndarray:
-    forward, rpm = line.forward_m_per_s(float(dials["tire.radius_m"])), line.get("rpm")
+def _by_engine(timeline: Timeline, dials: Dials, heard: np.ndarray) -> np.ndarray:
+    forward, rpm = timeline.forward_m_per_s(float(dials["tire.radius_m"])), timeline.get("rpm")
     locked = heard & (forward > _LOCKED_M_PER_S) & (rpm > 0)
     if not locked.any():
         return np.ones(len(forward))

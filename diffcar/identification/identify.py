@@ -16,19 +16,19 @@ from diffcar.car.sag import check_sag
 from diffcar.identification import gears, priors
 from diffcar.identification.estimates import (
     UPSHIFT,
+    ErrorBudget,
     Estimate,
     Road,
-    Widths,
     estimates,
     roads,
     with_upshift,
 )
 from diffcar.identification.logs.channels import Log
-from diffcar.identification.model_inputs import Feed
-from diffcar.identification.pedals import Travel
-from diffcar.identification.residuals import Replica
+from diffcar.identification.model_inputs import ModelInputs
+from diffcar.identification.pedals import PedalRange
+from diffcar.identification.residuals import Problem
 from diffcar.identification.scores import Prediction, predict
-from diffcar.identification.search import ASSUMED, LEVEL, UNSEEN, Search
+from diffcar.identification.search import ASSUMED, LEVEL, UNOBSERVABLE, Search
 from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.uncertainty import STANDS_OUT
@@ -48,7 +48,7 @@ class Identified:
     undetermined: dict[str, str]  # why, by path
     sensors: dict[str, float]  # the flaws that stand out from their uncertainty, in SI
     roads: dict[str, Road]  # by log, unless the grade was given
-    pedals: dict[str, dict[str, Travel]]  # by log and pedal
+    pedals: dict[str, dict[str, PedalRange]]  # by log and pedal
     sizes: dict[str, dict[str, float]]  # of each column's own unit, by log and channel
     tipped: int  # fitted windows in which the car tips over
     held_out: Prediction
@@ -79,73 +79,79 @@ class Identification:
         level: bool = False,
         stated: Collection[str] = (),
     ) -> None:
-        dials, ticks, wired = plain_dials(car), round(window_s * world.tick_hz), _is_wired(logs)
+        dials, ticks, by_angle = (
+            plain_dials(car),
+            round(window_s * world.tick_hz),
+            _steers_by_angle(logs),
+        )
         check_sag(dials)
         self.space = priors.space_for(dials, free, fixed)
         _check(logs, len(dials["gearbox.ratios"]) if gears.shifts(dials) else math.inf)
-        line = timeline_of(logs, world.tick_hz, "steer_angle" if wired else "steer")
+        timeline = timeline_of(logs, world.tick_hz, "steer_angle" if by_angle else "steer")
         with located(", ".join(log.name for log in logs)):
-            forward = line.forward_m_per_s(float(dials["tire.radius_m"]))
-            windows = cut(line, forward, world.tick_hz, ticks)
+            forward = timeline.forward_m_per_s(float(dials["tire.radius_m"]))
+            windows = cut(timeline, forward, world.tick_hz, ticks)
         grade = float(world.grade_pct) / 100 if world.grade_pct or level else None
-        feed = Feed(line, dials, world.tick_hz, ticks, wired=wired, grade=grade, stated=stated)
-        self.replica = Replica(self.space, changed(world, grade_pct=floats(0)), feed)
+        inputs = ModelInputs(
+            timeline, dials, world.tick_hz, ticks, by_angle=by_angle, grade=grade, stated=stated
+        )
+        self.problem = Problem(self.space, changed(world, grade_pct=floats(0)), inputs)
         self._logs = [log.name for log in logs]
         self._sizes = {log.name: log.sizes for log in logs}
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
-        self.prior = np.r_[priors.prior(self.space), np.ones(len(self.replica.flaws))]
+        self.prior = np.r_[priors.prior(self.space), np.ones(len(self.problem.flaws))]
 
     def run(self, on_step: OnStep = lambda _: None) -> Identified:
-        replica, asked = self.replica, time.perf_counter()
-        replica.shooter.wait()
+        problem, asked = self.problem, time.perf_counter()
+        problem.simulator.wait()
         began = time.perf_counter()
-        search = Search(replica, self.fitted, self.prior, on_step)
-        evidence, solver = search.run()
-        point, left, free = search.point, search.left, search.free()
+        search = Search(problem, self.fitted, self.prior, on_step)
+        posterior, solver = search.run()
+        point, held, free = search.point, search.held, search.free()
         # A flaw that did not stand out may still be there, so it counts in an uncertainty.
-        flaws = [key for key in replica.flaws if left.get(key) not in (ASSUMED, LEVEL)]
-        unseen = [n for n, name in enumerate(replica.names) if left.get(name) in UNSEEN]
-        widths = Widths(replica, evidence, free | np.isin(replica.names, flaws), unseen)
-        found = estimates(replica, point, widths)
-        if UPSHIFT in replica.names and UPSHIFT in left:
-            point, upshift = with_upshift(replica, point, self.fitted, found)
+        flaws = [key for key in problem.flaws if held.get(key) not in (ASSUMED, LEVEL)]
+        unobservable = [n for n, name in enumerate(problem.names) if held.get(name) in UNOBSERVABLE]
+        errors = ErrorBudget(problem, posterior, free | np.isin(problem.names, flaws), unobservable)
+        found = estimates(problem, point, errors)
+        if UPSHIFT in problem.names and UPSHIFT in held:
+            point, upshift = with_upshift(problem, point, self.fitted, found)
             found |= {UPSHIFT: upshift} if upshift else {}
-        clear = np.abs(point) > np.maximum(STANDS_OUT * evidence.errors(free), _LEAST_FLAW)
+        clear = np.abs(point) > np.maximum(STANDS_OUT * posterior.errors(free), _LEAST_FLAW)
         paths = list(self.space.bounds)
         return Identified(
-            car=all_floats(assemble(self.space.dials(point[: replica.dials]))),
+            car=all_floats(assemble(self.space.dials(point[: problem.dials]))),
             dials={path: found[path] for path in paths if path in found},
-            undetermined={path: left[path] for path in paths if path not in found},
+            undetermined={path: held[path] for path in paths if path not in found},
             sensors={
                 key: size
-                for key, size in replica.sizes(point).items()
-                if clear[replica.names.index(key)] and replica.flaws[key].grade_of is None
+                for key, size in problem.sizes(point).items()
+                if clear[problem.names.index(key)] and problem.flaws[key].grade_of is None
             },
-            roads={self._logs[log]: road for log, road in roads(solver, point, widths).items()},
-            pedals=dict(zip(self._logs, replica.feed.travels, strict=False)),
+            roads={self._logs[log]: road for log, road in roads(solver, point, errors).items()},
+            pedals=dict(zip(self._logs, problem.inputs.pedal_ranges, strict=False)),
             sizes=self._sizes,
-            tipped=solver.lost(point),
+            tipped=solver.count_diverged(point),
             held_out=predict(solver, self._held_out, point),
             fitted_windows=len(self.fitted),
-            window_s=float(self.fitted.lengths.max() / replica.feed.tick_hz),
+            window_s=float(self.fitted.lengths.max() / problem.inputs.tick_hz),
             steps=search.steps,
             seconds=time.perf_counter() - began,
             compile_seconds=began - asked,
         )
 
 
-def _is_wired(logs: Sequence[Log]) -> bool:
+def _steers_by_angle(logs: Sequence[Log]) -> bool:
     """Whether the wheels' angle is the input, for want of a game's steering axis."""
     angled = [log for log in logs if "steer_angle" in log.channels]
-    wired = [log for log in angled if "steer" not in log.channels]
-    for log in logs if wired else ():
+    by_angle = [log for log in angled if "steer" not in log.channels]
+    for log in logs if by_angle else ():
         if "steer" in log.channels and "steer_angle" not in log.channels:
             raise InputError(
-                f"{log.name} has the steering input, and {wired[0].name} the wheels' angle. "
+                f"{log.name} has the steering input, and {by_angle[0].name} the wheels' angle. "
                 "Identify from one and then from the other."
             )
-    return bool(wired)
+    return bool(by_angle)
 
 
 def _check(logs: Sequence[Log], most_gears: float) -> None:

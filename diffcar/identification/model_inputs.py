@@ -9,7 +9,7 @@ from diffcar.car.paths import DIALS
 from diffcar.identification import gears, road
 from diffcar.identification.logs.channels import MOTION, SIDEWAYS
 from diffcar.identification.multiple_shooting import GUIDES, PEDALS, Rows
-from diffcar.identification.pedals import travels
+from diffcar.identification.pedals import pedal_ranges
 from diffcar.identification.sensors import (
     CENTER,
     MOST_LATE_S,
@@ -24,13 +24,13 @@ from diffcar.identification.windows import RUN_IN_S, Windows
 
 FULL_LOCK_DEG = DIALS["steering.lock_deg"].valid[1]
 _FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG
-# How far a run-in may end from the true forward speed, side speed and yaw rate. Kicks are in these.
-KICKS = np.array([0.1, 0.05, 0.01], np.float32)
+# How far a run-in may end from the true forward speed, side speed and yaw rate.
+START_SPREADS = np.array([0.1, 0.05, 0.01], np.float32)
 # So many times as far, in one that the log does not show.
-_UNSEEN = 8
+_UNLOGGED = 8
 # A run-in forgets in one of these times. The longer passes less noise, and more of the model's
 # error. Wheels slip, so they always get the longer.
-MEMORIES_S = (0.04, 0.2)
+TIME_CONSTANTS_S = (0.04, 0.2)
 _BACKING_M_PER_S = 0.2
 # With rows over so many ticks apart, it matters what the inputs did in between.
 _FEW_ROWS = 1.05
@@ -40,187 +40,191 @@ BETWEEN_ROWS = "inputs.between_rows"
 Sizes = Mapping[str, float]  # of the flaws, in SI
 
 
-class Feed:
-    """Over a whole timeline. With `wired` steering, the input is the logged angle of the wheels.
+class ModelInputs:
+    """Over a whole timeline. With `by_angle`, the steering input is the wheels' logged angle.
 
     The road's `grade` is found unless it is given, and each end of a pedal unless it is `stated`.
     """
 
     def __init__(
         self,
-        line: Timeline,
+        timeline: Timeline,
         dials: gears.Dials,
         tick_hz: float,
         ticks: int,
         *,
-        wired: bool,
+        by_angle: bool,
         grade: float | None,
         stated: Collection[str],
     ) -> None:
-        self.line, self.tick_hz, self.ticks, self.wired = line, tick_hz, ticks, wired
+        self.timeline, self.tick_hz, self.ticks, self.by_angle = timeline, tick_hz, ticks, by_angle
         self.run_in, self.margin = round(RUN_IN_S * tick_hz), round(MOST_LATE_S * tick_hz) + 3
-        compared = line.channels.keys() - (["steer_angle"] if wired else [])
+        compared = timeline.channels.keys() - (["steer_angle"] if by_angle else [])
         self.channels = [name for name in MOTION if name in compared]
 
-        self.travels = travels(line, tick_hz, stated)
-        self.pedals = self._pedals(line.channels)
-        self.flaws = flaws_of(self.channels, bool(self.pedals[:, -1].any()), wired)
-        self.doubts = self._doubts()
-        self.flaws |= dict.fromkeys(self.doubts, Flaw(None, 1.0, is_assumed=True))
+        self.pedal_ranges = pedal_ranges(timeline, tick_hz, stated)
+        self.pedals = self._pedals(timeline.channels)
+        self.flaws = flaws_of(self.channels, bool(self.pedals[:, -1].any()), by_angle)
+        self.assumptions = self._assumptions()
+        self.flaws |= dict.fromkeys(self.assumptions, Flaw(None, 1.0, is_assumed=True))
 
         self.grade, self.spreads = grade or 0.0, road.USUAL * (grade is None)
         self.spreads[road.SIDEWAYS] *= any(name in SIDEWAYS for name in self.channels)
 
-        self.gears, selector = gears.known_gears(line, dials), line.get("selector")
+        self.gears, selector = gears.known_gears(timeline, dials), timeline.get("selector")
         radius = float(dials["tire.radius_m"])
-        self.forward, self.guides = line.forward_m_per_s(radius), _guides(line, radius)
-        for log in np.unique(line.log).tolist() if grade is None else ():
-            own = line.fragments[line.log[line.fragments[:, 0]] == log]
+        self.forward, self.guides = timeline.forward_m_per_s(radius), _guides(timeline, radius)
+        for log in np.unique(timeline.log).tolist() if grade is None else ():
+            own = timeline.fragments[timeline.log[timeline.fragments[:, 0]] == log]
             usual = road.usual_grade(self.forward, self.guides["yaw_rate"], own, tick_hz)
             self.flaws[f"road.grade.{log}"] = Flaw(None, usual, grade_of=log)
-        for other in (np.sign(line.get("gear")), np.where(self.forward < -_BACKING_M_PER_S, -1, 1)):
+        by_speed = np.where(self.forward < -_BACKING_M_PER_S, -1, 1)
+        for other in (np.sign(timeline.get("gear")), by_speed):
             selector = np.where(np.isnan(selector), other, selector)
         self.levers = np.stack([selector, self.gears], axis=1).astype(np.float32)
-        # The gear and the automatic's `Habit`, which plays no part while the gear is known.
+        # The gear and the automatic's `ShiftHistory`, which plays no part while the gear is known.
         self.start_gears = np.c_[np.maximum(self.gears, 1), np.zeros((len(self.gears), 4))]
-        self.memory_s = MEMORIES_S[0]
+        self.time_constant_s = TIME_CONSTANTS_S[0]
         seen = {name: np.mean(~np.isnan(values)) for name, values in self.guides.items()}
         seen = seen["speed"] + seen["forward_speed"], seen["side_speed"], seen["yaw_rate"]
-        self._kicks = KICKS * np.where(np.array(seen) > 0.5, 1, _UNSEEN).astype(np.float32)
+        factors = np.where(np.array(seen) > 0.5, 1, _UNLOGGED).astype(np.float32)
+        self._start_spreads = START_SPREADS * factors
 
     @property
-    def kicks(self) -> np.ndarray:
+    def local_scales(self) -> np.ndarray:
         """The unit of each of a window's own unknowns: those of its start, and then its road's."""
-        return np.r_[self._kicks, self.spreads]
+        return np.r_[self._start_spreads, self.spreads]
 
     def _pedals(self, channels: Mapping[str, np.ndarray]) -> np.ndarray:
         """Ticks by `PEDALS`, each over its whole travel."""
-        blank = np.zeros(len(self.line.log), np.float32)
-        names = [*PEDALS[:-1], "steer_angle" if self.wired else "steer"]
+        blank = np.zeros(len(self.timeline.log), np.float32)
+        names = [*PEDALS[:-1], "steer_angle" if self.by_angle else "steer"]
         pedals = np.nan_to_num(np.stack([channels.get(name, blank) for name in names], axis=1))
-        pedals[:, -1] /= _FULL_LOCK_RAD if self.wired else 1
-        for log, found in enumerate(self.travels):
-            for name, travel in found.items():
-                at = self.line.log == log, PEDALS.index(name)
-                pedals[at] = travel.pressed(pedals[at])
+        pedals[:, -1] /= _FULL_LOCK_RAD if self.by_angle else 1
+        for log, found in enumerate(self.pedal_ranges):
+            for name, pedal in found.items():
+                at = self.timeline.log == log, PEDALS.index(name)
+                pedals[at] = pedal.pressed(pedals[at])
         return pedals
 
-    def _doubts(self) -> dict[str, np.ndarray]:
+    def _assumptions(self) -> dict[str, np.ndarray]:
         """How the pedals would change, were each thing that is assumed of them wrong."""
-        doubts = {}
-        if self.line.step_s > _FEW_ROWS / self.tick_hz:
-            doubts[BETWEEN_ROWS] = self._pedals(self.line.sudden) - self.pedals
-        for log, found in enumerate(self.travels):
-            for name, travel in found.items():
-                at = self.line.log == log, PEDALS.index(name)
-                for end, change in travel.doubts(self.pedals[at]).items():
-                    doubts.setdefault(f"{name}.{end}", 0 * self.pedals)[at] = change
-        return {key: change for key, change in doubts.items() if change.any()}
+        changes = {}
+        if self.timeline.step_s > _FEW_ROWS / self.tick_hz:
+            changes[BETWEEN_ROWS] = self._pedals(self.timeline.sudden) - self.pedals
+        for log, found in enumerate(self.pedal_ranges):
+            for name, pedal in found.items():
+                at = self.timeline.log == log, PEDALS.index(name)
+                for end, change in pedal.alternatives(self.pedals[at]).items():
+                    changes.setdefault(f"{name}.{end}", 0 * self.pedals)[at] = change
+        return {key: change for key, change in changes.items() if change.any()}
 
-    def follow(self, dials: gears.Dials) -> None:
+    def update_start_gears(self, dials: gears.Dials) -> None:
         """Start each window in the gear that this car would be in, where the log does not tell."""
         if gears.shifts(dials) and not self.gears.all():
-            own = gears.automatic_states(self.line, dials, self.forward, self.pedals, self.tick_hz)
+            timeline = self.timeline
+            own = gears.automatic_states(timeline, dials, self.forward, self.pedals, self.tick_hz)
             self.start_gears = np.c_[np.where(self.gears > 0, self.gears, own[:, 0]), own[:, 1:]]
 
 
-class Batch:
+class WindowBatch:
     """Some windows, as arrays that start with an axis of windows."""
 
-    def __init__(self, feed: Feed, windows: Windows) -> None:
-        self._feed, first, margin = feed, 1 - feed.run_in, feed.margin
+    def __init__(self, inputs: ModelInputs, windows: Windows) -> None:
+        self._inputs, first, margin = inputs, 1 - inputs.run_in, inputs.margin
         self._lead = windows.ticks(first, 0)
-        self._levers = feed.levers[windows.ticks(first, feed.ticks)]
-        self._ticks = windows.ticks(first - margin, feed.ticks + margin)
-        self.log, self.shapes = feed.line.log[windows.begins], _shapes(feed, windows)
-        self._yaw = feed.guides["yaw_rate"][windows.ticks(first - margin, margin)]
-        self._guides = np.stack([feed.guides[name][self._lead] for name in GUIDES], axis=-1)
+        self._levers = inputs.levers[windows.ticks(first, inputs.ticks)]
+        self._ticks = windows.ticks(first - margin, inputs.ticks + margin)
+        self.log, self.shapes = inputs.timeline.log[windows.begins], _shapes(inputs, windows)
+        self._yaw = inputs.guides["yaw_rate"][windows.ticks(first - margin, margin)]
+        self._guides = np.stack([inputs.guides[name][self._lead] for name in GUIDES], axis=-1)
         # A mean of all so far, and then a moving one. Before the fragment, its first sample.
         count = np.maximum(self._lead - self._lead[:, :1], 1)[..., None]
         self._gains = (1 / count).astype(np.float32)
-        motion = feed.forward, feed.guides["side_speed"], feed.guides["yaw_rate"]
+        motion = inputs.forward, inputs.guides["side_speed"], inputs.guides["yaw_rate"]
         self._start = np.stack([_first(values[self._lead]) for values in motion], axis=1)
 
-        ticks = windows.ticks(-margin, feed.ticks + margin)
-        self._logged = np.stack([feed.line.channels[name][ticks] for name in feed.channels], 1)
-        inside = np.arange(feed.ticks) < windows.lengths[:, None]
+        ticks = windows.ticks(-margin, inputs.ticks + margin)
+        self._logged = np.stack([inputs.timeline.channels[k][ticks] for k in inputs.channels], 1)
+        inside = np.arange(inputs.ticks) < windows.lengths[:, None]
         self.known = inside[:, None] & ~np.isnan(self.logged({})[..., 1:])
         # Between its values a channel is only drawn, and that cuts its corners.
-        ticks = windows.ticks(1, feed.ticks)
-        self.sampled = self.known & np.stack(
-            [feed.line.sampled[k][ticks] for k in feed.channels], 1
-        )
+        ticks = windows.ticks(1, inputs.ticks)
+        sampled = [inputs.timeline.sampled[name][ticks] for name in inputs.channels]
+        self.sampled = self.known & np.stack(sampled, 1)
 
     def logged(self, sizes: Sizes) -> np.ndarray:
         """By channels, by the ticks from the window's start itself, with each channel on time."""
-        feed = self._feed
-        values = self._logged[..., feed.margin : -feed.margin].copy()
-        for key, flaw in feed.flaws.items():
+        inputs = self._inputs
+        values = self._logged[..., inputs.margin : -inputs.margin].copy()
+        for key, flaw in inputs.flaws.items():
             if flaw.channel and flaw.is_delay and sizes.get(key):
-                index = feed.channels.index(flaw.channel)
+                index = inputs.channels.index(flaw.channel)
                 values[:, index] = self._on_time(self._logged[:, index], sizes[key])
         return values
 
-    def rows(self, sizes: Sizes, kicks: np.ndarray) -> Rows:
-        """As a `Shooter` takes them."""
-        feed, guides, names = self._feed, self._guides.copy(), list(GUIDES)
+    def rows(self, sizes: Sizes, local: np.ndarray) -> Rows:
+        """As a `WindowSimulator` takes them."""
+        inputs, guides, names = self._inputs, self._guides.copy(), list(GUIDES)
         yaw = self._on_time(self._yaw, sizes.get("yaw_rate.late_s", 0))
         guides[..., names.index("yaw_rate")] = yaw
-        sources = {"forward_speed": feed.forward[self._lead], "yaw_rate": yaw}
-        for key, flaw in feed.flaws.items():
+        sources = {"forward_speed": inputs.forward[self._lead], "yaw_rate": yaw}
+        for key, flaw in inputs.flaws.items():
             if flaw.channel and flaw.drives and not flaw.is_delay and sizes[key]:
                 name, per = _AS_GUIDES.get(flaw.channel, (flaw.channel, flaw.per))
-                guides[..., names.index(name)] -= sizes[key] * np.nan_to_num(
-                    sources[per] if per else 1
-                )
+                source = np.nan_to_num(sources[per] if per else 1)
+                guides[..., names.index(name)] -= sizes[key] * source
         blank = np.isnan(guides)
-        memory = [MEMORIES_S[-1] if name == "wheel_speed" else feed.memory_s for name in names]
-        least = -np.expm1(-1 / (np.array(memory, np.float32) * feed.tick_hz))
+        # At the nth tick of the run-in, gain = max(1/n, 1 − exp(−tick / time constant)).
+        tau = [TIME_CONSTANTS_S[1] if k == "wheel_speed" else inputs.time_constant_s for k in names]
+        least = -np.expm1(-1 / (np.array(tau, np.float32) * inputs.tick_hz))
         gains, guides = np.maximum(self._gains, least) * ~blank, np.where(blank, 0, guides)
 
-        inputs = feed.pedals[self._ticks]
-        for key in (key for key in feed.doubts if sizes[key]):
-            inputs += sizes[key] * feed.doubts[key][self._ticks]
-        pedals = self._on_time(inputs[..., :-1], sizes[PEDALS_LATE])
-        steer = self._on_time(inputs[..., -1:], sizes.get(STEERING_LATE, 0))
+        pressed = inputs.pedals[self._ticks]
+        for key in (key for key in inputs.assumptions if sizes[key]):
+            pressed += sizes[key] * inputs.assumptions[key][self._ticks]
+        pedals = self._on_time(pressed[..., :-1], sizes[PEDALS_LATE])
+        steer = self._on_time(pressed[..., -1:], sizes.get(STEERING_LATE, 0))
         pedals = np.concatenate([pedals, steer - sizes.get(CENTER, 0) / _FULL_LOCK_RAD], axis=-1)
-        start = np.c_[self._start, feed.start_gears[self._lead[:, 0]]].astype(np.float32)
-        kick, tilts = (kicks * feed.kicks)[:, : len(KICKS)], self.departures(kicks)
-        tilts[..., 0] += feed.grade
-        for key, flaw in feed.flaws.items():
+        start = np.c_[self._start, inputs.start_gears[self._lead[:, 0]]].astype(np.float32)
+        correction = (local * inputs.local_scales)[:, : len(START_SPREADS)]
+        tilts = self.departures(local)
+        tilts[..., 0] += inputs.grade
+        for key, flaw in inputs.flaws.items():
             if flaw.grade_of is not None:
                 tilts[self.log == flaw.grade_of, :, 0] += sizes[key]
-        return [pedals, guides, kick, tilts, gains, self._levers, start]
+        return [pedals, guides, correction, tilts, gains, self._levers, start]
 
-    def departures(self, kicks: np.ndarray) -> np.ndarray:
+    def departures(self, local: np.ndarray) -> np.ndarray:
         """Of the road from its steady grade, at each tick."""
-        sizes = (kicks[:, None, len(KICKS) :] * self._feed.spreads).astype(np.float32)
+        sizes = (local[:, None, len(START_SPREADS) :] * self._inputs.spreads).astype(np.float32)
         flat = sizes @ self.shapes.reshape(*self.shapes.shape[:2], -1)
-        return flat.reshape(len(kicks), -1, self.shapes.shape[-1])
+        return flat.reshape(len(local), -1, self.shapes.shape[-1])
 
     def _on_time(self, values: np.ndarray, late_s: float) -> np.ndarray:
-        return on_time(values, late_s * self._feed.tick_hz, self._feed.margin)
+        return on_time(values, late_s * self._inputs.tick_hz, self._inputs.margin)
 
 
-def _shapes(feed: Feed, windows: Windows) -> np.ndarray:
+def _shapes(inputs: ModelInputs, windows: Windows) -> np.ndarray:
     """The road's, about the middle of each window."""
-    ticks, middle = windows.ticks(1 - feed.run_in, feed.ticks), feed.run_in + windows.lengths // 2
-    rates = np.nan_to_num([feed.forward[ticks], feed.guides["yaw_rate"][ticks]])
-    gone = np.cumsum(rates, axis=-1) / feed.tick_hz
+    ticks = windows.ticks(1 - inputs.run_in, inputs.ticks)
+    middle = inputs.run_in + windows.lengths // 2
+    rates = np.nan_to_num([inputs.forward[ticks], inputs.guides["yaw_rate"][ticks]])
+    gone = np.cumsum(rates, axis=-1) / inputs.tick_hz
     return road.shapes(*gone - gone[:, np.arange(len(windows)), middle, None])
 
 
-def _guides(line: Timeline, radius_m: float) -> dict[str, np.ndarray]:
+def _guides(timeline: Timeline, radius_m: float) -> dict[str, np.ndarray]:
     """Of the three speeds, each tick has only its best."""
-    speed, forward, side = (line.get(name) for name in ("speed", "forward_speed", "side_speed"))
-    slip, rims = line.get("sideslip"), line.rim_m_per_s(radius_m)
+    speed, forward, side = (timeline.get(name) for name in ("speed", "forward_speed", "side_speed"))
+    slip, rims = timeline.get("sideslip"), timeline.rim_m_per_s(radius_m)
     forward = np.where(np.isnan(forward), speed * np.cos(slip), forward)
     return {
         "speed": np.where(np.isnan(forward), speed, np.nan),
         "forward_speed": forward,
         "wheel_speed": np.where(np.isnan(forward) & np.isnan(speed), rims, np.nan),
         "side_speed": np.where(np.isnan(side), speed * np.sin(slip), side),
-        "yaw_rate": line.get("yaw_rate"),
+        "yaw_rate": timeline.get("yaw_rate"),
     }
 
 

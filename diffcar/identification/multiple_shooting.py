@@ -1,8 +1,12 @@
-"""One window of a log, driven by the model: the compiled programs, and their slopes.
+"""Multiple shooting: the model drives each short window of a log from a start of its own.
 
-A log shows only part of the state. So each window has a run-in, in which the car gets the logged
-inputs and is pulled toward the logged motion. Springs, tires and the gearbox settle meanwhile.
-Then it is let go, and no measurement touches it again.
+So errors cannot build up over more than a window, and the gradient stays useful. A log shows only
+part of the state, so each window has a run-in. There the car gets the logged inputs, and each tick
+pulls its speeds and yaw rate v toward the logged ones, while springs, tires and gearbox settle:
+
+    v ← v + gain·clip(logged − v)
+
+Then v gets the window's own correction, and no measurement touches the car again.
 """
 
 import dataclasses
@@ -41,10 +45,10 @@ GUIDES = {
     "yaw_rate": 0.2,
 }
 # The shares of its grip that each axle uses, along and across.
-USED = ("used_along_front", "used_along_rear", "used_across_front", "used_across_rear")
-OUTPUTS = (*MOTION, *USED)
-# So many of a window's rows have slopes.
-MOVING = 4
+GRIP_USED = ("used_along_front", "used_along_rear", "used_across_front", "used_across_rear")
+OUTPUTS = (*MOTION, *GRIP_USED)
+# The derivatives go by so many of a window's rows, from the first.
+JVP_ROWS = 4
 
 Rows = Sequence[np.ndarray]
 
@@ -66,7 +70,7 @@ def _outputs(rig: Rig, state: State) -> dict[str, Array]:
         "rpm": seen["rpm"] * RAD_PER_S_PER_RPM,
         "wheel_speed": total(rims) / 4,
     }
-    found |= zip(USED, used.reshape(len(USED), 2).mean(axis=1), strict=True)
+    found |= zip(GRIP_USED, used.reshape(len(GRIP_USED), 2).mean(axis=1), strict=True)
     found |= {
         k: seen[f"{k}_deg"] * RAD_PER_DEG for k in ("sideslip", "steer_angle", "roll", "pitch")
     }
@@ -121,7 +125,7 @@ def _pushed(state: State, forward: Array, side: Array, yaw: Array) -> State:
     )
 
 
-def _geared(rig: Rig, gears: GearState, gear: Array) -> GearState:
+def _in_logged_gear(rig: Rig, gears: GearState, gear: Array) -> GearState:
     """In the logged gear. Where that is 0, the gearbox is left to shift by itself."""
     logged, box = gear > 0, rig.gearbox
     moves = logged & (gear != gears.gear)
@@ -141,7 +145,7 @@ def _window(
     numbers: Array,
     pedals: Array,
     guides: Array,
-    kick: Array,
+    correction: Array,
     tilts: Array,
     gains: Array,
     levers: Array,
@@ -149,7 +153,7 @@ def _window(
 ) -> Array:
     """`OUTPUTS` by the ticks after the run-in.
 
-    `kick` adds forward speed, side speed and yaw rate as the car is let go. `start` has those
+    `correction` adds forward speed, side speed and yaw rate after the run-in. `start` has those
     three, the gear and the automatic's `ShiftHistory`. `levers` are selector and gear.
     """
     dials = from_vector(numbers, setup.shapes) | dict(zip(STATIC, setup.static, strict=True))
@@ -165,7 +169,7 @@ def _window(
 
     def advance(state: State, index: Array) -> tuple[State, Array]:
         selector, gear = levers[index]
-        gears = _geared(rig, state.vehicle.gears, gear)
+        gears = _in_logged_gear(rig, state.vehicle.gears, gear)
         state = eqx.tree_at(lambda s: s.vehicle.gears, state, gears)
         inputs = Inputs(**dict(zip(PEDALS, pedals[index], strict=True)), selector=selector)
         state, seen = _on_road(rig, world, state, inputs, tilts[index])
@@ -173,25 +177,29 @@ def _window(
         missed = clip(guides[row] - jnp.stack([seen[name] for name in GUIDES]), -most, most)
         speed, forward, rims, side, yaw = jnp.where(index <= last, gains[row] * missed, 0.0)
         forward += rims + jnp.where(seen["forward_speed"] < 0, -speed, speed)
-        push = jnp.stack([forward, side, yaw]) + jnp.where(index == last, kick, 0.0)
+        push = jnp.stack([forward, side, yaw]) + jnp.where(index == last, correction, 0.0)
         return _pushed(state, *push), jnp.stack([seen[name] for name in OUTPUTS])
 
     return lax.scan(advance, state, jnp.arange(len(pedals)))[1][last + 1 :].T
 
 
-def _window_slopes(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Array:
-    """The rows are a direction for each `MOVING` one of `_window`, and then all of them."""
+def _window_jvp(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Array:
+    """The rows are a direction for each of the `JVP_ROWS` of `_window`, and then all its rows."""
 
     def window(*moving: Array) -> Array:
-        return _window(setup, *moving, *rows[2 * MOVING :])
+        return _window(setup, *moving, *rows[2 * JVP_ROWS :])
 
-    return jax.jvp(window, (numbers, *rows[MOVING : 2 * MOVING]), (along, *rows[:MOVING]))[1]
+    return jax.jvp(
+        window,
+        (numbers, *rows[JVP_ROWS : 2 * JVP_ROWS]),
+        (along, *rows[:JVP_ROWS]),
+    )[1]
 
 
-_VALUES, _SLOPES = Program(_window), Program(_window_slopes)
+_VALUES, _JVP = Program(_window), Program(_window_jvp)
 
 
-class Shooter:
+class WindowSimulator:
     """Drives rows of windows, from any thread. Making one starts to compile."""
 
     def __init__(
@@ -204,16 +212,16 @@ class Shooter:
         setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
         guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
         row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(8)]
-        self._slopes = _SLOPES.bind(setup, shared=[numbers, numbers], row=[*row[:MOVING], *row])
+        self._jvp = _JVP.bind(setup, shared=[numbers, numbers], row=[*row[:JVP_ROWS], *row])
         self._values = _VALUES.bind(setup, shared=[numbers], row=row)
 
     def wait(self) -> None:
         self._values.wait()
-        self._slopes.wait()
+        self._jvp.wait()
 
     def values(self, numbers: np.ndarray, rows: Rows) -> np.ndarray:
         return self._values(numbers, rows=rows)[0]
 
-    def slopes(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
-        """As the car's numbers move `along`, and the `MOVING` rows by `moves`."""
-        return self._slopes(numbers, along, rows=[*moves, *rows])[0]
+    def jvp(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
+        """The outputs' slopes as the car's numbers move `along`, and the `JVP_ROWS` by `moves`."""
+        return self._jvp(numbers, along, rows=[*moves, *rows])[0]

@@ -23,7 +23,7 @@ _NOISES, _RETURNS = 3.0, 3
 
 
 @dataclasses.dataclass(frozen=True)
-class Travel:
+class PedalRange:
     """Of one pedal in one log, in shares of the logged scale."""
 
     rest: float
@@ -37,7 +37,7 @@ class Travel:
         shares = (readings - self.rest) / (self.full - self.rest)
         return np.where(readings <= self.rest + self.play, 0, shares)
 
-    def doubts(self, pressed: np.ndarray) -> dict[str, np.ndarray]:
+    def alternatives(self, pressed: np.ndarray) -> dict[str, np.ndarray]:
         """How far the other ends would move the pedal."""
         span, shorter = self.full - self.rest, min(self.full, self.other_full) - self.rest
         return {
@@ -46,13 +46,15 @@ class Travel:
         }
 
 
-def travels(line: Timeline, tick_hz: float, stated: Collection[str]) -> list[dict[str, Travel]]:
+def pedal_ranges(
+    timeline: Timeline, tick_hz: float, stated: Collection[str]
+) -> list[dict[str, PedalRange]]:
     """For each log. A `stated` end, such as "brake.full", is where the scale has it."""
-    found: list[dict[str, Travel]] = [{} for _ in range(line.log.max() + 1)]
+    found: list[dict[str, PedalRange]] = [{} for _ in range(timeline.log.max() + 1)]
     dwell = max(round(_DWELL_S * tick_hz), 1)
-    for name in (name for name in _OPPOSITES if name in line.channels):
-        own, other = line.get(name), line.get(_OPPOSITES[name])
-        ticks = [(line.log == log) & ~np.isnan(own) for log in range(len(found))]
+    for name in (name for name in _OPPOSITES if name in timeline.channels):
+        own, other = timeline.get(name), timeline.get(_OPPOSITES[name])
+        ticks = [(timeline.log == log) & ~np.isnan(own) for log in range(len(found))]
         logs = {log: at for log, at in enumerate(ticks) if at.any()}
         tops = {log: -_level(-own[at], dwell)[0] for log, at in logs.items()}
         rests = {log: _rest(own[at], other[at], tops[log], dwell) for log, at in logs.items()}
@@ -65,7 +67,7 @@ def travels(line: Timeline, tick_hz: float, stated: Collection[str]) -> list[dic
             else:
                 # A sensor that does not start at 0 has no reason to end at 1.
                 full, other_full = (top, 1.0) if rest > NEAR and top > _LEAST_FULL else (1.0, top)
-            found[log][name] = Travel(rest, full, other_rest, other_full, play)
+            found[log][name] = PedalRange(rest, full, other_rest, other_full, play)
     return found
 
 

@@ -1,4 +1,4 @@
-"""Which dials a log may move, and how far."""
+"""Which dials a log may move, within what bounds, and with what prior."""
 
 from collections.abc import Collection, Sequence
 
@@ -37,7 +37,7 @@ _CHOSEN = "steering."
 _SPANS, _MOST_PRIOR, _LEAST_SHARE = (1.6, 8.0), 0.7, 0.25
 
 
-class _Bent(Space):
+class _SpaceWithCurve(Space):
     """The torque curve's other points bend with the free ones, and keep the curve's detail."""
 
     def _follow(self, cars: np.ndarray) -> None:
@@ -65,7 +65,7 @@ def space_for(dials: Dials, free: Sequence[str] | None, fixed: Collection[str]) 
     paths = [path for path in plain.all_paths if path in plain.bounds]
     # In a fit, some dials follow others. Here, only the log may move one.
     followers = [name for name, spec in DIALS.items() if spec.follows and name not in paths]
-    kind = _Bent if DEFAULT in names else Space
+    kind = _SpaceWithCurve if DEFAULT in names else Space
     return kind(dials, {path: _bounds(path, dials) for path in paths}, [*fixed, *followers])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from diffcar.identification import tables as words
-from diffcar.identification.caveats import doubts
+from diffcar.identification.caveats import caveats
 from diffcar.identification.identify import Identified
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.scores import Prediction
@@ -26,7 +26,7 @@ def page(title: str, notes: Sequence[str], found: Identified, logs: Sequence[str
     dials = tag("p", words.DIALS_INTRO), from_terminal(words.dials_table(found)), remarks
     setting = *words.road_lines(found), *words.pedal_lines(found)
     sections = [
-        ("Errors", (errors, [tag("p", x) for x in (*doubts(found), *words.sensor_lines(found))])),
+        ("Errors", (errors, [tag("p", x) for x in (*caveats(found), *words.sensor_lines(found))])),
         ("Road and pedals", [tag("p", x) for x in setting]),
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
         ("Dials", (dials, [tag("p", line) for line in words.undetermined_lines(found)])),
@@ -45,8 +45,8 @@ def _stretches(held_out: Prediction, logs: Sequence[str]) -> Iterator[Html]:
     apart = (np.diff(held_out.log) != 0) | (begins[1:] > ends[:-1] + (ends - begins)[1:] / 2)
     stretches = np.split(np.arange(len(begins)), 1 + np.flatnonzero(apart))
     squares = np.nan_to_num(held_out.after - held_out.logged) ** 2
-    blame = (squares.sum(axis=2) / (squares.sum(axis=(0, 2)) + 1e-30)).sum(axis=1)
-    worst = int(np.argmax([blame[windows].mean() for windows in stretches]))
+    shares = (squares.sum(axis=2) / (squares.sum(axis=(0, 2)) + 1e-30)).sum(axis=1)
+    worst = int(np.argmax([shares[windows].mean() for windows in stretches]))
     shown = np.linspace(0, len(stretches) - 1, _MOST_STRETCHES).round().astype(int)
     for index in sorted({*shown.tolist(), worst}):
         windows = stretches[index]

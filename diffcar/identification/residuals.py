@@ -1,6 +1,12 @@
-"""The logs as the model would have recorded them: misses and their slopes, for any dials.
+"""The least-squares problem: how far the model is from the log, and the Jacobian of that.
 
-A point is the free dials, as `Space` has them, and then each flaw in units of its usual size.
+For each window, channel and tick t after the run-in, the residual is
+
+    r(t) = y(t) + offset + Σ share·y'(t) − log(t + delay)
+
+y is that channel in the simulated window, and y' is any channel that leaks into its sensor. The
+offset, the shares and the delay are the sensor's flaws. A `point` holds the free dials, as `Space`
+has them, and then each flaw in units of its usual size.
 """
 
 import functools
@@ -10,9 +16,15 @@ import numpy as np
 
 from diffcar.identification import priors, road
 from diffcar.identification.logs.channels import MOTION
-from diffcar.identification.loss import LOST
-from diffcar.identification.model_inputs import FULL_LOCK_DEG, KICKS, Batch, Feed, Sizes
-from diffcar.identification.multiple_shooting import MOVING, OUTPUTS, Rows, Shooter
+from diffcar.identification.loss import DIVERGED
+from diffcar.identification.model_inputs import (
+    FULL_LOCK_DEG,
+    START_SPREADS,
+    ModelInputs,
+    Sizes,
+    WindowBatch,
+)
+from diffcar.identification.multiple_shooting import JVP_ROWS, OUTPUTS, Rows, WindowSimulator
 from diffcar.tuning.dial_space import Space
 from diffcar.world.model import World
 
@@ -28,28 +40,29 @@ WIRED_STEERING = {
 _STEP = 0.01
 
 
-class Replica:
-    def __init__(self, space: Space, world: World, feed: Feed) -> None:
-        self.space, self.feed, self.flaws, self.channels = space, feed, feed.flaws, feed.channels
-        self.shooter = Shooter(space.dials_given, world, feed.run_in, feed.ticks)
-        self.dials, self.names = len(space.start), [*space.bounds, *feed.flaws]
+class Problem:
+    def __init__(self, space: Space, world: World, inputs: ModelInputs) -> None:
+        self.space, self.inputs = space, inputs
+        self.flaws, self.channels = inputs.flaws, inputs.channels
+        self.simulator = WindowSimulator(space.dials_given, world, inputs.run_in, inputs.ticks)
+        self.dials, self.names = len(space.start), [*space.bounds, *inputs.flaws]
         self.start = np.r_[space.start, np.zeros(len(self.flaws))]
         self._usual = np.array([flaw.usual for flaw in self.flaws.values()])
         within = np.transpose([flaw.within for flaw in self.flaws.values()]) / self._usual
         self.low, self.high = np.hstack([priors.plausible(space), within])
-        wired = WIRED_STEERING if feed.wired else {}
-        self._wired = {space.all_paths.index(path): value for path, value in wired.items()}
+        steering = WIRED_STEERING if inputs.by_angle else {}
+        self._overridden = {space.all_paths.index(path): value for path, value in steering.items()}
         self._outputs = [OUTPUTS.index(name) for name in self.channels]
 
-    def follow(self, point: np.ndarray) -> None:
-        self.feed.follow(self.space.dials(point[: self.dials]))
+    def update_start_gears(self, point: np.ndarray) -> None:
+        self.inputs.update_start_gears(self.space.dials(point[: self.dials]))
 
     def sizes(self, point: np.ndarray) -> dict[str, float]:
         return dict(zip(self.flaws, (point[self.dials :] * self._usual).tolist(), strict=True))
 
-    def outputs(self, point: np.ndarray, batch: Batch, kicks: np.ndarray) -> np.ndarray:
+    def outputs(self, point: np.ndarray, batch: WindowBatch, local: np.ndarray) -> np.ndarray:
         """Windows by `OUTPUTS` by ticks."""
-        return self.shooter.values(self._car(point), batch.rows(self.sizes(point), kicks))
+        return self.simulator.values(self._car(point), batch.rows(self.sizes(point), local))
 
     def sensed(self, sizes: Sizes, outputs: np.ndarray, is_slope: bool = False) -> np.ndarray:
         """The log's channels, as its sensors would show them."""
@@ -60,43 +73,43 @@ class Replica:
                 shown[:, self.channels.index(flaw.channel)] += sizes[key] * per
         return shown
 
-    def misses(self, point: np.ndarray, batch: Batch, outputs: np.ndarray) -> np.ndarray:
-        """Model less log: 0 where the log is blank, and `LOST` where the car has tipped over."""
+    def residuals(self, point: np.ndarray, batch: WindowBatch, outputs: np.ndarray) -> np.ndarray:
+        """Model less log: 0 where the log is blank, and `DIVERGED` where the car tips over."""
         sizes = self.sizes(point)
         logged = batch.logged(sizes)[..., 1:]
         known = batch.known & ~np.isnan(logged)
         with np.errstate(all="ignore"):
-            misses = np.where(known, self.sensed(sizes, outputs) - logged, 0)
+            residuals = np.where(known, self.sensed(sizes, outputs) - logged, 0)
             if "sideslip" in self.channels:
-                slip = misses[:, self.channels.index("sideslip")]
+                slip = residuals[:, self.channels.index("sideslip")]
                 slip -= 2 * np.pi * np.round(slip / (2 * np.pi))
         upright = (np.abs(outputs[:, OUTPUTS.index("roll")]) < MOTION["roll"].most).all(axis=1)
-        lost = ~(upright & (np.abs(misses).max(axis=(1, 2)) < LOST))
-        misses[lost] = LOST * known[lost]
-        return misses
+        diverged = ~(upright & (np.abs(residuals).max(axis=(1, 2)) < DIVERGED))
+        residuals[diverged] = DIVERGED * known[diverged]
+        return residuals
 
-    def slopes(
+    def jacobian(
         self,
         point: np.ndarray,
-        batch: Batch,
-        kicks: np.ndarray,
+        batch: WindowBatch,
+        local: np.ndarray,
         outputs: np.ndarray,
         which: Sequence[int],
     ) -> np.ndarray:
-        """Of the misses: windows by these coordinates and the kicks, by channels, by ticks.
+        """Windows by unknowns by channels by ticks, in forward mode.
 
-        A shape that the road does not have is no kick.
+        The unknowns are these coordinates of the point, and then the local ones that are in use.
         """
         sizes, car = self.sizes(point), self._car(point)
-        rows, directions = batch.rows(sizes, kicks), self.space.directions(point[: self.dials])
-        directions[:, list(self._wired)] = 0
-        still = [np.zeros_like(row) for row in rows[:MOVING]]
-        units, used = self.feed.kicks, np.flatnonzero(self.feed.kicks)
-        found = np.zeros((len(kicks), len(which) + len(used), *batch.known.shape[1:]), np.float32)
+        rows, directions = batch.rows(sizes, local), self.space.directions(point[: self.dials])
+        directions[:, list(self._overridden)] = 0
+        still = [np.zeros_like(row) for row in rows[:JVP_ROWS]]
+        units, used = self.inputs.local_scales, np.flatnonzero(self.inputs.local_scales)
+        found = np.zeros((len(local), len(which) + len(used), *batch.known.shape[1:]), np.float32)
 
         def driven(along: np.ndarray, moves: Rows) -> np.ndarray:
             with np.errstate(all="ignore"):
-                return self.sensed(sizes, self.shooter.slopes(car, rows, along, moves), True)
+                return self.sensed(sizes, self.simulator.jvp(car, rows, along, moves), True)
 
         @functools.cache
         def tilted(shape: int) -> np.ndarray:
@@ -111,26 +124,26 @@ class Replica:
                 on_it = batch.log == flaw.grade_of
                 found[on_it, place] = flaw.usual * tilted(road.GRADE)[on_it]
             elif flaw.drives:
-                ahead = batch.rows(sizes | {key: sizes[key] + _STEP * flaw.usual}, kicks)
+                ahead = batch.rows(sizes | {key: sizes[key] + _STEP * flaw.usual}, local)
                 found[:, place] = driven(
-                    0 * car, [(ahead[n] - rows[n]) / _STEP for n in range(MOVING)]
+                    0 * car, [(ahead[n] - rows[n]) / _STEP for n in range(JVP_ROWS)]
                 )
             if flaw.channel:
                 per = outputs[:, OUTPUTS.index(flaw.per)] if flaw.per else 1
                 if flaw.is_delay:
                     # The model's rate of change stands in for the log's, which is mostly noise.
                     own = outputs[:, OUTPUTS.index(flaw.channel)]
-                    per = -np.gradient(own, axis=1) * self.feed.tick_hz
+                    per = -np.gradient(own, axis=1) * self.inputs.tick_hz
                 found[:, place, self.channels.index(flaw.channel)] += flaw.usual * per
         for place, index in enumerate(used, len(which)):
-            if index < len(KICKS):
-                kick = still[2] + np.eye(len(KICKS))[index] * units[index]
-                found[:, place] = driven(0 * car, [*still[:2], kick, still[3]])
+            if index < len(START_SPREADS):
+                correction = still[2] + np.eye(len(START_SPREADS))[index] * units[index]
+                found[:, place] = driven(0 * car, [*still[:2], correction, still[3]])
             else:
-                found[:, place] = units[index] * tilted(index - len(KICKS))
+                found[:, place] = units[index] * tilted(index - len(START_SPREADS))
         return found
 
     def _car(self, point: np.ndarray) -> np.ndarray:
         car = self.space.cars(point[None, : self.dials], rounded=False)[0]
-        car[list(self._wired)] = list(self._wired.values())
+        car[list(self._overridden)] = list(self._overridden.values())
         return car

@@ -41,7 +41,10 @@ def usual_grade(
 
 
 def shapes(ahead_m: np.ndarray, turned_rad: np.ndarray) -> np.ndarray:
-    """Windows by shapes by ticks by: the grade, the bank, and the grade's change in a meter."""
+    """Windows by shapes by ticks by: the grade, the bank, and the grade's change in a meter.
+
+    grade = z₀ + z₂·x + z₄·x² + z₅·turned,    bank = z₁ + z₃·x + z₆·turned
+    """
     x, found = ahead_m / _HILL_M, np.zeros((len(ahead_m), len(USUAL), ahead_m.shape[1], 3), "f4")
     found[:, GRADE, :, 0] = found[:, BANK, :, 1] = 1
     found[:, 2, :, 0] = found[:, 3, :, 1] = x
@@ -52,30 +55,31 @@ def shapes(ahead_m: np.ndarray, turned_rad: np.ndarray) -> np.ndarray:
     return found
 
 
-def likeliest(seen: np.ndarray, spreads: np.ndarray) -> np.ndarray:
+def likeliest_spreads(seen: np.ndarray, spreads: np.ndarray) -> np.ndarray:
     """The shapes' standard deviations under which the log is most likely.
 
-    `seen` is each window's curvature in its shapes, with the pull from level as a last column.
+    `seen` is each window's Hessian in its shapes, with the pull from level as a last column.
     """
-    spreads, curvature, pull = spreads.astype(float), seen[..., :-1], seen[..., -1:]
+    spreads, hessian, pull = spreads.astype(float), seen[..., :-1], seen[..., -1:]
     for shape in [*np.flatnonzero(spreads)] * _SWEEPS:
         # What is left to say of this shape, once the others have made up for what they can.
         others = np.where(np.arange(len(spreads)) == shape, 0, spreads)
-        shared, whole = curvature[:, shape, None] * others, others[:, None] * curvature * others
+        shared, whole = hessian[:, shape, None] * others, others[:, None] * hessian * others
         taken = shared @ np.linalg.solve(whole + np.eye(len(others)), others[:, None] * seen)
         left = seen[:, shape] - taken[:, 0]
+        # With a Hessian a and a pull b, a variance v gains ½·Σ (b²·v / (1 + a·v) − ln(1 + a·v)).
         variances = (USUAL[shape] * _SHARES[:, None]) ** 2
         widened = 1 + np.maximum(left[:, shape], 0) * variances
         gains = (left[:, -1] ** 2 * variances / widened - np.log(widened)).sum(axis=1) / 2
         spreads[shape] = USUAL[shape] * _SHARES[gains.argmax()] * (gains.max() > _EVIDENT)
-    whole = spreads[:, None] * curvature * spreads + np.eye(len(spreads))
+    whole = spreads[:, None] * hessian * spreads + np.eye(len(spreads))
     grades = np.linalg.solve(whole, spreads[:, None] * pull)[:, GRADE, 0]
     # Windows on one hill are one sample of the road, so each counts for less.
-    alike = min(carried(grades[:-1], grades[1:]), _MOST_ALIKE)
+    alike = min(persistence(grades[:-1], grades[1:]), _MOST_ALIKE)
     spreads[GRADE] *= np.sqrt((1 + alike) / (1 - alike))
     return spreads.astype(np.float32)
 
 
-def carried(earlier: np.ndarray, later: np.ndarray) -> float:
+def persistence(earlier: np.ndarray, later: np.ndarray) -> float:
     """The share of a departure that is still there later."""
     return float(np.clip(earlier @ later / (earlier @ earlier + 1e-30), 0, 1))

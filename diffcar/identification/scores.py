@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 
 from diffcar.identification import road
-from diffcar.identification.loss import LOST
-from diffcar.identification.model_inputs import KICKS, Batch
+from diffcar.identification.loss import DIVERGED
+from diffcar.identification.model_inputs import START_SPREADS, WindowBatch
 from diffcar.identification.solver import Solver
 from diffcar.identification.windows import Windows
 
@@ -50,28 +50,29 @@ class Prediction:
 
 def predict(fitted: Solver, windows: Windows, point: np.ndarray) -> Prediction:
     """Nothing of a window is used to predict it."""
-    replica, kicks = fitted.replica, _road_ahead(fitted, windows, point)
-    batch, line, sizes = Batch(replica.feed, windows), replica.feed.line, replica.sizes(point)
+    problem, local = fitted.problem, _road_ahead(fitted, windows, point)
+    batch, timeline = WindowBatch(problem.inputs, windows), problem.inputs.timeline
+    sizes = problem.sizes(point)
     logged = batch.logged(sizes)
     last, logged = logged[..., :1], np.where(batch.known, logged[..., 1:], np.nan)
 
     def driven(point: np.ndarray) -> np.ndarray:
-        replica.follow(point)
-        outputs = replica.outputs(point, batch, kicks)
-        misses = replica.misses(point, batch, outputs)
+        problem.update_start_gears(point)
+        outputs = problem.outputs(point, batch, local)
+        residuals = problem.residuals(point, batch, outputs)
         # A car that has tipped over still has a speed. One that has diverged is charged all of it.
         return np.where(
-            misses == LOST,
-            np.nan_to_num(replica.sensed(sizes, outputs), posinf=0, neginf=0),
-            logged + misses,
+            residuals == DIVERGED,
+            np.nan_to_num(problem.sensed(sizes, outputs), posinf=0, neginf=0),
+            logged + residuals,
         )
 
     # The road and the sensors' flaws are the log's, so the car as given gets them too.
-    given = np.r_[replica.start[: replica.dials], point[replica.dials :]]
+    given = np.r_[problem.start[: problem.dials], point[problem.dials :]]
     return Prediction(
-        channels=replica.channels,
-        log=line.log[windows.begins],
-        time_s=line.time_s[windows.ticks(1, replica.feed.ticks)],
+        channels=problem.channels,
+        log=timeline.log[windows.begins],
+        time_s=timeline.time_s[windows.ticks(1, problem.inputs.ticks)],
         logged=logged,
         before=driven(given),
         after=driven(point),
@@ -80,18 +81,18 @@ def predict(fitted: Solver, windows: Windows, point: np.ndarray) -> Prediction:
 
 
 def _road_ahead(fitted: Solver, windows: Windows, point: np.ndarray) -> np.ndarray:
-    """Kicks that keep the grade and bank from just before each window, as far as those last."""
-    feed, solver = fitted.replica.feed, Solver(fitted.replica, windows, fitted.prior)
-    if feed.spreads[[road.GRADE, road.BANK]].any():
-        solver = Solver(fitted.replica, windows.before(feed.ticks), fitted.prior)
+    """Local unknowns that keep the grade and bank from before each window, as far as they last."""
+    inputs, solver = fitted.problem.inputs, Solver(fitted.problem, windows, fitted.prior)
+    if inputs.spreads[[road.GRADE, road.BANK]].any():
+        solver = Solver(fitted.problem, windows.before(inputs.ticks), fitted.prior)
         solver.solve(point, np.zeros(len(point), bool), _SETTLED, lambda _: None)
-    kicks, ends = np.zeros_like(solver.kicks), _ends(solver)
+    local, ends = np.zeros_like(solver.local), _ends(solver)
     begins, means = fitted.windows.begins, fitted.departures().mean(axis=1)
     follows = np.flatnonzero(np.diff(begins) == fitted.windows.lengths[:-1])
-    for shape in (shape for shape in (road.GRADE, road.BANK) if feed.spreads[shape]):
-        share = road.carried(_ends(fitted)[follows, shape], means[follows + 1, shape])
-        kicks[:, len(KICKS) + shape] = share * ends[:, shape] / feed.spreads[shape]
-    return kicks
+    for shape in (shape for shape in (road.GRADE, road.BANK) if inputs.spreads[shape]):
+        share = road.persistence(_ends(fitted)[follows, shape], means[follows + 1, shape])
+        local[:, len(START_SPREADS) + shape] = share * ends[:, shape] / inputs.spreads[shape]
+    return local
 
 
 def _ends(solver: Solver) -> np.ndarray:

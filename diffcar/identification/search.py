@@ -1,22 +1,25 @@
-"""The search: it fits, lets in the sensors' flaws that show, and lets go of dials that do not."""
+"""The outer loop of an identification, which decides what is fitted.
+
+It fits the dials, frees the sensors' flaws that show in the log, and puts back the dials that the
+log does not determine. Then it fits again, until nothing changes.
+"""
 
 from collections.abc import Collection
 
 import numpy as np
 
-from diffcar.identification import priors, road
-from diffcar.identification.multiple_shooting import USED
-from diffcar.identification.residuals import WIRED_STEERING, Replica
+from diffcar.identification import priors, road, timing_search
+from diffcar.identification.multiple_shooting import GRIP_USED
+from diffcar.identification.residuals import WIRED_STEERING, Problem
 from diffcar.identification.solver import OnStep, Solver
-from diffcar.identification.timing_search import choose_memory, leap, upright
-from diffcar.identification.uncertainty import COVERAGE, DETERMINED, STANDS_OUT, Evidence
+from diffcar.identification.uncertainty import COVERAGE, DETERMINED, STANDS_OUT, Posterior
 from diffcar.identification.windows import Windows
 
-_ROUNDS, _LEAPS = 16, 3
+_ROUNDS, _TIMING_ROUNDS = 16, 3
 # Gains of the loss that end a descent. A move of one standard error gains a half.
 _ROUGH, _SETTLED = 20.0, 2.0
 # A long log is first fitted on so many of its windows, and its timings are tried on so many.
-_FIRST_WINDOWS, _LEAP_WINDOWS = 32, 400
+_FIRST_WINDOWS, _TIMING_WINDOWS = 32, 400
 # Short of its peak, a tire's curve only has the shape that the model gives it.
 _NEAR_PEAK, _NEAR_PEAK_S = 0.9, 0.5
 _PEAKS = ("tire.longitudinal.peak_grip", "tire.lateral.peak_grip")
@@ -36,112 +39,117 @@ NO_EFFECT = "they barely show in the log"
 NO_VALUE = "the log pins them loosely, and allows the given value"
 NO_GRADE = "a steady grade pulls the same way, and the log cannot tell the two apart"
 ASSUMED, LEVEL = "no motion shows it", "the pitch shows level ground"
-# Whatever the curvature says of these, it is not to be believed.
-UNSEEN = (NO_LIMIT, NO_INPUT, NO_TIME, ASSUMED, LEVEL)
+# Whatever the Hessian says of these, it is not to be believed.
+UNOBSERVABLE = (NO_LIMIT, NO_INPUT, NO_TIME, ASSUMED, LEVEL)
 
 
 class Search:
-    """`left` holds what stays at its start, by name, with the reason."""
+    """`held` has what stays at its start, by name, with the reason."""
 
     def __init__(
-        self, replica: Replica, windows: Windows, prior: np.ndarray, on_step: OnStep
+        self, problem: Problem, windows: Windows, prior: np.ndarray, on_step: OnStep
     ) -> None:
-        self._replica, self._windows, self._prior, self._on_step = replica, windows, prior, on_step
-        self.point, self.steps = replica.start, 0
-        self.left = dict.fromkeys(WIRED_STEERING, NO_INPUT) if replica.feed.wired else {}
-        self.left |= {key: NO_EFFECT for key, flaw in replica.flaws.items() if flaw.needs_evidence}
-        self.left |= {key: ASSUMED for key, flaw in replica.flaws.items() if flaw.is_assumed}
-        self._plausible = replica.low.copy(), replica.high.copy()
-        self._released = np.zeros(len(prior), bool)
+        self._problem, self._windows, self._prior, self._on_step = problem, windows, prior, on_step
+        self.point, self.steps = problem.start, 0
+        self.held = dict.fromkeys(WIRED_STEERING, NO_INPUT) if problem.inputs.by_angle else {}
+        self.held |= {key: NO_EFFECT for key, flaw in problem.flaws.items() if flaw.needs_evidence}
+        self.held |= {key: ASSUMED for key, flaw in problem.flaws.items() if flaw.is_assumed}
+        self._plausible = problem.low.copy(), problem.high.copy()
+        self._widened = np.zeros(len(prior), bool)
 
     def free(self, but: Collection[str] = ()) -> np.ndarray:
-        return np.array([name not in self.left and name not in but for name in self._replica.names])
+        return np.array([name not in self.held and name not in but for name in self._problem.names])
 
-    def run(self) -> tuple[Evidence, Solver]:
+    def run(self) -> tuple[Posterior, Solver]:
         """What the log says at the point where it ends, and the windows as fitted there."""
-        replica, rounds = self._replica, _ROUNDS
+        problem, rounds = self._problem, _ROUNDS
         # Free from the start, the torque curve would bend to suit a wrong gearing.
-        curve = [name for name in replica.names if name.startswith("engine.torque_curve")]
+        curve = [name for name in problem.names if name.startswith("engine.torque_curve")]
         # And the road's hills would make up for a shift at the wrong time.
-        spreads, replica.feed.spreads = replica.feed.spreads, 0 * replica.feed.spreads
-        solver = self._solver(_LEAP_WINDOWS)
-        self.point = upright(solver, self.point)
+        spreads, problem.inputs.spreads = problem.inputs.spreads, 0 * problem.inputs.spreads
+        solver = self._solver(_TIMING_WINDOWS)
+        self.point = timing_search.lower_center_of_mass(solver, self.point)
         if len(self._windows) > 1.5 * _FIRST_WINDOWS:
             self._descend(self._solver(_FIRST_WINDOWS), _ROUGH, curve)
-        for _ in range(_LEAPS):
+        for _ in range(_TIMING_ROUNDS):
             self._descend(solver, _ROUGH, curve)
-            if not self._leap(solver):
+            if not self._scan_timings(solver):
                 break
-        choose_memory(solver, self.point)
-        replica.feed.spreads = spreads
-        solver = solver if len(self._windows) <= _LEAP_WINDOWS else self._solver(len(self._windows))
+        timing_search.choose_time_constant(solver, self.point)
+        problem.inputs.spreads = spreads
+        if len(self._windows) > _TIMING_WINDOWS:
+            solver = self._solver(len(self._windows))
         while True:
             self._descend(solver, _SETTLED)
             everything, rounds = np.ones(len(self.point), bool), rounds - 1
-            linear = solver.linear(self.point, solver.weights(self.point)[0], everything)
-            evidence = Evidence(linear, self._prior, self.point - replica.start)
+            equations = solver.linearize(self.point, solver.weights(self.point)[0], everything)
+            posterior = Posterior(equations, self._prior, self.point - problem.start)
             # Each of these only asks for a better fit, so one round does for all.
-            widened = rounds > _ROUNDS // 2 and any(
-                [self._let_in(evidence), self._release(evidence), solver.survey(linear)]
+            widened = rounds > _ROUNDS // 2 and (
+                self._free_significant(posterior)
+                | self._widen_bounds(posterior)
+                | solver.update_road_spreads(equations)
             )
             if not rounds or not (
-                widened or self._level() | self._rein_in(evidence) or self._let_go(solver, evidence)
+                widened
+                or self._hold_level_ground() | self._restore_bounds(posterior)
+                or self._hold_undetermined(solver, posterior)
             ):
-                return evidence, solver
+                return posterior, solver
 
     def _solver(self, count: int) -> Solver:
-        return Solver(self._replica, self._windows.some(count), self._prior)
+        return Solver(self._problem, self._windows.some(count), self._prior)
 
     def _descend(self, solver: Solver, enough: float, but: Collection[str] = ()) -> None:
         before = solver.steps
         self.point = solver.solve(self.point, self.free(but), enough, self._on_step)
         self.steps += solver.steps - before
 
-    def _leap(self, solver: Solver) -> bool:
-        before, self.point = self.point, leap(solver, self.point, self.left)
+    def _scan_timings(self, solver: Solver) -> bool:
+        before, self.point = self.point, timing_search.scan_timings(solver, self.point, self.held)
         for index in np.flatnonzero(self.point != before):
-            self.left.pop(self._replica.names[index], None)
+            self.held.pop(self._problem.names[index], None)
         return bool((self.point != before).any())
 
-    def _let_in(self, evidence: Evidence) -> bool:
-        names = self._replica.names
-        waiting = [names.index(name) for name, why in self.left.items() if why not in UNSEEN]
-        shown = evidence.shown(self.free(), waiting)
+    def _free_significant(self, posterior: Posterior) -> bool:
+        names = self._problem.names
+        waiting = [names.index(name) for name, why in self.held.items() if why not in UNOBSERVABLE]
+        shown = posterior.significant(self.free(), waiting)
         for index in shown:
-            del self.left[names[index]]
+            del self.held[names[index]]
         return bool(shown)
 
-    def _release(self, evidence: Evidence) -> bool:
+    def _widen_bounds(self, posterior: Posterior) -> bool:
         """Let those dials out of their plausible range that the log clearly pulls past it."""
-        replica, free = self._replica, self.free()
-        past = evidence.step(free) / evidence.errors(free)
-        pulled = (self.point <= replica.low) & (past < -STANDS_OUT) & (replica.low > 0)
-        pulled |= (self.point >= replica.high) & (past > STANDS_OUT) & (replica.high < 1)
-        pulled &= ~self._released & (np.arange(len(free)) < replica.dials)
-        replica.low[pulled], replica.high[pulled] = 0, 1
-        self._released |= pulled
+        problem, free = self._problem, self.free()
+        past = posterior.newton_step(free) / posterior.errors(free)
+        pulled = (self.point <= problem.low) & (past < -STANDS_OUT) & (problem.low > 0)
+        pulled |= (self.point >= problem.high) & (past > STANDS_OUT) & (problem.high < 1)
+        pulled &= ~self._widened & (np.arange(len(free)) < problem.dials)
+        problem.low[pulled], problem.high[pulled] = 0, 1
+        self._widened |= pulled
         return bool(pulled.any())
 
-    def _rein_in(self, evidence: Evidence) -> bool:
-        """Take them back, unless the log determines them out there."""
-        replica, (low, high) = self._replica, self._plausible
-        count, free = replica.dials, self.free()
-        at, wide = self.point[:count], COVERAGE * evidence.errors(free)[:count]
-        unsure = (wide * priors.shares(replica.space, at) > DETERMINED) | (at <= 0) | (at >= 1)
+    def _restore_bounds(self, posterior: Posterior) -> bool:
+        """Take such dials back, unless the log determines them out there."""
+        problem, (low, high) = self._problem, self._plausible
+        count, free = problem.dials, self.free()
+        at, wide = self.point[:count], COVERAGE * posterior.errors(free)[:count]
+        unsure = (wide * priors.shares(problem.space, at) > DETERMINED) | (at <= 0) | (at >= 1)
         back = np.flatnonzero(unsure & ((at < low[:count]) | (at > high[:count])))
-        replica.low[back], replica.high[back] = low[back], high[back]
-        self.point = np.clip(self.point, replica.low, replica.high)
+        problem.low[back], problem.high[back] = low[back], high[back]
+        self.point = np.clip(self.point, problem.low, problem.high)
         return bool(len(back))
 
     def _grades(self) -> list[str]:
-        """The steady ones that are still fitted."""
-        flaws = self._replica.flaws.items()
-        return [key for key, flaw in flaws if flaw.grade_of is not None and key not in self.left]
+        """The logs' steady grades that are still fitted."""
+        flaws = self._problem.flaws.items()
+        return [key for key, flaw in flaws if flaw.grade_of is not None and key not in self.held]
 
-    def _level(self) -> bool:
+    def _hold_level_ground(self) -> bool:
         """A pitch of nothing is level ground, and not a grade that a tilted mount just cancels."""
-        replica, sizes = self._replica, self._replica.sizes(self.point)
-        if "pitch.offset" not in sizes or replica.feed.spreads[road.GRADE] > _LEVEL_PITCH:
+        problem, sizes = self._problem, self._problem.sizes(self.point)
+        if "pitch.offset" not in sizes or problem.inputs.spreads[road.GRADE] > _LEVEL_PITCH:
             return False
         level = [
             key
@@ -150,40 +158,42 @@ class Search:
             if abs(sizes[key]) < _LEVEL_PULL
         ]
         if level:
-            self.left |= dict.fromkeys(level, LEVEL)
-            self.point = np.where(np.isin(replica.names, [*level, "pitch.offset"]), 0, self.point)
+            self.held |= dict.fromkeys(level, LEVEL)
+            self.point = np.where(np.isin(problem.names, [*level, "pitch.offset"]), 0, self.point)
         return bool(level)
 
-    def _let_go(self, solver: Solver, evidence: Evidence) -> bool:
-        replica, found = self._replica, self._unseen(solver)
-        shares, alone = priors.shares(replica.space, self.point[: replica.dials]), evidence.alone()
-        undone = [replica.names.index(path) for path in found]
-        for index in evidence.loose(self.free(but=found), shares, undone):
+    def _hold_undetermined(self, solver: Solver, posterior: Posterior) -> bool:
+        problem, found = self._problem, self._unobservable(solver)
+        shares = priors.shares(problem.space, self.point[: problem.dials])
+        alone = posterior.conditional_errors()
+        undone = [problem.names.index(path) for path in found]
+        for index in posterior.undetermined(self.free(but=found), shares, undone):
             is_felt = alone[index] < _FELT * self._prior[index]
-            found[replica.names[index]] = NO_VALUE if is_felt else NO_EFFECT
-        self.left |= found | ({_ROLLING: NO_GRADE} if _ROLLING in found and self._grades() else {})
-        self.point = np.where(self.free(), self.point, replica.start)
+            found[problem.names[index]] = NO_VALUE if is_felt else NO_EFFECT
+        self.held |= found | ({_ROLLING: NO_GRADE} if _ROLLING in found and self._grades() else {})
+        self.point = np.where(self.free(), self.point, problem.start)
         return bool(found)
 
-    def _unseen(self, solver: Solver) -> dict[str, str]:
-        replica, feed, found = self._replica, self._replica.feed, {}
-        free = set(replica.names) - self.left.keys()
+    def _unobservable(self, solver: Solver) -> dict[str, str]:
+        problem, inputs, found = self._problem, self._problem.inputs, {}
+        free = set(problem.names) - self.held.keys()
         if free & set(_PEAKS):
             reached = _reached(solver, self.point)
             found |= {path: NO_LIMIT for path in _PEAKS if path in free - reached}
-        if feed.line.step_s > 1.5 / feed.tick_hz:
-            dials = replica.space.dials(self.point[: replica.dials])
-            found |= {p: NO_TIME for p in free & set(_RATES) if dials[p] * feed.line.step_s > 1}
+        if (step_s := inputs.timeline.step_s) > 1.5 / inputs.tick_hz:
+            dials = problem.space.dials(self.point[: problem.dials])
+            found |= {p: NO_TIME for p in free & set(_RATES) if dials[p] * step_s > 1}
         return found
 
 
 def _reached(solver: Solver, point: np.ndarray) -> set[str]:
     """The peaks that an axle stays near, or would if they went back to their given values."""
-    space = solver.replica.space
-    dials = space.dials(point[: solver.replica.dials])
+    space = solver.problem.space
+    dials = space.dials(point[: solver.problem.dials])
     raised = [max(float(dials[path]) / space.given(path), 1) for path in _PEAKS]
-    used = solver.outputs(point, USED).reshape(len(_PEAKS), 2, -1) * np.reshape(raised, (-1, 1, 1))
+    used = solver.outputs(point, GRIP_USED).reshape(len(_PEAKS), 2, -1)
+    used = used * np.reshape(raised, (-1, 1, 1))
     both = np.hypot(*used)
     near = ((both >= _NEAR_PEAK) & (used >= _TAKES_PART * both)).any(axis=1)
-    seconds = near.sum(axis=1) / solver.replica.feed.tick_hz
+    seconds = near.sum(axis=1) / solver.problem.inputs.tick_hz
     return {path for path, s in zip(_PEAKS, seconds, strict=True) if s >= _NEAR_PEAK_S}

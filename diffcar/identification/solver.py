@@ -1,7 +1,11 @@
-"""Damped Gauss-Newton over many windows.
+"""Damped Gauss-Newton (Levenberg-Marquardt) over many windows.
 
-Each window has unknowns of its own, its kicks: three at its start, and its road's shapes. They are
-solved out of each step, so its size is that of the dials, however long the log.
+The unknowns are the `point` p, which all windows share, and each window's `local` ones z. Those are
+three corrections to its starting motion, and then the shapes of its road. The cost is
+
+    F = L(p, z) + ½·|(p − p₀) / prior|² + ½·Σ|z|²
+
+where L is the robust loss, p₀ is the start, and each z is in units of its own standard deviation.
 """
 
 import dataclasses
@@ -12,10 +16,10 @@ import numpy as np
 
 from diffcar.base.threads import cores, start
 from diffcar.identification import road
-from diffcar.identification.loss import LOST, Weights
-from diffcar.identification.model_inputs import KICKS, Batch
+from diffcar.identification.loss import DIVERGED, ChannelWeights
+from diffcar.identification.model_inputs import START_SPREADS, WindowBatch
 from diffcar.identification.multiple_shooting import OUTPUTS
-from diffcar.identification.residuals import Replica
+from diffcar.identification.residuals import Problem
 from diffcar.identification.windows import Windows
 
 _LANES, _MOST_IN_BATCH, _MOST_SLOPES = 16, 128, 12_000_000
@@ -31,186 +35,197 @@ _SAME_ROAD = 2.0
 _OVERFLOWING = 1e15
 
 OnStep = Callable[[np.ndarray], None]
-Guess = tuple[np.ndarray, np.ndarray]  # a point, and the kicks
+Guess = tuple[np.ndarray, np.ndarray]  # a point, and each window's local unknowns
 
 
 @dataclasses.dataclass(frozen=True)
-class Linear:
-    """The loss near a point, without the prior: a matrix and a gradient for each block."""
+class NormalEquations:
+    """The cost near a point, without the point's prior: H and g for each block of windows."""
 
-    curvature: np.ndarray
+    hessian: np.ndarray
     gradient: np.ndarray
-    # For each window, the best change of its kick: per step of the point, and then for no step.
-    kicks: np.ndarray
-    # For each window, the curvature in its road's shapes, and the pull on them from level.
+    # For each window, the best change of its z: per step of the point, and then for no step.
+    local_steps: np.ndarray
+    # For each window, the Hessian in its road's shapes, and the pull on them from level.
     road: np.ndarray
 
 
 class Solver:
     """Fits some windows. `prior` is each coordinate's standard deviation around the start."""
 
-    def __init__(self, replica: Replica, windows: Windows, prior: np.ndarray) -> None:
-        self.replica, self.windows, self.prior, self.steps = replica, windows, prior, 0
-        count, per_window = len(windows), len(prior) * len(replica.channels) * replica.feed.ticks
+    def __init__(self, problem: Problem, windows: Windows, prior: np.ndarray) -> None:
+        self.problem, self.windows, self.prior, self.steps = problem, windows, prior, 0
+        count, per_window = len(windows), len(prior) * len(problem.channels) * problem.inputs.ticks
         most = min(_MOST_IN_BATCH, _MOST_SLOPES // per_window, count // cores() + _LANES - 1)
         size = max(most // _LANES, 1) * _LANES
         parts = [slice(first, first + size) for first in range(0, count, size)]
-        self._batches = [(Batch(replica.feed, windows[part]), part) for part in parts]
+        self._batches = [(WindowBatch(problem.inputs, windows[part]), part) for part in parts]
         self._blocks = np.arange(count) * min(_BLOCKS, count) // count
         self.known = np.concatenate([batch.sampled for batch, _ in self._batches])
-        self.kicks = np.zeros((count, len(replica.feed.kicks)), np.float32)
+        self.local = np.zeros((count, len(problem.inputs.local_scales)), np.float32)
 
-    def unaided(self) -> np.ndarray:
-        """The kicks, less those at the windows' starts."""
-        return self.kicks * (np.arange(self.kicks.shape[1]) >= len(KICKS))
+    def road_only(self) -> np.ndarray:
+        """The local unknowns, without the corrections at the windows' starts."""
+        return self.local * (np.arange(self.local.shape[1]) >= len(START_SPREADS))
 
-    def survey(self, linear: Linear) -> bool:
+    def update_road_spreads(self, equations: NormalEquations) -> bool:
         """Learn how much the road varies. Returns whether that is clearly other than was taken."""
-        feed = self.replica.feed
-        before, after = feed.spreads, road.likeliest(linear.road, feed.spreads)
+        inputs = self.problem.inputs
+        before, after = inputs.spreads, road.likeliest_spreads(equations.road, inputs.spreads)
         if not (np.maximum(before, after) > _SAME_ROAD * np.minimum(before, after)).any():
             return False
-        self.kicks[:, len(KICKS) :] *= np.divide(before, after, out=0 * after, where=after > 0)
-        feed.spreads = after
+        rescale = np.divide(before, after, out=0 * after, where=after > 0)
+        self.local[:, len(START_SPREADS) :] *= rescale
+        inputs.spreads = after
         return True
 
     def departures(self) -> np.ndarray:
         """Of each window's grade and bank from the steady ones, by its own ticks."""
-        tilts = [batch.departures(self.kicks[part]) for batch, part in self._batches]
-        return np.concatenate(tilts)[:, self.replica.feed.run_in - 1 :, :2]
+        tilts = [batch.departures(self.local[part]) for batch, part in self._batches]
+        return np.concatenate(tilts)[:, self.problem.inputs.run_in - 1 :, :2]
 
-    def misses(self, point: np.ndarray) -> np.ndarray:
-        return np.concatenate(
-            _each(self._misses, [((point, self.kicks), *b) for b in self._batches])
-        )
+    def residuals(self, point: np.ndarray) -> np.ndarray:
+        work = [((point, self.local), *batch) for batch in self._batches]
+        return np.concatenate(_in_parallel(self._residuals, work))
 
-    def lost(self, point: np.ndarray) -> int:
+    def count_diverged(self, point: np.ndarray) -> int:
         """In how many windows the car tips over."""
-        return int((self.misses(point) == LOST).any(axis=(1, 2)).sum())
+        return int((self.residuals(point) == DIVERGED).any(axis=(1, 2)).sum())
 
     def outputs(self, point: np.ndarray, names: Sequence[str]) -> np.ndarray:
         """Some of the model's, by the ticks of all the windows."""
         which = [OUTPUTS.index(name) for name in names]
 
-        def of(batch: Batch, part: slice) -> np.ndarray:
-            outputs = self.replica.outputs(point, batch, self.kicks[part])
+        def of(batch: WindowBatch, part: slice) -> np.ndarray:
+            outputs = self.problem.outputs(point, batch, self.local[part])
             return outputs[:, which].swapaxes(0, 1)[:, batch.known.any(axis=1)]
 
-        return np.concatenate(_each(of, self._batches), axis=1)
+        return np.concatenate(_in_parallel(of, self._batches), axis=1)
 
-    def weights(self, point: np.ndarray) -> tuple[Weights, float]:
-        """And the loss there."""
-        misses = self.misses(point)
-        weights = Weights.of(misses, self.known, self.replica.channels)
-        return weights, weights.loss(misses) + self._price(point, self.kicks)
+    def weights(self, point: np.ndarray) -> tuple[ChannelWeights, float]:
+        """The weights that the residuals at this point imply, and the cost there."""
+        residuals = self.residuals(point)
+        weights = ChannelWeights.of(residuals, self.known, self.problem.channels)
+        return weights, weights.loss(residuals) + self._prior_cost(point, self.local)
 
-    def losses(self, guesses: Sequence[Guess], weights: Weights) -> np.ndarray:
+    def losses(self, guesses: Sequence[Guess], weights: ChannelWeights) -> np.ndarray:
         work = [(guess, *batch) for guess in guesses for batch in self._batches]
-        parts = _each(lambda *given: weights.loss(self._misses(*given)), work)
-        prices = [self._price(*guess) for guess in guesses]
-        return np.reshape(parts, (len(guesses), -1)).sum(axis=1) + prices
+        parts = _in_parallel(lambda *given: weights.loss(self._residuals(*given)), work)
+        costs = [self._prior_cost(*guess) for guess in guesses]
+        return np.reshape(parts, (len(guesses), -1)).sum(axis=1) + costs
 
-    def linear(self, point: np.ndarray, weights: Weights, free: np.ndarray) -> Linear:
+    def linearize(
+        self, point: np.ndarray, weights: ChannelWeights, free: np.ndarray
+    ) -> NormalEquations:
+        """The normal equations in p alone, so that their size does not grow with the log.
+
+        Each window's z is eliminated from its own equations, by the Schur complement:
+
+            [A   B] [δp]     [a]      δz = −D⁻¹·(Bᵀ·δp + d)
+            [Bᵀ  D] [δz] = − [d]      H = Σ (A − B·D⁻¹·Bᵀ),  g = Σ (a − B·D⁻¹·d)
+
+        The matrix is J̃ᵀJ̃ and the vector J̃ᵀr̃, and the prior of z adds I to D and z to d.
+        """
         which, size, count = np.flatnonzero(free), len(point), self._blocks[-1] + 1
         own, shared = slice(len(which), -1), np.r_[: len(which), -1]
-        units = self.replica.feed.kicks
+        units = self.problem.inputs.local_scales
         used = np.flatnonzero(units)
 
-        def of(batch: Batch, part: slice) -> tuple[np.ndarray, ...]:
-            kicks = self.kicks[part]
-            outputs = self.replica.outputs(point, batch, kicks)
-            misses = self.replica.misses(point, batch, outputs)
-            slopes = self.replica.slopes(point, batch, kicks, outputs, which.tolist())
+        def of(batch: WindowBatch, part: slice) -> tuple[np.ndarray, ...]:
+            local = self.local[part]
+            outputs = self.problem.outputs(point, batch, local)
+            residuals = self.problem.residuals(point, batch, outputs)
+            jacobian = self.problem.jacobian(point, batch, local, outputs, which.tolist())
             with np.errstate(all="ignore"):
-                rows = weights.rows(slopes, np.where(batch.sampled, misses, LOST))
+                rows = weights.rows(jacobian, np.where(batch.sampled, residuals, DIVERGED))
                 rows = rows.reshape(*rows.shape[:2], -1)
-                # The curvature, with the gradient as a last row and column.
-                both = rows @ rows.swapaxes(1, 2)
+                # The Hessian, with the gradient as a last row and column.
+                system = rows @ rows.swapaxes(1, 2)
             # A window that spins is chaotic, and its slopes may overflow.
-            both[~(np.abs(both) < _OVERFLOWING).all(axis=(1, 2))] = 0
-            seen = _road(both[:, own, len(which) :], kicks[:, used], units[used])
-            both[:, own, own] += np.eye(len(used))
-            both[:, own, -1] += kicks[:, used]
-            coupling = both[:, own][:, :, shared]
-            best = -np.linalg.solve(both[:, own, own], coupling)
-            reduced = both[:, shared][:, :, shared] + coupling.swapaxes(1, 2) @ best
+            system[~(np.abs(system) < _OVERFLOWING).all(axis=(1, 2))] = 0
+            seen = _road_equations(system[:, own, len(which) :], local[:, used], units[used])
+            system[:, own, own] += np.eye(len(used))
+            system[:, own, -1] += local[:, used]
+            coupling = system[:, own][:, :, shared]
+            best = -np.linalg.solve(system[:, own, own], coupling)
+            reduced = system[:, shared][:, :, shared] + coupling.swapaxes(1, 2) @ best
             blocks = self._blocks[part] == np.arange(count)[:, None]
             return np.tensordot(blocks, reduced, 1), best, seen
 
-        sums, kicks, roads = zip(*_each(of, self._batches), strict=True)
-        both, places = np.zeros((count, size + 1, size + 1)), np.r_[which, size]
-        both[:, places[:, None], places] = np.sum(sums, axis=0)
-        best = np.zeros((*self.kicks.shape, size + 1))
-        best[:, used[:, None], places] = np.concatenate(kicks)
-        shapes = used[len(KICKS) :] - len(KICKS)
+        sums, local_steps, roads = zip(*_in_parallel(of, self._batches), strict=True)
+        system, places = np.zeros((count, size + 1, size + 1)), np.r_[which, size]
+        system[:, places[:, None], places] = np.sum(sums, axis=0)
+        best = np.zeros((*self.local.shape, size + 1))
+        best[:, used[:, None], places] = np.concatenate(local_steps)
+        shapes = used[len(START_SPREADS) :] - len(START_SPREADS)
         seen = np.zeros((len(best), len(road.USUAL), len(road.USUAL) + 1))
         seen[:, shapes[:, None], np.r_[shapes, -1]] = np.concatenate(roads)
-        return Linear(both[:, :-1, :-1], both[:, :-1, -1], best, seen)
+        return NormalEquations(system[:, :-1, :-1], system[:, :-1, -1], best, seen)
 
     def solve(
-        self,
-        point: np.ndarray,
-        free: np.ndarray,
-        enough: float,
-        on_step: OnStep,
+        self, point: np.ndarray, free: np.ndarray, enough: float, on_step: OnStep
     ) -> np.ndarray:
         """The best point. It stops at a step that gains less than `enough`."""
         last = self.steps + _MOST_STEPS
         while True:
-            self.replica.follow(point)
+            self.problem.update_start_gears(point)
             weights, here = self.weights(point)
-            linear, gain = self.linear(point, weights, free), 0.0
+            equations, gain = self.linearize(point, weights, free), 0.0
             self.steps += 1
             for tries in (_TRIES, _LAST_TRIES):
-                guesses = [self._moved(point, linear, free, here * d, x) for d, x in tries]
+                guesses = [self._damped_step(point, equations, free, here * d, x) for d, x in tries]
                 losses = self.losses(guesses, weights)
                 if (gain := here - losses.min()) > 0:
-                    point, self.kicks = guesses[int(losses.argmin())]
+                    point, self.local = guesses[int(losses.argmin())]
                     on_step(point)
                     break
             if gain < min(enough, _LEAST_GAIN * here) or self.steps == last:
                 return point
 
-    def _price(self, point: np.ndarray, kicks: np.ndarray) -> float:
-        away = (point - self.replica.start) / self.prior
-        return float(away @ away + np.sum(kicks**2, dtype=float)) / 2
+    def _prior_cost(self, point: np.ndarray, local: np.ndarray) -> float:
+        away = (point - self.problem.start) / self.prior
+        return float(away @ away + np.sum(local**2, dtype=float)) / 2
 
-    def _misses(self, guess: Guess, batch: Batch, part: slice) -> np.ndarray:
-        outputs = self.replica.outputs(guess[0], batch, guess[1][part])
-        return self.replica.misses(guess[0], batch, outputs) * batch.sampled
+    def _residuals(self, guess: Guess, batch: WindowBatch, part: slice) -> np.ndarray:
+        outputs = self.problem.outputs(guess[0], batch, guess[1][part])
+        return self.problem.residuals(guess[0], batch, outputs) * batch.sampled
 
-    def _moved(
-        self, point: np.ndarray, linear: Linear, free: np.ndarray, damping: float, length: float
+    def _damped_step(
+        self,
+        point: np.ndarray,
+        equations: NormalEquations,
+        free: np.ndarray,
+        damping: float,
+        length: float,
     ) -> Guess:
-        curvature = linear.curvature.sum(axis=0) + np.diag((1 + damping) / self.prior**2)
-        gradient = linear.gradient.sum(axis=0) + (point - self.replica.start) / self.prior**2
-        step, moving, low, high = 0 * point, free.copy(), self.replica.low, self.replica.high
+        """Solves (H + (1 + damping) / prior²)·δp = −length·(g + (p − p₀) / prior²)."""
+        hessian = equations.hessian.sum(axis=0) + np.diag((1 + damping) / self.prior**2)
+        gradient = equations.gradient.sum(axis=0) + (point - self.problem.start) / self.prior**2
+        step, moving, low, high = 0 * point, free.copy(), self.problem.low, self.problem.high
         # A dial that would pass its bound stops there, and the others are solved for again.
         while moving.any():
             step[moving] = 0
-            pull = (length * gradient + curvature @ step)[moving]
-            step[moving] = -np.linalg.solve(curvature[np.ix_(moving, moving)], pull)
+            pull = (length * gradient + hessian @ step)[moving]
+            step[moving] = -np.linalg.solve(hessian[np.ix_(moving, moving)], pull)
             stopped = moving & ((point + step < low) | (point + step > high))
             if not stopped.any():
                 break
-            step[stopped], moving = (
-                (np.clip(point + step, low, high) - point)[stopped],
-                moving & ~stopped,
-            )
-        kicks = self.kicks + linear.kicks @ np.r_[step, length]
-        return np.clip(point + step, low, high), kicks.astype(np.float32)
+            step[stopped] = (np.clip(point + step, low, high) - point)[stopped]
+            moving &= ~stopped
+        local = self.local + equations.local_steps @ np.r_[step, length]
+        return np.clip(point + step, low, high), local.astype(np.float32)
 
 
-def _road(both: np.ndarray, kicks: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """As `Linear` has it, from the curvature in all the kicks with their gradient beside it."""
-    count, curvature = len(KICKS), both[..., :-1]
-    seen = np.concatenate([curvature, curvature @ kicks[..., None] - both[..., -1:]], axis=2)
+def _road_equations(system: np.ndarray, local: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """`NormalEquations.road`, from the Hessian in all of z with its gradient beside it."""
+    count, hessian = len(START_SPREADS), system[..., :-1]
+    seen = np.concatenate([hessian, hessian @ local[..., None] - system[..., -1:]], axis=2)
     start = np.linalg.solve(seen[:, :count, :count] + np.eye(count), seen[:, :count, count:])
     seen = seen[:, count:, count:] - seen[:, count:, :count] @ start
     return seen / np.outer(units[count:], np.r_[units[count:], 1])
 
 
-def _each(work: Callable[..., Any], arguments: Sequence[tuple]) -> list[Any]:
+def _in_parallel(work: Callable[..., Any], arguments: Sequence[tuple]) -> list[Any]:
     tasks = [start(work, *given) for given in arguments]
     try:
         return [task.result() for task in tasks]

@@ -45,14 +45,14 @@ class Windows:
         return np.clip(ticks, self.fragments[:, :1], self.fragments[:, 1:] - 1)
 
 
-def cut(line: Timeline, forward: np.ndarray, tick_hz: float, ticks: int) -> Windows:
+def cut(timeline: Timeline, forward: np.ndarray, tick_hz: float, ticks: int) -> Windows:
     """Those in which the car moves. A log too short for five gets shorter ones."""
     lead, shortest = round(_LEAST_RUN_IN_S * tick_hz), min(round(_SHORTEST_S * tick_hz), ticks)
-    room = np.maximum(np.diff(line.fragments)[:, 0] - 1 - lead, 0).sum()
+    room = np.maximum(np.diff(timeline.fragments)[:, 0] - 1 - lead, 0).sum()
     step = int(np.clip(room // FOLDS, shortest, ticks))
     found = [
         (begin, min(step, end - 1 - begin), first, end)
-        for first, end in line.fragments.tolist()
+        for first, end in timeline.fragments.tolist()
         for begin in range(first + lead, end - max(shortest, step // 2), step)
         if not np.isnan(forward[begin])
         and (np.abs(forward[begin : begin + step + 1]) > _MOVING_M_PER_S).any()

@@ -65,16 +65,16 @@ def test_twenty_dials_come_back_from_a_noisy_log(truth, trace):
 def test_the_gradient_is_the_losss(truth, trace, tmp_path):
     log = read_log(write_log(tmp_path / "log.csv", first(sensed(trace), 30)), Hints())[0]
     job = Identification(off(truth, FEW, 1.03), [log], diffcar.World(), free=FEW)
-    solver, point = Solver(job.replica, job.fitted, job.prior), job.replica.start
+    solver, point = Solver(job.problem, job.fitted, job.prior), job.problem.start
     weights = solver.weights(point)[0]
-    linear = solver.linear(point, weights, np.ones(len(point), bool))
+    equations = solver.linearize(point, weights, np.ones(len(point), bool))
     for axis in np.eye(len(point))[: len(FEW)]:
-        # With the kicks at their best, as the gradient has them.
-        kicks = [linear.kicks @ np.r_[side * 1e-4 * axis, 0] for side in (1, -1)]
+        # With each window's own unknowns at their best, as the gradient has them.
+        local = [equations.local_steps @ np.r_[side * 1e-4 * axis, 0] for side in (1, -1)]
         ahead, behind = solver.losses(
-            [(point + 1e-4 * axis, kicks[0]), (point - 1e-4 * axis, kicks[1])], weights
+            [(point + 1e-4 * axis, local[0]), (point - 1e-4 * axis, local[1])], weights
         )
-        assert linear.gradient.sum(axis=0) @ axis == pytest.approx(
+        assert equations.gradient.sum(axis=0) @ axis == pytest.approx(
             (ahead - behind) / 2e-4, rel=0.05
         )
 

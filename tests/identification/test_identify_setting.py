@@ -9,7 +9,7 @@ import diffcar
 from diffcar.car.build import plain_dials
 from diffcar.identification import road
 from diffcar.identification.logs.channels import Log
-from diffcar.identification.pedals import travels
+from diffcar.identification.pedals import pedal_ranges
 from diffcar.identification.timeline import timeline_of
 from diffcar.terrain import Ridges
 from diffcar.tuning.dial_space import plausible_range
@@ -133,7 +133,7 @@ def test_a_pedals_ends_and_what_else_they_may_be(levels, braked, stated, expecte
     throttle[[70, 420]] = 0, 1
     channels = {"throttle": throttle, "brake": 1.0 * braked * (clean == levels[0])}
     line = timeline_of([Log("log", np.arange(len(clean)) / 50, channels)], 50, "steer")
-    found = travels(line, 50, stated)[0]["throttle"]
+    found = pedal_ranges(line, 50, stated)[0]["throttle"]
     ends = found.rest, found.full, found.other_rest, found.other_full
     assert ends == pytest.approx(expected, abs=0.002)
 
