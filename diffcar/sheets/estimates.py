@@ -7,7 +7,7 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.build import build_car, plain_dials
-from diffcar.sheets.draft import Draft
+from diffcar.sheets.car_builder import Draft
 from diffcar.sheets.powertrain import estimate_powertrain
 from diffcar.sheets.specs import Specs, TireSize
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
-from diffcar.sheets.draft import Draft
+from diffcar.sheets.car_builder import Draft
 from diffcar.sheets.peaks import settled_peaks
 from diffcar.sheets.specs import Specs, TorqueCurve
 from diffcar.sheets.torque_curve import completed, power_curve, through_peaks
