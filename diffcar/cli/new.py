@@ -59,8 +59,8 @@ def new_command(
     for file, text in texts.items():
         Destination(file, replace).write(text)
 
-    unsettled = [] if "engine.peak_torque_nm" in chosen else draft.doubts
-    doubts += [f"{path}: {doubt}" for doubt in (*sheet.doubts, *unsettled)]
+    unsettled = [] if "engine.peak_torque_nm" in chosen else draft.warnings
+    doubts += [f"{path}: {doubt}" for doubt in (*sheet.warnings, *unsettled)]
     for doubt in doubts:
         warnings.warn(doubt, InputWarning, stacklevel=1)
     rows = [

@@ -3,10 +3,13 @@
 import dataclasses
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Mapping, Sequence
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.io.units import kinds_of
+
+# What `--column` says: "COLUMN:UNIT" by name, or "NAME=COLUMN:UNIT" texts.
+Columns = Mapping[str, str] | Sequence[str]
 
 _BRACKETS = re.compile(r"(.*\S)\s*[(\[]\s*([^()\[\]]*?)\s*[)\]]")
 # Where a value comes from, as in "Speed (km/h) *OBD".
@@ -60,9 +63,11 @@ def column_of(number: int, label: str) -> Column:
     return Column(number, label, words_of(text), "")
 
 
-def parse_choices(flags: Iterable[str], names: Collection[str]) -> dict[str, Choice]:
+def parse_choices(flags: Columns, names: Collection[str]) -> dict[str, Choice]:
+    if isinstance(flags, Mapping):
+        flags = [f"{name}={where}" for name, where in flags.items()]
     choices = {}
-    for flag in flags:
+    for flag in [flags] if isinstance(flags, str) else flags:
         name, equals, rest = (part.strip() for part in flag.partition("="))
         if not (name and equals and rest):
             raise InputError(

@@ -28,7 +28,7 @@ _WITHOUT = "To do without the boost, copy the .lut to another folder."
 Section = Mapping[str, str]
 
 
-def driven(table: TorqueCurve, folder: Path) -> TorqueCurve:
+def with_boost(table: TorqueCurve, folder: Path) -> TorqueCurve:
     """At full throttle, once the turbos are up to speed and any knob for them is at its most."""
     if not (path := folder / "engine.ini").is_file():
         return TorqueCurve(table.rpm, table.torque_nm, is_net=True)
@@ -50,7 +50,7 @@ def driven(table: TorqueCurve, folder: Path) -> TorqueCurve:
 
 
 def files_beside(table: Path) -> list[Path]:
-    """Those that `driven` may read."""
+    """Those that `with_boost` may read."""
     is_lut = table.suffix.lower() == ".lut"
     return [x for kind in ("*.ini", "*.lut") for x in table.parent.glob(kind) if is_lut]
 

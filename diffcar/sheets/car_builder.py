@@ -1,4 +1,4 @@
-"""Dials in the making, and which of them are estimates."""
+"""A car's dials as they are worked out from a sheet, each quoted or else estimated."""
 
 import dataclasses
 from typing import Any
@@ -19,12 +19,12 @@ _MASS_AND_POWER = (
 
 
 @dataclasses.dataclass(frozen=True)
-class Draft:
+class CarBuilder:
     dials: dict[str, Any] = dataclasses.field(default_factory=dict)
     # How each estimate was made, by path.
     reasons: dict[str, str] = dataclasses.field(default_factory=dict)
     # Where the figures disagree, but still make a car.
-    doubts: list[str] = dataclasses.field(default_factory=list)
+    warnings: list[str] = dataclasses.field(default_factory=list)
 
     @property
     def facts(self) -> list[str]:

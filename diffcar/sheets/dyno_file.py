@@ -3,17 +3,17 @@
 import dataclasses
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from diffcar.base.errors import InputError, located
 from diffcar.base.units import RAD_PER_S_PER_RPM
-from diffcar.io.columns import Choice, Column, parse_choices
+from diffcar.io.columns import Choice, Column, Columns, parse_choices
 from diffcar.io.samples import Samples, Wanted, open_samples
 from diffcar.io.units import kinds_of, size_of, usual_units
-from diffcar.sheets.assetto import driven
+from diffcar.sheets.assetto import with_boost
 from diffcar.sheets.specs import TorqueCurve
 
 # Each column's kind of unit, and the words that name it.
@@ -37,12 +37,12 @@ _LEAST_RPM, _TOP_RPM = 100, (1000, 30_000)
 _TOP_TORQUE_NM = (1, 20_000)
 
 
-def read_curve(path: Path, flags: Sequence[str] = ()) -> tuple[TorqueCurve, list[str]]:
-    """And any doubts about it. `flags` are those of --column."""
-    choices, is_lut = parse_choices(flags, _ROLES), path.suffix.lower() == ".lut"
+def read_curve(path: Path, columns: Columns = ()) -> tuple[TorqueCurve, list[str]]:
+    """The curve, and any warnings about it."""
+    choices, is_lut = parse_choices(columns, _ROLES), path.suffix.lower() == ".lut"
     with located(path):
-        curve, doubts = _read(path, choices, is_lut)
-    return driven(curve, path.parent) if is_lut else curve, [f"{path}: {x}" for x in doubts]
+        curve, warnings = _read(path, choices, is_lut)
+    return with_boost(curve, path.parent) if is_lut else curve, [f"{path}: {x}" for x in warnings]
 
 
 def _read(path: Path, choices: Mapping[str, Choice], is_lut: bool) -> tuple[TorqueCurve, list[str]]:
@@ -62,8 +62,8 @@ def _read(path: Path, choices: Mapping[str, Choice], is_lut: bool) -> tuple[Torq
     if role == "power":
         return _straight_in_power(_curve(rpm, by_power[1] * _size(role, source), lines)), []
     powers = {column: by_power[n] for n, (_, column) in enumerate(roles) if n > 1}
-    size, doubts = _torque_size(source, values[:, 1], powers)
-    return _curve(rpm, values[:, 1] * size, lines), doubts
+    size, warnings = _torque_size(source, values[:, 1], powers)
+    return _curve(rpm, values[:, 1] * size, lines), warnings
 
 
 def _unit(role: str, column: Column) -> str:

@@ -1,4 +1,8 @@
-"""A whole car from a few figures, by rules of thumb for road cars. Here: body, tires and brakes."""
+"""A whole car from a few figures, by rules of thumb for road cars.
+
+This file estimates the body, the tires, the suspension and the brakes, and `powertrain` the rest.
+A figure on the sheet always wins over a rule.
+"""
 
 import math
 
@@ -7,7 +11,7 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.build import build_car, plain_dials
-from diffcar.sheets.car_builder import Draft
+from diffcar.sheets.car_builder import CarBuilder
 from diffcar.sheets.powertrain import estimate_powertrain
 from diffcar.sheets.specs import Specs, TireSize
 
@@ -59,97 +63,97 @@ _BY_DEFAULT = {
 }
 
 
-def estimate(specs: Specs) -> Draft:
+def estimate(specs: Specs) -> CarBuilder:
     """The dials that follow from the figures. The rest can take their defaults."""
-    draft = Draft()
-    layout = draft.estimate("gearbox.layout", "rwd", "the sheet names none", specs.layout)
-    _body(draft, specs, layout)
-    _tires(draft, specs, layout)
-    _suspension(draft)
-    _brakes(draft)
-    estimate_powertrain(draft, specs)
-    defaults = plain_dials(build_car(draft.dials.items()))
+    builder = CarBuilder()
+    layout = builder.estimate("gearbox.layout", "rwd", "the sheet names none", specs.layout)
+    _body(builder, specs, layout)
+    _tires(builder, specs, layout)
+    _suspension(builder)
+    _brakes(builder)
+    estimate_powertrain(builder, specs)
+    defaults = plain_dials(build_car(builder.dials.items()))
     for path, reason in _BY_DEFAULT.items():
-        draft.estimate(path, defaults[path], reason)
-    return draft
+        builder.estimate(path, defaults[path], reason)
+    return builder
 
 
-def _body(draft: Draft, specs: Specs, layout: str) -> None:
+def _body(builder: CarBuilder, specs: Specs, layout: str) -> None:
     if specs.driver_kg is None:
         reason = f"curb mass and a driver of {DRIVER_KG:g} kg"
-        draft.quote("chassis.mass_kg", specs.mass_kg + DRIVER_KG, reason)
+        builder.quote("chassis.mass_kg", specs.mass_kg + DRIVER_KG, reason)
     else:
-        draft.quote("chassis.mass_kg", specs.mass_kg + specs.driver_kg)
+        builder.quote("chassis.mass_kg", specs.mass_kg + specs.driver_kg)
+    # Cars of one shape and density: wheelbase ∝ ∛mass. The other sizes are in proportion to it.
     usual = _MID_SIZE_WHEELBASE_M * (specs.mass_kg / _MID_SIZE_KG) ** (1 / 3), "from the mass"
     if specs.length_m:
         usual = _WHEELBASE_OVER_LENGTH * specs.length_m, "from the length"
-    base, why = (
-        draft.estimate("chassis.wheelbase_m", *usual, specs.wheelbase_m),
-        "from the wheelbase",
-    )
-    length = draft.estimate("chassis.length_m", base / _WHEELBASE_OVER_LENGTH, why, specs.length_m)
-    height = draft.estimate("chassis.height_m", base * _HEIGHT_OVER_WHEELBASE, why, specs.height_m)
+    base = builder.estimate("chassis.wheelbase_m", *usual, specs.wheelbase_m)
+    why = "from the wheelbase"
+    length, height = base / _WHEELBASE_OVER_LENGTH, base * _HEIGHT_OVER_WHEELBASE
+    length = builder.estimate("chassis.length_m", length, why, specs.length_m)
+    height = builder.estimate("chassis.height_m", height, why, specs.height_m)
     usual = min(base * _WIDTH_OVER_WHEELBASE, _WIDEST_M[specs.mass_kg > _LORRY_KG]), why
     if specs.track_m:
         usual = specs.track_m / _TRACK_OVER_WIDTH, "from the track"
-    width = draft.estimate("chassis.width_m", *usual, specs.width_m)
-    track = draft.estimate(
+    width = builder.estimate("chassis.width_m", *usual, specs.width_m)
+    track = builder.estimate(
         "chassis.track_m", width * _TRACK_OVER_WIDTH, "from the width", specs.track_m
     )
-    for inner, outer, names in ((base, length, "wheelbase length"), (track, width, "track width")):
+    pairs = ("wheelbase", base, "length", length), ("track", track, "width", width)
+    for small, inner, large, outer in pairs:
         if inner > outer:
-            small, large = names.split()
             raise InputError(
                 f"{small} ({inner:g} m) is more than {large} ({outer:g} m). Check both units."
             )
-    draft.estimate(
-        "chassis.front_weight_share", _FRONT_WEIGHT[layout], f"usual for {layout}",
-        specs.front_weight_share,
-    )  # fmt: skip
-    coefficient = specs.drag_coefficient or round(
-        float(np.interp(specs.mass_kg, _HEAVY_KG, _DRAG_COEFFICIENTS)), 2
-    )
+    usual = _FRONT_WEIGHT[layout], f"usual for {layout}"
+    builder.estimate("chassis.front_weight_share", *usual, specs.front_weight_share)
+    by_mass = float(np.interp(specs.mass_kg, _HEAVY_KG, _DRAG_COEFFICIENTS))
+    coefficient = specs.drag_coefficient or round(by_mass, 2)
     area = coefficient * (specs.frontal_area_m2 or _FRONTAL_FILL * width * height)
     known = area if specs.drag_coefficient and specs.frontal_area_m2 else None
     why = f"a drag coefficient of {coefficient:g} times the frontal area"
-    draft.estimate("chassis.drag_area_m2", area, why, specs.drag_area_m2 or known)
+    builder.estimate("chassis.drag_area_m2", area, why, specs.drag_area_m2 or known)
 
 
-def _tires(draft: Draft, specs: Specs, layout: str) -> None:
-    scale, usual = draft.dials["chassis.wheelbase_m"] / _MID_SIZE_WHEELBASE_M, _MID_SIZE_TIRE
+def _tires(builder: CarBuilder, specs: Specs, layout: str) -> None:
+    scale, usual = builder.dials["chassis.wheelbase_m"] / _MID_SIZE_WHEELBASE_M, _MID_SIZE_TIRE
     scaled = TireSize(scale * usual.width_m, scale * usual.sidewall_m, scale * usual.rim_m)
     front, rear = specs.tires or (scaled, scaled)
     # All four wheels have one size in the model, and the driven ones set the gearing.
     driven = front if layout == "fwd" else rear
     source = "the tire's size" if specs.tires else "a usual tire for the wheelbase"
-    draft.estimate("tire.radius_m", _ROLLING_SHARE * driven.radius_m, f"from {source}, under load")
+    rolling = _ROLLING_SHARE * driven.radius_m
+    builder.estimate("tire.radius_m", rolling, f"from {source}, under load")
     drum = np.mean([tire.width_m * tire.radius_m**4 for tire in (front, rear)])
-    draft.estimate("tire.inertia_kg_m2", _WHEEL_INERTIA_KG_PER_M3 * drum, f"from {source}")
+    builder.estimate("tire.inertia_kg_m2", _WHEEL_INERTIA_KG_PER_M3 * drum, f"from {source}")
     profile = np.mean([tire.sidewall_m / tire.width_m for tire in (front, rear)])
     side = np.interp(profile, _PROFILES, _SIDE_GRIPS)
-    side *= np.interp(draft.dials["chassis.mass_kg"], _HEAVY_KG, _HEAVY_GRIP_SHARES)
+    side *= np.interp(builder.dials["chassis.mass_kg"], _HEAVY_KG, _HEAVY_GRIP_SHARES)
     for curve, grip in (("lateral", side), ("longitudinal", _DRIVE_OVER_SIDE_GRIP * side)):
-        draft.estimate(f"tire.{curve}.peak_grip", grip, f"from {source}")
+        builder.estimate(f"tire.{curve}.peak_grip", grip, f"from {source}")
     if front.width_m != rear.width_m:
         wider = (rear.width_m / front.width_m) ** (_GRIP_WIDTH_EXPONENT / 2)
-        draft.estimate("tire.grip_scale", [1 / wider, wider], "the wider tires grip more")
+        builder.estimate("tire.grip_scale", [1 / wider, wider], "the wider tires grip more")
 
 
-def _suspension(draft: Draft) -> None:
-    front = draft.dials["chassis.front_weight_share"]
-    corner_kg = np.array([front, 1 - front]) * draft.dials["chassis.mass_kg"] / 2
+def _suspension(builder: CarBuilder) -> None:
+    """Each corner is a mass m on a spring: k = m·(2π·f)², and its damper c = 2·ζ·√(k·m)."""
+    front = builder.dials["chassis.front_weight_share"]
+    corner_kg = np.array([front, 1 - front]) * builder.dials["chassis.mass_kg"] / 2
     spring = corner_kg * (2 * math.pi * np.array(_RIDE_HZ)) ** 2
     why = "for a ride of {:g} Hz in front and {:g} Hz behind".format(*_RIDE_HZ)
-    draft.estimate("suspension.spring_n_per_m", spring, why)
+    builder.estimate("suspension.spring_n_per_m", spring, why)
     for name, ratio in (("bump", _BUMP_RATIO), ("rebound", _REBOUND_RATIO)):
         damper = 2 * ratio * np.sqrt(spring * corner_kg)
-        draft.estimate(f"suspension.{name}_ns_per_m", damper, f"for a damping ratio of {ratio:g}")
+        builder.estimate(f"suspension.{name}_ns_per_m", damper, f"for a damping ratio of {ratio:g}")
     bars = spring * _BAR_OVER_SPRING
-    draft.estimate("suspension.anti_roll_n_per_m", bars, "stiffer in front, as is usual")
+    builder.estimate("suspension.anti_roll_n_per_m", bars, "stiffer in front, as is usual")
 
 
-def _brakes(draft: Draft) -> None:
-    dials = draft.dials
+def _brakes(builder: CarBuilder) -> None:
+    """All the wheels lock at a total torque of grip·mass·g·radius."""
+    dials = builder.dials
     grip = dials["tire.longitudinal.peak_grip"]
     locking = grip * dials["chassis.mass_kg"] * STANDARD_GRAVITY_M_PER_S2 * dials["tire.radius_m"]
-    draft.estimate("brakes.torque_nm", _BRAKE_RESERVE * locking, "enough to lock the wheels")
+    builder.estimate("brakes.torque_nm", _BRAKE_RESERVE * locking, "enough to lock the wheels")

@@ -11,7 +11,7 @@ from diffcar.car.car_file import car_text
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS
 from diffcar.io.toml import FORMAT
-from diffcar.sheets.road_tests import Result
+from diffcar.sheets.road_tests import RoadTest
 
 # About what two testers of the same car differ by.
 TOLERANCE = 0.02
@@ -52,15 +52,15 @@ def noted_car_text(car: Car, name: str, reasons: Mapping[str, str], facts: Seque
     return "\n".join(lines)
 
 
-def tested_bands_text(results: Sequence[Result]) -> str:
+def tested_bands_text(tests: Sequence[RoadTest]) -> str:
     document: dict[str, Any] = {"format": FORMAT}
-    for result in results:
-        table: dict[str, Any] = {} if result.run == result.kind else {"maneuver": result.kind}
-        document[result.run] = table
-        table |= {key: rounded(value, 6) for key, value in result.settings.items()}
-        for metric, value in result.figures.items():
+    for test in tests:
+        table: dict[str, Any] = {} if test.run == test.kind else {"maneuver": test.kind}
+        document[test.run] = table
+        table |= {key: rounded(value, 6) for key, value in test.settings.items()}
+        for metric, value in test.figures.items():
             low, high = rounded([value * (1 - TOLERANCE), value * (1 + TOLERANCE)], 5)
-            basis = f"Tested, {result.key}: {result.text}; within {TOLERANCE:.0%}"
+            basis = f"Tested, {test.key}: {test.text}; within {TOLERANCE:.0%}"
             table[metric] = {"min": low, "max": high, "basis": basis}
     return "# The test results of a spec sheet.\n" + tomlkit.dumps(document)
 

@@ -17,9 +17,10 @@ _REDLINE_OVER_BASE_RPM = 3.2
 _ROUNDING = 1.03
 
 
-def settled_peaks(specs: Specs, redline_rpm: float | None) -> tuple[Peak, Peak, float]:
+def consistent_peaks(specs: Specs, redline_rpm: float | None) -> tuple[Peak, Peak, float]:
     """Power and torque, each with its rpm, and the redline."""
     assert specs.power
+    # Power is torque·ω, so this is the most that torque·rpm can be.
     most = specs.power.value / RAD_PER_S_PER_RPM
     first, last = specs.power.rpm or _power_rpm(specs, most, redline_rpm)
     if specs.electric:

@@ -1,4 +1,4 @@
-"""Estimates of the engine and the gearbox, for a car whose body and tires are drafted."""
+"""Estimates of the engine and the gearbox, for a car whose body and tires are known."""
 
 import itertools
 import math
@@ -8,10 +8,10 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
-from diffcar.sheets.car_builder import Draft
-from diffcar.sheets.peaks import settled_peaks
+from diffcar.sheets.car_builder import CarBuilder
+from diffcar.sheets.peaks import consistent_peaks
 from diffcar.sheets.specs import Specs, TorqueCurve
-from diffcar.sheets.torque_curve import completed, power_curve, through_peaks
+from diffcar.sheets.torque_curve import from_measured, power_curve, through_peaks
 
 # About 800 rpm for a road engine.
 _IDLE_SHARE, _LEAST_IDLE_RPM = 0.12, 600
@@ -47,38 +47,38 @@ _SAME_ENGINE = 0.05
 _WHOLE_RUN = 0.8
 
 
-def estimate_powertrain(draft: Draft, specs: Specs) -> None:
-    curve = _measured(draft, specs, specs.curve) if specs.curve else _quoted(draft, specs)
+def estimate_powertrain(builder: CarBuilder, specs: Specs) -> None:
+    curve = _from_dyno(builder, specs, specs.curve) if specs.curve else _from_peaks(builder, specs)
     top, idle, redline = curve.torque_nm.max(), curve.rpm[0], curve.rpm[-1]
     why = "" if specs.torque or specs.curve else "from the power"
-    draft.quote("engine.peak_torque_nm", top, why)
+    builder.quote("engine.peak_torque_nm", top, why)
     points = np.stack([(curve.rpm - idle) / (redline - idle), curve.torque_nm / top], axis=1)
     why = "through the peaks of torque and power"
     if specs.curve:
         spans = specs.curve.rpm[0] <= idle and redline <= specs.curve.rpm[-1]
         why = "" if spans else "the measured curve, extended to run from idle to redline"
-    draft.quote("engine.torque_curve", points, why)
+    builder.quote("engine.torque_curve", points, why)
     inertia = _INERTIA_KG_M2 * top**_INERTIA_EXPONENT * (_ROTOR_SHARE if specs.electric else 1)
-    draft.estimate("engine.inertia_kg_m2", inertia, "from the torque")
-    draft.estimate("engine.limiter_onset_share", _LIMITER_ONSET, "pulls almost to the redline")
+    builder.estimate("engine.inertia_kg_m2", inertia, "from the torque")
+    builder.estimate("engine.limiter_onset_share", _LIMITER_ONSET, "pulls almost to the redline")
     if specs.electric:
-        draft.quote("engine.launch_rpm_share", 0)
+        builder.quote("engine.launch_rpm_share", 0)
     lossless = 1 if specs.curve and specs.curve.is_net else None
-    draft.estimate("gearbox.efficiency", *_usual_efficiency(draft, specs), lossless)
-    _gearbox(draft, specs, curve)
+    builder.estimate("gearbox.efficiency", *_usual_efficiency(builder, specs), lossless)
+    _gearbox(builder, specs, curve)
 
 
-def _usual_efficiency(draft: Draft, specs: Specs) -> tuple[float, str]:
+def _usual_efficiency(builder: CarBuilder, specs: Specs) -> tuple[float, str]:
     if specs.electric:
         return _MOTOR_EFFICIENCY, "usual for a motor"
-    layout = draft.dials["gearbox.layout"]
+    layout = builder.dials["gearbox.layout"]
     return _EFFICIENCY[layout], f"usual for {layout}"
 
 
-def _speeds(draft: Draft, specs: Specs, redline: float, why: str) -> tuple[float, float]:
-    redline = draft.quote("engine.redline_rpm", redline, "" if specs.redline_rpm else why)
+def _rev_range(builder: CarBuilder, specs: Specs, redline: float, why: str) -> tuple[float, float]:
+    redline = builder.quote("engine.redline_rpm", redline, "" if specs.redline_rpm else why)
     quoted = specs.idle_rpm or (0 if specs.electric else None)
-    idle = draft.estimate(
+    idle = builder.estimate(
         "engine.idle_rpm",
         max(_IDLE_SHARE * redline, min(_LEAST_IDLE_RPM, redline / 3)),
         "from the redline",
@@ -87,14 +87,14 @@ def _speeds(draft: Draft, specs: Specs, redline: float, why: str) -> tuple[float
     return idle, redline
 
 
-def _quoted(draft: Draft, specs: Specs) -> TorqueCurve:
+def _from_peaks(builder: CarBuilder, specs: Specs) -> TorqueCurve:
     redline, why = specs.redline_rpm, "from the peaks of torque and power"
     if not redline and specs.electric and specs.gears and specs.top_speed_m_per_s:
-        wheel = specs.top_speed_m_per_s / draft.dials["tire.radius_m"] / RAD_PER_S_PER_RPM
+        wheel = specs.top_speed_m_per_s / builder.dials["tire.radius_m"] / RAD_PER_S_PER_RPM
         redline = round(_MOTOR_HEADROOM * wheel * specs.gears[-1] * (specs.final_drive or 1))
         why = "from the top speed"
-    power, torque, redline = settled_peaks(specs, redline)
-    idle, redline = _speeds(draft, specs, redline, why)
+    power, torque, redline = consistent_peaks(specs, redline)
+    idle, redline = _rev_range(builder, specs, redline, why)
     assert torque.rpm
     if idle > torque.rpm[0]:
         raise InputError(
@@ -104,21 +104,24 @@ def _quoted(draft: Draft, specs: Specs) -> TorqueCurve:
     return through_peaks(power, torque, idle, redline)
 
 
-def _measured(draft: Draft, specs: Specs, given: TorqueCurve) -> TorqueCurve:
-    idle, redline = _speeds(draft, specs, specs.redline_rpm or given.rpm[-1], "the curve's end")
-    if max(idle, given.rpm[0]) >= min(redline, given.rpm[-1]):
+def _from_dyno(builder: CarBuilder, specs: Specs, given: TorqueCurve) -> TorqueCurve:
+    end = given.rpm[-1]
+    idle, redline = _rev_range(builder, specs, specs.redline_rpm or end, "the curve's end")
+    if max(idle, given.rpm[0]) >= min(redline, end):
         raise InputError(
-            f"the torque curve runs from {given.rpm[0]:g} to {given.rpm[-1]:g} rpm, and the engine "
+            f"the torque curve runs from {given.rpm[0]:g} to {end:g} rpm, and the engine "
             f"from {idle:g} to {redline:g} rpm. Check idle, redline and the curve's rpm."
         )
-    curve = completed(given, idle, redline)
-    kept = _usual_efficiency(draft, specs)[0] if given.is_net else 1
-    draft.doubts.extend(itertools.islice(_curve_doubts(specs, given.rpm[-1], curve, kept), 1))
+    curve = from_measured(given, idle, redline)
+    efficiency = _usual_efficiency(builder, specs)[0] if given.is_net else 1
+    builder.warnings.extend(itertools.islice(_curve_warnings(specs, end, curve, efficiency), 1))
     return curve
 
 
-def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve, kept: float) -> Iterator[str]:
-    """Each may be the cause of those after it. The curve has `kept` a share of the engine's."""
+def _curve_warnings(
+    specs: Specs, end_rpm: float, curve: TorqueCurve, efficiency: float
+) -> Iterator[str]:
+    """Each may be the cause of those after it. A curve from the wheels has lost to `efficiency`."""
     top, most_w, power = curve.torque_nm.max(), power_curve(curve)[1].max(), specs.power
     ends = f"the curve ends at {end_rpm:.0f} rpm,"
     fix = "Use a whole run, or leave the curve out."
@@ -130,46 +133,49 @@ def _curve_doubts(specs: Specs, end_rpm: float, curve: TorqueCurve, kept: float)
     if end_rpm < _WHOLE_RUN * curve.rpm[-1]:
         yield f"{ends} and from there to the redline is only a guess. {fix}"
     for name, peak, own in (("power", power, most_w), ("torque", specs.torque, top)):
-        if peak and not (1 - _SAME_ENGINE) * kept <= own / peak.value <= 1 + _SAME_ENGINE:
-            is_short = own < peak.value and kept == 1
+        if peak and not (1 - _SAME_ENGINE) * efficiency <= own / peak.value <= 1 + _SAME_ENGINE:
+            is_short = own < peak.value and efficiency == 1
             why = "If it was measured at the wheels" if is_short else "To match the sheet"
             yield (
                 f"the curve is used, and has {own / peak.value:.0%} of the sheet's {name}. {why}, "
-                f"add --set engine.peak_torque_nm={top * kept * peak.value / own:.0f}."
+                f"add --set engine.peak_torque_nm={top * efficiency * peak.value / own:.0f}."
             )
 
 
-def _gearbox(draft: Draft, specs: Specs, curve: TorqueCurve) -> None:
+def _gearbox(builder: CarBuilder, specs: Specs, curve: TorqueCurve) -> None:
     rpm, power_w = power_curve(curve)
-    dials, gears = draft.dials, list(specs.gears or ((1.0,) if specs.electric else _GEARS))
+    dials, gears = builder.dials, list(specs.gears or ((1.0,) if specs.electric else _GEARS))
     if specs.electric and len(gears) == 1:
-        draft.quote("gearbox.mode", "direct")
-        draft.quote("gearbox.direct_ratio", gears[0])
+        builder.quote("gearbox.mode", "direct")
+        builder.quote("gearbox.direct_ratio", gears[0])
     else:
-        draft.estimate("gearbox.ratios", gears, "a usual six-speed", specs.gears)
-        draft.estimate("gearbox.reverse_ratio", gears[0], "as first gear")
+        builder.estimate("gearbox.ratios", gears, "a usual six-speed", specs.gears)
+        builder.estimate("gearbox.reverse_ratio", gears[0], "as first gear")
     if len(gears) > 1:
         up = min(_SHIFT_SHARE * rpm[-1], rpm[power_w >= _WORTH_REVVING * power_w.max()][-1])
-        draft.estimate("gearbox.shift_up_rpm", up, "as late as it pulls")
-        draft.estimate("gearbox.shift_down_rpm", _DOWN_OVER_UP * up, "from the upshift")
-        draft.estimate("gearbox.latest_shift_share", _LATEST_SHIFT_SHARE, "allows that late shift")
-        draft.estimate("gearbox.shift_time_s", _SHIFT_S, "a quick shift by hand")
+        builder.estimate("gearbox.shift_up_rpm", up, "as late as it pulls")
+        builder.estimate("gearbox.shift_down_rpm", _DOWN_OVER_UP * up, "from the upshift")
+        builder.estimate(
+            "gearbox.latest_shift_share", _LATEST_SHIFT_SHARE, "allows that late shift"
+        )
+        builder.estimate("gearbox.shift_time_s", _SHIFT_S, "a quick shift by hand")
 
+    # Unless it is quoted, top speed v is where drag takes all the power: P·efficiency = ½·ρ·CdA·v³.
     drag = _AIR_KG_PER_M3 / 2 * dials["chassis.drag_area_m2"]
     speed = specs.top_speed_m_per_s or math.cbrt(power_w.max() * dials["gearbox.efficiency"] / drag)
-    # With a final drive of 1.
+    # The speed at the redline in top gear, with a final drive of 1: ω·radius / ratio.
     reach = rpm[-1] * RAD_PER_S_PER_RPM * dials["tire.radius_m"] / gears[-1]
     spare = _MOTOR_HEADROOM if specs.electric or len(gears) == 1 else _OVERDRIVE
     # Such ratios are quoted from the engine to the wheels.
     overall = specs.gears and (specs.electric or len(gears) == 1)
     quoted = specs.final_drive or (1 if overall else None)
-    final = draft.estimate(
+    final = builder.estimate(
         "gearbox.final_drive", reach / speed / spare, "to suit top speed", quoted
     )
     if specs.top_speed_m_per_s:
-        draft.quote("governor.top_speed_kmh", speed / M_PER_S_PER_KMH)
+        builder.quote("governor.top_speed_kmh", speed / M_PER_S_PER_KMH)
         if reach / final < _NEAR_TOP_SPEED * speed:
-            draft.doubts.append(
+            builder.warnings.append(
                 f"top gear reaches the redline at {reach / final / M_PER_S_PER_KMH:.0f} km/h, "
                 "short of top_speed. Check gears, final_drive, tire and redline."
             )

@@ -33,7 +33,7 @@ _TOP = Quantity("speed", "km/h", 10, 700, '"137 mph"')
 
 
 @dataclasses.dataclass(frozen=True)
-class Result:
+class RoadTest:
     """One result. Its figures are in the units that their metrics' names give."""
 
     key: str
@@ -56,10 +56,10 @@ def is_test(key: str) -> bool:
     return bool(_named(key) or _SPAN.fullmatch(_words(key)))
 
 
-def read_tested(table: Any, sheet_keys: Collection[str]) -> list[Result]:
+def read_tested(table: Any, sheet_keys: Collection[str]) -> list[RoadTest]:
     if not isinstance(table, dict):
         raise InputError('tested is not a table. Write [tested], and "0-60 mph" = "6.3 s" below.')
-    found: list[Result] = []
+    found: list[RoadTest] = []
     for key, given in table.items():
         if not is_test(key):
             above = key.lower() in (*sheet_keys, "format")
@@ -71,7 +71,7 @@ def read_tested(table: Any, sheet_keys: Collection[str]) -> list[Result]:
             if any(other.settings == settings for other in same):
                 raise InputError("this test is listed twice. Keep only one of the two.")
         run = f"{kind}_{len(same) + 1}" if same else kind
-        found.append(Result(tidy(key), tidy(given), run, kind, settings, figures))
+        found.append(RoadTest(tidy(key), tidy(given), run, kind, settings, figures))
     return found
 
 

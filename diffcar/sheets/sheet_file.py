@@ -14,7 +14,7 @@ from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.io.toml import check_kind, read_toml, text_at
 from diffcar.io.units import size_of
 from diffcar.sheets.quantities import Quantity, shown, tidy
-from diffcar.sheets.road_tests import Result, is_test, read_tested
+from diffcar.sheets.road_tests import RoadTest, is_test, read_tested
 from diffcar.sheets.specs import Peak, Specs, TireSize
 
 _POWER = Quantity("power", "kW", 2, 1900, '"155 hp @ 6000 rpm"')
@@ -34,9 +34,9 @@ _LAYOUTS = {
 class Sheet:
     name: str
     specs: Specs
-    tested: list[Result]
+    tested: list[RoadTest]
     curve_path: Path | None
-    doubts: list[str]
+    warnings: list[str]
 
 
 def _rpm(quantity: Quantity) -> Callable[[Any], float]:
@@ -171,18 +171,18 @@ def read_sheet(path: Path) -> Sheet:
             if key in table:
                 with located(shown(key, table[key])):
                     fields[field] = read(table[key])
-        specs, doubts = Specs(**fields), []
+        specs, warnings = Specs(**fields), []
         if "electric" not in fields:
-            electric, doubts = _is_electric(specs)
+            electric, warnings = _is_electric(specs)
             specs = dataclasses.replace(specs, electric=electric)
         name, curve = text_at(table, "name") or path.stem, text_at(table, "torque_curve")
         tested = read_tested(table.get("tested", {}), [*KEYS, *_OTHER_NAMES])
         curve_path = path.parent / os.path.expanduser(curve) if curve else None
-        return Sheet(name, specs, tested, curve_path, doubts)
+        return Sheet(name, specs, tested, curve_path, warnings)
 
 
 def _is_electric(specs: Specs) -> tuple[bool, list[str]]:
-    """And a doubt, where one gear leaves it open."""
+    """And a warning, where one gear leaves it open."""
     if specs.torque and specs.torque.rpm:
         return not specs.torque.rpm[0], []
     if len(specs.gears or ()) != 1 or specs.idle_rpm:

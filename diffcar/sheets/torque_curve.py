@@ -37,9 +37,9 @@ def through_peaks(power: Peak, torque: Peak, idle_rpm: float, redline_rpm: float
         if full > idle_rpm
     ]
     points += [(full, top), (fading, top), *_between((fading, top), first, most)]
-    points += [(first, most / first), *_level(first, last, most), (last, most / last)]
-    points.append(_past(points[-1], min(_KNEE * last, redline_rpm)))
-    points.append(_past(points[-1], redline_rpm))
+    points += [(first, most / first), *_constant_power(first, last, most), (last, most / last)]
+    points.append(_past_peak(points[-1], min(_KNEE * last, redline_rpm)))
+    points.append(_past_peak(points[-1], redline_rpm))
     rpm, at = np.unique(np.round([x for x, _ in points], 6), return_index=True)
     return _padded(rpm, np.array([y for _, y in points])[at])
 
@@ -56,30 +56,30 @@ def _between(start: Point, peak_rpm: float, most: float) -> list[Point]:
         return [(rpm + u * span, torque - drop * u**exponent) for u in steps]
     # Even a straight line would give too much power. So it grazes the limit early, and follows it.
     grazes = (most + math.sqrt(max(most * (most - torque * rpm), 0))) / torque
-    return _level(grazes, peak_rpm, most, _BETWEEN - 1)
+    return _constant_power(grazes, peak_rpm, most, _BETWEEN - 1)
 
 
-def _level(first: float, last: float, most: float, pieces: int = _LEVEL) -> list[Point]:
+def _constant_power(first: float, last: float, most: float, pieces: int = _LEVEL) -> list[Point]:
     """Corners where tangents to a constant power meet. Chords of it would pass above."""
     touches = np.geomspace(first, last, pieces + 1) if last > first else []
     return [(2 * a * b / (a + b), 2 * most / (a + b)) for a, b in itertools.pairwise(touches)]
 
 
-def _past(end: Point, rpm: float) -> Point:
-    """A point further on, by a line along which power does not rise."""
+def _past_peak(end: Point, rpm: float) -> Point:
+    """A point further on. Power falls by `_POWER_FALL`·over², and never rises along the line."""
     over = rpm / end[0] - 1
     share = (1 - _POWER_FALL * over**2) / (1 + over)
     return rpm, end[1] * max(min(share, 1 - over), 0)
 
 
-def completed(curve: TorqueCurve, idle_rpm: float, redline_rpm: float) -> TorqueCurve:
+def from_measured(curve: TorqueCurve, idle_rpm: float, redline_rpm: float) -> TorqueCurve:
     """A measured curve, cut or extended to run from idle to redline, and thinned."""
     rpm, torque = curve.rpm, curve.torque_nm
     first, last = np.interp([idle_rpm, redline_rpm], rpm, torque)
     if rpm[0] > idle_rpm > 0:
         first = min(first, _IDLE_SHARE * torque.max())
     if rpm[-1] < redline_rpm:
-        last = _past((rpm[-1], torque[-1]), redline_rpm)[1]
+        last = _past_peak((rpm[-1], torque[-1]), redline_rpm)[1]
     inside = (idle_rpm < rpm) & (rpm < redline_rpm)
     rpm, torque = np.r_[idle_rpm, rpm[inside], redline_rpm], np.r_[first, torque[inside], last]
     kept = {0, len(rpm) - 1, int(torque.argmax()), int((torque * rpm).argmax())}

@@ -13,7 +13,7 @@ from diffcar import load_bands, load_car
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled
-from diffcar.sheets.peaks import settled_peaks
+from diffcar.sheets.peaks import consistent_peaks
 from diffcar.sheets.specs import Peak, Specs
 from diffcar.sheets.torque_curve import POINTS, through_peaks
 from diffcar.tuning.bands import Bands
@@ -240,7 +240,7 @@ def test_an_estimated_curve_meets_both_peaks_and_exceeds_neither():
         fading, last = random.choice([full, fading]), random.choice([first, last])
         watts = 300 * RPM * random.uniform(fading, first)
         specs = Specs(mass_kg=1, power=Peak(watts, (first, last)), torque=Peak(300, (full, fading)))
-        curve = through_peaks(*settled_peaks(specs, redline)[:2], 800, redline)
+        curve = through_peaks(*consistent_peaks(specs, redline)[:2], 800, redline)
         rpm = np.r_[full, fading, first, last, np.linspace(800, redline, 2000)]
         torque = np.interp(rpm, curve.rpm, curve.torque_nm)
         power = torque * rpm * RPM
