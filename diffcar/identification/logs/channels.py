@@ -131,6 +131,8 @@ class Log:
     time_s: np.ndarray
     channels: dict[str, np.ndarray]
     sizes: dict[str, float] = dataclasses.field(default_factory=dict)  # of each column's own unit
+    labels: dict[str, str] = dataclasses.field(default_factory=dict)  # of each channel's column
+    warnings: list[str] = dataclasses.field(default_factory=list)  # that reading it gave
 
     def fragments(self) -> list[slice]:
         """The stretches between gaps and restarts of the clock."""

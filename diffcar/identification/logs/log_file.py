@@ -39,13 +39,15 @@ class Hints:
 
 def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
     """The log in SI, and the column of each channel."""
+    warned: list[str] = []
 
     def known(column: Column) -> str | None:
         by_hand = any(choice.names(column) for choice in hints.choices.values())
         return column.name if by_hand or _channel_of(column) else None
 
     def warn(message: str) -> None:
-        warnings.warn(f"{path}: {message}", InputWarning, stacklevel=2)
+        warned.append(f"{path}: {message}")
+        warnings.warn(warned[-1], InputWarning, stacklevel=2)
 
     with located(path):
         table = with_section_units(open_samples(path, known))
@@ -60,11 +62,17 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
         else:
             time = np.arange(len(lines)) / (hints.rate_hz or 1)
         channels = {name: _scaled(name, raw.pop(name), sizes[name], hints) for name in list(raw)}
-        log = Log(str(path), time, channels, sizes)
+        log = Log(str(path), time, channels, sizes, warnings=warned)
         Repairs(log, lines, columns, hints.choices, warn).make(hints.steering_ratio)
-    return log, {
-        name: columns[name] for name in CHANNELS if name in (*channels, "time") and name in columns
-    }
+    columns = {k: columns[k] for k in CHANNELS if k in (*channels, "time") and k in columns}
+    log.labels.update({k: _label(column, hints.choices.get(k)) for k, column in columns.items()})
+    return log, columns
+
+
+def _label(column: Column, choice: Choice | None) -> str:
+    """With the unit that it is read in, unless its name has that."""
+    unit = (choice and choice.unit) or column.unit
+    return str(column) if unit in column.label else f"{column} [{unit}]"
 
 
 def _scaled(name: str, values: np.ndarray, size: float, hints: Hints) -> np.ndarray:
