@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from diffcar.car.difference import changed_dials
 from diffcar.car.tables import changes_table
 from diffcar.explain import tables as words
+from diffcar.explain.heat_map import heat_map
 from diffcar.explain.sensitivity import Sensitivity
 from diffcar.io.html.document import Section, charts, document
 from diffcar.io.html.markup import fold, from_terminal, join, tag
-from diffcar.report import bars, plots
-from diffcar.report.heat_map import heat_map
+from diffcar.report import band_bars as bars
+from diffcar.report import plots
 from diffcar.report.measurements import Measurements
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.fit_tables import (
