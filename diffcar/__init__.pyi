@@ -9,10 +9,15 @@ from .car.model import Car as Car
 from .car.paths import get_dial as get_dial
 from .car.paths import set_dials as set_dials
 from .car.paths import stack_cars as stack_cars
-from .explain.sensitivity import Sensitivity as Sensitivity
-from .explain.sensitivity import sensitivity as sensitivity
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .doctor import Diagnosis as Diagnosis
+from .doctor import diagnose as diagnose
+from .explain import Sensitivity as Sensitivity
+from .explain import sensitivity as sensitivity
 from .physics.controls.inputs import Inputs as Inputs
 from .physics.step import State as State
+from .report import write_report as write_report
 from .runtime.cache import use_cache as use_cache
 from .runtime.rollout import observe as observe
 from .runtime.rollout import rollout as rollout
@@ -24,5 +29,7 @@ from .tuning.bands import Bands as Bands
 from .tuning.bands_file import load_bands as load_bands
 from .tuning.fit import fit as fit
 from .tuning.result import FitResult as FitResult
+from .tuning.run_battery import BatteryResult as BatteryResult
+from .tuning.run_battery import run_battery as run_battery
 from .world.model import World as World
 from .world.track_file import load_track as load_track

@@ -13,13 +13,13 @@ from diffcar.car.car_file import car_destination, car_text, load_car, read_car
 from diffcar.car.paths import DIALS, is_within
 from diffcar.car.sag import check_sag
 from diffcar.car.tables import changes_table
-from diffcar.cli.battery import say_tally
 from diffcar.cli.output import Output
-from diffcar.cli.report import check_report, write_report
+from diffcar.cli.report import save_report
 from diffcar.cli.shell import command_line
 from diffcar.io.files import bundled, find, same_file, typed_name
 from diffcar.io.outputs import Destination, check_folder
 from diffcar.io.stamps import made_by, origin, stamped
+from diffcar.report import check_report
 from diffcar.runtime.cache import use_cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.bands_file import bands_text
@@ -41,7 +41,7 @@ from diffcar.tuning.recipes import Recipe, load_recipe
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver.search import Progress
 from diffcar.tuning.verdict import Verdict, judge
-from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
+from diffcar.tuning.verdict_tables import tally_line, unfinished_lines, verdict_table
 
 _CAR_TABLES = {name.partition(".")[0] for name in DIALS} | {DEFAULT}
 
@@ -62,7 +62,7 @@ def fit_command(
     robust: bool,
     unguarded: Sequence[str],
     plugins: Sequence[Path],
-    report: Destination | None,
+    report: Path | None,
     replace: bool,
 ) -> int:
     changes, output = Changes.parse(flags), Output(as_json)
@@ -106,7 +106,7 @@ def fit_command(
     else:
         target = Destination(wanted)
         check_folder(wanted)
-    check_report(report, [*files, ("tuned car's", wanted)])
+    page = report and check_report(report, replace, [*files, ("tuned car's", wanted)])
 
     use_cache()
     output.say(f"Fitting {given.title} to {given.bands_title}", style="bold")
@@ -129,9 +129,7 @@ def fit_command(
     )
     check = _check_command(saved, bands_path, plugins)
     output.say(f"To measure it again: {check}")
-    notes = [f"Before: {source}. After: {saved[0]}.", *given.notes()]
-    cars, title = [(car, bands), (result.car, result.bands)], f"Fit of {name}"
-    written = write_report(report, output, title, notes, cars, list(measured), fit=result)
+    written = save_report(output, dataclasses.replace(result, before=given), page, saved[0])
     output.result(fit_json(result, verdict, *map(str, saved)) | {"next": check} | written)
     return 0 if verdict.ok and result.ok else 1
 
@@ -235,6 +233,6 @@ def _summarize(
         output.say(f"Only {MAX_EXPLAINED} red bands are explained. Mend those, and fit again.")
     if result.interrupted:
         output.say("Interrupted: this is the best car so far.")
-    say_tally(output, list(dict.fromkeys([*verdict.red, *result.red])), len(verdict.bands))
+    output.say(tally_line(list(dict.fromkeys([*verdict.red, *result.red])), len(verdict.bands)))
     if result.ok and not result.centered:
         output.say("Some are outside the middle half of their band.")

@@ -3,12 +3,9 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter, Token
-
-if TYPE_CHECKING:
-    from diffcar.io.outputs import Destination
 
 
 def _expanded(_: type, tokens: Sequence[Token]) -> Path:
@@ -67,12 +64,6 @@ Replace = Annotated[bool, Parameter(help="Replace a file even if it holds someth
 Report = Annotated[
     UserPath | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
 ]
-
-
-def report_of(path: Path | None, replace: bool) -> "Destination | None":
-    from diffcar.cli.report import report_at
-
-    return path and report_at(path, replace)
 
 
 def at_home(path: Path) -> Path:

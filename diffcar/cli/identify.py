@@ -10,7 +10,6 @@ from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.car_file import car_destination, car_text, read_car
 from diffcar.cli.output import Output
-from diffcar.cli.report import check_report, save_report
 from diffcar.identification import tables as words
 from diffcar.identification.caveats import caveats
 from diffcar.identification.identify import WINDOW_S, Identification, Identified
@@ -19,9 +18,9 @@ from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.report_page import page
 from diffcar.io.columns import Choice, Column, parse_choices
 from diffcar.io.files import find, same_file
-from diffcar.io.outputs import Destination
 from diffcar.io.samples import check_size
 from diffcar.io.stamps import origin, stamped
+from diffcar.report import check_report
 from diffcar.runtime.cache import use_cache
 from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
@@ -51,7 +50,7 @@ def identify_command(
     free: Sequence[str] | None,
     fixed: Sequence[str],
     window_s: float | None,
-    report: Destination | None,
+    report: Path | None,
     replace: bool,
 ) -> int:
     with _warnings() as warned:
@@ -66,7 +65,8 @@ def identify_command(
         target = None if check or not out else car_destination(out, car_path, made_from, replace)
         if target:
             target.check(files)
-            check_report(report, [*files, ("car", car_path), ("identified car's", out)])
+        files += [("car", car_path), ("identified car's", out)]
+        report_to = target and report and check_report(report, replace, files)
 
         logs, notes, read = [], [], []
         for path in paths:
@@ -99,10 +99,11 @@ def identify_command(
         for doubt in caveats(found):
             warnings.warn(doubt, InputWarning, stacklevel=1)
         written = {"out": str(out)}
-        if report:
+        if report_to:
             notes = [f"Before: {source}. After: {out}.", *notes]
             text = page(f"{name}, identified", notes, found, [log.name for log in logs])
-            written |= save_report(report, text, output)
+            written["report"] = str(report_to.keep(text))
+            output.say(f"Saved the report as {written['report']}.")
         result = {"ok": bool(found.dials), "logs": read, "warnings": warned}
         output.result(result | words.identified_json(found) | written)
         return 0 if found.dials else 1

@@ -1,46 +1,45 @@
-"""`--report`."""
+"""`--report`. The library is imported late, so that `--help` is instant."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from diffcar.car.model import Car
 from diffcar.cli.output import Output
-from diffcar.io.html.document import is_document
-from diffcar.io.outputs import Destination, Inputs
-from diffcar.report.measurements import measure_cars
-from diffcar.report.page import page
-from diffcar.tuning.bands import Bands
+from diffcar.io.outputs import Destination
 
 
-def report_at(path: Path, replace: bool) -> Destination:
-    return Destination(path, replace, is_document)
+def early_check(
+    path: Path | None,
+    replace: bool,
+    cars: Sequence[str],
+    bands: str | None,
+    plugins: Sequence[Path] | None,
+) -> Destination | None:
+    """Where the report on these cars will go, if one is asked for."""
+    if path is None:
+        return None
+    from diffcar.report import check_report
+    from diffcar.tuning.car_setup import load_setup
+
+    *others, last = cars
+    setups = [*map(load_setup, others), load_setup(last, bands, plugins=plugins, own_bands=True)]
+    return check_report(path, replace, [file for setup in setups for file in setup.files()])
 
 
-def check_report(report: Destination | None, files: Inputs) -> None:
-    """Before the work begins."""
-    if report:
-        report.check(files, "--report")
+def show(output: Output, result: Any, report: Destination | None) -> None:
+    output.say(*result.parts())
+    output.result(result.as_json() | save_report(output, result, report))
 
 
-def write_report(
-    report: Destination | None,
-    output: Output,
-    title: str,
-    notes: Sequence[str],
-    cars: Sequence[tuple[Car, Bands]],
-    only: Sequence[str],
-    **more: Any,
+def save_report(
+    output: Output, result: Any, report: Destination | None, saved_as: Path | None = None
 ) -> dict[str, str]:
-    """What `--json` says of it."""
+    """Gives what `--json` says of it."""
     if report is None:
         return {}
+    from diffcar.report import report_page
+
     with output.waiting("Driving for the report (the first one compiles)"):
-        text = page(title, notes, measure_cars(cars, only or None), **more)
-    return save_report(report, text, output)
-
-
-def save_report(report: Destination, text: str, output: Output) -> dict[str, str]:
-    path = report.keep(text)
+        path = report.keep(report_page(result, saved_as))
     output.say(f"Saved the report as {path}.")
     return {"report": str(path)}

@@ -1,1 +1,5 @@
 """What differs between two cars."""
+
+from diffcar.comparison.compare import Comparison, compare
+
+__all__ = ["Comparison", "compare"]

@@ -1,7 +1,8 @@
 """The doctor: a car's symptoms, and for each the remedies that were seen to cure it."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from diffcar.car.model import Car
 from diffcar.doctor.remedies import Change, count_out_of_range, cures
@@ -13,9 +14,14 @@ from diffcar.doctor.symptoms import (
     diagnostic_runs,
     read_symptoms,
 )
+from diffcar.doctor.tables import diagnosis_json, diagnosis_parts
+from diffcar.io.display import Part, Shown
+from diffcar.io.files import Source
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.car_setup import Setup, load_setup
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
 from diffcar.tuning.metric_changes import Shift, shifts
+from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 from diffcar.world.model import changed
@@ -34,25 +40,73 @@ class Remedy:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Diagnosis:
-    findings: Findings
-    remedies: dict[str, list[Remedy]]  # by symptom, the best first
+class Diagnosis(Findings, Shown):
+    """What the doctor found in one car.
+
+    Attributes
+    ----------
+    symptoms
+        The names of the symptoms that show, such as "oversteer". A healthy car has none.
+    unchecked
+        The symptoms that could not be checked, each with the reason.
+    readings
+        For each symptom, the measurement that decided it, with its `value`.
+    remedies
+        For each symptom that shows, up to three cures, the best first. Each has the dials that it
+        `changed`, as `{path: (before, after)}`, the new `reading`, its `side_effects` on other
+        metrics, and any symptoms that it `brings` or `uncovers`.
+    """
+
+    remedies: dict[str, list[Remedy]]
+    setup: Setup = dataclasses.field(compare=False)
+
+    def __repr__(self) -> str:
+        return f"Diagnosis(symptoms={self.symptoms})"
+
+    def parts(self) -> Iterator[Part]:
+        return diagnosis_parts(self)
+
+    def as_json(self) -> dict[str, Any]:
+        return diagnosis_json(self)
 
 
-def diagnose(car: Car, bands: Bands, on_stage: Callable[[str], None] = lambda _: None) -> Diagnosis:
-    """`bands` give the world, and the battery that side effects are measured on."""
+def diagnose(
+    car: Car | Source,
+    bands: Bands | Source | None = None,
+    *,
+    changes: Overrides | None = None,
+    plugins: Sequence[Source] | None = None,
+    on_stage: Callable[[str], object] = lambda _: None,
+) -> Diagnosis:
+    """Find out why a car feels wrong, and what cures it, as `diffcar doctor` does.
+
+    Parameters
+    ----------
+    car
+        A car, a car file or a bundled name.
+    bands
+        The bands that a remedy should keep green: bands, a file or a bundled name. By default,
+        if `car` is a file or a name, the bundled bands of its name, if there are any.
+    changes
+        New values by path, for dials, the world or the maneuvers, as `--set` takes them.
+    plugins
+        Python files with maneuvers of your own.
+    on_stage
+        A function that is told, in a sentence, of each stage as it begins.
+    """
+    setup = load_setup(car, bands, changes, plugins, own_bands=True)
+    car, bands = setup.car, setup.bands
     # The limits are for level ground: a car that rolls downhill would seem to sink.
-    baseline = Baseline(
-        car, changed(bands.world, grade_pct=0.0, terrain=Plane()), diagnostic_runs()
-    )
+    level = changed(bands.world, grade_pct=0.0, terrain=Plane())
+    baseline = Baseline(car, level, diagnostic_runs())
     findings = read_symptoms(baseline.results([{}])[0])
     remedies = {}
-    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in findings.found):
+    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in findings.symptoms):
         on_stage(f"Looking for a remedy: {symptom.name}")
         banded = Baseline(car, bands.world, bands.maneuvers)
         banded.battery.prepare()
         remedies[symptom.name] = _ranked(baseline, banded, bands, symptom, cures(baseline, symptom))
-    return Diagnosis(findings=findings, remedies=remedies)
+    return Diagnosis(**vars(findings), remedies=remedies, setup=setup)
 
 
 def _ranked(
@@ -70,14 +124,14 @@ def _ranked(
                 path: (baseline[path], x) for path, x in change.items() if x != baseline[path]
             },
             reading=findings.readings[symptom.name],
-            brings=[name for name in findings.found if own.clears(name)],
-            uncovers=[name for name in findings.found if name in own.unchecked],
+            brings=[name for name in findings.symptoms if own.clears(name)],
+            uncovers=[name for name in findings.symptoms if name in own.unchecked],
             side_effects=sorted(moved, key=lambda s: (s.turns != "red", not s.turns, -s.size_pct)),
         )
 
     def harm(change: Change, findings: Findings, after: Verdict) -> tuple[int, ...]:
         half_cured = bool(symptom.criteria[1:]) and findings.readings[symptom.name].off_aim > 0
-        left = len(findings.found), -count_out_of_range(baseline, change), half_cured
+        left = len(findings.symptoms), -count_out_of_range(baseline, change), half_cured
         return *left, len(after.red), len(after.unfinished)
 
     checked = sorted(zip(changes, results, verdicts, strict=True), key=lambda each: harm(*each))

@@ -114,8 +114,10 @@ def _least_cures(baseline: Baseline, symptom: Symptom, moves: Sequence[_Move]) -
         steps = [(change, read_symptoms(next(rows), symptoms)) for change in ladder]
         steps = [(change, seen) for change, seen in steps if seen.clears(symptom.name)]
         steps = [(change, seen) for change, seen in steps if not _bottoms_out(baseline, change)]
-        fewest = min((len(seen.found) for _, seen in steps), default=0)
-        cured = [(c, seen.readings[symptom.name]) for c, seen in steps if len(seen.found) == fewest]
+        fewest = min((len(seen.symptoms) for _, seen in steps), default=0)
+        cured = [
+            (c, seen.readings[symptom.name]) for c, seen in steps if len(seen.symptoms) == fewest
+        ]
         if met := [change for change, reading in cured if reading.off_aim <= 0]:
             # A count changes at a cliff, and the first step past it is too near the edge.
             met = met[cured[0][1].criterion.is_count :] or met

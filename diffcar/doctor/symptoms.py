@@ -234,18 +234,18 @@ SYMPTOMS = (
 @dataclasses.dataclass(frozen=True)
 class Findings:
     readings: dict[str, Reading]  # by symptom
-    found: list[str]
+    symptoms: list[str]  # those that show
     unchecked: dict[str, str]  # and why
 
     def clears(self, name: str) -> bool:
-        return name not in self.found and name not in self.unchecked
+        return name not in self.symptoms and name not in self.unchecked
 
 
 def read_symptoms(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Findings:
     findings = Findings({symptom.name: symptom.read(row) for symptom in symptoms}, [], {})
     for symptom in symptoms:
         name, reading = symptom.name, findings.readings[symptom.name]
-        if hiding := [other for other in findings.found if other in symptom.hidden_by]:
+        if hiding := [other for other in findings.symptoms if other in symptom.hidden_by]:
             findings.unchecked[name] = f"{hiding[0]} hides it"
         elif not reading.criterion.is_count and any(
             row[f"{run}.rolled"] > 0 for run in reading.criterion.runs
@@ -254,7 +254,7 @@ def read_symptoms(row: Row, symptoms: Sequence[Symptom] = SYMPTOMS) -> Findings:
         elif not reading.criterion.counts(row):
             findings.unchecked[name] = "the car is too slow for its run"
         elif reading.shows:
-            findings.found.append(name)
+            findings.symptoms.append(name)
         elif math.isnan(reading.value):
             findings.unchecked[name] = "the simulation diverged"
     return findings

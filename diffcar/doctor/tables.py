@@ -1,46 +1,52 @@
-"""The doctor's findings, for the terminal."""
+"""The doctor's findings, as a table, sentences and JSON."""
+
+from __future__ import annotations
 
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich.console import RenderableType
 from rich.text import Text
 
 from diffcar.base.dial import OFF
 from diffcar.car.paths import DIALS
-from diffcar.doctor.diagnose import Diagnosis, Remedy
-from diffcar.doctor.symptoms import SYMPTOMS, Reading
-from diffcar.io.display import table
+from diffcar.doctor.symptoms import Reading
+from diffcar.io.display import Part, table
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
 from diffcar.tuning.metric_changes import Shift
 from diffcar.tuning.verdict_tables import measured_text
 
+if TYPE_CHECKING:
+    from diffcar.doctor.diagnose import Diagnosis, Remedy
+
 _MOST_SIDE_EFFECTS = 6
 
 
-def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[RenderableType]:
-    findings, rows = diagnosis.findings, []
-    for symptom in SYMPTOMS:
-        if symptom.name in findings.unchecked:
-            rows.append([symptom.name, "not checked", findings.unchecked[symptom.name]])
+def diagnosis_parts(diagnosis: Diagnosis) -> Iterator[Part]:
+    yield from (Text(" ".join([f"{diagnosis.setup.name}.", *diagnosis.setup.notes()]), "bold"), "")
+    rows = []
+    for name, reading in diagnosis.readings.items():
+        if name in diagnosis.unchecked:
+            rows.append([name, "not checked", diagnosis.unchecked[name]])
         else:
-            light = (
-                Text("YES", "bold red") if symptom.name in findings.found else Text("no", "green")
-            )
-            rows.append([symptom.name, light, measurement(findings.readings[symptom.name])])
+            light = Text("YES", "bold red") if name in diagnosis.symptoms else Text("no", "green")
+            rows.append([name, light, _measurement(reading)])
     yield table(["symptom", "", "measurement"], rows)
-    for symptom in (symptom for symptom in SYMPTOMS if symptom.name in findings.found):
-        yield from ("", Text(f"Remedies for {symptom.name}, each checked by a re-run", "bold"))
-        remedies = diagnosis.remedies[symptom.name]
+    for name, remedies in diagnosis.remedies.items():
+        yield from ("", Text(f"Remedies for {name}, each checked by a re-run", "bold"))
         for place, remedy in enumerate(remedies, 1):
             yield from _remedy_lines(place, remedy)
         if not remedies:
             yield "None was found in the fit ranges. Mend any other symptom, or check the world."
+    yield ""
+    if diagnosis.symptoms:
+        yield Text(f"Symptoms: {', '.join(diagnosis.symptoms)}.", "bold red")
+    else:
+        yield Text("No symptoms.", "bold green")
 
 
-def measurement(reading: Reading) -> str:
+def _measurement(reading: Reading) -> str:
     if math.isnan(reading.value):
         return "the simulation diverged"
     plain = reading.criterion.is_count or math.isinf(reading.value)
@@ -75,11 +81,9 @@ def _shift_text(shift: Shift) -> str:
     return f"{shift.metric} {values}{turns}"
 
 
-def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
-    findings = diagnosis.findings
-
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     def read(name: str, reading: Reading) -> dict[str, Any]:
-        known = math.isfinite(reading.value) and name not in findings.unchecked
+        known = math.isfinite(reading.value) and name not in diagnosis.unchecked
         measures = f"{reading.criterion.runs[0]}.{reading.criterion.metric}"
         return {
             "value": reading.value if known else None,
@@ -88,10 +92,10 @@ def doctor_json(diagnosis: Diagnosis) -> dict[str, Any]:
         }
 
     return {
-        "ok": not findings.found,
-        "symptoms": findings.found,
-        "unchecked": findings.unchecked,
-        "readings": {name: read(name, reading) for name, reading in findings.readings.items()},
+        "ok": not diagnosis.symptoms,
+        "symptoms": diagnosis.symptoms,
+        "unchecked": diagnosis.unchecked,
+        "readings": {name: read(name, reading) for name, reading in diagnosis.readings.items()},
         "remedies": {
             name: [dataclasses.asdict(each) | {"reading": each.reading.value} for each in remedies]
             for name, remedies in diagnosis.remedies.items()

@@ -13,6 +13,8 @@ from diffcar.tuning.perturbation.inactive_dials import why_disabled
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class DialMargin:
+    """The values of one dial at which every green band stays green."""
+
     value: float
     low: float  # the farthest values measured to be green
     high: float

@@ -9,11 +9,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from diffcar.base.errors import InputError
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.perturbation.baseline import Baseline
 
 DEFAULT_SAMPLES = 64
-MAX_SAMPLES = 4096
+_MAX_SAMPLES = 4096
 _LEAST_SAMPLES = 16
 _RESAMPLES = 200
 _INTERVAL_PCT = (2.5, 97.5)
@@ -113,5 +114,6 @@ def _of_metric(
     return SobolIndices(finished_share=len(known) / both.size, indices=ranked)
 
 
-def is_sample_count(samples: object) -> bool:
-    return type(samples) is int and (samples == 0 or _LEAST_SAMPLES <= samples <= MAX_SAMPLES)
+def check_samples(samples: object) -> None:
+    if type(samples) is not int or not (samples == 0 or _LEAST_SAMPLES <= samples <= _MAX_SAMPLES):
+        raise InputError(f"samples is {samples!r}. Use a whole number, 16 to {_MAX_SAMPLES}, or 0.")

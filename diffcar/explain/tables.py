@@ -1,22 +1,26 @@
 """A car's sensitivities, as tables and sentences."""
 
-import dataclasses
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 
 from diffcar.explain.dial_margins import DialMargin
 from diffcar.explain.elasticities import Effect
-from diffcar.explain.sensitivity import Sensitivity
 from diffcar.explain.sobol import Interval
-from diffcar.io.display import table
-from diffcar.io.html.markup import Html, fold, from_terminal, join
-from diffcar.tuning.verdict_tables import measured_text
+from diffcar.io.display import Part, table
+from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.verdict_tables import measured_text, unfinished_lines
+
+if TYPE_CHECKING:
+    from diffcar.explain.sensitivity import Sensitivity
 
 TOP = 5
-ROOM_INTRO = (
+TOP_SOBOL = 3
+MARGINS_INTRO = (
     "How far each dial can move, alone, before a green band turns red, and which band that is."
 )
 _LEAST_FROM_ZERO = 0.05
@@ -24,7 +28,37 @@ _LEAST_INDEX = 0.05
 _MOSTLY_FINISHED = 0.9
 
 
-def effects_table(study: Sensitivity, metric: str, top: int = TOP) -> Table:
+def sensitivity_parts(study: Sensitivity) -> Iterator[Part]:
+    banded = [] if study.setup.only else [band.metric for band in study.verdict.bands]
+    metrics = banded or list(study.metrics)
+    yield Text(" ".join([f"{study.setup.name}.", *study.setup.notes()]), "bold")
+    yield "Each metric's change for 1% more of a dial, and its real change at 2% each way."
+    yield from (sobol_intro(study), "") if study.sobol else ("",)
+    for metric in (metric for metric in metrics if metric in study.effects):
+        has_slope = bool(study.effects[metric])
+        yield effects_table(study, metric, study.top) if has_slope else f"{metric}: no slope."
+        yield from (*_metric_lines(study, metric), "")
+    notes = [*unfinished_lines(study.verdict), *skipped_lines(study, metrics)]
+    if notes := [*notes, *unfinished_samples(study, metrics)]:
+        yield from (*notes, "")
+
+    if study.together:
+        yield Text("Dials that only act together", "bold")
+        yield from (*(f"- {line}" for line in confounded_lines(study)), "")
+    yield Text("Room", "bold")
+    if study.room:
+        yield from (f"{MARGINS_INTRO} The tightest first.", "", _margins_table(study))
+    elif study.verdict.bands:
+        yield "Every band of these runs is red already. Fit the car first."
+    else:
+        yield "No band limits it. Give some with --bands."
+    yield from ("", Text("Dials that do nothing here", "bold"), *inert_intro(study))
+    yield from (*(f"- {why} {dials}" for why, dials in inert_groups(study)), "")
+    if banded:
+        yield "These are the banded metrics. For the others, use --only or --json."
+
+
+def effects_table(study: Sensitivity, metric: str, top: int) -> Table:
     rows = [
         [
             effect.dial,
@@ -43,13 +77,13 @@ def real_changes(effect: Effect) -> list[str]:
     return ["none" if change is None else f"{change:+.2f}%" for change in changes]
 
 
-def metric_lines(study: Sensitivity, metric: str) -> Iterator[str]:
+def _metric_lines(study: Sensitivity, metric: str) -> Iterator[str]:
     """What the table leaves out: the dials at 0, and the whole fit ranges."""
     for effect in study.from_zero.get(metric, [])[:1]:
         if abs(effect.percent) >= _LEAST_FROM_ZERO:
             flag = "" if effect.linear else " (not linear)"
             yield f"From 0: {effect.dial}, {effect.percent:+.2f}% for 1% of its range{flag}."
-    for index in study.sobol[metric].indices[:3] if metric in study.sobol else ():
+    for index in study.sobol[metric].indices[:TOP_SOBOL] if metric in study.sobol else ():
         if index.total >= _LEAST_INDEX:
             alone, total = index.first, index_text(index.total, index.total_interval)
             yield f"Sobol: {index.dial} {total}, alone {alone:.2f}"
@@ -68,7 +102,7 @@ def sobol_intro(study: Sensitivity) -> str:
 
 def unfinished_samples(study: Sensitivity, metrics: Iterable[str]) -> Iterator[str]:
     shares = {
-        metric.rpartition(".")[0]: study.sobol[metric].finished_share
+        maneuver_of(metric): study.sobol[metric].finished_share
         for metric in metrics
         if metric in study.sobol
     }
@@ -83,36 +117,32 @@ def skipped_lines(study: Sensitivity, metrics: Iterable[str]) -> Iterator[str]:
         yield f"No percentages where {why}: {names}."
 
 
-def room_table(study: Sensitivity, top: int) -> Table:
+def _margins_table(study: Sensitivity) -> Table:
     rows = [
-        [f"{path} = {room.value:g}", "\n".join(room_cells(room))]
-        for path, room in list(study.room.items())[:top]
+        [f"{path} = {margin.value:g}", "\n".join(margin_cells(margin))]
+        for path, margin in list(study.room.items())[: 2 * study.top]
     ]
     return table(["dial", "down to, and up to"], rows)
 
 
-def room_cells(room: DialMargin) -> list[str]:
+def margin_cells(margin: DialMargin) -> list[str]:
+    value = margin.value
+
     def cell(end: float, band: str | None) -> str:
-        if end == room.value and not band:
+        if end == value and not band:
             return "no farther: its fit range ends here"
-        share = f" ({(end - room.value) / abs(room.value):+.1%})" if room.value and band else ""
+        share = f" ({(end - value) / abs(value):+.1%})" if value and band else ""
         return f"{end:g}{share}: {band or 'its fit range ends'}"
 
-    return [cell(room.low, room.red_below), cell(room.high, room.red_above)]
+    return [cell(margin.low, margin.red_below), cell(margin.high, margin.red_above)]
 
 
-def no_room(study: Sensitivity) -> str:
-    if study._verdict.bands:
-        return "Every band of these runs is red already. Fit the car first."
-    return "No band limits it. Give some with --bands."
-
-
-def idle_intro(study: Sensitivity) -> Iterator[str]:
-    if failed := ", ".join(study._verdict.unfinished):
+def inert_intro(study: Sensitivity) -> Iterator[str]:
+    if failed := ", ".join(study.verdict.unfinished):
         yield f"This leaves out the runs that did not finish: {failed}. Try diffcar doctor."
 
 
-def together_lines(study: Sensitivity) -> Iterator[str]:
+def confounded_lines(study: Sensitivity) -> Iterator[str]:
     for pair in study.together:
         way = "more" if pair.same_as_pct > 0 else "less"
         yield (
@@ -121,26 +151,11 @@ def together_lines(study: Sensitivity) -> Iterator[str]:
         )
 
 
-def idle(study: Sensitivity) -> Iterator[tuple[str, list[str]]]:
+def inert_groups(study: Sensitivity) -> Iterator[tuple[str, str]]:
     """Each reason, with its dials. Those with a reason of their own come first."""
     groups: dict[str, list[str]] = {}
     for path, why in study.inert.items():
         groups.setdefault(why, []).append(path)
     for why, paths in sorted(groups.items(), key=lambda group: len(group[1])):
         said = why if "." in why.split()[0] else why[0].upper() + why[1:]
-        yield f"{said}:", paths
-
-
-def sensitivity_json(study: Sensitivity) -> dict[str, Any]:
-    public = {key: value for key, value in dataclasses.asdict(study).items() if key[0] != "_"}
-    return {"ok": True} | public
-
-
-_OPEN_METRICS = 3
-
-
-def sensitivity_html(study: Sensitivity) -> Html:
-    return join(
-        fold(metric, from_terminal(effects_table(study, metric)), is_open=place < _OPEN_METRICS)
-        for place, metric in enumerate(study.effects)
-    )
+        yield f"{said}:", ", ".join(paths)

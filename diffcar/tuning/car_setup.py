@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,8 @@ class Setup:
     flags: Sequence[str] = ()
     # The changes to the world and the maneuvers, by path.
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # The maneuvers to drive, or None for all.
+    only: list[str] | None = None
 
     @property
     def title(self) -> str:
@@ -61,28 +63,32 @@ class Setup:
 def load_setup(
     car: Car | Source,
     bands: Bands | Source | None = None,
-    changes: Overrides = (),
-    plugins: Sequence[Source] = (),
+    changes: Overrides | None = None,
+    plugins: Sequence[Source] | None = None,
     *,
-    only: Sequence[str] = (),
+    only: Iterable[str] | str | None = None,
     own_bands: bool = False,
 ) -> Setup:
     """With `own_bands` and no others, the bands are the bundled ones of the car's name, if any.
 
     `only` is checked against the maneuvers, and narrows nothing.
     """
+    for role, given, kind in (("car", car, Car), ("bands", bands, Bands | None)):
+        if not isinstance(given, kind | str | os.PathLike):
+            raise InputError(f"{role} is a {type(given).__name__}. Use load_{role}, or a name.")
     parsed, car = Changes.parse(changes), car if isinstance(car, Car) else find(car, "cars")
     name = UNNAMED if isinstance(car, Car) else read_car(car)[1]
     if bands is None:
         bands = bundled("bands").get(name) if own_bands else None
     elif not isinstance(bands, Bands):
         bands = find(bands, "bands")
-    plugin_paths = [Path(os.path.expanduser(path)) for path in plugins]
+    plugin_paths = [Path(os.path.expanduser(path)) for path in plugins or ()]
     changed_bands, parsed = parsed.on_bands(bands, load_plugins(plugin_paths))
     changed = _changed(car, parsed)
-    for maneuver in only:
+    only = [only] if isinstance(only, str) else None if only is None else list(only)
+    for maneuver in only or ():
         if maneuver not in changed_bands.maneuvers:
-            fix = suggest(maneuver, changed_bands.maneuvers)
+            fix = suggest(str(maneuver), changed_bands.maneuvers)
             raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
     return Setup(
         car=changed,
@@ -93,6 +99,7 @@ def load_setup(
         plugins=plugin_paths,
         flags=parsed.flags,
         settings=parsed.settings,
+        only=only,
     )
 
 

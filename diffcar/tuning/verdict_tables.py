@@ -31,6 +31,12 @@ def unfinished_lines(verdict: Verdict) -> list[str]:
     return [f"{name} did not finish: {reason}." for name, reason in verdict.unfinished.items()]
 
 
+def tally_line(red: Sequence[str], count: int) -> Text:
+    if red:
+        return Text(f"Red: {len(red)} of {count} bands: {', '.join(red)}.", "bold red")
+    return Text(f"Green: {count} of {count} bands.", "bold green")
+
+
 def shifts_table(shifts: Sequence[Shift], after: Verdict) -> Table:
     banded, rows = {band.metric: band for band in after.bands}, []
     for shift in shifts:

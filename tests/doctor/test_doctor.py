@@ -56,7 +56,7 @@ def test_a_diagnosis_does_not_hang_on_rounding(symptom, spoil):
     given = load_setup("hatch-tuned", None, spoil.split(), [], own_bands=True)
     baseline, mass = Baseline(given.car, given.bands.world, diagnostic_runs()), "chassis.mass_kg"
     nudged = [{mass: baseline[mass] * (1 + 1e-6 * n)} for n in range(16)]
-    assert [read_symptoms(row).found for row in baseline.results(nudged)] == [[symptom]] * 16
+    assert [read_symptoms(row).symptoms for row in baseline.results(nudged)] == [[symptom]] * 16
 
 
 def test_too_much_lock_at_speed_is_twitchy_and_slides_and_less_of_it_cures_both(cli):
@@ -98,7 +98,7 @@ def test_a_fault_of_the_world_gets_no_made_up_remedy(ground):
     # No tire in the fit ranges pulls away on this.
     world, stuck = diffcar.World(**ground), SYMPTOMS[0]
     baseline = Baseline(diffcar.load_car("hatch"), world, diagnostic_runs())
-    assert stuck.name in read_symptoms(baseline.results([{}])[0]).found
+    assert stuck.name in read_symptoms(baseline.results([{}])[0]).symptoms
     assert cures(baseline, stuck) == []
 
 
@@ -135,4 +135,4 @@ def test_the_bounce_is_that_of_a_damped_spring(reference):
         findings = read_symptoms(baseline.results([change])[0])
         overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
         assert findings.readings["floaty"].value == approx(overshoot, abs=3)
-        assert ("floaty" in findings.found) == floats
+        assert ("floaty" in findings.symptoms) == floats

@@ -1,16 +1,10 @@
 """`diffcar battery`."""
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import (
-    Changes,
-    Device,
-    Json,
-    Plugins,
-    Replace,
-    Report,
-    all_at_home,
-    report_of,
-)
+from diffcar.cli.flags import Changes, Device, Json, Plugins, Replace, Report
+from diffcar.cli.output import Output
+from diffcar.cli.report import early_check, show
 
 
 def battery(
@@ -38,9 +32,9 @@ def battery(
         Run only this maneuver. Repeats.
     """
     use_device(device)
-    from diffcar.cli.battery import battery_command
-
-    return battery_command(
-        car, bands, only or [], changes or [], json,
-        plugins=all_at_home(plugin), report=report_of(report, replace),
-    )  # fmt: skip
+    output, target = Output(json), early_check(report, replace, [car], bands, plugin)
+    diffcar.use_cache()
+    with output.waiting("Measuring (the first run compiles)"):
+        result = diffcar.run_battery(car, bands, only=only, changes=changes, plugins=plugin)
+    show(output, result, target)
+    return 0 if result.ok else 1

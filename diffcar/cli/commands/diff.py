@@ -1,16 +1,10 @@
 """`diffcar diff`."""
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import (
-    Changes,
-    Device,
-    Json,
-    Plugins,
-    Replace,
-    Report,
-    all_at_home,
-    report_of,
-)
+from diffcar.cli.flags import Changes, Device, Json, Plugins, Replace, Report
+from diffcar.cli.output import Output
+from diffcar.cli.report import early_check, show
 
 
 def diff(
@@ -41,9 +35,9 @@ def diff(
         Run only this maneuver. Repeats.
     """
     use_device(device)
-    from diffcar.cli.diff import diff_command
-
-    return diff_command(
-        (before, after), bands, only or [], changes or [], json,
-        plugins=all_at_home(plugin), report=report_of(report, replace),
-    )  # fmt: skip
+    output, target = Output(json), early_check(report, replace, [before, after], bands, plugin)
+    diffcar.use_cache()
+    with output.waiting("Measuring (the first run compiles)"):
+        result = diffcar.compare(before, after, bands, only=only, changes=changes, plugins=plugin)
+    show(output, result, target)
+    return 0

@@ -1,7 +1,9 @@
 """`diffcar doctor`."""
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Device, Json, Plugins, all_at_home
+from diffcar.cli.flags import Changes, Device, Json, Plugins
+from diffcar.cli.output import Output
 
 
 def doctor(
@@ -25,6 +27,11 @@ def doctor(
         bundled bands of the car's name, if any.
     """
     use_device(device)
-    from diffcar.cli.doctor import doctor_command
-
-    return doctor_command(car, bands, changes or [], json, plugins=all_at_home(plugin))
+    output = Output(json)
+    diffcar.use_cache()
+    with output.waiting("Examining (the first run compiles)") as status:
+        result = diffcar.diagnose(
+            car, bands, changes=changes, plugins=plugin, on_stage=status.update
+        )
+    output.show(result)
+    return 1 if result.symptoms else 0

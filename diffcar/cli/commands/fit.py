@@ -14,7 +14,6 @@ from diffcar.cli.flags import (
     Report,
     all_at_home,
     at_home,
-    report_of,
 )
 
 
@@ -72,5 +71,5 @@ def fit(
     return fit_command(
         car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
         tied=tie or [], starts=starts, robust=robust, unguarded=unguard or [],
-        plugins=all_at_home(plugin), report=report_of(report, replace), replace=replace,
+        plugins=all_at_home(plugin), report=report, replace=replace,
     )  # fmt: skip

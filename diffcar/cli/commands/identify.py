@@ -13,7 +13,6 @@ from diffcar.cli.flags import (
     Report,
     all_at_home,
     at_home,
-    report_of,
 )
 from diffcar.cli.shell import matching
 
@@ -64,5 +63,5 @@ def identify(
     return identify_command(
         car, matching(all_at_home(logs)), out and at_home(out), changes or [], json,
         hints=hints_of(column or [], steering_ratio, rate_hz), check=check, free=free,
-        fixed=fix or [], window_s=window_s, report=report_of(report, replace), replace=replace,
+        fixed=fix or [], window_s=window_s, report=report, replace=replace,
     )  # fmt: skip

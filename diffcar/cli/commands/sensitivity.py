@@ -1,16 +1,10 @@
 """`diffcar sensitivity`."""
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import (
-    Changes,
-    Device,
-    Json,
-    Plugins,
-    Replace,
-    Report,
-    all_at_home,
-    report_of,
-)
+from diffcar.cli.flags import Changes, Device, Json, Plugins, Replace, Report
+from diffcar.cli.output import Output
+from diffcar.cli.report import early_check, show
 
 
 def sensitivity(
@@ -20,8 +14,8 @@ def sensitivity(
     bands: str | None = None,
     only: list[str] | None = None,
     free: list[str] | None = None,
-    samples: int | None = None,
-    top: int | None = None,
+    samples: int = 64,
+    top: int = 5,
     report: Report = None,
     replace: Replace = False,
     plugin: Plugins = None,
@@ -47,9 +41,19 @@ def sensitivity(
         How many dials to list for each metric: 5 by default.
     """
     use_device(device)
-    from diffcar.cli.sensitivity import sensitivity_command
-
-    return sensitivity_command(
-        car, bands, only or [], changes or [], json, free=free, samples=samples, top=top,
-        plugins=all_at_home(plugin), report=report_of(report, replace),
-    )  # fmt: skip
+    output, target = Output(json), early_check(report, replace, [car], bands, plugin)
+    diffcar.use_cache()
+    with output.waiting("Measuring (the first run compiles)") as status:
+        result = diffcar.sensitivity(
+            car,
+            bands,
+            only=only,
+            free=free,
+            samples=samples,
+            top=top,
+            changes=changes,
+            plugins=plugin,
+            on_stage=status.update,
+        )
+    show(output, result, target)
+    return 0

@@ -12,8 +12,9 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.car.build import plain_dials
 from diffcar.car.model import ORDERED, Car
 from diffcar.car.paths import DIALS, entries, from_vector, to_vector
-from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning.bands import Bands, maneuver_of
 from diffcar.tuning.dial_space import fit_range, plausible_range
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 from diffcar.world.model import World
 
 # How near a dial may come to one that it must stay below.
@@ -91,6 +92,9 @@ class Baseline:
         if not len(rows):
             return np.zeros((0, len(self.battery.columns)))
         return self.battery.values(rows, only)
+
+    def verdict(self, bands: Bands) -> Verdict:
+        return read_verdict(self.battery, self.values(self.row[None])[0], absolute(bands).bands)
 
     def results(
         self, changes: Sequence[Mapping[str, float]], only: Only = None
