@@ -20,7 +20,15 @@ MAX_SECONDS = 300
 
 
 class Custom(Maneuver):
-    """Subclass it with a `kind`, `metrics`, `seconds`, a `pilot` and a `score`."""
+    """A maneuver of your own: subclass it, and define `pilot` and `score` with `jax.numpy`.
+
+    `kind` is its name in bands files, and a class that keeps a bundled kind takes that one's place.
+    `metrics` maps each name that `score` returns to a `Metric`. `purpose` is an optional sentence
+    for the tuning page. The run starts at `speed_kmh` and lasts for `seconds`, which may be up to
+    300. A field made with `setting` can be set in a bands file, and freed in a fit.
+
+    Each such class compiles programs of its own, and is traced again by every command.
+    """
 
     seconds: ClassVar[float] = 10.0
 

@@ -70,7 +70,23 @@ def input_setting(default: str) -> Any:
 class Maneuver(Settings):
     """One test of the battery. Its settings are keyword arguments.
 
-    To add a metric, subclass one, extend `metrics`, and define `score`.
+    The car starts settled at its entry speed, a pilot gives it inputs, and the metrics are read
+    from the trace. A moving start is in the lowest gear that suits its speed, with a quarter in
+    hand for corners. So a metric can step where a change of gearing changes that gear.
+
+    One value serves both the verdict and the fit. So that it moves smoothly with the dials,
+    crossings are interpolated inside the tick, and pilots fade between phases. A swing within 20%
+    of a settling level counts in part, or a settling time would leap as that swing died away. The
+    counts, `strikes` and `flips`, are fitted through the clearance and the tilt.
+
+    A run that does not finish turns its bands red, and says why. A rollover ends any run,
+    unfinished. So is a run in which the thing to be measured never happened: one about a turn needs
+    the car to turn, and one about a slide needs 15° of slip at the rear axle.
+
+    With `input = "binary"`, each input is tapped fully on and off five times a second, with the
+    mean that the pilot asked for.
+
+    To add a metric, subclass a maneuver, extend its `metrics`, and define `score`.
     """
 
     kind: ClassVar[str]

@@ -1,4 +1,4 @@
-"""Full brake to rest, in neutral, so that the gear it happens to be in plays no part."""
+"""Full brake to rest."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -20,6 +20,12 @@ _STOPPED_M_PER_S = 0.1
 
 
 class Brake(Maneuver):
+    """The car brakes fully until it stops. It is in neutral, so that the gear plays no part.
+
+    Dive is the slope of the pitch against the tires' force, in g, over the whole stop. The run is
+    unfinished if the car is still moving after 40 s.
+    """
+
     kind = "brake"
     purpose = "How soon the car stops at full brake, and how far its nose dips."
     metrics = {

@@ -30,6 +30,13 @@ _AFTER_S = 4.0
 
 
 class Catch(Maneuver):
+    """The pilot starts a slide with the handbrake, and catches it with a dab of opposite lock.
+
+    Full lock and the handbrake are held until the car has turned 30°. Half opposite lock follows
+    for 0.4 s, and then the steering is centered. The run is unfinished if the car is short of 30°,
+    never slides, or is not calm 4 s after the release.
+    """
+
     kind = "catch"
     purpose = "How easily a dab of opposite lock catches a slide."
     metrics = {

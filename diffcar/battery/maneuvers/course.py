@@ -35,6 +35,15 @@ def _oval() -> Track:
 
 
 class Course(Maneuver):
+    """The car starts from rest, and follows the line of a track.
+
+    The pilot plans each corner's speed on `grip_share` of the tires' grip on that surface, or of
+    the point where the car would tip if that is less. In a bands file, `track` is a bundled name or
+    a path from that file's folder. In Python, it is what `load_track` gives. With no `track`, the
+    line is a level oval. The run is unfinished if the car leaves the line by 6 m, is stuck, or
+    takes over `limit_s`.
+    """
+
     kind = "course"
     purpose = "How quickly and safely the car follows a track's line."
     metrics = {

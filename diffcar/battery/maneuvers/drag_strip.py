@@ -18,6 +18,11 @@ _LENGTH_M = 402.336
 
 
 class DragStrip(Maneuver):
+    """The car covers a quarter mile from rest, at full throttle.
+
+    The run is unfinished if that takes over 40 s.
+    """
+
     kind = "drag_strip"
     purpose = "How quickly the car covers a quarter mile from rest."
     metrics = {

@@ -38,6 +38,13 @@ _THROTTLE_G, _THROTTLE_GAIN_G = 0.25, 1.0
 
 
 class Drift(Unassisted):
+    """The pilot flicks the handbrake, and holds a drift with countersteer and throttle for 6 s.
+
+    The drift is to the left, and aims at `aim_deg` of slip at the rear axle. It tests the chassis,
+    so the assists are off unless `assist` says otherwise. The run is unfinished if the car does not
+    slide within 2 s.
+    """
+
     kind = "drift"
     purpose = "Whether countersteer and throttle can hold the car in a drift."
     metrics = {

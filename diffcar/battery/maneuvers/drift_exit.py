@@ -36,6 +36,13 @@ _AFTER_S = 5.0
 
 
 class DriftExit(Maneuver):
+    """The pilot starts a drift, and leaves it with the steering centered and full throttle.
+
+    The drift is begun with 0.7 of the lock and the handbrake, until the car has turned by
+    `release_deg`. The run is unfinished if the car is not drifting there, or still slides 5 s
+    later.
+    """
+
     kind = "drift_exit"
     purpose = "How quickly the car straightens out of a drift, and how much speed it keeps."
     metrics = {

@@ -16,6 +16,11 @@ _SETTLED_SHARE = 0.05
 
 
 class Drop(Maneuver):
+    """The car is let go at rest, from `height_m` above its ride height.
+
+    The run is unfinished if the car still bounces after 4 s.
+    """
+
     kind = "drop"
     purpose = "How well the dampers settle the body after a small drop."
     metrics = {

@@ -22,6 +22,11 @@ _LOST_M = 4.0
 
 
 class Figure8(Maneuver):
+    """The car drives a circle each way, at 75% of the limit that a `skidpad` run finds first.
+
+    The run is unfinished if the car leaves the line by 4 m, or stops.
+    """
+
     kind = "figure8"
     purpose = "How hard the car corners through a circle to the left and one to the right."
     metrics = {"lateral_g": Metric("g", "Mean size of the lateral acceleration", label="Cornering")}

@@ -94,6 +94,13 @@ class _FromTurn(Unassisted):
 
 
 class BrakeInTurn(_FromTurn):
+    """The car takes a steady turn to the left, and then brakes with the wheel held (ISO 7975).
+
+    On a slippery road, the turn and the stop each take at most 62% of the grip. It tests the
+    chassis, so the assists are off unless `assist` says otherwise. The run is unfinished if the car
+    spins, or cannot turn or brake that hard.
+    """
+
     kind = "brake_in_turn"
     purpose = "Whether braking in a corner makes the car tuck in or run wide."
     metrics = {"yaw_rate_ratio": _YAW_RATE_RATIO, "sideslip_deg": Metric("°", "Largest sideslip")}
@@ -129,6 +136,12 @@ class BrakeInTurn(_FromTurn):
 
 
 class PowerOversteer(_FromTurn):
+    """The car turns steadily left, and then gets full throttle for 1.5 s with the wheel held.
+
+    On a slippery road, the turn takes at most 62% of the grip. It tests the chassis, so the assists
+    are off unless `assist` says otherwise. The run is unfinished if the car cannot turn that hard.
+    """
+
     kind = "power_oversteer"
     purpose = "Whether full throttle in a corner brings the tail out or pushes the nose wide."
     metrics = {

@@ -23,6 +23,12 @@ _NO_HEADING_DEG = 1e6
 
 
 class HandbrakeTurn(Handbraked):
+    """The car takes a 90° corner with the inputs and the assists of `jturn`, at three speeds.
+
+    Each final heading is read 2.5 s after the release at 90°. The run is unfinished if the car is
+    short of 90°, or does not slide, at any of the speeds.
+    """
+
     kind = "handbrake_turn"
     purpose = "Whether a handbrake turn keeps its speed, and ends alike at three speeds."
     metrics = {

@@ -1,8 +1,4 @@
-"""Full throttle from rest, on slopes that close in on the steepest one that the car can climb.
-
-Three starts each measure the acceleration, and the limit is where that would be 0. They come from
-below: past the limit the wheels spin, or an assist catches the car. A fourth is on half the grade.
-"""
+"""Starts from rest, on slopes that close in on the steepest one that the car can climb."""
 
 import jax.numpy as jnp
 
@@ -26,6 +22,14 @@ _MOVING_G = 0.002
 
 
 class Hill(Maneuver):
+    """The car starts from rest at full throttle, on four slopes.
+
+    Three starts measure the acceleration on ever steeper slopes, and `grade_pct` is where it would
+    be 0. They approach that limit from below, because past it the wheels spin or an assist catches
+    the car. A fourth start, on half that grade, gives `rollback_m`. The run is unfinished if the
+    car cannot pull away on the level.
+    """
+
     kind = "hill"
     purpose = "How steep a slope the car can pull away on."
     metrics = {

@@ -1,8 +1,4 @@
-"""A handbrake turn to the left, through 180°.
-
-Front drive holds the lock and the handbrake, and pulls the nose round. Any other car trades the
-handbrake for full throttle on the way, and runs on Sport unless told otherwise.
-"""
+"""A handbrake turn to the left, through 180°."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -59,6 +55,18 @@ class Handbraked(Maneuver):
 
 
 class JTurn(Handbraked):
+    """The pilot holds full left lock and the handbrake, and releases all over 0.2 s at 180°.
+
+    A front-drive car keeps the handbrake on, with 0.6 throttle. Any other car trades the handbrake
+    for full throttle between 45° and 75° of yaw, and runs on Sport unless `assist` says otherwise.
+    The run is unfinished if the car is short of 180° after 10 s, or never slides.
+
+    `time_s` can jump. A swing that stalls at 178° drives the rest of the way round, seconds later,
+    and the slope of that time does not point back to a single swing. So a fit first looks for cars
+    whose first swing gets round. Pair a band on `time_s` with a minimum on `yaw_rate_deg_per_s`, as
+    the bundled bands do, or a car can meet the time by creeping past 180°.
+    """
+
     kind = "jturn"
     purpose = "How readily the handbrake swings the car through 180°."
     metrics = {

@@ -36,6 +36,13 @@ _LEEWAY_M = 0.1
 
 
 class Jump(Maneuver):
+    """The car drives over a ramp at a held speed, and lands on level ground.
+
+    `peak_load` is what the wheels carry. In a landing so hard that the floor strikes the ground,
+    the floor takes the rest. The run is unfinished if the car never leaves the ground, or does not
+    settle.
+    """
+
     kind = "jump"
     purpose = "How the car flies off a ramp, lands and settles."
     metrics = {

@@ -1,4 +1,4 @@
-"""One lane to the left, steered by taps. The pilot asks the same path of every car."""
+"""One lane to the left, steered by taps."""
 
 import jax.numpy as jnp
 
@@ -21,6 +21,12 @@ _DAMPER_PER_S = 1.5
 
 
 class LaneChange(Maneuver):
+    """The car moves 3.5 m to the left at a held speed, steered by taps unless `input` is analog.
+
+    The pilot asks the same path of every car. The run is unfinished if the car has not settled in
+    the new lane after 8 s.
+    """
+
     kind = "lane_change"
     purpose = "How neatly the car changes lane when it is steered by taps."
     metrics = {

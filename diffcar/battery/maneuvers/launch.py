@@ -19,6 +19,12 @@ _WHEELSPIN_BLUR = 0.04
 
 
 class Launch(Maneuver):
+    """The car starts from rest at full throttle, and the pilot countersteers to hold the lane.
+
+    Squat is the slope of the pitch against the tires' force, in g, over the whole launch. The run
+    is unfinished if the car is short of `to_kmh` after `limit_s`.
+    """
+
     kind = "launch"
     purpose = "How hard the car pulls from rest at full throttle, and whether it spins its wheels."
     metrics = {

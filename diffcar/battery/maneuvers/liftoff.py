@@ -28,6 +28,11 @@ _CALM_DEG_PER_S = 2.0
 
 
 class Liftoff(Maneuver):
+    """The pilot holds half lock at a held speed for 2 s, and then releases throttle and steering.
+
+    The run is unfinished if the car still turns 5 s later, or never turns.
+    """
+
     kind = "liftoff"
     purpose = "How soon the car runs straight once the throttle and the steering are let go."
     metrics = {

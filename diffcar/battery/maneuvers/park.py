@@ -22,6 +22,12 @@ _FAR_M = 2000.0
 
 
 class Park(Maneuver):
+    """The car stands on a slope for 60 s, with the handbrake on.
+
+    The first 2 s, in which the body leans on its springs, do not count as creep. The run is
+    unfinished if the car rolls 20 m.
+    """
+
     kind = "park"
     purpose = "Whether the handbrake holds the car still on a slope."
     metrics = {"creep_m": Metric("m", "Distance moved after the first 2 s", felt=0.005)}

@@ -1,7 +1,4 @@
-"""Full lock and full throttle, then full opposite lock with the throttle still down.
-
-A car whose driven wheels spin up locks in: it keeps turning, whatever the steering does.
-"""
+"""Full lock and full throttle, and then full opposite lock."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -24,6 +21,12 @@ _TURNING_DEG_PER_S = 2.0
 
 
 class PowerCorner(Maneuver):
+    """At full throttle, the pilot holds full lock for 2 s, and then full opposite lock.
+
+    A car whose driven wheels spin up can lock in: it keeps turning, whatever the steering does. The
+    run is unfinished if the car still turns 3 s after the countersteer, or never turns.
+    """
+
     kind = "power_corner"
     purpose = "How quickly opposite lock ends a turn at full throttle."
     metrics = {

@@ -1,8 +1,4 @@
-"""A circle to the left (ISO 4138): two runs at steady speeds, and then one that speeds up slowly
-until the car leaves the line.
-
-It holds one gear: a shift at the limit would make this a test of the gearbox.
-"""
+"""A circle to the left (ISO 4138)."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -60,6 +56,22 @@ _TRIM_PER_S = 2.5
 
 
 class Skidpad(Maneuver):
+    """The car drives a circle to the left, twice at a steady speed and then ever faster.
+
+    In the third run, the speed rises over 20 s from where the turn takes 15% of the tires' grip to
+    where it would take 110%. The car stays in one gear, because a shift at the limit would make
+    this a test of the gearbox. `lateral_g` is the most acceleration across the path, averaged over
+    half a second, that the car holds within 1 m of the line. The speed is driven through the tires,
+    so an open differential can set the limit, and `grip_used` then shows it.
+
+    Understeer and roll are slopes between the two steady turns, at 0.1 and 0.4 g, as in ISO 4138.
+    On a slippery road both are gentler, so that the harder takes at most 62% of the grip.
+    Understeer is the steering that is added to the circle's own angle. A limited-slip differential
+    or a long wheelbase adds to it on a tight circle.
+
+    The run is unfinished if the car leaves the line below 25% of the tires' grip.
+    """
+
     kind = "skidpad"
     purpose = "How hard the car can corner on a circle, and how it steers and leans there."
     metrics = {

@@ -1,8 +1,4 @@
-"""The fastest pass through a row of cones.
-
-Four passes halve a range of speeds around what the tires should allow. The result lies between
-the fastest clean one and the slowest that struck, where the clearance would be 0.
-"""
+"""The fastest pass through a row of cones."""
 
 import jax
 import jax.numpy as jnp
@@ -47,6 +43,17 @@ _PLANNED = 0.85
 
 
 class Slalom(Maneuver):
+    """The car follows a sine wave through 8 cones, in four passes that look for its best speed.
+
+    Each pass halves a range that starts as 70% to 130% of the speed that the tires should allow, or
+    lower if the car is not geared for that. `speed_kmh` lies between the fastest clean pass and the
+    slowest that struck a cone, where the clearance would be 0. So `strikes` is 0 unless even the
+    slowest pass strikes, and then the run is unfinished.
+
+    More grip is faster until the car tips before it slides. From there on it rides on two wheels,
+    and more grip can cost it a few percent.
+    """
+
     kind = "slalom"
     purpose = "How fast the car can weave through a row of cones."
     metrics = {

@@ -32,6 +32,12 @@ _STALLED_DEG_PER_S = 1.0
 
 
 class SpinRecovery(Maneuver):
+    """The pilot spins the car, and then drives away with the steering centered and full throttle.
+
+    The spin is made with full lock and the handbrake, until the car has turned 160°. The run is
+    unfinished if the car is short of 160°, never goes backward, or does not drive away.
+    """
+
     kind = "spin_recovery"
     purpose = "How soon the car drives away after a spin."
     metrics = {

@@ -36,6 +36,17 @@ _MOST_SIDESLIP_DEG = 20.0
 
 
 class StepSteer(Maneuver):
+    """The steering is turned suddenly and kept there for 5 s, at a held speed in one gear.
+
+    The step is sized by the bicycle model to settle near `turn_g`, or at 70% of the weaker axle's
+    grip if that is less. It passes through the car's own steering lag. An overshoot under 1% fades
+    to 0, because that much comes from the speed settling and not from the car ringing. The yaw
+    rate's gain, response time and overshoot are as in ISO 7401, so that time counts from the moment
+    at which the wheels have half of their angle.
+
+    The run is unfinished if the car spins, does not settle or never turns.
+    """
+
     kind = "step_steer"
     purpose = "How quickly and cleanly the car answers a sudden turn of the wheel."
     metrics = {

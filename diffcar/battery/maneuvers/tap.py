@@ -1,8 +1,4 @@
-"""A key tapped at speed: full steering for a moment, with no assists.
-
-It is driven at full throttle and with none, near top speed and then at a cruising speed: a wing or
-a narrow lock can hide, near top speed, a tail that lets go lower down. The worst run counts.
-"""
+"""A steering key tapped at speed."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -26,6 +22,15 @@ _OVER_S = 0.7
 
 
 class Tap(Unassisted):
+    """The pilot gives full steering for a moment, as a player does who taps a key at speed.
+
+    There are four runs, and the worst counts: near top speed and at `cruise_kmh`, each at full
+    throttle and with none. The slower ones are there because a wing or a narrow lock can hide, near
+    top speed, a tail that lets go lower down. It tests the chassis, so the assists are off unless
+    `assist` says otherwise. The run is unfinished if the car spins, never turns, or still turns
+    after 5 s.
+    """
+
     kind = "tap"
     purpose = "Whether one tap of a steering key upsets the car at high speed."
     metrics = {

@@ -1,8 +1,4 @@
-"""Full throttle until speed stops rising.
-
-The run-up can take minutes. So the car enters at the speed where its drive and its road load
-should balance, and the run itself measures what is still to gain or lose.
-"""
+"""Full throttle until speed stops rising."""
 
 import jax.numpy as jnp
 from jax import Array
@@ -29,6 +25,14 @@ _MOVING_M_PER_S = 0.5
 
 
 class TopSpeed(Maneuver):
+    """The car is driven at full throttle for 10 s, close to its top speed.
+
+    A run-up from rest can take minutes. So the car enters at the speed where its drive and its road
+    load should balance, and what it gains or loses in the last 2 s is carried on to its end. The
+    tests hold the result within 0.5% of a five-minute run from rest. The run is unfinished if the
+    car cannot keep moving.
+    """
+
     kind = "top_speed"
     purpose = "How fast the car goes at full throttle, once it stops gaining."
     metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining", label="Top speed")}

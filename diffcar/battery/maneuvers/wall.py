@@ -24,6 +24,8 @@ _THICKNESS_M = 2.0
 
 
 class Wall(Maneuver):
+    """The car coasts in neutral into a wall on its left."""
+
     kind = "wall"
     purpose = "How much speed the car keeps, and where it points, after it scrapes a wall."
     metrics = {

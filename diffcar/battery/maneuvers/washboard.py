@@ -34,6 +34,11 @@ _EDGE_M = 0.75
 
 
 class Washboard(Maneuver):
+    """The car holds its speed and its lane over a row of 20 ridges.
+
+    The run is unfinished if the car does not get across.
+    """
+
     kind = "washboard"
     purpose = "Whether the wheels stay on a row of ridges, and how much the body shakes."
     metrics = {

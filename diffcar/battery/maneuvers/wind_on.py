@@ -21,6 +21,12 @@ _LEAST_USED = 0.01
 
 
 class WindOn(Unassisted):
+    """The steering is wound to full lock over 5 s, at a held speed.
+
+    It tests the chassis, so the assists are off unless `assist` says otherwise. The run is
+    unfinished if the car never turns.
+    """
+
     kind = "wind_on"
     purpose = "Which end of the car lets go first, as the steering is wound slowly to full lock."
     metrics = {
