@@ -6,40 +6,8 @@
 from diffcar.base.dial import setting
 from diffcar.battery.custom import Custom
 from diffcar.battery.maneuver import Metric
-from diffcar.battery.maneuvers import (
-    Brake,
-    BrakeInTurn,
-    Catch,
-    Course,
-    DragStrip,
-    Drift,
-    DriftExit,
-    Drop,
-    Figure8,
-    HandbrakeTurn,
-    Hill,
-    JTurn,
-    Jump,
-    LaneChange,
-    Launch,
-    Liftoff,
-    Park,
-    PowerCorner,
-    PowerOversteer,
-    Skidpad,
-    Slalom,
-    SpinRecovery,
-    StepSteer,
-    Tap,
-    TopSpeed,
-    Wall,
-    Washboard,
-    WindOn,
-)  # fmt: skip
+from diffcar.battery.maneuvers import KINDS as _KINDS
 
-__all__ = [
-    "Brake", "BrakeInTurn", "Catch", "Course", "Custom", "DragStrip", "Drift", "DriftExit", "Drop",
-    "Figure8", "HandbrakeTurn", "Hill", "JTurn", "Jump", "LaneChange", "Launch", "Liftoff",
-    "Metric", "Park", "PowerCorner", "PowerOversteer", "Skidpad", "Slalom", "SpinRecovery",
-    "StepSteer", "Tap", "TopSpeed", "Wall", "Washboard", "WindOn", "setting",
-]  # fmt: skip
+_PUBLIC = {item.__name__: item for item in (*_KINDS.values(), Custom, Metric, setting)}
+globals().update(_PUBLIC)
+__all__ = sorted(_PUBLIC)  # pyright: ignore[reportUnsupportedDunderAll]

@@ -92,6 +92,12 @@ class Maneuver(Settings):
     kind: ClassVar[str]
     purpose: ClassVar[str] = ""  # what it tests, in a sentence
     metrics: ClassVar[dict[str, Metric]]
+    # Its place in every output. One that has none comes last, by name.
+    _order: ClassVar[int]
+    # Whether every fit keeps its metrics from drifting, and `sweep --only core` runs it.
+    _core: ClassVar[bool]
+    # Whether it is compiled into one program with the other bundled maneuvers on its ground.
+    _shares_program: ClassVar[bool] = True
     # It is driven this many times in turn. Each leg gets the last one's score, with these extras.
     _legs: ClassVar[int] = 1
     _carried: ClassVar[tuple[str, ...]] = ()

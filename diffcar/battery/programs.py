@@ -16,7 +16,7 @@ from jax import Array
 from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import KINDS, Course
+from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.measure import ground_key, usual
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
 from diffcar.battery.user_errors import blamed_on, is_builtin
@@ -181,8 +181,7 @@ def _family(maneuver: Maneuver) -> Sequence[Maneuver]:
 @functools.cache
 def _families(wide: bool) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
     """Each bundled kind as it comes, and all those on its ground, for one float type."""
-    # The course has the largest pilot, and is nearly always on ground of its own.
-    shared = [kind for kind in KINDS.values() if kind is not Course]
+    shared = [kind for kind in KINDS.values() if kind._shares_program]
     keyed = [(m, ground_key(m)) for m in (usual(kind, wide) for kind in shared)]
     keyed += [(usual(kind, wide), CHECKUPS) for kind in CHECKUPS]
     return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from diffcar.battery.checkups import Touch, Turn
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import (
+from diffcar.maneuvers import (
     Drop,
     HandbrakeTurn,
     JTurn,

@@ -10,7 +10,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import Course
+from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.measure import select
 from diffcar.car.model import Car
 from diffcar.world.model import World

@@ -11,7 +11,8 @@ import tomlkit
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import KINDS, Course
+from diffcar.battery.maneuvers import KINDS
+from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.measure import check_kind as check_class
 from diffcar.battery.plugins import Kinds
 from diffcar.battery.user_errors import blamed_on

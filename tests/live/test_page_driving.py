@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from pytest import approx
 
-from diffcar.battery.maneuvers import Jump
 from diffcar.io.files import bundled
+from diffcar.maneuvers import Jump
 from diffcar.physics.body.poses import DRAWN
 from tests.live.pages import tabs
 

@@ -34,6 +34,8 @@ class Brake(Maneuver):
             "°/g", "How far the nose dips, per g of braking", felt=0.5, label="Nose dive"
         ),
     }
+    _order = 30
+    _core = True
 
     from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")
 

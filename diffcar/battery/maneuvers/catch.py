@@ -45,6 +45,7 @@ class Catch(Maneuver):
         ),
         "rotation_deg": Metric("°", "Most that it turns on after the release"),
     }
+    _order = 160
 
     speed_kmh: Real = setting(60, "km/h", (5, 300), "Entry speed")
     calm_deg_per_s: Real = setting(20, "°/s", (1, 200), "Yaw rate that counts as calm")

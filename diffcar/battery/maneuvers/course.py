@@ -51,6 +51,9 @@ class Course(Maneuver):
         "contact_loss_pct": Metric("%", "Share of wheel-time with no ground in reach"),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }
+    _order = 280
+    # It has the largest pilot, and is nearly always on ground of its own.
+    _shares_program = False
 
     track: Track = eqx.field(default_factory=_oval, kw_only=True)
     speed_kmh: Real = setting(120, "km/h", (5, 400), "Most that the pilot goes", fit=(20, 200))

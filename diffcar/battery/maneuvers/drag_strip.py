@@ -29,6 +29,7 @@ class DragStrip(Maneuver):
         "time_s": Metric("s", "Time for the quarter mile", label="Quarter mile"),
         "trap_speed_kmh": Metric("km/h", "Speed at its end"),
     }
+    _order = 260
 
     rollout_m: Real = setting(0.3, "m", (0, 10), "Distance before the clock starts")
 

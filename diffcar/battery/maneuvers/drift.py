@@ -55,6 +55,7 @@ class Drift(Unassisted):
             "°", "Mean slip angle of the rear axle in that time", label="Drift angle"
         ),
     }
+    _order = 170
 
     speed_kmh: Real = setting(50, "km/h", (20, 200), "Entry speed")
     aim_deg: Real = setting(30, "°", (20, 60), "Rear slip angle that the pilot aims for")

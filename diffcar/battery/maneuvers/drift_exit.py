@@ -54,6 +54,7 @@ class DriftExit(Maneuver):
         "retention": Metric("", "Speed then, over the entry speed", label="Speed kept"),
         "peak_slip_deg": Metric("°", "Largest slip angle of the rear axle; past 90° it has spun"),
     }
+    _order = 180
 
     speed_kmh: Real = setting(80, "km/h", (5, 300), "Entry speed")
     release_deg: Real = setting(40, "°", (5, 170), "Turn at which the handbrake is released")

@@ -31,6 +31,7 @@ class Drop(Maneuver):
             label="Time to settle",
         ),
     }
+    _order = 230
 
     height_m: Real = setting(0.1, "m", (0.005, 2), "Drop", fit=(0.02, 0.5))
 

@@ -30,6 +30,7 @@ class Figure8(Maneuver):
     kind = "figure8"
     purpose = "How hard the car corners through a circle to the left and one to the right."
     metrics = {"lateral_g": Metric("g", "Mean size of the lateral acceleration", label="Cornering")}
+    _order = 200
 
     radius_m: Real = setting(20, "m", (3, 60), "Radius of each circle")
 

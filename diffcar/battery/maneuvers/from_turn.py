@@ -104,6 +104,7 @@ class BrakeInTurn(_FromTurn):
     kind = "brake_in_turn"
     purpose = "Whether braking in a corner makes the car tuck in or run wide."
     metrics = {"yaw_rate_ratio": _YAW_RATE_RATIO, "sideslip_deg": Metric("°", "Largest sideslip")}
+    _order = 80
 
     brake_g: Real = setting(0.4, "g", (0.05, 2), "Deceleration, if the grip allows it")
 
@@ -148,6 +149,7 @@ class PowerOversteer(_FromTurn):
         "yaw_rate_ratio": _YAW_RATE_RATIO,
         "sideslip_deg": Metric("°", "Largest sideslip, in 1.5 s of full throttle"),
     }
+    _order = 90
 
     speed_kmh: Real = setting(40, "km/h", (10, 400), "Speed in the turn, if the gearing allows it")
 

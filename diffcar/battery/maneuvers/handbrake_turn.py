@@ -39,6 +39,7 @@ class HandbrakeTurn(Handbraked):
             "°", "From the least to the most of their final headings", label="Heading spread"
         ),
     }
+    _order = 110
     _legs = 3
     _carried = ("least_deg", "most_deg")
 

@@ -40,6 +40,7 @@ class Hill(Maneuver):
             "m", "Distance that it rolls back first, on half that grade", felt=0.05
         ),
     }
+    _order = 240
     _legs = len(_SHARES) + 1
     _carried = ("tried_rad", "gain_g")
 

@@ -74,6 +74,8 @@ class JTurn(Handbraked):
         "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°", felt=15),
         "overshoot_deg": Metric("°", "Turn past 180° after all is released", felt=8),
     }
+    _order = 60
+    _core = True
 
     speed_kmh: Real = setting(50, "km/h", (5, 300), "Entry speed")
 

@@ -56,6 +56,7 @@ class Jump(Maneuver):
         ),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }
+    _order = 210
     _starts_level = True
 
     speed_kmh: Real = setting(65, "km/h", (15, 250), "Held speed", fit=(30, 140))

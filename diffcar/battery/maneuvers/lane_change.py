@@ -35,6 +35,7 @@ class LaneChange(Maneuver):
         ),
         "settle_s": Metric("s", "Time until it stays within 0.3 m of that", label="Time to settle"),
     }
+    _order = 130
 
     input: Real | str = input_setting("binary")
     speed_kmh: Real = setting(100, "km/h", (20, 400), "Held speed")

@@ -34,6 +34,8 @@ class Launch(Maneuver):
         ),
         "squat_deg_per_g": Metric("°/g", "How far the nose rises, per g of drive", felt=0.5),
     }
+    _order = 10
+    _core = True
 
     to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")
     rollout_m: Real = setting(0, "m", (0, 10), "Distance before the clock starts")

@@ -41,6 +41,7 @@ class Liftoff(Maneuver):
             "s", "From the release until the yaw rate stays under 2 °/s", label="Time to settle"
         ),
     }
+    _order = 150
 
     speed_kmh: Real = setting(80, "km/h", (5, 400), "Held speed")
 

@@ -31,6 +31,7 @@ class Park(Maneuver):
     kind = "park"
     purpose = "Whether the handbrake holds the car still on a slope."
     metrics = {"creep_m": Metric("m", "Distance moved after the first 2 s", felt=0.005)}
+    _order = 250
 
     grade_pct: Real = setting(20, "%", (-100, 100), "Slope, uphill ahead", fit=(0, 60))
 

@@ -37,6 +37,7 @@ class PowerCorner(Maneuver):
             "s", "From the countersteer until the car stops turning left", label="Time to recover"
         ),
     }
+    _order = 120
 
     speed_kmh: Real = setting(30, "km/h", (5, 300), "Entry speed")
 

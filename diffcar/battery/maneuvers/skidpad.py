@@ -88,6 +88,8 @@ class Skidpad(Maneuver):
             "", "The most lateral acceleration over what the tires could give", felt=0.08
         ),
     }
+    _order = 40
+    _core = True
     _legs = len(_STEADY_G) + 1
     _carried = _READINGS
 

@@ -67,6 +67,7 @@ class Slalom(Maneuver):
             label="Cones struck",
         ),
     }
+    _order = 140
     _legs = 4
     _carried = ("low", "high", "clean_kmh", "clean_m", "struck_kmh", "struck_m")
     _tries = True

@@ -48,6 +48,7 @@ class SpinRecovery(Maneuver):
         ),
         "rollback_m": Metric("m", "Distance that it goes backward in that time", felt=0.05),
     }
+    _order = 190
 
     speed_kmh: Real = setting(54, "km/h", (5, 300), "Entry speed")
 

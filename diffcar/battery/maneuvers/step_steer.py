@@ -60,6 +60,8 @@ class StepSteer(Maneuver):
         ),
         "yaw_overshoot_pct": Metric("%", "Peak yaw rate over the steady one", felt=8),
     }
+    _order = 50
+    _core = True
 
     speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")
     turn_g: Real = setting(0.4, "g", (0.02, 2), "Lateral acceleration that the step is sized for")

@@ -42,6 +42,7 @@ class Tap(Unassisted):
             "s", "From the press until the yaw rate stays under 1 °/s", label="Time to settle"
         ),
     }
+    _order = 70
     _legs = 4
 
     speed_share: Real = setting(0.9, "", (0.1, 1), "Entry speed, over the top speed")

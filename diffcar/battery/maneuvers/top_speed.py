@@ -36,6 +36,8 @@ class TopSpeed(Maneuver):
     kind = "top_speed"
     purpose = "How fast the car goes at full throttle, once it stops gaining."
     metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining", label="Top speed")}
+    _order = 20
+    _core = True
 
     def _seconds(self) -> float:
         return _SECONDS

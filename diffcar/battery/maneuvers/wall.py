@@ -38,6 +38,7 @@ class Wall(Maneuver):
             label="Turn away",
         ),
     }
+    _order = 270
     _starts_level = True
 
     angle_deg: Real = setting(20, "°", (2, 90), "Angle between the path and the wall")

@@ -47,6 +47,7 @@ class Washboard(Maneuver):
             "g", "Root mean square of the body's vertical acceleration there", label="Body shake"
         ),
     }
+    _order = 220
     _starts_level = True
 
     speed_kmh: Real = setting(54, "km/h", (15, 200), "Held speed", fit=(20, 100))

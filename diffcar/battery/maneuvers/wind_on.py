@@ -34,6 +34,7 @@ class WindOn(Unassisted):
         "slide": Metric("", "Largest slip angle of the rear tires, over that of their most grip"),
         "mean_slide": Metric("", "Its mean, which also tells an early spin from a late one"),
     }
+    _order = 100
 
     speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
 

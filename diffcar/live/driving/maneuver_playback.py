@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.battery.maneuvers import Course
+from diffcar.battery.maneuvers.course import Course
 from diffcar.live.driving.scenery import Scenery, looks
 from diffcar.live.tuning.measuring import Gauges
 from diffcar.physics.body.poses import DRAWN
