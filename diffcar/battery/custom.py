@@ -31,6 +31,8 @@ class Custom(Maneuver):
     """
 
     seconds: ClassVar[float] = 10.0
+    _columns = tuple(COLUMNS)
+    _unfinished = "its shortfall is above 0"
 
     speed_kmh: Real = setting(0, "km/h", (-500, 500), "Entry speed")
 
@@ -61,12 +63,6 @@ class Custom(Maneuver):
             raise InputError(f"pilot gave a {type(inputs).__name__}. Return diffcar.Inputs(…).")
         return inputs, {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, *COLUMNS)
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         shortfall: Array = jnp.reshape(floats(self.shortfall(trace)), ())
         return {}, at_least(shortfall, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return "its shortfall is above 0"

@@ -98,6 +98,12 @@ class Maneuver(Settings):
     _core: ClassVar[bool]
     # Whether it is compiled into one program with the other bundled maneuvers on its ground.
     _shares_program: ClassVar[bool] = True
+    # The longest that a leg lasts, and why a run may not finish. If either depends on a setting,
+    # override `_seconds` or `_why_unfinished`.
+    _duration_s: ClassVar[float]
+    _unfinished: ClassVar[str]
+    # The trace's columns that the score needs from every tick.
+    _columns: ClassVar[tuple[str, ...]] = ()
     # It is driven this many times in turn. Each leg gets the last one's score, with these extras.
     _legs: ClassVar[int] = 1
     _carried: ClassVar[tuple[str, ...]] = ()
@@ -124,10 +130,6 @@ class Maneuver(Settings):
         return None
 
     @abc.abstractmethod
-    def _seconds(self) -> float:
-        """The longest that a leg lasts."""
-
-    @abc.abstractmethod
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         """How the car enters. `earlier` has the last leg's score, or zeros, and "leg", from 0."""
 
@@ -139,14 +141,16 @@ class Maneuver(Settings):
 
     @abc.abstractmethod
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        """From the last memory, and the trace of `_record`."""
+        """From the last memory, and the trace of `_columns` and `_record`."""
 
-    @abc.abstractmethod
+    def _seconds(self) -> float:
+        return self._duration_s
+
     def _why_unfinished(self) -> str:
-        """What a shortfall means."""
+        return self._unfinished
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        """The signals that the score needs from every tick."""
+        """Signals that the score needs from every tick, besides `_columns`."""
         return {}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:

@@ -188,7 +188,8 @@ def _seen(rig: Rig, world: World, state: State) -> Observation:
 
 def _record(m: Maneuver, rig: Rig, seen: Observation) -> Observation:
     own = {} if type(m).score is Maneuver.score else columns(seen, *COLUMNS)
-    return m._record(rig, seen) | {_OWN + key: value for key, value in own.items()}
+    needed = columns(seen, *m._columns) | m._record(rig, seen)
+    return needed | {_OWN + key: value for key, value in own.items()}
 
 
 def _outcome(

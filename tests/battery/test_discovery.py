@@ -49,9 +49,10 @@ def test_a_new_file_is_a_public_maneuver_that_comes_after_those(tmp_path):
 
 
 @pytest.mark.parametrize("kind", KINDS.values(), ids=KINDS)
-def test_each_says_what_the_reference_shows_of_it(kind):
+def test_each_is_public_and_says_what_the_reference_and_a_verdict_show(kind):
     assert getattr(diffcar.maneuvers, kind.__name__) is kind
     assert kind.__name__ in diffcar.maneuvers.__all__
     # A dataclass with no docstring gets its signature as one.
     assert inspect.getdoc(kind).endswith(".")
     assert vars(kind)["purpose"].endswith(".")
+    assert kind()._why_unfinished()

@@ -36,11 +36,10 @@ class Brake(Maneuver):
     }
     _order = 30
     _core = True
+    _duration_s = _SECONDS
+    _unfinished = f"did not stop in {_SECONDS:g} s"
 
     from_kmh: Real = setting(100, "km/h", (1, 500), "Entry speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(floats(self.from_kmh * M_PER_S_PER_KMH))
@@ -66,9 +65,6 @@ class Brake(Maneuver):
             trace["pitch_deg"] - trace["pitch_deg"][0], trace["braking_g"], end
         )
         return {"distance_m": distance * (1 + shortfall), "dive_deg_per_g": dive}, shortfall
-
-    def _why_unfinished(self) -> str:
-        return f"did not stop in {_SECONDS:g} s"
 
 
 def _speed_left(seen: Observation) -> Array:

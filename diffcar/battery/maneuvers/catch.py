@@ -6,15 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, lerp
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import released, short_of, swing, swing_memory
 from diffcar.battery.signals import calm_after, first_reaching
 from diffcar.physics.controls.inputs import Inputs
@@ -46,12 +38,14 @@ class Catch(Maneuver):
         "rotation_deg": Metric("°", "Most that it turns on after the release"),
     }
     _order = 160
+    _duration_s = _SECONDS
+    _columns = ("yaw_deg", "yaw_rate_deg_per_s")
+    _unfinished = (
+        f"did not slide and turn {_TURN_DEG:g}°, or was not calm {_AFTER_S:g} s after that"
+    )
 
     speed_kmh: Real = setting(60, "km/h", (5, 300), "Entry speed")
     calm_deg_per_s: Real = setting(20, "°/s", (1, 200), "Yaw rate that counts as calm")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH, swing_memory(), CORNER_HEADROOM)
@@ -64,9 +58,6 @@ class Catch(Maneuver):
         steer = lerp(1.0, _OPPOSITE, let_go) * (1 - centered)
         return Inputs(steer=steer, handbrake=1 - let_go), turned
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "yaw_rate_deg_per_s")
-
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["past_s"] > _AFTER_S
 
@@ -77,6 +68,3 @@ class Catch(Maneuver):
             "time_s": ticks * rig.tick_s + short * _SECONDS,
             "rotation_deg": at_least(memory["most_deg"] - _TURN_DEG, 0.0),
         }, short + jnp.log1p(wild)
-
-    def _why_unfinished(self) -> str:
-        return f"did not slide and turn {_TURN_DEG:g}°, or was not calm {_AFTER_S:g} s after that"

@@ -5,7 +5,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_lane
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.controls.inputs import Inputs
@@ -30,11 +30,11 @@ class DragStrip(Maneuver):
         "trap_speed_kmh": Metric("km/h", "Speed at its end"),
     }
     _order = 260
+    _duration_s = _SECONDS
+    _columns = ("x_m", "speed_m_per_s")
+    _unfinished = f"did not cover the quarter mile in {_SECONDS:g} s"
 
     rollout_m: Real = setting(0.3, "m", (0, 10), "Distance before the clock starts")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(0.0)
@@ -43,9 +43,6 @@ class DragStrip(Maneuver):
         self, rig: Rig, world: World, memory: Memory, seen: Observation
     ) -> tuple[Inputs, Memory]:
         return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "x_m", "speed_m_per_s")
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return seen["x_m"] >= _LENGTH_M + self.rollout_m
@@ -61,6 +58,3 @@ class DragStrip(Maneuver):
             "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * _SECONDS,
             "trap_speed_kmh": value_at(trace["speed_m_per_s"], end) / M_PER_S_PER_KMH,
         }, shortfall
-
-    def _why_unfinished(self) -> str:
-        return f"did not cover the quarter mile in {_SECONDS:g} s"

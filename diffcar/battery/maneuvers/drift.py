@@ -56,12 +56,11 @@ class Drift(Unassisted):
         ),
     }
     _order = 170
+    _duration_s = _FLICK_S + _HELD_S
+    _unfinished = f"the handbrake did not make it slide in {_FLICK_S:g} s"
 
     speed_kmh: Real = setting(50, "km/h", (20, 200), "Entry speed")
     aim_deg: Real = setting(30, "°", (20, 60), "Rear slip angle that the pilot aims for")
-
-    def _seconds(self) -> float:
-        return _FLICK_S + _HELD_S
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         names = ("slip_deg", "most_deg", "past_s", "held_s", "sum_deg_s")
@@ -108,6 +107,3 @@ class Drift(Unassisted):
         held = memory["held_s"]
         metrics = {"held_s": held, "slip_deg": memory["sum_deg_s"] / at_least(held, 1e-6)}
         return metrics, never_reached(memory["most_deg"], SLIDING_DEG)
-
-    def _why_unfinished(self) -> str:
-        return f"the handbrake did not make it slide in {_FLICK_S:g} s"

@@ -6,15 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import (
     SLIDING_DEG,
     rear_slip_deg,
@@ -55,12 +47,11 @@ class DriftExit(Maneuver):
         "peak_slip_deg": Metric("°", "Largest slip angle of the rear axle; past 90° it has spun"),
     }
     _order = 180
+    _duration_s = _SECONDS
+    _columns = ("yaw_deg", "speed_m_per_s")
 
     speed_kmh: Real = setting(80, "km/h", (5, 300), "Entry speed")
     release_deg: Real = setting(40, "°", (5, 170), "Turn at which the handbrake is released")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH, swing_memory(), CORNER_HEADROOM)
@@ -73,7 +64,7 @@ class DriftExit(Maneuver):
         return Inputs(throttle=let_go, steer=_STEER * (1 - let_go), handbrake=1 - let_go), turned
 
     def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "speed_m_per_s") | {"slip_deg": rear_slip_deg(rig, seen)}
+        return {"slip_deg": rear_slip_deg(rig, seen)}
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["past_s"] > _AFTER_S

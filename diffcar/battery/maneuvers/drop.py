@@ -4,7 +4,7 @@ import jax.numpy as jnp
 
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.signals import calm_after
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -32,11 +32,11 @@ class Drop(Maneuver):
         ),
     }
     _order = 230
+    _duration_s = _SECONDS
+    _columns = ("z_m",)
+    _unfinished = f"still bounced after {_SECONDS - 1:g} s"
 
     height_m: Real = setting(0.1, "m", (0.005, 2), "Drop", fit=(0.02, 0.5))
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(0.0, lift_m=self.height_m)
@@ -46,9 +46,6 @@ class Drop(Maneuver):
     ) -> tuple[Inputs, Memory]:
         return Inputs(), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "z_m")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         left = (trace["z_m"] - trace["z_m"][0]) / self.height_m + 1
         ticks = calm_after(jnp.abs(left), _SETTLED_SHARE)[0]
@@ -57,6 +54,3 @@ class Drop(Maneuver):
             "overshoot_pct": 100 * at_least(-left.min(), 0.0),
             "settle_s": ticks * rig.tick_s,
         }, at_least(last / _SETTLED_SHARE - 1, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return f"still bounced after {_SECONDS - 1:g} s"

@@ -15,7 +15,6 @@ from diffcar.physics.rig import Rig
 from diffcar.world.model import World
 from diffcar.world.track import Spot
 
-_SECONDS = 90.0
 _SHARE = 0.75
 _LEAST_G = 0.02
 _LOST_M = 4.0
@@ -31,11 +30,10 @@ class Figure8(Maneuver):
     purpose = "How hard the car corners through a circle to the left and one to the right."
     metrics = {"lateral_g": Metric("g", "Mean size of the lateral acceleration", label="Cornering")}
     _order = 200
+    _duration_s = 90.0
+    _unfinished = f"left the line by {_LOST_M:g} m, or stopped"
 
     radius_m: Real = setting(20, "m", (3, 60), "Radius of each circle")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _prelude(self) -> Maneuver:
         return Skidpad(assist=self.assist, input=self.input, radius_m=self.radius_m)
@@ -68,6 +66,3 @@ class Figure8(Maneuver):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         return {"lateral_g": memory["mean_g"]}, at_least(1 - memory["laps"] / 2, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return f"left the line by {_LOST_M:g} m, or stopped"

@@ -105,11 +105,10 @@ class BrakeInTurn(_FromTurn):
     purpose = "Whether braking in a corner makes the car tuck in or run wide."
     metrics = {"yaw_rate_ratio": _YAW_RATE_RATIO, "sideslip_deg": Metric("°", "Largest sideslip")}
     _order = 80
+    _duration_s = _TURN_S + 4
+    _unfinished = "spun, or could not turn or brake as hard as asked"
 
     brake_g: Real = setting(0.4, "g", (0.05, 2), "Deceleration, if the grip allows it")
-
-    def _seconds(self) -> float:
-        return _TURN_S + 4
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         entry = super()._start(rig, world, earlier)
@@ -132,9 +131,6 @@ class BrakeInTurn(_FromTurn):
         shortfall += never_reached(slowing, _REACHED * memory["slowing"])
         return metrics, spun_early(jnp.abs(trace["sideslip_deg"]), shortfall)
 
-    def _why_unfinished(self) -> str:
-        return "spun, or could not turn or brake as hard as asked"
-
 
 class PowerOversteer(_FromTurn):
     """The car turns steadily left, and then gets full throttle for 1.5 s with the wheel held.
@@ -150,14 +146,10 @@ class PowerOversteer(_FromTurn):
         "sideslip_deg": Metric("°", "Largest sideslip, in 1.5 s of full throttle"),
     }
     _order = 90
+    _duration_s = _TURN_S + 1.5
+    _unfinished = "could not turn as hard as asked"
 
     speed_kmh: Real = setting(40, "km/h", (10, 400), "Speed in the turn, if the gearing allows it")
 
-    def _seconds(self) -> float:
-        return _TURN_S + 1.5
-
     def _pedals(self, rig: Rig, memory: Memory, seen: Observation) -> tuple[Real, Real]:
         return 1.0, 0.0
-
-    def _why_unfinished(self) -> str:
-        return "could not turn as hard as asked"

@@ -6,7 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score
 from diffcar.battery.maneuvers.jturn import Handbraked
 from diffcar.battery.pilot import short_of, swing, swing_memory
 from diffcar.battery.signals import first_reaching, value_at
@@ -15,7 +15,6 @@ from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World
 
-_SECONDS = 8.0
 _TURN_DEG = 90.0
 # The final heading is read this long after the release.
 _AFTER_S = 2.5
@@ -42,13 +41,13 @@ class HandbrakeTurn(Handbraked):
     _order = 110
     _legs = 3
     _carried = ("least_deg", "most_deg")
+    _duration_s = 8.0
+    _columns = ("yaw_deg", "speed_m_per_s")
+    _unfinished = f"did not slide and turn {_TURN_DEG:g}° at every speed"
 
     slow_kmh: Real = setting(40, "km/h", (5, 300), "Entry speed of the first run")
     middle_kmh: Real = setting(60, "km/h", (5, 300), "Of the second")
     fast_kmh: Real = setting(80, "km/h", (5, 300), "Of the third")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = floats([self.slow_kmh, self.middle_kmh, self.fast_kmh])[earlier["leg"]]
@@ -65,9 +64,6 @@ class HandbrakeTurn(Handbraked):
         turned = swing(rig, memory, seen, _TURN_DEG)
         return self._inputs(rig, turned), turned
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "speed_m_per_s")
-
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["past_s"] > _AFTER_S
 
@@ -82,6 +78,3 @@ class HandbrakeTurn(Handbraked):
             "least_deg": low,
             "most_deg": high,
         }, short_of(memory, _TURN_DEG)
-
-    def _why_unfinished(self) -> str:
-        return f"did not slide and turn {_TURN_DEG:g}° at every speed"

@@ -3,14 +3,13 @@
 import jax.numpy as jnp
 
 from diffcar.base.safe_math import at_least, clip, floats, lerp
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_lane
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.world.model import World
 
-_SECONDS = 1.0
 # The acceleration is read from here on, once the body has rocked back.
 _FROM_S = 0.5
 # How far toward the limit, as it is known so far, each next start goes.
@@ -43,9 +42,9 @@ class Hill(Maneuver):
     _order = 240
     _legs = len(_SHARES) + 1
     _carried = ("tried_rad", "gain_g")
-
-    def _seconds(self) -> float:
-        return _SECONDS
+    _duration_s = 1.0
+    _columns = ("x_m", "forward_m_per_s")
+    _unfinished = "did not pull away on the level"
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         leg, limit = earlier["leg"], jnp.arctan(earlier["grade_pct"] / 100)
@@ -60,9 +59,6 @@ class Hill(Maneuver):
     ) -> tuple[Inputs, Memory]:
         return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "x_m", "forward_m_per_s")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, first, slope = trace["forward_m_per_s"], memory["leg"] == 0, memory["slope_rad"]
         row = round(_FROM_S / rig.tick_s)
@@ -76,6 +72,3 @@ class Hill(Maneuver):
             "tried_rad": slope,
             "gain_g": gain,
         }, jnp.where(first, at_least(1 - gain / _MOVING_G, 0.0), 0.0)
-
-    def _why_unfinished(self) -> str:
-        return "did not pull away on the level"

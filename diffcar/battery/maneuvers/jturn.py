@@ -6,15 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import released, short_of, swing, swing_memory
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.car.feel import LEVELS
@@ -76,11 +68,11 @@ class JTurn(Handbraked):
     }
     _order = 60
     _core = True
+    _duration_s = _SECONDS
+    _columns = ("yaw_deg", "yaw_rate_deg_per_s")
+    _unfinished = f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s, or never slid"
 
     speed_kmh: Real = setting(50, "km/h", (5, 300), "Entry speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         memory = swing_memory() | {"swing_deg": floats(0), "stalled": floats(0)}
@@ -100,9 +92,6 @@ class JTurn(Handbraked):
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return memory["past_s"] > _AFTER_S
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "yaw_rate_deg_per_s")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         end = first_reaching(trace["yaw_deg"], _TURN_DEG)
         shortfall = short_of(memory, _TURN_DEG)
@@ -116,9 +105,6 @@ class JTurn(Handbraked):
         # A swing that stalls short rolls back and drives round, seconds later. The slope of that
         # time says nothing of how to get round in one.
         return at_least(1 - memory["swing_deg"] / _TURN_DEG, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s, or never slid"
 
 
 def _front_drive(front_share: Array) -> Array:

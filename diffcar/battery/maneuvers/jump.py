@@ -27,7 +27,6 @@ from diffcar.world.model import World
 from diffcar.world.ramp import Ramp
 from diffcar.world.terrain import Terrain, pieces
 
-_SECONDS = 12.0
 _AFTER_S = 3.0
 _SETTLED_M = 0.02
 # The run to the lip takes a whole number of these, so a longer ramp meets the ticks alike.
@@ -58,6 +57,8 @@ class Jump(Maneuver):
     }
     _order = 210
     _starts_level = True
+    _duration_s = 12.0
+    _unfinished = "never left the ground, or did not settle after it"
 
     speed_kmh: Real = setting(65, "km/h", (15, 250), "Held speed", fit=(30, 140))
     angle_deg: Real = setting(10, "°", (2, 40), "Angle at the ramp's lip", fit=(4, 25))
@@ -66,9 +67,6 @@ class Jump(Maneuver):
 
     def terrain(self) -> Terrain:
         return bumps(ramp=Ramp(rise_m=self.rise_m, angle_deg=self.angle_deg, blend=self.blend))
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         ramp: Ramp = pieces(world.terrain)[0]  # pyright: ignore[reportAssignmentType]
@@ -116,6 +114,3 @@ class Jump(Maneuver):
             "flips": memory["upright"] < ROLLED,
             "flips_margin": ROLLED - memory["upright"],
         }, jnp.where(lowest.max() < 0, -lowest.max() / _LEEWAY_M, late)
-
-    def _why_unfinished(self) -> str:
-        return "never left the ground, or did not settle after it"

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, clip, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns, input_setting
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, input_setting
 from diffcar.battery.pilot import axle_limits, hold_speed, tap_begins, turn_angle_rad
 from diffcar.battery.signals import calm_after
 from diffcar.physics.controls.inputs import Inputs
@@ -36,12 +36,12 @@ class LaneChange(Maneuver):
         "settle_s": Metric("s", "Time until it stays within 0.3 m of that", label="Time to settle"),
     }
     _order = 130
+    _duration_s = _SECONDS
+    _columns = ("y_m",)
+    _unfinished = f"did not settle in the new lane in {_SECONDS:g} s"
 
     input: Real | str = input_setting("binary")
     speed_kmh: Real = setting(100, "km/h", (20, 400), "Held speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH, {"steer": floats(0)}, hold_gear=True)
@@ -59,14 +59,8 @@ class LaneChange(Maneuver):
         throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=throttle, steer=steer), {"steer": steer}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "y_m")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         past = trace["y_m"] - _LANE_M
         ticks, unsettled = calm_after(jnp.abs(past), _SETTLED_M)
         metrics = {"overshoot_m": at_least(past.max(), 0.0), "settle_s": ticks * rig.tick_s}
         return metrics, jnp.log1p(unsettled)
-
-    def _why_unfinished(self) -> str:
-        return f"did not settle in the new lane in {_SECONDS:g} s"

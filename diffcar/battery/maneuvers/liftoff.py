@@ -5,15 +5,7 @@ import jax.numpy as jnp
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_speed, until
 from diffcar.battery.signals import calm_after, never_reached, value_at
 from diffcar.physics.controls.inputs import Inputs
@@ -42,11 +34,11 @@ class Liftoff(Maneuver):
         ),
     }
     _order = 150
+    _duration_s = _SECONDS
+    _columns = ("yaw_deg", "yaw_rate_deg_per_s")
+    _unfinished = f"never turned, or still turned {_SECONDS - _TURN_S:g} s after the release"
 
     speed_kmh: Real = setting(80, "km/h", (5, 400), "Held speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH, {}, CORNER_HEADROOM, hold_gear=True)
@@ -58,9 +50,6 @@ class Liftoff(Maneuver):
         throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=holding * throttle, steer=holding * _STEER), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "yaw_rate_deg_per_s")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         yaw, release = trace["yaw_deg"], _TURN_S / rig.tick_s
         ticks, unsettled = calm_after(
@@ -70,6 +59,3 @@ class Liftoff(Maneuver):
             "overshoot_deg": yaw[round(release) :].max() - value_at(yaw, floats(release)),
             "settle_s": ticks * rig.tick_s,
         }, jnp.log1p(unsettled) + never_reached(trace["yaw_rate_deg_per_s"], _CALM_DEG_PER_S)
-
-    def _why_unfinished(self) -> str:
-        return f"never turned, or still turned {_SECONDS - _TURN_S:g} s after the release"

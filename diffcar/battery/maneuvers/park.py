@@ -32,11 +32,10 @@ class Park(Maneuver):
     purpose = "Whether the handbrake holds the car still on a slope."
     metrics = {"creep_m": Metric("m", "Distance moved after the first 2 s", felt=0.005)}
     _order = 250
+    _duration_s = _SECONDS
+    _unfinished = "rolled away"
 
     grade_pct: Real = setting(20, "%", (-100, 100), "Slope, uphill ahead", fit=(0, 60))
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         memory: Memory = dict.fromkeys(("from_m", "x_m", "time_s", "still_s"), floats(0))
@@ -64,6 +63,3 @@ class Park(Maneuver):
         creep = jnp.where(away, whole, jnp.abs(memory["x_m"] - memory["from_m"]))
         along = jnp.hypot(1, self.grade_pct / 100)
         return {"creep_m": creep * along}, jnp.where(away, whole / _FAR_M, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return "rolled away"

@@ -38,11 +38,10 @@ class PowerCorner(Maneuver):
         ),
     }
     _order = 120
+    _duration_s = _SECONDS
+    _unfinished = f"never turned, or was locked in after {_SECONDS - _CORNER_S:g} s of countersteer"
 
     speed_kmh: Real = setting(30, "km/h", (5, 300), "Entry speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH)
@@ -69,6 +68,3 @@ class PowerCorner(Maneuver):
             "peak_slip_ratio": at_least(peak, value_at(trace["slip"], first + moment)),
             "recover_s": moment * rig.tick_s + shortfall * _SECONDS,
         }, shortfall + never_reached(trace["yaw_rate_deg_per_s"][:first], _TURNING_DEG_PER_S)
-
-    def _why_unfinished(self) -> str:
-        return f"never turned, or was locked in after {_SECONDS - _CORNER_S:g} s of countersteer"

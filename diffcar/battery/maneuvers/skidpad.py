@@ -92,11 +92,9 @@ class Skidpad(Maneuver):
     _core = True
     _legs = len(_STEADY_G) + 1
     _carried = _READINGS
+    _duration_s = _SECONDS
 
     radius_m: Real = setting(20, "m", (3, 300), "Radius of the circle")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         grip = total(side_grip(rig, world) * rig.chassis.weight_share)

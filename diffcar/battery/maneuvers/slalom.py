@@ -28,7 +28,6 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least
 from diffcar.world.model import World
 
-_SECONDS = 40.0
 _CONES = 8
 _CONE_RADIUS_M = 0.1
 # The pilot aims this far clear of each cone.
@@ -71,11 +70,10 @@ class Slalom(Maneuver):
     _legs = 4
     _carried = ("low", "high", "clean_kmh", "clean_m", "struck_kmh", "struck_m")
     _tries = True
+    _duration_s = 40.0
+    _unfinished = "struck a cone even in the slowest pass"
 
     spacing_m: Real = setting(18, "m", (6, 60), "Distance between cones")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
@@ -141,9 +139,6 @@ class Slalom(Maneuver):
 
     def _cones(self) -> list[tuple[float, float]]:
         return [((cone + 0.5) * float(self.spacing_m), 0.0) for cone in range(1, _CONES + 1)]
-
-    def _why_unfinished(self) -> str:
-        return "struck a cone even in the slowest pass"
 
 
 def _half_width_m(rig: Rig) -> Array:

@@ -6,15 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import released, short_of, swing, swing_memory
 from diffcar.battery.signals import calm_after, first_reaching, sum_until
 from diffcar.physics.controls.inputs import Inputs
@@ -49,11 +41,11 @@ class SpinRecovery(Maneuver):
         "rollback_m": Metric("m", "Distance that it goes backward in that time", felt=0.05),
     }
     _order = 190
+    _duration_s = _SECONDS
+    _columns = ("yaw_deg", "forward_m_per_s")
+    _unfinished = f"did not spin to {_TURN_DEG:g}° and go backward, or did not drive away"
 
     speed_kmh: Real = setting(54, "km/h", (5, 300), "Entry speed")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_kmh * M_PER_S_PER_KMH
@@ -66,9 +58,6 @@ class SpinRecovery(Maneuver):
         let_go = released(turned["past_s"])
         turned["least_m_per_s"] = at_most(seen["forward_m_per_s"], memory["least_m_per_s"])
         return Inputs(throttle=let_go, steer=1 - let_go, handbrake=1 - let_go), turned
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "forward_m_per_s")
 
     def _done(self, memory: Memory, seen: Observation) -> Array:
         away = (memory["past_s"] > _LEAST_S) & (seen["forward_m_per_s"] > _AWAY_M_PER_S)
@@ -87,6 +76,3 @@ class SpinRecovery(Maneuver):
             "time_s": ticks * rig.tick_s + shortfall * _SECONDS,
             "rollback_m": (backward.sum() - sum_until(backward, release)) * rig.tick_s,
         }, shortfall
-
-    def _why_unfinished(self) -> str:
-        return f"did not spin to {_TURN_DEG:g}° and go backward, or did not drive away"

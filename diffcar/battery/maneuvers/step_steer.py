@@ -6,15 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
+from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_speed, side_limits, turn_angle_rad
 from diffcar.battery.signals import first_reaching, never_reached
 from diffcar.physics.controls.inputs import Inputs
@@ -23,7 +15,6 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least
 from diffcar.world.model import World
 
-_SECONDS = 5.0
 _STEADY_S = 1.0
 _LEAST_G = 0.01
 # On a slippery road the target falls to this share of the weaker axle's grip.
@@ -62,12 +53,12 @@ class StepSteer(Maneuver):
     }
     _order = 50
     _core = True
+    _duration_s = 5.0
+    _columns = ("lateral_g", "sideslip_deg", "yaw_rate_deg_per_s", "steer_angle_deg")
+    _unfinished = "did not settle into a steady turn"
 
     speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")
     turn_g: Real = setting(0.4, "g", (0.02, 2), "Lateral acceleration that the step is sized for")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
@@ -82,9 +73,6 @@ class StepSteer(Maneuver):
     ) -> tuple[Inputs, Memory]:
         throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=throttle, steer=memory["steer"]), {}
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "lateral_g", "sideslip_deg", "yaw_rate_deg_per_s", "steer_angle_deg")
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         window = round(_STEADY_S / rig.tick_s)
@@ -108,9 +96,6 @@ class StepSteer(Maneuver):
             "yaw_response_s": (first_reaching(yaw, _RISEN) - steered) * rig.tick_s,
             "yaw_overshoot_pct": _overshoot_pct(yaw),
         }, jnp.where(steady_g < _LEAST_G, never_reached(steady_g, _LEAST_G), unsettled)
-
-    def _why_unfinished(self) -> str:
-        return "did not settle into a steady turn"
 
 
 def _overshoot_pct(response: Array) -> Array:

@@ -44,13 +44,13 @@ class Tap(Unassisted):
     }
     _order = 70
     _legs = 4
+    _duration_s = _SECONDS
+    _columns = ("sideslip_deg", "yaw_deg", "yaw_rate_deg_per_s")
+    _unfinished = f"spun, still turned after {_SECONDS:g} s, or did not answer the tap"
 
     speed_share: Real = setting(0.9, "", (0.1, 1), "Entry speed, over the top speed")
     cruise_kmh: Real = setting(100, "km/h", (5, 400), "That of the last two runs, if lower")
     tap_s: Real = setting(0.2, "s", (0.02, 1), "How long the key is down")
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_share * balance(rig, world).speed_m_per_s
@@ -67,9 +67,6 @@ class Tap(Unassisted):
         calm_s = jnp.where(calm, memory["calm_s"] + rig.tick_s, 0.0)
         return Inputs(throttle=memory["throttle"], steer=steer), {"calm_s": calm_s}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "sideslip_deg", "yaw_deg", "yaw_rate_deg_per_s")
-
     def _done(self, memory: Memory, seen: Observation) -> Array:
         return (jnp.abs(seen["sideslip_deg"]) > SPUN_DEG) | (memory["calm_s"] > _OVER_S)
 
@@ -85,6 +82,3 @@ class Tap(Unassisted):
         }
         worst = {name: at_least(x, memory[name]) for name, x in own.items()}
         return worst, spun_early(slide, shortfall)
-
-    def _why_unfinished(self) -> str:
-        return f"spun, still turned after {_SECONDS:g} s, or did not answer the tap"

@@ -6,7 +6,7 @@ from jax import Array
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.controls.inputs import Inputs
@@ -17,7 +17,6 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
 from diffcar.world.model import World
 
-_SECONDS = 10.0
 _WINDOW_S = 2.0
 _POINTS_PER_GEAR = 48
 _SLOWEST_APPROACH_S = 200.0
@@ -38,9 +37,9 @@ class TopSpeed(Maneuver):
     metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining", label="Top speed")}
     _order = 20
     _core = True
-
-    def _seconds(self) -> float:
-        return _SECONDS
+    _duration_s = 10.0
+    _columns = ("forward_m_per_s",)
+    _unfinished = "could not keep moving forward"
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         return balance(rig, world)
@@ -50,18 +49,12 @@ class TopSpeed(Maneuver):
     ) -> tuple[Inputs, Memory]:
         return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "forward_m_per_s")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         speed, window = trace["forward_m_per_s"], round(_WINDOW_S / rig.tick_s)
         gaining = (speed[-1] - speed[-1 - window]) / (window * rig.tick_s)
         top = speed[-1] + gaining * memory["approach_s"]
         top = jnp.where(memory["shifted"] > 0, at_least(top, memory["shifted"]), top)
         return {"speed_kmh": top / M_PER_S_PER_KMH}, at_least(_MOVING_M_PER_S - speed[-1], 0.0)
-
-    def _why_unfinished(self) -> str:
-        return "could not keep moving forward"
 
 
 def balance(rig: Rig, world: World) -> Entry:

@@ -6,7 +6,7 @@ from jax import Array
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.signals import value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -19,7 +19,6 @@ from diffcar.world.terrain import Terrain
 _HIT_S = 0.113
 _SPEED_AFTER_S = 0.3
 _YAW_AFTER_S = 1.0
-_SECONDS = 1.2
 _THICKNESS_M = 2.0
 
 
@@ -40,6 +39,9 @@ class Wall(Maneuver):
     }
     _order = 270
     _starts_level = True
+    _duration_s = 1.2
+    _columns = ("yaw_deg", "speed_m_per_s")
+    _unfinished = "did not meet the wall"
 
     angle_deg: Real = setting(20, "°", (2, 90), "Angle between the path and the wall")
     speed_kmh: Real = setting(80, "km/h", (5, 400), "Entry speed")
@@ -48,9 +50,6 @@ class Wall(Maneuver):
         return obstacles.Wall(
             y_m=_THICKNESS_M / 2, yaw_deg=90, span_m=600, thickness_m=_THICKNESS_M
         )
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed, yaw, hull = self.speed_kmh * M_PER_S_PER_KMH, self.angle_deg * RAD_PER_DEG, rig.hull
@@ -62,9 +61,6 @@ class Wall(Maneuver):
     ) -> tuple[Inputs, Memory]:
         return Inputs(selector="N"), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_deg", "speed_m_per_s")
-
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         def after(name: str, time_s: float) -> Array:
             return value_at(trace[name], floats((_HIT_S + time_s) / rig.tick_s))
@@ -74,6 +70,3 @@ class Wall(Maneuver):
             "retention": after("speed_m_per_s", _SPEED_AFTER_S) / before,
             "yaw_deg": self.angle_deg - after("yaw_deg", _YAW_AFTER_S),
         }, floats(0)
-
-    def _why_unfinished(self) -> str:
-        return "did not meet the wall"

@@ -24,7 +24,6 @@ from diffcar.physics.wheels import WHEELS, total
 from diffcar.world.model import World
 from diffcar.world.terrain import Ridges, Terrain
 
-_SECONDS = 20.0
 _RIDGES = 20
 # More than from any center of mass to an axle.
 _RUN_UP_M = 6.0
@@ -49,6 +48,8 @@ class Washboard(Maneuver):
     }
     _order = 220
     _starts_level = True
+    _duration_s = 20.0
+    _unfinished = "did not get across"
 
     speed_kmh: Real = setting(54, "km/h", (15, 200), "Held speed", fit=(20, 100))
     height_m: Real = setting(0.06, "m", (0, 0.5), "Height of the 20 ridges", fit=(0.01, 0.2))
@@ -56,9 +57,6 @@ class Washboard(Maneuver):
 
     def terrain(self) -> Terrain:
         return bumps(ridges=Ridges(rise_m=self.height_m, spacing_m=self.spacing_m, count=_RIDGES))
-
-    def _seconds(self) -> float:
-        return _SECONDS
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = self.speed_kmh * M_PER_S_PER_KMH
@@ -91,6 +89,3 @@ class Washboard(Maneuver):
             "contact_loss_pct": 100 * mean_over_ridges(loose, x + rig.chassis.wheel_x_m[:, None]),
             "heave_rms_g": root(mean_over_ridges((trace["load"][1:] - mean) ** 2, x)),
         }, at_least(1 - x[-1] / length, 0.0)
-
-    def _why_unfinished(self) -> str:
-        return "did not get across"

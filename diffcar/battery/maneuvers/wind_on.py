@@ -35,11 +35,10 @@ class WindOn(Unassisted):
         "mean_slide": Metric("", "Its mean, which also tells an early spin from a late one"),
     }
     _order = 100
+    _duration_s = _WIND_S + 1
+    _unfinished = "never turned"
 
     speed_kmh: Real = setting(90, "km/h", (5, 400), "Held speed, if the gearing allows it")
-
-    def _seconds(self) -> float:
-        return _WIND_S + 1
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
         speed = cornering_speed(rig, self.speed_kmh * M_PER_S_PER_KMH)
@@ -66,6 +65,3 @@ class WindOn(Unassisted):
         slide = trace["slide_deg"] / peak_slips_deg(rig)[1]
         metrics = {"grip_used": memory["best"], "slide": slide.max(), "mean_slide": slide.mean()}
         return metrics, never_reached(memory["best"], _LEAST_USED)
-
-    def _why_unfinished(self) -> str:
-        return "never turned"
