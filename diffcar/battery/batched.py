@@ -12,7 +12,7 @@ import numpy as np
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.base.threads import Task, cores, start
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.programs import BATCH, Driver
+from diffcar.battery.programs import BATCH, ManeuverRunner
 from diffcar.runtime.backend import is_native
 from diffcar.runtime.sharded import rows_per_call
 from diffcar.world.model import NUMBERS, World
@@ -39,11 +39,14 @@ class BatchedBattery:
         self.columns = [f"{name}.{key}" for name, m in maneuvers.items() for key in m._results()]
         self._dials = sum(value.size for value in like.values())
         slots = {path: self._dials + i for i, path in enumerate(self.extras)}
-        families = {}
+        programs = {}
         # A prelude takes its settings from the maneuver that it is run for.
         self._chains = {
             name: [
-                (Driver(m, like, world, families), [slots[f"{name}.{key}"] for key in m._numbers()])
+                (
+                    ManeuverRunner(m, like, world, programs),
+                    [slots[f"{name}.{key}"] for key in m._numbers()],
+                )
                 for m in (maneuver._prelude(), maneuver)
                 if m
             ]
@@ -55,14 +58,14 @@ class BatchedBattery:
         """Start to compile in the background, so that several programs compile side by side."""
         # The plain ground's programs hold the most pilots, and take longest.
         for name in reversed(self._names(only)):
-            for driver, _ in self._chains[name]:
-                driver.prepare(slopes)
+            for runner, _ in self._chains[name]:
+                runner.prepare(slopes)
 
     def wait(self, *, slopes: bool) -> None:
         began = time.perf_counter()
         for chain in self._chains.values():
-            for driver, _ in chain:
-                driver.wait(slopes)
+            for runner, _ in chain:
+                runner.wait(slopes)
         self.waited_s += time.perf_counter() - began
 
     def on_plain_ground(self) -> set[str]:
@@ -89,23 +92,25 @@ class BatchedBattery:
         """The main signals of each maneuver's last leg, for one car."""
         chains = {k: chain for k, chain in self._chains.items() if only is None or k in only}
         for chain in chains.values():
-            for driver, _ in chain:
-                driver.prepare_trace()
+            for runner, _ in chain:
+                runner.prepare_trace()
         row, found = self._whole(row[None])[0], {}
         for name, chain in chains.items():
             earlier, numbers = row[:0], row[: self._dials + len(NUMBERS)]
-            for driver, slots in chain:
-                earlier, found[name] = driver.trace(numbers, row[slots], earlier)
+            for runner, slots in chain:
+                earlier, found[name] = runner.trace(numbers, row[slots], earlier)
         return found
 
     def _run(self, batches: list[np.ndarray], only: Only, slopes: bool) -> list[np.ndarray]:
         self.prepare(only, slopes=slopes)
         self.wait(slopes=slopes)
 
-        def run(driver: Driver, batch: np.ndarray, slots: list[int], before: Any) -> np.ndarray:
+        def run(
+            runner: ManeuverRunner, batch: np.ndarray, slots: list[int], before: Any
+        ) -> np.ndarray:
             earlier = before.result() if before else batch[:, :0]
             numbers = batch[:, : self._dials + len(NUMBERS)]
-            return driver.run(slopes, numbers, batch[:, slots], earlier)
+            return runner.run(slopes, numbers, batch[:, slots], earlier)
 
         results = [np.zeros((len(batch), len(self.columns))) for batch in batches]
         jobs: dict[Any, Task] = {}
@@ -114,12 +119,12 @@ class BatchedBattery:
             for name in self._names(only):
                 for index, batch in enumerate(batches):
                     job = None
-                    for driver, slots in self._chains[name]:
+                    for runner, slots in self._chains[name]:
                         # A prelude is most often a run that was asked for anyway.
-                        kind = type(driver.maneuver)
+                        kind = type(runner.maneuver)
                         key = index, kind, batch[:, slots].tobytes(), kind in self._preludes or name
                         if key not in jobs:
-                            jobs[key] = start(run, driver, batch, slots, job)
+                            jobs[key] = start(run, runner, batch, slots, job)
                         job = last[name, index] = jobs[key]
             for (name, index), job in last.items():
                 first = self.columns.index(f"{name}.shortfall")

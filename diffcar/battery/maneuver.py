@@ -50,6 +50,8 @@ class Metric:
 
 
 class Entry(eqx.Module):
+    """The speed, gear and place with which the car starts a leg."""
+
     speed_m_per_s: Real
     memory: Memory = eqx.field(default_factory=dict)
     # It enters in the lowest gear that goes this many times as fast, and may hold that gear.
@@ -104,7 +106,7 @@ class Maneuver(Settings):
     _unfinished: ClassVar[str]
     # The trace's columns that the score needs from every tick.
     _columns: ClassVar[tuple[str, ...]] = ()
-    # It is driven this many times in turn. Each leg gets the last one's score, with these extras.
+    # How many times it is driven. Each such leg gets the last one's score, with these extras.
     _legs: ClassVar[int] = 1
     _carried: ClassVar[tuple[str, ...]] = ()
     # Whether a leg that rolls over is only a failed try.

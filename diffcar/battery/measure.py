@@ -117,11 +117,11 @@ def _maneuver(item: str | Maneuver) -> Maneuver:
         return item
     if not isinstance(item, str) or item not in KINDS:
         raise InputError(f"unknown maneuver {item}. {suggest(str(item), KINDS)}")
-    return usual(KINDS[item], is_float64())
+    return with_defaults(KINDS[item], is_float64())
 
 
 @functools.cache
-def usual(kind: type[Maneuver], _wide: bool) -> Maneuver:
+def with_defaults(kind: type[Maneuver], _wide: bool) -> Maneuver:
     """With its default settings, in one float type. Every `Bands` asks for all of them."""
     with jax.ensure_compile_time_eval():
         return kind()

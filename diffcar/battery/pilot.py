@@ -9,7 +9,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Memory
-from diffcar.battery.signals import never_reached, per_wheel, share_above
+from diffcar.battery.signals import per_wheel, share_above, shortfall_to
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.powertrain.gearbox import in_gear
@@ -38,7 +38,7 @@ _GENTLE_SHARE = 0.62
 SLIDING_DEG = 15.0
 
 
-def senses(rig: Rig, world: World, seen: Observation) -> Observation:
+def control_response(rig: Rig, world: World, seen: Observation) -> Observation:
     """How the car would answer its controls now. Worked out here, it is compiled once for all."""
     speed, revs = seen["speed_m_per_s"], seen["rpm"] * RAD_PER_S_PER_RPM
     lock = at_least(rig.steering.lock_at(speed), 1e-3)
@@ -133,7 +133,7 @@ def tap_begins(time_s: Array, dt: float) -> Array:
     return (time_s + dt / 2) % _TAP_S < dt
 
 
-def tapped(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
+def as_taps(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
     """Each input as taps that are full or nothing, with the same mean.
 
     The tick in which a tap ends gets the share that it was held, as any event inside a tick does.
@@ -216,7 +216,9 @@ def drift_m_per_s(seen: Observation, heading_rad: Real) -> Array:
     return seen["speed_m_per_s"] * jnp.sin(course - heading_rad)
 
 
-def follow(rig: Rig, seen: Observation, here: Spot, curvature: Array) -> tuple[Array, Array, Array]:
+def follow_line(
+    rig: Rig, seen: Observation, here: Spot, curvature: Array
+) -> tuple[Array, Array, Array]:
     """The steering that keeps to a line, and how far the car is along it from `here`, and off it.
 
     The `curvature` is the line's a moment ahead.
@@ -257,9 +259,9 @@ def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
     return smoothstep(past_s / fade_s)
 
 
-def short_of(memory: Memory, turn_deg: Real) -> Array:
+def swing_shortfall(memory: Memory, turn_deg: Real) -> Array:
     """Above 0 for a swing that stopped short of an angle, or drove round to it with no slide."""
-    return never_reached(memory["most_deg"], turn_deg) + never_reached(
+    return shortfall_to(memory["most_deg"], turn_deg) + shortfall_to(
         memory["slid_deg"], SLIDING_DEG
     )
 

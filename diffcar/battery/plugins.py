@@ -10,7 +10,7 @@ from pathlib import Path
 from diffcar.base.errors import InputError, located
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.measure import check_kind
-from diffcar.battery.user_errors import blame
+from diffcar.battery.user_errors import as_input_error
 from diffcar.io.text import read_text
 
 LIMIT_MB = 1
@@ -51,5 +51,5 @@ def _run(path: Path) -> types.ModuleType:
     try:
         exec(compile(text, str(path), "exec"), vars(module))
     except Exception as error:
-        raise blame(error, str(path)) from error
+        raise as_input_error(error, str(path)) from error
     return module

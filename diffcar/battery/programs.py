@@ -17,9 +17,9 @@ from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
-from diffcar.battery.measure import ground_key, usual
+from diffcar.battery.measure import ground_key, with_defaults
 from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
-from diffcar.battery.user_errors import blamed_on, is_builtin
+from diffcar.battery.user_errors import is_builtin, user_code_of
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
 from diffcar.physics.body.poses import DRAWN, untraced
@@ -78,7 +78,7 @@ def _program(function: Callable[..., Any], foreign: bool) -> Program:
     return Program(function, foreign=foreign)
 
 
-class Family:
+class SharedPrograms:
     """The programs of some maneuvers on one ground. Each takes its settings as arguments."""
 
     def __init__(
@@ -104,11 +104,11 @@ class Family:
         return self.calls[function]
 
 
-class Driver:
+class ManeuverRunner:
     """Runs the legs of one maneuver. The bundled ones on the same ground share their programs.
 
-    A leg is given the numbers, the settings and the earlier result. `families` holds those that
-    other drivers of the same cars and world have made.
+    A leg is given the numbers, the settings and the earlier result. `programs` holds those that
+    other runners of the same cars and world have made.
     """
 
     def __init__(
@@ -116,36 +116,36 @@ class Driver:
         maneuver: Maneuver,
         like: Mapping[str, np.ndarray],
         world: World,
-        families: dict[Hashable, Family],
+        programs: dict[Hashable, SharedPrograms],
     ) -> None:
-        with blamed_on(type(maneuver)):
+        with user_code_of(type(maneuver)):
             terrain = maneuver.terrain() or world.terrain
-        kinds = _family(maneuver)
-        if (key := tuple(map(id, kinds))) not in families:
-            families[key] = Family(kinds, like, world)
-        self.maneuver, self._family = maneuver, families[key]
-        which = self._family.kinds.index(type(maneuver))
+        kinds = _program_group(maneuver)
+        if (key := tuple(map(id, kinds))) not in programs:
+            programs[key] = SharedPrograms(kinds, like, world)
+        self.maneuver, self._programs = maneuver, programs[key]
+        which = self._programs.kinds.index(type(maneuver))
         self._places = np.array([(which, leg) for leg in range(maneuver._legs)], np.int32)
         self.plain = all(isinstance(piece, Plane | Slope | Bank) for piece in pieces(terrain))
 
     def prepare(self, slopes: bool) -> Bound:
         """Start to compile, in the background."""
         return (
-            self._family.bind(_slopes, True, True)
+            self._programs.bind(_slopes, True, True)
             if slopes
-            else self._family.bind(_values, False, True)
+            else self._programs.bind(_values, False, True)
         )
 
     def prepare_trace(self) -> Bound:
-        return self._family.bind(_trace, True, False)
+        return self._programs.bind(_trace, True, False)
 
     def wait(self, slopes: bool) -> None:
-        if call := self._family.calls.get(_slopes if slopes else _values):
+        if call := self._programs.calls.get(_slopes if slopes else _values):
             call.wait()
 
     def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
-        (numbers, settings, earlier), trace = map(self._padded, given, self._family.sizes), None
+        (numbers, settings, earlier), trace = map(self._padded, given, self._programs.sizes), None
         for place in self._places:
             (earlier,), (trace,) = self.prepare_trace()(place, numbers, settings, earlier)
         trace = np.asarray(trace, float)
@@ -154,8 +154,8 @@ class Driver:
 
     def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
         """Each row's last result. For slopes, all rows but the first are directions."""
-        *steady, earlier = map(self._padded, given, self._family.sizes)
-        call = self._family.calls[_slopes if slopes else _values]
+        *steady, earlier = map(self._padded, given, self._programs.sizes)
+        call = self._programs.calls[_slopes if slopes else _values]
         for place in self._places:
             rows = [*steady, earlier]
             if slopes:
@@ -166,22 +166,22 @@ class Driver:
         return earlier
 
     def _padded(self, rows: np.ndarray, size: int) -> np.ndarray:
-        full = np.zeros((*rows.shape[:-1], size), self._family.type)
+        full = np.zeros((*rows.shape[:-1], size), self._programs.type)
         full[..., : rows.shape[-1]] = rows[..., :size]
         return full
 
 
-def _family(maneuver: Maneuver) -> Sequence[Maneuver]:
-    known = _families(is_float64()).get(type(maneuver))
+def _program_group(maneuver: Maneuver) -> Sequence[Maneuver]:
+    known = _program_groups(is_float64()).get(type(maneuver))
     if known is None or jax.tree.structure(known[0]) != jax.tree.structure(maneuver):
         return [maneuver]
     return known[1]
 
 
 @functools.cache
-def _families(wide: bool) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
+def _program_groups(wide: bool) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
     """Each bundled kind as it comes, and all those on its ground, for one float type."""
     shared = [kind for kind in KINDS.values() if kind._shares_program]
-    keyed = [(m, ground_key(m)) for m in (usual(kind, wide) for kind in shared)]
-    keyed += [(usual(kind, wide), CHECKUPS) for kind in CHECKUPS]
+    keyed = [(m, ground_key(m)) for m in (with_defaults(kind, wide) for kind in shared)]
+    keyed += [(with_defaults(kind, wide), CHECKUPS) for kind in CHECKUPS]
     return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}

@@ -21,8 +21,8 @@ from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import Loop
 from diffcar.battery.maneuver import ROLLED, Maneuver, Memory, columns
-from diffcar.battery.pilot import senses, side_grip, tapped
-from diffcar.battery.user_errors import blamed_on, is_builtin
+from diffcar.battery.pilot import as_taps, control_response, side_grip
+from diffcar.battery.user_errors import is_builtin, user_code_of
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
@@ -45,6 +45,8 @@ Move = Callable[[Rig, World, State, Inputs], State]
 
 
 class Leg(eqx.Module):
+    """One drive from a start to an end. Most maneuvers have one, and the slalom has four."""
+
     which: Array  # the index of its maneuver
     number: Array  # from 0
     settings: Array  # that maneuver's `_numbers`, padded
@@ -89,14 +91,14 @@ def watch_leg(
 
     def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
         def branch(kind: Maneuver, *own: Any) -> Any:
-            with blamed_on(type(kind)):
+            with user_code_of(type(kind)):
                 return work(kind, *own)
 
         branches = [functools.partial(branch, *own) for own in zip(kinds, *each, strict=True)]
         return lax.switch(leg.which, branches)
 
     kinds = [kind._with(leg.settings) for kind in kinds]
-    with blamed_on(type(kinds[0])):
+    with user_code_of(type(kinds[0])):
         terrain = kinds[0].terrain()
     if terrain and len(kinds) > 1:
         terrain = choose(lambda m: jax.tree.map(floats, m.terrain()))
@@ -144,7 +146,7 @@ def watch_leg(
             row = jnp.concatenate([row, watch(rig, world, run.state, seen)])
         memory, row = pick(run.live, (memory, row), (run.memory, run.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
-        inputs = tapped(inputs, binary, seen["time_s"], rig.tick_s)
+        inputs = as_taps(inputs, binary, seen["time_s"], rig.tick_s)
         rolled = run.rolled | (run.live & (seen["upright"] < ROLLED))
         live = run.live & ~done & ~rolled & (run.state.ticks + 1 < floats(ticks)[leg.which])
         state = move(rig, world, run.state, inputs)
@@ -183,7 +185,9 @@ def _start(m: Maneuver, rig: Rig, world: World, leg: Leg) -> tuple[Array, Memory
 
 def _seen(rig: Rig, world: World, state: State) -> Observation:
     seen = read(rig, state)
-    return seen | senses(rig, world, seen) | {"upright": state.body.orientation.frame().up.z}
+    return (
+        seen | control_response(rig, world, seen) | {"upright": state.body.orientation.frame().up.z}
+    )
 
 
 def _record(m: Maneuver, rig: Rig, seen: Observation) -> Observation:

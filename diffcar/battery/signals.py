@@ -44,7 +44,7 @@ def share_above(start: Array, end: Array, level: Real, blur: Real) -> Array:
     return clip(0.5 + ((start + end) / 2 - level) / jnp.sqrt((end - start) ** 2 + blur**2))
 
 
-def calm_after(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Array]:
+def settling_ticks(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Array]:
     """The ticks from a moment until a size stays under a level, and how far over it that ends.
 
     A swing near the level counts in part, or the time would leap as that swing died away.
@@ -59,12 +59,12 @@ def calm_after(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Arr
     return at_least(last - moment, 0.0), at_least(size[-1] - 1 + _CALM_BLUR / 2, 0.0)
 
 
-def never_reached(signal: Array, level: Real) -> Array:
+def shortfall_to(signal: Array, level: Real) -> Array:
     """The shortfall of a run in which a signal should have got to a level."""
     return at_least(1 - signal.max() / level, 0.0)
 
 
-def spun_early(sideslip_deg: Array, otherwise: Array) -> Array:
+def spin_shortfall(sideslip_deg: Array, otherwise: Array) -> Array:
     """The shortfall of a run that ends at a spin: the sooner, the more."""
     left = 1 - first_reaching(sideslip_deg, SPUN_DEG) / len(sideslip_deg)
     return jnp.where(sideslip_deg[-1] > SPUN_DEG, _SPIN_SHORTFALL * (1 + left), otherwise)

@@ -14,17 +14,18 @@ def is_builtin(kind: type) -> bool:
 
 
 @contextlib.contextmanager
-def blamed_on(kind: type) -> Iterator[None]:
+def user_code_of(kind: type) -> Iterator[None]:
+    """Report what a user's class raises as bad input. A bundled one's error passes through."""
     try:
         yield
     except Exception as error:
         if is_builtin(kind):
             raise
         source = getattr(sys.modules.get(kind.__module__), "__file__", None)
-        raise blame(error, source or kind.__name__, f"{kind.__name__}: ") from error
+        raise as_input_error(error, source or kind.__name__, f"{kind.__name__}: ") from error
 
 
-def blame(error: Exception, source: str, prefix: str = "") -> InputError:
+def as_input_error(error: Exception, source: str, prefix: str = "") -> InputError:
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == source]
     if isinstance(error, SyntaxError):
         lines.append(error.lineno)

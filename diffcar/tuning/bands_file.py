@@ -15,7 +15,7 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.measure import check_kind as check_class
 from diffcar.battery.plugins import Kinds
-from diffcar.battery.user_errors import blamed_on
+from diffcar.battery.user_errors import user_code_of
 from diffcar.car.car_file import read_car
 from diffcar.io.files import Source, find, relative
 from diffcar.io.kinds import is_of_kind
@@ -66,7 +66,7 @@ def read_bands(path: Path, kinds: Kinds | None = None) -> Bands:
 def usual_runs(kinds: Kinds) -> dict[str, Maneuver]:
     runs = {}
     for name, kind in kinds.items():
-        with blamed_on(kind):
+        with user_code_of(kind):
             runs[name] = kind()
     return runs
 
@@ -155,7 +155,7 @@ def _maneuver(name: str, table: Mapping[str, Any], known: Kinds, folder: Path) -
             more["track"] = read_track(find(source, "tracks", folder))
         del settings["track"]
     kind.check_keys(settings, f"{name}.")
-    with located(name), blamed_on(kind):
+    with located(name), user_code_of(kind):
         return kind(**settings, **more)
 
 

@@ -14,7 +14,8 @@ def _discover() -> Iterator[type[Maneuver]]:
     for file in pkgutil.iter_modules(__path__):
         module = importlib.import_module(f"{__name__}.{file.name}")
         for _, item in inspect.getmembers(module, inspect.isclass):
-            if item.__module__ == module.__name__ and "kind" in vars(item):
+            is_own = item.__module__ == module.__name__
+            if is_own and issubclass(item, Maneuver) and "kind" in vars(item):
                 yield item
 
 

@@ -7,8 +7,8 @@ from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, lerp
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import released, short_of, swing, swing_memory
-from diffcar.battery.signals import calm_after, first_reaching
+from diffcar.battery.pilot import released, swing, swing_memory, swing_shortfall
+from diffcar.battery.signals import first_reaching, settling_ticks
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -62,8 +62,11 @@ class Catch(Maneuver):
         return memory["past_s"] > _AFTER_S
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        release, short = first_reaching(trace["yaw_deg"], _TURN_DEG), short_of(memory, _TURN_DEG)
-        ticks, wild = calm_after(jnp.abs(trace["yaw_rate_deg_per_s"]), self.calm_deg_per_s, release)
+        release = first_reaching(trace["yaw_deg"], _TURN_DEG)
+        short = swing_shortfall(memory, _TURN_DEG)
+        ticks, wild = settling_ticks(
+            jnp.abs(trace["yaw_rate_deg_per_s"]), self.calm_deg_per_s, release
+        )
         return {
             "time_s": ticks * rig.tick_s + short * _SECONDS,
             "rotation_deg": at_least(memory["most_deg"] - _TURN_DEG, 0.0),

@@ -11,7 +11,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import ROLLED, Entry, Maneuver, Memory, Metric, Score, columns
-from diffcar.battery.pilot import PREVIEW_S, brake_to, follow, hold_speed, side_limits
+from diffcar.battery.pilot import PREVIEW_S, brake_to, follow_line, hold_speed, side_limits
 from diffcar.battery.signals import per_wheel, share_above
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -88,7 +88,7 @@ class Course(Maneuver):
         line, last, speed = self._line(), memory["along_m"], seen["speed_m_per_s"]
         spots = materialize(line.at(last + speed * floats([0, PREVIEW_S, _BRAKING_S])))
         here = jax.tree.map(lambda column: column[0], spots)
-        steer, gained, off = follow(rig, seen, here, spots.curvature_per_m[1])
+        steer, gained, off = follow_line(rig, seen, here, spots.curvature_per_m[1])
 
         friction = jnp.min(surface_at(world.terrain, spots.x_m, spots.y_m).friction)
         # The pilot respects the point where the car would tip, as well as where it would slide.

@@ -15,7 +15,7 @@ from diffcar.battery.pilot import (
     side_speed_m_per_s,
     steer_to,
 )
-from diffcar.battery.signals import never_reached, share_above
+from diffcar.battery.signals import share_above, shortfall_to
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -106,4 +106,4 @@ class Drift(Unassisted):
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         held = memory["held_s"]
         metrics = {"held_s": held, "slip_deg": memory["sum_deg_s"] / at_least(held, 1e-6)}
-        return metrics, never_reached(memory["most_deg"], SLIDING_DEG)
+        return metrics, shortfall_to(memory["most_deg"], SLIDING_DEG)

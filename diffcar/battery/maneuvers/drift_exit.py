@@ -11,11 +11,11 @@ from diffcar.battery.pilot import (
     SLIDING_DEG,
     rear_slip_deg,
     released,
-    short_of,
     swing,
     swing_memory,
+    swing_shortfall,
 )
-from diffcar.battery.signals import calm_after, first_reaching, never_reached, value_at
+from diffcar.battery.signals import first_reaching, settling_ticks, shortfall_to, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -70,11 +70,11 @@ class DriftExit(Maneuver):
         return memory["past_s"] > _AFTER_S
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        speed, short = trace["speed_m_per_s"], short_of(memory, self.release_deg)
+        speed, short = trace["speed_m_per_s"], swing_shortfall(memory, self.release_deg)
         release = first_reaching(trace["yaw_deg"], self.release_deg)
         # A slide that is over before the release leaves no drift to get out of.
-        short = at_least(short, never_reached(value_at(trace["slip_deg"], release), SLIDING_DEG))
-        ticks, sliding = calm_after(trace["slip_deg"], _GRIPPING_DEG, release)
+        short = at_least(short, shortfall_to(value_at(trace["slip_deg"], release), SLIDING_DEG))
+        ticks, sliding = settling_ticks(trace["slip_deg"], _GRIPPING_DEG, release)
         return {
             "time_s": ticks * rig.tick_s + short * _SECONDS,
             "retention": value_at(speed, release + ticks) / speed[0],

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.signals import calm_after
+from diffcar.battery.signals import settling_ticks
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -48,7 +48,7 @@ class Drop(Maneuver):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         left = (trace["z_m"] - trace["z_m"][0]) / self.height_m + 1
-        ticks = calm_after(jnp.abs(left), _SETTLED_SHARE)[0]
+        ticks = settling_ticks(jnp.abs(left), _SETTLED_SHARE)[0]
         last = jnp.abs(left[-round(1 / rig.tick_s) :]).max()
         return {
             "overshoot_pct": 100 * at_least(-left.min(), 0.0),

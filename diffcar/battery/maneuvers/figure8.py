@@ -8,7 +8,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.maneuvers.skidpad import Skidpad
-from diffcar.battery.pilot import PREVIEW_S, follow, hold_speed
+from diffcar.battery.pilot import PREVIEW_S, follow_line, hold_speed
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -53,7 +53,7 @@ class Figure8(Maneuver):
         # The change of circle is faded over the time that the pilot looks ahead.
         crossed = smoothstep((laps - 1) * lap_m / (2 * PREVIEW_S * memory["speed"]) + 1)
         here = Spot(x, y, side * turned, floats(0), floats(0))
-        steer, along, off = follow(rig, seen, here, (1 - 2 * crossed) / self.radius_m)
+        steer, along, off = follow_line(rig, seen, here, (1 - 2 * crossed) / self.radius_m)
         gained = at_most(laps + along / lap_m, 2.0) - at_most(laps, 2.0)
         return Inputs(throttle=hold_speed(rig, seen, memory["speed"]), steer=steer), {
             "laps": laps + along / lap_m,

@@ -27,7 +27,7 @@ from diffcar.battery.pilot import (
     until,
     within_grip,
 )
-from diffcar.battery.signals import never_reached, spun_early, value_at
+from diffcar.battery.signals import shortfall_to, spin_shortfall, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -90,7 +90,7 @@ class _FromTurn(Unassisted):
         return {
             "yaw_rate_ratio": later / at_least(circle, _REACHED * wanted),
             "sideslip_deg": jnp.abs(trace["sideslip_deg"]).max(),
-        }, never_reached(circle, _REACHED * wanted)
+        }, shortfall_to(circle, _REACHED * wanted)
 
 
 class BrakeInTurn(_FromTurn):
@@ -128,8 +128,8 @@ class BrakeInTurn(_FromTurn):
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         metrics, shortfall = super()._score(rig, memory, trace)
         slowing = -trace["longitudinal_g"] * STANDARD_GRAVITY_M_PER_S2
-        shortfall += never_reached(slowing, _REACHED * memory["slowing"])
-        return metrics, spun_early(jnp.abs(trace["sideslip_deg"]), shortfall)
+        shortfall += shortfall_to(slowing, _REACHED * memory["slowing"])
+        return metrics, spin_shortfall(jnp.abs(trace["sideslip_deg"]), shortfall)
 
 
 class PowerOversteer(_FromTurn):

@@ -7,8 +7,8 @@ from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score
-from diffcar.battery.maneuvers.jturn import Handbraked
-from diffcar.battery.pilot import short_of, swing, swing_memory
+from diffcar.battery.maneuvers.jturn import HandbrakeManeuver
+from diffcar.battery.pilot import swing, swing_memory, swing_shortfall
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
@@ -21,7 +21,7 @@ _AFTER_S = 2.5
 _NO_HEADING_DEG = 1e6
 
 
-class HandbrakeTurn(Handbraked):
+class HandbrakeTurn(HandbrakeManeuver):
     """The car takes a 90° corner with the inputs and the assists of `jturn`, at three speeds.
 
     Each final heading is read 2.5 s after the release at 90°. The run is unfinished if the car is
@@ -77,4 +77,4 @@ class HandbrakeTurn(Handbraked):
             "spread_deg": high - low,
             "least_deg": low,
             "most_deg": high,
-        }, short_of(memory, _TURN_DEG)
+        }, swing_shortfall(memory, _TURN_DEG)

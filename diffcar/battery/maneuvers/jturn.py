@@ -7,7 +7,7 @@ from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import released, short_of, swing, swing_memory
+from diffcar.battery.pilot import released, swing, swing_memory, swing_shortfall
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
@@ -29,7 +29,7 @@ _STALLED_DEG_PER_S = 5.0
 _UNDER_WAY_DEG = 10.0
 
 
-class Handbraked(Maneuver):
+class HandbrakeManeuver(Maneuver):
     """The inputs that the J-turn and the handbrake turn share."""
 
     def _usual_level(self, car: Car) -> Array:
@@ -46,7 +46,7 @@ class Handbraked(Maneuver):
         )
 
 
-class JTurn(Handbraked):
+class JTurn(HandbrakeManeuver):
     """The pilot holds full left lock and the handbrake, and releases all over 0.2 s at 180°.
 
     A front-drive car keeps the handbrake on, with 0.6 throttle. Any other car trades the handbrake
@@ -94,7 +94,7 @@ class JTurn(Handbraked):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         end = first_reaching(trace["yaw_deg"], _TURN_DEG)
-        shortfall = short_of(memory, _TURN_DEG)
+        shortfall = swing_shortfall(memory, _TURN_DEG)
         return {
             "time_s": end * rig.tick_s + shortfall * _SECONDS,
             "yaw_rate_deg_per_s": value_at(trace["yaw_rate_deg_per_s"], end),

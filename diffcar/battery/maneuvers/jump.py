@@ -18,7 +18,7 @@ from diffcar.battery.maneuver import (
 )
 from diffcar.battery.maneuvers.bumps import bumps
 from diffcar.battery.pilot import hold_lane, hold_speed
-from diffcar.battery.signals import calm_after, first_reaching, per_wheel, value_at
+from diffcar.battery.signals import first_reaching, per_wheel, settling_ticks, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -100,7 +100,7 @@ class Jump(Maneuver):
         takeoff = first_reaching(lowest, 0.0)
         landing = first_reaching(jnp.where(rows >= takeoff, -lowest, -1.0), 0.0)
         motion = jnp.abs(gaps - gaps[:, -1:]).max(axis=0)
-        ticks = calm_after(motion, _SETTLED_M, landing)[0]
+        ticks = settling_ticks(motion, _SETTLED_M, landing)[0]
         second = round(1 / rig.tick_s)
         end = first_reaching(floats(trace["x_m"] == trace["x_m"][-1]), 0.5)
         late = at_least(landing + ticks + second / 2 - end, 0.0) / second

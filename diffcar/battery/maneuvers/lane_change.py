@@ -7,7 +7,7 @@ from diffcar.base.safe_math import Real, at_least, clip, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, input_setting
 from diffcar.battery.pilot import axle_limits, hold_speed, tap_begins, turn_angle_rad
-from diffcar.battery.signals import calm_after
+from diffcar.battery.signals import settling_ticks
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -61,6 +61,6 @@ class LaneChange(Maneuver):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         past = trace["y_m"] - _LANE_M
-        ticks, unsettled = calm_after(jnp.abs(past), _SETTLED_M)
+        ticks, unsettled = settling_ticks(jnp.abs(past), _SETTLED_M)
         metrics = {"overshoot_m": at_least(past.max(), 0.0), "settle_s": ticks * rig.tick_s}
         return metrics, jnp.log1p(unsettled)

@@ -7,7 +7,7 @@ from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_speed, until
-from diffcar.battery.signals import calm_after, never_reached, value_at
+from diffcar.battery.signals import settling_ticks, shortfall_to, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -52,10 +52,10 @@ class Liftoff(Maneuver):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         yaw, release = trace["yaw_deg"], _TURN_S / rig.tick_s
-        ticks, unsettled = calm_after(
+        ticks, unsettled = settling_ticks(
             jnp.abs(trace["yaw_rate_deg_per_s"]), _CALM_DEG_PER_S, release
         )
         return {
             "overshoot_deg": yaw[round(release) :].max() - value_at(yaw, floats(release)),
             "settle_s": ticks * rig.tick_s,
-        }, jnp.log1p(unsettled) + never_reached(trace["yaw_rate_deg_per_s"], _CALM_DEG_PER_S)
+        }, jnp.log1p(unsettled) + shortfall_to(trace["yaw_rate_deg_per_s"], _CALM_DEG_PER_S)

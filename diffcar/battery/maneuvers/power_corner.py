@@ -8,7 +8,7 @@ from diffcar.base.safe_math import Real, at_least
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
 from diffcar.battery.pilot import driven_slip, until
-from diffcar.battery.signals import first_reaching, never_reached, value_at
+from diffcar.battery.signals import first_reaching, shortfall_to, value_at
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -67,4 +67,4 @@ class PowerCorner(Maneuver):
         return {
             "peak_slip_ratio": at_least(peak, value_at(trace["slip"], first + moment)),
             "recover_s": moment * rig.tick_s + shortfall * _SECONDS,
-        }, shortfall + never_reached(trace["yaw_rate_deg_per_s"][:first], _TURNING_DEG_PER_S)
+        }, shortfall + shortfall_to(trace["yaw_rate_deg_per_s"][:first], _TURNING_DEG_PER_S)

@@ -7,8 +7,8 @@ from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import released, short_of, swing, swing_memory
-from diffcar.battery.signals import calm_after, first_reaching, sum_until
+from diffcar.battery.pilot import released, swing, swing_memory, swing_shortfall
+from diffcar.battery.signals import first_reaching, settling_ticks, sum_until
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -65,9 +65,9 @@ class SpinRecovery(Maneuver):
         return away | (stalled & (jnp.abs(seen["yaw_rate_deg_per_s"]) < _STALLED_DEG_PER_S))
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        forward, short = trace["forward_m_per_s"], short_of(memory, _TURN_DEG)
+        forward, short = trace["forward_m_per_s"], swing_shortfall(memory, _TURN_DEG)
         release = first_reaching(trace["yaw_deg"], _TURN_DEG)
-        ticks, stuck = calm_after(2 * _MOVING_M_PER_S - forward, _MOVING_M_PER_S, release)
+        ticks, stuck = settling_ticks(2 * _MOVING_M_PER_S - forward, _MOVING_M_PER_S, release)
         backward = at_least(-(forward[:-1] + forward[1:]) / 2, 0.0)
         # A car that drives round to 160° has nothing to recover from.
         short += at_least(memory["least_m_per_s"], 0.0) / (self.speed_kmh * M_PER_S_PER_KMH)

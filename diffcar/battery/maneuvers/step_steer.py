@@ -8,7 +8,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
 from diffcar.battery.pilot import hold_speed, side_limits, turn_angle_rad
-from diffcar.battery.signals import first_reaching, never_reached
+from diffcar.battery.signals import first_reaching, shortfall_to
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -95,7 +95,7 @@ class StepSteer(Maneuver):
             "yaw_gain_per_s": steady_yaw / steady_steer,
             "yaw_response_s": (first_reaching(yaw, _RISEN) - steered) * rig.tick_s,
             "yaw_overshoot_pct": _overshoot_pct(yaw),
-        }, jnp.where(steady_g < _LEAST_G, never_reached(steady_g, _LEAST_G), unsettled)
+        }, jnp.where(steady_g < _LEAST_G, shortfall_to(steady_g, _LEAST_G), unsettled)
 
 
 def _overshoot_pct(response: Array) -> Array:

@@ -7,9 +7,9 @@ from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
-from diffcar.battery.maneuvers.top_speed import balance
+from diffcar.battery.maneuvers.top_speed import top_speed_entry
 from diffcar.battery.pilot import until
-from diffcar.battery.signals import calm_after, never_reached, spun_early
+from diffcar.battery.signals import settling_ticks, shortfall_to, spin_shortfall
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -53,7 +53,7 @@ class Tap(Unassisted):
     tap_s: Real = setting(0.2, "s", (0.02, 1), "How long the key is down")
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = self.speed_share * balance(rig, world).speed_m_per_s
+        speed = self.speed_share * top_speed_entry(rig, world).speed_m_per_s
         cruise = at_most(speed, self.cruise_kmh * M_PER_S_PER_KMH)
         is_fast, leg = earlier["leg"] < 2, earlier["leg"]
         memory = {"throttle": (leg == 0) | (leg == 2), "is_fast": is_fast, "calm_s": floats(0)}
@@ -72,8 +72,8 @@ class Tap(Unassisted):
 
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         slide, turning = jnp.abs(trace["sideslip_deg"]), jnp.abs(trace["yaw_rate_deg_per_s"])
-        ticks, unsettled = calm_after(turning, _CALM_DEG_PER_S)
-        shortfall = jnp.log1p(unsettled) + never_reached(turning, _CALM_DEG_PER_S)
+        ticks, unsettled = settling_ticks(turning, _CALM_DEG_PER_S)
+        shortfall = jnp.log1p(unsettled) + shortfall_to(turning, _CALM_DEG_PER_S)
         own = {
             "sideslip_deg": slide.max(),
             # A slower car turns further on the same grip, which is no fault.
@@ -81,4 +81,4 @@ class Tap(Unassisted):
             "settle_s": ticks * rig.tick_s,
         }
         worst = {name: at_least(x, memory[name]) for name, x in own.items()}
-        return worst, spun_early(slide, shortfall)
+        return worst, spin_shortfall(slide, shortfall)

@@ -42,7 +42,7 @@ class TopSpeed(Maneuver):
     _unfinished = "could not keep moving forward"
 
     def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        return balance(rig, world)
+        return top_speed_entry(rig, world)
 
     def _pilot(
         self, rig: Rig, world: World, memory: Memory, seen: Observation
@@ -57,7 +57,7 @@ class TopSpeed(Maneuver):
         return {"speed_kmh": top / M_PER_S_PER_KMH}, at_least(_MOVING_M_PER_S - speed[-1], 0.0)
 
 
-def balance(rig: Rig, world: World) -> Entry:
+def top_speed_entry(rig: Rig, world: World) -> Entry:
     """At the speed where drive and road load should balance, in the gear that it has there."""
     gears, count = rig.gearbox, _POINTS_PER_GEAR
     gearing = gears.ratios[:, None] / rig.tire.radius_m

@@ -8,7 +8,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score, Unassisted
 from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, rear_slip_deg
-from diffcar.battery.signals import never_reached
+from diffcar.battery.signals import shortfall_to
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
@@ -64,4 +64,4 @@ class WindOn(Unassisted):
     def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
         slide = trace["slide_deg"] / peak_slips_deg(rig)[1]
         metrics = {"grip_used": memory["best"], "slide": slide.max(), "mean_slide": slide.mean()}
-        return metrics, never_reached(memory["best"], _LEAST_USED)
+        return metrics, shortfall_to(memory["best"], _LEAST_USED)
