@@ -47,3 +47,15 @@ def test_lists_of_other_lengths_differ_whole():
         "tire.grip_scale.rear": (1, 2),
         "gearbox.ratios": ([3.6, 2.1, 1.4, 1.05, 0.85], [3, 1]),
     }
+
+
+def test_compare_gives_what_the_command_gives_from_names_or_from_cars(cli):
+    command = ["diff", "hatch", "hatch", "--only=brake", "--set=brakes.torque_nm=4400", "--json"]
+    named = diffcar.compare("hatch", "hatch", only="brake", changes={"brakes.torque_nm": 4400})
+    assert json.loads(json.dumps(named.as_json())) == json.loads(cli(*command)[1])
+    assert "turns green" in named._repr_html_()
+
+    car = load_car("hatch")
+    other = set_dials(car, {"brakes.torque_nm": 4400})
+    given = diffcar.compare(car, other, diffcar.load_bands("hatch"), only=["brake"])
+    assert (given.changed, given.moved) == ({"brakes.torque_nm": (2400, 4400)}, named.moved)

@@ -136,3 +136,12 @@ def test_the_bounce_is_that_of_a_damped_spring(reference):
         overshoot = 100 * np.exp(-np.pi * ratio / np.sqrt(1 - ratio**2))
         assert findings.readings["floaty"].value == approx(overshoot, abs=3)
         assert ("floaty" in findings.symptoms) == floats
+
+
+def test_diagnose_gives_what_the_command_gives(cli):
+    found = diffcar.diagnose("hatch-tuned", changes={"chassis.com_height_m": 1})
+    assert found.symptoms == ["rolls_over"]
+    printed = examine(cli, ["chassis.com_height_m=1"], "--json")[1]
+    assert json.loads(json.dumps(found.as_json())) == json.loads(printed)
+    assert "the bundled hatch bands" in found._repr_html_()
+    assert diffcar.diagnose(diffcar.load_car("hatch-tuned")).symptoms == []

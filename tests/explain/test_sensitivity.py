@@ -188,6 +188,16 @@ def test_the_command_prints_each_part_and_its_json_is_whole(cli):
     assert (brakes["dial"], steering["total"]) == ("brakes.torque_nm", 0)
     assert brakes["total"] > 0.8
 
+    study = diffcar.sensitivity(
+        "hatch",
+        only=["brake", "jturn"],
+        samples=32,
+        changes={"brakes.handbrake_nm": 0},
+        free=["brakes.torque_nm", "steering.lock_deg"],
+    )
+    assert json.loads(json.dumps(study.as_json())) == found
+    assert "Sobol: brakes.torque_nm" in study._repr_html_()
+
 
 @pytest.mark.parametrize(
     ("flags", "said"),

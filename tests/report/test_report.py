@@ -113,6 +113,21 @@ def test_a_report_takes_the_place_of_no_input(cli, files, command, report, said)
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
 
 
+def test_write_report_gives_the_commands_page_and_replaces_nothing_else(cli, files):
+    cli("diff", "hatch", "<b>.toml", *ONLY, "--bands=bands.toml", "--report=command.html")
+    result = diffcar.compare("hatch", "<b>.toml", "bands.toml", only=["launch", "brake"])
+    assert "&lt;b&gt;.toml" in result._repr_html_()
+    Path("r.html").write_text("Notes")
+    with pytest.raises(diffcar.InputError, match="holds something else"):
+        diffcar.write_report(result, "r.html")
+    with pytest.raises(diffcar.InputError, match="is the bands file"):
+        diffcar.write_report(result, "bands.toml", replace=True)
+    with pytest.raises(diffcar.InputError, match="has no report"):
+        diffcar.write_report(diffcar.load_car("hatch"), "car.html")
+    written = diffcar.write_report(result, "r.html", replace=True)
+    assert written.read_bytes() == Path("command.html").read_bytes()
+
+
 def test_the_traces_are_the_runs_that_were_measured():
     names = ["launch", "brake", "skidpad", "step_steer", "hill"]
     found = measure_cars([(diffcar.load_car("hatch"), diffcar.load_bands("hatch"))], names)
