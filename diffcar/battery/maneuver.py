@@ -174,6 +174,10 @@ class Maneuver(Settings):
         """The assist level that "usual" means."""
         return car.assists.level
 
+    def _companions(self) -> "tuple[type[Maneuver], ...]":
+        """For one that is not in the battery: the kinds to compile as one program, with its own."""
+        return ()
+
     def _prelude(self) -> "Maneuver | None":
         """A maneuver to run first, whose score the first leg gets."""
         return None

@@ -13,7 +13,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from diffcar.battery.checkups import CHECKUPS
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
@@ -172,16 +171,17 @@ class ManeuverRunner:
 
 
 def _program_group(maneuver: Maneuver) -> Sequence[Maneuver]:
-    known = _program_groups(is_float64()).get(type(maneuver))
+    known = _program_groups(maneuver._companions(), is_float64()).get(type(maneuver))
     if known is None or jax.tree.structure(known[0]) != jax.tree.structure(maneuver):
         return [maneuver]
     return known[1]
 
 
 @functools.cache
-def _program_groups(wide: bool) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
-    """Each bundled kind as it comes, and all those on its ground, for one float type."""
-    shared = [kind for kind in KINDS.values() if kind._shares_program]
+def _program_groups(
+    kinds: tuple[type[Maneuver], ...], wide: bool
+) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
+    """Each of these kinds, or else the battery's, with all those on its ground."""
+    shared = kinds or [kind for kind in KINDS.values() if kind._shares_program]
     keyed = [(m, ground_key(m)) for m in (with_defaults(kind, wide) for kind in shared)]
-    keyed += [(with_defaults(kind, wide), CHECKUPS) for kind in CHECKUPS]
     return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}

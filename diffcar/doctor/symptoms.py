@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.checkups import Touch, Turn
 from diffcar.battery.maneuver import Maneuver
+from diffcar.doctor.maneuvers import Touch, Turn
 from diffcar.maneuvers import (
     Drop,
     HandbrakeTurn,

@@ -24,6 +24,8 @@ class HasPage(Protocol):
 
     def report_page(self) -> str: ...
 
+    def files(self) -> Inputs: ...
+
 
 Reportable = FitResult | BatteryResult | Comparison | Sensitivity | HasPage
 
@@ -42,7 +44,8 @@ def write_report(result: Reportable, path: Source, *, replace: bool = False) -> 
     replace
         Whether to replace a file that holds something other than a report.
     """
-    inputs = [file for setup in _setups(result) for file in setup.files()]
+    sources = [result] if isinstance(result, HasPage) else _setups(result)
+    inputs = [file for source in sources for file in source.files()]
     return check_report(path, replace, inputs, "the report").keep(report_page(result))
 
 
@@ -86,8 +89,6 @@ def _setups(result: Reportable) -> tuple[Setup, ...]:
             return result.setups
         case BatteryResult() | Sensitivity():
             return (result.setup,)
-        case HasPage():
-            return ()
     raise InputError(
         f"a {type(result).__name__} has no report. "
         "Give the result of fit, run_battery, compare, sensitivity or identify."

@@ -27,7 +27,8 @@ from diffcar.compiler.llvm import machine
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
 _COMPILER = ("base", "compiler", "runtime")
-_COMPILED = (*_COMPILER, "car", "world", "physics", "playback", "battery", "identification")
+_SIMULATION = ("car", "world", "physics", "playback", "battery", "doctor", "identification")
+_COMPILED = (*_COMPILER, *_SIMULATION)
 
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None
