@@ -11,7 +11,7 @@ from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, STATIC, assemble, from_vector
 from diffcar.car.sag import sag_share
 from diffcar.tuning.dial_space import Free, Space
-from diffcar.tuning.fit import Fit
+from diffcar.tuning.fit_job import Fit
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.solver.robustness import valid_ends
 

@@ -20,7 +20,8 @@ from diffcar.io.files import bundled
 from diffcar.sheets.sheet_file import read_sheet
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.bands_file import load_bands
-from diffcar.tuning.fit import Fit, Options
+from diffcar.tuning.fit_job import Fit
+from diffcar.tuning.fit_options import Options
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
 from validation.figures import verdict

@@ -26,7 +26,8 @@ from diffcar.tuning.bands_file import bands_text
 from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import MAX_EXPLAINED
 from diffcar.tuning.dial_space import DEFAULT, Dials, expand
-from diffcar.tuning.fit import Fit, Options
+from diffcar.tuning.fit_job import Fit
+from diffcar.tuning.fit_options import Options
 from diffcar.tuning.fit_tables import (
     conditions_table,
     conflict_lines,

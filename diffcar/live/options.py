@@ -9,7 +9,7 @@ from diffcar.io.files import same_file
 from diffcar.live.saving.drafts import Draft
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.dial_space import Dials
-from diffcar.tuning.fit import Options
+from diffcar.tuning.fit_options import Options
 from diffcar.world.track import Track
 
 

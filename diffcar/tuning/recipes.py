@@ -11,7 +11,7 @@ from diffcar.car.paths import DIALS, is_within
 from diffcar.io.files import Source, bundled, find
 from diffcar.io.toml import check_top_keys, read_toml, text_at
 from diffcar.tuning.dial_space import DEFAULT
-from diffcar.tuning.fit import Options
+from diffcar.tuning.fit_options import Options
 
 # Keys that are arguments of the fit as they stand.
 _PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible", "unguarded")

@@ -8,7 +8,7 @@ from diffcar.base.errors import InputError
 from diffcar.car.paths import DIALS, split_path
 from diffcar.live.tuning.design import by_path
 from diffcar.tuning.dial_space import Dials, Settings, Space, fit_range
-from diffcar.tuning.fit import Options
+from diffcar.tuning.fit_options import Options
 
 
 class Locks:

@@ -17,7 +17,7 @@ from diffcar.live.tuning.locks import Locks
 from diffcar.live.tuning.measuring import Gauges
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.dial_space import Dials
-from diffcar.tuning.fit import Fit
+from diffcar.tuning.fit_job import Fit
 from diffcar.tuning.guards import BrokenGuard
 from diffcar.tuning.solver.probe import Cancelled
 from diffcar.tuning.solver.search import Progress

@@ -20,6 +20,7 @@ from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import Conflict, explain
 from diffcar.tuning.dial_space import Dials, Free, Groups, Space
+from diffcar.tuning.fit_options import Options
 from diffcar.tuning.limiting_dials import AT_BOUND
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
@@ -40,22 +41,6 @@ _SHAKE_PARTS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
 _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments of `fit`, as a recipe holds them."""
-
-    optimizer: Any = None
-    free: Free | None = None
-    fixed: Collection[str] = ()
-    tied: Groups = ()
-    ordered: Groups = ()
-    starts: int = 1
-    robust: Robust = False
-    plausible: design_checks.Plausible = True
-    unguarded: Collection[str] = ()
-    max_steps: int | None = None
 
 
 def fit(
