@@ -27,7 +27,9 @@ from .runtime.rollout import step as step
 from .tuning.bands import Band as Band
 from .tuning.bands import Bands as Bands
 from .tuning.bands_file import load_bands as load_bands
-from .tuning.fit_job import fit as fit
+from .tuning.fit import fit as fit
+from .tuning.recipes import Recipe as Recipe
+from .tuning.recipes import load_recipe as load_recipe
 from .tuning.result import FitResult as FitResult
 from .tuning.run_battery import BatteryResult as BatteryResult
 from .tuning.run_battery import run_battery as run_battery

@@ -78,9 +78,9 @@ def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
     Destination(path, replace=True).write(text)
 
 
-def car_destination(out: Path, source: Path, origin: str, replace: bool) -> Destination:
+def car_destination(out: Path, source: Path | None, origin: str, replace: bool) -> Destination:
     """Naming the car's own file is a way to ask for it to be replaced."""
-    return Destination(out, replace or same_file(out, source), made_by(origin))
+    return Destination(out, replace or bool(source and same_file(out, source)), made_by(origin))
 
 
 def car_text(car: Car, like: Path | None, name: str) -> str:

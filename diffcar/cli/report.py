@@ -31,15 +31,13 @@ def show(output: Output, result: Any, report: Destination | None) -> None:
     output.result(result.as_json() | save_report(output, result, report))
 
 
-def save_report(
-    output: Output, result: Any, report: Destination | None, saved_as: Path | None = None
-) -> dict[str, str]:
+def save_report(output: Output, result: Any, report: Destination | None) -> dict[str, str]:
     """Gives what `--json` says of it."""
     if report is None:
         return {}
     from diffcar.report import report_page
 
     with output.waiting("Driving for the report (the first one compiles)"):
-        path = report.keep(report_page(result, saved_as))
+        path = report.keep(report_page(result))
     output.say(f"Saved the report as {path}.")
     return {"report": str(path)}

@@ -58,8 +58,7 @@ def check_report(
     return destination
 
 
-def report_page(result: Reportable, saved_as: Path | None = None) -> str:
-    """`saved_as` is the file that a fit's car went to."""
+def report_page(result: Reportable) -> str:
     if isinstance(result, HasPage):
         return result.report_page()
     setups = _setups(result)
@@ -69,7 +68,7 @@ def report_page(result: Reportable, saved_as: Path | None = None) -> str:
         return page(f"Diff of {names}", result.notes, measure_cars(cars, last.only))
     source = last.car_path and typed_name(last.car_path, "cars")
     if isinstance(result, FitResult):
-        notes = [f"{when}: {x}." for when, x in (("Before", source), ("After", saved_as)) if x]
+        notes = [f"{when}: {x}." for when, x in (("Before", source), ("After", result.out)) if x]
         driven = [maneuver_of(metric) for metric in result.metrics]
         measured = measure_cars([*cars, (result.car, result.bands)], driven)
         return page(f"Fit of {last.name}", notes + last.notes(), measured, fit=result)

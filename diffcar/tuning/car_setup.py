@@ -4,7 +4,7 @@ import dataclasses
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.plugins import load_plugins
@@ -29,6 +29,7 @@ class Setup:
     bands: Bands
     car_path: Path | None = None
     bands_path: Path | None = None
+    recipe_path: Path | None = None
     plugins: Sequence[Path] = ()
     # Each change as PATH=VALUE.
     flags: Sequence[str] = ()
@@ -54,6 +55,7 @@ class Setup:
         yield from (("car", self.car_path), ("bands", self.bands_path))
         yield from (("plugin", path) for path in self.plugins)
         yield from files_of(self.bands_path) if self.bands_path else ()
+        yield "recipe", self.recipe_path
 
     def notes(self) -> list[str]:
         bands = [f"Bands: {self.bands_title}."] if self.bands_path else []
@@ -73,15 +75,12 @@ def load_setup(
 
     `only` is checked against the maneuvers, and narrows nothing.
     """
-    for role, given, kind in (("car", car, Car), ("bands", bands, Bands | None)):
-        if not isinstance(given, kind | str | os.PathLike):
-            raise InputError(f"{role} is a {type(given).__name__}. Use load_{role}, or a name.")
-    parsed, car = Changes.parse(changes), car if isinstance(car, Car) else find(car, "cars")
+    parsed, car = Changes.parse(changes), car if isinstance(car, Car) else _found(car, "cars")
     name = UNNAMED if isinstance(car, Car) else read_car(car)[1]
     if bands is None:
         bands = bundled("bands").get(name) if own_bands else None
     elif not isinstance(bands, Bands):
-        bands = find(bands, "bands")
+        bands = _found(bands, "bands")
     plugin_paths = [Path(os.path.expanduser(path)) for path in plugins or ()]
     changed_bands, parsed = parsed.on_bands(bands, load_plugins(plugin_paths))
     changed = _changed(car, parsed)
@@ -107,8 +106,16 @@ def changed_car(car: Car | Source, changes: Changes) -> tuple[Car, str, Path | N
     """The car with these dials changed, its name, and its file. For work that needs no bands."""
     if isinstance(car, Car):
         return _changed(car, changes), UNNAMED, None
-    path = find(car, "cars")
+    path = _found(car, "cars")
     return *read_car(path, changes.car, changes.label), path
+
+
+def _found(source: Source, folder: Literal["cars", "bands"]) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        role = "car" if folder == "cars" else folder
+        raise InputError(f"{role} is a {type(source).__name__}. Use load_{role}, or a name.")
+    # A path that was found before, such as a recipe's, is not taken for a bundled name again.
+    return source if isinstance(source, Path) and os.path.isfile(source) else find(source, folder)
 
 
 def _changed(car: Car | Path, changes: Changes) -> Car:

@@ -88,12 +88,12 @@ def figures(dials: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     }
 
 
-def ranges(plausible: Plausible) -> dict[str, Range]:
+def ranges(plausible: Plausible | None) -> dict[str, Range]:
     """Each check's range, with those given in place of the usual ones."""
-    if not isinstance(plausible, bool | Mapping):
+    if not isinstance(plausible, bool | Mapping | None):
         raise InputError(f"plausible is {plausible!r}. Use true, false or a table of ranges.")
     found = {name: check.plausible for name, check in CHECKS.items()}
-    for name, given in ({} if isinstance(plausible, bool) else plausible).items():
+    for name, given in (plausible if isinstance(plausible, Mapping) else {}).items():
         if name not in CHECKS:
             raise InputError(f"unknown key plausible.{name}. {suggest(name, CHECKS)}")
         found[name] = checked_range(f"plausible.{name}", given, 0, 1e3)

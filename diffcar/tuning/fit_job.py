@@ -1,9 +1,9 @@
-"""`fit`: dials that put a car in its bands."""
+"""The course of a fit: check the input, search, prune, test for robustness, and explain."""
 
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from diffcar.tuning import design_checks, guards
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import Conflict, explain
-from diffcar.tuning.dial_space import Dials, Free, Groups, Space
+from diffcar.tuning.dial_space import Dials, Space
 from diffcar.tuning.fit_options import Options
 from diffcar.tuning.limiting_dials import AT_BOUND
 from diffcar.tuning.metric_changes import shifts
@@ -27,7 +27,7 @@ from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
 from diffcar.tuning.solver.goals import Goal, band_goals, following_goals
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.probe import Probe, Robust, conditions
+from diffcar.tuning.solver.probe import Probe, conditions
 from diffcar.tuning.solver.pruning import put_back, tidy
 from diffcar.tuning.solver.robustness import steady
 from diffcar.tuning.solver.search import Progress, Search, Trial
@@ -43,57 +43,28 @@ _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
 
 
-def fit(
-    car: Car,
-    bands: Bands,
-    *,
-    optimizer: Any = DEFAULT_OPTIMIZER,
-    free: Free | None = None,
-    fixed: Collection[str] = (),
-    tied: Groups = (),
-    ordered: Groups = (),
-    starts: int = 1,
-    robust: Robust = False,
-    plausible: design_checks.Plausible = True,
-    unguarded: Collection[str] = (),
-    max_steps: int | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
-) -> FitResult:
-    """Move as few dials as little as will put each metric in the middle half of its band.
-
-    `optimizer` is "gauss-newton", an optax optimizer, or the name of one. `free` lists paths, or
-    maps them to (low, high) or None; "default" stands for the usual set. `fixed` takes paths out
-    of it. Each list in `tied` keeps its ratios, and each in `ordered` keeps rising. `robust` is
-    True, or ranges of "payload_kg" and "friction". The car stays stable and keeps its character,
-    but for what `unguarded` names. Ctrl-C ends the fit early, with its best car.
-    """
-    given = locals()
-    options = Options(**{field.name: given[field.name] for field in dataclasses.fields(Options)})
-    return Fit(car, bands, options).run(on_progress)
-
-
 class Fit:
-    """A fit whose input has been checked, and that has not run yet."""
+    """A fit whose input has been checked. `setup` says where the car and the bands came from."""
 
-    def __init__(self, car: Car, bands: Bands, options: Options) -> None:
-        if not isinstance(bands, Bands) or not bands.bands:
+    def __init__(
+        self, car: Car, bands: Bands, options: Options, setup: Setup | None = None
+    ) -> None:
+        if not bands.bands:
             raise InputError("there are no bands to fit to. Load some, each with a min or a max.")
-        if type(options.starts) is not int or not 1 <= options.starts <= MAX_STARTS:
-            raise InputError(
-                f"starts is {options.starts!r}. Use a whole number, 1 to {MAX_STARTS}."
-            )
+        self._starts = 1 if options.starts is None else options.starts
+        if type(self._starts) is not int or not 1 <= self._starts <= MAX_STARTS:
+            raise InputError(f"starts is {self._starts!r}. Use a whole number, 1 to {MAX_STARTS}.")
         dials, self._bands, self._options = plain_dials(car), bands, options
-        self._car = car
+        self.setup = setup or Setup(car=car, name=UNNAMED, bands=bands)
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
         self._lifted = guards.lifted(options.unguarded)
         wanted = {*self._banded, *guards.GUARDED}
         measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
         battery = BatchedBattery(dials, bands.world, measured)
-        free = tuple(options.free) if isinstance(options.free, Iterator) else options.free
-        _check_settings([free, options.tied], bands.maneuvers.keys() - self._banded)
+        _check_settings([options.free, options.tied], bands.maneuvers.keys() - self._banded)
         self.space = Space(
             dials,
-            free,
+            options.free,
             [options.fixed] if isinstance(options.fixed, str) else options.fixed or (),
             tied=options.tied,
             ordered=options.ordered,
@@ -178,9 +149,10 @@ class Fit:
         search = self._latest = Search(probe, plain, on_progress)
         given = probe.values(space.vector[None], battery.maneuvers)[0]
         watching = self._guards(given, plain.goals, mend=True)
+        start = read_verdict(battery, probe.in_condition(given, 0), bands)
         try:
             if on_start:
-                on_start(read_verdict(battery, probe.in_condition(given, 0), bands))
+                on_start(start)
             ticks = guards.tick_guards(probe, plain.goals, self._bands.world.tick_hz)
             self._search(search, [*watching, *ticks])
             tidy(search)
@@ -200,6 +172,7 @@ class Fit:
             for index, condition in enumerate(probe.conditions)
         }
         red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
+        verdict = verdicts.pop(str(probe.conditions[0]))
         dials, changed = space.dials(best.point), space.changes(best.point)
         settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
         # A fit that is stopped does not wait for the rest of the battery to compile.
@@ -213,8 +186,8 @@ class Fit:
             ok=not red,
             centered=plain.score(values).centered,
             red=red,
-            metrics=verdicts.pop(str(probe.conditions[0])).metrics,
-            conditions={name: verdict.metrics for name, verdict in verdicts.items()},
+            metrics=verdict.metrics,
+            conditions={name: other.metrics for name, other in verdicts.items()},
             design=design_checks.review(dials, self._plausible),
             conflicts=conflicts,
             broken_guards=guards.broken(watching, given, values),
@@ -225,7 +198,11 @@ class Fit:
             seconds=time.perf_counter() - began - waited_s,
             compile_seconds=waited_s,
             interrupted=interrupted,
-            before=Setup(car=self._car, name=UNNAMED, bands=self._bands),
+            before=self.setup,
+            _settings=settings,
+            _start=start,
+            _verdict=verdict,
+            _checks_design=self._options.plausible is not False,
             history=list(search.history.values()),
         )
 
@@ -243,7 +220,7 @@ class Fit:
     ) -> dict[str, tuple[float | None, float | None]]:
         rows, found = np.array([self.space.vector, car]), {}
         for battery in batteries:
-            # Each bench has the world's numbers, and then the settings of its own maneuvers.
+            # Each battery has the world's numbers, and then the settings of its own maneuvers.
             width = rows.shape[1] - len(self.space.settings.keys() - battery.extras.keys())
             before, after = (read_verdict(battery, x, ()) for x in battery.values(rows[:, :width]))
             moved = shifts(before, after, guards.SIDE_EFFECT_PCT)
@@ -254,7 +231,7 @@ class Fit:
     def _search(self, search: Search, watching: list[Goal]) -> None:
         search.aim_at([*search.loss.goals, *watching])
         kicks = np.random.default_rng(0).normal(
-            0, _START_SPREAD, (self._options.starts, len(self.space.start))
+            0, _START_SPREAD, (self._starts, len(self.space.start))
         )
         kicks[0] = 0
         starts = search.attempt(self.space.start + kicks)

@@ -1,20 +1,21 @@
 """A fit's reasons, for the terminal: its conflicts, guards, side effects and conditions."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.car.tables import changes_table
 from diffcar.io.display import table
-from diffcar.io.html.markup import Html, from_terminal, grid, join, tag
+from diffcar.io.html.markup import Html, grid
 from diffcar.tuning.bands import Band, Bands, maneuver_of
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.design_checks import Figure
 from diffcar.tuning.guards import BrokenGuard
-from diffcar.tuning.result import FitResult
-from diffcar.tuning.verdict import Verdict
-from diffcar.tuning.verdict_tables import limits_text, measured_text, verdict_table
+from diffcar.tuning.verdict_tables import limits_text, measured_text
+
+if TYPE_CHECKING:
+    from diffcar.tuning.result import FitResult
 
 
 def design_table(figures: Mapping[str, Figure], *, judged: bool) -> Table:
@@ -30,7 +31,7 @@ def design_table(figures: Mapping[str, Figure], *, judged: bool) -> Table:
     return table(["design figure", "value", "plausible", ""], rows, right=(1,))
 
 
-def conditions_table(result: FitResult) -> Table:
+def conditions_table(result: "FitResult") -> Table:
     """Each band's least and most value over the conditions of a robust fit."""
     rows = []
     for band in result.bands.bands:
@@ -109,19 +110,3 @@ def bands_html(bands: Bands) -> Html:
         for band in bands.bands
     ]
     return grid(["metric", "band", "meaning"], rows, ())
-
-
-def fit_html(result: FitResult) -> Html:
-    bands = tuple(result.bands.bands)
-    unfinished = {maneuver_of(name): "" for name, value in result.metrics.items() if value is None}
-    verdict = Verdict(metrics=result.metrics, unfinished=unfinished, bands=bands)
-    green = len(bands) - len(result.red)
-    return join(
-        tag("p", f"Green: {green} of {len(bands)} bands, after {result.iterations} steps."),
-        from_terminal(verdict_table(verdict, everything=False)),
-        from_terminal(conditions_table(result)) if result.conditions else None,
-        from_terminal(changes_table(result.changed, result.at_bound)) if result.changed else None,
-        from_terminal(side_effects_table(result.side_effects)) if result.side_effects else None,
-        (tag("p", line) for line in guard_lines(result.broken_guards)),
-        (tag("p", " ".join(conflict_lines(conflict, bands))) for conflict in result.conflicts),
-    )

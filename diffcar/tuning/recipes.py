@@ -1,7 +1,8 @@
 """Recipes: a fit written down, with its car, bands, free dials and optimizer."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
@@ -10,8 +11,11 @@ from diffcar.car.car_file import read_facts
 from diffcar.car.paths import DIALS, is_within
 from diffcar.io.files import Source, bundled, find
 from diffcar.io.toml import check_top_keys, read_toml, text_at
+from diffcar.tuning.bands import Bands
+from diffcar.tuning.car_setup import Setup, load_setup
 from diffcar.tuning.dial_space import DEFAULT
 from diffcar.tuning.fit_options import Options
+from diffcar.tuning.overrides import Overrides
 
 # Keys that are arguments of the fit as they stand.
 _PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible", "unguarded")
@@ -20,30 +24,66 @@ _KEYS = ("car", "bands", "optimizer", "free", *_PLAIN)
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """A fit that is written down in a file. Get one from `load_recipe`, and give it to `fit`.
+
+    Attributes
+    ----------
+    source
+        The recipe's file.
+    car
+        The file of the car that the fit starts from.
+    bands
+        The bands file, or None for the bundled bands of the car's name.
+    facts
+        The dials that the car's file states as facts, and that the recipe does not free or tie.
+    options
+        What the recipe says of `free`, `fixed`, `tied` and the other options of `fit`. The facts
+        are among the fixed dials.
+    """
+
     source: Path
     car: Path
     bands: Path | None = None
-    facts: Sequence[str] = ()  # those of the car that stay fixed
+    facts: Sequence[str] = ()
     options: Options = dataclasses.field(default_factory=Options)
 
 
-def load_recipe(source: Source, freed: Iterable[str] = ()) -> Recipe:
-    """The recipe in a file or of a bundled name. A car file is a recipe that names only itself.
+def load_recipe(source: Source) -> Recipe:
+    """Read a recipe, which names a car, its bands and the dials that a fit may move.
 
-    The car's facts are fixed, but for those that are `freed`, or that the recipe frees or ties.
-    That takes the dial's own name, and not its table's.
+    Parameters
+    ----------
+    source
+        A recipe file or a bundled name, such as "hatch". A car is a recipe too: it names only
+        itself, and its facts stay fixed.
     """
     recipe = _read(find(source, "fit", others=bundled("cars")))
-    options, named = recipe.options, [*freed, *(recipe.options.free or ())]
-    for group in options.tied if isinstance(options.tied, list) else ():
-        named += group if isinstance(group, list) else [group]
-    facts = [
-        fact
-        for fact in read_facts(recipe.car)
-        if not any(_names(str(name), fact) for name in named)
-    ]
-    options = dataclasses.replace(options, fixed=[*options.fixed, *facts])
-    return dataclasses.replace(recipe, facts=facts, options=options)
+    facts = read_facts(recipe.car)
+    options = dataclasses.replace(recipe.options, fixed=[*recipe.options.fixed, *facts])
+    return freeing(dataclasses.replace(recipe, facts=facts, options=options), options)
+
+
+def recipe_setup(
+    recipe: Recipe, bands: Bands | Source | None, changes: Overrides, plugins: Sequence[Source]
+) -> Setup:
+    """Its car, with these bands or else its own."""
+    bands = recipe.bands if bands is None else bands
+    setup = load_setup(recipe.car, bands, changes, plugins, own_bands=True)
+    own_file = None if recipe.source == recipe.car else recipe.source
+    return dataclasses.replace(setup, recipe_path=own_file)
+
+
+def freeing(recipe: Recipe, options: Options) -> Recipe:
+    """Without the facts that these options free or tie, by the dial's name and not its table's."""
+    named = options.named_dials()
+    freed = [fact for fact in recipe.facts if any(_names(name, fact) for name in named)]
+    # A fact that the recipe also fixes is listed twice, and stays fixed.
+    fixed = list((Counter(recipe.options.fixed) - Counter(freed)).elements())
+    return dataclasses.replace(
+        recipe,
+        facts=[fact for fact in recipe.facts if fact not in freed],
+        options=dataclasses.replace(recipe.options, fixed=fixed),
+    )
 
 
 def _names(name: str, fact: str) -> bool:

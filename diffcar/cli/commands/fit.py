@@ -1,7 +1,9 @@
 """`diffcar fit`."""
 
-from pathlib import Path
+import contextlib
+from typing import TYPE_CHECKING
 
+import diffcar
 from diffcar.cli.device import use_device
 from diffcar.cli.flags import (
     Changes,
@@ -12,9 +14,16 @@ from diffcar.cli.flags import (
     Plugins,
     Replace,
     Report,
-    all_at_home,
-    at_home,
+    UserPath,
 )
+from diffcar.cli.output import Output
+from diffcar.cli.shell import command_line
+
+if TYPE_CHECKING:
+    from diffcar.tuning.fit_job import Fit
+    from diffcar.tuning.result import FitResult
+    from diffcar.tuning.solver.search import Progress
+    from diffcar.tuning.verdict import Verdict
 
 
 def fit(
@@ -30,7 +39,7 @@ def fit(
     unguard: list[str] | None = None,
     optimizer: str | None = None,
     max_steps: int | None = None,
-    out: Path | None = None,
+    out: UserPath | None = None,
     report: Report = None,
     replace: Replace = False,
     plugin: Plugins = None,
@@ -65,11 +74,67 @@ def fit(
         Where to save the tuned car. By default here, as CAR-tuned.toml.
     """
     use_device(device)
-    from diffcar.cli.fit import fit_command
+    from diffcar.cli.report import save_report
+    from diffcar.report import check_report
+    from diffcar.tuning.fit import prepare_fit
+    from diffcar.tuning.fit_files import FitFiles
+    from diffcar.tuning.fit_options import Options
 
-    out = out and at_home(out)
-    return fit_command(
-        car, bands, free, fix or [], optimizer, max_steps, out, changes or [], json,
-        tied=tie or [], starts=starts, robust=robust, unguarded=unguard or [],
-        plugins=all_at_home(plugin), report=report, replace=replace,
-    )  # fmt: skip
+    options = Options(
+        optimizer=optimizer or None,
+        free=free,
+        fixed=fix or (),
+        tied=[[path.strip() for path in group.split(",")] for group in tie or ()],
+        starts=starts,
+        robust=robust or None,
+        unguarded=unguard or (),
+        max_steps=max_steps,
+    )
+    job, output = prepare_fit(car, bands, options, changes or (), plugin or ()), Output(json)
+    setup, files = job.setup, FitFiles(job.setup, out, replace)
+    page = report and check_report(report, replace, [*setup.files(), ("tuned car's", files.path)])
+
+    diffcar.use_cache()
+    output.say(f"Fitting {setup.title} to {setup.bands_title}", style="bold")
+    result = files.save(_run_with_progress(job, output))
+    again = _battery_command(result)
+    output.say("", *result.parts(), f"To measure it again: {again}")
+    content = result.as_json() | {"next": again} | save_report(output, result, page)
+    output.result(content)
+    return 0 if content["ok"] else 1
+
+
+def _run_with_progress(job: "Fit", output: Output) -> "FitResult":
+    from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
+
+    def on_start(verdict: "Verdict") -> None:
+        compiling.close()
+        output.say("", verdict_table(verdict, everything=False), "", *unfinished_lines(verdict))
+        for path in job.space.clipped:
+            low, high = job.space.bounds[path]
+            output.say(f"{path} is first moved inside its bounds, {low:g} to {high:g}.")
+
+    def on_interrupt() -> None:
+        compiling.close()
+        output.say("Stopping, to save the best car. Ctrl-C again quits without it.")
+
+    def on_progress(best: "Progress") -> None:
+        output.say(
+            f"step {best.step:>3}: loss {best.loss:7.3f}, {best.red} red, "
+            f"{best.changed} dials moved"
+        )
+
+    with contextlib.ExitStack() as compiling:
+        compiling.enter_context(
+            output.waiting("Compiling, the first time only: half a minute or so")
+        )
+        return job.run(on_progress, on_start, on_interrupt)
+
+
+def _battery_command(result: "FitResult") -> str:
+    from diffcar.io.files import typed_name
+
+    setup = result.before
+    bands = result.bands_out or (setup.bands_path and typed_name(setup.bands_path, "bands"))
+    plugins = (word for path in setup.plugins for word in ("--plugin", path))
+    return command_line(["diffcar", "battery", result.out, "--bands", bands, *plugins])

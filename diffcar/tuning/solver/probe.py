@@ -33,11 +33,11 @@ class Condition:
         return f"payload {self.payload_kg:g} kg, friction × {self.friction:g}"
 
 
-def conditions(robust: Robust, mass_kg: float) -> list[Condition]:
+def conditions(robust: Robust | None, mass_kg: float) -> list[Condition]:
     """The car as it is, and then the other corners of the ranges."""
-    if not isinstance(robust, bool | Mapping):
+    if not isinstance(robust, bool | Mapping | None):
         raise InputError(f"robust is {robust!r}. Use true, false or a table of ranges.")
-    if isinstance(robust, bool):
+    if not isinstance(robust, Mapping):
         usual = {
             "payload_kg": (0, round(_USUAL_SPREAD * mass_kg)),
             "friction": (1 - _USUAL_SPREAD, 1),
