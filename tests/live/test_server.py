@@ -13,8 +13,8 @@ from aiohttp import ClientSession, WSServerHandshakeError
 from pytest import approx
 
 import diffcar
-from diffcar.cli.drive import read_opening
 from diffcar.io.files import bundled
+from diffcar.live.drive import read_opening
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.body.poses import DRAWN

@@ -53,7 +53,7 @@ def revise(
     out
         Where to save the bands. By default, over their file.
     """
-    from diffcar.cli.bands import revise_command
+    from diffcar.tuning.revise import revise_command
 
     limits, out = {"min": min, "max": max}, out and at_home(out)
     plugins = all_at_home(plugin)

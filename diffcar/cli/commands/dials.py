@@ -11,6 +11,6 @@ def dials(car: str | None = None, /, *, changes: DialChanges = None, json: Json 
     car
         A car file or a bundled name. Without it, the defaults.
     """
-    from diffcar.cli.dials import dials_command
+    from diffcar.tuning.dial_list import dials_command
 
     return dials_command(car, changes or [], json)

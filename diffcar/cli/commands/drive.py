@@ -48,7 +48,7 @@ def drive(
         Only print the address.
     """
     use_device(device)
-    from diffcar.cli.drive import drive_command
+    from diffcar.live.drive import drive_command
 
     return drive_command(
         car, bands, track, against, changes or [], json,
