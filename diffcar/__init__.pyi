@@ -27,10 +27,14 @@ from .runtime.rollout import step as step
 from .tuning.bands import Band as Band
 from .tuning.bands import Bands as Bands
 from .tuning.bands_file import load_bands as load_bands
+from .tuning.dial_list import DialList as DialList
+from .tuning.dial_list import list_dials as list_dials
 from .tuning.fit import fit as fit
 from .tuning.recipes import Recipe as Recipe
 from .tuning.recipes import load_recipe as load_recipe
 from .tuning.result import FitResult as FitResult
+from .tuning.revise import RevisedBand as RevisedBand
+from .tuning.revise import revise_band as revise_band
 from .tuning.run_battery import BatteryResult as BatteryResult
 from .tuning.run_battery import run_battery as run_battery
 from .world.model import World as World

@@ -10,10 +10,10 @@ from diffcar.car.build import build_car, plain_dials
 from diffcar.car.paths import DIALS, split_path
 from diffcar.car.tables import value_text
 from diffcar.cli.output import Output
-from diffcar.cli.shell import command_line
 from diffcar.io.display import table
 from diffcar.io.files import find
 from diffcar.io.outputs import Destination, check_writable
+from diffcar.io.shell import command_line
 from diffcar.sheets.assetto import files_beside
 from diffcar.sheets.dyno_file import read_curve
 from diffcar.sheets.estimates import estimate

@@ -1,54 +1,85 @@
-"""`diffcar dials`."""
+"""`list_dials`: every dial, with its value, unit, ranges and meaning."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
 
 from diffcar.base.dial import declared, plain
 from diffcar.base.errors import located
 from diffcar.car.build import build_car, plain_dials
-from diffcar.car.car_file import read_car
+from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, entries
 from diffcar.car.tables import dial_lines
-from diffcar.cli.output import Output
-from diffcar.io.files import find
+from diffcar.io.display import Part, Shown
+from diffcar.io.files import Source
+from diffcar.tuning.car_setup import changed_car
 from diffcar.tuning.dial_space import Dials, fit_range
-from diffcar.tuning.overrides import Changes
+from diffcar.tuning.overrides import Changes, Overrides
 from diffcar.world.model import World
 
+_WORLD = {f"world.{name}": spec for name, spec in declared(World).items()}
 
-def dials_command(source: str | None, flags: Sequence[str], as_json: bool) -> int:
-    changes, output = Changes.parse(flags), Output(as_json)
-    if source is None:
-        with located("--set"):
-            dials = plain_dials(build_car((), changes.car))
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class DialList(Shown):
+    """The dials of a car and of the world.
+
+    Attributes
+    ----------
+    dials
+        By path, a dict with the dial's "value", "unit" and "meaning", its valid "min" and "max",
+        its named "choices", the range that a "fit" keeps it in, and whether it is "free" in a fit
+        by default.
+    """
+
+    dials: dict[str, dict[str, Any]]
+
+    def __repr__(self) -> str:
+        return f"DialList({len(self.dials)} dials)"
+
+    def parts(self) -> Iterator[Part]:
+        for path, spec in (DIALS | _WORLD).items():
+            yield dial_lines(path, spec, self.dials[path]["value"], self.dials[path]["fit"])
+
+    def as_json(self) -> dict[str, Any]:
+        return {"ok": True, "dials": self.dials}
+
+
+def list_dials(car: Car | Source | None = None, *, changes: Overrides = ()) -> DialList:
+    """List every dial, with its value, unit, ranges and meaning.
+
+    Parameters
+    ----------
+    car
+        A `Car`, a car file or a bundled name. Without one, the values are the defaults.
+    changes
+        Values to set first, by path.
+    """
+    parsed = Changes.parse(changes)
+    if car is None:
+        with located(parsed.label):
+            dials = plain_dials(build_car((), parsed.car))
     else:
-        dials = plain_dials(read_car(find(source, "cars"), changes.car)[0])
-    world = changes.on_world(World())
-
-    rows = [(path, spec, dials[path].tolist(), _fit(path, dials)) for path, spec in DIALS.items()]
-    rows += [
-        (f"world.{name}", spec, plain(getattr(world, name)), None)
-        for name, spec in declared(World).items()
-    ]
-    output.say(*(dial_lines(*row) for row in rows))
+        dials = plain_dials(changed_car(car, parsed)[0])
+    world = parsed.on_world(World())
+    values = {path: value.tolist() for path, value in dials.items()}
+    values |= {path: plain(getattr(world, path.removeprefix("world."))) for path in _WORLD}
     listed = {
         path: {
-            "value": value,
+            "value": values[path],
             "unit": spec.unit,
             "min": spec.valid[0],
             "max": spec.valid[1],
             "choices": dict(spec.choices),
-            "fit": fit,
+            "fit": _fit_range(path, dials) if path in DIALS and spec.fit else None,
             "free": spec.free,
             "meaning": spec.meaning,
         }
-        for path, spec, value, fit in rows
+        for path, spec in (DIALS | _WORLD).items()
     }
-    output.result({"ok": True, "dials": listed})
-    return 0
+    return DialList(listed)
 
 
-def _fit(name: str, dials: Dials) -> list[float] | None:
-    if DIALS[name].fit is None:
-        return None
+def _fit_range(name: str, dials: Dials) -> list[float]:
     lows, highs = zip(*(fit_range(path, dials) for path in entries(name, dials[name])), strict=True)
     return [min(lows), max(highs)]

@@ -1,15 +1,18 @@
-"""`diffcar bands revise`."""
+"""`revise_band`: new limits for one band, saved with the old ones and the reason."""
 
+import dataclasses
 import datetime
 import math
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
-from diffcar.cli.output import Output
-from diffcar.io.files import find, is_by_bundled_name, same_file
+from diffcar.io.display import Part, Shown
+from diffcar.io.files import Source, find, is_by_bundled_name, same_file
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_verbatim
 from diffcar.io.toml import LIMIT_MB
@@ -17,19 +20,76 @@ from diffcar.tuning.band_revisions import Limits, revised, revised_as_in
 from diffcar.tuning.bands_file import files_of, moved_text, read_bands
 
 
-def revise_command(
-    source: str,
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RevisedBand(Shown):
+    """A band whose limits were changed in its file.
+
+    Attributes
+    ----------
+    out
+        The file that was saved.
+    metric
+        The band's metric.
+    old
+        Its "min" and "max" before, with None for an open end.
+    new
+        Its "min" and "max" now.
+    reason
+        Why it changed.
+    date
+        The day that the file gives for the change.
+    """
+
+    out: Path
+    metric: str
+    old: Limits
+    new: Limits
+    reason: str
+    date: datetime.date
+
+    def parts(self) -> list[Part]:
+        return [f"Saved {self.out}: {self.metric} was {_words(self.old)}, now {_words(self.new)}."]
+
+    def as_json(self) -> dict[str, Any]:
+        saved = {"ok": True, "out": str(self.out), "metric": self.metric, **self.new}
+        return saved | {"old": self.old, "reason": self.reason, "date": self.date.isoformat()}
+
+
+def revise_band(
+    bands: Source,
     metric: str,
-    given: Mapping[str, str | None],
-    reason: str,
-    out: Path | None,
-    plugins: Sequence[Path],
-    as_json: bool,
     *,
-    replace: bool,
-) -> int:
-    path, output, today = find(source, "bands"), Output(as_json), datetime.date.today()
-    limits = {key: _limit(key, text) for key, text in given.items() if text is not None}
+    reason: str,
+    min: float | str | None = None,
+    max: float | str | None = None,
+    out: Source | None = None,
+    replace: bool = False,
+    plugins: Sequence[Source] = (),
+) -> RevisedBand:
+    """Change a band's limits in its file, and keep the old ones there with the reason.
+
+    Parameters
+    ----------
+    bands
+        A bands file, or a bundled name together with `out`.
+    metric
+        The band, such as "launch.time_s".
+    reason
+        Why it changes.
+    min
+        The new lower limit, or "none" for an open end. By default it stays as it is.
+    max
+        The new upper limit, or "none" for an open end. By default it stays as it is.
+    out
+        Where to save the bands. By default they are saved over their own file.
+    replace
+        Whether `out` may replace a file that holds something else.
+    plugins
+        Python files with the maneuvers of your own that the bands use.
+    """
+    source, path, today = os.fspath(bands), find(bands, "bands"), datetime.date.today()
+    given = {"min": min, "max": max}
+    limits = {key: _limit(key, str(value)) for key, value in given.items() if value is not None}
     if not limits:
         raise InputError("there is nothing to change. Give --min, --max or both.")
     # Bytes that are not UTF-8 reach us as surrogates, which cannot be saved.
@@ -39,7 +99,8 @@ def revise_command(
     is_bundled = is_by_bundled_name(source, path)
     if is_bundled and out is None:
         raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
-    target, kinds = out or path, load_plugins(plugins)
+    target, *plugin_paths = (Path(os.path.expanduser(x)) for x in (out or path, *plugins))
+    kinds = load_plugins(plugin_paths)
     read_bands(path, kinds)
     with located(path):
         text = read_verbatim(path, LIMIT_MB)
@@ -55,7 +116,7 @@ def revise_command(
 
     inputs = [("bundled bands", path if is_bundled else None), *files_of(path)]
     destination = Destination(target, replace or same_file(target, path), is_own)
-    destination.check([*inputs, *(("plugin", plugin) for plugin in plugins)])
+    destination.check([*inputs, *(("plugin", plugin) for plugin in plugin_paths)])
     with destination.writing() as file:
         file.write(moved(revision.text).replace("\n", "\r\n" if "\r\n" in text else "\n"))
         file.flush()
@@ -64,10 +125,9 @@ def revise_command(
         except InputError as error:
             problem = str(error).removeprefix(f"{file.name}: ")
             raise InputError(f"{target} is not written: {problem}") from None
-    output.say(f"Saved {target}: {metric} was {_words(revision.old)}, now {_words(revision.new)}.")
-    result = {"ok": True, "out": str(target), "metric": metric, **revision.new}
-    output.result(result | {"old": revision.old, "reason": reason, "date": today.isoformat()})
-    return 0
+    return RevisedBand(
+        out=target, metric=metric, old=revision.old, new=revision.new, reason=reason, date=today
+    )
 
 
 def _limit(key: str, text: str) -> float | None:

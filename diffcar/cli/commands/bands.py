@@ -1,18 +1,13 @@
 """`diffcar bands revise`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter, Token
 
-from diffcar.cli.flags import (
-    Json,
-    Plugins,
-    Replace,
-    all_at_home,
-    at_home,
-)
+import diffcar
+from diffcar.cli.flags import Json, Plugins, Replace, UserPath
+from diffcar.cli.output import Output
 
 
 def _as_typed(_: type, tokens: Sequence[Token]) -> str:
@@ -31,7 +26,7 @@ def revise(
     reason: str,
     min: Text = None,
     max: Text = None,
-    out: Path | None = None,
+    out: UserPath | None = None,
     replace: Replace = False,
     plugin: Plugins = None,
     json: Json = False,
@@ -53,8 +48,15 @@ def revise(
     out
         Where to save the bands. By default, over their file.
     """
-    from diffcar.tuning.revise import revise_command
-
-    limits, out = {"min": min, "max": max}, out and at_home(out)
-    plugins = all_at_home(plugin)
-    return revise_command(bands, metric, limits, reason, out, plugins, json, replace=replace)
+    revised = diffcar.revise_band(
+        bands,
+        metric,
+        reason=reason,
+        min=min,
+        max=max,
+        out=out,
+        replace=replace,
+        plugins=plugin or (),
+    )
+    Output(json).show(revised)
+    return 0

@@ -1,6 +1,8 @@
 """`diffcar dials`."""
 
+import diffcar
 from diffcar.cli.flags import DialChanges, Json
+from diffcar.cli.output import Output
 
 
 def dials(car: str | None = None, /, *, changes: DialChanges = None, json: Json = False) -> int:
@@ -11,6 +13,5 @@ def dials(car: str | None = None, /, *, changes: DialChanges = None, json: Json 
     car
         A car file or a bundled name. Without it, the defaults.
     """
-    from diffcar.tuning.dial_list import dials_command
-
-    return dials_command(car, changes or [], json)
+    Output(json).show(diffcar.list_dials(car, changes=changes or ()))
+    return 0

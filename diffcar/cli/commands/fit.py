@@ -17,7 +17,7 @@ from diffcar.cli.flags import (
     UserPath,
 )
 from diffcar.cli.output import Output
-from diffcar.cli.shell import command_line
+from diffcar.io.shell import command_line
 
 if TYPE_CHECKING:
     from diffcar.tuning.fit_job import Fit
