@@ -18,28 +18,28 @@ _THREADS = 32
 _NICENESS = 5
 
 
-def _give_way() -> None:
-    """To the clock and the browser. Only on Linux is this for one thread, and those it starts."""
+def _lower_priority() -> None:
+    """Below the clock and the browser. Only on Linux is this for one thread, and those it starts."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             os.nice(_NICENESS)
 
 
-class Chores:
-    """A chore that fails is reported, and stops nothing else."""
+class Background:
+    """Tasks and worker threads. One that fails is reported, and stops nothing else."""
 
-    def __init__(self, complain: Callable[[str], None]) -> None:
-        self._complain = complain
-        self._threads = ThreadPoolExecutor(_THREADS, "chore", _give_way)
+    def __init__(self, on_error: Callable[[str], None]) -> None:
+        self._on_error = on_error
+        self._threads = ThreadPoolExecutor(_THREADS, "background", _lower_priority)
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    async def aside(self, work: Callable[..., Result], *args: Any) -> Result:
+    async def in_thread(self, work: Callable[..., Result], *args: Any) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work, *args)
 
     def start(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
         async def guarded() -> None:
-            with self.reported():
+            with self.reporting_errors():
                 await work
 
         self._tasks.add(task := asyncio.create_task(guarded()))
@@ -50,14 +50,14 @@ class Chores:
         return task
 
     @contextlib.contextmanager
-    def reported(self, complain: Callable[[str], None] | None = None) -> Iterator[None]:
+    def reporting_errors(self, on_error: Callable[[str], None] | None = None) -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            (complain or self._complain)(str(error))
+            (on_error or self._on_error)(str(error))
         except Exception as error:
             _LOG.exception("The tuning page failed at a task")
-            (complain or self._complain)(f"diffcar failed at that: {error!r}. See the terminal.")
+            (on_error or self._on_error)(f"diffcar failed at that: {error!r}. See the terminal.")
 
     def close(self) -> None:
         self._closed = True
@@ -66,24 +66,24 @@ class Chores:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
 
-class Refresh:
-    """Runs again when asked. However often that is while it runs, it runs only once more."""
+class CoalescedTask:
+    """Runs on request. All the requests that come while it runs make it run just once more."""
 
-    def __init__(self, chores: Chores, work: Callable[[], Awaitable[None]]) -> None:
-        self._chores, self._work, self._asked = chores, work, False
+    def __init__(self, background: Background, work: Callable[[], Awaitable[None]]) -> None:
+        self._background, self._work, self._asked = background, work, False
         self._task: asyncio.Task[None] | None = None
 
-    def ask(self) -> None:
+    def request(self) -> None:
         self._asked = True
         if self._task is None or self._task.done():
-            self._task = self._chores.start(self._run())
+            self._task = self._background.start(self._run())
 
-    async def settled(self) -> None:
+    async def finished(self) -> None:
         if self._task:
             await asyncio.wait([self._task])
 
     async def _run(self) -> None:
         while self._asked:
             self._asked = False
-            with self._chores.reported():
+            with self._background.reporting_errors():
                 await self._work()

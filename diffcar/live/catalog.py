@@ -7,13 +7,13 @@ from diffcar.car.paths import DIALS, entries
 from diffcar.io.files import Folder, bundled_name
 from diffcar.live import names
 from diffcar.live.driving.scenery import TILE_POINTS
-from diffcar.live.options import Opening
+from diffcar.live.options import PageOptions
 from diffcar.live.tuning.locks import can_unlock
 from diffcar.physics.body.poses import DRAWN
 from diffcar.tuning.dial_space import fit_range
 
 
-def catalog(opening: Opening) -> dict[str, Any]:
+def catalog(options: PageOptions) -> dict[str, Any]:
     dials = [
         {
             "path": path,
@@ -28,15 +28,15 @@ def catalog(opening: Opening) -> dict[str, Any]:
             "meaning": spec.meaning,
             "valid": spec.valid,
             # A dial with words is a scale between them.
-            "range": spec.valid if spec.choices else fit_range(path, opening.dials),
+            "range": spec.valid if spec.choices else fit_range(path, options.dials),
             "choices": dict(spec.choices),
             "slides": spec.shape != "choice",
             "lockable": can_unlock(path),
         }
         for name, spec in DIALS.items()
-        for path in entries(name, opening.dials[name])
+        for path in entries(name, options.dials[name])
     ]
-    whole = names.metric_names(opening.bands.maneuvers)
+    whole = names.metric_names(options.bands.maneuvers)
     metrics = {
         f"{name}.{key}": {
             "label": names.metric_label(maneuver, key),
@@ -45,34 +45,34 @@ def catalog(opening: Opening) -> dict[str, Any]:
             "meaning": metric.meaning,
             "count": metric.count,
         }
-        for name, maneuver in opening.bands.maneuvers.items()
+        for name, maneuver in options.bands.maneuvers.items()
         for key, metric in maneuver.metrics.items()
     }
     return {
         "maneuvers": {
             name: {"title": names.words(name), "purpose": maneuver.purpose}
-            for name, maneuver in opening.bands.maneuvers.items()
+            for name, maneuver in options.bands.maneuvers.items()
         },
-        "name": opening.name,
+        "name": options.name,
         "dials": dials,
         "metrics": metrics,
-        "tracks": list(opening.tracks),
-        "sources": sources(opening),
-        "outputs": {kind: path and str(path) for kind, path in opening.outputs.items()},
+        "tracks": list(options.tracks),
+        "sources": sources(options),
+        "outputs": {kind: path and str(path) for kind, path in options.outputs.items()},
         "columns": DRAWN,
-        "tick_hz": opening.bands.world.tick_hz,
+        "tick_hz": options.bands.world.tick_hz,
         "tile_points": TILE_POINTS,
     }
 
 
-def sources(opening: Opening) -> dict[str, str]:
+def sources(options: PageOptions) -> dict[str, str]:
     """The files that it opened, as words."""
 
     def named(path: Path, folder: Folder) -> str:
         return f"the bundled {path.stem}" if bundled_name(path, folder) else str(path)
 
-    car, recipe = named(opening.car_path, "cars"), opening.recipe_path
+    car, recipe = named(options.car_path, "cars"), options.recipe_path
     return {
         "car": f"{car}, by {recipe}" if recipe and not bundled_name(recipe, "fit") else car,
-        "bands": named(opening.bands_path, "bands") if opening.bands_path else "none",
+        "bands": named(options.bands_path, "bands") if options.bands_path else "none",
     }

@@ -21,7 +21,7 @@ from diffcar.io.files import bundled, bundled_name, find, same_file
 from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
 from diffcar.live.catalog import sources
-from diffcar.live.options import Opening
+from diffcar.live.options import PageOptions
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.live.session import Session
 from diffcar.runtime.cache import use_cache
@@ -57,11 +57,11 @@ def drive_command(
     from diffcar.live.server import listening, serving
 
     named, output = dict(zip(_FLAGS, outputs, strict=True)), Output(as_json)
-    opening = read_opening(
+    options = read_options(
         source, bands_source, track_source, against, flags, plugins, named, replace
     )
     with located(source):
-        session = Session(opening)
+        session = Session(options)
     listener = listening(port)
 
     async def serve() -> None:
@@ -71,9 +71,9 @@ def drive_command(
                 # Windows lacks the loop's own way. The clock wakes this thread to hear it.
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         async with serving(session, listener) as address:
-            output.say(f"Drive {opening.name} at {address} and stop with Ctrl-C.")
-            output.say("Car: {car}. Bands: {bands}.".format(**sources(opening)))
-            output.say(*_earlier_work(session, opening), style="yellow")
+            output.say(f"Drive {options.name} at {address} and stop with Ctrl-C.")
+            output.say("Car: {car}. Bands: {bands}.".format(**sources(options)))
+            output.say(*_earlier_work(session, options), style="yellow")
             output.result({"ok": True, "url": address})
             sys.stdout.flush()
             if browse:
@@ -81,7 +81,7 @@ def drive_command(
             try:
                 await stop.wait()
             finally:
-                _wind_up(session, opening)
+                _wind_up(session, options)
 
     use_cache()
     sys.setswitchinterval(_TURN_S)
@@ -90,7 +90,7 @@ def drive_command(
     return 0
 
 
-def read_opening(
+def read_options(
     source: str,
     bands_source: str | None,
     track_source: str,
@@ -99,7 +99,7 @@ def read_opening(
     plugins: Sequence[Path],
     outputs: Mapping[str, Path | None],
     replace: bool = False,
-) -> Opening:
+) -> PageOptions:
     recipe = load_recipe(source)
     bands_source = bands_source or (recipe.bands and str(recipe.bands))
     drafts = drafts_for(recipe.car, outputs["car"])
@@ -131,23 +131,23 @@ def read_opening(
             is_source = any(role == kind and file and same_file(path, file) for role, file in files)
             Destination(path, replace or is_source, is_own).check(inputs, _FLAGS[kind])
     dials = plain_dials(given.car)
-    return Opening(
+    return PageOptions(
         name=given.name, dials=dials, car_path=given.car_path,
         other=plain_dials(read_car(other_path)[0]) if other_path else dials,
         other_path=other_path, bands=given.bands, bands_path=given.bands_path,
         recipe_path=recipe.source if recipe.source != recipe.car else None,
         bands_recalled=bool(recalled), drafts=drafts,
-        settings=given.settings, options=recipe.options, outputs=outputs, replace=replace,
+        settings=given.settings, fit_options=recipe.options, outputs=outputs, replace=replace,
         tracks={name: (path, read_track(path)) for name, path in tracks.items()},
     )  # fmt: skip
 
 
 def _last_bands(drafts: Sequence[Draft], car: Path) -> str | None:
     """Those that the page last had for this car, unless they are gone, or its usual ones."""
-    if not ((last := last_on(drafts, car)) and (filed := last.work.files.get("bands"))):
+    if not ((last := last_on(drafts, car)) and (on_file := last.work.files.get("bands"))):
         return None
-    if not (path := filed.own_path):
-        return None if filed.path == f"bundled:{read_car(car)[1]}" else filed.path
+    if not (path := on_file.own_path):
+        return None if on_file.path == f"bundled:{read_car(car)[1]}" else on_file.path
     here = Path.cwd().resolve()
     return (
         str(path.relative_to(here) if path.is_relative_to(here) else path)
@@ -167,43 +167,43 @@ def _untuned(path: Path) -> Path | None:
     return None
 
 
-def _earlier_work(session: Session, opening: Opening) -> Iterator[str]:
-    yield from (note.text for note in session.keeper.notes.values())
-    is_own = opening.bands_path and not bundled_name(opening.bands_path, "bands")
-    if opening.bands_recalled and is_own and not opening.outputs["bands"]:
-        flag = command_line(["--bands-out", str(opening.bands_path)])
+def _earlier_work(session: Session, options: PageOptions) -> Iterator[str]:
+    yield from (note.text for note in session.autosave.notes.values())
+    is_own = options.bands_path and not bundled_name(options.bands_path, "bands")
+    if options.bands_recalled and is_own and not options.outputs["bands"]:
+        flag = command_line(["--bands-out", str(options.bands_path)])
         yield f"To save bands to that file, add {flag}."
     for kind, how in (("car", "as CAR"), ("bands", "after --bands")):
-        if (path := opening.outputs[kind]) and path.exists() and path not in opening.overwritten():
+        if (path := options.outputs[kind]) and path.exists() and path not in options.overwritten():
             yield f"{path} exists, so Save will ask first. To go on from it, name it {how}."
 
 
-def _wind_up(session: Session, opening: Opening) -> None:
+def _wind_up(session: Session, options: PageOptions) -> None:
     """A recording is finished, all is kept, and what was not saved is printed."""
-    saving, now, lines = session.saving, session.tuner.history.now, []
-    if recording := session.driving.take_recording():
-        take, out = saving.finish(recording), opening.outputs["replay"]
-        if out and take.is_driven:
-            with session.chores.reported(lines.append):
-                saving.storage.write("replay", take)
+    saver, now, lines = session.saver, session.tuner.history.now, []
+    if recording := session.game_loop.take_recording():
+        drive, out = saver.finish(recording), options.outputs["replay"]
+        if out and drive.is_driven:
+            with session.background.reporting_errors(lines.append):
+                saver.storage.write("replay", drive)
                 lines.append(f"Saved {out}.")
-    session.keeper.keeping(last=True)()
-    altered = {kind for kind, held in saving.storage.held.items() if not held.is_intact()}
+    session.autosave.prepare_write(last=True)()
+    altered = {kind for kind, known in saver.storage.known.items() if not known.is_intact()}
     lost = []
-    if not saving.storage.holds("car", now) or "car" in altered:
+    if not saver.storage.holds("car", now) or "car" in altered:
         lost.append("The dials were not saved.")
         with contextlib.suppress(InputError):
-            changed = changed_dials(plain_dials(read_car(opening.car_path)[0]), now.dials)
+            changed = changed_dials(plain_dials(read_car(options.car_path)[0]), now.dials)
             flags = [x for path, (_, new) in changed.items() for x in ("--set", f"{path}={new!r}")]
             lost += ["With any command, these flags give them:", command_line(flags)] * bool(flags)
-    if not saving.storage.holds("bands", now) or "bands" in altered:
-        moved = session.tuner.gauges.changed(now.bands).values()
+    if not saver.storage.holds("bands", now) or "bands" in altered:
+        moved = session.tuner.measurer.changed(now.bands).values()
         lost.append("The bands were not saved.")
         lost += [f"{band.metric} is {limits_text(band)}." for band in moved if band]
-    if count := sum(not saving.storage.holds("replay", take) for take in saving.takes.values()):
+    if count := sum(not saver.storage.holds("replay", drive) for drive in saver.drives.values()):
         lost.append(f"{count} recording{' is' if count == 1 else 's are'} not saved.")
-    if lost and session.keeper.has_work:
+    if lost and session.autosave.has_work:
         kept = "All of it is kept, and the page has it again the next time that it opens this car."
-        lines += [*lost, session.keeper.problem or kept]
+        lines += [*lost, session.autosave.problem or kept]
     with contextlib.suppress(OSError):  # The terminal has closed.
         print(*lines, sep="\n", end="\n" * bool(lines), file=sys.stderr, flush=True)

@@ -14,7 +14,7 @@ from diffcar.world.track import Track
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class Opening:
+class PageOptions:
     name: str
     dials: Dials
     car_path: Path
@@ -25,7 +25,7 @@ class Opening:
     bands_path: Path | None
     bands_recalled: bool  # nothing named them, and they are those that the car had last time
     settings: Mapping[str, Any]  # of the world and the maneuvers, that flags changed
-    options: Options
+    fit_options: Options
     tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
     outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"
     drafts: Sequence[Draft]  # of earlier runs on this car

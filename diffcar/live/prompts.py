@@ -1,4 +1,4 @@
-"""What waits for the designer's word. It stands on every tab, and outlasts a reload."""
+"""Questions for the designer. Each is shown on every tab, and outlasts a reload."""
 
 import dataclasses
 from collections.abc import Callable, Mapping

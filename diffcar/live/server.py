@@ -108,38 +108,38 @@ def _static(file: Path) -> Handler:
 async def _socket(request: web.Request) -> web.WebSocketResponse:
     session = request.app[_SESSION]
     # A longer message than this closes the socket, and the page opens another.
-    line = web.WebSocketResponse(
+    websocket = web.WebSocketResponse(
         heartbeat=_HEARTBEAT_S, compress=False, max_msg_size=16 * MOST_BYTES
     )
-    await line.prepare(request)
+    await websocket.prepare(request)
     tab = session.tabs.join()
 
     async def write() -> None:
         with contextlib.suppress(ConnectionError):
             async for text in tab.outgoing():
-                await line.send_str(text)
+                await websocket.send_str(text)
 
     writer = asyncio.create_task(write())
     try:
-        async for message in line:
+        async for message in websocket:
             if message.type != WSMsgType.ERROR:
-                session.hear(tab, message.data)
+                session.receive(tab, message.data)
     finally:
         writer.cancel()
         session.leave(tab)
-    return line
+    return websocket
 
 
 async def _ground(request: web.Request) -> web.Response:
     session, query = request.app[_SESSION], request.query
     try:
-        scenery = session.driving.scenery[query["scene"]]
+        scenery = session.game_loop.scenery[query["scene"]]
         x, y, cell = (float(query[name]) for name in ("x", "y", "cell"))
     except (KeyError, ValueError):
         raise InputError("name a scene that was sent, and numbers for x, y and cell.") from None
     if not math.hypot(x, y, cell) <= _FARTHEST_M:
         raise InputError(f"x, y and cell must be within {_FARTHEST_M:g} m.")
-    tile = await session.chores.aside(scenery.tile, x, y, cell)
+    tile = await session.background.in_thread(scenery.tile, x, y, cell)
     return web.Response(body=tile.tobytes(), content_type="application/octet-stream")
 
 
@@ -149,7 +149,7 @@ async def _run(request: web.Request) -> web.Response:
 
 
 async def _download(request: web.Request) -> web.Response:
-    name, text = await request.app[_SESSION].saving.download(request.match_info["what"])
+    name, text = await request.app[_SESSION].saver.download(request.match_info["what"])
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
     }

@@ -5,95 +5,95 @@ import json
 import time
 from typing import Any
 
-from diffcar.live.background import Chores, Refresh
+from diffcar.live.background import Background, CoalescedTask
 from diffcar.live.catalog import catalog
-from diffcar.live.driving.game_loop import Driving
-from diffcar.live.driving.maneuver_playback import watched
+from diffcar.live.driving.game_loop import GameLoop
+from diffcar.live.driving.maneuver_playback import maneuver_runs
 from diffcar.live.messages import DRIVING, parsed
-from diffcar.live.options import Opening
+from diffcar.live.options import PageOptions
 from diffcar.live.prompts import Prompt, answer, prompts_json
-from diffcar.live.saving.autosave import Keeper
-from diffcar.live.saving.save import Saving
+from diffcar.live.saving.autosave import Autosave
+from diffcar.live.saving.save import Saver
 from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuning.tuner import Tuner
 
 # How often the files are looked at, and a running recording is written.
-_ROUND_S = 1.0
+_POLL_S = 1.0
 # A long recording is written less often, so that this takes a small share of the time.
-_ROUND_SHARE = 0.05
+_POLL_SHARE = 0.05
 
 
 class Session:
-    def __init__(self, opening: Opening) -> None:
-        self._opening, self.tabs = opening, Tabs()
-        self.chores = Chores(lambda text: self.tabs.send("notice", text=text, bad=True))
-        joined = self.tabs, self.chores, self._changed
-        self.tuner = Tuner(opening, *joined)
-        self.saving = Saving(opening, self.tuner, *joined)
-        self.keeper = Keeper(opening, self.tuner, self.saving)
-        self.driving = Driving(opening, *joined, self.saving.recorded)
-        self._side, self._telling = "B", Refresh(self.chores, self._tell)
-        self._told: dict[str, Any] | None = None
+    def __init__(self, options: PageOptions) -> None:
+        self._options, self.tabs = options, Tabs()
+        self.background = Background(lambda text: self.tabs.send("notice", text=text, bad=True))
+        joined = self.tabs, self.background, self._changed
+        self.tuner = Tuner(options, *joined)
+        self.saver = Saver(options, self.tuner, *joined)
+        self.autosave = Autosave(options, self.tuner, self.saver)
+        self.game_loop = GameLoop(options, *joined, self.saver.recorded)
+        self._side, self._state_sender = "B", CoalescedTask(self.background, self._send_state)
+        self._sent_state: dict[str, Any] | None = None
         self._is_news = False
         self._altered: set[str] = set()
 
     def start(self) -> None:
-        self.tabs.send("hello", **catalog(self._opening))
-        for work in (self.driving.run(), self._light_up(), self._make_rounds()):
-            self.chores.start(work)
+        self.tabs.send("hello", **catalog(self._options))
+        for work in (self.game_loop.run(), self._warm_up(), self._poll_files()):
+            self.background.start(work)
 
-    async def _light_up(self) -> None:
+    async def _warm_up(self) -> None:
         self._changed()
         # Programs compile in the order asked, and the battery's take longest.
-        await self.driving.ready()
-        await self.driving.prepare(self.tuner.other)
+        await self.game_loop.ready()
+        await self.game_loop.prepare(self.tuner.other)
         self.tuner.refresh()
 
-    async def _make_rounds(self) -> None:
+    async def _poll_files(self) -> None:
         while True:
             began = time.perf_counter()
-            if (recording := self.driving.recording) and recording.ticks:
-                await self.saving.follow(recording)
-            self._telling.ask()
-            await asyncio.sleep(max(_ROUND_S, (time.perf_counter() - began) / _ROUND_SHARE))
+            if (recording := self.game_loop.recording) and recording.ticks:
+                await self.saver.follow(recording)
+            self._state_sender.request()
+            await asyncio.sleep(max(_POLL_S, (time.perf_counter() - began) / _POLL_SHARE))
 
     def close(self) -> None:
-        self.chores.close()
+        self.background.close()
 
     def leave(self, tab: Tab) -> None:
         self.tabs.open.discard(tab)
-        self.driving.leave(tab)
+        self.game_loop.leave(tab)
 
-    def hear(self, tab: Tab, text: Any) -> None:
+    def receive(self, tab: Tab, text: Any) -> None:
         def refuse(problem: str) -> None:
             tab.send("notice", text=problem, bad=True)
             self._changed()
 
-        with self.chores.reported(refuse):
-            self._obey(tab, *parsed(text))
+        with self.background.reporting_errors(refuse):
+            self._handle(tab, *parsed(text))
 
-    def _obey(self, tab: Tab, kind: str, said: dict[str, Any]) -> None:
-        tuner, driving = self.tuner, self.driving
-        gesture = None if said.get("gesture") is None else (tab, said["gesture"])
+    def _handle(self, tab: Tab, kind: str, fields: dict[str, Any]) -> None:
+        tuner, game_loop = self.tuner, self.game_loop
+        gesture = None if fields.get("gesture") is None else (tab, fields["gesture"])
         match kind:
             case _ if kind in DRIVING:
-                return driving.obey(tab, kind, said)
+                return game_loop.handle(tab, kind, fields)
             case "side":
-                self._side = said["side"]
+                self._side = fields["side"]
             case "keep":
                 tuner.compare_with(tuner.history.now.dials)
                 tuner.refresh()
-            case "record" if said["on"]:
+            case "record" if fields["on"]:
                 tuner.stop()
-                self.chores.start(driving.record())
+                self.background.start(game_loop.record())
             case "record":
-                driving.end_recording()
+                game_loop.end_recording()
             case "dial":
-                tuner.dial(said["path"], said["value"], gesture)
+                tuner.dial(fields["path"], fields["value"], gesture)
             case "lock":
-                tuner.lock(said["path"], said["locked"])
+                tuner.lock(fields["path"], fields["locked"])
             case "band":
-                tuner.band(said["metric"], said["min"], said["max"], gesture, said["done"])
+                tuner.band(fields["metric"], fields["min"], fields["max"], gesture, fields["done"])
             case "fit":
                 tuner.fit()
             case "cure":
@@ -103,9 +103,9 @@ class Session:
             case "undo" | "redo":
                 tuner.step(back=kind == "undo")
             case "save":
-                self.saving.save(tab)
+                self.saver.save(tab)
             case "answer":
-                answer(self._questions() | self._shelf(), said["about"], said["choice"])
+                answer(self._questions() | self._kept_items(), fields["about"], fields["choice"])
         # Whoever changes B wants to feel it.
         if kind in ("dial", "band", "fit", "cure", "undo", "redo"):
             self._side = "B"
@@ -114,46 +114,48 @@ class Session:
     async def watch(self, name: str) -> str:
         """As JSON: B's run and A's, and their scene."""
         cars, key = [self.tuner.history.now.dials, self.tuner.other], f"run {name}"
-        gauges, bands = self.tuner.gauges, self._opening.bands
-        scenery, runs = await self.chores.aside(watched, gauges, bands, name, cars)
-        self.driving.scenery[key] = scenery
+        measurer, bands = self.tuner.measurer, self._options.bands
+        scenery, runs = await self.background.in_thread(maneuver_runs, measurer, bands, name, cars)
+        self.game_loop.scenery[key] = scenery
         content = {"scene": {"key": key, **scenery.summary}, "runs": runs}
         return json.dumps(content, allow_nan=False, separators=(",", ":"))
 
     def _changed(self) -> None:
         """However many things change at once, the pages are told once."""
         cars = (self.tuner.other, self.tuner.history.now.dials)
-        self.driving.use_dials(*cars if self._side == "A" else reversed(cars))
+        self.game_loop.use_dials(*cars if self._side == "A" else reversed(cars))
         self._is_news = True
-        self._telling.ask()
+        self._state_sender.request()
 
-    async def _tell(self) -> None:
+    async def _send_state(self) -> None:
         """Work is on disk before a page hears of it."""
         is_news, self._is_news = self._is_news, False
-        keep, files = self.keeper.keeping(), self.saving.state()
-        state = {"side": self._side, **self.tuner.state(), **self.driving.state()}
-        state["shelf"] = prompts_json(self._shelf())
-        held = dict(self.saving.storage.held)
+        keep, files = self.autosave.prepare_write(), self.saver.state()
+        state = {"side": self._side, **self.tuner.state(), **self.game_loop.state()}
+        state["shelf"] = prompts_json(self._kept_items())
+        known = dict(self.saver.storage.known)
 
         def on_disk() -> set[str]:
             keep()
-            return {kind for kind, file in held.items() if not file.is_intact()}
+            return {kind for kind, file in known.items() if not file.is_intact()}
 
-        altered = await self.chores.aside(on_disk)
+        altered = await self.background.in_thread(on_disk)
         # A file that is being saved has not changed behind the page's back.
-        altered = {k for k in altered if k in self._altered or self.saving.is_settled(k, held[k])}
+        altered = {k for k in altered if k in self._altered or self.saver.is_settled(k, known[k])}
         if altered != self._altered:
             self._altered = altered
-            self._telling.ask()
+            self._state_sender.request()
         state["files"] = files | dict.fromkeys(altered & files.keys(), "changed on disk")
         state["questions"] = prompts_json(self._questions())
-        if is_news or state != self._told:
-            self._told = state
+        if is_news or state != self._sent_state:
+            self._sent_state = state
             self.tabs.send("state", **state)
 
     def _questions(self) -> dict[str, Prompt]:
-        problem = {"drafts": Prompt(self.keeper.problem, {}, True)} if self.keeper.problem else {}
-        return problem | self.keeper.notes | self.saving.questions
+        problem = (
+            {"drafts": Prompt(self.autosave.problem, {}, True)} if self.autosave.problem else {}
+        )
+        return problem | self.autosave.notes | self.saver.questions
 
-    def _shelf(self) -> dict[str, Prompt]:
-        return self.saving.shelf(self._altered) | self.keeper.shelf()
+    def _kept_items(self) -> dict[str, Prompt]:
+        return self.saver.kept_items(self._altered) | self.autosave.kept_items()

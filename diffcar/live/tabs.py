@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Hashable
 from typing import Any
 
 # Each of these replaces the one before, so a slow page neither falls behind nor fills memory.
-_STANDING = ("hello", "scene", "car", "rival", "state", "lights", "frame")
+_LATEST_ONLY = ("hello", "scene", "car", "rival", "state", "lights", "frame")
 _MOST_WAITING = 64
 
 
@@ -21,7 +21,7 @@ class Tab:
         self.put(kind, _encoded(kind, content))
 
     def put(self, kind: str, text: str) -> None:
-        if kind in _STANDING:
+        if kind in _LATEST_ONLY:
             self._waiting.pop(kind, None)
             self._waiting[kind] = text
         elif len(self._waiting) < _MOST_WAITING:
@@ -37,7 +37,7 @@ class Tab:
 
 
 class Tabs:
-    """A page that opens later is told what still stands."""
+    """A page that opens later gets the latest message of each kind."""
 
     def __init__(self) -> None:
         self.open: set[Tab] = set()
@@ -45,13 +45,13 @@ class Tabs:
 
     def join(self) -> Tab:
         self.open.add(tab := Tab())
-        for kind in filter(self._standing.__contains__, _STANDING):
+        for kind in filter(self._standing.__contains__, _LATEST_ONLY):
             tab.put(kind, self._standing[kind])
         return tab
 
     def send(self, kind: str, **content: Any) -> None:
         text = _encoded(kind, content)
-        if kind in _STANDING:
+        if kind in _LATEST_ONLY:
             self._standing[kind] = text
         for tab in self.open:
             tab.put(kind, text)

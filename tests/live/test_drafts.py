@@ -9,7 +9,7 @@ import pytest
 
 from diffcar import load_bands
 from diffcar.base.errors import InputWarning
-from diffcar.live.drive import read_opening
+from diffcar.live.drive import read_options
 from diffcar.live.session import Session
 from tests.live.test_server import in_a_loop
 
@@ -22,17 +22,17 @@ class Run:
 
     def __init__(self, car="my.toml", out="my.toml", bands=None, bands_out=None, flags=()):
         named = {"car": out and Path(out), "bands": bands_out and Path(bands_out), "replay": None}
-        self.session = Session(read_opening(car, bands, "pad", None, flags, [], named))
+        self.session = Session(read_options(car, bands, "pad", None, flags, [], named))
         self.session.tuner.refresh = self.session._changed
         self.session.tuner._begin = lambda *_: None
-        self.session.driving.use_dials = lambda *_: None
+        self.session.game_loop.use_dials = lambda *_: None
         self.tab, self.notices = self.session.tabs.join(), []
         self.heard = self.tab.outgoing()
 
     async def say(self, kind="stop", **fields):
         """The state that follows."""
-        self.session.hear(self.tab, json.dumps({"type": kind, **fields}))
-        while tasks := self.session.chores._tasks:
+        self.session.receive(self.tab, json.dumps({"type": kind, **fields}))
+        while tasks := self.session.background._tasks:
             await asyncio.wait(tasks)
         while self.tab._waiting:
             message = json.loads(await anext(self.heard))

@@ -9,7 +9,7 @@ from pytest import approx
 import diffcar
 from diffcar.car.build import plain_dials
 from diffcar.live.driving.controls import HELD, Controls
-from diffcar.live.driving.driven_car import Recording, Ride, Setup
+from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Recording
 from diffcar.live.driving.rival import FARTHEST_M, Rival
 from diffcar.live.driving.scenery import TILE_POINTS, Scenery
 from diffcar.physics.body.poses import DRAWN
@@ -27,11 +27,11 @@ def controls():
 
 def set_up(track=None, **changes):
     dials = plain_dials(diffcar.set_dials(diffcar.load_car("hatch"), changes))
-    return Setup(dials, diffcar.World(), Path(), track or Track())
+    return CarOnTrack(dials, diffcar.World(), Path(), track or Track())
 
 
 def riding(controls, **changes):
-    return Ride(set_up(**changes), controls)
+    return DrivenCar(set_up(**changes), controls)
 
 
 def refusals(ride, controls, *requests):
@@ -87,7 +87,7 @@ def test_a_chosen_mode_outlasts_a_car_whose_dial_differs_and_is_recorded(control
 
 def test_the_other_car_drives_as_it_would_alone_until_it_strays(controls):
     weak, own = set_up(**{"engine.peak_torque_nm": 60}), Controls()
-    ride, alone, rival = riding(controls), Ride(weak, own), Rival(weak)
+    ride, alone, rival = riding(controls), DrivenCar(weak, own), Rival(weak)
     for each in (controls, own):
         each.hold("tab", REST | {"throttle": 1})
     ride.tick()
@@ -103,7 +103,7 @@ def test_the_other_car_drives_as_it_would_alone_until_it_strays(controls):
 def test_the_other_car_rejoins_rather_than_crash(controls):
     track = Track(terrain=Box(x_m=8, rise_m=3, width_m=20))
     ride, rival = (
-        Ride(set_up(track, **{"engine.peak_torque_nm": 40}), controls),
+        DrivenCar(set_up(track, **{"engine.peak_torque_nm": 40}), controls),
         Rival(set_up(track)),
     )
     controls.hold("tab", REST | {"throttle": 1})
@@ -174,7 +174,7 @@ def test_the_ground_is_drawn_where_the_wheels_meet_it():
 
 def test_the_drawn_ruts_hold_the_soil_that_the_car_moved(controls):
     patch = Patch(surface="mud", length_m=24, width_m=8)
-    ride = Ride(set_up(Track(terrain=patch)), controls)
+    ride = DrivenCar(set_up(Track(terrain=patch)), controls)
     controls.hold("tab", REST | {"throttle": 1})
     after(ride, 100)
     scenery = Scenery(ride.setup.world, None)

@@ -14,7 +14,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.io.files import bundled
-from diffcar.live.drive import read_opening
+from diffcar.live.drive import read_options
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.body.poses import DRAWN
@@ -78,7 +78,7 @@ class Page:
 async def running(car="hatch", *, flags=(), out=None, bands=None, text=BANDS):
     Path("bands.toml").write_text(text, encoding="utf-8")
     named = {"car": out and Path(out), "bands": bands and Path(bands), "replay": None}
-    session = Session(read_opening(car, "bands.toml", "pad", None, flags, [], named))
+    session = Session(read_options(car, "bands.toml", "pad", None, flags, [], named))
     async with serving(session, listening(0)) as address, ClientSession(address) as client:
 
         async def open_page():

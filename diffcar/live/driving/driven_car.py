@@ -22,7 +22,7 @@ _DRAWN, _MOTION = ([PLAYED.index(name) for name in names] for names in (DRAWN, M
 _GEAR, _WAITING = PLAYED.index("gear"), PLAYED.index("shift_waiting")
 
 
-class Setup:
+class CarOnTrack:
     """A car on a track. Making one may compile, so that is no work for the clock's thread."""
 
     def __init__(self, dials: Dials, world: World, track_path: Path, track: Track) -> None:
@@ -43,7 +43,7 @@ def drawn(row: np.ndarray) -> np.ndarray:
 
 @dataclasses.dataclass
 class Recording:
-    setup: Setup
+    setup: CarOnTrack
     ticks: int = 0
     inputs: dict[int, dict[str, float]] = dataclasses.field(default_factory=dict)  # as they change
     motion: dict[int, np.ndarray] = dataclasses.field(default_factory=dict)  # after these ticks
@@ -61,8 +61,8 @@ class Recording:
         return self.ticks >= min(LONGEST_RECORDING_S * self.setup.world.tick_hz, LIMIT_TICKS)
 
 
-class Ride:
-    def __init__(self, setup: Setup, controls: Controls) -> None:
+class DrivenCar:
+    def __init__(self, setup: CarOnTrack, controls: Controls) -> None:
         self.setup, self._controls, self.shifter = setup, controls, Shifter()
         self.recording: Recording | None = None
         self.inputs, self.row = dict[str, float](), np.zeros(len(PLAYED))  # of the last tick

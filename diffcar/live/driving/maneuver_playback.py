@@ -9,7 +9,7 @@ import numpy as np
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers.course import Course
 from diffcar.live.driving.scenery import Scenery, looks
-from diffcar.live.tuning.measuring import Gauges
+from diffcar.live.tuning.measuring import Measurer
 from diffcar.physics.body.poses import DRAWN
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.dial_space import Dials
@@ -21,8 +21,8 @@ _X = DRAWN.index("x_m")
 _SHOULDER_M = 2
 
 
-def watched(
-    gauges: Gauges, bands: Bands, name: str, cars: list[Dials]
+def maneuver_runs(
+    measurer: Measurer, bands: Bands, name: str, cars: list[Dials]
 ) -> tuple[Scenery, list[dict[str, Any]]]:
     """The ground of the first car's run, and each car's run."""
     if name not in bands.maneuvers:
@@ -30,7 +30,7 @@ def watched(
     maneuver, runs = bands.maneuvers[name], []
     every = max(1, int(bands.world.tick_hz / _MOST_ROWS_PER_S))
     for dials in cars:
-        trace = gauges.trace(dials, name)
+        trace = measurer.trace(dials, name)
         rows = np.stack([trace[column] for column in DRAWN], axis=1)
         rows = rows[np.logical_and.accumulate(np.isfinite(rows).all(axis=1))]
         if not len(rows):

@@ -18,7 +18,7 @@ _LEAST_M = 1.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False)
-class Take:
+class RecordedDrive:
     name: str
     began_s: float
     dials: Dials
@@ -34,7 +34,7 @@ class Take:
         return bool(np.trapezoid([0, *speeds], [0, *self.times_s]) >= _LEAST_M)
 
 
-def take_of(recording: Recording, name: str, began_s: float) -> Take:
+def recorded_drive(recording: Recording, name: str, began_s: float) -> RecordedDrive:
     setup, usual, rate = recording.setup, World(), recording.setup.world.tick_hz
     world = {
         f"world.{key}": value
@@ -42,7 +42,7 @@ def take_of(recording: Recording, name: str, began_s: float) -> Take:
         if (value := plain(getattr(setup.world, key))) != plain(getattr(usual, key))
     }
     last = next(reversed(recording.inputs.values()))
-    return Take(
+    return RecordedDrive(
         name=name, began_s=began_s, dials=setup.dials, track=setup.track_path, world=world,
         script=script_text(recording.inputs | {recording.ticks: last}, rate),
         times_s=[tick / rate for tick in recording.motion],

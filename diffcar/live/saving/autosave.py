@@ -9,27 +9,27 @@ from diffcar.base.errors import InputError
 from diffcar.car.difference import changed_dials
 from diffcar.io.files import bundled_name, same_file
 from diffcar.live.catalog import sources
-from diffcar.live.options import Opening
+from diffcar.live.options import PageOptions
 from diffcar.live.prompts import Prompt
 from diffcar.live.saving.drafts import Draft, DraftWriter, Work, last_on, name_of
 from diffcar.live.saving.merging import check_steps, merged, resumed
-from diffcar.live.saving.save import Saving, when
+from diffcar.live.saving.save import Saver, time_text
 from diffcar.live.tuning.design import Design
 from diffcar.live.tuning.tuner import Tuner
 
 
-class Keeper:
+class Autosave:
     """Work that the opened files hold goes on where it stopped. Any other is offered."""
 
-    def __init__(self, opening: Opening, tuner: Tuner, saving: Saving) -> None:
-        self._opening, self._tuner, self._saving = opening, tuner, saving
-        self._writer, self._car = DraftWriter(opening.dials), name_of(opening.car_path)
-        self._offers = {draft.folder.name: draft for draft in reversed(opening.drafts)}
-        self._spent: list[Path] = []
+    def __init__(self, options: PageOptions, tuner: Tuner, saver: Saver) -> None:
+        self._options, self._tuner, self._saver = options, tuner, saver
+        self._writer, self._car = DraftWriter(options.dials), name_of(options.car_path)
+        self._offers = {draft.folder.name: draft for draft in reversed(options.drafts)}
+        self._obsolete: list[Path] = []
         self._is_resumed, self.has_work, self.problem = False, False, ""
         self.notes: dict[str, Prompt] = {}
-        if last := last_on(opening.drafts, opening.car_path):
-            self._go_on(last)
+        if last := last_on(options.drafts, options.car_path):
+            self._resume(last)
         self._unlocked_at_first = frozenset(tuner.locks.unlocked)
         self._summaries = {name: self._summary(draft) for name, draft in self._offers.items()}
         if newest := next(iter(self._offers.values()), None):
@@ -38,8 +38,8 @@ class Keeper:
                 "offer", self._summaries[newest.folder.name], {"Restore": restore}, "Not now"
             )
 
-    def shelf(self) -> dict[str, Prompt]:
-        acts = {"Restore": self._restore, "Discard": self._spend}
+    def kept_items(self) -> dict[str, Prompt]:
+        acts = {"Restore": self._restore, "Discard": self._discard}
         return {
             name: Prompt(
                 self._summaries[name], {k: functools.partial(act, draft) for k, act in acts.items()}
@@ -47,29 +47,34 @@ class Keeper:
             for name, draft in self._offers.items()
         }
 
-    def keeping(self, *, last: bool = False) -> Callable[[], None]:
+    def prepare_write(self, *, last: bool = False) -> Callable[[], None]:
         """A job for any thread, which writes the work as it stands now."""
-        tuner, history, storage = self._tuner, self._tuner.history, self._saving.storage
-        steps, takes, spent, self._spent = history.steps(), self._saving.takes, self._spent, []
+        tuner, history, storage = self._tuner, self._tuner.history, self._saver.storage
+        steps, drives, obsolete, self._obsolete = (
+            history.steps(),
+            self._saver.drives,
+            self._obsolete,
+            [],
+        )
         work = Work(
-            car=self._car, origin=storage.origin, files=storage.filed(history.now),
-            bands=tuner.gauges.filed({metric for step in steps for metric in step.bands}),
+            car=self._car, origin=storage.origin, files=storage.file_records(history.now),
+            bands=tuner.measurer.file_bands({metric for step in steps for metric in step.bands}),
             read=storage.read, written=storage.written(), steps=steps, at=len(history.past),
-            other=None if tuner.other is self._opening.other else tuner.other,
+            other=None if tuner.other is self._options.other else tuner.other,
             unlocked=frozenset(tuner.locks.unlocked), usual=tuner.locks.usual,
-            takes=list(takes.values()),
-            saved_take=next((k for k, take in takes.items() if storage.holds("replay", take)), ""),
+            drives=list(drives.values()),
+            saved_drive=next((k for k, drive in drives.items() if storage.holds("replay", drive)), ""),
         )  # fmt: skip
-        is_new = steps[1:] or takes or work.other or work.unlocked != work.usual
+        is_new = steps[1:] or drives or work.other or work.unlocked != work.usual
         is_wanted = self._is_resumed or is_new or work.files["car"].path != self._car
         self.has_work = bool(is_wanted)
 
         def keep() -> None:
             try:
-                self._writer.keep(work if is_wanted else None, spent, last=last)
+                self._writer.keep(work if is_wanted else None, obsolete, last=last)
                 self.problem = ""
             except InputError as error:
-                self._spent += spent
+                self._obsolete += obsolete
                 self.problem = (
                     f"Your work is not being kept for the next start, so save it often. {error} "
                     "DIFFCAR_DRAFTS_DIR names the folder."
@@ -77,32 +82,32 @@ class Keeper:
 
         return keep
 
-    def _go_on(self, last: Draft) -> None:
+    def _resume(self, last: Draft) -> None:
         """With the car that it ended on, or was saved to."""
-        opening, tuner, work = self._opening, self._tuner, last.work
+        options, tuner, work = self._options, self._tuner, last.work
         self._is_resumed = True
         self._resume_locks(work)
         with contextlib.suppress(InputError):
             if work.is_saved or not any(self._differences(work)):
                 self._resume_steps(work)
-                self._take_over(last)
+                self._adopt(last)
                 # If this run saves the car elsewhere, the opened file still needs its draft.
-                if (out := opening.outputs["car"]) and not same_file(out, opening.car_path):
-                    self._spent[-1:] = last.take_files()
+                if (out := options.outputs["car"]) and not same_file(out, options.car_path):
+                    self._obsolete[-1:] = last.drive_files()
         for older in [draft for draft in self._offers.values() if draft is not last]:
-            if older.work.is_in_files and older.work.was_in("car", opening.car_path):
-                self._take_over(older)
+            if older.work.is_in_files and older.work.was_in("car", options.car_path):
+                self._adopt(older)
         back = {
-            f"the bands of {sources(opening)['bands']}": opening.bands_recalled,
+            f"the bands of {sources(options)['bands']}": options.bands_recalled,
             "its padlocks": tuner.locks.unlocked != tuner.locks.usual,
             "the steps to undo": tuner.history.past,
-            "its recordings, under Kept": self._saving.takes,
+            "its recordings, under Kept": self._saver.drives,
         }
         if parts := [part for part, is_back in back.items() if is_back]:
-            text = f"As last time, {opening.car_path.name} has {_listed(parts)}."
+            text = f"As last time, {options.car_path.name} has {_listed(parts)}."
             self._note("resumed", text, {}, "OK")
         path = work.files["bands"].own_path if "bands" in work.files else None
-        is_usual = not opening.bands_path or bundled_name(opening.bands_path, "bands")
+        is_usual = not options.bands_path or bundled_name(options.bands_path, "bands")
         if path and not path.exists() and is_usual:
             text = f"Its bands were in {path}, which is gone. Name them with --bands."
             self._note("bands", text, {}, "OK")
@@ -110,7 +115,7 @@ class Keeper:
     def _resume_steps(self, work: Work) -> None:
         """If the files were edited since, that is one more step."""
         if work.steps[1:]:
-            steps = self._checked([resumed(step, work, self._opening) for step in work.steps])
+            steps = self._checked([resumed(step, work, self._options) for step in work.steps])
             opened = self._tuner.history.now
             is_edited = not self._tuner.same(steps[work.at], opened)
             at, after = (work.at + 1, []) if is_edited else (work.at, steps[work.at + 1 :])
@@ -121,7 +126,7 @@ class Keeper:
         tuner, locks, work = self._tuner, self._tuner.locks, draft.work
         tuner.stop(forget=True)
         now = tuner.history.now
-        steps = self._checked([merged(step, work, self._opening, now) for step in work.steps])
+        steps = self._checked([merged(step, work, self._options, now) for step in work.steps])
         own = [*tuner.history.past, *[now] * (not any(tuner.same(now, step) for step in steps))]
         tuner.history.resume([*own, *steps], len(own) + work.at)
         # Padlocks have no undo, so those that were turned in this run stay.
@@ -131,50 +136,50 @@ class Keeper:
         self._resume_locks(work)
         for path, locked in turned.items():
             locks.set(path, locked)
-        self._saving.storage.resume(work)
-        self._take_over(draft)
+        self._saver.storage.resume(work)
+        self._adopt(draft)
         tuner.refresh()
 
-    def _take_over(self, draft: Draft) -> None:
+    def _adopt(self, draft: Draft) -> None:
         work, self._is_resumed = draft.work, True
-        if work.other and self._tuner.other is self._opening.other:
+        if work.other and self._tuner.other is self._options.other:
             self._tuner.compare_with(work.other)
-        self._saving.takes = {take.name: take for take in work.takes} | self._saving.takes
-        self._saving.storage.resume_replay(work)
-        self._spend(draft)
+        self._saver.drives = {drive.name: drive for drive in work.drives} | self._saver.drives
+        self._saver.storage.resume_replay(work)
+        self._discard(draft)
 
-    def _spend(self, draft: Draft) -> None:
+    def _discard(self, draft: Draft) -> None:
         if draft is next(iter(self._offers.values())):
             self.notes.pop("offer", None)
-        self._spent.append(self._offers.pop(draft.folder.name).folder)
+        self._obsolete.append(self._offers.pop(draft.folder.name).folder)
 
     def _resume_locks(self, work: Work) -> None:
         """A recipe, or the same car's facts, may have been edited. A saved car has no recipe."""
         locks = self._tuner.locks
-        is_own = self._opening.recipe_path or work.car == self._car
+        is_own = self._options.recipe_path or work.car == self._car
         locks.resume(work.unlocked, work.usual if is_own else locks.usual)
 
     def _checked(self, steps: list[Design]) -> list[Design]:
-        steps = [Design(step.dials, self._tuner.gauges.changed(step.bands)) for step in steps]
-        check_steps(reversed(steps), self._opening)
+        steps = [Design(step.dials, self._tuner.measurer.changed(step.bands)) for step in steps]
+        check_steps(reversed(steps), self._options)
         return steps
 
     def _differences(self, work: Work) -> tuple[int, int]:
         """How many of the opened dials and bands it would change."""
-        opened = self._opening.dials
-        now = merged(work.now, work, self._opening, Design(opened))
-        return len(changed_dials(opened, now.dials)), len(self._tuner.gauges.changed(now.bands))
+        opened = self._options.dials
+        now = merged(work.now, work, self._options, Design(opened))
+        return len(changed_dials(opened, now.dials)), len(self._tuner.measurer.changed(now.bands))
 
     def _summary(self, draft: Draft) -> str:
         work = draft.work
-        counts = *self._differences(work), len(work.unlocked ^ work.usual), len(work.takes)
+        counts = *self._differences(work), len(work.unlocked ^ work.usual), len(work.drives)
         kinds = "changed dial", "changed band", "turned padlock", "recording"
         parts = [f"{n} {kind}{'s' * (n > 1)}" for n, kind in zip(counts, kinds, strict=True) if n]
         car = work.files["car"]
         is_saved = work.is_in_files and car.path != work.car
         place = f", which was saved as {Path(car.path).name}," if is_saved else ""
         holds = _listed(parts or ["steps to undo"])
-        return f"Your work from {when(draft.changed_s)}{place} is kept, with {holds}."
+        return f"Your work from {time_text(draft.changed_s)}{place} is kept, with {holds}."
 
     def _note(
         self, about: str, text: str, choices: dict[str, Callable[[], object]], no: str

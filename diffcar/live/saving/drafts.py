@@ -25,18 +25,18 @@ from diffcar.car.build import check_order, completed
 from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled, bundled_name, reference
 from diffcar.io.outputs import Destination
-from diffcar.live.driving.recordings import Take
-from diffcar.live.tuning.design import STEPS_KEPT, Design, Moved, limits_of
+from diffcar.live.driving.recordings import RecordedDrive
+from diffcar.live.tuning.design import STEPS_KEPT, BandEdits, Design, limits_of
 from diffcar.tuning.bands import Band
 from diffcar.tuning.dial_space import Dials
 
 FORMAT = 1
-_WORK, _TAKES = "work.json", "drive-*.json"
+_WORK, _DRIVES = "work.json", "drive-*.json"
 _FAULTS = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, InputError)
 
 
 @dataclasses.dataclass(frozen=True)
-class Filed:
+class FileRecord:
     """A file that the page read or wrote, and whether that was the work as it stands."""
 
     path: str
@@ -59,8 +59,8 @@ class Work:
 
     car: str  # that was opened
     origin: Mapping[str, str]  # the digests of the opened car and bands, the latter with its --set
-    files: Mapping[str, Filed]  # by kind
-    bands: Moved  # what the steps' bands replace: the file may have changed by the next run
+    files: Mapping[str, FileRecord]  # by kind
+    bands: BandEdits  # what the steps' bands replace: the file may have changed by the next run
     read: Design  # what the opened files held
     written: Design  # what the `files` hold
     steps: Sequence[Design]
@@ -68,8 +68,8 @@ class Work:
     other: Dials | None  # a copy of B that became A
     unlocked: frozenset[str]
     usual: frozenset[str]  # what was unlocked as it opened
-    takes: Sequence[Take]
-    saved_take: str  # the name of the one in the replay's file
+    drives: Sequence[RecordedDrive]
+    saved_drive: str  # the name of the one in the replay's file
 
     @property
     def now(self) -> Design:
@@ -98,8 +98,8 @@ class Draft:
     changed_s: float
     work: Work
 
-    def take_files(self) -> list[Path]:
-        return list(self.folder.glob(_TAKES))
+    def drive_files(self) -> list[Path]:
+        return list(self.folder.glob(_DRIVES))
 
 
 def drafts_folder() -> Path:
@@ -122,7 +122,7 @@ def drafts_for(car: Path, out: Path | None) -> list[Draft]:
             table = _read(path)
             if source in (table["car"], last := table["files"]["car"]["path"]):
                 work = _work(path, table)
-                is_whole = work.is_in_files and all(x.name == work.saved_take for x in work.takes)
+                is_whole = work.is_in_files and all(x.name == work.saved_drive for x in work.drives)
                 if last in names or not is_whole:
                     found.append(Draft(path.parent, path.stat().st_mtime, work))
     return sorted(found, key=lambda draft: draft.changed_s)
@@ -152,7 +152,7 @@ class DraftWriter:
         self._lock, self._closed = threading.Lock(), False
         self._step_json = functools.lru_cache(4 * STEPS_KEPT)(self._step)
 
-    def keep(self, work: Work | None, spent: Collection[Path], *, last: bool = False) -> None:
+    def keep(self, work: Work | None, obsolete: Collection[Path], *, last: bool = False) -> None:
         """The `spent` files and folders go, but only once this one holds what they did."""
         with self._lock:
             if self._closed:
@@ -160,7 +160,7 @@ class DraftWriter:
             self._closed = last
             if work:
                 self._write(work)
-            for path in (*spent, *[self._folder] * (not work)):
+            for path in (*obsolete, *[self._folder] * (not work)):
                 with contextlib.suppress(OSError):
                     shutil.rmtree(path) if path.is_dir() else path.unlink()
 
@@ -172,10 +172,10 @@ class DraftWriter:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
                 raise InputError(f"{self._folder.parent}: {error.strerror}.") from None
-        wanted = {f"drive-{take.name}.json": take for take in work.takes}
+        wanted = {f"drive-{drive.name}.json": drive for drive in work.drives}
         for name, content in {**wanted, _WORK: self._json(work)}.items():
             if self._written.get(name) != content:
-                table = _take_json(content) if isinstance(content, Take) else content
+                table = _drive_json(content) if isinstance(content, RecordedDrive) else content
                 text = json.dumps({"format": FORMAT, **table})
                 Destination(self._folder / name, replace=True).write(text)
                 self._written[name] = content
@@ -198,7 +198,7 @@ class DraftWriter:
             "other": work.other and _dials_json(work.other),
             "unlocked": sorted(work.unlocked),
             "usual": sorted(work.usual),
-            "saved_take": work.saved_take,
+            "saved_take": work.saved_drive,
         }
 
     def _step(self, step: Design) -> dict[str, Any]:
@@ -210,13 +210,13 @@ def _dials_json(dials: Dials) -> dict[str, Any]:
     return {name: value.tolist() for name, value in dials.items()}
 
 
-def _bands_json(bands: Moved) -> dict[str, Any]:
+def _bands_json(bands: BandEdits) -> dict[str, Any]:
     return {metric: limits_of(band) for metric, band in bands.items()}
 
 
-def _take_json(take: Take) -> dict[str, Any]:
-    plain = {"dials": _dials_json(take.dials), "motion": take.motion.tolist()}
-    return vars(take) | plain | {"track": reference(take.track, "tracks", None)}
+def _drive_json(drive: RecordedDrive) -> dict[str, Any]:
+    plain = {"dials": _dials_json(drive.dials), "motion": drive.motion.tolist()}
+    return vars(drive) | plain | {"track": reference(drive.track, "tracks", None)}
 
 
 @contextlib.contextmanager
@@ -236,26 +236,26 @@ def _read(path: Path) -> dict[str, Any]:
     return table
 
 
-def _filed(path: str, digest: str, current: bool) -> Filed:
-    return Filed(os.fspath(path), digest, bool(current))
+def _file_record(path: str, digest: str, current: bool) -> FileRecord:
+    return FileRecord(os.fspath(path), digest, bool(current))
 
 
 def _work(path: Path, table: Mapping[str, Any]) -> Work:
-    files = {kind: _filed(**entry) for kind, entry in table["files"].items()}
-    base, bands, takes = _dials(table["dials"]), _bands(table["bands"]), []
+    files = {kind: _file_record(**entry) for kind, entry in table["files"].items()}
+    base, bands, drives = _dials(table["dials"]), _bands(table["bands"]), []
     read, written, *steps = (
         Design(_dials(step["dials"], base), bands | _bands(step["bands"]))
         for step in (table["read"], table["written"], *table["steps"])
     )
-    for file in path.parent.glob(_TAKES):
+    for file in path.parent.glob(_DRIVES):
         with _skipped(file):
-            takes.append(_take(_read(file), file.stem.removeprefix("drive-")))
+            drives.append(_drive(_read(file), file.stem.removeprefix("drive-")))
     return Work(
         car=table["car"], origin=dict(table["origin"]), files=files, bands=bands,
         read=read, written=written, steps=steps,
         at=range(len(steps)).index(table["at"]), other=table["other"] and _dials(table["other"]),
         unlocked=frozenset(table["unlocked"]), usual=frozenset(table["usual"]),
-        takes=takes, saved_take=table["saved_take"],
+        drives=drives, saved_drive=table["saved_take"],
     )  # fmt: skip
 
 
@@ -269,9 +269,9 @@ def _bands(table: Mapping[str, Any]) -> dict[str, Band | None]:
     return {k: ends and Band(metric=k, min=ends[0], max=ends[1]) for k, ends in table.items()}
 
 
-def _take(table: Mapping[str, Any], name: str) -> Take:
+def _drive(table: Mapping[str, Any], name: str) -> RecordedDrive:
     times_s = [float(time) for time in table["times_s"]]
-    return Take(
+    return RecordedDrive(
         name=name, began_s=float(table["began_s"]), dials=_dials(table["dials"]),
         track=bundled("tracks").get(table["track"], Path(table["track"])),
         world=dict(table["world"]), script=str(table["script"]), times_s=times_s,

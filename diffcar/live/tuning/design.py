@@ -1,4 +1,4 @@
-"""What the designer has made, and the steps back from it."""
+"""The dials and bands on screen, and their history for undo and redo."""
 
 import dataclasses
 from collections import deque
@@ -19,13 +19,13 @@ STEPS_KEPT = 200
 _DECIMALS = 9
 
 # By metric, in place of the bands file's. Limits are never relative, and None is no band.
-Moved = Mapping[str, Band | None]
+BandEdits = Mapping[str, Band | None]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Design:
     dials: Dials
-    bands: Moved = dataclasses.field(default_factory=dict)
+    bands: BandEdits = dataclasses.field(default_factory=dict)
 
     def with_dial(self, path: str, value: float) -> "Design":
         name, index = locate(path, self.dials)
@@ -106,7 +106,7 @@ def limits_of(band: Band | None) -> tuple[float | None, float | None] | None:
     return band and (band.min, band.max)
 
 
-def changed_bands(bands: Moved, old: Moved) -> dict[str, Band | None]:
+def changed_bands(bands: BandEdits, old: BandEdits) -> dict[str, Band | None]:
     return {k: b for k, b in bands.items() if k not in old or limits_of(b) != limits_of(old[k])}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.paths import STATIC, to_vector
-from diffcar.live.tuning.design import Moved, changed_bands
+from diffcar.live.tuning.design import BandEdits, changed_bands
 from diffcar.tuning.bands import Band, Bands, relative_limit
 from diffcar.tuning.dial_space import Dials
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -21,29 +21,29 @@ _REMEMBERED = 256
 _SLACK = 1e-5
 
 
-class Gauges:
+class Measurer:
     def __init__(self, bands: Bands) -> None:
         self._given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
         # The file's bands. A relative one joins them once the battery has given it its limits.
-        self._filed = {band.metric: band for band in bands.bands if band.relative_to is None}
+        self._file_bands = {band.metric: band for band in bands.bands if band.relative_to is None}
         self._batteries: dict[Any, BatchedBattery] = {}
         self._values = functools.lru_cache(_REMEMBERED)(self._measured)
 
     @functools.cached_property
     def _absolute(self) -> dict[str, Band]:
-        self._filed = {band.metric: band for band in absolute(self._given).bands}
-        return self._filed
+        self._file_bands = {band.metric: band for band in absolute(self._given).bands}
+        return self._file_bands
 
-    def filed(self, metrics: Iterable[str]) -> dict[str, Band | None]:
+    def file_bands(self, metrics: Iterable[str]) -> dict[str, Band | None]:
         """The file's bands, and None for any other of these. One with no limits yet is left out."""
-        waiting = {band.metric for band in self._given.bands} - self._filed.keys()
-        return {metric: None for metric in metrics if metric not in waiting} | self._filed
+        waiting = {band.metric for band in self._given.bands} - self._file_bands.keys()
+        return {metric: None for metric in metrics if metric not in waiting} | self._file_bands
 
-    def changed(self, moved: Moved) -> dict[str, Band | None]:
+    def changed(self, moved: BandEdits) -> dict[str, Band | None]:
         """Those whose limits are not the file's."""
-        return changed_bands(moved, self.filed(moved))
+        return changed_bands(moved, self.file_bands(moved))
 
-    def bands(self, moved: Moved) -> Bands:
+    def bands(self, moved: BandEdits) -> Bands:
         """The file's bands, with these limits in place of theirs, and the new ones."""
         bands = dict(self._absolute)
         for metric, band in moved.items():
@@ -54,7 +54,7 @@ class Gauges:
                 bands.pop(metric, None)
         return dataclasses.replace(self._given, bands=list(bands.values()))
 
-    def as_filed(self, band: Band) -> dict[str, float | None]:
+    def file_limits(self, band: Band) -> dict[str, float | None]:
         """Its limits as its file would have them: multiples, if the file's band is relative."""
         own = next((old for old in self._given.bands if old.metric == band.metric), band)
         if own.relative_to is None:
@@ -73,7 +73,7 @@ class Gauges:
         ends = {"min": band.min, "max": band.max}
         return {end: None if x is None else multiple(x) for end, x in ends.items()}
 
-    def verdict(self, dials: Dials, moved: Moved) -> Verdict:
+    def verdict(self, dials: Dials, moved: BandEdits) -> Verdict:
         battery = self._battery(dials)
         values = self._values(battery, to_vector(dials).tobytes())
         return read_verdict(battery, values, self.bands(moved).bands)

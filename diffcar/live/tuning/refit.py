@@ -10,11 +10,11 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.car.difference import changed_dials
-from diffcar.live.background import Chores
+from diffcar.live.background import Background
 from diffcar.live.tuning import fit_explanations
-from diffcar.live.tuning.design import Moved, as_car
+from diffcar.live.tuning.design import BandEdits, as_car
 from diffcar.live.tuning.locks import Locks
-from diffcar.live.tuning.measuring import Gauges
+from diffcar.live.tuning.measuring import Measurer
 from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.dial_space import Dials
 from diffcar.tuning.fit_job import Fit
@@ -28,7 +28,7 @@ _ALL_LOCKED = "Every dial is locked. Unlock those that may move."
 
 
 @dataclasses.dataclass
-class Report:
+class FitReport:
     leads: list[str]  # the bands that were dragged, or none for a fit of all
     phase: str = "fitting"  # then "explaining" and "done", or "stopped"
     step: int = 0
@@ -42,16 +42,16 @@ class Report:
 
 @dataclasses.dataclass(kw_only=True)
 class Refit:
-    """`show` gives the car new dials, and `lit` waits for its lights."""
+    """One run of the page's fit. It gives the car new dials through `show`."""
 
-    report: Report
+    report: FitReport
     start: Dials
-    moved: Moved
-    gauges: Gauges
+    moved: BandEdits
+    measurer: Measurer
     locks: Locks
-    chores: Chores
+    background: Background
     show: Callable[[Dials], None]
-    lit: Callable[[], Awaitable[None]]
+    wait_for_lights: Callable[[], Awaitable[None]]
     _jobs: contextlib.ExitStack = dataclasses.field(default_factory=contextlib.ExitStack)
 
     async def run(self) -> None:
@@ -69,42 +69,42 @@ class Refit:
                 shown, dials = time.perf_counter(), job.best_dials()
                 loop.call_soon_threadsafe(lambda: self._show(dials, step=progress.step))
 
-        result = await self.chores.aside(job.run, on_progress)
+        result = await self.background.in_thread(job.run, on_progress)
         self._show(job.best_dials(), phase="explaining", seconds=time.perf_counter() - began)
         self._give_reasons(result.conflicts, cured=False)
-        await self._weigh(job.best_dials(), result.broken_guards)
+        await self._report_side_effects(job.best_dials(), result.broken_guards)
         self.report.cure = [path for c in result.conflicts[:1] for path in c.to_free][:1]
 
     async def _follow(self) -> None:
         """Each lead in turn. One that is not met leaves the car as it was."""
-        report, began, aside = self.report, time.perf_counter(), self.chores.aside
+        report, began, in_thread = self.report, time.perf_counter(), self.background.in_thread
         dials, broken, missed = self.start, [], dict[str, Fit | None]()
         for lead in report.leads:
             job = await self._job(dials)
-            met, gave_way = await aside(job.follow, lead) if job else (False, [])
+            met, gave_way = await in_thread(job.follow, lead) if job else (False, [])
             if job and met:
                 dials, broken = job.best_dials(), broken + gave_way
             else:
                 missed[lead] = job
         seconds = time.perf_counter() - began
         self._show(dials, phase="explaining", missed=list(missed), seconds=seconds)
-        await self.lit()  # The reasons would slow them.
+        await self.wait_for_lights()  # The reasons would slow them.
         for lead, job in missed.items():
-            conflicts = await aside(job.conflicts, lead) if job else []
+            conflicts = await in_thread(job.conflicts, lead) if job else []
             # One button cures one band, and the next fit's report has another.
             cure = [] if report.cure else await self._cure(dials, lead, conflicts)
             report.cure += cure
             self._give_reasons(conflicts, cured=bool(cure))
         if None in missed.values():
             report.why.append([_ALL_LOCKED])
-        await self._weigh(dials, broken)
+        await self._report_side_effects(dials, broken)
 
     async def _cure(self, start: Dials, lead: str, conflicts: Sequence[Conflict]) -> list[str]:
         """Dials that are worth a click, because the fit with them unlocked was seen to succeed."""
 
         async def met_with(unlocked: Collection[str]) -> Dials | None:
             job = await self._job(start, unlocked)
-            met = job and (await self.chores.aside(job.follow, lead))[0]
+            met = job and (await self.background.in_thread(job.follow, lead))[0]
             return job.best_dials() if job and met else None
 
         helpful = [path for conflict in conflicts for path in conflict.to_free]
@@ -119,8 +119,8 @@ class Refit:
     async def _job(self, start: Dials, also: Collection[str] = ()) -> Fit | None:
         if not (options := self.locks.options(start, also)):
             return None
-        job = await self.chores.aside(
-            lambda: Fit(as_car(start), self.gauges.bands(self.moved), options)
+        job = await self.background.in_thread(
+            lambda: Fit(as_car(start), self.measurer.bands(self.moved), options)
         )
         self._jobs.callback(job.cancel)
         return job
@@ -134,15 +134,14 @@ class Refit:
         for conflict in conflicts:
             quick = bool(self.report.leads)
             self.report.why += fit_explanations.conflict(
-                conflict, self.gauges.maneuvers, quick, cured
+                conflict, self.measurer.maneuvers, quick, cured
             )
 
-    async def _weigh(self, dials: Dials, broken: Sequence[BrokenGuard]) -> None:
-        """What else it changed."""
-        await self.lit()
-        report, maneuvers = self.report, self.gauges.maneuvers
-        before, after = await self.chores.aside(
-            lambda: [self.gauges.verdict(car, self.moved) for car in (self.start, dials)]
+    async def _report_side_effects(self, dials: Dials, broken: Sequence[BrokenGuard]) -> None:
+        await self.wait_for_lights()
+        report, maneuvers = self.report, self.measurer.maneuvers
+        before, after = await self.background.in_thread(
+            lambda: [self.measurer.verdict(car, self.moved) for car in (self.start, dials)]
         )
         report.effects = fit_explanations.side_effects(before, after, maneuvers, report.leads)
         report.why += fit_explanations.guards(broken, maneuvers)

@@ -7,13 +7,13 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import extras
-from diffcar.live.background import Chores, Refresh
-from diffcar.live.options import Opening
+from diffcar.live.background import Background, CoalescedTask
+from diffcar.live.options import PageOptions
 from diffcar.live.tabs import Tabs
 from diffcar.live.tuning.design import Design, History, by_path, same_dials, with_ends
 from diffcar.live.tuning.locks import Locks
-from diffcar.live.tuning.measuring import Gauges
-from diffcar.live.tuning.refit import Refit, Report
+from diffcar.live.tuning.measuring import Measurer
+from diffcar.live.tuning.refit import FitReport, Refit
 from diffcar.tuning.bands import check_metric
 from diffcar.tuning.dial_space import Dials
 from diffcar.tuning.json import verdict_json
@@ -26,21 +26,21 @@ class Tuner:
     """`changed` is called whenever what `state` says is no longer so."""
 
     def __init__(
-        self, opening: Opening, tabs: Tabs, chores: Chores, changed: Callable[[], None]
+        self, options: PageOptions, tabs: Tabs, background: Background, changed: Callable[[], None]
     ) -> None:
-        self._tabs, self._chores, self._changed = tabs, chores, changed
-        bands = opening.bands
-        self.gauges = Gauges(bands)
-        self.history, self.other = History(Design(opening.dials)), opening.other
-        self.locks = Locks(opening.dials, opening.options, extras(bands.world, bands.maneuvers))
-        self._lights = Refresh(chores, self._measure)
+        self._tabs, self._background, self._changed = tabs, background, changed
+        bands = options.bands
+        self.measurer = Measurer(bands)
+        self.history, self.other = History(Design(options.dials)), options.other
+        self.locks = Locks(options.dials, options.fit_options, extras(bands.world, bands.maneuvers))
+        self._lights = CoalescedTask(background, self._measure)
         self._fitting: asyncio.Task[None] | None = None
-        self._report: Report | None = None
+        self._report: FitReport | None = None
         # Of that report's fit.
         self._gesture: Hashable = None
-        self._start = opening.dials
+        self._start = options.dials
         self._version, self._has_bands = 0, bool(bands.bands)
-        self._other_is = opening.other_path.name if opening.other_path else "the car as opened"
+        self._other_is = options.other_path.name if options.other_path else "the car as opened"
 
     def state(self) -> dict[str, Any]:
         now = self.history.now
@@ -57,13 +57,13 @@ class Tuner:
         }
 
     def same(self, one: Design, other: Design) -> bool:
-        changed = self.gauges.changed
+        changed = self.measurer.changed
         return same_dials(one.dials, other.dials) and changed(one.bands) == changed(other.bands)
 
     def refresh(self) -> None:
         self._version += 1
         self._changed()
-        self._lights.ask()
+        self._lights.request()
 
     def dial(self, path: str, value: float, gesture: Hashable) -> None:
         self.history.now.with_dial(path, value)  # A value that is refused stops nothing.
@@ -80,9 +80,9 @@ class Tuner:
         self, metric: str, low: float | None, high: float | None, gesture: Hashable, done: bool
     ) -> None:
         """The dials follow from where they were as the drag began, whatever path it took."""
-        check_metric(metric, self.gauges.maneuvers)
+        check_metric(metric, self.measurer.maneuvers)
         gesture, now = gesture or object(), self.history.now
-        if metric not in (known := self.gauges.filed([metric]) | dict(now.bands)):
+        if metric not in (known := self.measurer.file_bands([metric]) | dict(now.bands)):
             raise InputError("that band is still being measured. Try again in a moment.")
         band, is_new = with_ends(metric, known[metric], low, high), gesture != self._gesture
         if is_new or now.bands.get(metric) != band:
@@ -137,19 +137,21 @@ class Tuner:
     def compare_with(self, dials: Dials) -> None:
         self.other, self._other_is = dials, "the copy of B"
 
-    def _running(self) -> Report | None:
+    def _running(self) -> FitReport | None:
         """Of a fit that may still move dials."""
         return self._report if self._report and self._report.phase == "fitting" else None
 
     async def _measure(self) -> None:
         version, design, other = self._version, self.history.now, self.other
         # A problem takes the lights' place, so that a page which opens later shows it too.
-        with self._chores.reported(lambda problem: self._tabs.send("lights", problem=problem)):
-            own, before = await self._chores.aside(
-                lambda: [self.gauges.verdict(car, design.bands) for car in (design.dials, other)]
+        with self._background.reporting_errors(
+            lambda problem: self._tabs.send("lights", problem=problem)
+        ):
+            own, before = await self._background.in_thread(
+                lambda: [self.measurer.verdict(car, design.bands) for car in (design.dials, other)]
             )
             self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
-            await self._chores.aside(self.gauges.prepare_fit, design.dials)
+            await self._background.in_thread(self.measurer.prepare_fit, design.dials)
 
     def _show(self, dials: Dials) -> None:
         self.history.change(dataclasses.replace(self.history.now, dials=dials), self._gesture)
@@ -168,10 +170,10 @@ class Tuner:
             self._fitting.cancel()
         if self._report:
             self._report.phase = "stopped"
-        self._report, self._gesture, self._start = Report(leads), gesture, start
+        self._report, self._gesture, self._start = FitReport(leads), gesture, start
         refit = Refit(
-            report=self._report, start=start, moved=self.history.now.bands, gauges=self.gauges,
-            locks=self.locks, chores=self._chores, show=self._show, lit=self._lights.settled,
+            report=self._report, start=start, moved=self.history.now.bands, measurer=self.measurer,
+            locks=self.locks, background=self._background, show=self._show, wait_for_lights=self._lights.finished,
         )  # fmt: skip
-        self._fitting = self._chores.start(run())
+        self._fitting = self._background.start(run())
         self.refresh()
