@@ -19,7 +19,7 @@ _NICENESS = 5
 
 
 def _lower_priority() -> None:
-    """Below the clock and the browser. Only on Linux is this for one thread, and those it starts."""
+    """Below the clock and the browser. Only Linux does this per thread, and for its children."""
     if sys.platform == "linux":
         with contextlib.suppress(OSError):
             os.nice(_NICENESS)

@@ -52,6 +52,10 @@ def listening(port: int | None) -> socket.socket:
         raise InputError(f"--port {port}: {reason}. Choose another, or 0 for any.") from None
 
 
+def address_of(listener: socket.socket) -> str:
+    return f"http://{ADDRESS}:{listener.getsockname()[1]}/"
+
+
 @contextlib.asynccontextmanager
 async def serving(session: Session, listener: socket.socket) -> AsyncIterator[str]:
     """Gives the page's address."""
@@ -70,7 +74,7 @@ async def serving(session: Session, listener: socket.socket) -> AsyncIterator[st
     session.start()
     try:
         await web.SockSite(runner, listener).start()
-        yield f"http://{ADDRESS}:{listener.getsockname()[1]}/"
+        yield address_of(listener)
     finally:
         session.close()
         await runner.cleanup()

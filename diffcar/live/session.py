@@ -25,7 +25,7 @@ _POLL_SHARE = 0.05
 
 class Session:
     def __init__(self, options: PageOptions) -> None:
-        self._options, self.tabs = options, Tabs()
+        self.options, self.tabs = options, Tabs()
         self.background = Background(lambda text: self.tabs.send("notice", text=text, bad=True))
         joined = self.tabs, self.background, self._changed
         self.tuner = Tuner(options, *joined)
@@ -38,7 +38,7 @@ class Session:
         self._altered: set[str] = set()
 
     def start(self) -> None:
-        self.tabs.send("hello", **catalog(self._options))
+        self.tabs.send("hello", **catalog(self.options))
         for work in (self.game_loop.run(), self._warm_up(), self._poll_files()):
             self.background.start(work)
 
@@ -114,7 +114,7 @@ class Session:
     async def watch(self, name: str) -> str:
         """As JSON: B's run and A's, and their scene."""
         cars, key = [self.tuner.history.now.dials, self.tuner.other], f"run {name}"
-        measurer, bands = self.tuner.measurer, self._options.bands
+        measurer, bands = self.tuner.measurer, self.options.bands
         scenery, runs = await self.background.in_thread(maneuver_runs, measurer, bands, name, cars)
         self.game_loop.scenery[key] = scenery
         content = {"scene": {"key": key, **scenery.summary}, "runs": runs}

@@ -9,7 +9,7 @@ import pytest
 
 from diffcar import load_bands
 from diffcar.base.errors import InputWarning
-from diffcar.live.drive import read_options
+from diffcar.live.options import read_options
 from diffcar.live.session import Session
 from tests.live.test_server import in_a_loop
 

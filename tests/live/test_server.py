@@ -14,7 +14,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.io.files import bundled
-from diffcar.live.drive import read_options
+from diffcar.live.options import read_options
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.body.poses import DRAWN

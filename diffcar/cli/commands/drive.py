@@ -1,9 +1,14 @@
 """`diffcar drive`."""
 
-from pathlib import Path
+import contextlib
+import signal
+import sys
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Json, OneCarDevice, Plugins, Replace, all_at_home, at_home
+from diffcar.cli.flags import Changes, Json, OneCarDevice, Plugins, Replace, UserPath
+from diffcar.cli.output import Output
+from diffcar.cli.shell import STOP_SIGNALS
 
 
 def drive(
@@ -13,9 +18,9 @@ def drive(
     bands: str | None = None,
     track: str = "pad",
     against: str | None = None,
-    out: Path | None = None,
-    bands_out: Path | None = None,
-    record: Path | None = None,
+    out: UserPath | None = None,
+    bands_out: UserPath | None = None,
+    record: UserPath | None = None,
     replace: Replace = False,
     port: int | None = None,
     no_browser: bool = False,
@@ -48,10 +53,28 @@ def drive(
         Only print the address.
     """
     use_device(device)
-    from diffcar.live.drive import drive_command
-
-    return drive_command(
-        car, bands, track, against, changes or [], json,
-        outputs=[path and at_home(path) for path in (out, bands_out, record)],
-        plugins=all_at_home(plugin), port=port, browse=not no_browser, replace=replace,
-    )  # fmt: skip
+    diffcar.use_cache()
+    page = diffcar.drive(
+        car,
+        bands=bands,
+        track=track,
+        against=against,
+        out=out,
+        bands_out=bands_out,
+        record=record,
+        replace=replace,
+        port=port,
+        browser=not no_browser,
+        changes=changes or (),
+        plugins=plugin or (),
+    )
+    # So that a second Ctrl-C cannot cut the saving short.
+    for number in (signal.SIGINT, *STOP_SIGNALS):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: page.request_stop())
+    Output(json).show(page)
+    sys.stdout.flush()
+    unsaved = page.wait()
+    with contextlib.suppress(OSError):  # The terminal has closed.
+        print(*unsaved, sep="\n", end="\n" * bool(unsaved), file=sys.stderr, flush=True)
+    return 0

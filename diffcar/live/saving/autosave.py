@@ -63,7 +63,7 @@ class Autosave:
             other=None if tuner.other is self._options.other else tuner.other,
             unlocked=frozenset(tuner.locks.unlocked), usual=tuner.locks.usual,
             drives=list(drives.values()),
-            saved_drive=next((k for k, drive in drives.items() if storage.holds("replay", drive)), ""),
+            saved_drive=next((k for k in drives if storage.holds("replay", drives[k])), ""),
         )  # fmt: skip
         is_new = steps[1:] or drives or work.other or work.unlocked != work.usual
         is_wanted = self._is_resumed or is_new or work.files["car"].path != self._car

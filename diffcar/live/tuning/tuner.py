@@ -173,7 +173,8 @@ class Tuner:
         self._report, self._gesture, self._start = FitReport(leads), gesture, start
         refit = Refit(
             report=self._report, start=start, moved=self.history.now.bands, measurer=self.measurer,
-            locks=self.locks, background=self._background, show=self._show, wait_for_lights=self._lights.finished,
+            locks=self.locks, background=self._background, show=self._show,
+            wait_for_lights=self._lights.finished,
         )  # fmt: skip
         self._fitting = self._background.start(run())
         self.refresh()
