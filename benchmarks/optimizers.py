@@ -25,10 +25,10 @@ from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.solver import optax_descent
+from diffcar.tuning.solver.evaluator import Condition, Probe
 from diffcar.tuning.solver.gauss_newton import gauss_newton
 from diffcar.tuning.solver.goals import band_goals
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.probe import Condition, Probe
 from diffcar.tuning.solver.search import Search, Trial
 from diffcar.tuning.verdict import absolute
 from harness.sampling import FLEET, as_car, nearby, space_of, valid

@@ -21,7 +21,7 @@ from diffcar.tuning.fit_options import Options, overridden
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.recipes import Recipe, freeing, load_recipe, recipe_setup
 from diffcar.tuning.result import FitResult
-from diffcar.tuning.solver.probe import Robust
+from diffcar.tuning.solver.evaluator import Robust
 from diffcar.tuning.solver.search import Progress
 
 

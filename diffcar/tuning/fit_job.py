@@ -25,9 +25,9 @@ from diffcar.tuning.limiting_dials import AT_BOUND
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
+from diffcar.tuning.solver.evaluator import Probe, conditions
 from diffcar.tuning.solver.goals import Goal, band_goals, following_goals
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.probe import Probe, conditions
 from diffcar.tuning.solver.pruning import put_back, tidy
 from diffcar.tuning.solver.robustness import steady
 from diffcar.tuning.solver.search import Progress, Search, Trial

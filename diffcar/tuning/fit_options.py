@@ -8,7 +8,7 @@ from diffcar.car.paths import DIALS, is_within
 from diffcar.tuning import design_checks
 from diffcar.tuning.dial_space import DEFAULT, Bounds, Dials, Free, Groups, expand
 from diffcar.tuning.guards import lifted
-from diffcar.tuning.solver.probe import Robust
+from diffcar.tuning.solver.evaluator import Robust
 
 _CAR_TABLES = {name.partition(".")[0] for name in DIALS} | {DEFAULT}
 

@@ -10,9 +10,9 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers import CORE
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.design_checks import Figure
+from diffcar.tuning.solver.evaluator import Probe
 from diffcar.tuning.solver.goals import Goal, Tier, failures_of
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.probe import Probe
 
 # Measured in every fit, with or without a band.
 GUARDED = (*CORE, "tap", "brake_in_turn", "wind_on", "power_corner")

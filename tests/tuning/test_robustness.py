@@ -7,10 +7,10 @@ from diffcar import World, load_car
 from diffcar.battery.batched import extras
 from diffcar.car.build import plain_dials
 from diffcar.tuning.dial_space import Space
+from diffcar.tuning.solver.evaluator import Condition, Probe
 from diffcar.tuning.solver.gauss_newton import gauss_newton
 from diffcar.tuning.solver.goals import Goal
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.probe import Condition, Probe
 from diffcar.tuning.solver.robustness import steady
 from diffcar.tuning.solver.search import Search
 

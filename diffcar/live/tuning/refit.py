@@ -19,7 +19,7 @@ from diffcar.tuning.conflicts import Conflict
 from diffcar.tuning.dial_space import Dials
 from diffcar.tuning.fit_job import Fit
 from diffcar.tuning.guards import BrokenGuard
-from diffcar.tuning.solver.probe import Cancelled
+from diffcar.tuning.solver.evaluator import Cancelled
 from diffcar.tuning.solver.search import Progress
 
 # Showing a step costs a whole battery, for its lights.

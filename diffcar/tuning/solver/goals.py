@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffcar.tuning.bands import Band
-from diffcar.tuning.solver.probe import Probe
+from diffcar.tuning.solver.evaluator import Probe
 
 # An open-ended band has no middle half. Its margin is this share of its one limit.
 _OPEN_MARGIN = 0.1

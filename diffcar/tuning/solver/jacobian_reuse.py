@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from diffcar.tuning.solver.probe import Probe
+from diffcar.tuning.solver.evaluator import Probe
 
 # In shares of a dial's range.
 _STEP = 0.01

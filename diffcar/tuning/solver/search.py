@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from diffcar.tuning.solver.evaluator import Probe
 from diffcar.tuning.solver.goals import Goal, Tier
 from diffcar.tuning.solver.jacobian_reuse import Slopes
 from diffcar.tuning.solver.loss import Loss, Score
-from diffcar.tuning.solver.probe import Probe
 
 # Moving one more dial counts as much as moving a dial this share of its range.
 _COST_PER_DIAL = 0.1
