@@ -25,7 +25,7 @@ from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.solver import optax_descent
-from diffcar.tuning.solver.evaluator import Condition, Probe
+from diffcar.tuning.solver.evaluator import Condition, Evaluator
 from diffcar.tuning.solver.gauss_newton import gauss_newton
 from diffcar.tuning.solver.goals import band_goals
 from diffcar.tuning.solver.loss import Loss
@@ -45,12 +45,12 @@ class _Over(Exception):
 
 
 class _Timed(Search):
-    def __init__(self, probe: Probe, loss: Loss, limit_s: float) -> None:
-        super().__init__(probe, loss)
+    def __init__(self, evaluator: Evaluator, loss: Loss, limit_s: float) -> None:
+        super().__init__(evaluator, loss)
         self.began, self.limit_s, self.seconds = time.perf_counter(), limit_s, math.inf
 
-    def attempt(self, points: np.ndarray) -> list[Trial]:
-        trials, seconds = super().attempt(points), time.perf_counter() - self.began
+    def evaluate(self, points: np.ndarray) -> list[Trial]:
+        trials, seconds = super().evaluate(points), time.perf_counter() - self.began
         if seconds > self.limit_s:
             raise _Over
         if any(trial.score.centered for trial in trials):
@@ -59,7 +59,7 @@ class _Timed(Search):
         return trials
 
 
-class _ByDifferences(Probe):
+class _ByDifferences(Evaluator):
     def slopes(self, cars: np.ndarray, directions: np.ndarray, only: Collection[str]) -> np.ndarray:
         pairs = zip(cars, directions, strict=True)
         found = np.array([self.values(np.vstack([x, x + _STEP * dx]), only) for x, dx in pairs])
@@ -72,7 +72,7 @@ def _restarted(method: Method, search: Search, starts: list[Trial]) -> None:
     random = np.random.default_rng(0)
     while True:
         method(search, starts)
-        kicked = search.attempt(
+        kicked = search.evaluate(
             search.best.point + random.normal(0, 0.1, (16, len(starts[0].point)))
         )
         starts = [min(kicked, key=lambda trial: trial.score.loss)]
@@ -88,7 +88,7 @@ def _cma(spread: float, population: int, search: Search, start: list[Trial]) -> 
         strategy = cma.CMAEvolutionStrategy(start[0].point, spread, options | {"verbose": -9})
         while not strategy.stop():
             points = strategy.ask()
-            strategy.tell(points, [trial.score.loss for trial in search.attempt(np.array(points))])
+            strategy.tell(points, [trial.score.loss for trial in search.evaluate(np.array(points))])
 
 
 def _race(name: str, car: diffcar.Car, label: str, method: Method, limit_s: float) -> float:
@@ -102,10 +102,12 @@ def _race(name: str, car: diffcar.Car, label: str, method: Method, limit_s: floa
     for slopes in (False, True):
         battery.wait(slopes=slopes)
     space = Space(dials, load_recipe(name).options.free, settings=battery.extras)
-    probe = (_ByDifferences if label == DIFFERENCES else Probe)(space, battery, [Condition()])
-    search = _Timed(probe, Loss(band_goals(probe, bands.bands)), limit_s)
+    evaluator = (_ByDifferences if label == DIFFERENCES else Evaluator)(
+        space, battery, [Condition()]
+    )
+    search = _Timed(evaluator, Loss(band_goals(evaluator, bands.bands)), limit_s)
     with contextlib.suppress(_Over):
-        method(search, search.attempt(space.start[None]))
+        method(search, search.evaluate(space.start[None]))
     return search.seconds
 
 

@@ -20,7 +20,7 @@ from diffcar.car.paths import to_vector
 from diffcar.runtime import cache
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.guards import LOCK_IN
-from diffcar.tuning.solver.robustness import shaken
+from diffcar.tuning.solver.robustness import perturbed_cars
 from diffcar.tuning.verdict import Verdict, absolute, judge, read_verdict
 from harness.sampling import FLEET
 
@@ -44,7 +44,7 @@ def worst_miss(verdicts: list[Verdict]) -> tuple[float, str]:
 
 def with_dials_moved(car: diffcar.Car, bands: diffcar.Bands, count: int) -> list[Verdict]:
     dials, limits = plain_dials(car), absolute(bands).bands
-    rows = shaken(dials, to_vector(dials), _MOVE, count, seed=1)
+    rows = perturbed_cars(dials, to_vector(dials), _MOVE, count, seed=1)
     battery = BatchedBattery(
         dials, bands.world, {name: bands.maneuvers[name] for name in _banded(bands)}
     )

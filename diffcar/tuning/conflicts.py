@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffcar.tuning import limiting_dials
-from diffcar.tuning.solver.feasibility import SMALL_STEPS, alone, small_fit
+from diffcar.tuning.solver.feasibility import SMALL_STEPS, fit_alone, small_fit
 from diffcar.tuning.solver.loss import Loss
 from diffcar.tuning.solver.search import Search, Trial
 
@@ -48,14 +48,14 @@ def red_bands(search: Search, trial: Trial) -> list[str]:
 
 
 def _explain(search: Search, best: Trial, name: str, hasty: bool) -> Conflict:
-    small, single = alone(search, best, name)
+    small, single = fit_alone(search, best, name)
     rivals, together = [], False
     if single.score.red:
         stuck = single
     elif hasty:
         stuck = None
     else:
-        everything = search.probe.values(
+        everything = search.evaluator.values(
             search.space.cars(single.point[None]), search.loss.maneuvers
         )
         rivals = _upset(search, name, best.values, everything[0])

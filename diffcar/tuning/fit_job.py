@@ -25,11 +25,11 @@ from diffcar.tuning.limiting_dials import AT_BOUND
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
-from diffcar.tuning.solver.evaluator import Probe, conditions
+from diffcar.tuning.solver.evaluator import Evaluator, conditions
 from diffcar.tuning.solver.goals import Goal, band_goals, following_goals
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.pruning import put_back, tidy
-from diffcar.tuning.solver.robustness import steady
+from diffcar.tuning.solver.pruning import prune, revert_needless_moves
+from diffcar.tuning.solver.robustness import make_robust
 from diffcar.tuning.solver.search import Progress, Search, Trial
 from diffcar.tuning.solver.stages import Optimize, search_in_stages
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -37,7 +37,7 @@ from diffcar.tuning.verdict import Verdict, absolute, read_verdict
 DEFAULT_OPTIMIZER = "gauss-newton"
 MAX_STARTS = 64
 _START_SPREAD = 0.15
-_SHAKE_PARTS = 8
+_ROBUSTNESS_PARTS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
 _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
@@ -75,12 +75,12 @@ class Fit:
         self._optimize, self._max_steps = _optimizer(options.optimizer, options.max_steps)
         self._plausible = design_checks.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
-        self._probe = Probe(self.space, battery, among)
+        self._evaluator = Evaluator(self.space, battery, among)
         self._latest: Search | None = None
 
     def cancel(self) -> None:
         """From another thread: the run soon raises `Cancelled`."""
-        self._probe.cancelled = True
+        self._evaluator.cancelled = True
 
     def best_dials(self) -> Dials:
         """So far, while it runs."""
@@ -90,24 +90,24 @@ class Fit:
     def follow(self, lead: str) -> tuple[bool, list[guards.BrokenGuard]]:
         """A quick fit after this band has moved: whether it met it, and what gave way.
 
-        It mends no other band, and shakes nothing.
+        It mends no other band, and does not test for robustness.
         """
-        probe, bands = self._probe, absolute(self._bands).bands
-        given = probe.values(self.space.vector[None], probe.battery.maneuvers)[0]
-        kept = following_goals(band_goals(probe, bands), given, lead)
+        evaluator, bands = self._evaluator, absolute(self._bands).bands
+        given = evaluator.values(self.space.vector[None], evaluator.battery.maneuvers)[0]
+        kept = following_goals(band_goals(evaluator, bands), given, lead)
         # A red band is no goal here, so it is guarded like a metric that has no band.
-        watching = self._guards(given, kept, mend=False)
-        search = self._latest = Search(probe, Loss(kept))
+        guard_goals = self._guards(given, kept, mend=False)
+        search = self._latest = Search(evaluator, Loss(kept))
 
         def lead_by(weight: float) -> None:
             own = [dataclasses.replace(g, weight=weight) if g.name == lead else g for g in kept]
-            search.aim_at([*own, *watching])
+            search.set_goals([*own, *guard_goals])
 
         def lead_is_red(trial: Trial) -> bool:
             return Loss([goal for goal in kept if goal.name == lead]).score(trial.values).red > 0
 
         def search_from(point: np.ndarray, steps: int, **restarting: Any) -> Trial:
-            start, last = search.attempt(point[None]), search.steps + steps
+            start, last = search.evaluate(point[None]), search.steps + steps
             gauss_newton.gauss_newton(search, start, last, **restarting)
             return search.best or start[0]
 
@@ -119,10 +119,10 @@ class Fit:
             search_from(first.point, _FORCED_STEPS, worth_restart=lead_is_red)
             # The forced car is kept only if it did not cost too many of the others.
             lead_by(_LEAD_WEIGHT)
-            search.attempt(first.point[None])
-        put_back(search)
+            search.evaluate(first.point[None])
+        revert_needless_moves(search)
         best = search.best or first
-        return not lead_is_red(best), guards.broken(watching, given, best.values)
+        return not lead_is_red(best), guards.broken(guard_goals, given, best.values)
 
     def conflicts(self, lead: str) -> list[Conflict]:
         """Why `follow` left it red."""
@@ -134,7 +134,7 @@ class Fit:
         on_start: Callable[[Verdict], None] | None = None,
         on_interrupt: Callable[[], None] | None = None,
     ) -> FitResult:
-        space, probe, battery = self.space, self._probe, self._probe.battery
+        space, evaluator, battery = self.space, self._evaluator, self._evaluator.battery
         began, interrupted, conflicts = time.perf_counter(), False, []
         rest = {k: run for k, run in self._bands.maneuvers.items() if k not in battery.maneuvers}
         others = BatchedBattery(space.dials_given, self._bands.world, rest)
@@ -145,34 +145,34 @@ class Fit:
         others.prepare()
         battery.wait(slopes=False)
         bands = absolute(self._bands).bands
-        plain = Loss(band_goals(probe, bands))
-        search = self._latest = Search(probe, plain, on_progress)
-        given = probe.values(space.vector[None], battery.maneuvers)[0]
-        watching = self._guards(given, plain.goals, mend=True)
-        start = read_verdict(battery, probe.in_condition(given, 0), bands)
+        plain = Loss(band_goals(evaluator, bands))
+        search = self._latest = Search(evaluator, plain, on_progress)
+        given = evaluator.values(space.vector[None], battery.maneuvers)[0]
+        guard_goals = self._guards(given, plain.goals, mend=True)
+        start = read_verdict(battery, evaluator.in_condition(given, 0), bands)
         try:
             if on_start:
                 on_start(start)
-            ticks = guards.tick_guards(probe, plain.goals, self._bands.world.tick_hz)
-            self._search(search, [*watching, *ticks])
-            tidy(search)
+            ticks = guards.tick_guards(evaluator, plain.goals, self._bands.world.tick_hz)
+            self._search(search, [*guard_goals, *ticks])
+            prune(search)
             if search.steps:
-                steady(search, lambda: self._search_on(search))
+                make_robust(search, lambda: self._search_on(search))
             conflicts = explain(search, self._max_steps) if search.steps else []
             others.wait(slopes=False)
         except KeyboardInterrupt:
             interrupted = True
             if on_interrupt:
                 on_interrupt()
-        best = search.best or search.attempt(space.start[None])[0]
+        best = search.best or search.evaluate(space.start[None])[0]
         search.note(best)
-        values = probe.values(space.cars(best.point[None]), battery.maneuvers)[0]
+        values = evaluator.values(space.cars(best.point[None]), battery.maneuvers)[0]
         verdicts = {
-            str(condition): read_verdict(battery, probe.in_condition(values, index), bands)
-            for index, condition in enumerate(probe.conditions)
+            str(condition): read_verdict(battery, evaluator.in_condition(values, index), bands)
+            for index, condition in enumerate(evaluator.conditions)
         }
         red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
-        verdict = verdicts.pop(str(probe.conditions[0]))
+        verdict = verdicts.pop(str(evaluator.conditions[0]))
         dials, changed = space.dials(best.point), space.changes(best.point)
         settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
         # A fit that is stopped does not wait for the rest of the battery to compile.
@@ -190,7 +190,7 @@ class Fit:
             conditions={name: other.metrics for name, other in verdicts.items()},
             design=design_checks.review(dials, self._plausible),
             conflicts=conflicts,
-            broken_guards=guards.broken(watching, given, values),
+            broken_guards=guards.broken(guard_goals, given, values),
             side_effects=effects,
             changed=changed,
             at_bound=[path for path, at, moved in ends if moved and min(at, 1 - at) < AT_BOUND],
@@ -208,11 +208,11 @@ class Fit:
 
     def _guards(self, given: np.ndarray, bands: Sequence[Goal], *, mend: bool) -> list[Goal]:
         exempt = self._lifted | {goal.name for goal in bands}
-        found = guards.metric_guards(self._probe, given, exempt, mend=mend)
-        found += guards.rollover_guards(self._probe, given, self._banded)
+        found = guards.metric_guards(self._evaluator, given, exempt, mend=mend)
+        found += guards.rollover_guards(self._evaluator, given, self._banded)
         if self._options.plausible is not False:
             start = design_checks.review(self.space.dials(self.space.start), self._plausible)
-            found += guards.design_guards(self._probe, start, exempt)
+            found += guards.design_guards(self._evaluator, start, exempt)
         return found
 
     def _side_effects(
@@ -228,21 +228,21 @@ class Fit:
         banded = {band.metric for band in self._bands.bands}
         return {metric: pair for metric, pair in found.items() if metric not in banded}
 
-    def _search(self, search: Search, watching: list[Goal]) -> None:
-        search.aim_at([*search.loss.goals, *watching])
-        kicks = np.random.default_rng(0).normal(
+    def _search(self, search: Search, guard_goals: list[Goal]) -> None:
+        search.set_goals([*search.loss.goals, *guard_goals])
+        offsets = np.random.default_rng(0).normal(
             0, _START_SPREAD, (self._starts, len(self.space.start))
         )
-        kicks[0] = 0
-        starts = search.attempt(self.space.start + kicks)
+        offsets[0] = 0
+        starts = search.evaluate(self.space.start + offsets)
         search.note(starts[0])
         search_in_stages(search, starts, self._optimize, self._max_steps)
 
     def _search_on(self, search: Search) -> None:
         if search.best:
-            steps = min(search.steps + self._max_steps // _SHAKE_PARTS, self._max_steps)
+            steps = min(search.steps + self._max_steps // _ROBUSTNESS_PARTS, self._max_steps)
             self._optimize(search, [search.best], steps)
-            put_back(search)
+            revert_needless_moves(search)
 
 
 def _check_settings(paths: Any, unbanded: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers import CORE
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.design_checks import Figure
-from diffcar.tuning.solver.evaluator import Probe
+from diffcar.tuning.solver.evaluator import Evaluator
 from diffcar.tuning.solver.goals import Goal, Tier, failures_of
 from diffcar.tuning.solver.loss import Loss
 
@@ -78,47 +78,49 @@ def lifted(unguarded: Collection[str] | str) -> set[str]:
 
 
 def metric_guards(
-    probe: Probe, given: np.ndarray, exempt: Collection[str], *, mend: bool
+    evaluator: Evaluator, given: np.ndarray, exempt: Collection[str], *, mend: bool
 ) -> list[Goal]:
     """On every metric but the `exempt`. With `mend`, a `given` car that is unstable must change."""
-    steady = list(_stability(probe, given, mend))
+    steady = list(_stability(evaluator, given, mend))
     is_stable = Loss(steady).holds(given).all() if steady else True
     # The way that an unstable car turns is nothing to keep.
     turning = () if is_stable else ("skidpad.understeer", "step_steer.")
-    kept = () if CHARACTER in exempt else _character(probe, given)
+    kept = () if CHARACTER in exempt else _character(evaluator, given)
     kept = [goal for goal in kept if not goal.name.startswith(turning)]
     return [goal for goal in (*steady, *kept) if goal.name not in exempt]
 
 
-def _stability(probe: Probe, given: np.ndarray, mend: bool) -> Iterator[Goal]:
+def _stability(evaluator: Evaluator, given: np.ndarray, mend: bool) -> Iterator[Goal]:
     for metric, (low, high) in (STABLE | _NO_WORSE).items():
         # A user's own maneuver may have taken the name.
-        if metric not in probe.battery.columns:
+        if metric not in evaluator.battery.columns:
             continue
         size = min(abs(low), abs(high))
         if not (mend and metric in STABLE):
-            if (value := _value(probe, given, metric)) is None:
+            if (value := _value(evaluator, given, metric)) is None:
                 continue
             low, high = min(low, value - 4 * _MARGIN * size), max(high, value + 4 * _MARGIN * size)
-        yield _on_metric(probe, metric, Tier.STABILITY, low, high, size / 10)
+        yield _on_metric(evaluator, metric, Tier.STABILITY, low, high, size / 10)
 
 
-def _character(probe: Probe, given: np.ndarray) -> Iterator[Goal]:
+def _character(evaluator: Evaluator, given: np.ndarray) -> Iterator[Goal]:
     for name in CORE:
-        for key, metric in probe.battery.maneuvers[name].metrics.items():
-            value = _value(probe, given, path := f"{name}.{key}")
+        for key, metric in evaluator.battery.maneuvers[name].metrics.items():
+            value = _value(evaluator, given, path := f"{name}.{key}")
             if value is not None and not metric.count:
                 room = max(SIDE_EFFECT_PCT / 100 * abs(value), metric.felt, 1e-3)
-                goal = _on_metric(probe, path, Tier.CHARACTER, value - room, value + room, room / 3)
+                goal = _on_metric(
+                    evaluator, path, Tier.CHARACTER, value - room, value + room, room / 3
+                )
                 yield dataclasses.replace(goal, weight=_CHARACTER_WEIGHT)
 
 
-def rollover_guards(probe: Probe, given: np.ndarray, banded: Collection[str]) -> list[Goal]:
+def rollover_guards(evaluator: Evaluator, given: np.ndarray, banded: Collection[str]) -> list[Goal]:
     """None that the `given` car does not have, in the maneuvers that no band looks at."""
     goals = []
     for name in sorted({*GUARDED} - {*banded}):
-        if not given[rolled := probe.column(f"{name}.rolled")]:
-            tipping = probe.column(f"{name}.shortfall")
+        if not given[rolled := evaluator.column(f"{name}.rolled")]:
+            tipping = evaluator.column(f"{name}.shortfall")
             goal = _between(f"{name}.rolled", rolled, Tier.STABILITY, -1, 0.5)
             goals.append(
                 dataclasses.replace(
@@ -128,19 +130,21 @@ def rollover_guards(probe: Probe, given: np.ndarray, banded: Collection[str]) ->
     return goals
 
 
-def tick_guards(probe: Probe, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:
+def tick_guards(evaluator: Evaluator, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:
     """A time whose band is only a few ticks wide leaves room for a higher tick rate."""
     room, goals = _EARLY_TICKS / tick_hz, []
     for goal in bands:
         name, _, key = goal.name.rpartition(".")
-        timed = probe.battery.maneuvers[name].metrics[key].unit == "s"
+        timed = evaluator.battery.maneuvers[name].metrics[key].unit == "s"
         if timed and 2 * room < goal.high - goal.low < 4 * room:
             earlier = dataclasses.replace(goal, high=goal.high - room, margin=room / 10)
             goals.append(dataclasses.replace(earlier, tier=Tier.DESIGN))
     return goals
 
 
-def design_guards(probe: Probe, given: Mapping[str, Figure], exempt: Collection[str]) -> list[Goal]:
+def design_guards(
+    evaluator: Evaluator, given: Mapping[str, Figure], exempt: Collection[str]
+) -> list[Goal]:
     """Each figure stays plausible, or gets no worse."""
     goals = []
     for name, figure in given.items():
@@ -150,7 +154,7 @@ def design_guards(probe: Probe, given: Mapping[str, Figure], exempt: Collection[
             if figure.value and not {metric, CHARACTER} & {*exempt}:
                 low, high = max(low, least * figure.value), min(high, most * figure.value)
         spare = min(figure.value - low, high - figure.value)
-        goal = _between(name, probe.column(name), Tier.DESIGN, low - 1e-9, high + 1e-9)
+        goal = _between(name, evaluator.column(name), Tier.DESIGN, low - 1e-9, high + 1e-9)
         goals.append(dataclasses.replace(goal, margin=min(goal.margin, spare / 2)))
     return goals
 
@@ -174,20 +178,20 @@ def broken(guards: Sequence[Goal], before: np.ndarray, after: np.ndarray) -> lis
     return list(found.values())
 
 
-def _value(probe: Probe, given: np.ndarray, metric: str) -> float | None:
-    value = float(given[probe.column(metric)])
-    finished = given[failures_of(probe, maneuver_of(metric))[0]] <= 0
+def _value(evaluator: Evaluator, given: np.ndarray, metric: str) -> float | None:
+    value = float(given[evaluator.column(metric)])
+    finished = given[failures_of(evaluator, maneuver_of(metric))[0]] <= 0
     return value if finished and math.isfinite(value) else None
 
 
 def _on_metric(
-    probe: Probe, metric: str, tier: Tier, low: float, high: float, scale: float
+    evaluator: Evaluator, metric: str, tier: Tier, low: float, high: float, scale: float
 ) -> Goal:
-    shortfall = failures_of(probe, maneuver_of(metric))[0]
+    shortfall = failures_of(evaluator, maneuver_of(metric))[0]
     return Goal(
         name=metric,
         maneuver=maneuver_of(metric),
-        column=probe.column(metric),
+        column=evaluator.column(metric),
         low=low,
         high=high,
         margin=scale / 3,

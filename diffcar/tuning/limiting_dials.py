@@ -46,20 +46,20 @@ def to_free(search: Search, trial: Trial, own: Loss) -> dict[str, tuple[float, f
 
     Small moves pick the likely ones, and runs along each one's range find how far it should go.
     """
-    space, probe, ranges = search.space, search.probe, _fixed_ranges(search.space)
+    space, evaluator, ranges = search.space, search.evaluator, _fixed_ranges(search.space)
     if not (paths := list(ranges)):
         return {}
     car, slots = space.cars(trial.point[None]), [space.all_paths.index(path) for path in paths]
     along, now = np.eye(car.shape[1])[slots], car[0, slots]
     lows, highs = np.array(list(ranges.values())).T
     steps = _STEP * np.where(2 * now > lows + highs, lows - highs, highs - lows)
-    nearby = probe.values(car + steps[:, None] * along, search.loss.maneuvers)
+    nearby = evaluator.values(car + steps[:, None] * along, search.loss.maneuvers)
     falls = _descent(search.loss, trial.values, np.nan_to_num((nearby - trial.values).T / steps))
     ways = np.where(falls > 0, highs, lows) - now
     missing, found = _missing(own, trial.values), []
     for i in np.argsort(-falls * ways)[:BATCH]:
         rungs = np.clip(significant(now[i] + _LADDER * ways[i], _DIGITS), lows[i], highs[i])
-        tried = probe.values(np.where(along[i] > 0, rungs[:, None], car), search.loss.maneuvers)
+        tried = evaluator.values(np.where(along[i] > 0, rungs[:, None], car), search.loss.maneuvers)
         helpful = [
             (bool(own.score(values).red), left, n)
             for n, values in enumerate(tried)
@@ -91,8 +91,11 @@ def _fixed_ranges(space: Space) -> dict[str, Bounds]:
 
 def _descent(loss: Loss, values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     """How fast the loss falls along each direction."""
-    rows = loss.rows(values)
-    return -np.nan_to_num(rows.weight * rows.miss(values[rows.columns])) @ slopes[rows.columns]
+    residuals = loss.residuals(values)
+    return (
+        -np.nan_to_num(residuals.weight * residuals.miss(values[residuals.columns]))
+        @ slopes[residuals.columns]
+    )
 
 
 def _harms(search: Search, trial: Trial, values: np.ndarray) -> bool:
@@ -103,6 +106,6 @@ def _harms(search: Search, trial: Trial, values: np.ndarray) -> bool:
 
 def _missing(own: Loss, values: np.ndarray) -> float:
     """How far the metric is from its band. An unfinished run is farther than any finished one."""
-    rows = own.rows(values)
-    miss = float(np.abs(np.nan_to_num(rows.miss(values[rows.columns]), nan=1e9)).max())
+    residuals = own.residuals(values)
+    miss = float(np.abs(np.nan_to_num(residuals.miss(values[residuals.columns]), nan=1e9)).max())
     return miss if own.worst_value(values) is not None else 1e6 * miss

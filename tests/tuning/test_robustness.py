@@ -7,11 +7,11 @@ from diffcar import World, load_car
 from diffcar.battery.batched import extras
 from diffcar.car.build import plain_dials
 from diffcar.tuning.dial_space import Space
-from diffcar.tuning.solver.evaluator import Condition, Probe
+from diffcar.tuning.solver.evaluator import Condition, Evaluator
 from diffcar.tuning.solver.gauss_newton import gauss_newton
 from diffcar.tuning.solver.goals import Goal
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.robustness import steady
+from diffcar.tuning.solver.robustness import make_robust
 from diffcar.tuning.solver.search import Search
 
 PATH, GIVEN = "brakes.torque_nm", 2400
@@ -38,14 +38,14 @@ class Cliff:
 
 def steadied(edge):
     space = Space(plain_dials(load_car("hatch")), [PATH], settings=extras(World(), {}))
-    probe = Probe(space, Cliff(space.all_paths.index(PATH), edge), [Condition()])
+    evaluator = Evaluator(space, Cliff(space.all_paths.index(PATH), edge), [Condition()])
     band = Goal(
         name="run.value", maneuver="run", column=1, low=2, high=3, margin=0.25, scale=0.5,
         failures=(0, 0),
     )  # fmt: skip
-    search = Search(probe, Loss([band]))
-    search.attempt(space.start[None])
-    steady(search, lambda: gauss_newton(search, [search.best], search.steps + 5))
+    search = Search(evaluator, Loss([band]))
+    search.evaluate(space.start[None])
+    make_robust(search, lambda: gauss_newton(search, [search.best], search.steps + 5))
     assert search.best.score.red == 0
     return float(space.dials(search.best.point)[PATH])
 

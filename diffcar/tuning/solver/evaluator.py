@@ -54,9 +54,9 @@ def conditions(robust: Robust | None, mass_kg: float) -> list[Condition]:
 
 
 class Probe:
-    """A row of values is the bench's columns in each condition, and then the design figures.
+    """A row of values is the battery's columns in each condition, and then the design figures.
 
-    After those come the bench's columns for each copy: the car with scaled dials, in one run.
+    After those come the battery's columns for each copy: the car with scaled dials, in one run.
     """
 
     def __init__(self, space: Space, battery: BatchedBattery, among: Sequence[Condition]) -> None:

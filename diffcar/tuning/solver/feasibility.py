@@ -6,7 +6,7 @@ import numpy as np
 
 from diffcar.tuning.solver.gauss_newton import gauss_newton
 from diffcar.tuning.solver.loss import Loss
-from diffcar.tuning.solver.pruning import put_back
+from diffcar.tuning.solver.pruning import revert_needless_moves
 from diffcar.tuning.solver.search import Search, Trial
 
 SMALL_STEPS = 8
@@ -17,12 +17,12 @@ _FAR_STARTS = 4
 def small_fit(search: Search, starts: Sequence[np.ndarray], *names: str) -> tuple[Search, Trial]:
     """From these points, with only the goals of these names."""
     small = _only(search, *names)
-    first = small.attempt(np.array(starts))
+    first = small.evaluate(np.array(starts))
     gauss_newton(small, first, SMALL_STEPS, restarts=0)
     return small, small.best or first[0]
 
 
-def alone(search: Search, start: Trial, name: str) -> tuple[Search, Trial]:
+def fit_alone(search: Search, start: Trial, name: str) -> tuple[Search, Trial]:
     """The nearest that a band comes with no other.
 
     A metric can be level around the start, and then no slope leads to its band. So before giving
@@ -33,15 +33,17 @@ def alone(search: Search, start: Trial, name: str) -> tuple[Search, Trial]:
         return near
     if name not in search.sampled:
         points = np.random.default_rng(0).uniform(0, 1, (WIDE_CARS, len(start.point)))
-        sample = sorted(_only(search, name).attempt(points), key=lambda trial: trial.rank)
+        sample = sorted(_only(search, name).evaluate(points), key=lambda trial: trial.rank)
         search.sampled[name] = [trial.point for trial in sample[:_FAR_STARTS]]
     small, far = small_fit(search, search.sampled[name], name)
     if far.score.red and far.score.loss > near[1].score.loss - 0.01:
         return near
-    while put_back(small):
+    while revert_needless_moves(small):
         pass
     return small, small.best or far
 
 
 def _only(search: Search, *names: str) -> Search:
-    return Search(search.probe, Loss([goal for goal in search.loss.goals if goal.name in names]))
+    return Search(
+        search.evaluator, Loss([goal for goal in search.loss.goals if goal.name in names])
+    )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffcar.tuning.bands import Band
-from diffcar.tuning.solver.evaluator import Probe
+from diffcar.tuning.solver.evaluator import Evaluator
 
 # An open-ended band has no middle half. Its margin is this share of its one limit.
 _OPEN_MARGIN = 0.1
@@ -58,28 +58,28 @@ class Goal:
         return value if finished and math.isfinite(value) else None
 
 
-def band_goals(probe: Probe, bands: Sequence[Band]) -> list[Goal]:
+def band_goals(evaluator: Evaluator, bands: Sequence[Band]) -> list[Goal]:
     goals = []
-    for condition in range(len(probe.conditions)):
+    for condition in range(len(evaluator.conditions)):
         for band in bands:
             name, _, key = band.metric.rpartition(".")
             width, size = band.high - band.low, min(abs(band.low), abs(band.high))
             margin = width / 4 if math.isfinite(width) else _OPEN_MARGIN * size
             scale, steered_by = 2 * (margin or _OPEN_MARGIN * max(size, 1)), None
-            if probe.battery.maneuvers[name].metrics[key].count:
-                steered_by = probe.column(f"{band.metric}_margin", condition)
+            if evaluator.battery.maneuvers[name].metrics[key].count:
+                steered_by = evaluator.column(f"{band.metric}_margin", condition)
                 margin, scale = _COUNT_MARGIN, 2 * _COUNT_MARGIN
             goal = Goal(
                 name=band.metric,
                 maneuver=name,
-                column=probe.column(band.metric, condition),
+                column=evaluator.column(band.metric, condition),
                 low=band.low,
                 high=band.high,
                 # The conditions spread a metric over its band, which leaves less to spare.
-                margin=margin / (2 if len(probe.conditions) > 1 else 1),
+                margin=margin / (2 if len(evaluator.conditions) > 1 else 1),
                 scale=scale,
                 weight=band.weight,
-                failures=failures_of(probe, name, condition),
+                failures=failures_of(evaluator, name, condition),
                 steered_by=steered_by,
             )
             goals.append(goal)
@@ -100,5 +100,7 @@ def following_goals(bands: Sequence[Goal], given: np.ndarray, lead: str) -> list
     return goals
 
 
-def failures_of(probe: Probe, name: str, condition: int = 0) -> tuple[int, int]:
-    return probe.column(f"{name}.shortfall", condition), probe.column(f"{name}.detour", condition)
+def failures_of(evaluator: Evaluator, name: str, condition: int = 0) -> tuple[int, int]:
+    return evaluator.column(f"{name}.shortfall", condition), evaluator.column(
+        f"{name}.detour", condition
+    )

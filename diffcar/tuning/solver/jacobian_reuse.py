@@ -8,18 +8,18 @@ from collections.abc import Collection
 
 import numpy as np
 
-from diffcar.tuning.solver.evaluator import Probe
+from diffcar.tuning.solver.evaluator import Evaluator
 
 # In shares of a dial's range.
 _STEP = 0.01
 _STALE = 0.25
 
 
-class Slopes:
+class JacobianCache:
     """Keeps each maneuver's last rows, which serve again near the point where they were taken."""
 
-    def __init__(self, probe: Probe) -> None:
-        self._probe = probe
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
         self._kept: dict[str, tuple[np.ndarray, np.ndarray]] = {}
 
     def at(self, points: np.ndarray, wanted: Collection[str], fresh: Collection[str]) -> np.ndarray:
@@ -27,16 +27,16 @@ class Slopes:
 
         The rows of a maneuver that is not `wanted` are 0. Those of a `fresh` one are taken anew.
         """
-        probe, space = self._probe, self._probe.space
+        evaluator, space = self._evaluator, self._evaluator.space
         due = {name for name in wanted if not self._serves(name, points, name in fresh)}
-        plain = due & probe.battery.on_plain_ground()
+        plain = due & evaluator.battery.on_plain_ground()
         directions = np.array([space.directions(point) for point in points])
-        found = probe.slopes(space.cars(points), directions, plain)
+        found = evaluator.slopes(space.cars(points), directions, plain)
         if rough := due - plain:
-            rows = np.concatenate([probe.columns_of(name) for name in rough])
+            rows = np.concatenate([evaluator.columns_of(name) for name in rough])
             found[:, rows] = [self._differences(point, rough)[rows] for point in points]
         for name in wanted:
-            rows = probe.columns_of(name)
+            rows = evaluator.columns_of(name)
             if name in due:
                 self._kept[name] = points[0], found[0, rows]
             else:
@@ -50,8 +50,8 @@ class Slopes:
 
     def _differences(self, point: np.ndarray, only: Collection[str]) -> np.ndarray:
         steps = np.where(point > 0.5, -_STEP, _STEP)
-        cars = self._probe.space.cars(np.vstack([point, point + np.diag(steps)]), rounded=False)
-        values = self._probe.values(cars, only)
+        cars = self._evaluator.space.cars(np.vstack([point, point + np.diag(steps)]), rounded=False)
+        values = self._evaluator.values(cars, only)
         with np.errstate(invalid="ignore"):
             slopes = (values[1:] - values[0]).T / steps
         return np.where(np.isfinite(slopes), slopes, 0.0)

@@ -28,10 +28,10 @@ class Score:
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class Residuals:
     """The loss near one car, as rows whose values should lie from low to high."""
 
-    columns: np.ndarray  # of the probe
+    columns: np.ndarray  # of the evaluator
     low: np.ndarray
     high: np.ndarray
     weight: np.ndarray  # of the squared miss
@@ -41,7 +41,10 @@ class Rows:
 
 
 class Loss:
-    """The weighted sum of log(1 + miss²) / 2 over the zones.
+    """A Cauchy loss on how far each value y lies outside each of its goal's two zones:
+
+        miss = y - clip(y, low, high)
+        loss = Σ weight · log(1 + (miss / scale)²) / 2  +  Σ_unfinished weight · _UNFINISHED_LOSS
 
     A band that is far out of reach then pulls weakly, and does not drag the others out of theirs.
     A `direct` loss counts a run that finished the long way round as unfinished.
@@ -68,9 +71,9 @@ class Loss:
 
     def score(self, values: np.ndarray) -> Score:
         finished, holds = self._finished(values), self.holds(values)
-        rows, scale = self._zones(values)
-        miss = _finite(rows.miss(values[rows.columns]), 1e6)
-        loss = rows.weight @ np.log1p((miss / scale) ** 2) / 2
+        residuals, scale = self._zones(values)
+        miss = _finite(residuals.miss(values[residuals.columns]), 1e6)
+        loss = residuals.weight @ np.log1p((miss / scale) ** 2) / 2
         return Score(
             loss=float(loss + _UNFINISHED_LOSS * self._weight @ ~finished),
             red=int(np.sum(~holds & ~self._guard)),
@@ -83,10 +86,14 @@ class Loss:
         """Of the goal that fares worst."""
         return max(self.goals, key=lambda goal: Loss([goal]).score(values).loss).value(values)
 
-    def rows(self, values: np.ndarray) -> Rows:
-        rows, scale = self._zones(values)
-        miss = rows.miss(_finite(values[rows.columns], 0))
-        return dataclasses.replace(rows, weight=rows.weight / (scale**2 + miss**2))
+    def residuals(self, values: np.ndarray) -> Residuals:
+        """The least squares that have this loss's gradient here, as in reweighted least squares:
+
+        d loss / d y = W · miss,   with W = weight / (scale² + miss²)
+        """
+        residuals, scale = self._zones(values)
+        miss = residuals.miss(_finite(values[residuals.columns], 0))
+        return dataclasses.replace(residuals, weight=residuals.weight / (scale**2 + miss**2))
 
     def pulling(self, values: np.ndarray) -> set[str]:
         """The maneuvers with a goal that is not met with its margin."""
@@ -97,7 +104,7 @@ class Loss:
         spare = self._guard | self._count | (self._inside(values) >= self._margin)
         return self.holds(values) & spare
 
-    def _zones(self, values: np.ndarray) -> tuple[Rows, np.ndarray]:
+    def _zones(self, values: np.ndarray) -> tuple[Residuals, np.ndarray]:
         """Two rows per goal: on its value, or on its run's shortfall while that is unfinished."""
         finished, inset = self._finished(values), _INSETS * self._margin
         # A count that may be over 0 is pushed down only while it is too high.
@@ -109,10 +116,10 @@ class Loss:
         scale = np.where(finished, self._scale * _SCALES, _SHORTFALL_SCALE)
         columns = np.where(finished, self._steered, self._failure)
         twice = len(_INSETS)
-        rows = Rows(
+        residuals = Residuals(
             np.tile(columns, twice), low.ravel(), high.ravel(), np.tile(self._weight, twice)
         )
-        return rows, scale.ravel()
+        return residuals, scale.ravel()
 
     def _inside(self, values: np.ndarray) -> np.ndarray:
         value = _finite(values[..., self._column], 0)

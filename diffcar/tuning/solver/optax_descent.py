@@ -57,26 +57,26 @@ def _descend(
     optimizer: optax.GradientTransformation, search: Search, here: Trial, max_steps: int
 ) -> None:
     def value(trial: Trial) -> jax.Array:
-        return floats(search.guide.score(trial.values).loss)
+        return floats(search.steering_loss.score(trial.values).loss)
 
     def gradient(trial: Trial) -> jax.Array:
-        rows = search.guide.rows(trial.values)
-        pull = np.nan_to_num(rows.weight * rows.miss(trial.values[rows.columns]))
-        return floats(pull @ search.jacobian(trial)[rows.columns])
+        residuals = search.steering_loss.residuals(trial.values)
+        pull = np.nan_to_num(residuals.weight * residuals.miss(trial.values[residuals.columns]))
+        return floats(pull @ search.jacobian(trial)[residuals.columns])
 
-    def attempt(point: Any) -> Trial:
+    def evaluate(point: Any) -> Trial:
         point = np.asarray(point, float)
         # Rounding to float32 must not count as moving a dial.
         start = search.space.start
-        return search.attempt(np.where(np.abs(point - start) > 1e-6, point, start)[None])[0]
+        return search.evaluate(np.where(np.abs(point - start) > 1e-6, point, start)[None])[0]
 
     # For optimizers with a line search, which call the loss themselves.
     @jax.custom_vjp
     def loss(point: jax.Array) -> jax.Array:
-        return value(attempt(point))
+        return value(evaluate(point))
 
     def loss_and_gradient(point: jax.Array) -> tuple[jax.Array, jax.Array]:
-        trial = attempt(point)
+        trial = evaluate(point)
         return value(trial), gradient(trial)
 
     loss.defvjp(loss_and_gradient, lambda slope, cotangent: (slope * cotangent,))
@@ -92,6 +92,6 @@ def _descend(
             update, state = optimizer.update(
                 slope, state, point, value=value(here), grad=slope, value_fn=loss
             )
-        here = attempt(point + np.nan_to_num(np.asarray(update)))
+        here = evaluate(point + np.nan_to_num(np.asarray(update)))
         waited = waited + 1 if search.best is best else 0
         search.step_done()

@@ -4,7 +4,7 @@ import numpy as np
 
 from diffcar.battery.programs import BATCH
 from diffcar.tuning.solver.gauss_newton import PRICE
-from diffcar.tuning.solver.linear_model import best_moves
+from diffcar.tuning.solver.linear_model import solve_step
 from diffcar.tuning.solver.search import Search, Trial, change_cost
 
 _ROUNDS = 3
@@ -15,28 +15,28 @@ _PINNED = 1e6
 _SAME_LOSS = 0.005
 
 
-def tidy(search: Search) -> None:
+def prune(search: Search) -> None:
     """Leaves `search.best` at least as good, with fewer and smaller changes."""
     for _ in range(_ROUNDS):
         best = search.best
         if not best or best.score.red or not best.moves.any():
             break
-        _trade(search, best)
+        _substitute(search, best)
         if search.best and search.best.cost > best.cost - _LEAST_SAVING:
             break
-    while put_back(search):
+    while revert_needless_moves(search):
         pass
 
 
-def _trade(search: Search, best: Trial) -> None:
+def _substitute(search: Search, best: Trial) -> None:
     """Let the other dials do the work of one, or of many."""
     start, jacobian = search.space.start, search.jacobian(best)
-    rows, moved = search.loss.rows(best.values), best.moves > 0
+    residuals, moved = search.loss.residuals(best.values), best.moves > 0
     without_one = np.where(moved & ~np.eye(len(start), dtype=bool)[moved], PRICE, _PINNED)
     points = np.concatenate(
         [
-            best_moves([best], rows, jacobian, start, _DAMPINGS, PRICE),
-            best_moves([best], rows, jacobian, start, _DAMPINGS[1], without_one),
+            solve_step([best], residuals, jacobian, start, _DAMPINGS, PRICE),
+            solve_step([best], residuals, jacobian, start, _DAMPINGS[1], without_one),
         ]
     )
     predicted = [search.loss.score(best.values + jacobian @ (p - best.point)) for p in points]
@@ -45,27 +45,29 @@ def _trade(search: Search, best: Trial) -> None:
         for p in predicted
     ]
     order = sorted(range(len(points)), key=lambda i: (worse[i], change_cost(points[i] - start)))
-    trials = search.attempt(points[order[:BATCH]])
+    trials = search.evaluate(points[order[:BATCH]])
     for _ in range(_CORRECTIONS):
         cheapest = search.best.cost if search.best else np.inf
         trials = [trial for trial in trials if trial.cost < cheapest]
         if not trials:
             return
         price = np.where([trial.moves > 0 for trial in trials], PRICE / 5, _PINNED)
-        trials = search.attempt(best_moves(trials, rows, jacobian, start, _DAMPINGS[1], price))
+        trials = search.evaluate(
+            solve_step(trials, residuals, jacobian, start, _DAMPINGS[1], price)
+        )
 
 
-def put_back(search: Search) -> bool:
+def revert_needless_moves(search: Search) -> bool:
     """Return dials to where they started if that does no harm. True if any went back."""
     best, start = search.best, search.space.start
     if not best or not best.moves.any():
         return False
     each = np.eye(len(start), dtype=bool)[best.moves > 0]
-    trials = search.attempt(np.where(each, start, best.point))
+    trials = search.evaluate(np.where(each, start, best.point))
     harmless = sorted(
         (i for i, trial in enumerate(trials) if trial.rank < best.rank),
         key=lambda i: trials[i].rank,
     )
     if len(harmless) > 1:
-        search.attempt(np.where(np.cumsum(each[harmless], axis=0)[1:] > 0, start, best.point))
+        search.evaluate(np.where(np.cumsum(each[harmless], axis=0)[1:] > 0, start, best.point))
     return search.best is not best

@@ -1,8 +1,8 @@
-"""Keep a fit away from cliffs.
+"""Keep a fit away from cliffs, so that a small edit does not push a metric out of its band.
 
 A metric can be in the middle of its band and still leave it at the slightest change, as when a car
-is just short of a spin. No slope shows that. So a green car is shaken, and the copies that fall
-farthest out of a band are fitted along with it from then on.
+is just short of a spin. No slope shows that. So slightly changed copies of a green car are
+measured, and those that fall farthest out of a band are fitted along with it from then on.
 """
 
 import dataclasses
@@ -34,7 +34,9 @@ def valid_ends(dials: Dials) -> list[np.ndarray]:
     return [to_vector(end) for end in ends]
 
 
-def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0) -> np.ndarray:
+def perturbed_cars(
+    dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0
+) -> np.ndarray:
     """Copies of a row with every dial moved by a share: all up, all down, and then at random."""
     # A value with a name, such as "rwd" or "off", is a choice, and a curve's positions are fixed.
     movable = {
@@ -51,40 +53,42 @@ def shaken(dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 
     return rows
 
 
-def steady(search: Search, search_on: Callable[[], None]) -> None:
-    """Leaves `search.best` as the green car that shaking upsets least."""
-    unshaken, goals = search.loss, list(search.loss.goals)
+def make_robust(search: Search, search_on: Callable[[], None]) -> None:
+    """Leaves `search.best` as the green car whose copies fail least often."""
+    plain_loss, goals = search.loss, list(search.loss.goals)
     bands = [_lenient(goal) for goal in goals if not goal.guard]
     tried: list[tuple[tuple[int, ...], float, Trial]] = []
-    first = search.probe.battery.on_plain_ground() & unshaken.maneuvers
+    first = search.evaluator.battery.on_plain_ground() & plain_loss.maneuvers
     while (best := search.best) and not best.score.red:
         if tried and np.array_equal(best.point, tried[-1][2].point):
             break
         row = search.space.cars(best.point[None])[0]
-        cars = shaken(search.space.dials_given, row, _SHARE, _CARS, seed=len(tried))
+        cars = perturbed_cars(search.space.dials_given, row, _SHARE, _CARS, seed=len(tried))
         # Other ground is slow and seldom has a cliff, so it waits until the rest holds.
-        found = search.probe.values(cars, first)
-        falls = {goal: _falls(goal, found) for goal in bands if goal.maneuver in first}
-        if not np.any([*falls.values()]):
-            found = search.probe.values(cars, unshaken.maneuvers - first)
-            falls = {goal: _falls(goal, found) for goal in bands if goal.maneuver not in first}
-            first |= {str(goal.maneuver) for goal in falls if falls[goal].any()}
-        share = np.any([*falls.values()], axis=0).mean()
+        found = search.evaluator.values(cars, first)
+        failed = {goal: _failure_losses(goal, found) for goal in bands if goal.maneuver in first}
+        if not np.any([*failed.values()]):
+            found = search.evaluator.values(cars, plain_loss.maneuvers - first)
+            failed = {
+                goal: _failure_losses(goal, found) for goal in bands if goal.maneuver not in first
+            }
+            first |= {str(goal.maneuver) for goal in failed if failed[goal].any()}
+        share = np.any([*failed.values()], axis=0).mean()
         # A car that is clear of cliffs is worth more than one that keeps its character.
-        tried.append((unshaken.score(best.values).broken[:-1], share, best))
+        tried.append((plain_loss.score(best.values).broken[:-1], share, best))
         if not share or len(tried) > _ROUNDS:
             break
         scales = np.divide(cars, row, out=np.ones_like(cars), where=row != 0)
-        for goal in sorted(falls, key=lambda goal: -falls[goal].sum())[:_BANDS_PER_ROUND]:
-            for i in _worst(goal, found, falls[goal]):
-                reach = _CLEARANCE if falls[goal][i] > _CLIFF_LOSS else 1.0
+        for goal in sorted(failed, key=lambda goal: -failed[goal].sum())[:_BANDS_PER_ROUND]:
+            for i in _worst(goal, found, failed[goal]):
+                reach = _CLEARANCE if failed[goal][i] > _CLIFF_LOSS else 1.0
                 goals.append(_guard(search, goal, 1 + reach * (scales[i] - 1)))
-        search.aim_at(goals)
+        search.set_goals(goals)
         search_on()
     if tried:
         best = min(tried, key=lambda entry: entry[:2])[2]
-        search.loss = unshaken
-        search.best = dataclasses.replace(best, score=unshaken.score(best.values))
+        search.loss = plain_loss
+        search.best = dataclasses.replace(best, score=plain_loss.score(best.values))
 
 
 def _lenient(goal: Goal) -> Goal:
@@ -92,7 +96,7 @@ def _lenient(goal: Goal) -> Goal:
     return dataclasses.replace(goal, low=low, high=high, margin=goal.margin / 4)
 
 
-def _falls(goal: Goal, found: np.ndarray) -> np.ndarray:
+def _failure_losses(goal: Goal, found: np.ndarray) -> np.ndarray:
     """Each copy's loss if it has fallen, and 0 if not."""
     # Where only some finish the direct way, there is a cliff between them and the rest.
     direct = bool(goal.failures and (found[:, goal.failures[1]] <= 0).any())
@@ -101,14 +105,14 @@ def _falls(goal: Goal, found: np.ndarray) -> np.ndarray:
     return np.array([0.0 if holds else loss.score(row).loss for row, holds in pairs])
 
 
-def _worst(goal: Goal, found: np.ndarray, falls: np.ndarray) -> list[int]:
+def _worst(goal: Goal, found: np.ndarray, failed: np.ndarray) -> list[int]:
     """The copy that falls farthest below the band, and the one that fails worst otherwise."""
     below = found[:, goal.column] < goal.low
-    return [int(np.argmax(falls * side)) for side in (below, ~below) if falls[side].any()]
+    return [int(np.argmax(failed * side)) for side in (below, ~below) if failed[side].any()]
 
 
 def _guard(search: Search, goal: Goal, scale: np.ndarray) -> Goal:
-    later = search.probe.add_copy(str(goal.maneuver), goal.column, scale)
+    later = search.evaluator.add_copy(str(goal.maneuver), goal.column, scale)
     return dataclasses.replace(
         goal,
         tier=Tier.DESIGN,

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from diffcar.tuning.solver.evaluator import Probe
+from diffcar.tuning.solver.evaluator import Evaluator
 from diffcar.tuning.solver.goals import Goal, Tier
-from diffcar.tuning.solver.jacobian_reuse import Slopes
+from diffcar.tuning.solver.jacobian_reuse import JacobianCache
 from diffcar.tuning.solver.loss import Loss, Score
 
 # Moving one more dial counts as much as moving a dial this share of its range.
@@ -53,30 +53,30 @@ def change_cost(moves: np.ndarray) -> float:
 
 class Search:
     def __init__(
-        self, probe: Probe, loss: Loss, report: Callable[[Progress], None] | None = None
+        self, evaluator: Evaluator, loss: Loss, report: Callable[[Progress], None] | None = None
     ) -> None:
-        self.probe, self.space, self.loss = probe, probe.space, loss
-        # Cars are ranked by `loss`. Optimizers follow `guide`, which may ask for more.
-        self.guide = loss
+        self.evaluator, self.space, self.loss = evaluator, evaluator.space, loss
+        # Cars are ranked by `loss`. Optimizers follow `steering_loss`, which may ask for more.
+        self.steering_loss = loss
         self.steps = 0
         self.best: Trial | None = None
         self.history: dict[int, Progress] = {}
         # The best points of a wide sample, by the band that it was taken for.
         self.sampled: dict[str, list[np.ndarray]] = {}
         self._report = report
-        self._slopes = Slopes(probe)
+        self._jacobians = JacobianCache(evaluator)
         self._steered: set[str] = set()
 
-    def aim_at(self, goals: Sequence[Goal]) -> None:
-        """Go on from the best car with other goals, which may read new columns of the probe."""
-        self.loss, self.guide = Loss(goals), Loss(goals, direct=True)
-        self._slopes = Slopes(self.probe)
+    def set_goals(self, goals: Sequence[Goal]) -> None:
+        """Go on from the best car with other goals, which may read new columns of the evaluator."""
+        self.loss, self.steering_loss = Loss(goals), Loss(goals, direct=True)
+        self._jacobians = JacobianCache(self.evaluator)
         if self.best:
-            self.best = self.attempt(self.best.point[None])[0]
+            self.best = self.evaluate(self.best.point[None])[0]
 
-    def attempt(self, points: np.ndarray) -> list[Trial]:
+    def evaluate(self, points: np.ndarray) -> list[Trial]:
         points = np.clip(points, 0, 1)
-        found = self.probe.values(self.space.cars(points), self.loss.maneuvers)
+        found = self.evaluator.values(self.space.cars(points), self.loss.maneuvers)
         trials = [
             Trial(point, values, self.loss.score(values), np.abs(point - self.space.start))
             for point, values in zip(points, found, strict=True)
@@ -90,12 +90,14 @@ class Search:
 
     def jacobians(self, trials: Sequence[Trial]) -> np.ndarray:
         points = np.array([trial.point for trial in trials])
-        pulling = set().union(*(self.guide.pulling(trial.values) for trial in trials))
+        pulling = set().union(*(self.steering_loss.pulling(trial.values) for trial in trials))
         # Other ground is slow to drive on, so its slopes wait until a band needs them. So do those
         # of a guard that is far from its limit, which a guard of character never is.
-        close = {g.maneuver for g in self.guide.goals if g.tier in (Tier.BAND, Tier.CHARACTER)}
-        self._steered |= pulling | (self.probe.battery.on_plain_ground() & close)
-        return self._slopes.at(points, self._steered, pulling)
+        close = {
+            g.maneuver for g in self.steering_loss.goals if g.tier in (Tier.BAND, Tier.CHARACTER)
+        }
+        self._steered |= pulling | (self.evaluator.battery.on_plain_ground() & close)
+        return self._jacobians.at(points, self._steered, pulling)
 
     def step_done(self) -> None:
         self.steps += 1

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from diffcar.tuning.conflicts import MAX_EXPLAINED, red_bands
-from diffcar.tuning.solver.feasibility import SMALL_STEPS, alone
+from diffcar.tuning.solver.feasibility import SMALL_STEPS, fit_alone
 from diffcar.tuning.solver.goals import Goal, Tier
 from diffcar.tuning.solver.loss import Loss
 from diffcar.tuning.solver.search import Search, Trial
@@ -50,12 +50,12 @@ def search_in_stages(
     ):
         if red := reachable.intersection(red_bands(search, best())):
             weights |= {name: _RED_WEIGHT * weights[name] for name in red}
-            search.guide = Loss([*_weighed(bands, weights), *kept], direct=bool(kept))
+            search.steering_loss = Loss([*_reweighted(bands, weights), *kept], direct=bool(kept))
             until(_GREEN_SHARE, [best(), *trials])
     if reachable or not Loss(stability or bands).holds(best().values).all():
         red = red_bands(search, best())
-        held = _weighed(bands, {name: 1.0 if name in red else _HELD_WEIGHT for name in weights})
-        search.guide = Loss([*held, *guards, *stability])
+        held = _reweighted(bands, {name: 1.0 if name in red else _HELD_WEIGHT for name in weights})
+        search.steering_loss = Loss([*held, *guards, *stability])
         until(_MENDED_SHARE, [best()])
 
 
@@ -64,12 +64,12 @@ def _reachable(search: Search, best: Trial, max_steps: int) -> tuple[set[str], l
     red = red_bands(search, best)
     if len(red) > MAX_EXPLAINED or max_steps < SMALL_STEPS:
         return set(red), []
-    singles = {name: alone(search, best, name)[1] for name in red}
+    singles = {name: fit_alone(search, best, name)[1] for name in red}
     points = {name: trial.point for name, trial in singles.items() if not trial.score.red}
-    return set(points), search.attempt(np.array([*points.values()])) if points else []
+    return set(points), search.evaluate(np.array([*points.values()])) if points else []
 
 
-def _weighed(bands: Sequence[Goal], weights: Mapping[str, float]) -> list[Goal]:
+def _reweighted(bands: Sequence[Goal], weights: Mapping[str, float]) -> list[Goal]:
     """And with half the margin: green matters more now than the middle of the band."""
     return [
         dataclasses.replace(goal, weight=goal.weight * weights[goal.name], margin=goal.margin / 2)
