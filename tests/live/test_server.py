@@ -409,3 +409,17 @@ def test_bad_flags_are_refused_before_it_listens(cli, flags, said):
     Path("notes.txt").write_text("mine")
     status, _, err = cli("drive", "my.toml", "--bands=bands.toml", *flags)
     assert status == 2 and said in err
+
+
+@in_a_loop
+async def test_python_serves_the_page_beside_a_running_loop_and_says_what_was_not_saved():
+    Path("my.toml").write_text('name = "<i>"\n[chassis]\nmass_kg = 900\n')
+    with diffcar.drive("my.toml", port=0, browser=False) as served:
+        assert f"Drive &lt;i&gt; at {served.url}" in served._repr_html_()
+        async with ClientSession(served.url) as client:
+            page = Page(await client.ws_connect("socket"))
+            await page.say("dial", path="chassis.mass_kg", value=901)
+            await page.hear("state", lambda state: state["dials"]["chassis.mass_kg"] == 901)
+    assert "--set chassis.mass_kg=901.0" in served.stop()
+    with pytest.raises(diffcar.InputError, match="opens files"):
+        diffcar.drive(diffcar.load_car("hatch"))

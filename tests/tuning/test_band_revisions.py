@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+import diffcar
 from diffcar.io.files import bundled
 from diffcar.tuning.band_revisions import revised
 
@@ -117,3 +118,23 @@ def test_bundled_bands_are_only_copied(cli):
     assert cli(*command, "--out", "mine.toml")[0] == 0
     assert tomllib.loads(Path("mine.toml").read_text("utf-8"))["launch"]["time_s"]["max"] == 99
     assert source.read_bytes() == before
+
+
+def test_the_function_saves_and_says_what_the_command_does(cli):
+    Path("b.toml").write_text(BANDS)
+    flags = ["--min", "none", "--max", "9.5", "--reason", "Quicker", "--json"]
+    printed = json.loads(cli("bands", "revise", "b.toml", "launch.time_s", *flags)[1])
+    saved = Path("b.toml").read_text()
+    Path("b.toml").write_text(BANDS)
+    result = diffcar.revise_band("b.toml", "launch.time_s", min="none", max=9.5, reason="Quicker")
+    assert (result.as_json(), Path("b.toml").read_text()) == (printed, saved)
+    other = diffcar.revise_band("b.toml", "launch.time_s", max=9, reason="Again", out="a&b.toml")
+    assert "a&amp;b.toml: launch.time_s was at most 9.5, now at most 9." in other._repr_html_()
+
+
+def test_a_path_flag_may_start_at_home(cli, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    line = ("bands", "revise", "hatch", "launch.time_s", "--max=30", "--reason=x", "--out=~/b.toml")
+    assert cli(*line)[0] == 0
+    assert (tmp_path / "b.toml").exists()
