@@ -15,8 +15,6 @@ from .doctor import Diagnosis as Diagnosis
 from .doctor import diagnose as diagnose
 from .explain import Sensitivity as Sensitivity
 from .explain import sensitivity as sensitivity
-from .explain.sensitivity import Sensitivity as Sensitivity
-from .explain.sensitivity import sensitivity as sensitivity
 from .live.drive import TuningPage as TuningPage
 from .live.drive import drive as drive
 from .physics.controls.inputs import Inputs as Inputs

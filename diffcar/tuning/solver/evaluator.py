@@ -53,7 +53,7 @@ def conditions(robust: Robust | None, mass_kg: float) -> list[Condition]:
     return list(dict.fromkeys([Condition(), *corners]))
 
 
-class Probe:
+class Evaluator:
     """A row of values is the battery's columns in each condition, and then the design figures.
 
     After those come the battery's columns for each copy: the car with scaled dials, in one run.
@@ -104,7 +104,7 @@ class Probe:
                 (cars * scale + shift).reshape(-1, cars.shape[1]), {name} & {*only}
             )
         )
-        return np.concatenate([driven, self._designed(cars), *copies], axis=1)
+        return np.concatenate([driven, self._design_figures(cars), *copies], axis=1)
 
     def slopes(self, cars: np.ndarray, directions: np.ndarray, only: Collection[str]) -> np.ndarray:
         """For each car, the derivative of each value (rows) along each of its directions."""
@@ -113,7 +113,7 @@ class Probe:
         driven = self.battery.slopes(self._varied(cars), along, only)
         driven = driven.swapaxes(1, 2).reshape(count, -1, length)
         ahead, behind = (
-            self._designed(cars[:, None] + side * directions) for side in (_STEP, -_STEP)
+            self._design_figures(cars[:, None] + side * directions) for side in (_STEP, -_STEP)
         )
         others = [(ahead - behind) / (2 * _STEP)] + self._each_copy(
             lambda scale, shift, name: self.battery.slopes(
@@ -154,5 +154,5 @@ class Probe:
     def _varied(self, cars: np.ndarray) -> np.ndarray:
         return (cars[:, None] * self._scale + self._shift).reshape(-1, cars.shape[1])
 
-    def _designed(self, cars: np.ndarray) -> np.ndarray:
+    def _design_figures(self, cars: np.ndarray) -> np.ndarray:
         return np.stack(list(figures(from_vector(cars, self.space.shapes)).values()), axis=-1)
