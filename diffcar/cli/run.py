@@ -11,8 +11,8 @@ from diffcar.io.files import find
 from diffcar.io.outputs import Destination
 from diffcar.playback.play import play
 from diffcar.playback.scripts import SPEED, read_script
-from diffcar.playback.traces import is_trace, write_trace
 from diffcar.runtime.cache import use_cache
+from diffcar.traces.trace_file import is_trace, write_trace
 from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 from diffcar.world.track import Track

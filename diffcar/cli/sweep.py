@@ -11,18 +11,18 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
-from diffcar.cli.meter import meter, note
 from diffcar.cli.output import Output
-from diffcar.cli.variants import Asked
+from diffcar.cli.progress_bar import meter, note
 from diffcar.io.outputs import Destination, check_apart, check_writable
 from diffcar.runtime.cache import use_cache
 from diffcar.sweeps import scheduling
 from diffcar.sweeps.fingerprint import Fingerprint, fingerprint
 from diffcar.sweeps.journal import Progress, kept_progress, progress_path
 from diffcar.sweeps.layout import Layout
+from diffcar.sweeps.measuring import Columns, Sweep
 from diffcar.sweeps.process_group import Place, check_whole, joined
 from diffcar.sweeps.results_file import check_results, write_results
-from diffcar.sweeps.sweep import Columns, Sweep
+from diffcar.sweeps.variant_options import Asked
 from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.verdict import absolute
 

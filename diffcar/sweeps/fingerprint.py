@@ -13,7 +13,7 @@ from diffcar.battery import plugins
 from diffcar.car.build import plain_dials
 from diffcar.io.text import read_text
 from diffcar.runtime.backend import is_native
-from diffcar.sweeps.sweep import Sweep
+from diffcar.sweeps.measuring import Sweep
 
 Fingerprint = Mapping[str, str]
 

@@ -14,7 +14,7 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.io.outputs import Destination
 from diffcar.io.toml import FORMAT
-from diffcar.sweeps.sweep import Columns
+from diffcar.sweeps.measuring import Columns
 
 # What a spreadsheet takes for the start of a formula.
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")

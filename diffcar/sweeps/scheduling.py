@@ -8,8 +8,8 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.sweeps.fingerprint import Fingerprint, differences
+from diffcar.sweeps.measuring import Sweep
 from diffcar.sweeps.process_group import Team
-from diffcar.sweeps.sweep import Sweep
 
 
 def alone(sweep: Sweep, done: int, chunk: int) -> Iterator[np.ndarray]:

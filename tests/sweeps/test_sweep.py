@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
-from diffcar.sweeps.sweep import Sweep
+from diffcar.sweeps.measuring import Sweep
 from tests.sweeps.sweeping import BRAKING, rows_of, started, until_held
 
 GRID = (*BRAKING, "--grid", "brakes.torque_nm=2000:5900:40", "--chunk", 8)

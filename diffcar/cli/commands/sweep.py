@@ -66,8 +66,8 @@ def sweep(
     """
     use_device(device)
     from diffcar.cli.sweep import sweep_command
-    from diffcar.cli.variants import Asked
     from diffcar.sweeps.process_group import read_place
+    from diffcar.sweeps.variant_options import Asked
 
     table = table and at_home(table)
     return sweep_command(

@@ -1,0 +1,1 @@
+"""One car on an input script, and the trace of its drive."""
