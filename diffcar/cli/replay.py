@@ -14,12 +14,12 @@ from diffcar.io.outputs import Destination
 from diffcar.io.text import read_text
 from diffcar.playback import scripts
 from diffcar.replays.checkpoints import (
+    CheckpointResult,
     Drive,
-    Passage,
     chaotic_from_s,
+    check_in_order,
     checkpoint_ticks,
     finite_motion,
-    passages,
 )
 from diffcar.replays.replay_file import (
     Replay,
@@ -50,7 +50,7 @@ def replay_command(
 
     use_cache()
     with output.waiting("Driving (the first run compiles)"):
-        passed = list(passages(drive, replay.checkpoints))
+        passed = list(check_in_order(drive, replay.checkpoints))
     ok = all(passage.holds for passage in passed)
     result = {"ok": ok, "checkpoints": len(replay.checkpoints), "stray": None, **_worst(passed)}
     if not ok:
@@ -149,13 +149,13 @@ def _save(
     return {"ok": True, "out": str(path), "checkpoints": count, "chaotic_from_s": chaotic}
 
 
-def _worst(passed: Sequence[Passage]) -> dict[str, float | None]:
+def _worst(passed: Sequence[CheckpointResult]) -> dict[str, float | None]:
     names = ("position_error_m", "velocity_error_m_per_s")
     errors = {name: [getattr(passage, name) for passage in passed] for name in names}
     return {k: max(xs) if xs and all(map(math.isfinite, xs)) else None for k, xs in errors.items()}
 
 
-def _stray_json(stray: Passage) -> dict[str, Any]:
+def _stray_json(stray: CheckpointResult) -> dict[str, Any]:
     checkpoint = stray.checkpoint
     return {
         "checkpoint": stray.number,
@@ -166,7 +166,7 @@ def _stray_json(stray: Passage) -> dict[str, Any]:
     }
 
 
-def _stray_lines(path: Path, stray: Passage, count: int) -> list[str]:
+def _stray_lines(path: Path, stray: CheckpointResult, count: int) -> list[str]:
     wanted = stray.checkpoint
     head = f"Red: checkpoint {stray.number} of {count} in {path.name}, at {wanted.time_s:g} s,"
     if not math.isfinite(stray.motion.sum()):

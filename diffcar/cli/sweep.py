@@ -20,7 +20,7 @@ from diffcar.sweeps.fingerprint import Fingerprint, fingerprint
 from diffcar.sweeps.journal import Progress, kept_progress, progress_path
 from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.measuring import Columns, Sweep
-from diffcar.sweeps.process_group import Place, check_whole, joined
+from diffcar.sweeps.process_group import GroupOptions, check_whole, join_group
 from diffcar.sweeps.results_file import check_results, write_results
 from diffcar.sweeps.variant_options import Asked
 from diffcar.tuning.car_setup import load_setup
@@ -42,7 +42,7 @@ def sweep_command(
     out: Path,
     replace: bool,
     chunk: int | None,
-    place: Place | None,
+    options: GroupOptions | None,
     plugins: Sequence[Path],
 ) -> int:
     began, output = time.perf_counter(), Output(as_json)
@@ -52,7 +52,7 @@ def sweep_command(
     given = load_setup(source, bands_source, flags, plugins, only=names)
     if _CORE in only:
         names += [_CORE] if _CORE in given.bands.maneuvers else CORE
-    if place is None or place.rank == 0:
+    if options is None or options.rank == 0:
         for path in (out, progress_path(out)) if out.name else (out,):
             check_writable(path)
             check_apart(path, [*given.files(), ("table", asked.table)])
@@ -62,9 +62,9 @@ def sweep_command(
     own, count = fingerprint(sweep, plugins), sweep.variants.count
 
     use_cache()
-    if place is not None and place.rank != 0:
-        with output.waiting(f"Measuring as process {place.rank}"), joined(place) as team:
-            measured = scheduling.follow(team, sweep, own)
+    if options is not None and options.rank != 0:
+        with output.waiting(f"Measuring as process {options.rank}"), join_group(options) as group:
+            measured = scheduling.measure_as_worker(group, sweep, own)
         output.say(f"Measured {measured:,} of {count:,} variants. Process 0 writes them.")
         output.result({"ok": True, "variants": count, "measured": measured})
         return 0
@@ -77,7 +77,7 @@ def sweep_command(
             raise target.in_the_way()
         # It refuses a band that is relative to a car that does not finish.
         absolute(layout.bands)
-        _measure(sweep, progress, own, chunk, place)
+        _measure(sweep, progress, own, chunk, options)
         tally = _write(sweep, progress, target)
 
     bands = layout.bands.bands
@@ -93,18 +93,18 @@ def sweep_command(
 
 
 def _measure(
-    sweep: Sweep, progress: Progress, own: Fingerprint, chunk: int, place: Place | None
+    sweep: Sweep, progress: Progress, own: Fingerprint, chunk: int, options: GroupOptions | None
 ) -> None:
     count = sweep.variants.count
     if progress.done:
         note(f"Resuming after {progress.done:,} of {count:,} variants.")
     try:
         with contextlib.ExitStack() as stack:
-            chunks = scheduling.alone(sweep, progress.done, chunk)
-            if place is not None:
-                note(f"Waiting for {place.size} processes at {place.address}.")
-                team = stack.enter_context(joined(place))
-                chunks = scheduling.lead(team, sweep, own, progress.done, chunk)
+            chunks = scheduling.measure_alone(sweep, progress.done, chunk)
+            if options is not None:
+                note(f"Waiting for {options.size} processes at {options.address}.")
+                group = stack.enter_context(join_group(options))
+                chunks = scheduling.measure_as_leader(group, sweep, own, progress.done, chunk)
             show = stack.enter_context(meter(progress.done, count))
             for results in chunks:
                 progress.append(results)

@@ -10,7 +10,7 @@ from diffcar.base.branching import if_any
 from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.export import interface as game
 from diffcar.export.functions import get_casts, to_model
-from diffcar.export.game_state import Rig, State, Sweep
+from diffcar.export.game_state import ExtraCasts, Rig, State
 from diffcar.physics.tires.envelope import CastSample, Stretch
 
 
@@ -25,20 +25,20 @@ def next_casts(
     axes, motion, swept = rig.axes, to_model(rig, body, hits), casts.further
     frame, wheel = axes.body_in(body).orientation.frame(), motion.wheel
 
-    def begin() -> tuple[Sweep, Array]:
+    def begin() -> tuple[ExtraCasts, Array]:
         ground = pick(wheel.hit, wheel.ground_m_per_s, state.deck.velocity_m_per_s)
         velocity = motion.velocity_m_per_s + motion.spin_rad_per_s.cross(rig.car.mounts_m())
         stretch = Stretch.of(rig.car, velocity - ground, state.vehicle.struts.compression_m)
-        return Sweep(stretch, Sweep.none().envelope), stretch.needs(swept + 1)
+        return ExtraCasts(stretch, ExtraCasts.none().envelope), stretch.needs(swept + 1)
 
-    def add() -> tuple[Sweep, Array]:
+    def add() -> tuple[ExtraCasts, Array]:
         stretch, so_far = state.sweep.stretch, state.sweep.envelope
         # A miss has a distance, the whole cast, and no weight in the other means.
         surface = 1.0, wheel.ground_m_per_s, wheel.friction, wheel.drag, wheel.sinkage_m
         found = jax.tree.map(lambda x: x * floats(wheel.hit), (wheel.normal, surface))
         touch = CastSample(wheel.distance_m, *found)
         added = pick(stretch.needs(swept - 1), so_far.after(stretch, swept - 1, touch), so_far)
-        return Sweep(stretch, added), stretch.needs(swept)
+        return ExtraCasts(stretch, added), stretch.needs(swept)
 
     sweep, needed = jax.lax.cond(swept > 0, add, begin)
 

@@ -18,7 +18,7 @@ from diffcar.car.paths import STATIC, assemble
 from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
-from diffcar.export.game_state import Parts, Rig, State
+from diffcar.export.game_state import DynamicRig, Rig, State
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.controls.input_mapping import held_share
@@ -40,7 +40,7 @@ def make_rig(dials: Dials, world: game.World) -> Rig:
     car = assemble({**dials, **dict.fromkeys(STATIC, 0.0)})
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
     steps = 1 / world.tick_hz, world.substeps
-    parts = Parts.of(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType]
+    parts = DynamicRig.of(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType]
     return Rig(parts, Axes.of(world), gravity, density, world.friction)
 
 

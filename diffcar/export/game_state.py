@@ -15,8 +15,8 @@ from diffcar.physics.tires.moving_ground import GroundMotion
 from diffcar.world.model import World
 
 
-class Parts(rig.Rig):
-    """With nothing compiled in."""
+class DynamicRig(rig.Rig):
+    """A rig whose tick and substeps are plain numbers, so that the game can choose them."""
 
     tick_s: float = eqx.field()
     substeps: int = eqx.field()
@@ -28,7 +28,7 @@ class Rig(eqx.Module):
     Do not rely on its fields: another version of diffcar may have others.
     """
 
-    car: Parts
+    car: DynamicRig
     axes: Axes
     gravity_m_per_s2: Array
     air_density_kg_per_m3: Array
@@ -44,18 +44,18 @@ class Rig(eqx.Module):
         return Vec3(floats(0), floats(0), -self.gravity_m_per_s2)
 
 
-class Sweep(eqx.Module):
+class ExtraCasts(eqx.Module):
     """The further casts of a tick so far, in the body frame."""
 
     stretch: Stretch
     envelope: Envelope
 
     @staticmethod
-    def none() -> "Sweep":
+    def none() -> "ExtraCasts":
         zero = jnp.zeros(4)
         still = Vec3(zero, zero, zero)
         touch = CastSample(zero, still, (zero, still, zero, zero, zero))
-        return Sweep(Stretch(still, zero, zero, zero), Envelope.empty(touch))
+        return ExtraCasts(Stretch(still, zero, zero, zero), Envelope.empty(touch))
 
 
 class State(eqx.Module):
@@ -74,12 +74,12 @@ class State(eqx.Module):
     roll_rad: Array
     deck: GroundMotion
     deck_m_per_s: Vec3  # its velocity in the model's world frame, for the glance
-    sweep: Sweep
+    sweep: ExtraCasts
 
     @staticmethod
     def of(vehicle: VehicleState, free: Vec3) -> "State":
         zero, deck = floats(0), GroundMotion.still()
         return State(
             vehicle, WallAlignment.none(), free, zero, zero, zero, jnp.zeros(4), deck,
-            deck.velocity_m_per_s, Sweep.none(),
+            deck.velocity_m_per_s, ExtraCasts.none(),
         )  # fmt: skip

@@ -72,7 +72,7 @@ def records() -> dict[str, Record]:
 def traced(function: Callable[..., Any], known: dict[Any, Record]) -> Routine:
     """A result is written to the parameter of its type's name, which it may also be read from.
 
-    A `kept` result has no declared fields. Its record comes from the trace, and goes into `known`.
+    A rig or a state declares no fields. Its record comes from the trace, and goes into `known`.
     """
     hints = typing.get_type_hints(function, include_extras=True)
     gives = hints.pop("return")

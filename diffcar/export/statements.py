@@ -147,9 +147,9 @@ class _Writer:
 
     def _value(self, node: Node) -> Iterator[str]:
         kind, text, readers = TYPES[node.kind], self._expression(node), self._readers[node]
-        once = len(readers) == 1 and self._stretch[readers[0]] == self._stretch[node]
+        is_read_once = len(readers) == 1 and self._stretch[readers[0]] == self._stretch[node]
         # A copy holds a variable's old value, and a switch reads its index for each branch.
-        movable = once and node.op != "copy" and readers[0].op != "switch"
+        movable = is_read_once and node.op != "copy" and readers[0].op != "switch"
         if self._is_steady(node) or (movable and len(text.code) <= _LONGEST):
             self._texts[node] = text
         else:

@@ -1,1 +1,1 @@
-"""One car on scripted inputs: the script's file, the run, and its trace."""
+"""One car on scripted inputs: the script's file, and the loop that plays it."""

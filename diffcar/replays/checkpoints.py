@@ -44,7 +44,7 @@ class Checkpoint:
 
 
 @dataclasses.dataclass(frozen=True)
-class Passage:
+class CheckpointResult:
     """How the car passed a checkpoint. The errors are NaN if the simulation diverged."""
 
     number: int  # from 1
@@ -72,12 +72,12 @@ def checkpoint_ticks(tick_hz: float) -> int:
     return round(_SPACING_S * tick_hz)
 
 
-def passages(drive: Drive, checkpoints: Sequence[Checkpoint]) -> Iterator[Passage]:
+def check_in_order(drive: Drive, checkpoints: Sequence[Checkpoint]) -> Iterator[CheckpointResult]:
     """Up to the first that strays."""
     found = drive.motion([checkpoint.time_s for checkpoint in checkpoints])
     for number, pair in enumerate(zip(checkpoints, found, strict=True), 1):
-        yield (passage := Passage(number, *pair))
-        if not passage.holds:
+        yield (result := CheckpointResult(number, *pair))
+        if not result.holds:
             return
 
 
@@ -95,5 +95,5 @@ def chaotic_from_s(drive: Drive, checkpoints: Sequence[Checkpoint]) -> float | N
     """The first checkpoint that a change in the last digits upsets, as after a crash or a spin."""
     gravity = drive.world.gravity_m_per_s2 * (1 + _NUDGE)
     nudged = dataclasses.replace(drive, world=changed(drive.world, gravity_m_per_s2=gravity))
-    *_, last = passages(nudged, checkpoints)
+    *_, last = check_in_order(nudged, checkpoints)
     return None if last.holds else last.checkpoint.time_s

@@ -1,4 +1,4 @@
-"""A program that holds one process's place in `jax.distributed`, and passes on its messages.
+"""A child program that connects a sweep's process to the others, through `jax.distributed`.
 
 When a peer is lost, JAX aborts the whole process from C++. So the connection lives here, where
 that costs nothing, and the sweep sees only a closed pipe.
@@ -14,9 +14,9 @@ import threading
 from typing import Any
 
 # How long the coordinator hears nothing from a process before it counts as lost.
-SILENCE_S = 10
-# A share may take any time to measure. It is the heartbeat that tells of a loss.
-_PATIENCE_MS = 2**31 - 1
+_TIMEOUT_S = 10
+# A chunk may take any time to measure. It is the heartbeat that tells of a loss.
+_FOREVER_MS = 2**31 - 1
 
 
 def _listen(requests: "queue.SimpleQueue[Any]") -> None:
@@ -52,7 +52,7 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
     jax.distributed.initialize(
         address, size, rank, cluster_detection_method="deactivate",
         coordinator_bind_address=address, initialization_timeout=wait_s,
-        heartbeat_timeout_seconds=SILENCE_S, shutdown_timeout_seconds=SILENCE_S,
+        heartbeat_timeout_seconds=_TIMEOUT_S, shutdown_timeout_seconds=_TIMEOUT_S,
     )  # fmt: skip
     deadline.cancel()
     # The coordinator's store, and not a collective, which would open more ports on every process.
@@ -62,7 +62,7 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
         if verb == "put":
             content = store.key_value_set_bytes(key, content)
         elif verb == "take":
-            content = store.blocking_key_value_get_bytes(key, _PATIENCE_MS)
+            content = store.blocking_key_value_get_bytes(key, _FOREVER_MS)
             store.key_value_delete(key)
         elif verb == "leave":
             jax.distributed.shutdown()

@@ -32,7 +32,7 @@ def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
             *(plain_dials(band.relative_to).values() if band.relative_to else ()),
         )
     ]
-    columns = [(each.path, each.in_words) for each in variants.varied]
+    columns = [(each.path, each.in_words) for each in variants.variables]
     sources = sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
     parts = {
         "car": layout.dials.values(),

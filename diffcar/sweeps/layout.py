@@ -1,4 +1,4 @@
-"""Where a varied dial or setting lies in a row of the bench, and which rows are valid cars."""
+"""Where each dial and setting lies in a row of the battery's input, and which rows are valid."""
 
 import dataclasses
 import itertools
@@ -17,8 +17,8 @@ from diffcar.tuning.bands import Bands, narrowed
 
 
 @dataclasses.dataclass(frozen=True)
-class Varied:
-    """One column of the variants. A bare per-axle path has two slots."""
+class Variable:
+    """A dial or setting that varies, and its slots in a row. A bare per-axle path has two."""
 
     path: str
     spec: Dial
@@ -46,19 +46,19 @@ class Layout:
             for low, high in itertools.pairwise(chain)
         ]
 
-    def varied(self, path: str) -> Varied:
+    def variable(self, path: str) -> Variable:
         if path in self.settings:
-            return Varied(path, self.settings[path][1], (self._slot[path],))
+            return Variable(path, self.settings[path][1], (self._slot[path],))
         self.check_setting(path)
         name = locate(path, self.dials)[0]
         spec = DIALS[name]
         if spec.static:
             raise _compiled_in(path)
         if path in self._slot:
-            return Varied(path, spec, (self._slot[path],))
+            return Variable(path, spec, (self._slot[path],))
         parts = [part for part in entries(name, self.dials[name]) if part.startswith(f"{path}.")]
         if spec.shape == "axle":
-            return Varied(path, spec, tuple(self._slot[part] for part in parts))
+            return Variable(path, spec, tuple(self._slot[part] for part in parts))
         if parts:
             raise InputError(f"{path} is a list. Vary one number of it, such as {parts[-1]}.")
         raise InputError(f"unknown key {path}. {suggest(path, entries(name, self.dials[name]))}")
@@ -78,16 +78,18 @@ class Layout:
             raise _compiled_in(path)
         raise InputError(f"{path} would change nothing, as {owner} is not run. Add --only {owner}.")
 
-    def rows(self, varied: Sequence[Varied], values: np.ndarray) -> np.ndarray:
+    def rows(self, variables: Sequence[Variable], values: np.ndarray) -> np.ndarray:
         rows = np.tile(self.base, (len(values), 1))
-        for column, each in enumerate(varied):
+        for column, each in enumerate(variables):
             rows[:, list(each.slots)] = values[:, [column]]
         return rows
 
-    def disorder(self, varied: Sequence[Varied], values: np.ndarray) -> tuple[int, str] | None:
+    def first_invalid(
+        self, variables: Sequence[Variable], values: np.ndarray
+    ) -> tuple[int, str] | None:
         """The first of these variants whose dials are out of order, and what is wrong."""
         at: list[Any] = self.base.tolist()
-        for each, column in zip(varied, values.T, strict=True):
+        for each, column in zip(variables, values.T, strict=True):
             for slot in each.slots:
                 at[slot] = column
         suspect = np.zeros(len(values), bool) | (at[self._slot[self._positions[-1]]] > 1)
@@ -96,14 +98,14 @@ class Layout:
         shapes = [value.shape for value in self.dials.values()]
         for index in np.flatnonzero(suspect)[:1].tolist():
             try:
-                check_order(from_vector(self.rows(varied, values[[index]])[0], shapes))
+                check_order(from_vector(self.rows(variables, values[[index]])[0], shapes))
             except InputError as error:
                 return index, str(error)
         return None
 
 
-def check_apart(varied: Sequence[Varied]) -> None:
-    for one, other in itertools.combinations(varied, 2):
+def check_distinct(variables: Sequence[Variable]) -> None:
+    for one, other in itertools.combinations(variables, 2):
         if set(one.slots) & set(other.slots):
             raise InputError(f"{one.path} and {other.path} set the same number. Keep one.")
 

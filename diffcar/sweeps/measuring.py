@@ -1,4 +1,4 @@
-"""The battery over stretches of variants, and the columns that it gives."""
+"""Runs the battery on a range of variants, and turns the results into the output's columns."""
 
 import functools
 import itertools
@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
-from diffcar.sweeps.layout import Layout, Varied
+from diffcar.sweeps.layout import Layout, Variable
 from diffcar.sweeps.variants import Variants
 from diffcar.tuning.bands import Band, maneuver_of, relative_limit
 
@@ -16,9 +16,10 @@ Columns = dict[str, np.ndarray]
 
 
 class Sweep:
-    """A result has each metric, or NaN for none, and then whether each maneuver did not finish.
+    """Measures variants. The result of each is a row of `width` numbers.
 
-    Last comes the other car's value for each relative band.
+    A row has each metric, or NaN for none. Then it has a 1 for each maneuver that did not finish,
+    and last the reference car's value for each relative band.
     """
 
     def __init__(self, layout: Layout, variants: Variants) -> None:
@@ -33,13 +34,13 @@ class Sweep:
         return BatchedBattery(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
 
     @functools.cached_property
-    def _others(self) -> list["_Other"]:
-        return [_Other(band, self.layout) for band in self._relative]
+    def _references(self) -> list["_ReferenceCar"]:
+        return [_ReferenceCar(band, self.layout) for band in self._relative]
 
     def measure(self, start: int, stop: int) -> np.ndarray:
-        rows = self.layout.rows(self.variants.varied, self.variants.values(start, stop))
+        rows = self.layout.rows(self.variants.variables, self.variants.values(start, stop))
         own = _results(self.battery, rows).values()
-        return np.stack([*own, *(other.values(rows) for other in self._others)], axis=1)
+        return np.stack([*own, *(other.values(rows) for other in self._references)], axis=1)
 
     def columns(self, start: int, results: np.ndarray) -> Columns:
         """The rows of the output from `start` on."""
@@ -48,8 +49,8 @@ class Sweep:
         for name, labels in self.variants.labels.items():
             columns[name] = np.array(labels[start:stop], object)
         values = self.variants.values(start, stop)
-        for varied, column in zip(self.variants.varied, values.T, strict=True):
-            columns[varied.path] = _in_words(varied, column) if varied.in_words else column
+        for variable, column in zip(self.variants.variables, values.T, strict=True):
+            columns[variable.path] = _in_words(variable, column) if variable.in_words else column
         columns |= dict(zip(self.metrics, results.T, strict=False))
         flags, others = np.split(results[:, len(self.metrics) :], [len(runs)], axis=1)
         columns["unfinished"], theirs = _listed(runs, flags != 0), iter(others.T)
@@ -69,7 +70,7 @@ class Sweep:
         return columns
 
 
-class _Other:
+class _ReferenceCar:
     """The car that a relative band refers to, in the world and maneuver of each row of a sweep."""
 
     def __init__(self, band: Band, swept: Layout) -> None:
@@ -79,8 +80,8 @@ class _Other:
             plain_dials(band.relative_to), swept.bands, [maneuver_of(band.metric)]
         )
         self._battery = BatchedBattery(own.dials, own.bands.world, own.maneuvers)
-        self._varied = [own.varied(path) for path in own.settings]
-        self._slots = [swept.varied(path).slots[0] for path in own.settings]
+        self._varied = [own.variable(path) for path in own.settings]
+        self._slots = [swept.variable(path).slots[0] for path in own.settings]
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         settings, which = np.unique(rows[:, self._slots], axis=0, return_inverse=True)
@@ -108,6 +109,6 @@ def _listed(names: Sequence[str], chosen: np.ndarray) -> np.ndarray:
     return np.array([" ".join(itertools.compress(names, row)) for row in chosen.tolist()], object)
 
 
-def _in_words(varied: Varied, column: np.ndarray) -> np.ndarray:
-    words = {number: word for word, number in varied.spec.choices.items()}
+def _in_words(variable: Variable, column: np.ndarray) -> np.ndarray:
+    words = {number: word for word, number in variable.spec.choices.items()}
     return np.array([words.get(value, str(value)) for value in column.tolist()], object)

@@ -1,7 +1,8 @@
-"""One process's place among those of a sweep, and its messages to the others."""
+"""The processes that share a sweep: how they meet, and the messages that they exchange."""
 
 import contextlib
 import dataclasses
+import numbers
 import os
 import pickle
 import re
@@ -23,16 +24,16 @@ _Result = TypeVar("_Result")
 
 
 @dataclasses.dataclass(frozen=True)
-class Place:
+class GroupOptions:
     address: str
     size: int
     rank: int
     wait_s: int
 
 
-def read_place(
+def group_options(
     address: str | None, size: int | None, rank: int | None, wait_s: int | None
-) -> Place | None:
+) -> GroupOptions | None:
     if (address, size, rank, wait_s) == (None,) * 4:
         return None
     if address is None or size is None or rank is None:
@@ -43,36 +44,36 @@ def read_place(
     check_whole("--processes", size, 1, MAX_PROCESSES)
     check_whole("--process-id", rank, 0, size - 1)
     check_whole("--wait-s", wait_s, 1, _MAX_WAIT_S)
-    return Place(address, size, rank, wait_s)
+    return GroupOptions(address, size, rank, wait_s)
 
 
 def check_whole(flag: str, value: int, low: int, high: int) -> None:
-    if not low <= value <= high:
-        raise InputError(f"{flag} is {value}. Use a whole number from {low} to {high:,}.")
+    if not (isinstance(value, numbers.Integral) and low <= value <= high):
+        raise InputError(f"{flag} is {value!r}. Use a whole number from {low} to {high:,}.")
 
 
-class Team:
+class ProcessGroup:
     """Every call raises LostProcess soon after any process is lost."""
 
-    def __init__(self, place: Place, child: "subprocess.Popen[bytes]") -> None:
-        self.size, self.rank, self._child = place.size, place.rank, child
-        self._trouble = (
-            f"the {place.size} processes did not all meet at {place.address} within "
-            f"{place.wait_s} s. Start each with the same --coordinator and --processes and its own "
-            "--process-id, or raise --wait-s."
+    def __init__(self, options: GroupOptions, child: "subprocess.Popen[bytes]") -> None:
+        self.size, self.rank, self._child = options.size, options.rank, child
+        self._failure = (
+            f"the {options.size} processes did not all meet at {options.address} within "
+            f"{options.wait_s} s. Start each with the same --coordinator and --processes and "
+            "its own --process-id, or raise --wait-s."
         )
 
     def meet(self) -> None:
         self._ask("meet")
-        self._trouble = (
+        self._failure = (
             "a process of this sweep was stopped, or can no longer be reached. Process 0 keeps "
             "the finished rows: run the sweep again to resume, with any number of processes."
         )
 
-    def put(self, key: str, content: bytes) -> None:
+    def send(self, key: str, content: bytes) -> None:
         self._ask("put", key, content)
 
-    def take(self, key: str) -> bytes:
+    def receive(self, key: str) -> bytes:
         """Waits for the message, and removes it."""
         return self._ask("take", key)
 
@@ -81,12 +82,12 @@ class Team:
         with contextlib.suppress(LostProcess):
             self._ask("leave")
 
-    def watching(self, work: Callable[[], _Result]) -> _Result:
+    def run_or_abort(self, work: Callable[[], _Result]) -> _Result:
         """A chunk or a compile can take minutes, and a loss should not wait for it."""
         task = start_thread(work)
         while not task.ends_within(0.2):
             if self._child.poll() is not None:
-                raise LostProcess(self._trouble)
+                raise LostProcess(self._failure)
         return task.result()
 
     def _ask(self, verb: str, key: str = "", content: bytes = b"") -> Any:
@@ -102,31 +103,32 @@ class Team:
             # On Windows, Ctrl-C does not break a wait for a pipe.
             return start_thread(exchange).result()
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise LostProcess(self._trouble) from None
+            raise LostProcess(self._failure) from None
 
 
 @contextlib.contextmanager
-def joined(place: Place) -> Iterator[Team]:
-    if place.rank == 0:
-        _check_free(place.address)
+def join_group(options: GroupOptions) -> Iterator[ProcessGroup]:
+    if options.rank == 0:
+        _check_free(options.address)
     # gRPC would send even a local address through a web proxy.
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
     environment["PYTHONPATH"] = os.pathsep.join(sys.path)
+    # By its path, so that it does not wait to import the rest of this package.
     command = [
         sys.executable,
         "-P",
         "-m",
-        coordinator.__name__,
-        *map(str, dataclasses.astuple(place)),
+        coordinator.__file__,
+        *map(str, dataclasses.astuple(options)),
     ]
     child = subprocess.Popen(
         command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
     )  # fmt: skip
     try:
-        team = Team(place, child)
-        team.meet()
-        yield team
+        group = ProcessGroup(options, child)
+        group.meet()
+        yield group
     finally:
         child.kill()
         with contextlib.suppress(OSError):

@@ -65,7 +65,7 @@ def _parquet(file: TextIO, stretches: Iterable[Columns]) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    def table(columns: Columns) -> pyarrow.Table:
+    def table(columns: Columns) -> pyarrow.VariantTable:
         arrays = {
             name: pyarrow.array(column, mask=np.isnan(column) if column.dtype == float else None)
             for name, column in columns.items()

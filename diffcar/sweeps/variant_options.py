@@ -8,9 +8,9 @@ import numpy as np
 
 from diffcar.base.errors import InputError, located
 from diffcar.io.numbers import number_in
-from diffcar.sweeps.layout import Layout, Varied, check_apart
+from diffcar.sweeps.layout import Layout, Variable, check_distinct
 from diffcar.sweeps.process_group import check_whole
-from diffcar.sweeps.variants import Grid, Sample, Variants, shortened
+from diffcar.sweeps.variants import Grid, Sample, Variants, rounded_to_digits
 from diffcar.sweeps.variants_file import read_table
 from diffcar.tuning.dial_space import DEFAULT, Bounds
 
@@ -44,16 +44,16 @@ class Asked:
                 raise InputError("--vary names a path twice. Keep one.")
             with located("--sobol"):
                 return Sample(layout, ranges, self.sobol, self.seed or 0)
-        varied, axes = zip(*(_axis(flag, layout) for flag in self.grid), strict=True)
+        variables, axes = zip(*(_axis(flag, layout) for flag in self.grid), strict=True)
         with located("--grid"):
-            check_apart(varied)
-            grid = Grid(varied, axes)
-            if found := grid.disorder(layout):
+            check_distinct(variables)
+            grid = Grid(variables, axes)
+            if found := grid.first_invalid(layout):
                 raise InputError(f"variant {found[0]}: {found[1]}")
         return grid
 
 
-def _axis(flag: str, layout: Layout) -> tuple[Varied, np.ndarray]:
+def _axis(flag: str, layout: Layout) -> tuple[Variable, np.ndarray]:
     path, _, text = (part.strip() for part in flag.partition("="))
     is_range = ":" in text
     parts = [part.strip() for part in text.split(":" if is_range else ",")]
@@ -62,19 +62,19 @@ def _axis(flag: str, layout: Layout) -> tuple[Varied, np.ndarray]:
             raise InputError(
                 "write PATH=LOW:HIGH:COUNT or PATH=A,B,C, as in chassis.mass_kg=1000:1400:5."
             )
-        varied, given = layout.varied(path), [number_in(part) for part in parts]
+        variable, given = layout.variable(path), [number_in(part) for part in parts]
         if is_range:
             count = given.pop()
             if isinstance(count, str) or not 2 <= count <= MAX_STEPS or count % 1:
                 raise InputError(
                     f"COUNT is {parts[2]}. Use a whole number from 2 to {MAX_STEPS:,}."
                 )
-            low, high = (varied.spec.number(path, end) for end in given)
-            steps = shortened(np.linspace(low, high, int(count)), _GRID_DIGITS)
+            low, high = (variable.spec.number(path, end) for end in given)
+            steps = rounded_to_digits(np.linspace(low, high, int(count)), _GRID_DIGITS)
             given = [low, *steps[1:-1].tolist(), high]
-        values = np.array([varied.spec.number(path, value) for value in given])
+        values = np.array([variable.spec.number(path, value) for value in given])
     in_words = any(isinstance(value, str) for value in given)
-    return dataclasses.replace(varied, in_words=in_words), values
+    return dataclasses.replace(variable, in_words=in_words), values
 
 
 def _range(flag: str, layout: Layout) -> tuple[str, Bounds | None]:

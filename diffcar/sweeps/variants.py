@@ -10,7 +10,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.car.paths import DIALS
-from diffcar.sweeps.layout import Layout, Varied
+from diffcar.sweeps.layout import Layout, Variable
 from diffcar.tuning.dial_space import DEFAULT, Bounds, Space
 
 MAX_VARIANTS = 10_000_000
@@ -20,24 +20,24 @@ _DIGITS = 6
 
 
 class Variants(abc.ABC):
-    varied: Sequence[Varied]
+    variables: Sequence[Variable]
     count: int
     # A column of text that is carried over, by its name.
     labels: Mapping[str, Sequence[str]] = {}
 
     @abc.abstractmethod
     def values(self, start: int, stop: int) -> np.ndarray:
-        """A row for each of these variants, with a column for each of `varied`."""
+        """A row for each of these variants, with a column for each of `variables`."""
 
     @abc.abstractmethod
     def identity(self) -> list[Any]:
-        """With `varied` and `count`, all that decides the values."""
+        """With `variables` and `count`, all that decides the values."""
 
-    def disorder(self, layout: Layout) -> tuple[int, str] | None:
+    def first_invalid(self, layout: Layout) -> tuple[int, str] | None:
         """The first variant that is no valid car, and why."""
         for start in range(0, self.count, _CHECKED_AT_ONCE):
             values = self.values(start, min(start + _CHECKED_AT_ONCE, self.count))
-            if found := layout.disorder(self.varied, values):
+            if found := layout.first_invalid(self.variables, values):
                 return start + found[0], found[1]
         return None
 
@@ -45,8 +45,8 @@ class Variants(abc.ABC):
 class Grid(Variants):
     """Every combination. The last axis changes fastest."""
 
-    def __init__(self, varied: Sequence[Varied], axes: Sequence[np.ndarray]) -> None:
-        self.varied, self._axes = varied, axes
+    def __init__(self, variables: Sequence[Variable], axes: Sequence[np.ndarray]) -> None:
+        self.variables, self._axes = variables, axes
         self.count = checked_count(math.prod(map(len, axes)))
 
     def values(self, start: int, stop: int) -> np.ndarray:
@@ -60,11 +60,12 @@ class Grid(Variants):
         return ["grid", *self._axes]
 
 
-class Table(Variants):
+class VariantTable(Variants):
     def __init__(
-        self, varied: Sequence[Varied], values: np.ndarray, labels: Mapping[str, Sequence[str]]
+        self, variables: Sequence[Variable], values: np.ndarray, labels: Mapping[str, Sequence[str]]
     ) -> None:
-        self.varied, self._values, self.labels, self.count = varied, values, labels, len(values)
+        self.variables, self._values, self.labels = variables, values, labels
+        self.count = len(values)
 
     def values(self, start: int, stop: int) -> np.ndarray:
         return self._values[start:stop]
@@ -89,8 +90,8 @@ class Sample(Variants):
         followers = [name for name in followers if name not in free]
         held, following = ([], followers) if DEFAULT in ranges else (followers, [])
         self._space = Space(layout.dials, ranges, held, settings=layout.settings)
-        self.varied = [layout.varied(path) for path in (*free, *following)]
-        for each in self.varied:
+        self.variables = [layout.variable(path) for path in (*free, *following)]
+        for each in self.variables:
             if each.spec.shape == "count":
                 raise InputError(f"{each.path} is a whole number. Vary it with --grid.")
         self._engine = qmc.Sobol(len(free), rng=np.random.default_rng(seed))
@@ -106,8 +107,8 @@ class Sample(Variants):
         low, high = np.array(list(self._space.bounds.values())).T
         # Where a pair of dials would be out of order, one gives way, as in a fit.
         cars = self._space.cars(self._space.point(low + (high - low) * shares), rounded=False)
-        values = shortened(cars[:, [each.slots[0] for each in self.varied]], _DIGITS)
-        return np.clip(values, *np.array([each.spec.valid for each in self.varied]).T)
+        values = rounded_to_digits(cars[:, [each.slots[0] for each in self.variables]], _DIGITS)
+        return np.clip(values, *np.array([each.spec.valid for each in self.variables]).T)
 
     def identity(self) -> list[Any]:
         return ["sobol", self._seed, self._space.bounds]
@@ -119,7 +120,7 @@ def checked_count(count: int) -> int:
     return count
 
 
-def shortened(values: np.ndarray, digits: int) -> np.ndarray:
+def rounded_to_digits(values: np.ndarray, digits: int) -> np.ndarray:
     """Rounded to numbers that print in so many digits."""
     places = digits - 1 - np.floor(np.log10(np.maximum(np.abs(values), 1e-9)))
     # Powers of ten above 1 are exact, and those below are not.

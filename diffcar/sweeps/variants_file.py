@@ -12,8 +12,8 @@ from diffcar.base.errors import InputError, located
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import LABELS, NOTES, is_comment, open_table
 from diffcar.io.text import read_text
-from diffcar.sweeps.layout import Layout, Varied, check_apart
-from diffcar.sweeps.variants import Table, checked_count
+from diffcar.sweeps.layout import Layout, Variable, check_distinct
+from diffcar.sweeps.variants import VariantTable, checked_count
 
 LIMIT_MB = 50
 LIMIT_LINES = 1_000_000
@@ -21,7 +21,7 @@ LIMIT_LINES = 1_000_000
 _PATH = re.compile(r"[a-z]\w*(\.\w+)+")
 
 
-def read_table(path: Path, layout: Layout) -> Table:
+def read_table(path: Path, layout: Layout) -> VariantTable:
     with located(path):
         text = read_text(path, LIMIT_MB).rstrip()
         if text.count("\n") >= LIMIT_LINES:
@@ -34,37 +34,37 @@ def read_table(path: Path, layout: Layout) -> Table:
                 "`diffcar dials` lists the paths."
             )
         with located(f"line {file.header_line}"):
-            varied = _columns(header, layout)
+            variables = _columns(header, layout)
         labels: dict[str, list[str]] = {name: [] for name in header if name in LABELS}
-        values, places, worded = array.array("d"), array.array("q"), set()
-        words = {word for each in varied for word in each.spec.choices}
+        values, lines, worded = array.array("d"), array.array("q"), set()
+        words = {word for each in variables for word in each.spec.choices}
         marks = dict(zip(header, file.marks, strict=True))
-        for place, named in file.records(header, lambda cells: _is_remark(header, cells, words)):
-            if not places and _is_units_row(varied, named):
+        for line, named in file.records(header, lambda cells: _is_remark(header, cells, words)):
+            if not lines and _is_units_row(variables, named):
                 continue
             try:
                 values.extend(
-                    _value(x, named.get(x.path, ""), marks[x.path], worded) for x in varied
+                    _value(x, named.get(x.path, ""), marks[x.path], worded) for x in variables
                 )
             except InputError as error:
-                raise InputError(f"line {place}: {error}") from None
-            places.append(place)
+                raise InputError(f"line {line}: {error}") from None
+            lines.append(line)
             for name, texts in labels.items():
                 texts.append(named.get(name, ""))
-        if not places:
+        if not lines:
             raise InputError("it has no variant. Add a row of values below the header.")
-        varied = [dataclasses.replace(each, in_words=each.path in worded) for each in varied]
-        table = Table(varied, np.reshape(values, (checked_count(len(places)), -1)), labels)
-        if found := table.disorder(layout):
-            raise InputError(f"line {places[found[0]]}: {found[1]}")
+        variables = [dataclasses.replace(each, in_words=each.path in worded) for each in variables]
+        table = VariantTable(variables, np.reshape(values, (checked_count(len(lines)), -1)), labels)
+        if found := table.first_invalid(layout):
+            raise InputError(f"line {lines[found[0]]}: {found[1]}")
         return table
 
 
-def _columns(header: Sequence[str], layout: Layout) -> list[Varied]:
+def _columns(header: Sequence[str], layout: Layout) -> list[Variable]:
     paths = [x for x in dict.fromkeys(header) if x and x not in LABELS and not NOTES.fullmatch(x)]
-    varied = [layout.varied(path) for path in paths]
-    check_apart(varied)
-    return varied
+    variables = [layout.variable(path) for path in paths]
+    check_distinct(variables)
+    return variables
 
 
 def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> bool:
@@ -75,20 +75,20 @@ def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> 
     return not (header[0] in LABELS and any(is_value))
 
 
-def _is_units_row(varied: Sequence[Varied], named: Mapping[str, str]) -> bool:
-    given = [(named.get(each.path, "").strip("()[]-"), each.spec.unit) for each in varied]
+def _is_units_row(variables: Sequence[Variable], named: Mapping[str, str]) -> bool:
+    given = [(named.get(each.path, "").strip("()[]-"), each.spec.unit) for each in variables]
     return any(cell for cell, _ in given) and all(cell in ("", unit) for cell, unit in given)
 
 
-def _value(varied: Varied, cell: str, marks: str, worded: set[str]) -> float:
-    spec = varied.spec
-    value = dial_in(cell, marks, spec, varied.path, is_sample=False)
+def _value(variable: Variable, cell: str, marks: str, worded: set[str]) -> float:
+    spec = variable.spec
+    value = dial_in(cell, marks, spec, variable.path, is_sample=False)
     if isinstance(value, str):
         if not cell:
-            raise InputError(f"{varied.path} is blank. Give every row a value for it.")
-        worded.add(varied.path)
-        return spec.number(varied.path, value)
+            raise InputError(f"{variable.path} is blank. Give every row a value for it.")
+        worded.add(variable.path)
+        return spec.number(variable.path, value)
     low, high = spec.valid
     # The full check is slow, and most cells are plain numbers.
     is_plain = low <= value <= high and spec.shape not in ("choice", "count")
-    return value if is_plain else spec.number(varied.path, value)
+    return value if is_plain else spec.number(variable.path, value)

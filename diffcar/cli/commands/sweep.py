@@ -66,7 +66,7 @@ def sweep(
     """
     use_device(device)
     from diffcar.cli.sweep import sweep_command
-    from diffcar.sweeps.process_group import read_place
+    from diffcar.sweeps.process_group import group_options
     from diffcar.sweeps.variant_options import Asked
 
     table = table and at_home(table)
@@ -74,5 +74,5 @@ def sweep(
         car, bands, only or [], changes or [], json,
         asked=Asked(grid=grid or [], sobol=sobol, vary=vary or [], seed=seed, table=table),
         out=at_home(out), replace=replace, chunk=chunk, plugins=all_at_home(plugin),
-        place=read_place(coordinator, processes, process_id, wait_s),
+        options=group_options(coordinator, processes, process_id, wait_s),
     )  # fmt: skip
