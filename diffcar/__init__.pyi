@@ -15,10 +15,16 @@ from .doctor import Diagnosis as Diagnosis
 from .doctor import diagnose as diagnose
 from .explain import Sensitivity as Sensitivity
 from .explain import sensitivity as sensitivity
+from .export import ExportResult as ExportResult
+from .export import export_car as export_car
 from .live.drive import TuningPage as TuningPage
 from .live.drive import drive as drive
 from .physics.controls.inputs import Inputs as Inputs
 from .physics.step import State as State
+from .replays import ReplayResult as ReplayResult
+from .replays import check_replay as check_replay
+from .replays import make_replay as make_replay
+from .replays import update_replay as update_replay
 from .report import write_report as write_report
 from .runtime.cache import use_cache as use_cache
 from .runtime.rollout import observe as observe
@@ -26,6 +32,10 @@ from .runtime.rollout import rollout as rollout
 from .runtime.rollout import rut_depth_m as rut_depth_m
 from .runtime.rollout import spawn as spawn
 from .runtime.rollout import step as step
+from .sweeps import SweepResult as SweepResult
+from .sweeps import sweep as sweep
+from .traces import Trace as Trace
+from .traces import run_script as run_script
 from .tuning.bands import Band as Band
 from .tuning.bands import Bands as Bands
 from .tuning.bands_file import load_bands as load_bands

@@ -22,6 +22,10 @@ _KINDS = {
 _LARGEST_MB = 10
 
 
+def user_path(source: Source) -> Path:
+    return Path(os.path.expanduser(source))
+
+
 def bundled(folder: Folder) -> dict[str, Path]:
     """The bundled files of one kind, by name: inside an installed package, or in a checkout."""
     installed = _PACKAGE / "bundled" / folder

@@ -1,4 +1,4 @@
-"""Golden replays: a drive, and where the car should be along the way."""
+"""A replay's drive, and the checkpoints that say where the car should be along the way."""
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
@@ -48,6 +48,7 @@ class CheckpointResult:
     """How the car passed a checkpoint. The errors are NaN if the simulation diverged."""
 
     number: int  # from 1
+    count: int  # of the replay's checkpoints
     checkpoint: Checkpoint
     motion: np.ndarray
 
@@ -72,11 +73,19 @@ def checkpoint_ticks(tick_hz: float) -> int:
     return round(_SPACING_S * tick_hz)
 
 
+def unchecked_times_s(drive: Drive, checkpoints: Sequence[Checkpoint]) -> list[float]:
+    """The times of the checkpoints that a new replay would have after the last of these."""
+    rate, spacing = drive.world.tick_hz, checkpoint_ticks(drive.world.tick_hz)
+    last = checkpoints[-1].time_s * rate + 1 if checkpoints else 0
+    ticks = *range(spacing, drive.ticks, spacing), drive.ticks
+    return [tick / rate for tick in ticks if tick > last]
+
+
 def check_in_order(drive: Drive, checkpoints: Sequence[Checkpoint]) -> Iterator[CheckpointResult]:
     """Up to the first that strays."""
     found = drive.motion([checkpoint.time_s for checkpoint in checkpoints])
     for number, pair in enumerate(zip(checkpoints, found, strict=True), 1):
-        yield (result := CheckpointResult(number, *pair))
+        yield (result := CheckpointResult(number, len(checkpoints), *pair))
         if not result.holds:
             return
 

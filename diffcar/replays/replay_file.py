@@ -16,13 +16,14 @@ from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.car.build import flatten
-from diffcar.car.car_file import read_car
+from diffcar.car.model import Car
 from diffcar.io.files import Folder, find, reference
 from diffcar.io.text import read_text, read_verbatim
 from diffcar.io.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
 from diffcar.playback.scripts import LIMIT_S, SPEED, parse_script
 from diffcar.replays.checkpoints import Checkpoint, Drive
-from diffcar.tuning.bands_file import changed_world
+from diffcar.tuning.car_setup import changed_car
+from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 from diffcar.world.track import Track
 from diffcar.world.track_file import heightmaps_of, read_track
@@ -42,7 +43,7 @@ _HEADING = "# A golden replay. `diffcar replay FILE` checks it, and `--update` a
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Replay:
-    car: Path
+    car: Car | Path
     track: Path | None = None
     speed_kmh: float = 0.0
     changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # dials and the world's
@@ -50,15 +51,24 @@ class Replay:
     script_line: int = 1  # of the file that it came from
     checkpoints: Sequence[Checkpoint] = ()
 
+    def car_file(self) -> Path:
+        if isinstance(self.car, Car):
+            raise InputError("a replay names its car's file. Use save_car, and give that file.")
+        return self.car
+
     def files(self) -> Iterator[tuple[str, Path | None]]:
-        yield from (("car", self.car), ("track", self.track))
+        yield from (("car", self.car_file()), ("track", self.track))
         yield from (("heightmap", f) for f in (heightmaps_of(self.track) if self.track else ()))
 
+    def changed(self, given: Changes) -> "Replay":
+        new = dict(given.car) | {f"world.{name}": value for name, value in given.world.items()}
+        # They apply in order, so a new one must come after any that it overlaps.
+        kept = {path: value for path, value in self.changes.items() if path not in new}
+        return dataclasses.replace(self, changes=kept | new)
+
     def drive(self, changes_from: str = "[set]") -> Drive:
-        own = {k: v for k, v in self.changes.items() if not k.startswith("world.")}
-        of_world = {k.removeprefix("world."): v for k, v in self.changes.items() if k not in own}
-        with located(changes_from):
-            world = changed_world(World(), of_world)
+        changes = dataclasses.replace(Changes.parse(self.changes), label=changes_from)
+        world = changes.on_world(World())
         track = read_track(self.track) if self.track else Track()
         script = parse_script(self.script, world.tick_hz, self.script_line)
         for number, checkpoint in enumerate(self.checkpoints, 1):
@@ -68,7 +78,7 @@ class Replay:
                     f"{script.ticks / world.tick_hz:g} s. Remove it, or add a later row."
                 )
         return Drive(
-            car=read_car(self.car, own.items(), changes_from)[0],
+            car=changed_car(self.car, changes)[0],
             world=dataclasses.replace(world, terrain=track.terrain),
             line=track.line,
             speed_m_per_s=self.speed_kmh * M_PER_S_PER_KMH,
@@ -89,7 +99,7 @@ class Replay:
         return dataclasses.replace(self, checkpoints=checkpoints)
 
 
-def read_replay(path: Path, car: Path | None = None) -> Replay:
+def read_replay(path: Path, car: Car | Path | None = None) -> Replay:
     """With a `car`, the file's own need not exist."""
     with located(path):
         table = read_toml(path, LIMIT_MB)
@@ -143,7 +153,7 @@ def _checkpoints(table: Mapping[str, Any]) -> Iterator[Checkpoint]:
 
 def replay_text(replay: Replay, folder: Path | None) -> str:
     """A new file, to be saved in that folder, or for None in any."""
-    head: dict[str, Any] = {"format": FORMAT, "car": reference(replay.car, "cars", folder)}
+    head: dict[str, Any] = {"format": FORMAT, "car": reference(replay.car_file(), "cars", folder)}
     head |= {"track": reference(replay.track, "tracks", folder)} if replay.track else {}
     head |= {"speed_kmh": replay.speed_kmh} | {k: spec.default for k, spec in TOLERANCES.items()}
     script = tomlkit.string(replay.script.strip("\n") + "\n", multiline=True).as_string()
@@ -159,7 +169,7 @@ def updated_text(path: Path, old: Replay, new: Replay, *, other_car: bool) -> st
     """The file with new changes and checkpoints, and all else as it was typed."""
     document: Any = tomlkit.parse(read_text(path, LIMIT_MB))
     if other_car:
-        document["car"] = reference(new.car, "cars", path.parent)
+        document["car"] = reference(new.car_file(), "cars", path.parent)
     if not old.checkpoints:
         document["checkpoints"] = tomlkit.value(_listed(new.checkpoints))
     listed = document["checkpoints"]

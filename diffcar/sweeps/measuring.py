@@ -8,11 +8,10 @@ import numpy as np
 
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
+from diffcar.io.column_table import Columns
 from diffcar.sweeps.layout import Layout, Variable
 from diffcar.sweeps.variants import Variants
 from diffcar.tuning.bands import Band, maneuver_of, relative_limit
-
-Columns = dict[str, np.ndarray]
 
 
 class Sweep:

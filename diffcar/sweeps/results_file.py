@@ -1,23 +1,31 @@
-"""The output of a sweep: CSV or Parquet, written a stretch at a time."""
+"""The output of a sweep: CSV or Parquet, written and read a stretch at a time."""
 
 import csv
 import hashlib
 import importlib
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from diffcar.base.errors import InputError
+from diffcar.io.column_table import Columns
 from diffcar.io.outputs import Destination
 from diffcar.io.toml import FORMAT
-from diffcar.sweeps.measuring import Columns
 
 # What a spreadsheet takes for the start of a formula.
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_READ_AT_ONCE = 8192
+# A CSV cell's value, by the kind of its column's array.
+_FROM_CELL = {
+    "i": int,
+    "f": lambda cell: float(cell or "nan"),
+    "b": lambda cell: cell == "true",
+    "O": lambda cell: cell.removeprefix("'") if cell[1:].startswith(_FORMULA) else cell,
+}
 
 
 def check_results(path: Path) -> None:
@@ -33,17 +41,46 @@ def check_results(path: Path) -> None:
             ) from None
 
 
-def write_results(out: Destination, stretches: Iterable[Columns]) -> None:
+class ResultsFile:
+    """A file that has just been written, with columns of these types."""
+
+    def __init__(self, path: Path, types: Mapping[str, np.dtype]) -> None:
+        self._path, self._types, self._is_csv = path.resolve(), types, path.suffix.lower() == ".csv"
+        self._written_ns = path.stat().st_mtime_ns
+
+    def read(self) -> Iterator[Columns]:
+        if not self._path.exists() or self._path.stat().st_mtime_ns != self._written_ns:
+            raise InputError(f"{self._path} no longer holds this sweep's rows. Run it again.")
+        for cells in self._csv_cells() if self._is_csv else self._parquet_cells():
+            pairs = zip(self._types.items(), cells, strict=True)
+            yield {name: np.array(column, kind) for (name, kind), column in pairs}
+
+    def _csv_cells(self) -> Iterator[list[Any]]:
+        with self._path.open(encoding="utf-8", newline="") as file:
+            rows = itertools.islice(csv.reader(file), 1, None)
+            while some := list(itertools.islice(rows, _READ_AT_ONCE)):
+                pairs = zip(self._types.values(), zip(*some, strict=True), strict=True)
+                yield [list(map(_FROM_CELL[kind.kind], cells)) for kind, cells in pairs]
+
+    def _parquet_cells(self) -> Iterator[list[Any]]:
+        from pyarrow import parquet
+
+        with parquet.ParquetFile(self._path) as file:
+            yield from (list(x.to_pydict().values()) for x in file.iter_batches(_READ_AT_ONCE))
+
+
+def write_results(out: Destination, stretches: Iterator[Columns]) -> ResultsFile:
+    first = next(stretches)
     tag = hashlib.sha256(os.fsencode(out.path.resolve().name)).hexdigest()[:32]
     with out.writing(tag) as file:
-        (_csv if out.path.suffix.lower() == ".csv" else _parquet)(file, stretches)
+        (_csv if out.path.suffix.lower() == ".csv" else _parquet)(file, first, stretches)
+    return ResultsFile(out.path, {name: column.dtype for name, column in first.items()})
 
 
-def _csv(file: TextIO, stretches: Iterable[Columns]) -> None:
+def _csv(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
     writer = csv.writer(file, lineterminator="\n")
-    for index, columns in enumerate(stretches):
-        if not index:
-            writer.writerow(map(_as_text, columns))
+    writer.writerow(map(_as_text, first))
+    for columns in itertools.chain([first], rest):
         writer.writerows(zip(*map(_cells, columns.values()), strict=True))
 
 
@@ -61,19 +98,17 @@ def _as_text(text: str) -> str:
     return f"'{text}" if text.startswith(_FORMULA) else text
 
 
-def _parquet(file: TextIO, stretches: Iterable[Columns]) -> None:
+def _parquet(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
     import pyarrow
     from pyarrow import parquet
 
-    def table(columns: Columns) -> pyarrow.VariantTable:
+    def table(columns: Columns) -> pyarrow.Table:
         arrays = {
             name: pyarrow.array(column, mask=np.isnan(column) if column.dtype == float else None)
             for name, column in columns.items()
         }
         return pyarrow.table(arrays, metadata={"format": str(FORMAT)})
 
-    tables = map(table, stretches)
-    first = next(tables)
-    with parquet.ParquetWriter(file.buffer, first.schema) as writer:
-        for each in itertools.chain([first], tables):
-            writer.write_table(each)
+    with parquet.ParquetWriter(file.buffer, table(first).schema) as writer:
+        for columns in itertools.chain([first], rest):
+            writer.write_table(table(columns))

@@ -2,22 +2,28 @@
 
 import functools
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.sweeps.fingerprint import Fingerprint, differences
 from diffcar.sweeps.measuring import Sweep
-from diffcar.sweeps.process_group import ProcessGroup
+from diffcar.sweeps.process_group import GroupOptions, ProcessGroup, join_group
 
 
-def measure_alone(sweep: Sweep, done: int, chunk: int) -> Iterator[np.ndarray]:
-    for start, stop in _chunks(sweep, done, chunk):
-        yield sweep.measure(start, stop)
+def measure_chunks(
+    sweep: Sweep, options: GroupOptions | None, own: Fingerprint, done: int, chunk: int
+) -> Generator[np.ndarray, None, None]:
+    """The results after the first `done`, measured alone or as process 0 of a group."""
+    if options is None:
+        yield from (sweep.measure(start, stop) for start, stop in _chunks(sweep, done, chunk))
+    else:
+        with join_group(options) as group:
+            yield from _measure_as_leader(group, sweep, own, done, chunk)
 
 
-def measure_as_leader(
+def _measure_as_leader(
     group: ProcessGroup, sweep: Sweep, own: Fingerprint, done: int, chunk: int
 ) -> Iterator[np.ndarray]:
     """Process 0's part. It yields everyone's results, in order."""

@@ -1,8 +1,8 @@
-"""The flags that say which variants a sweep has."""
+"""The options that say which variants a sweep has."""
 
 import dataclasses
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,40 +17,46 @@ from diffcar.tuning.dial_space import DEFAULT, Bounds
 MAX_STEPS = 100_000
 # Enough for any step, and few enough that 0.1 + 0.2 reads 0.3.
 _GRID_DIGITS = 12
+# Values by path, or texts as the flags take them.
+ByPath = Mapping[str, Any] | Sequence[str]
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Asked:
-    grid: Sequence[str]
-    sobol: int | None
-    vary: Sequence[str]
-    seed: int | None
-    table: Path | None
+def read_variants(
+    layout: Layout, grid: ByPath, sobol: int | None, vary: ByPath, seed: int | None, table: Any
+) -> Variants:
+    grid, vary = _as_flags(grid, ","), _as_flags(vary, ":")
+    if sobol is None and (vary or seed is not None):
+        raise InputError("--vary and --seed belong to a sample. Add --sobol N, or use --grid.")
+    if bool(grid) + (sobol is not None) + (table is not None) != 1:
+        raise InputError(
+            "give the variants in one way: --grid PATH=LOW:HIGH:COUNT, --sobol N or --table FILE."
+        )
+    if table is not None:
+        return read_table(table, layout)
+    if sobol is not None:
+        check_whole("--seed", seed or 0, 0, 2**32 - 1)
+        ranges = dict(_range(flag, layout) for flag in vary or [DEFAULT])
+        if len(ranges) < len(vary):
+            raise InputError("--vary names a path twice. Keep one.")
+        with located("--sobol"):
+            return Sample(layout, ranges, sobol, seed or 0)
+    variables, axes = zip(*(_axis(flag, layout) for flag in grid), strict=True)
+    with located("--grid"):
+        check_distinct(variables)
+        variants = Grid(variables, axes)
+        if found := variants.first_invalid(layout):
+            raise InputError(f"variant {found[0]}: {found[1]}")
+    return variants
 
-    def variants(self, layout: Layout) -> Variants:
-        if self.sobol is None and (self.vary or self.seed is not None):
-            raise InputError("--vary and --seed belong to a sample. Add --sobol N, or use --grid.")
-        if bool(self.grid) + (self.sobol is not None) + (self.table is not None) != 1:
-            raise InputError(
-                "give the variants in one way: --grid PATH=LOW:HIGH:COUNT, --sobol N or "
-                "--table FILE."
-            )
-        if self.table is not None:
-            return read_table(self.table, layout)
-        if self.sobol is not None:
-            check_whole("--seed", self.seed or 0, 0, 2**32 - 1)
-            ranges = dict(_range(flag, layout) for flag in self.vary or [DEFAULT])
-            if len(ranges) < len(self.vary):
-                raise InputError("--vary names a path twice. Keep one.")
-            with located("--sobol"):
-                return Sample(layout, ranges, self.sobol, self.seed or 0)
-        variables, axes = zip(*(_axis(flag, layout) for flag in self.grid), strict=True)
-        with located("--grid"):
-            check_distinct(variables)
-            grid = Grid(variables, axes)
-            if found := grid.first_invalid(layout):
-                raise InputError(f"variant {found[0]}: {found[1]}")
-        return grid
+
+def _as_flags(given: ByPath, separator: str) -> list[str]:
+    """So that a call and a command are read by the same rules, and are the same sweep."""
+    if not isinstance(given, Mapping):
+        return [given] if isinstance(given, str) else list(given)
+    return [
+        path if values is None else f"{path}={separator.join(map(str, np.ravel(values)))}"
+        for path, values in given.items()
+    ]
 
 
 def _axis(flag: str, layout: Layout) -> tuple[Variable, np.ndarray]:

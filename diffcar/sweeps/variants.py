@@ -2,6 +2,7 @@
 
 import abc
 import math
+import numbers
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -115,9 +116,11 @@ class Sample(Variants):
 
 
 def checked_count(count: int) -> int:
+    if not isinstance(count, numbers.Integral):
+        raise InputError(f"{count!r} is no number of variants. Use a whole number.")
     if not 1 <= count <= MAX_VARIANTS:
         raise InputError(f"that is {count:,} variants. Keep to between 1 and {MAX_VARIANTS:,}.")
-    return count
+    return int(count)
 
 
 def rounded_to_digits(values: np.ndarray, digits: int) -> np.ndarray:

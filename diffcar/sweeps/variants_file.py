@@ -1,10 +1,13 @@
 """Tables of variants: CSV with a column for each dial and a row for each car."""
 
 import array
+import csv
 import dataclasses
+import io
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +24,11 @@ LIMIT_LINES = 1_000_000
 _PATH = re.compile(r"[a-z]\w*(\.\w+)+")
 
 
-def read_table(path: Path, layout: Layout) -> VariantTable:
-    with located(path):
-        text = read_text(path, LIMIT_MB).rstrip()
+def read_table(source: Path | Any, layout: Layout) -> VariantTable:
+    """From a file, or from what `_as_csv` takes."""
+    is_file = isinstance(source, Path)
+    with located(source if is_file else "table (its header is line 1)"):
+        text = (read_text(source, LIMIT_MB) if is_file else _as_csv(source)).rstrip()
         if text.count("\n") >= LIMIT_LINES:
             raise InputError(f"it has over {LIMIT_LINES:,} lines. Split it into several sweeps.")
         file = open_table(text, lambda column: bool(_PATH.fullmatch(column.label.lower())) or None)
@@ -58,6 +63,19 @@ def read_table(path: Path, layout: Layout) -> VariantTable:
         if found := table.first_invalid(layout):
             raise InputError(f"line {lines[found[0]]}: {found[1]}")
         return table
+
+
+def _as_csv(table: Any) -> str:
+    """A list of dicts, a dict of columns or a DataFrame, so that the rules of a file apply."""
+    try:
+        if isinstance(table, Sequence):
+            names = dict.fromkeys(name for row in table for name in row)
+            table = {name: [row.get(name) for row in table] for name in names}
+        rows = [list(table), *zip(*(column for _, column in table.items()), strict=True)]
+    except (AttributeError, TypeError, ValueError):
+        raise InputError("give a file, a list of dicts, or columns of one length.") from None
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def _columns(header: Sequence[str], layout: Layout) -> list[Variable]:

@@ -1,11 +1,13 @@
 """Traces: CSV with a row per tick."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import numpy as np
 
 from diffcar.base.errors import InputError
+from diffcar.io.column_table import Columns
 from diffcar.io.outputs import Destination
 from diffcar.physics.controls.inputs import LETTERS, REQUESTS
 from diffcar.physics.observe import COLUMNS
@@ -20,25 +22,30 @@ def is_trace(text: str) -> bool:
     return _LAST_IN_ALL in header and header == list(COLUMNS)[: len(header)]
 
 
-def write_trace(
-    out: Destination, stretches: Iterable[Mapping[str, np.ndarray]], tick_hz: float
-) -> None:
+def trace_columns(played: Iterable[Columns], tick_hz: float, out: Path | None) -> Iterator[Columns]:
+    """As a file has them: exact times, whole numbers for gears and letters for the selector."""
+    done = 0
+    for stretch in played:
+        times = (done + 1 + np.arange(len(stretch["time_s"]))) / tick_hz
+        finite = np.isfinite([stretch[name] for name in COLUMNS]).all(axis=0)
+        if not finite.all():
+            unsaved = f", so {out} was not written" if out else ""
+            raise InputError(
+                f"the simulation diverged at {times[~finite][0]:g} s{unsaved}. "
+                "Raise world.tick_hz, or soften the car."
+            )
+        # Adding zero turns -0.0 into 0.0.
+        columns = {name: stretch[name] + 0 for name in COLUMNS}
+        columns["time_s"] = times.round(9)
+        columns |= {name: stretch[name].round().astype(int) for name in _WHOLE}
+        columns["selector"] = np.array([LETTERS[value] for value in stretch["selector"].tolist()])
+        yield columns
+        done += len(times)
+
+
+def write_trace(out: Destination, stretches: Iterable[Columns]) -> None:
     with out.writing() as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(COLUMNS)
-        done = 0
-        for stretch in stretches:
-            times = (done + 1 + np.arange(len(stretch["time_s"]))) / tick_hz
-            finite = np.isfinite([stretch[name] for name in COLUMNS]).all(axis=0)
-            if not finite.all():
-                raise InputError(
-                    f"the simulation diverged at {times[~finite][0]:g} s, so {out.path} was not "
-                    "written. Raise world.tick_hz, or soften the car."
-                )
-            # Adding zero turns -0.0 into 0.0.
-            text = {name: (stretch[name] + 0).astype(str) for name in COLUMNS}
-            text["time_s"] = times.round(9).astype(str)
-            text |= {name: stretch[name].round().astype(int).astype(str) for name in _WHOLE}
-            text["selector"] = np.array([LETTERS[value] for value in stretch["selector"].tolist()])
-            writer.writerows(zip(*(text[name].tolist() for name in COLUMNS), strict=True))
-            done += len(times)
+        for columns in stretches:
+            writer.writerows(zip(*(x.astype(str).tolist() for x in columns.values()), strict=True))

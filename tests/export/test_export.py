@@ -14,7 +14,7 @@ from jax import Array
 from scipy.spatial.transform import Rotation
 
 from benchmarks.export import ALLOCATORS, called_by
-from diffcar import InputError, Inputs, World, get_dial, load_car, set_dials
+from diffcar import InputError, Inputs, World, export_car, get_dial, load_car, set_dials
 from diffcar.base.vectors import Vec3
 from diffcar.car.build import flatten, plain_dials
 from diffcar.car.paths import DIALS
@@ -349,6 +349,19 @@ def test_json_holds_every_dial_as_changed(cli):
     del found["stamp"]
     assert {re.sub(r"\.(front|rear)$", "", path) for path in found} == DIALS.keys()
     assert (found["tire.grip_scale.front"], found["tire.grip_scale.rear"]) == (1, 1.25)
+
+
+def test_the_function_writes_what_the_command_writes(cli):
+    cli("export", "kart", "--to", "c", "--set", "chassis.mass_kg=170")
+    result = export_car(
+        load_car("kart"), to="c", out="r&d", name="kart", changes={"chassis.mass_kg": 170}
+    )
+    assert [path.name for path in result.files] == ["diffcar.h", "diffcar.c"]
+    assert all(path.read_bytes() == Path(path.name).read_bytes() for path in result.files)
+    assert "r&amp;d" in result._repr_html_()
+    assert export_car(load_car("kart"), to="json").files == [Path("car.json")]
+    with pytest.raises(InputError, match="csharp"):
+        export_car("kart", to="rust")
 
 
 def test_json_in_a_cars_place_is_named_as_such(cli):

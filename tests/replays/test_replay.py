@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from diffcar import get_dial
+from diffcar import InputError, check_replay, get_dial, load_car, make_replay, update_replay
 from diffcar.io.files import bundled
 from diffcar.replays.replay_file import read_replay
 
@@ -153,6 +153,25 @@ def test_a_script_becomes_a_replay_that_follows_its_car_file(cli):
     assert cli("replay", "golden/r.toml")[0] == 1
     assert "exists already" in cli(*make)[2]
     assert cli(*make, "--update")[0] == cli("replay", "golden/r.toml")[0] == 0
+
+
+def test_the_functions_check_update_and_make_as_the_command_does(cli):
+    write(("[20.1, 0", "[20.6, 0"))
+    path = Path("r.toml").rename("r&d.toml")
+    result = check_replay(path, car=load_car("hatch"))
+    assert result.as_json() == json.loads(cli("replay", path, "--json")[1])
+    assert (result.ok, result.stray.position_error_m) == (False, approx(0.5, abs=2e-3))
+    assert "checkpoint 2 of 3 in r&amp;d.toml" in result._repr_html_()
+    with pytest.raises(InputError, match="save_car"):
+        update_replay(path, car=load_car("hatch"))
+    result = update_replay(path, changes={"chassis.mass_kg": 900})
+    assert (result.ok, result.stray.number, check_replay(path).ok) == (True, 2, True)
+    assert read_replay(path).changes["chassis.mass_kg"] == 900
+
+    Path("s.csv").write_text(SCRIPT)
+    cli("replay", "a.toml", "--car=hatch", "--script=s.csv", "--set=world.friction=0.5")
+    make_replay("b.toml", car="hatch", script="s.csv", changes={"world.friction": 0.5})
+    assert Path("a.toml").read_bytes() == Path("b.toml").read_bytes()
 
 
 def test_a_drive_that_tumbles_is_called_chaotic(cli):

@@ -1,7 +1,9 @@
 """Sweeps on one machine: what a row means, stopping and resuming, and bad input."""
 
+import contextlib
 import json
 import signal
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import numpy as np
 import pytest
 from pyarrow import parquet
 
+from diffcar import InputError, load_car, sweep
 from diffcar.sweeps.measuring import Sweep
 from tests.sweeps.sweeping import BRAKING, rows_of, started, until_held
 
@@ -146,24 +149,135 @@ def test_a_killed_sweep_resumes_to_the_file_of_an_unbroken_one(cli):
     assert [row["index"] for row in rows_of("out.csv")] == [str(i) for i in range(40)]
 
 
+def query(path, statement):
+    with contextlib.closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).fetchall()
+
+
 @pytest.mark.parametrize(
     ("damage", "kept"),
     [
-        (lambda content: content[:-3], 7),
-        (lambda content: content + bytes(100), 8),
-        (lambda content: content + content[-20:], 8),
-        (lambda content: content[:-70] + b"?" + content[-69:], 5),
-        (lambda content: content[:15], 0),
+        (lambda content, rows: content.replace(rows[7], rows[7][:-3] + b"???"), 7),
+        (lambda content, rows: content + bytes(100), 8),
+        (lambda content, rows: content + content[-20:], 8),
+        (lambda content, rows: content.replace(rows[5], rows[4]), 5),
+        # SQLite fills a page from its end.
+        (lambda content, rows: content[:-3], 0),
+        (lambda content, rows: b"", 0),
     ],
 )
 def test_a_torn_write_costs_only_the_rows_from_there_on(cli, monkeypatch, damage, kept):
     cli(*GRID, "--out", "whole.csv")
     stop_after_one_chunk(cli, monkeypatch, *GRID, "--out", "out.csv")
     progress = Path("out.csv.progress")
-    assert json.loads(progress.read_bytes().partition(b"\n")[0])["format"] == 1
-    progress.write_bytes(damage(progress.read_bytes()))
+    assert query(progress, "PRAGMA user_version") == [(1,)]
+    rows = [row for (row,) in query(progress, "SELECT result FROM results")]
+    progress.write_bytes(damage(progress.read_bytes(), rows))
     assert json.loads(cli(*GRID, "--out", "out.csv", "--json")[1])["resumed"] == kept
     assert Path("out.csv").read_bytes() == Path("whole.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda content: content[:200], "is damaged"),
+        (lambda content: content[:63] + b"\2" + content[64:], "has format = 2"),
+        (
+            lambda _: b'{"diffcar": "sweep progress", "format": 1}\n' + bytes(28),
+            "is from a sweep that differs in: diffcar version",
+        ),
+    ],
+)
+def test_progress_that_cannot_be_read_is_dropped_only_on_request(cli, monkeypatch, change, words):
+    stop_after_one_chunk(cli, monkeypatch, *GRID, "--out", "out.csv")
+    progress = Path("out.csv.progress")
+    progress.write_bytes(before := change(progress.read_bytes()))
+    status, _, error = cli(*GRID, "--out", "out.csv")
+    assert (status, words in error, progress.read_bytes()) == (2, True, before)
+    assert cli(*GRID, "--out", "out.csv", "--replace")[0] == 0
+    assert list(Path().iterdir()) == [Path("out.csv")]
+
+
+def test_a_database_or_a_single_byte_of_the_users_is_not_taken_for_progress(cli):
+    query("a.csv.progress", "CREATE TABLE results (mine)")
+    Path("b.csv.progress").write_text("1")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for out in ("a.csv", "b.csv"):
+        assert "is not a sweep's progress" in cli(*GRID, "--out", out, "--replace")[2]
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="an open file cannot be removed")
+def test_progress_that_its_sweep_has_just_removed_is_not_taken_up(cli, monkeypatch):
+    stop_after_one_chunk(cli, monkeypatch, *GRID, "--out", "out.csv")
+    usual = sqlite3.connect
+
+    def connect(path, **options):
+        database = usual(path, **options)
+        path.unlink()
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    assert "another sweep is writing" in cli(*GRID, "--out", "out.csv")[2]
+
+
+def test_the_function_gives_the_table_of_the_command_with_or_without_a_file(cli, capsys):
+    Path("in.csv").write_text(
+        "name,brakes.torque_nm,assists.level\n=<b>,4000,sport\n007,100,sport\n"
+    )
+    said = cli(
+        *BRAKING, "--table", "in.csv", "--bands", "hatch", "--out", "command.parquet", "--json"
+    )
+    wanted = parquet.read_table("command.parquet").to_pydict()
+    rows = [
+        {"name": "=<b>", "brakes.torque_nm": 4000, "assists.level": "sport"},
+        {"name": "007", "brakes.torque_nm": 100, "assists.level": "sport"},
+    ]
+    columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+    for table, out in (("in.csv", None), (rows, "out.csv"), (columns, Path("out.parquet"))):
+        result = sweep(load_car("hatch"), table=table, bands="hatch", only="brake", out=out)
+        assert list(result.columns) == list(wanted)
+        for name, column in wanted.items():
+            assert [None if row[name] != row[name] else row[name] for row in result] == column
+        assert (len(result), result.unfinished) == (2, json.loads(said[1])["unfinished"])
+        assert "=&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
+    assert capsys.readouterr() == ("", "")
+    Path("out.parquet").unlink()
+    with pytest.raises(InputError, match="no longer holds"):
+        list(result)
+
+
+def test_the_function_resumes_the_commands_grid_and_draws_its_sample(cli, monkeypatch):
+    stop_after_one_chunk(cli, monkeypatch, *GRID, "--out", "out.csv")
+    seen, torques = [], np.linspace(2000, 5900, 40)
+    result = sweep(
+        "hatch",
+        grid={"brakes.torque_nm": torques},
+        only=["brake"],
+        out="out.csv",
+        chunk=16,
+        on_progress=lambda *counts: seen.append(counts),
+    )
+    assert (result.resumed, seen) == (8, [(8, 40), (24, 40), (40, 40)])
+    assert result["brakes.torque_nm"].tolist() == torques.tolist()
+    cli(*BRAKING, "--sobol", 8, "--vary", "chassis.mass_kg=1000:1800", "--out", "a.csv")
+    sweep("hatch", sobol=8, vary={"chassis.mass_kg": (1000, 1800)}, only="brake", out="b.csv")
+    assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"sobol": 2.5}, "whole number"),
+        ({"sobol": 4, "chunk": 2.5}, "chunk is 2.5"),
+        ({"grid": {"chassis.mass_kg": []}}, "A,B,C"),
+        ({"table": {"chassis.mass_kg": [900], "name": []}}, "columns of one length"),
+        ({"table": [{"chassis.mass_kg": 900}, {"name": "b"}]}, "line 3: chassis.mass_kg is blank"),
+    ],
+)
+def test_bad_options_of_the_function_are_refused(options, words):
+    with pytest.raises(InputError, match=words):
+        sweep("hatch", only="brake", **options)
 
 
 def test_another_sweep_never_takes_up_old_progress(cli, monkeypatch):

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Literal
 
-from diffcar.cli.flags import DialChanges, Json, Replace, at_home
+import diffcar
+from diffcar.cli.flags import DialChanges, Json, Replace
+from diffcar.cli.output import Output
 
 
 def export(
@@ -28,6 +30,8 @@ def export(
     out
         The folder to write to, which is made if need be. By default, this one.
     """
-    from diffcar.cli.export import export_command
-
-    return export_command(car, to, at_home(out), changes or [], json, replace=replace)
+    output = Output(json)
+    with output.waiting("Translating the model"):
+        result = diffcar.export_car(car, to=to, out=out, changes=changes or (), replace=replace)
+    output.show(result)
+    return 0

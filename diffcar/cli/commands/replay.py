@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import diffcar
 from diffcar.base.errors import InputError
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Json, OneCarDevice, Replace, at_home
+from diffcar.cli.flags import Changes, Json, OneCarDevice, Replace
+from diffcar.cli.output import Output
 
 
 def replay(
@@ -39,13 +41,26 @@ def replay(
         For a new replay: speed at the start.
     """
     use_device(device)
-    from diffcar.cli.replay import new_replay_command, replay_command
-
-    if script is not None:
-        return new_replay_command(
-            at_home(Path(file)), car, at_home(script), track, speed_kmh or 0.0, changes or [],
-            json, update=update, replace=replace,
-        )  # fmt: skip
-    if track is not None or speed_kmh is not None:
+    if script is None and (track is not None or speed_kmh is not None):
         raise InputError("--track and --speed-kmh go with --script. Else, edit the replay's file.")
-    return replay_command(file, car, changes or [], json, update=update)
+    diffcar.use_cache()
+    output = Output(json)
+    with output.waiting("Driving (the first run compiles)"):
+        if script is None:
+            drive = diffcar.update_replay if update else diffcar.check_replay
+            result = drive(file, car=car, changes=changes or ())
+        elif car is None:
+            raise InputError("--script makes a new replay, which needs a car. Add --car CAR.")
+        else:
+            result = diffcar.make_replay(
+                file,
+                car=car,
+                script=script,
+                track=track,
+                speed_kmh=speed_kmh or 0.0,
+                changes=changes or (),
+                update=update,
+                replace=replace,
+            )
+    output.show(result)
+    return 0 if result.ok else 1

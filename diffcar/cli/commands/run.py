@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Device, Json, Replace, at_home
+from diffcar.cli.flags import Changes, Device, Json, Replace
+from diffcar.cli.output import Output
 
 
 def run(
@@ -35,7 +37,17 @@ def run(
         Speed at the start.
     """
     use_device(device)
-    from diffcar.cli.run import run_command
-
-    script, out = at_home(script), at_home(out)
-    return run_command(car, script, track, out, speed_kmh, changes or [], json, replace=replace)
+    diffcar.use_cache()
+    output = Output(json)
+    with output.waiting("Driving (the first run compiles)"):
+        trace = diffcar.run_script(
+            car,
+            script,
+            track=track,
+            speed_kmh=speed_kmh,
+            changes=changes or (),
+            out=out,
+            replace=replace,
+        )
+    output.show(trace)
+    return 0

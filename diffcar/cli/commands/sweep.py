@@ -1,9 +1,13 @@
 """`diffcar sweep`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
+import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Device, Json, Plugins, all_at_home, at_home
+from diffcar.cli.flags import Changes, Device, Json, Plugins
+from diffcar.cli.output import Output
+from diffcar.cli.progress_bar import progress_bar
 
 
 def sweep(
@@ -65,14 +69,16 @@ def sweep(
         How long to wait for all processes to start: 60 by default.
     """
     use_device(device)
-    from diffcar.cli.sweep import sweep_command
-    from diffcar.sweeps.process_group import group_options
-    from diffcar.sweeps.variant_options import Asked
-
-    table = table and at_home(table)
-    return sweep_command(
-        car, bands, only or [], changes or [], json,
-        asked=Asked(grid=grid or [], sobol=sobol, vary=vary or [], seed=seed, table=table),
-        out=at_home(out), replace=replace, chunk=chunk, plugins=all_at_home(plugin),
-        options=group_options(coordinator, processes, process_id, wait_s),
-    )  # fmt: skip
+    diffcar.use_cache()
+    output = Output(json)
+    opening = coordinator and f"Waiting for {processes} processes at {coordinator}."
+    spinner = output.waiting(f"Measuring as process {process_id}") if process_id else nullcontext()
+    with spinner, progress_bar(opening) as on_progress:
+        result = diffcar.sweep(
+            car, grid=grid or (), sobol=sobol, vary=vary or (), seed=seed, table=table,
+            bands=bands, only=only or (), changes=changes or (), plugins=plugin or (),
+            out=out, replace=replace, chunk=chunk, coordinator=coordinator, processes=processes,
+            process_id=process_id, wait_s=wait_s, on_progress=on_progress,
+        )  # fmt: skip
+    output.show(result)
+    return 0

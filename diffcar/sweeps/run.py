@@ -1,0 +1,182 @@
+"""A whole sweep: check its input, measure what its journal lacks, and write the rows."""
+
+import contextlib
+import functools
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from diffcar.base.errors import InputError
+from diffcar.battery.maneuvers import CORE
+from diffcar.car.build import plain_dials
+from diffcar.car.model import Car
+from diffcar.io.column_table import Columns
+from diffcar.io.files import Source, user_path
+from diffcar.io.outputs import Destination, Inputs, check_apart, check_writable
+from diffcar.sweeps.fingerprint import fingerprint
+from diffcar.sweeps.journal import Journal, journal_path, open_journal
+from diffcar.sweeps.layout import Layout
+from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.process_group import check_whole, group_options, join_group
+from diffcar.sweeps.result import SweepResult
+from diffcar.sweeps.results_file import check_results, write_results
+from diffcar.sweeps.scheduling import measure_as_worker, measure_chunks
+from diffcar.sweeps.variant_options import ByPath, read_variants
+from diffcar.tuning.bands import Bands
+from diffcar.tuning.car_setup import load_setup
+from diffcar.tuning.overrides import Overrides
+from diffcar.tuning.verdict import absolute
+
+DEFAULT_CHUNK = 4096
+MAX_CHUNK = 65_536
+_CORE = "core"
+
+
+def sweep(
+    car: Car | Source,
+    *,
+    grid: ByPath = (),
+    sobol: int | None = None,
+    vary: ByPath = (),
+    seed: int | None = None,
+    table: Any = None,
+    bands: Bands | Source | None = None,
+    only: Sequence[str] | str = (),
+    changes: Overrides = (),
+    plugins: Sequence[Source] = (),
+    out: Source | None = None,
+    replace: bool = False,
+    chunk: int | None = None,
+    coordinator: str | None = None,
+    processes: int | None = None,
+    process_id: int | None = None,
+    wait_s: int | None = None,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> SweepResult:
+    """Measure many variants of a car, and return a table with a row for each.
+
+    Give the variants in one of three ways: `grid`, `sobol` or `table`.
+
+    Parameters
+    ----------
+    car
+        A car, a car file or a bundled name.
+    grid
+        The values of each path, such as `{"brakes.torque_nm": [2000, 4000]}`. Every combination
+        is measured, and the last path changes fastest. "2000:6000:9" stands for nine even steps.
+    sobol
+        How many variants to draw from a Sobol sequence.
+    vary
+        What that sample varies: a list of paths, or a dict of each path's `(low, high)`, with None
+        for its fit range. By default it varies the dials of a fit.
+    seed
+        Picks the sample. The default is 0.
+    table
+        A row for each variant, with a column for each path and perhaps one called `name`. It may
+        be a CSV file, a pandas DataFrame, a dict of columns or a list of dicts.
+    bands
+        Bands, a bands file or a bundled name. With them, each row says which bands are red.
+    only
+        The maneuvers to run, where "core" stands for the six of the core battery. By default, all.
+    changes
+        Dials and settings to change in every variant, such as `{"world.friction": 0.8}`.
+    plugins
+        Python files with maneuvers of your own.
+    out
+        A .csv or .parquet file for the rows. With one, memory does not grow with the sweep, and
+        the same call resumes a sweep that was stopped. Of a maneuver's code, only a change to a
+        plugin's file counts as a different sweep.
+    replace
+        Whether to replace an existing `out`, and to drop the progress of a different sweep.
+    chunk
+        How many variants to measure between saves. The default is 4096.
+    coordinator
+        For a sweep on several machines, the "HOST:PORT" at which process 0 listens.
+    processes
+        How many processes share the sweep. Each makes the same call.
+    process_id
+        This process's number, from 0. Process 0 gets the rows.
+    wait_s
+        How long to wait for all the processes to start. The default is 60 s.
+    on_progress
+        Process 0 calls this with the number of variants done and the number in all, once at the
+        start and again after each chunk.
+    """
+    began, options = time.perf_counter(), group_options(coordinator, processes, process_id, wait_s)
+    check_whole("--chunk", chunk := DEFAULT_CHUNK if chunk is None else chunk, 1, MAX_CHUNK)
+    only = [only] if isinstance(only, str) else only
+    names = [name for name in only if name != _CORE]
+    setup = load_setup(car, bands, changes, plugins, only=names)
+    if _CORE in only:
+        names += [_CORE] if _CORE in setup.bands.maneuvers else CORE
+    table_path = user_path(table) if isinstance(table, str | os.PathLike) else None
+    target = None if out is None or process_id else Destination(user_path(out), replace)
+    if target:
+        _check_output(target.path, [*setup.files(), ("table", table_path)])
+    layout = Layout(plain_dials(setup.car), setup.bands, names or None)
+    work = Sweep(layout, read_variants(layout, grid, sobol, vary, seed, table_path or table))
+    own, count = fingerprint(work, setup.plugins), work.variants.count
+
+    if options and options.rank:
+        with join_group(options) as group:
+            measured = measure_as_worker(group, work, own)
+        return SweepResult(name=setup.name, variants=count, measured=measured)
+
+    with open_journal(target and target.path, own, replace) as journal:
+        resumed = journal.done
+        # With every row kept, the output may be this sweep's own, from just before a kill.
+        if target and resumed < count and not target.is_free():
+            raise target.in_the_way()
+        # It refuses a band that is relative to a car that does not finish.
+        absolute(layout.bands)
+        on_progress(resumed, count)
+        with contextlib.closing(measure_chunks(work, options, own, resumed, chunk)) as chunks:
+            for results in chunks:
+                journal.append(results)
+                on_progress(journal.done, count)
+        read, unfinished, green = _collect(work, journal, target)
+    return SweepResult(
+        name=setup.name,
+        variants=count,
+        resumed=resumed,
+        unfinished=unfinished,
+        green=green if layout.bands.bands else None,
+        out=target and target.path,
+        seconds=time.perf_counter() - began,
+        _read=read,
+    )
+
+
+def _check_output(out: Path, inputs: Inputs) -> None:
+    for path in (out, journal_path(out)) if out.name else (out,):
+        check_writable(path)
+        check_apart(path, inputs)
+    check_results(out)
+
+
+def _collect(
+    work: Sweep, journal: Journal, target: Destination | None
+) -> tuple[Callable[[], Iterator[Columns]], int, int]:
+    """A way to read the rows, and how many of them are unfinished and green."""
+    rows = unfinished = green = 0
+
+    def stretches() -> Iterator[Columns]:
+        nonlocal rows, unfinished, green
+        for start, results in journal.stretches():
+            yield (columns := work.columns(start, results))
+            rows += len(results)
+            unfinished += int(np.sum(columns["unfinished"] != ""))
+            green += int(np.sum(columns.get("ok", 0)))
+        if target and rows != work.variants.count:
+            path = journal_path(target.path)
+            raise InputError(f"{path} was changed. Run the sweep again to mend it.")
+
+    if target:
+        read = write_results(target, stretches()).read
+    else:
+        read = functools.partial(iter, list(stretches()))
+    return read, unfinished, green
