@@ -17,6 +17,10 @@ from .explain import Sensitivity as Sensitivity
 from .explain import sensitivity as sensitivity
 from .export import ExportResult as ExportResult
 from .export import export_car as export_car
+from .identification import Identified as Identified
+from .identification import LogCheck as LogCheck
+from .identification import check_logs as check_logs
+from .identification import identify as identify
 from .live.drive import TuningPage as TuningPage
 from .live.drive import drive as drive
 from .physics.controls.inputs import Inputs as Inputs
@@ -32,6 +36,8 @@ from .runtime.rollout import rollout as rollout
 from .runtime.rollout import rut_depth_m as rut_depth_m
 from .runtime.rollout import spawn as spawn
 from .runtime.rollout import step as step
+from .sheets import SheetResult as SheetResult
+from .sheets import car_from_sheet as car_from_sheet
 from .sweeps import SweepResult as SweepResult
 from .sweeps import sweep as sweep
 from .traces import Trace as Trace

@@ -22,8 +22,7 @@ import diffcar
 from diffcar.base.safe_math import all_floats
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import assemble
-from diffcar.identification import priors
-from diffcar.identification.identify import Identified
+from diffcar.identification import Identified, priors
 from diffcar.terrain import Ridges
 from harness import recordings
 from validation.figures import verdict

@@ -11,7 +11,8 @@ from typing import Any
 import diffcar
 from diffcar.base.errors import InputWarning
 from diffcar.car.build import build_car
-from diffcar.identification.identify import Identification, Identified
+from diffcar.identification import Identified
+from diffcar.identification.identify import Identification
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.windows import FOLDS

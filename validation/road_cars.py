@@ -6,23 +6,10 @@ describes. After a fit of the car's recipe, in which mass, gearing and power sta
 held to 2%.
 """
 
-import contextlib
 import dataclasses
-import io
-import tempfile
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from diffcar.car.car_file import load_car
-from diffcar.car.model import Car
-from diffcar.cli.new import new_command
-from diffcar.io.files import bundled
-from diffcar.sheets.sheet_file import read_sheet
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.bands_file import load_bands
-from diffcar.tuning.fit_job import Fit
-from diffcar.tuning.fit_options import Options
-from diffcar.tuning.recipes import load_recipe
+from diffcar import Car, car_from_sheet
 from diffcar.tuning.verdict import judge
 from validation.figures import verdict
 
@@ -51,24 +38,14 @@ class Comparison:
         )
 
 
-def made(sheet: Path) -> tuple[Car, Bands, Options]:
-    """The car that `diffcar new` makes of a sheet with test results, and its bands and recipe."""
-    unseen = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(unseen):
-        out = Path(folder, "car.toml")
-        new_command(str(sheet), out, [], True, curve_path=None, columns=[], replace=False)
-        recipe = load_recipe(out.with_stem("car-fit"))
-        return load_car(recipe.car), load_bands(out.with_stem("car-bands")), recipe.options
-
-
 def from_sheet(name: str) -> Car:
-    return made(bundled("sheets")[name])[0]
+    return car_from_sheet(f"bundled:{name}").car
 
 
 def compared(name: str) -> tuple[Car, Car, list[Comparison]]:
     """The car from `diffcar new`, the car that its recipe then gives, and the figures of both."""
-    car, bands, options = made(sheet := bundled("sheets")[name])
-    fitted, results = Fit(car, bands, options).run().car, read_sheet(sheet).tested
+    made = car_from_sheet(f"bundled:{name}")
+    car, fitted, bands, results = made.car, made.fit().car, made.bands, made.tests
     before, after = (judge(c, bands, [r.run for r in results]).metrics for c in (car, fitted))
     metrics = [(r.key, f"{r.run}.{k}", value) for r in results for k, value in r.figures.items()]
     return (

@@ -14,6 +14,7 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 
 from diffcar.base.errors import InputError, InputWarning, LostProcess
 from diffcar.cli.app import app
+from diffcar.cli.output import WARNED
 from diffcar.cli.shell import STOP_SIGNALS, set_up_streams
 
 BAD_INPUT = 2
@@ -24,13 +25,14 @@ INTERRUPTED = 130
 @contextlib.contextmanager
 def _plain_warnings() -> Iterator[None]:
     """Show each warning about the input once, without Python's file and line."""
-    usual, seen = warnings.showwarning, set()
+    usual = warnings.showwarning
+    WARNED.clear()
 
     def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
         if category is not InputWarning:
             usual(message, category, *place, **more)
-        elif str(message) not in seen:
-            seen.add(str(message))
+        elif str(message) not in WARNED:
+            WARNED.append(str(message))
             print(f"warning: {message}", file=sys.stderr)
 
     with warnings.catch_warnings(action="always", category=InputWarning):

@@ -12,6 +12,9 @@ from rich.text import Text
 
 from diffcar.io.display import Shown
 
+# Each warning about the input that this command line has shown so far.
+WARNED: list[str] = []
+
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:

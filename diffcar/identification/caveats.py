@@ -1,10 +1,15 @@
 """Signs that a result should not be trusted as it stands."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from diffcar.car.paths import get_dial
-from diffcar.identification.identify import Identified
 from diffcar.identification.pedals import NEAR
+
+if TYPE_CHECKING:
+    from diffcar.identification.result import Identified
 
 # An error must grow by this factor to count as worse.
 _WORSE = 1.2
@@ -43,14 +48,14 @@ def caveats(found: Identified) -> Iterator[str]:
 
 def _pedals(found: Identified) -> Iterator[str]:
     """Those that do not rest at 0. One that merely is never floored is no cause for alarm."""
-    for log, pedal_ranges in found.pedals.items():
-        for name, pedal in pedal_ranges.items():
+    for log in found.logs:
+        for name, pedal in found.pedals.get(log.name, {}).items():
             low, top = max(pedal.rest, pedal.other_rest), min(pedal.full, pedal.other_full)
             if low > NEAR and (pedal.rest, pedal.full) != (pedal.other_rest, pedal.other_full):
-                size = found.sizes[log].get(name, 1.0)
+                size = log.sizes.get(name, 1.0)
                 yield (
-                    f"{log}: the {name} stays within {low:.0%} to {top:.0%}, and its travel is "
-                    f"taken to be {pedal.rest:.0%} to {pedal.full:.0%}. To settle it, give both "
-                    f"ends in the column's own unit, as in --column {name}=:"
+                    f"{log.name}: the {name} stays within {low:.0%} to {top:.0%}, and its travel "
+                    f"is taken to be {pedal.rest:.0%} to {pedal.full:.0%}. To settle it, give "
+                    f"both ends in the column's own unit, as in --column {name}=:"
                     f"{low / size:.3g}..{top / size:.3g}."
                 )

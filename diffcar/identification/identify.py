@@ -3,64 +3,120 @@
 import dataclasses
 import math
 import time
-from collections.abc import Collection, Sequence
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from diffcar.base.errors import InputError, located
+from diffcar.base.dial import Dial
+from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.base.safe_math import all_floats, floats
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
 from diffcar.identification import gears, priors
+from diffcar.identification.caveats import caveats
 from diffcar.identification.estimates import (
     UPSHIFT,
     ErrorBudget,
-    Estimate,
-    Road,
     estimates,
     roads,
     with_upshift,
 )
-from diffcar.identification.logs.channels import Log
+from diffcar.identification.log_check import LogCheck, check_logs, log_paths
+from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.model_inputs import ModelInputs
-from diffcar.identification.pedals import PedalRange
 from diffcar.identification.residuals import Problem
-from diffcar.identification.scores import Prediction, predict
+from diffcar.identification.result import Identified, checked_destination, save_stamped
+from diffcar.identification.scores import predict
 from diffcar.identification.search import ASSUMED, LEVEL, UNOBSERVABLE, Search
 from diffcar.identification.solver import OnStep
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.uncertainty import STANDS_OUT
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
+from diffcar.io.columns import Choice, Columns, parse_choices
+from diffcar.io.files import Source
+from diffcar.tuning.car_setup import changed_car
+from diffcar.tuning.overrides import Changes, Overrides
 from diffcar.world.model import World, changed
 
 WINDOW_S = 2.0
+_WINDOW = Dial(WINDOW_S, "s", (0.3, 10), "Length of a window")
 LIMIT_S = 14_400
 # A flaw under this share of its usual size is not worth a word.
 _LEAST_FLAW = 0.05
 
 
-@dataclasses.dataclass(frozen=True)
-class Identified:
-    car: Car
-    dials: dict[str, Estimate]
-    undetermined: dict[str, str]  # why, by path
-    sensors: dict[str, float]  # the flaws that stand out from their uncertainty, in SI
-    roads: dict[str, Road]  # by log, unless the grade was given
-    pedals: dict[str, dict[str, PedalRange]]  # by log and pedal
-    sizes: dict[str, dict[str, float]]  # of each column's own unit, by log and channel
-    tipped: int  # fitted windows in which the car tips over
-    held_out: Prediction
-    fitted_windows: int
-    window_s: float
-    steps: int
-    seconds: float  # compiling apart
-    compile_seconds: float
+def identify(
+    car: Car | Source,
+    logs: Source | Sequence[Source],
+    *,
+    out: Source | None = None,
+    replace: bool = False,
+    columns: Columns = (),
+    steering_ratio: float | None = None,
+    rate_hz: float | None = None,
+    free: Sequence[str] | None = None,
+    fixed: Sequence[str] = (),
+    window_s: float | None = None,
+    changes: Overrides = (),
+    on_read: Callable[[LogCheck], object] = lambda _: None,
+) -> Identified:
+    """Fit a car's dials to recordings, so that the logged inputs give the logged motion.
+
+    A log that had to be put right, and a result that looks wrong, give an `InputWarning`.
+
+    Parameters
+    ----------
+    car
+        The car to start from, or its file or bundled name. Its mass and sizes should be right.
+    logs
+        A file, or a list of them. Each is a table with the time, a speed and the pedals.
+    out, replace
+        Save the car here, as `Identified.save` does. The file is checked before the work begins.
+    columns
+        A channel's column and unit, as in {"speed": "GPS2:km/h", "brake": ":80", "roll": "none"}.
+    steering_ratio
+        The steering wheel's angle over the front wheels', for a log of the first.
+    rate_hz
+        Rows a second, for a log with no time.
+    free, fixed
+        The paths of the dials that may move, and of those that may not. "default" is the usual set.
+    window_s
+        How far ahead the model must predict, from 0.3 to 10 seconds. By default it is 2.
+    changes
+        Dials of the car or settings of the world to set first, as in {"world.grade_pct": 0}.
+    on_read
+        Called with what the logs hold, once they have been read.
+    """
+    parsed, paths = Changes.parse(changes), log_paths(logs)
+    (start, name, car_path), world = changed_car(car, parsed), parsed.on_world(World())
+    window_s = WINDOW_S if window_s is None else _WINDOW.number("--window-s", window_s)
+    saving = checked_destination(out, car_path, paths, replace) if out else None
+    read = check_logs(paths, columns=columns, steering_ratio=steering_ratio, rate_hz=rate_hz)
+    on_read(read)
+    found = Identification(
+        start,
+        read.logs,
+        world,
+        free=[free] if isinstance(free, str) else free,
+        fixed=[fixed] if isinstance(fixed, str) else fixed,
+        window_s=window_s,
+        level="grade_pct" in parsed.world,
+        stated=_stated_ends(parse_choices(columns, CHANNELS)),
+    ).run()
+    if car_path:
+        found = dataclasses.replace(found, name=name, source=str(car), car_path=car_path)
+    if saving:
+        found = dataclasses.replace(found, out=save_stamped(found, *saving))
+    for message in caveats(found):
+        warnings.warn(message, InputWarning, stacklevel=2)
+    return found
 
 
 class Identification:
-    """One whose input has been checked, and that has begun to compile.
+    """An identification whose input has been checked, and that has begun to compile.
 
     The road is fitted, unless the world has a grade or is said to be `level`. Each end of a pedal
     is read off the log, unless it is `stated`, as in "throttle.rest" or "brake.full".
@@ -96,8 +152,7 @@ class Identification:
             timeline, dials, world.tick_hz, ticks, by_angle=by_angle, grade=grade, stated=stated
         )
         self.problem = Problem(self.space, changed(world, grade_pct=floats(0)), inputs)
-        self._logs = [log.name for log in logs]
-        self._sizes = {log.name: log.sizes for log in logs}
+        self._logs = logs
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
         self.prior = np.r_[priors.prior(self.space), np.ones(len(self.problem.flaws))]
@@ -118,7 +173,7 @@ class Identification:
             point, upshift = with_upshift(problem, point, self.fitted, found)
             found |= {UPSHIFT: upshift} if upshift else {}
         clear = np.abs(point) > np.maximum(STANDS_OUT * posterior.errors(free), _LEAST_FLAW)
-        paths = list(self.space.bounds)
+        paths, names = list(self.space.bounds), [log.name for log in self._logs]
         return Identified(
             car=all_floats(assemble(self.space.dials(point[: problem.dials]))),
             dials={path: found[path] for path in paths if path in found},
@@ -128,9 +183,9 @@ class Identification:
                 for key, size in problem.sizes(point).items()
                 if clear[problem.names.index(key)] and problem.flaws[key].grade_of is None
             },
-            roads={self._logs[log]: road for log, road in roads(solver, point, errors).items()},
-            pedals=dict(zip(self._logs, problem.inputs.pedal_ranges, strict=False)),
-            sizes=self._sizes,
+            roads={names[log]: road for log, road in roads(solver, point, errors).items()},
+            pedals=dict(zip(names, problem.inputs.pedal_ranges, strict=False)),
+            logs=self._logs,
             tipped=solver.count_diverged(point),
             held_out=predict(solver, self._held_out, point),
             fitted_windows=len(self.fitted),
@@ -139,6 +194,12 @@ class Identification:
             seconds=time.perf_counter() - began,
             compile_seconds=began - asked,
         )
+
+
+def _stated_ends(choices: Mapping[str, Choice]) -> list[str]:
+    """A pedal's unit may be its value when floored, as in 80, or both its ends, as in 14..84."""
+    rests = [f"{name}.rest" for name, choice in choices.items() if ".." in choice.unit]
+    return rests + [f"{name}.full" for name, choice in choices.items() if choice.unit[:1].isdigit()]
 
 
 def _steers_by_angle(logs: Sequence[Log]) -> bool:

@@ -1,17 +1,23 @@
 """The report of an identification: the log against the model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from diffcar.identification import tables as words
+from diffcar.identification import tables
 from diffcar.identification.caveats import caveats
-from diffcar.identification.identify import Identified
+from diffcar.identification.log_check import LogCheck
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.scores import Prediction
 from diffcar.io.html.chart import Line, chart
 from diffcar.io.html.document import charts, document
 from diffcar.io.html.markup import Html, fold, from_terminal, tag
+
+if TYPE_CHECKING:
+    from diffcar.identification.result import Identified
 
 _MOST_STRETCHES = 10
 _KEY = (
@@ -20,23 +26,26 @@ _KEY = (
 )
 
 
-def page(title: str, notes: Sequence[str], found: Identified, logs: Sequence[str]) -> str:
-    remarks = [tag("p", line) for line in words.remark_lines(found)]
-    errors = tag("p", words.errors_intro(found)), from_terminal(words.errors_table(found))
-    dials = tag("p", words.DIALS_INTRO), from_terminal(words.dials_table(found)), remarks
-    setting = *words.road_lines(found), *words.pedal_lines(found)
+def page(found: Identified) -> str:
+    logs = [log.name for log in found.logs]
+    remarks = [tag("p", line) for line in tables.remark_lines(found)]
+    errors = tag("p", tables.errors_intro(found)), from_terminal(tables.errors_table(found))
+    dials = tag("p", tables.DIALS_INTRO), from_terminal(tables.dials_table(found)), remarks
+    setting = *tables.road_lines(found), *tables.pedal_lines(found)
     sections = [
-        ("Errors", (errors, [tag("p", x) for x in (*caveats(found), *words.sensor_lines(found))])),
+        ("Errors", (errors, [tag("p", x) for x in (*caveats(found), *tables.sensor_lines(found))])),
         ("Road and pedals", [tag("p", x) for x in setting]),
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
-        ("Dials", (dials, [tag("p", line) for line in words.undetermined_lines(found)])),
+        ("Dials", (dials, [tag("p", line) for line in tables.undetermined_lines(found)])),
     ]
     rough = sum(dial.is_rough for dial in found.dials.values())
     tally = (
         f"Dials: {len(found.dials) - rough} determined, {rough} rough, "
         f"{len(found.undetermined)} left alone."
     )
-    return document(title, tally, notes, sections)
+    cars = f"Before: {found.source}." + (f" After: {found.out}." if found.out else "")
+    notes = [cars, *LogCheck(found.logs).parts()]
+    return document(f"{found.name}, identified", tally, notes, sections)
 
 
 def _stretches(held_out: Prediction, logs: Sequence[str]) -> Iterator[Html]:

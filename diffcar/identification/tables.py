@@ -1,41 +1,36 @@
-"""What logs held, and what was identified from them: as tables, lines and JSON."""
+"""What was identified, as tables, lines and JSON."""
+
+from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from rich.table import Table
 
 from diffcar.base.dial import rounded
 from diffcar.identification.estimates import Estimate
-from diffcar.identification.identify import Identified
-from diffcar.identification.logs.channels import CHANNELS, Log
+from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.model_inputs import BETWEEN_ROWS
 from diffcar.identification.sensors import CENTER
 from diffcar.identification.uncertainty import DETERMINED
-from diffcar.io.display import table
+from diffcar.io.display import Part, table
+
+if TYPE_CHECKING:
+    from diffcar.identification.result import Identified
 
 DIALS_INTRO = "An uncertainty holds the true value about 19 times in 20, if the model fits the car."
 
 
-def log_lines(log: Mapping[str, Any]) -> list[str]:
-    """From what `log_json` gave."""
-    parts, distance = log["fragments"], log["distance_m"]
-    facts = [f"{log['duration_s']:.1f} s", *([] if distance is None else [f"{distance:.1f} m"])]
-    facts += [f"{log['rows']:,} rows", *[f"in {parts} fragments"] * (parts > 1)]
-    read = (k if k == label else f"{k} from {label}" for k, label in log["columns"].items())
-    return [f"{log['file']}: {', '.join(facts)}.", f"Channels: {'; '.join(read)}."]
-
-
-def log_json(log: Log, labels: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        "file": log.name,
-        "duration_s": log.duration_s(),
-        "distance_m": log.distance_m(),
-        "rows": len(log.time_s),
-        "fragments": len(log.fragments()),
-        "columns": dict(labels),
-    }
+def summary(found: Identified) -> Iterator[Part]:
+    yield from ("", errors_intro(found), "", errors_table(found), "")
+    if found.dials:
+        yield from (dials_table(found), "", DIALS_INTRO, *remark_lines(found))
+    else:
+        yield "No dial could be determined. Record a longer drive, with more variety."
+    for line in (*undetermined_lines(found), *sensor_lines(found)):
+        yield from ("", line)
+    yield from ("", *road_lines(found), *pedal_lines(found))
 
 
 def errors_intro(found: Identified) -> str:

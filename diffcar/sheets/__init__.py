@@ -1,1 +1,6 @@
 """A whole car from a spec sheet."""
+
+from diffcar.sheets.new_car import car_from_sheet
+from diffcar.sheets.result import SheetResult
+
+__all__ = ["SheetResult", "car_from_sheet"]

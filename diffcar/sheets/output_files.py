@@ -7,14 +7,13 @@ import numpy as np
 import tomlkit
 
 from diffcar.base.dial import rounded
+from diffcar.car.build import plain_dials
 from diffcar.car.car_file import car_text
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS
 from diffcar.io.toml import FORMAT
 from diffcar.sheets.road_tests import RoadTest
 
-# About what two testers of the same car differ by.
-TOLERANCE = 0.02
 # What a sheet cannot say, and how far a fit may take it: as it stands, or as a multiple.
 _BOUNDS = {
     "tire.longitudinal.peak_grip": (0.6, 1.6),
@@ -38,10 +37,8 @@ def noted_car_text(car: Car, name: str, reasons: Mapping[str, str], facts: Seque
     """Every dial, with a comment on each estimate, and a list of the facts."""
     # A tire's curve is one line, which takes the reason of its first dial.
     notes = {".".join(path.split(".")[:2]): why for path, why in reversed(list(reasons.items()))}
-    lines, table = (
-        ["# Made from a spec sheet. What it does not settle is estimated, or a default."],
-        "",
-    )
+    lines = ["# Made from a spec sheet. What it does not settle is estimated, or a default."]
+    table = ""
     for line in car_text(car, None, name).split("\n"):
         table = line.strip("[]") if line.startswith("[") else table
         why = notes.get(f"{table}.{line.partition(' = ')[0]}")
@@ -52,20 +49,17 @@ def noted_car_text(car: Car, name: str, reasons: Mapping[str, str], facts: Seque
     return "\n".join(lines)
 
 
-def tested_bands_text(tests: Sequence[RoadTest]) -> str:
+def bands_text(tests: Sequence[RoadTest]) -> str:
     document: dict[str, Any] = {"format": FORMAT}
     for test in tests:
-        table: dict[str, Any] = {} if test.run == test.kind else {"maneuver": test.kind}
-        document[test.run] = table
-        table |= {key: rounded(value, 6) for key, value in test.settings.items()}
-        for metric, value in test.figures.items():
-            low, high = rounded([value * (1 - TOLERANCE), value * (1 + TOLERANCE)], 5)
-            basis = f"Tested, {test.key}: {test.text}; within {TOLERANCE:.0%}"
-            table[metric] = {"min": low, "max": high, "basis": basis}
+        kind = {} if test.run == test.kind else {"maneuver": test.kind}
+        document[test.run] = kind | test.settings | test.bands()
     return "# The test results of a spec sheet.\n" + tomlkit.dumps(document)
 
 
-def recipe_text(dials: Mapping[str, np.ndarray], facts: Sequence[str], car: str, bands: str) -> str:
+def free_dials(car: Car, facts: Sequence[str]) -> dict[str, list[float]]:
+    """The dials that a fit to the tests may move, each with its bounds."""
+    dials = plain_dials(car)
     bounds = _BOUNDS | {k: np.multiply(ends, dials[k]) for k, ends in _MULTIPLES.items()}
     direct = dials["gearbox.mode"] == DIALS["gearbox.mode"].choices["direct"]
     free = {}
@@ -74,6 +68,10 @@ def recipe_text(dials: Mapping[str, np.ndarray], facts: Sequence[str], car: str,
         if value and path not in facts and not (direct and path in _OF_A_GEARBOX):
             ends = min(rounded(low, 3), value), max(rounded(high, 3), value)
             free[path] = np.clip(ends, *DIALS[path].valid).tolist()
+    return free
+
+
+def recipe_text(free: Mapping[str, list[float]], car: str, bands: str) -> str:
     recipe = {"format": FORMAT, "car": car, "bands": bands, "free": free}
     head = "# Fits a car to its test results. What its sheet settles stays as it is.\n"
     return head + tomlkit.dumps(recipe)

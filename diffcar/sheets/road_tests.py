@@ -5,10 +5,13 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from diffcar.base.dial import rounded
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.sheets.quantities import Quantity, shown, tidy
 
+# About what two testers of the same car differ by.
+_TOLERANCE = 0.02
 # By custom, the clock starts after the first foot.
 _ROLLOUT_M = 0.3
 # The 200 ft circle that most testers use.
@@ -43,6 +46,14 @@ class RoadTest:
     settings: dict[str, float]
     figures: dict[str, float]
 
+    def bands(self) -> dict[str, dict[str, Any]]:
+        """Each metric's band, as a bands file has it."""
+        basis, found = f"Tested, {self.key}: {self.text}; within {_TOLERANCE:.0%}", {}
+        for metric, value in self.figures.items():
+            low, high = rounded([value * (1 - _TOLERANCE), value * (1 + _TOLERANCE)], 5)
+            found[metric] = {"min": low, "max": high, "basis": basis}
+        return found
+
 
 def _words(key: str) -> str:
     return tidy(key).lower().replace("_", " ")
@@ -67,6 +78,7 @@ def read_tested(table: Any, sheet_keys: Collection[str]) -> list[RoadTest]:
             raise InputError(f"unknown key tested.{key}. {fix}")
         with located(shown(f"tested.{key}", given)):
             kind, settings, figures = _result(key, tidy(given))
+            settings = {name: rounded(value, 6) for name, value in settings.items()}
             same = [other for other in found if other.kind == kind]
             if any(other.settings == settings for other in same):
                 raise InputError("this test is listed twice. Keep only one of the two.")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import diffcar
+from diffcar.base.errors import InputWarning
 from diffcar.car.build import plain_dials
 from diffcar.identification.identify import Identification
 from diffcar.identification.logs.log_file import Hints, read_log
@@ -290,3 +291,37 @@ def test_the_json_holds_every_warning(cli, tmp_path, trace, flag):
     warned = json.loads(out)["warnings"]
     assert [f"warning: {line}" for line in warned] == error.splitlines()
     assert "sign is turned" in warned[0] and ("gear ratios" in out) == (flag != "--check")
+
+
+def test_the_function_gives_and_saves_what_the_command_does(cli, tmp_path, truth, trace):
+    log, name, brakes = first(sensed(trace), 30), "a&b.csv", "brakes.torque_nm"
+    write_log(tmp_path / name, log | {"lateral_g": -log["lateral_g"]})
+    flags = f"--set={brakes}=5000", f"--free={brakes}", "--column=roll=none", "--json"
+    _, out, _ = cli("identify", TRUTH, name, *flags, "--out=car.toml", "--report=r.html")
+    saved = (tmp_path / "car.toml").read_bytes()
+    options = {"changes": {brakes: 5000}, "free": [brakes], "columns": {"roll": "none"}}
+    with pytest.warns(InputWarning, match="sign is turned"):
+        found = diffcar.identify(TRUTH, name, out="car.toml", **options)
+        from_object = diffcar.identify(truth, [tmp_path / name], **options)
+
+    ours, printed = json.loads(json.dumps(found.as_json())), json.loads(out)
+    differing = {key for key in printed if ours.get(key) != printed[key]}
+    assert differing <= {"seconds", "compile_seconds", "report"}
+    assert (tmp_path / "car.toml").read_bytes() == saved
+    assert found.report_page() == (tmp_path / "r.html").read_text(encoding="utf-8")
+    assert "a&amp;b.csv" in found._repr_html_() and brakes in found._repr_html_()
+
+    assert from_object.dials == found.dials
+    car = diffcar.load_car(from_object.save("other.toml"))
+    assert diffcar.get_dial(car, brakes) == found.dials[brakes].after
+    with pytest.raises(diffcar.InputError, match="is the log file"):
+        from_object.save(name, replace=True)
+    with pytest.raises(diffcar.InputError, match="is the log file"):
+        diffcar.write_report(found, name, replace=True)
+
+
+def test_checking_logs_gives_what_the_command_does(cli):
+    shutil.copy(LOGS / "motec.csv", "a&b.csv")
+    read = diffcar.check_logs("a&b.csv")
+    assert read.as_json() == json.loads(cli("identify", "coupe", "a&b.csv", "--check", "--json")[1])
+    assert "a&amp;b.csv" in read._repr_html_()

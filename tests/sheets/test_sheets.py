@@ -6,10 +6,12 @@ import re
 import tomllib
 from pathlib import Path
 
+import equinox as eqx
 import numpy as np
 import pytest
 
-from diffcar import load_bands, load_car
+from diffcar import InputError, car_from_sheet, load_bands, load_car
+from diffcar.base.errors import InputWarning
 from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled
@@ -17,6 +19,7 @@ from diffcar.sheets.peaks import consistent_peaks
 from diffcar.sheets.specs import Peak, Specs
 from diffcar.sheets.torque_curve import POINTS, through_peaks
 from diffcar.tuning.bands import Bands
+from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
 from tests.conftest import DATA
 from validation import road_cars
@@ -384,3 +387,41 @@ def test_a_row_without_its_bar_is_not_skipped(cli):
     Path("power.lut").write_text("\n".join(rows))
     status, _, error = cli("new", "mx5", "--torque-curve", "power.lut", "--out", "car.toml")
     assert status == 2 and "line 9 has fewer cells" in error
+
+
+def test_the_function_gives_and_saves_what_the_command_does(cli):
+    Path("run.csv").write_text("120,2000\n200,4600\n165,6800")
+    flags = "--torque-curve=run.csv", "--column=rpm=#2", "--column=torque=#1:Nm", "--json"
+    _, out, _ = cli("new", "370z", "--out=car.toml", "--set=chassis.track_m=1.5", *flags)
+    with pytest.warns(InputWarning, match="of the sheet's power"):
+        result = car_from_sheet(
+            "370z",
+            torque_curve="run.csv",
+            columns={"rpm": "#2", "torque": "#1:Nm"},
+            changes={"chassis.track_m": 1.5},
+        )
+    assert result.warnings and result.as_json().items() <= json.loads(out).items()
+    Path("again").mkdir()
+    saved = [path.read_text() for path in result.save("again/car.toml")]
+    assert saved == [Path(f"car{kind}.toml").read_text() for kind in ("", "-bands", "-fit")]
+    with pytest.raises(InputError, match="is the torque curve file"):
+        result.save("run.csv", replace=True)
+
+
+def test_the_result_fits_what_its_saved_recipe_does(tmp_path, monkeypatch):
+    result = car_from_sheet("mx5")
+    car_file, bands_file, recipe_file = result.save(tmp_path / "car.toml")
+    monkeypatch.setattr("diffcar.sheets.result.fit", lambda *given, **options: (*given, options))
+    (car, bands, options), recipe = result.fit(max_steps=3), load_recipe(recipe_file).options
+    assert options == {"free": recipe.free, "fixed": recipe.fixed, "max_steps": 3}
+    assert eqx.tree_equal(car, load_car(car_file))
+    assert bands.bands == load_bands(bands_file).bands
+    assert eqx.tree_equal(bands.maneuvers, load_bands(bands_file).maneuvers)
+
+
+def test_the_result_shows_its_estimates_and_cannot_fit_to_no_tests(cli):
+    result = car_from_sheet(sheet_with('name = "<b>Mine"'))
+    page = result._repr_html_()
+    assert "&lt;b&gt;Mine" in page and "enough to lock the wheels" in page
+    with pytest.raises(InputError, match="no test results"):
+        result.fit()

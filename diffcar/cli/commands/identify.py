@@ -1,27 +1,19 @@
 """`diffcar identify`."""
 
-from pathlib import Path
-
+import diffcar
+from diffcar.base.errors import InputError
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import (
-    Device,
-    DialChanges,
-    Fix,
-    Free,
-    Json,
-    Replace,
-    Report,
-    all_at_home,
-    at_home,
-)
+from diffcar.cli.flags import Device, DialChanges, Fix, Free, Json, Replace, Report, UserPath
+from diffcar.cli.output import WARNED, Output
+from diffcar.cli.report import save_report
 from diffcar.cli.shell import matching
 
 
 def identify(
     car: str,
     /,
-    *logs: Path,
-    out: Path | None = None,
+    *logs: UserPath,
+    out: UserPath | None = None,
     column: list[str] | None = None,
     steering_ratio: float | None = None,
     rate_hz: float | None = None,
@@ -58,10 +50,39 @@ def identify(
         How far ahead the model must predict: 2 s by default.
     """
     use_device(device)
-    from diffcar.cli.identify import hints_of, identify_command
+    from diffcar.report import check_report
+    from diffcar.tuning.car_setup import changed_car
+    from diffcar.tuning.overrides import Changes
 
-    return identify_command(
-        car, matching(all_at_home(logs)), out and at_home(out), changes or [], json,
-        hints=hints_of(column or [], steering_ratio, rate_hz), check=check, free=free,
-        fixed=fix or [], window_s=window_s, report=report, replace=replace,
-    )  # fmt: skip
+    if not (paths := matching(logs)):
+        raise InputError("there is no log. Write: diffcar identify CAR LOG... --out FILE.")
+    output, car_path = Output(json), changed_car(car, Changes.parse(changes))[2]
+    reading = {"columns": column or (), "steering_ratio": steering_ratio, "rate_hz": rate_hz}
+    if check:
+        with output.waiting("Reading"):
+            read = diffcar.check_logs(paths, **reading)
+        output.show(read, warnings=WARNED)
+        return 0
+    if not out:
+        raise InputError("--out is missing. Say where to save the car, or add --check.")
+    files = [*(("log", path) for path in paths), ("car", car_path), ("identified car's", out)]
+    page = check_report(report, replace, files) if report else None
+
+    diffcar.use_cache()
+    with output.waiting("Identifying (the first run compiles)"):
+        found = diffcar.identify(
+            car,
+            paths,
+            out=out,
+            replace=replace,
+            free=free,
+            fixed=fix or (),
+            window_s=window_s,
+            changes=changes or (),
+            on_read=lambda read: output.say(*read.parts()),
+            **reading,
+        )
+    times = f"{found.seconds:.1f} s, and {found.compile_seconds:.1f} s to compile or load"
+    output.say(*found.parts(), "", f"Saved {found.out} after {found.steps} steps: {times}.")
+    output.result(found.as_json() | save_report(output, found, page) | {"warnings": WARNED})
+    return 0 if found.ok else 1

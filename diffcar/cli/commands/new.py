@@ -1,16 +1,17 @@
 """`diffcar new`."""
 
-from pathlib import Path
-
-from diffcar.cli.flags import DialChanges, Json, Replace, at_home
+import diffcar
+from diffcar.cli.flags import DialChanges, Json, Replace, UserPath
+from diffcar.cli.output import Output
+from diffcar.cli.shell import command_line
 
 
 def new(
     sheet: str,
     /,
     *,
-    out: Path,
-    torque_curve: Path | None = None,
+    out: UserPath,
+    torque_curve: UserPath | None = None,
     column: list[str] | None = None,
     replace: Replace = False,
     changes: DialChanges = None,
@@ -29,9 +30,13 @@ def new(
     column
         NAME=COLUMN:UNIT: where the curve's file has its rpm, torque or power. Repeats.
     """
-    from diffcar.cli.new import new_command
-
-    return new_command(
-        sheet, at_home(out), changes or [], json,
-        curve_path=torque_curve and at_home(torque_curve), columns=column or [], replace=replace,
-    )  # fmt: skip
+    made = diffcar.car_from_sheet(
+        sheet, torque_curve=torque_curve, columns=column or (), changes=changes or ()
+    )
+    files, output = [str(file) for file in made.save(out, replace=replace)], Output(json)
+    bands, recipe = files[1:] or (None, None)
+    step = command_line(["diffcar", *(["fit", recipe] if recipe else ["battery", out])])
+    output.show(made, out=str(out), bands_out=bands, recipe_out=recipe, next=step)
+    output.say(f"Saved {', '.join(files)}.")
+    output.say(f"To {'fit it to its test results' if recipe else 'measure it'}: {step}")
+    return 0

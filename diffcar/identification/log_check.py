@@ -1,0 +1,85 @@
+"""`check_logs`: reads the logs of a run, and says what is in them."""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from diffcar.base.dial import Dial
+from diffcar.base.errors import InputError, located
+from diffcar.identification.logs.channels import CHANNELS, Log
+from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.io.columns import Columns, parse_choices
+from diffcar.io.display import Shown
+from diffcar.io.files import Source, same_file
+from diffcar.io.samples import check_size
+
+_RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")
+_RATE = Dial(1, "Hz", (1, 10_000), "Rows a second")
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class LogCheck(Shown):
+    """What `check_logs` read.
+
+    Attributes
+    ----------
+    logs
+        Each log, with its `name`, its `time_s`, and its `channels` as arrays in SI units.
+    """
+
+    logs: Sequence[Log]
+
+    def parts(self) -> Iterator[str]:
+        for log in self.logs:
+            count, distance = len(log.fragments()), log.distance_m()
+            facts = [f"{log.duration_s():.1f} s"]
+            facts += [] if distance is None else [f"{distance:.1f} m"]
+            facts += [f"{len(log.time_s):,} rows", *[f"in {count} fragments"] * (count > 1)]
+            read = (k if k == label else f"{k} from {label}" for k, label in log.labels.items())
+            yield f"{log.name}: {', '.join(facts)}."
+            yield f"Channels: {'; '.join(read)}."
+
+    def as_json(self) -> dict[str, Any]:
+        logs = [
+            {
+                "file": log.name,
+                "duration_s": log.duration_s(),
+                "distance_m": log.distance_m(),
+                "rows": len(log.time_s),
+                "fragments": len(log.fragments()),
+                "columns": log.labels,
+            }
+            for log in self.logs
+        ]
+        return {"ok": True, "logs": logs, "warnings": [x for y in self.logs for x in y.warnings]}
+
+    def __repr__(self) -> str:
+        return f"LogCheck({', '.join(log.name for log in self.logs)})"
+
+
+def check_logs(
+    logs: Source | Sequence[Source],
+    *,
+    columns: Columns = (),
+    steering_ratio: float | None = None,
+    rate_hz: float | None = None,
+) -> LogCheck:
+    """Read logs as `identify` would, and say what is in them. The parameters are `identify`'s."""
+    ratio = None if steering_ratio is None else _RATIO.number("--steering-ratio", steering_ratio)
+    rate_hz = None if rate_hz is None else _RATE.number("--rate-hz", rate_hz)
+    hints = Hints(choices=parse_choices(columns, CHANNELS), steering_ratio=ratio, rate_hz=rate_hz)
+    if not (paths := log_paths(logs)):
+        raise InputError("there is no log. Name at least one file.")
+    with located(", ".join(map(str, paths))):
+        check_size(paths)
+    for index, path in enumerate(paths):
+        if any(same_file(path, other) for other in paths[:index]):
+            raise InputError(f"{path} is given twice, and would be its own test. Name it once.")
+    return LogCheck([read_log(path, hints)[0] for path in paths])
+
+
+def log_paths(logs: Source | Sequence[Source]) -> list[Path]:
+    listed = [logs] if isinstance(logs, str | os.PathLike) else logs
+    return [Path(os.path.expanduser(path)) for path in listed]
