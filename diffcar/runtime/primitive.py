@@ -20,7 +20,7 @@ from diffcar.base.threads import cores
 from diffcar.compiler.ir.flatten import KERNEL
 from diffcar.compiler.kernel import source_of
 from diffcar.runtime.backend import is_float64, is_native, kernel_of, unless_it_fails
-from diffcar.runtime.routine import Flags, Routine, chosen, merged
+from diffcar.runtime.flat_function import Flags, Routine, chosen, merged
 
 # A larger array that the function closes over is an argument, and not part of the code.
 _MOST_FIXED = 4096

@@ -21,7 +21,7 @@ from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for
 from diffcar.physics.step import step as pure_step
-from diffcar.runtime import bundle
+from diffcar.runtime import packing
 from diffcar.runtime.primitive import natively
 from diffcar.world.model import World
 from diffcar.world.ruts import check_ruts, depth_m
@@ -53,13 +53,13 @@ def spawn(
 
 def step(car: Car, world: World, state: State, inputs: Inputs) -> State:
     """The state one tick later."""
-    car, state, inputs = bundle.bundled(car, state, inputs)
-    return bundle.as_state(_step(car, world, state, inputs))
+    car, state, inputs = packing.bundled(car, state, inputs)
+    return packing.as_state(_step(car, world, state, inputs))
 
 
 def observe(car: Car, world: World, state: State) -> Observation:
     """The trace's columns for one state."""
-    car, state, _ = bundle.bundled(car, state)
+    car, state, _ = packing.bundled(car, state)
     return _observe(car, world, state)
 
 
@@ -97,19 +97,19 @@ def rollout(
             "Pass ticks=, or inputs with one value per tick, all of that length."
         )
     compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
-    car, state, driver = bundle.bundled(car, state, inputs_or_policy)
+    car, state, driver = packing.bundled(car, state, inputs_or_policy)
     last, trace = compiled(car, world, state, driver, lengths.pop())
-    return bundle.as_state(last), trace
+    return packing.as_state(last), trace
 
 
 def _like(given: Any, state: State) -> Any:
-    return bundle.joined(state) if isinstance(given, bundle.Bundle) else state
+    return packing.joined(state) if isinstance(given, packing.Bundle) else state
 
 
 @jax.jit
 def _step(*args: Any) -> Any:
     def run() -> Any:
-        car, world, state, inputs = all_floats([*map(bundle.opened, args)])
+        car, world, state, inputs = all_floats([*map(packing.opened, args)])
         return _like(args[2], pure_step(rig_for(car, world), world, state, inputs))
 
     return natively(run, brief=True)
@@ -118,7 +118,7 @@ def _step(*args: Any) -> Any:
 @jax.jit
 def _observe(*args: Any) -> Observation:
     def run() -> Observation:
-        car, world, state = all_floats([*map(bundle.opened, args)])
+        car, world, state = all_floats([*map(packing.opened, args)])
         return read(rig_for(car, world), state)
 
     return natively(run)
@@ -126,7 +126,7 @@ def _observe(*args: Any) -> Observation:
 
 def _rollout(*args: Any) -> tuple[Any, Observation]:
     def run() -> tuple[Any, Observation]:
-        last, trace = drive(*map(bundle.opened, args))
+        last, trace = drive(*map(packing.opened, args))
         return _like(args[2], last), trace
 
     return natively(run)

@@ -24,8 +24,8 @@ from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64
+from diffcar.runtime.flat_function import Flags, chosen, merged
 from diffcar.runtime.primitive import takes_kernels
-from diffcar.runtime.routine import Flags, chosen, merged
 
 # A larger leaf, such as a grid of ruts, is not worth copying.
 _MOST_JOINED = 128
