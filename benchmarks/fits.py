@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("--optimizers", nargs="+", default=["gauss-newton"])
     parser.add_argument("--cars", nargs="+", default=FLEET)
     options = parser.parse_args()
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
 
     print("| Car | Optimizer | Untuned | Moved starts green | Centered | Steps | Seconds | Dials |")
     print("|---|---|---|---|---|---|---|---|")

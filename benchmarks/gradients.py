@@ -97,7 +97,7 @@ def main() -> int:
     parser.add_argument("--float32", action="store_true")
     options = parser.parse_args()
     jax.config.update("jax_enable_x64", not options.float32)
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
 
     seeds = {name: len(FLEET) * options.seed + FLEET.index(name) for name in options.cars}
     cars = {name: _around(name, options.points, seed) for name, seed in seeds.items()}

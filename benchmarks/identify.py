@@ -81,7 +81,7 @@ def main() -> int:
     parser.add_argument("--limit-s", type=float, default=90)
     parser.add_argument("--cma", nargs="+", default=["0.03:16:32"], metavar="SPREAD:SIZE:WINDOWS")
     options = parser.parse_args()
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
 
     rivals = " | ".join(f"CMA-ES {setting}" for setting in options.cma)
     print(f"| Car | Start | Within 3% | Whole run | Largest error | {rivals} | Sooner |")

@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cars", nargs="+", default=FLEET)
     names = parser.parse_args().cars
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
     print("| Car | Metrics × dials | Jacobian, s | By differences, s | Ratio | Top five linear |")
     print("|---|---|---|---|---|---|")
     sys.exit(int(max(map(_row, names)) > ALLOWED_S))

@@ -118,7 +118,7 @@ def main() -> int:
     parser.add_argument("--limit-s", type=float, default=10)
     parser.add_argument("--cma", nargs="+", default=["0.1:16"], metavar="SPREAD:POPULATION")
     options = parser.parse_args()
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
 
     # `fit` also puts a price on each dial that moves, and may stop at a green car.
     thrifty = functools.partial(gauss_newton, max_steps=_ENDLESS)

@@ -80,7 +80,7 @@ def main() -> int:
     parser.add_argument("--cars", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
     trials = [trial(options.seed * options.cars + index) for index in range(options.cars)]
     green = [passes for _, result, passes in trials if result.ok]
     results = [result for _, result, _ in trials]

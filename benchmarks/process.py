@@ -72,7 +72,7 @@ def main() -> int:
     print("|---|---|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         runs = [_commands(name, Path(tempfile.mkdtemp(dir=folder))) for name in names]
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
     for name, (cold, warm, battery_s) in zip(names, runs, strict=True):
         bands, (seconds, green) = json.loads(warm.output)["bands"], zip(*_refits(name), strict=True)
         times = cold.seconds, warm.seconds, battery_s, statistics.median(seconds)

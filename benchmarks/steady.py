@@ -71,7 +71,7 @@ def main() -> int:
     parser.add_argument("--cars", nargs="+", default=FLEET)
     parser.add_argument("--moves", type=int, default=128)
     options = parser.parse_args()
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
     print("| Car | At other rates | Moved cars green | Worst of those | Peak slip | Recovery, s |")
     print("|---|---|---|---|---|---|")
     failed = False

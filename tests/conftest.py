@@ -24,7 +24,7 @@ def private_cache(tmp_path_factory):
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     folder = Path(os.environ.get("DIFFCAR_TEST_CACHE_DIR", folder))
     os.environ["DIFFCAR_CACHE_DIR"] = str(folder)
-    cache.use_folder(folder)
+    cache.use_cache(folder)
 
 
 @pytest.fixture(scope="session")

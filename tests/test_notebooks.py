@@ -16,7 +16,7 @@ START = """
 import gc
 gc.set_threshold(200_000)
 from diffcar.runtime import cache
-cache.use_folder(cache.default_folder())
+cache.use_cache()
 cache.MAX_ENTRIES = 1000
 del cache, gc
 """

@@ -24,7 +24,7 @@ Shape = Literal["number", "count", "choice", "axle", "list", "curve"]
 
 
 class Known(Protocol):
-    """The other dials, as given or by their own defaults."""
+    """What a `Rule` may read: the other dials, as given or by their own defaults."""
 
     def __getitem__(self, name: str, /) -> np.ndarray: ...
 
@@ -172,6 +172,10 @@ def significant(values: Any, digits: int) -> np.ndarray:
     return np.array(rounded).reshape(np.shape(values))
 
 
+def rounded(value: Any, digits: int) -> Any:
+    return significant(value, digits).tolist()
+
+
 class Settings(eqx.Module):
     """A module whose `setting` fields are checked, and made float arrays, as it is built."""
 
@@ -198,7 +202,3 @@ class Settings(eqx.Module):
                 known = [prefix + name for name in specs]
                 raise InputError(f"unknown key {prefix}{key}. {suggest(prefix + key, known)}")
             specs[key].number(prefix + key, value)
-
-
-def rounded(value: Any, digits: int) -> Any:
-    return significant(value, digits).tolist()

@@ -1,4 +1,4 @@
-"""The one error that bad input raises, and the one warning."""
+"""The errors and the warning that a user sees, and helpers to word them."""
 
 import difflib
 from collections.abc import Iterable, Iterator
@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """Input that cannot be used. The message names the place and the fix."""
+    """A file, a name or a value cannot be used. The message names the place and the fix."""
 
 
 class LostProcess(Exception):
@@ -27,7 +27,7 @@ def located(place: object) -> Iterator[None]:
 
 
 def gist(error: BaseException) -> str:
-    """Its kind, and the first line of its message."""
+    """An error in one line: its type, and the first line of its message."""
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}".rstrip(".: ")
 
 

@@ -7,6 +7,8 @@ It is linear, so tangents and cotangents pass through it whole and get the same 
 kernel ignores it.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -20,14 +22,16 @@ def _divide_by_one(x: Array) -> Array:
     return x / (x * 0 + 1)
 
 
-try:
-    _materialize = identity_primitive("materialize", _divide_by_one)
-except Exception:  # It is only a hint, and a JAX that cannot take it gives the same results.
-    _materialize = jax.numpy.asarray
+@functools.cache
+def _primitive() -> Callable[[Array], Array]:
+    try:
+        return identity_primitive("materialize", _divide_by_one)
+    except Exception:  # It is only a hint, and a JAX that cannot take it gives the same results.
+        return jax.numpy.asarray
 
 
 def materialize(tree: Tree) -> Tree:
-    return jax.tree.map(_materialize, tree)
+    return jax.tree.map(_primitive(), tree)
 
 
 _in_jvp: Any = jax.custom_jvp(lambda x: x)

@@ -1,11 +1,14 @@
-"""All that diffcar takes from the insides of JAX, which any release of it may change.
+"""All that diffcar takes from the insides of JAX and XLA, which any release may change.
 
 Each name is imported where it is used. So one that has gone fails there, and not when diffcar is
-imported, and the caller can do without it.
+imported, and the caller can do without it. No native kernel runs until `check_ffi_version` and the
+rest of `runtime/self_test.py` have passed, and they run again for each new version of JAX.
 """
 
 import functools
+import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -13,9 +16,32 @@ from jax import Array
 
 BACKEND_LOGGER = "jax._src.xla_bridge"
 
+# XLA calls a kernel through its foreign function interface (FFI). These are the byte offsets of the
+# fields that a kernel uses, in the structs named XLA_FFI_… of that interface's C header.
+FFI_MAJOR, FFI_MINOR = 0, 3
+FFI_OFFSETS = {
+    "Buffer.data": 24,
+    "Buffer.dims": 40,
+    "CallFrame.extension_start": 8,
+    "CallFrame.args.args": 72,
+    "CallFrame.rets.rets": 112,
+    "Extension_Base.type": 8,
+    "Metadata.api_version": 8,
+    "Metadata.traits": 32,
+    "Metadata_Extension.metadata": 24,
+}
+
+
+def check_ffi_version() -> None:
+    """Raise unless those offsets hold. XLA moves a field only with a new major version."""
+    header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h").read_text("utf-8")
+    major, minor = map(int, re.findall(r"#define XLA_FFI_API_M(?:AJOR|INOR) (\d+)", header))
+    if major != FFI_MAJOR or minor < FFI_MINOR:
+        raise RuntimeError(f"XLA's FFI is version {major}.{minor}, not {FFI_MAJOR}.{FFI_MINOR}")
+
 
 def identity_primitive(name: str, on_cpu: Callable[[Array], Array]) -> Callable[[Array], Array]:
-    """An operation that changes nothing, and that tangents and cotangents pass through too."""
+    """Register an operation that changes nothing. Tangents and cotangents pass through it too."""
     from jax.extend.core import Primitive
     from jax.interpreters import ad, batching, mlir
 
@@ -32,17 +58,17 @@ def identity_primitive(name: str, on_cpu: Callable[[Array], Array]) -> Callable[
 def primitive(
     name: str,
     *,
-    plain: Callable[..., Sequence[Array]],
+    impl: Callable[..., Sequence[Array]],
     types: Callable[..., Sequence[jax.ShapeDtypeStruct]],
     on_one_cpu: Callable[..., Sequence[Array]],
     batch: Callable[..., Any],
-    forward: Callable[..., Any],
-    backward: Callable[..., Any],
+    jvp: Callable[..., Any],
+    transpose: Callable[..., Any],
     pruned: Callable[..., dict[str, Any]],
 ) -> Callable[..., list[Array]]:
-    """An operation with several results. Each rule also gets its parameters, by name.
+    """Register an operation with several results. Each rule also gets its parameters, by name.
 
-    A tangent or a cotangent that is zero is None. An argument that `backward` is to solve for is a
+    A tangent or a cotangent that is zero is None. An argument that `transpose` is to solve for is a
     `ShapeDtypeStruct`. `pruned` gives the parameters with which only the used results are made.
     """
     from jax.core import ShapedArray  # pyright: ignore[reportAttributeAccessIssue]
@@ -59,20 +85,20 @@ def primitive(
             and tuple(module.platforms) == ("cpu",)
             and not module.lowering_parameters.for_export
         )
-        run = functools.partial(on_one_cpu if is_local else plain, **params)
+        run = functools.partial(on_one_cpu if is_local else impl, **params)
         return mlir.lower_fun(run, multiple_results=True)(context, *args)
 
-    def jvp(args: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
-        found, along = forward(args, sparse(tangents), **params)
+    def jvp_rule(args: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
+        found, along = jvp(args, sparse(tangents), **params)
         zeros = (ad.Zero(jax.typeof(x).to_tangent_aval()) for x in found)
         return found, [zero if x is None else x for x, zero in zip(along, zeros, strict=True)]
 
-    def transpose(cotangents: Sequence[Any], *args: Any, **params: Any) -> Any:
+    def transpose_rule(cotangents: Sequence[Any], *args: Any, **params: Any) -> Any:
         given = [
             jax.ShapeDtypeStruct(x.aval.shape, x.aval.dtype) if ad.is_undefined_primal(x) else x
             for x in args
         ]
-        return backward(sparse(cotangents), *given, **params)
+        return transpose(sparse(cotangents), *given, **params)
 
     def prune(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
         # Releases of JAX differ in what comes before the equation.
@@ -85,12 +111,12 @@ def primitive(
 
     own = Primitive(name)
     own.multiple_results = True
-    own.def_impl(plain)
+    own.def_impl(impl)
     own.def_abstract_eval(lambda *a, **p: [ShapedArray(x.shape, x.dtype) for x in types(*a, **p)])
     mlir.register_lowering(own, lower)
     batching.primitive_batchers[own] = batch
-    ad.primitive_jvps[own] = jvp
-    ad.primitive_transposes[own] = transpose
+    ad.primitive_jvps[own] = jvp_rule
+    ad.primitive_transposes[own] = transpose_rule
     partial_eval.dce_rules[own] = prune
     return own.bind
 

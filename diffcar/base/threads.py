@@ -16,14 +16,14 @@ from threading import Lock, Thread
 from typing import Any
 
 # In a list, so that the thread that does it can take the last reference.
-_Parcel = list[tuple["Task", Callable[[], Any]]]
+_Job = list[tuple["Task", Callable[[], Any]]]
 _BUSY: set[_thread.LockType] = set()
 # On Windows, Ctrl-C does not break a wait for a lock. It is heard between two waits.
-_HEARING_S = 0.1
+_POLL_S = 0.1
 
 
 class Task:
-    """A result to come."""
+    """Like a `Future`. With `wanted` set to False, work that has not begun is skipped."""
 
     def __init__(self) -> None:
         self._pending, self._done, self._value, self._error = Lock(), False, None, None
@@ -48,7 +48,7 @@ class Task:
         return self._done
 
     def result(self) -> Any:
-        while not self.ends_within(_HEARING_S):
+        while not self.ends_within(_POLL_S):
             pass
         if self._error:
             raise self._error
@@ -56,34 +56,34 @@ class Task:
 
 
 def cores() -> int:
-    """That this process may use."""
+    """How many cores this process may use."""
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
 def start(work: Callable[..., Any], *args: Any) -> Task:
-    """On the next free core, in the order asked."""
+    """Queue the work for a pool with a thread for each core. Jobs begin in the order asked."""
     task = Task()
     _queue(cores()).put([(task, functools.partial(work, *args))])
     return task
 
 
 def start_thread(work: Callable[..., Any], *args: Any) -> Task:
-    """At once, on a thread of its own. No interrupt lands there."""
+    """Begin the work at once, on a thread of its own. No interrupt lands there."""
     task = Task()
     _thread.start_new_thread(_do, ([(task, functools.partial(work, *args))],))
     return task
 
 
-def _do(parcel: _Parcel) -> None:
+def _do(job: _Job) -> None:
     def run(task: Task, work: Callable[[], Any]) -> None:
         with task.taking_errors():
             task.finish(work() if task.wanted else None)
 
     with (busy := Lock()):
         _BUSY.add(busy)
-        run(*parcel.pop())
+        run(*job.pop())
         _BUSY.remove(busy)
 
 
@@ -97,7 +97,7 @@ def _let_finish() -> None:
 
 
 @functools.cache
-def _queue(threads: int) -> "SimpleQueue[_Parcel]":
+def _queue(threads: int) -> "SimpleQueue[_Job]":
     waiting = SimpleQueue()
 
     def serve() -> None:

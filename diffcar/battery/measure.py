@@ -18,7 +18,7 @@ from diffcar.battery.user_errors import is_builtin
 from diffcar.car.model import Car
 from diffcar.car.paths import get_dial
 from diffcar.runtime.backend import is_float64
-from diffcar.runtime.primitive import natively
+from diffcar.runtime.primitive import run_natively
 from diffcar.world.model import World
 
 Selection = Sequence[str | Maneuver] | Mapping[str, Maneuver] | str | Maneuver | None
@@ -56,7 +56,7 @@ def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[di
         leg = Leg(which, number, settings[which], jnp.where(follows, earlier, 0.0))
         return (result := run_leg(car, world, kinds, leg, reversible)), result
 
-    table = natively(lambda: lax.scan(advance, floats([0] * results), jnp.array(plan))[1])
+    table = run_natively(lambda: lax.scan(advance, floats([0] * results), jnp.array(plan))[1])
     rows = [
         dict(zip(m._results(), table[i], strict=False))
         for m, i in zip(maneuvers, ends, strict=True)

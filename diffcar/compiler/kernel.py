@@ -25,6 +25,8 @@ Call = Callable[[int, Sequence[np.ndarray]], list[np.ndarray]]
 
 @dataclasses.dataclass(frozen=True)
 class Source:
+    """A kernel as LLVM assembly. Its frame is the working memory of one thread."""
+
     text: str
     lanes: int
     frame_bytes: int

@@ -73,24 +73,19 @@ class Destination:
         """A writer with a `tag` of its own clears away what it left when it was killed."""
         check_writable(self.path)
         target = self.path.resolve()
-        partial = target.with_name(f".{tag or uuid.uuid4().hex}.partial")
         try:
-            partial.unlink(missing_ok=True)
-            with partial.open("x", encoding="utf-8", newline="") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                # It may have come, or changed, since the work began.
-                if not (self.is_free() or filecmp.cmp(target, partial, shallow=False)):
-                    raise self.in_the_way()
-                shutil.copymode(target, partial)
-            _move(partial, target)
+            with replacing(target, tag) as partial:
+                with partial.open("x", encoding="utf-8", newline="") as file:
+                    yield file
+                    file.flush()
+                    os.fsync(file.fileno())
+                if target.exists():
+                    # It may have come, or changed, since the work began.
+                    if not (self.is_free() or filecmp.cmp(target, partial, shallow=False)):
+                        raise self.in_the_way()
+                    shutil.copymode(target, partial)
         except OSError as error:
             raise _unwritable(self.path, error) from None
-        finally:
-            with contextlib.suppress(OSError):
-                partial.unlink()
 
     def write(self, text: str) -> None:
         with self.writing() as file:
@@ -143,12 +138,21 @@ def check_writable(path: Path) -> None:
         raise _unwritable(path, error) from None
 
 
-def _move(partial: Path, target: Path) -> None:
-    for wait_s in _WAITS_S:
-        with contextlib.suppress(PermissionError):
-            return os.replace(partial, target)
-        time.sleep(wait_s)
-    os.replace(partial, target)
+@contextlib.contextmanager
+def replacing(target: Path, tag: str = "") -> Iterator[Path]:
+    """Yield a path to write to. It replaces `target` in one step, unless the block fails."""
+    partial = target.with_name(f".{tag or uuid.uuid4().hex}.partial")
+    try:
+        partial.unlink(missing_ok=True)
+        yield partial
+        for wait_s in _WAITS_S:
+            with contextlib.suppress(PermissionError):
+                return os.replace(partial, target)
+            time.sleep(wait_s)
+        os.replace(partial, target)
+    finally:
+        with contextlib.suppress(OSError):
+            partial.unlink()
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:

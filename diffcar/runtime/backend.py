@@ -1,4 +1,4 @@
-"""What runs a traced function: a native kernel on a CPU where that is sound, and otherwise XLA."""
+"""Chooses what runs a traced function: a native kernel on a CPU that passes a test, or else XLA."""
 
 import contextlib
 import functools
@@ -20,11 +20,13 @@ from diffcar.runtime import cache
 _LOG = logging.getLogger("diffcar")
 _LOCK = threading.Lock()
 _THREAD = threading.local()
-_SOUND = "Native kernels agree with XLA here."
-_said: set[str] = set()
+_PASSED = "Native kernels agree with XLA here."
+_warned: set[str] = set()
+_kernels: dict[str, Kernel] = {}
 
 
 def is_native() -> bool:
+    """Whether native kernels are to be used. The first call may run the self-test."""
     engine = os.environ.get("DIFFCAR_ENGINE") or "native"
     if engine not in ("native", "xla"):
         raise InputError(f"DIFFCAR_ENGINE is {engine}. Use native or xla, or unset it.")
@@ -43,66 +45,59 @@ def is_float64() -> bool:
 @functools.cache
 def _verdict() -> Task:
     # On a thread of its own, which is outside whatever the caller is tracing.
-    return start_thread(_is_sound)
+    return start_thread(_passes_self_test)
 
 
-def _is_sound() -> bool:
-    answer, note = cache.recall("kernels")
+def _passes_self_test() -> bool:
+    answer, note = cache.load_self_test()
     if not answer:
-        from diffcar.runtime.self_test import outcome
+        from diffcar.runtime.self_test import run_self_test
 
-        fault, is_final = outcome()
-        answer = fault or _SOUND
+        fault, is_final = run_self_test()
+        answer = fault or _PASSED
         if is_final:
-            cache.remember("kernels", answer)
+            cache.store_self_test(answer)
         note = None
-    if answer != _SOUND:
-        _say("fault", answer + (f". To try it again, delete {note}" if note else ""))
-    return answer == _SOUND
+    if answer != _PASSED:
+        _warn_once("fault", answer + (f". To try it again, delete {note}" if note else ""))
+    return answer == _PASSED
 
 
 @contextlib.contextmanager
-def on_trial() -> Iterator[None]:
-    """In this block, a failure is raised."""
-    _THREAD.on_trial = True
+def without_fallback() -> Iterator[None]:
+    """In this block, a kernel that fails raises its error. The self-test needs that."""
+    _THREAD.without_fallback = True
     try:
         yield
     finally:
-        _THREAD.on_trial = False
+        _THREAD.without_fallback = False
 
 
 @contextlib.contextmanager
-def unless_it_fails() -> Iterator[None]:
-    """What follows this block is the way through XLA."""
+def falling_back_to_xla() -> Iterator[None]:
+    """Turn an error in this block into a warning. The code after the block then uses XLA."""
     try:
         yield
     except Exception as error:
-        if getattr(_THREAD, "on_trial", False):
+        if getattr(_THREAD, "without_fallback", False):
             raise
         if isinstance(error, Unsupported):
-            _say(str(error), f"it cannot take {error}")
+            _warn_once(str(error), f"it cannot take {error}")
         else:
-            _say("fault", gist(error))
+            _warn_once("fault", gist(error))
 
 
-def _say(topic: str, reason: str) -> None:
-    """Once, however many programs meet the same."""
+def _warn_once(topic: str, reason: str) -> None:
     with _LOCK:
-        is_new = topic not in _said
-        _said.add(topic)
+        is_new = topic not in _warned
+        _warned.add(topic)
     if is_new:
         _LOG.warning("No native kernel, so XLA runs it, which is slower: %s.", reason)
 
 
 def kernel_of(source: Source) -> Kernel:
-    """Programs that are traced apart often come to the same code."""
+    """Compile it only once, because programs that are traced apart often come to the same code."""
     digest = hashlib.sha256(source.text.encode()).hexdigest()
-    kept = _kept(digest)
-    if not kept:
-        kept.append(cache.load(digest) or cache.store(digest, compiled(source)))
-    return kept[0]
-
-
-@functools.cache
-def _kept(_: str) -> list[Kernel]:
-    return []
+    if digest not in _kernels:
+        _kernels[digest] = cache.load(digest) or cache.store(digest, compiled(source))
+    return _kernels[digest]

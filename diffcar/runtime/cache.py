@@ -13,7 +13,6 @@ import os
 import pickle
 import platform
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,9 +22,11 @@ import jaxlib
 import platformdirs
 
 from diffcar.compiler.llvm import machine
+from diffcar.io.outputs import replacing
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
+# The folders whose source is part of the key: of the self-test's answer, and of a program.
 _COMPILER = ("base", "compiler", "runtime")
 _SIMULATION = ("car", "world", "physics", "playback", "battery", "doctor", "identification")
 _COMPILED = (*_COMPILER, *_SIMULATION)
@@ -36,25 +37,21 @@ _secret = b""
 
 
 def use_cache(folder: str | os.PathLike[str] | None = None) -> None:
-    """Keep compiled programs on disk from now on. By default, where the commands keep theirs."""
-    use_folder(default_folder() if folder is None else Path(folder).expanduser())
+    """Keep compiled programs on disk from now on, so that the next Python process starts quickly.
 
+    The commands do this by themselves. The library writes nothing to disk until this is called, so
+    call it at the top of a script or a notebook. The folder is kept under 256 MB, and is safe to
+    delete.
 
-def default_folder() -> Path:
-    return Path(os.environ.get("DIFFCAR_CACHE_DIR") or _users_folder())
-
-
-def _users_folder() -> Path:
-    return platformdirs.user_cache_path("diffcar", appauthor=False, opinion=False)
-
-
-def use_folder(folder: Path | None) -> None:
+    Args:
+        folder: Where to keep them. By default it is the folder of the commands:
+            `DIFFCAR_CACHE_DIR`, or else the user's cache folder. A folder that other users can
+            write to is not used.
+    """
     global _folder, _secret
     _folder = None
-    if folder is None:
-        return
+    programs = (_default_folder() if folder is None else Path(folder).expanduser()) / "programs"
     with contextlib.suppress(OSError):
-        programs = folder / "programs"
         programs.mkdir(mode=0o700, parents=True, exist_ok=True)
         if sys.platform == "win32":
             _secret = _users_secret()
@@ -67,6 +64,14 @@ def use_folder(folder: Path | None) -> None:
         _folder = programs
 
 
+def _default_folder() -> Path:
+    return Path(os.environ.get("DIFFCAR_CACHE_DIR") or _users_folder())
+
+
+def _users_folder() -> Path:
+    return platformdirs.user_cache_path("diffcar", appauthor=False, opinion=False)
+
+
 def _users_secret() -> bytes:
     """A folder's mode says nothing on Windows. So entries are signed, with a key in the profile."""
     path = _users_folder() / "key"
@@ -76,27 +81,26 @@ def _users_secret() -> bytes:
     return path.read_bytes()
 
 
-def recall(question: str) -> tuple[str, Path | None]:
-    """The answer that holds for this machine and compiler, if there is one, and its file.
+def load_self_test() -> tuple[str, Path | None]:
+    """The self-test's answer for this machine and these versions, if there is one, and its file.
 
     It is plain text, so it is safe to read while the cache is off.
     """
     with contextlib.suppress(OSError, UnicodeError):
-        path = _note(_folder.parent if _folder else default_folder(), question)
-        return path.read_text("utf-8"), path
+        return (path := _self_test_path()).read_text("utf-8"), path
     return "", None
 
 
-def remember(question: str, answer: str) -> None:
+def store_self_test(answer: str) -> None:
     if _folder is not None:
         with contextlib.suppress(OSError):
-            (path := _note(_folder.parent, question)).parent.mkdir(exist_ok=True)
+            (path := _self_test_path()).parent.mkdir(exist_ok=True)
             _write(path, answer.encode(errors="replace"))
 
 
-def _note(folder: Path, question: str) -> Path:
+def _self_test_path() -> Path:
     key = hashlib.sha256(_environment(_COMPILER).encode()).hexdigest()
-    return folder / "checks" / f"{question}-{key[:16]}.txt"
+    return (_folder.parent if _folder else _default_folder()) / "checks" / f"kernels-{key[:16]}.txt"
 
 
 def load(signature: str) -> Any | None:
@@ -127,12 +131,9 @@ def store(signature: str, compiled: Compiled) -> Compiled:
 
 
 def _write(path: Path, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as partial:
-        partial.write(content)
-    try:
-        os.replace(partial.name, path)
-    except OSError:  # On Windows, another process may be reading it.
-        os.unlink(partial.name)
+    with replacing(path) as partial:
+        partial.touch(0o600)
+        partial.write_bytes(content)
 
 
 def _trim(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""A flat function of arrays and its derivatives, each traced only when it is needed."""
+"""A function from a list of arrays to a list of arrays, and its derivatives, traced on demand."""
 
 import dataclasses
 import functools
@@ -13,75 +13,74 @@ Flags = tuple[bool, ...]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Routine:
+class FlatFunction:
     function: Callable[..., Sequence[Array]] = dataclasses.field(repr=False)
-    takes: Sequence[Any] = dataclasses.field(repr=False)
-    gives: Sequence[Any] = dataclasses.field(repr=False)
-    wide: bool
-    # If it gives another's tangents: that one, and which of its arguments move.
-    tangent_of: "tuple[Routine, Flags] | None" = None
+    in_types: Sequence[Any] = dataclasses.field(repr=False)
+    out_types: Sequence[Any] = dataclasses.field(repr=False)
+    x64: bool
+    # If it is the `jvp` of another function: that function, and which of its arguments move.
+    tangent_of: "tuple[FlatFunction, Flags] | None" = None
     # Whether it takes less time than one pass over a large array.
-    brief: bool = False
+    single_tick: bool = False
 
     @functools.cached_property
     def jaxpr(self) -> Any:
-        with jax.enable_x64(self.wide):
-            return jax.make_jaxpr(self.function)(*self.takes)
+        with jax.enable_x64(self.x64):
+            return jax.make_jaxpr(self.function)(*self.in_types)
 
-    def plain(self, mapped: Flags, *args: Array) -> Sequence[Array]:
-        """For each row of the mapped arguments."""
+    def call_rows(self, mapped: Flags, *args: Array) -> Sequence[Array]:
+        """Call it in plain JAX, once for each row of the mapped arguments."""
         axes = [0 if each else None for each in mapped]
-        with jax.enable_x64(self.wide):
+        with jax.enable_x64(self.x64):
             return (jax.vmap(self.function, axes) if any(mapped) else self.function)(*args)
 
-    def over(self, mapped: Flags, types: Sequence[Any]) -> Any:
-        """The jaxpr of that."""
-        with jax.enable_x64(self.wide):
-            return jax.make_jaxpr(functools.partial(self.plain, mapped))(*types)
+    def rows_jaxpr(self, mapped: Flags, types: Sequence[Any]) -> Any:
+        with jax.enable_x64(self.x64):
+            return jax.make_jaxpr(functools.partial(self.call_rows, mapped))(*types)
 
-    def only(self, wanted: Flags) -> "Routine":
-        """With fewer results."""
+    def with_results(self, wanted: Flags) -> "FlatFunction":
+        """The same function, with only the wanted results."""
         if all(wanted):
             return self
         if self.tangent_of:
-            return self.tangent_of[0].only(wanted).forward(self.tangent_of[1])
-        return Routine(
-            lambda *args: chosen(self.function(*args), wanted),
-            self.takes,
-            chosen(self.gives, wanted),
-            self.wide,
-            brief=self.brief,
+            return self.tangent_of[0].with_results(wanted).jvp(self.tangent_of[1])
+        return FlatFunction(
+            lambda *args: select(self.function(*args), wanted),
+            self.in_types,
+            select(self.out_types, wanted),
+            self.x64,
+            single_tick=self.single_tick,
         )
 
-    def forward(self, moving: Flags) -> "Routine":
+    def jvp(self, moving: Flags) -> "FlatFunction":
         """From the arguments and the tangents of those that move, to the results' tangents."""
 
         def tangents(*args: Array) -> Sequence[Array]:
             own, along = args[: len(moving)], list(args[len(moving) :])
-            return jax.jvp(self._of(own, moving), chosen(own, moving), along)[1]
+            return jax.jvp(self._of_moving(own, moving), select(own, moving), along)[1]
 
-        takes = [*self.takes, *chosen(self.takes, moving)]
-        return Routine(tangents, takes, self.gives, self.wide, (self, moving))
+        in_types = [*self.in_types, *select(self.in_types, moving)]
+        return FlatFunction(tangents, in_types, self.out_types, self.x64, (self, moving))
 
-    def backward(self, moving: Flags) -> "Routine":
+    def vjp(self, moving: Flags) -> "FlatFunction":
         """From the arguments and the results' cotangents, to those of the arguments that move."""
 
         def cotangents(*args: Array) -> Sequence[Array]:
             own, back = args[: len(moving)], list(args[len(moving) :])
-            return jax.vjp(self._of(own, moving), *chosen(own, moving))[1](back)
+            return jax.vjp(self._of_moving(own, moving), *select(own, moving))[1](back)
 
-        takes = [*self.takes, *self.gives]
-        return Routine(cotangents, takes, chosen(self.takes, moving), self.wide)
+        in_types = [*self.in_types, *self.out_types]
+        return FlatFunction(cotangents, in_types, select(self.in_types, moving), self.x64)
 
-    def _of(self, args: Sequence[Array], moving: Flags) -> Callable[..., list[Array]]:
-        return lambda *moved: list(self.function(*merged(moving, moved, args)))
+    def _of_moving(self, args: Sequence[Array], moving: Flags) -> Callable[..., list[Array]]:
+        return lambda *moved: list(self.function(*merge(moving, moved, args)))
 
 
-def chosen(items: Sequence[Any], flags: Flags) -> list[Any]:
+def select(items: Sequence[Any], flags: Flags) -> list[Any]:
     return list(itertools.compress(items, flags))
 
 
-def merged(flags: Flags, flagged: Sequence[Any], others: Sequence[Any]) -> list[Any]:
-    """The others, with the next of `flagged` in each flagged place."""
+def merge(flags: Flags, flagged: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+    """Undo `select`: a copy of `others`, with the next of `flagged` in each flagged place."""
     rest = iter(flagged)
     return [next(rest) if flag else other for flag, other in zip(flags, others, strict=True)]

@@ -1,4 +1,4 @@
-"""A car, a state or inputs as one array, for calls from plain Python.
+"""Packs a car, a state or inputs into one array, to make a call from plain Python fast.
 
 JAX spends about a microsecond on each array that enters or leaves a compiled call, which is the
 time of a whole tick. A car and its state have hundreds.
@@ -24,115 +24,116 @@ from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64
-from diffcar.runtime.flat_function import Flags, chosen, merged
-from diffcar.runtime.primitive import takes_kernels
+from diffcar.runtime.flat_function import Flags, merge, select
+from diffcar.runtime.primitive import can_use_kernels
 
 # A larger leaf, such as a grid of ruts, is not worth copying.
-_MOST_JOINED = 128
+_LARGEST_PACKED = 128
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class _Form:
+class _Layout:
     """There is one of each, so JAX compares it by identity."""
 
     structure: Any
-    joined: Flags
-    shapes: tuple[tuple[int, ...], ...]  # of those that are joined
-    wide: bool
+    is_packed: Flags  # for each leaf
+    shapes: tuple[tuple[int, ...], ...]  # of those that are packed
+    x64: bool
 
 
-_form = functools.cache(_Form)
+_layout = functools.cache(_Layout)
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass
-class Bundle:
+class Packed:
+    """A pytree whose small leaves lie end to end in `numbers`. The rest are `loose`."""
+
     numbers: Array | np.ndarray
     loose: Sequence[Any]
-    form: _Form = dataclasses.field(metadata={"static": True})
+    layout: _Layout = dataclasses.field(metadata={"static": True})
 
 
-def joined(tree: Any) -> Bundle:
-    """For traced code."""
+def pack(tree: Any) -> Packed:
     leaves, structure = jax.tree.flatten(tree)
-    small = tuple(np.size(x) <= _MOST_JOINED for x in leaves)
-    parts = [floats(x) for x in chosen(leaves, small)]
-    form = _form(structure, small, tuple(x.shape for x in parts), is_float64())
-    return Bundle(jnp.concatenate([x.ravel() for x in parts]), _others(leaves, small), form)
+    small = tuple(np.size(x) <= _LARGEST_PACKED for x in leaves)
+    parts = [floats(x) for x in select(leaves, small)]
+    layout = _layout(structure, small, tuple(x.shape for x in parts), is_float64())
+    return Packed(jnp.concatenate([x.ravel() for x in parts]), _others(leaves, small), layout)
 
 
-def opened(given: Any) -> Any:
-    """For traced code: the tree in a bundle, and anything else as it is."""
-    if not isinstance(given, Bundle):
+def unpack(given: Any) -> Any:
+    """The pytree that was packed. Anything else is returned as it is."""
+    if not isinstance(given, Packed):
         return given
-    form = given.form
-    ends = list(itertools.accumulate(map(math.prod, form.shapes)))
-    parts = map(jnp.reshape, jnp.split(given.numbers, ends[:-1]), form.shapes)
-    loose = tuple(not flag for flag in form.joined)
-    leaves = merged(form.joined, list(parts), merged(loose, given.loose, loose))
-    return jax.tree.unflatten(form.structure, leaves)
+    layout = given.layout
+    ends = list(itertools.accumulate(map(math.prod, layout.shapes)))
+    parts = map(jnp.reshape, jnp.split(given.numbers, ends[:-1]), layout.shapes)
+    loose = tuple(not flag for flag in layout.is_packed)
+    leaves = merge(layout.is_packed, list(parts), merge(loose, given.loose, loose))
+    return jax.tree.unflatten(layout.structure, leaves)
 
 
-_joined, _opened = jax.jit(joined), jax.jit(opened)
+_pack, _unpack = jax.jit(pack), jax.jit(unpack)
 # By the identity of a module, for as long as that lives.
-_KEPT: dict[int, tuple[weakref.ref, Bundle]] = {}
+_CACHED: dict[int, tuple[weakref.ref, Packed]] = {}
 
 
-def bundled(car: Any, state: Any, driver: Any = None) -> tuple[Any, Any, Any]:
-    """As bundles if they can be. Traced arrays need none: their number costs nothing in a call."""
-    wide = is_float64()
-    dials = _kept(car, wide) or _of_arrays(car)
-    if numbers := dials and (_kept(state, wide) or _of_arrays(state)):
+def pack_arguments(car: Any, state: Any, driver: Any = None) -> tuple[Any, Any, Any]:
+    """Pack them if they can be. Traced arrays need no packing: their number costs nothing."""
+    x64 = is_float64()
+    dials = _cached(car, x64) or _pack_arrays(car)
+    if numbers := dials and (_cached(state, x64) or _pack_arrays(state)):
         if type(driver) is Inputs:
-            driver = _kept(driver, wide) or _of_scalars(driver, wide)
+            driver = _cached(driver, x64) or _pack_scalars(driver, x64)
         return dials, numbers, driver
     return car, state, driver
 
 
-def _kept(module: Any, wide: bool) -> Bundle | None:
-    """A module never changes, so it is joined just once."""
-    _, bundle = _KEPT.get(id(module), (None, None))
-    return bundle if bundle and bundle.form.wide == wide else None
+def _cached(module: Any, x64: bool) -> Packed | None:
+    """A module never changes, so it is packed just once."""
+    _, packed = _CACHED.get(id(module), (None, None))
+    return packed if packed and packed.layout.x64 == x64 else None
 
 
-def _of_arrays(module: Any) -> Bundle | None:
+def _pack_arrays(module: Any) -> Packed | None:
     """None unless it holds only JAX's own arrays, since NumPy's can be written to."""
-    if type(module) not in (Car, State) or not takes_kernels():
+    if type(module) not in (Car, State) or not can_use_kernels():
         return None
     if any(is_traced(x) or not isinstance(x, Array) for x in jax.tree.leaves(module)):
         return None
     with jax.ensure_compile_time_eval():
-        return _keep(module, _joined(module))
+        return _cache(module, _pack(module))
 
 
-def _of_scalars(inputs: Inputs, wide: bool) -> Bundle:
-    """With its NumPy scalars joined, which takes no call to JAX."""
+def _pack_scalars(inputs: Inputs, x64: bool) -> Packed:
+    """Pack only its NumPy scalars, which takes no call to JAX."""
     leaves, structure = jax.tree.flatten(inputs)
     scalar = tuple(map(isinstance, leaves, itertools.repeat(np.floating)))
-    numbers = np.array(chosen(leaves, scalar))
-    form = _form(structure, scalar, ((),) * len(numbers), wide)
-    return _keep(inputs, Bundle(numbers, _others(leaves, scalar), form))
+    numbers = np.array(select(leaves, scalar))
+    layout = _layout(structure, scalar, ((),) * len(numbers), x64)
+    return _cache(inputs, Packed(numbers, _others(leaves, scalar), layout))
 
 
 def as_state(given: Any) -> State:
-    """A result. If it is a bundle, it stays one until its fields are read."""
-    if not isinstance(given, Bundle):
+    """The state that a call returned. A packed one stays packed until its fields are read."""
+    if not isinstance(given, Packed):
         return given
     if is_traced(given.numbers):
-        return opened(given)
+        return unpack(given)
 
     def make() -> State:
-        with jax.ensure_compile_time_eval(), jax.enable_x64(given.form.wide):
-            return _opened(given)
+        with jax.ensure_compile_time_eval(), jax.enable_x64(given.layout.x64):
+            return _unpack(given)
 
-    _keep(state := State.later(make), given)
+    _cache(state := State.later(make), given)
     return state
 
 
-def _keep(module: Any, bundle: Bundle) -> Bundle:
+def _cache(module: Any, packed: Packed) -> Packed:
     # The callback gets the dead reference, which serves as the default of `pop`.
-    _KEPT[id(module)] = weakref.ref(module, functools.partial(_KEPT.pop, id(module))), bundle
-    return bundle
+    _CACHED[id(module)] = weakref.ref(module, functools.partial(_CACHED.pop, id(module))), packed
+    return packed
 
 
 def _others(items: Sequence[Any], flags: Flags) -> list[Any]:

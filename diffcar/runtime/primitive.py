@@ -1,4 +1,4 @@
-"""`natively`: a native kernel as one operation of a user's JAX program.
+"""A native kernel as a JAX primitive, so that it is one operation of a user's own program.
 
 Under `vmap` its rows go to the vector lanes of all cores. Its derivatives are kernels too. Wherever
 a kernel cannot run, such as on a GPU, over several devices or in an export, it is plain JAX.
@@ -19,76 +19,76 @@ from diffcar.base.safe_math import Tree
 from diffcar.base.threads import cores
 from diffcar.compiler.ir.flatten import KERNEL
 from diffcar.compiler.kernel import source_of
-from diffcar.runtime.backend import is_float64, is_native, kernel_of, unless_it_fails
-from diffcar.runtime.flat_function import Flags, Routine, chosen, merged
+from diffcar.runtime.backend import falling_back_to_xla, is_float64, is_native, kernel_of
+from diffcar.runtime.flat_function import Flags, FlatFunction, merge, select
 
 # A larger array that the function closes over is an argument, and not part of the code.
-_MOST_FIXED = 4096
+_LARGEST_CONSTANT = 4096
 
 
-def natively(function: Callable[[], Tree], *, brief: bool = False) -> Tree:
-    """`function()`, which may close over traced values. A single tick is `brief`."""
-    return as_kernel(function, brief) if takes_kernels() else function()
+def run_natively(function: Callable[[], Tree], *, single_tick: bool = False) -> Tree:
+    """Return `function()`, computed by a native kernel if possible. It may close over tracers."""
+    return run_as_kernel(function, single_tick) if can_use_kernels() else function()
 
 
-def takes_kernels() -> bool:
+def can_use_kernels() -> bool:
     return is_native() and not jax.config.jax_disable_jit and jax.sharding.get_abstract_mesh().empty  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def as_kernel(function: Callable[[], Tree], brief: bool = False) -> Tree:
+def run_as_kernel(function: Callable[[], Tree], single_tick: bool = False) -> Tree:
     closed, shapes = jax.make_jaxpr(function, return_shape=True)()
 
     def run(*args: Array) -> list[Array]:
-        return jax_internals.evaluate(jaxpr, merged(passed, args, fixed))
+        return jax_internals.evaluate(jaxpr, merge(passed, args, fixed))
 
-    with unless_it_fails():
+    with falling_back_to_xla():
         passed = tuple(
-            jax_internals.is_traced(x) or np.size(x) > _MOST_FIXED for x in closed.consts
+            jax_internals.is_traced(x) or np.size(x) > _LARGEST_CONSTANT for x in closed.consts
         )
-        args = chosen(closed.consts, passed)
-        fixed = merged(passed, [None] * len(args), closed.consts)
+        args = select(closed.consts, passed)
+        fixed = merge(passed, [None] * len(args), closed.consts)
         # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
-        jaxpr, finish = jax_internals.without_last_updates(closed.jaxpr, _MOST_FIXED)
-        gives = [x.aval for x in jaxpr.outvars]
-        routine = Routine(run, [jax.typeof(x) for x in args], gives, is_float64(), brief=brief)
-        bind = functools.partial(_kernel(), routine=routine, mapped=(False,) * len(args))
+        jaxpr, finish = jax_internals.without_last_updates(closed.jaxpr, _LARGEST_CONSTANT)
+        in_types, out_types = [jax.typeof(x) for x in args], [x.aval for x in jaxpr.outvars]
+        flat = FlatFunction(run, in_types, out_types, is_float64(), single_tick=single_tick)
+        bind = functools.partial(_primitive(), flat=flat, mapped=(False,) * len(args))
         found = finish(closed.consts, (run if closed.effects else bind)(*args))
         return jax.tree.unflatten(jax.tree.structure(shapes), found)
     return function()
 
 
 @functools.cache
-def _kernel() -> Callable[..., list[Array]]:
+def _primitive() -> Callable[..., list[Array]]:
     return jax_internals.primitive(
-        KERNEL, plain=_plain, types=_types, on_one_cpu=_on_one_cpu, batch=_batch,
-        forward=_forward, backward=_backward, pruned=_pruned,
+        KERNEL, impl=_through_xla, types=_types, on_one_cpu=_on_one_cpu, batch=_batch,
+        jvp=_jvp, transpose=_transpose, pruned=_pruned,
     )  # fmt: skip
 
 
 def _rows(args: Sequence[Any], mapped: Flags) -> tuple[int, ...]:
     """The first axis of the mapped arguments and of all results, if any is mapped."""
-    return next((x.shape[:1] for x in chosen(args, mapped)), ())
+    return next((x.shape[:1] for x in select(args, mapped)), ())
 
 
-def _types(*args: Any, routine: Routine, mapped: Flags) -> list[jax.ShapeDtypeStruct]:
-    return [jax.ShapeDtypeStruct(_rows(args, mapped) + x.shape, x.dtype) for x in routine.gives]
+def _types(*args: Any, flat: FlatFunction, mapped: Flags) -> list[jax.ShapeDtypeStruct]:
+    return [jax.ShapeDtypeStruct(_rows(args, mapped) + x.shape, x.dtype) for x in flat.out_types]
 
 
-def _plain(*args: Array, routine: Routine, mapped: Flags) -> Sequence[Array]:
-    return routine.plain(mapped, *args)
+def _through_xla(*args: Array, flat: FlatFunction, mapped: Flags) -> Sequence[Array]:
+    return flat.call_rows(mapped, *args)
 
 
-def _on_one_cpu(*args: Array, routine: Routine, mapped: Flags) -> Sequence[Array]:
+def _on_one_cpu(*args: Array, flat: FlatFunction, mapped: Flags) -> Sequence[Array]:
     # What fails to trace would fail under XLA too.
-    jaxpr, count = routine.jaxpr, math.prod(_rows(args, mapped))
-    with unless_it_fails():
+    jaxpr, count = flat.jaxpr, math.prod(_rows(args, mapped))
+    with falling_back_to_xla():
         kernel = kernel_of(source_of(jaxpr, mapped))
         _register(kernel.name, kernel.address("handler"))
         threads = max(1, min(cores(), math.ceil(count / kernel.lanes)))
         frames = jax.ShapeDtypeStruct((threads, kernel.frame_bytes), np.uint8)
-        types = [*_types(*args, routine=routine, mapped=mapped), frames]
+        types = [*_types(*args, flat=flat, mapped=mapped), frames]
         return jax.ffi.ffi_call(kernel.name, types)(*args, np.int32(count))[:-1]
-    return _plain(*args, routine=routine, mapped=mapped)
+    return _through_xla(*args, flat=flat, mapped=mapped)
 
 
 @functools.cache
@@ -96,78 +96,80 @@ def _register(name: str, address: int) -> None:
     jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(address), platform="cpu")
 
 
-def _batch(args: Sequence[Array], axes: Sequence[Any], *, routine: Routine, mapped: Flags) -> Any:
+def _batch(args: Sequence[Array], axes: Sequence[Any], *, flat: FlatFunction, mapped: Flags) -> Any:
     size = next(x.shape[axis] for x, axis in zip(args, axes, strict=True) if axis is not None)
     rows = [
         x if axis is None else jnp.moveaxis(x, axis, 0) for x, axis in zip(args, axes, strict=True)
     ]
     batched = tuple(axis is not None for axis in axes)
     if not any(mapped):
-        return _kernel()(*rows, routine=routine, mapped=batched), [0] * len(routine.gives)
+        return _primitive()(*rows, flat=flat, mapped=batched), [0] * len(flat.out_types)
     inner = next(x.shape[int(b)] for x, b, m in zip(rows, batched, mapped, strict=True) if m)
 
-    def flat(x: Array, own: Any, outer: bool, each: bool) -> Array:
+    def in_one_axis(x: Array, own: Any, outer: bool, each: bool) -> Array:
         x = x.reshape(size if outer else 1, inner if each else 1, *own.shape)
         return jnp.broadcast_to(x, (size, inner, *own.shape)).reshape(size * inner, *own.shape)
 
-    given = list(zip(rows, routine.takes, batched, mapped, strict=True))
+    given = list(zip(rows, flat.in_types, batched, mapped, strict=True))
     # Such as a heightmap for each outer row, which is not to be copied for each inner one.
-    if any(outer and not each and own.size > _MOST_FIXED for _, own, outer, each in given):
-        call = functools.partial(_kernel(), routine=routine, mapped=mapped)
-        found = jax.lax.map(lambda own: call(*merged(batched, own, rows)), chosen(rows, batched))
+    if any(outer and not each and own.size > _LARGEST_CONSTANT for _, own, outer, each in given):
+        call = functools.partial(_primitive(), flat=flat, mapped=mapped)
+        found = jax.lax.map(lambda own: call(*merge(batched, own, rows)), select(rows, batched))
     else:
         either = tuple(outer or each for *_, outer, each in given)
-        rows = merged(either, [flat(*one) for one in chosen(given, either)], rows)
-        found = _kernel()(*rows, routine=routine, mapped=either)
+        rows = merge(either, [in_one_axis(*one) for one in select(given, either)], rows)
+        found = _primitive()(*rows, flat=flat, mapped=either)
         found = [x.reshape(size, inner, *x.shape[1:]) for x in found]
     return found, [0] * len(found)
 
 
-def _forward(
-    args: Sequence[Array], tangents: Sequence[Any], *, routine: Routine, mapped: Flags
+def _jvp(
+    args: Sequence[Array], tangents: Sequence[Any], *, flat: FlatFunction, mapped: Flags
 ) -> Any:
     moving = tuple(x is not None for x in tangents)
-    real = tuple(jnp.issubdtype(x.dtype, jnp.floating) for x in routine.gives)
+    real = tuple(jnp.issubdtype(x.dtype, jnp.floating) for x in flat.out_types)
     # To go back over a tick, a kernel would keep a whole grid. XLA keeps the few cells it read.
-    if routine.brief and any(x.size > _MOST_FIXED for x in chosen(routine.takes, moving)):
+    if flat.single_tick and any(x.size > _LARGEST_CONSTANT for x in select(flat.in_types, moving)):
         found, along = jax.jvp(
-            lambda *moved: routine.plain(mapped, *merged(moving, moved, args)),
-            chosen(args, moving),
-            chosen(tangents, moving),
+            lambda *moved: flat.call_rows(mapped, *merge(moving, moved, args)),
+            select(args, moving),
+            select(tangents, moving),
         )
-        return found, merged(real, chosen(along, real), [None] * len(found))
-    found = _kernel()(*args, routine=routine, mapped=mapped)
-    along = _kernel()(
+        return found, merge(real, select(along, real), [None] * len(found))
+    found = _primitive()(*args, flat=flat, mapped=mapped)
+    along = _primitive()(
         *args,
-        *chosen(tangents, moving),
-        routine=routine.only(real).forward(moving),
-        mapped=(*mapped, *chosen(mapped, moving)),
+        *select(tangents, moving),
+        flat=flat.with_results(real).jvp(moving),
+        mapped=(*mapped, *select(mapped, moving)),
     )
-    return found, merged(real, along, [None] * len(found))
+    return found, merge(real, along, [None] * len(found))
 
 
-def _backward(cotangents: Sequence[Any], *args: Any, routine: Routine, mapped: Flags) -> list[Any]:
+def _transpose(
+    cotangents: Sequence[Any], *args: Any, flat: FlatFunction, mapped: Flags
+) -> list[Any]:
     pulled = tuple(x is not None for x in cotangents)
     if not any(pulled):
         return [None] * len(args)
-    if not routine.tangent_of:
+    if not flat.tangent_of:
         # A linear function is its own derivative, at any point.
         unknown = tuple(map(_is_unknown, args))
-        zeros = [jnp.zeros(x.shape, x.dtype) for x in chosen(args, unknown)]
-        found = _backward(
+        zeros = [jnp.zeros(x.shape, x.dtype) for x in select(args, unknown)]
+        found = _transpose(
             cotangents,
-            *merged(unknown, zeros, args),
-            *chosen(args, unknown),
-            routine=routine.forward(unknown),
-            mapped=(*mapped, *chosen(mapped, unknown)),
+            *merge(unknown, zeros, args),
+            *select(args, unknown),
+            flat=flat.jvp(unknown),
+            mapped=(*mapped, *select(mapped, unknown)),
         )
-        return merged(unknown, found[len(args) :], [None] * len(args))
-    whole, moving = routine.tangent_of
+        return merge(unknown, found[len(args) :], [None] * len(args))
+    whole, moving = flat.tangent_of
     own, along = args[: len(moving)], args[len(moving) :]
-    found = _kernel()(
+    found = _primitive()(
         *own,
-        *chosen(cotangents, pulled),
-        routine=whole.only(pulled).backward(moving),
+        *select(cotangents, pulled),
+        flat=whole.with_results(pulled).vjp(moving),
         mapped=(*mapped[: len(moving)], *[any(mapped)] * sum(pulled)),
     )
     return [None] * len(own) + [
@@ -176,9 +178,9 @@ def _backward(cotangents: Sequence[Any], *args: Any, routine: Routine, mapped: F
     ]
 
 
-def _pruned(used: Flags, *, routine: Routine, mapped: Flags) -> dict[str, Any]:
-    """A trace that nobody reads is neither computed nor stored."""
-    return {"routine": routine.only(used), "mapped": mapped}
+def _pruned(used: Flags, *, flat: FlatFunction, mapped: Flags) -> dict[str, Any]:
+    """A result that nobody reads, such as a trace, is neither computed nor stored."""
+    return {"flat": flat.with_results(used), "mapped": mapped}
 
 
 def _is_unknown(x: Any) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from diffcar.base.threads import Task, start_thread
 from diffcar.compiler.kernel import Call, compiled, source_of
 from diffcar.runtime import cache, sharded
-from diffcar.runtime.backend import is_float64, is_native, unless_it_fails
+from diffcar.runtime.backend import falling_back_to_xla, is_float64, is_native
 
 # Tracing holds the interpreter, so programs take turns, in the order that they were asked for.
 # Then one compiles while the next is traced.
@@ -22,19 +22,19 @@ _TRACING = ThreadPoolExecutor(1, "tracing")
 
 @dataclasses.dataclass
 class Bound:
-    """A compiled call that can be made from any thread."""
+    """A program with its first arguments given. It can be called from any thread."""
 
     compiled: Task
     leaves: list[np.ndarray]
     types: Sequence[jax.ShapeDtypeStruct]  # of the arguments that follow those
-    wide: bool
+    x64: bool
     _call: Call | None = None
 
     def wait(self) -> None:
         self.compiled.result()
 
     def __call__(self, *shared: np.ndarray, rows: Sequence[np.ndarray] = ()) -> list[np.ndarray]:
-        """The leaves of the result, with an entry for each row, or with one if there is none."""
+        """Return the leaves of the result, each with an entry for each row (one without rows)."""
         count = len(rows[0]) if rows else 1
         given = [
             np.asarray(x, like.dtype, "C")
@@ -45,7 +45,7 @@ class Bound:
         if [x.shape for x in given] != shapes:
             raise ValueError(f"the program takes {shapes}, not {[x.shape for x in given]}")
         call = self._call = self._call or self.compiled.result().given(self.leaves)
-        with jax.enable_x64(self.wide):
+        with jax.enable_x64(self.x64):
             return call(count, given)
 
 
@@ -63,7 +63,7 @@ class Program:
     def bind(
         self, *args: Any, shared: Sequence[np.ndarray] = (), row: Sequence[np.ndarray] = ()
     ) -> Bound:
-        """Start to compile the call with these first arguments, and then arrays like the others."""
+        """Fix the first arguments and start to compile. `shared` and `row` show the later ones."""
         leaves, structure = jax.tree.flatten((*args, *shared, *row))
         leaves = [np.asarray(leaf, order="C") for leaf in leaves]
         types = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
@@ -74,7 +74,7 @@ class Program:
                 start_thread(_TRACING.submit, self._start, job, task := Task()).result()
                 self._compiled[job] = task
         first = len(leaves) - len(shared) - len(row)
-        return Bound(task, leaves[:first], types[first:], job.wide)
+        return Bound(task, leaves[:first], types[first:], job.x64)
 
     def __call__(self, *args: Any) -> list[np.ndarray]:
         """The leaves of the result: a module's structure does not survive the cache."""
@@ -86,12 +86,12 @@ class Program:
             self._start(dataclasses.replace(job, native=False), task)
 
         def finish(signature: str, build: Callable[[], Any]) -> None:
-            with task.taking_errors(), jax.enable_x64(job.wide):
-                with unless_it_fails() if job.native else contextlib.nullcontext():
+            with task.taking_errors(), jax.enable_x64(job.x64):
+                with falling_back_to_xla() if job.native else contextlib.nullcontext():
                     return task.finish(cache.store(signature, build()))
                 fall_back()
 
-        with task.taking_errors(), jax.enable_x64(job.wide):
+        with task.taking_errors(), jax.enable_x64(job.x64):
             signature = job.signature()
             if not self._foreign and (found := cache.load(signature)):
                 return task.finish(found)
@@ -111,13 +111,13 @@ class _Job:
     types: tuple[jax.ShapeDtypeStruct, ...]
     rows: int  # how many of the last arguments
     native: bool
-    wide: bool
+    x64: bool
 
     def signature(self) -> str:
         return repr((self.function.__name__, self.structure, self.types, self.rows, self.native))
 
     def traced(self) -> tuple[str, Callable[[], Any]] | None:
-        """Its code as text, and what compiles that. None if it can be no kernel."""
+        """Its code as text, and a function that compiles it. None if no kernel can be made."""
 
         def flat(*leaves: jax.Array) -> list[jax.Array]:
             return jax.tree.leaves(self.function(*jax.tree.unflatten(self.structure, leaves)))
@@ -127,6 +127,6 @@ class _Job:
             lowered = sharded.traced(flat, self.types, mapped).lower()
             return lowered.as_text(), lambda: sharded.Sharded(lowered.compile(), mapped)
         jaxpr = jax.make_jaxpr(flat)(*self.types)
-        with unless_it_fails():
+        with falling_back_to_xla():
             source = source_of(jaxpr, mapped)
             return source.text, lambda: compiled(source)

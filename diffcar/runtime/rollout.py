@@ -1,4 +1,4 @@
-"""The public verbs that drive a car. Each is compiled, and works under jit, vmap and grad."""
+"""The public functions that drive a car. Each is compiled, and works under jit, vmap and grad."""
 
 import functools
 import operator
@@ -22,7 +22,7 @@ from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for
 from diffcar.physics.step import step as pure_step
 from diffcar.runtime import packing
-from diffcar.runtime.primitive import natively
+from diffcar.runtime.primitive import run_natively
 from diffcar.world.model import World
 from diffcar.world.ruts import check_ruts, depth_m
 
@@ -38,7 +38,15 @@ def spawn(
     position_m: ArrayLike | Sequence[ArrayLike] = (0.0, 0.0),
     yaw_deg: ArrayLike = 0.0,
 ) -> State:
-    """The car settled on the ground at (x, y). A third coordinate lifts it above that."""
+    """Place a car on the ground, settled on its springs, and return its first state.
+
+    Args:
+        car: The car to place.
+        world: The ground that it stands on, with gravity and the tick rate.
+        speed_m_per_s: Its speed along its nose.
+        position_m: Its place, as (x, y). A third coordinate lifts it that far, to drop it.
+        yaw_deg: Its heading, to the left of the x axis.
+    """
     car, world = all_floats((car, world))
     place = floats(position_m)
     if place.shape not in ((2,), (3,)):
@@ -52,20 +60,23 @@ def spawn(
 
 
 def step(car: Car, world: World, state: State, inputs: Inputs) -> State:
-    """The state one tick later."""
-    car, state, inputs = packing.bundled(car, state, inputs)
+    """Apply the driver's inputs for one tick, and return the new state.
+
+    A loop of `step` gives the same states as `rollout`, which is faster.
+    """
+    car, state, inputs = packing.pack_arguments(car, state, inputs)
     return packing.as_state(_step(car, world, state, inputs))
 
 
 def observe(car: Car, world: World, state: State) -> Observation:
-    """The trace's columns for one state."""
-    car, state, _ = packing.bundled(car, state)
+    """Read one state as a dict of the trace's columns, such as `"speed_m_per_s"` and `"rpm"`."""
+    car, state, _ = packing.pack_arguments(car, state)
     return _observe(car, world, state)
 
 
 @jax.jit
 def rut_depth_m(world: World, state: State, x_m: ArrayLike, y_m: ArrayLike) -> Array:
-    """How deep this car has rutted the soil at these points."""
+    """Return the depth of the ruts that the car of this state has dug, at points (x, y)."""
     world, state = all_floats((world, state))
     check_ruts(world.terrain, state.ruts)
     return depth_m(world.terrain, state.ruts, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))
@@ -78,10 +89,19 @@ def rollout(
     inputs_or_policy: Inputs | Policy,
     ticks: int | None = None,
 ) -> tuple[State, Observation]:
-    """The last state, and the trace with a row after each tick.
+    """Drive a car for many ticks, and return its last state and its trace.
 
-    Each input is one value, or an array with one per tick. A policy is called with `observe`'s
-    columns before each tick; it may be an Equinox module, and so be trained.
+    Args:
+        car: The car to drive.
+        world: The world that it drives in.
+        state: The state to start from, as `spawn`, `step` or an earlier `rollout` returned it.
+        inputs_or_policy: `Inputs`, each of which is one value or an array with one per tick. Or a
+            policy: a function that gets the dict of `observe` before each tick and returns
+            `Inputs`. A policy may be an Equinox module, so that it can be trained.
+        ticks: How many ticks to drive. It may be left out if an input has one value per tick.
+
+    Returns:
+        The last state, and a dict like that of `observe` with an entry after each tick.
     """
     lengths = set() if ticks is None else {operator.index(ticks)}
     if isinstance(inputs_or_policy, Inputs):
@@ -96,44 +116,45 @@ def rollout(
             f"the number of ticks is {' or '.join(map(str, sorted(lengths))) or 'not given'}. "
             "Pass ticks=, or inputs with one value per tick, all of that length."
         )
-    compiled = _played if isinstance(inputs_or_policy, Inputs) else _steered
-    car, state, driver = packing.bundled(car, state, inputs_or_policy)
+    compiled = _rollout_of_inputs if isinstance(inputs_or_policy, Inputs) else _rollout_of_policy
+    car, state, driver = packing.pack_arguments(car, state, inputs_or_policy)
     last, trace = compiled(car, world, state, driver, lengths.pop())
     return packing.as_state(last), trace
 
 
-def _like(given: Any, state: State) -> Any:
-    return packing.joined(state) if isinstance(given, packing.Bundle) else state
+def _packed_like(given: Any, state: State) -> Any:
+    return packing.pack(state) if isinstance(given, packing.Packed) else state
 
 
 @jax.jit
 def _step(*args: Any) -> Any:
     def run() -> Any:
-        car, world, state, inputs = all_floats([*map(packing.opened, args)])
-        return _like(args[2], pure_step(rig_for(car, world), world, state, inputs))
+        car, world, state, inputs = all_floats([*map(packing.unpack, args)])
+        return _packed_like(args[2], pure_step(rig_for(car, world), world, state, inputs))
 
-    return natively(run, brief=True)
+    return run_natively(run, single_tick=True)
 
 
 @jax.jit
 def _observe(*args: Any) -> Observation:
     def run() -> Observation:
-        car, world, state = all_floats([*map(packing.opened, args)])
+        car, world, state = all_floats([*map(packing.unpack, args)])
         return read(rig_for(car, world), state)
 
-    return natively(run)
+    return run_natively(run)
 
 
 def _rollout(*args: Any) -> tuple[Any, Observation]:
     def run() -> tuple[Any, Observation]:
-        last, trace = drive(*map(packing.opened, args))
-        return _like(args[2], last), trace
+        last, trace = drive(*map(packing.unpack, args))
+        return _packed_like(args[2], last), trace
 
-    return natively(run)
+    return run_natively(run)
 
 
 # The filter is only for a policy, because it takes longer than a short run.
-_played, _steered = jax.jit(_rollout, static_argnums=4), eqx.filter_jit(_rollout)
+_rollout_of_inputs = jax.jit(_rollout, static_argnums=4)
+_rollout_of_policy = eqx.filter_jit(_rollout)
 
 
 def drive(

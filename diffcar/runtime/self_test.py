@@ -19,18 +19,19 @@ from jax import Array, lax
 from diffcar.base.branching import if_any
 from diffcar.base.errors import gist
 from diffcar.base.fusion import materialize
+from diffcar.base.jax_internals import check_ffi_version
 from diffcar.compiler.kernel import compiled, source_of
 from diffcar.runtime import backend, primitive
 
-_SAYS = "trial: "
-_PATIENCE_S = 120
+_ANSWER_PREFIX = "trial: "
+_TIMEOUT_S = 120
 _TABLE = np.cos(np.arange(64, dtype=np.float32))
 # As by a system that is short of memory, which says nothing of kernels.
 _KILLED = (-9, -15)
 
 
-def outcome() -> tuple[str, bool]:
-    """What is wrong with kernels, if anything, and whether the trial ran to an answer."""
+def run_self_test() -> tuple[str, bool]:
+    """What is wrong with kernels, if anything, and whether the test ran to an answer."""
     # Where Python is embedded, its executable is the host's.
     if Path(sys.executable or "").name.lower().startswith("python"):
         with contextlib.suppress(OSError):
@@ -42,15 +43,15 @@ def _in_a_child() -> tuple[str, bool]:
     own = {"JAX_PLATFORMS": "cpu", "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     try:
         ran = subprocess.run(
-            [sys.executable, "-P", "-m", __name__], env=os.environ | own, timeout=_PATIENCE_S,
+            [sys.executable, "-P", "-m", __name__], env=os.environ | own, timeout=_TIMEOUT_S,
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace",
             # Out of reach of Ctrl-C, after which a fit still has its best car to measure.
             start_new_session=True, creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )  # fmt: skip
     except subprocess.TimeoutExpired:
-        return f"a trial of it took over {_PATIENCE_S} s", False
-    if _SAYS in ran.stdout:
-        return ran.stdout.rpartition(_SAYS)[2].partition("\n")[0], True
+        return f"a trial of it took over {_TIMEOUT_S} s", False
+    if _ANSWER_PREFIX in ran.stdout:
+        return ran.stdout.rpartition(_ANSWER_PREFIX)[2].partition("\n")[0], True
     last = "".join(ran.stderr.strip().splitlines()[-1:])[:200]
     fault = f"a trial of it crashed with status {ran.returncode}" + f" ({last})" * bool(last)
     return fault, ran.returncode not in _KILLED
@@ -74,7 +75,8 @@ def _program(x: Array, scale: Array) -> tuple[Array, Array]:
 
 def _fault() -> str:
     try:
-        with jax.enable_x64(False), jax.disable_jit(False), backend.on_trial():
+        check_ffi_version()
+        with jax.enable_x64(False), jax.disable_jit(False), backend.without_fallback():
             return _disagreement()
     except Exception as error:
         return gist(error)
@@ -92,7 +94,7 @@ def _disagreement() -> str:
     alone = compiled(source_of(jax.make_jaxpr(_program)(rows[0], scale), [True, False]))
     found = [
         *alone(len(rows), [rows, np.asarray(scale)]),
-        *with_slopes(lambda *args: primitive.as_kernel(lambda: _program(*args))),
+        *with_slopes(lambda *args: primitive.run_as_kernel(lambda: _program(*args))),
     ]
     for ours, theirs in zip(found, [*wanted[:2], *wanted], strict=True):
         if not np.allclose(ours, theirs, rtol=1e-4, atol=1e-4):
@@ -101,6 +103,6 @@ def _disagreement() -> str:
 
 
 if __name__ == "__main__":
-    print(_SAYS + _fault().encode("ascii", "replace").decode(), flush=True)
+    print(_ANSWER_PREFIX + _fault().encode("ascii", "replace").decode(), flush=True)
     # A normal exit takes longer than the answer is worth.
     os._exit(0)

@@ -152,7 +152,7 @@ def test_a_replay_finds_its_car_on_another_drive(cli, folder):
 def test_an_entry_of_the_cache_that_another_user_wrote_is_not_loaded(folder, monkeypatch):
     def as_user(name):
         monkeypatch.setattr(cache, "_users_folder", lambda: folder / name)
-        cache.use_folder(folder / "shared")
+        cache.use_cache(folder / "shared")
 
     try:
         as_user("theirs")
@@ -162,4 +162,4 @@ def test_an_entry_of_the_cache_that_another_user_wrote_is_not_loaded(folder, mon
         assert cache.load("program") is None
     finally:
         monkeypatch.undo()
-        cache.use_folder(cache.default_folder())
+        cache.use_cache()

@@ -18,7 +18,7 @@ from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.measure import select
 from diffcar.compiler.kernel import Kernel
 from diffcar.runtime import sharded
-from diffcar.runtime.primitive import natively
+from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import drive
 from diffcar.terrain import Heightfield, Patch
@@ -101,7 +101,7 @@ def test_a_brief_kernel_leaves_the_update_of_a_large_grid_and_its_slopes_to_xla(
         return grid.at[at].add(jnp.sin(x * grid[at])), at
 
     def ours(grid, x):
-        return natively(lambda: dig(grid, x), brief=True)
+        return run_natively(lambda: dig(grid, x), single_tick=True)
 
     def with_slopes(f):
         both = jax.value_and_grad(lambda *args: f(*args)[0][:9].sum(), (0, 1))
@@ -120,7 +120,7 @@ def test_a_brief_kernel_leaves_the_update_of_a_large_grid_and_its_slopes_to_xla(
 
 def test_a_kernel_takes_in_the_kernels_that_it_calls():
     def outer(f):
-        return lambda x: natively(lambda: jax.vmap(f, (None, 0))(x, SCALES)[0] + f(x, 0.5)[0])
+        return lambda x: run_natively(lambda: jax.vmap(f, (None, 0))(x, SCALES)[0] + f(x, 0.5)[0])
 
     assert jax.jit(outer(toy_kernel)).lower(X[0]).as_text().count("@diffcar_") == 1
     found, wanted = (jax.jit(outer(f))(X[0]) for f in (toy_kernel, toy))
@@ -143,7 +143,7 @@ def toy(x, scale):
 
 
 def toy_kernel(x, scale):
-    return natively(lambda: toy(x, scale))
+    return run_natively(lambda: toy(x, scale))
 
 
 def first(function):
@@ -181,7 +181,7 @@ def test_a_kernel_transforms_like_its_function(name):
 
 def test_what_no_kernel_can_do_is_left_to_xla():
     def in_order(x):
-        return natively(lambda: jnp.sort(x))
+        return run_natively(lambda: jnp.sort(x))
 
     assert not is_kernel(in_order, X[0])
     np.testing.assert_array_equal(jax.jit(in_order)(X[0]), np.sort(X[0]))
@@ -191,7 +191,7 @@ def test_what_no_kernel_can_do_is_left_to_xla():
 
 def test_a_callback_is_still_called():
     seen = []
-    jax.jit(lambda x: natively(lambda: jax.debug.callback(seen.append, x)))(3.0)
+    jax.jit(lambda x: run_natively(lambda: jax.debug.callback(seen.append, x)))(3.0)
     jax.effects_barrier()
     assert seen == [3]
 
@@ -234,13 +234,13 @@ SHARDED = """
 import os, sys, jax, numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 from diffcar.cli.main import dispatch
-from diffcar.runtime.primitive import natively
+from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 
 x = np.arange(40, dtype=np.float32)
 mesh = jax.sharding.Mesh(jax.devices(), ["cars"])
 spread = jax.device_put(x, NamedSharding(mesh, PartitionSpec("cars")))
-doubled = jax.jit(jax.vmap(lambda x: natively(lambda: 2 * x)))(spread)
+doubled = jax.jit(jax.vmap(lambda x: run_natively(lambda: 2 * x)))(spread)
 assert len(doubled.sharding.device_set) == 2 and (doubled == 2 * x).all()
 
 os.environ["DIFFCAR_ENGINE"] = "xla"
@@ -274,19 +274,19 @@ def test_rows_sharded_over_two_devices_are_those_of_the_kernels(cli):
 INTERRUPTED = """
 import faulthandler, gc, itertools, sys
 import numpy as np
-from diffcar.base import tasks
+from diffcar.base import threads
 from diffcar.runtime.program import Program
 
 # Each first task leaves its workers behind, and a collection's callback would swallow an interrupt.
-tasks.cores = lambda: 2
+threads.cores = lambda: 2
 gc.disable()
 
 def first_task():
-    tasks._queue.cache_clear()
-    return lambda: tasks.start(abs, -2).result()
+    threads._queue.cache_clear()
+    return lambda: threads.start(abs, -2).result()
 
 def later_task():
-    return lambda: tasks.start(abs, -2).result()
+    return lambda: threads.start(abs, -2).result()
 
 def first_call():
     program = Program(abs)
@@ -324,7 +324,7 @@ def test_the_workers_go_on_wherever_an_interrupt_lands():
 
 ABANDONED = """
 import pathlib, sys, threading, time
-from diffcar.base import tasks
+from diffcar.base import threads
 
 class Slow:
     def __call__(self):
@@ -336,7 +336,7 @@ class Slow:
         pathlib.Path(sys.argv[2]).touch()
 
 begun = threading.Event()
-getattr(tasks, sys.argv[1])(Slow())
+getattr(threads, sys.argv[1])(Slow())
 begun.wait()
 """
 

@@ -14,6 +14,7 @@ from diffcar import Inputs, World
 from diffcar.maneuvers import JTurn, StepSteer
 from diffcar.runtime import cache, program
 from diffcar.runtime.program import Program
+from tests.runtime.test_backends import child
 
 
 @pytest.fixture
@@ -23,9 +24,9 @@ def folder(tmp_path):
     for thread in threading.enumerate():
         if thread.name == "compiling":
             thread.join()
-    cache.use_folder(tmp_path)
+    cache.use_cache(tmp_path)
     yield tmp_path / "programs"
-    cache.use_folder(cache.default_folder())
+    cache.use_cache()
 
 
 def fresh_call(*arguments):
@@ -59,7 +60,7 @@ def test_a_damaged_entry_is_compiled_again(folder):
 def test_a_folder_that_others_can_write_to_is_not_used(folder):
     fresh_call()
     folder.chmod(0o777)
-    cache.use_folder(folder.parent)
+    cache.use_cache(folder.parent)
     assert fresh_call() == (6, True)
 
 
@@ -106,7 +107,7 @@ def test_a_folder_that_cannot_be_written_is_still_read(folder, monkeypatch):
 
     fresh_call()
     # File modes would not stop root.
-    monkeypatch.setattr(cache.tempfile, "NamedTemporaryFile", refuse)
+    monkeypatch.setattr(cache.Path, "touch", refuse)
     monkeypatch.setattr(cache.os, "utime", refuse)
     assert [fresh_call(), fresh_call(World()), fresh_call(World())] == [
         (6, False), (6, True), (6, True),
@@ -116,7 +117,7 @@ def test_a_folder_that_cannot_be_written_is_still_read(folder, monkeypatch):
 def test_a_file_in_the_folders_place_does_no_harm(folder):
     folder.rmdir()
     folder.write_text("mine")
-    cache.use_folder(folder.parent)
+    cache.use_cache(folder.parent)
     assert (fresh_call(), folder.read_text()) == ((6, True), "mine")
 
 
@@ -124,7 +125,7 @@ CROWDING = """
 import sys, pathlib
 from diffcar.runtime import cache
 
-cache.use_folder(pathlib.Path(sys.argv[1]))
+cache.use_cache(pathlib.Path(sys.argv[1]))
 cache.MAX_BYTES = 500_000
 print(flush=True)
 sys.stdin.read()
@@ -141,9 +142,36 @@ assert any(found)
 def test_processes_that_write_and_trim_at_once_read_whole_entries_or_none(folder):
     command, pipe = [sys.executable, "-c", CROWDING, folder.parent], subprocess.PIPE
     children = [subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in range(2)]
-    for child in children:
-        child.stdout.readline()
-    for child in children:
-        child.stdin.close()
-    assert [child.wait() for child in children] == [0, 0]
+    for process in children:
+        process.stdout.readline()
+    for process in children:
+        process.stdin.close()
+    assert [process.wait() for process in children] == [0, 0]
     assert sum(entry.stat().st_size for entry in folder.iterdir()) <= 500_000
+
+
+FIT = """
+import os, sys
+import diffcar
+from diffcar.runtime import program
+
+os.chdir(sys.argv[1])
+if "cached" in sys.argv:
+    diffcar.use_cache()
+if "untraced" in sys.argv:
+    program._Job.traced = None
+bands = diffcar.Bands(bands=[diffcar.Band(metric="brake.distance_m", min=60, max=64)])
+car = diffcar.load_car("hatch")
+assert diffcar.fit(car, bands, free=["brakes.torque_nm"], unguarded=["stability", "character"]).ok
+"""
+
+
+def test_after_use_cache_a_fit_in_a_new_process_traces_nothing(tmp_path):
+    child(FIT, tmp_path, "cached")
+    child(FIT, tmp_path, "cached", "untraced")
+
+
+def test_without_use_cache_a_fit_writes_nothing(tmp_path):
+    places = ("DIFFCAR_CACHE_DIR", "HOME", "XDG_CACHE_HOME", "TMPDIR")
+    child(FIT, tmp_path, **dict.fromkeys(places, str(tmp_path)))
+    assert not list(tmp_path.iterdir())

@@ -27,6 +27,14 @@ FAULTS = {
         "from jax.interpreters import partial_eval\npartial_eval.dce_rules = None",
         "TypeError",
     ),
+    "a newer FFI": (
+        "import jax, pathlib\n"
+        "(api := pathlib.Path('xla/ffi/api')).mkdir(parents=True, exist_ok=True)\n"
+        "header = '#define XLA_FFI_API_MAJOR 1\\n#define XLA_FFI_API_MINOR 4'\n"
+        "(api / 'c_api.h').write_text(header)\n"
+        "jax.ffi.include_dir = lambda: '.'",
+        "FFI is version 1.4",
+    ),
     "wrong results": (
         "from diffcar.compiler.ir import scalars\nscalars.RULES['sin'] = scalars.RULES['cos']",
         "not those of XLA",
@@ -39,14 +47,14 @@ FAULTS = {
 }
 PROGRAMS = """
 import jax, jax.numpy as jnp, numpy as np
-from diffcar.tuning.overrides import use_cache
-from diffcar.runtime.primitive import natively
+from diffcar import use_cache
+from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 
 use_cache()
 x = np.float32(0.5)
 print(Program(jnp.sin)(x)[0], Program(jnp.cos)(x)[0])
-print(jax.jit(jax.grad(lambda x: natively(lambda: jnp.sin(x))))(x))
+print(jax.jit(jax.grad(lambda x: run_natively(lambda: jnp.sin(x))))(x))
 """
 
 

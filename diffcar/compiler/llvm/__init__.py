@@ -1,1 +1,5 @@
-"""From that graph to machine code."""
+"""From the graph of `ir/` to machine code.
+
+`schedule.py` orders the steps, and `layout.py` gives each value its place. `assembly.py` and
+`entry.py` write LLVM's assembly, which `machine.py` compiles and loads.
+"""

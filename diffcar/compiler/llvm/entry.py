@@ -6,6 +6,7 @@ frame. Threads that work on one job each take a frame, and then rows while any l
 
 import string
 
+from diffcar.base.jax_internals import FFI_MAJOR, FFI_MINOR, FFI_OFFSETS
 from diffcar.compiler.llvm.layout import HEADER_BYTES
 
 _WORK = """
@@ -63,8 +64,8 @@ _FLUSHING = {
     ),
 }
 
-# The offsets are those of version 0.3 of XLA's FFI, in xla/ffi/api/c_api.h. The last argument is
-# the count of rows. The last result is the frames, a row for each thread.
+# XLA first asks which version of its FFI the handler is for. In a real call, the last argument is
+# the count of rows, and the last result is the frames, a row for each thread.
 _HANDLER = """
 define internal ptr @field(ptr %struct, i64 %offset) #0 {
   %at = getelementptr i8, ptr %struct, i64 %offset
@@ -79,7 +80,7 @@ next:
   %n = phi i64 [0, %entry], [%after, %next]
   %offset = mul i64 %n, 8
   %buffer = call ptr @field(ptr %buffers, i64 %offset)
-  %data = call ptr @field(ptr %buffer, i64 24)
+  %data = call ptr @field(ptr %buffer, i64 ${Buffer.data})
   %to = getelementptr ptr, ptr %table, i64 %n
   store ptr %data, ptr %to
   %after = add i64 %n, 1
@@ -92,32 +93,32 @@ done:
 define ptr @handler(ptr %call) #0 {
   %table = alloca ptr, i32 $slots
   %job = alloca i64, i32 4
-  %extension = call ptr @field(ptr %call, i64 8)
+  %extension = call ptr @field(ptr %call, i64 ${CallFrame.extension_start})
   %extended = icmp ne ptr %extension, null
   br i1 %extended, label %check, label %run
 check:
-  %type.at = getelementptr i8, ptr %extension, i64 8
+  %type.at = getelementptr i8, ptr %extension, i64 ${Extension_Base.type}
   %type = load i32, ptr %type.at
   %asks = icmp eq i32 %type, 1
   br i1 %asks, label %describe, label %run
 describe:
-  %metadata = call ptr @field(ptr %extension, i64 24)
-  %version.at = getelementptr i8, ptr %metadata, i64 8
-  store {i64, ptr, i32, i32} {i64 24, ptr null, i32 0, i32 3}, ptr %version.at
-  %traits.at = getelementptr i8, ptr %metadata, i64 32
+  %metadata = call ptr @field(ptr %extension, i64 ${Metadata_Extension.metadata})
+  %version.at = getelementptr i8, ptr %metadata, i64 ${Metadata.api_version}
+  store {i64, ptr, i32, i32} {i64 24, ptr null, i32 $major, i32 $minor}, ptr %version.at
+  %traits.at = getelementptr i8, ptr %metadata, i64 ${Metadata.traits}
   store i32 0, ptr %traits.at
   ret ptr null
 run:
-  %arguments = call ptr @field(ptr %call, i64 72)
+  %arguments = call ptr @field(ptr %call, i64 ${CallFrame.args.args})
   %counted = call ptr @collect(ptr %arguments, i64 $inputs, ptr %table)
-  %count.at = call ptr @field(ptr %counted, i64 24)
+  %count.at = call ptr @field(ptr %counted, i64 ${Buffer.data})
   %short = load i32, ptr %count.at
   %count = sext i32 %short to i64
-  %results = call ptr @field(ptr %call, i64 112)
+  %results = call ptr @field(ptr %call, i64 ${CallFrame.rets.rets})
   %rest = getelementptr ptr, ptr %table, i64 $inputs
   %frames = call ptr @collect(ptr %results, i64 $outputs, ptr %rest)
-  %free = call ptr @field(ptr %frames, i64 24)
-  %shape = call ptr @field(ptr %frames, i64 40)
+  %free = call ptr @field(ptr %frames, i64 ${Buffer.data})
+  %shape = call ptr @field(ptr %frames, i64 ${Buffer.dims})
   %threads = load i64, ptr %shape
   %with.table = insertvalue {ptr, i64, i64, ptr} zeroinitializer, ptr %table, 0
   %with.count = insertvalue {ptr, i64, i64, ptr} %with.table, i64 %count, 1
@@ -129,7 +130,7 @@ run:
 """
 
 # A thread that cannot be started only leaves more rows to the others.
-_TOGETHER = """
+_ON_THREADS = """
 $declared
 define internal void @together(ptr %job, i64 %threads) #0 {
   %thread = alloca ptr
@@ -167,13 +168,17 @@ declare i32 @CloseHandle(ptr)""",
 }
 
 
+class _Template(string.Template):
+    braceidpattern = r"[\w.]+"
+
+
 def entries(lanes: int, stride: int, inputs: int, outputs: int, triple: str) -> str:
     """`stride` is the bytes from one frame to the next, with room to align it."""
     # Apple has its own name for it.
     processor = triple.partition("-")[0].replace("arm64", "aarch64")
     enter, leave = _FLUSHING.get(processor, ("", ""))
-    return string.Template(_WORK + _HANDLER + _TOGETHER).substitute(
-        _WINDOWS_THREADS if "windows" in triple else _POSIX_THREADS,
+    return _Template(_WORK + _HANDLER + _ON_THREADS).substitute(
+        FFI_OFFSETS | (_WINDOWS_THREADS if "windows" in triple else _POSIX_THREADS),
         lanes=lanes, stride=stride, header=HEADER_BYTES, inputs=inputs, outputs=outputs,
-        slots=inputs + outputs + 1, enter=enter, leave=leave,
+        slots=inputs + outputs + 1, enter=enter, leave=leave, major=FFI_MAJOR, minor=FFI_MINOR,
     )  # fmt: skip
