@@ -1,8 +1,12 @@
-"""The forces of one tick, in the body frame. It knows nothing of terrain or of integration."""
+"""The forces of one tick, in the body frame.
+
+This knows nothing of terrain or of integration, so it is the part that is exported to a game.
+"""
 
 import dataclasses
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -19,11 +23,64 @@ from diffcar.physics.powertrain.shift_logic import next_gears
 from diffcar.physics.rig import Rig
 from diffcar.physics.suspension.struts import StrutState
 from diffcar.physics.suspension.wheel_loads import solve_wheel_loads
-from diffcar.physics.tires.contact import ContactPlane, Contacts, filter_contacts
+from diffcar.physics.tires.contact import ContactPlane, Contacts, FilteredContacts, filter_contacts
 from diffcar.physics.tires.moving_ground import GroundMotion
 from diffcar.physics.tires.stiction import TreadBend
-from diffcar.physics.tires.tire import TireContact
+from diffcar.physics.tires.tire import Footprint, TireContact
 from diffcar.physics.wheels import total
+
+
+def vehicle_forces(
+    rig: Rig, last: "VehicleState", inputs: Inputs, motion: "Motion", contacts: Contacts
+) -> "Forces":
+    """What the car's parts do to the body in one tick, and their state after it."""
+    velocity, gravity, dt = motion.velocity_m_per_s, motion.gravity_m_per_s2, rig.tick_s
+    with jax.named_scope("inputs"):
+        tick = _begin_tick(rig, last, inputs, motion)
+    with jax.named_scope("aerodynamics"):
+        air = air_forces(rig.chassis, velocity, motion.air_density_kg_per_m3)
+    with jax.named_scope("contact_filter"):
+        plane, ground = filter_contacts(rig, last.felt, contacts, velocity, motion.spin_rad_per_s)
+    with jax.named_scope("steering"):
+        rack, heading, left = _steer(rig, last, tick, ground.normal)
+    with jax.named_scope("suspension"):
+        last_pull = heading * last.tire_forward_n + left * last.tire_left_n
+        loads = solve_wheel_loads(rig, last.struts, ground, last_pull, air, gravity)
+        load = rig.suspension.load_at_edge(loads.struts.load_n, contacts.drop_share, tick.speed, dt)
+    with jax.named_scope("tire_slip"):
+        along, side = materialize(tuple(map(ground.velocity_m_per_s.dot, (heading, left))))
+        slip = _tire_slip(rig, last, tick, TireContact(along, side, load, contacts.friction))
+    with jax.named_scope("gearbox"):
+        gears = next_gears(rig, last.gears, last.wheels, tick.controls, tick.pressed, tick.velocity)
+    with jax.named_scope("drivetrain"):
+        window = rig.assists.catch_window(last.catch_window, tick.controls.handbrake, dt)
+        demand = _wheel_demand(rig, tick, slip, gears, window, contacts.drag)
+        wheels, along_n, side_n, grip_used = spin_wheels(rig, last.wheels, demand, slip.footprint)
+    with jax.named_scope("body_wrench"):
+        pull = heading * along_n + left * side_n
+        wrench, airborne = _body_wrench(rig, tick, slip, ground, pull, air)
+        wrench = loads.corrected(rig, wrench, ground, pull - last_pull)
+    with jax.named_scope("final_slip"):
+        rim = wheels.rim_m_per_s
+        ratio, bend, work = _final_slip(rig, tick, slip, rim, along_n, side_n, contacts.drag)
+
+    state = VehicleState(
+        driver=tick.driver,
+        rack=rack,
+        struts=dataclasses.replace(loads.struts, load_n=load),
+        felt=plane,
+        wheels=wheels,
+        gears=gears,
+        slip_ratio=ratio,
+        slip_tangent=slip.footprint.slip_tangent,
+        bend=bend,
+        tire_forward_n=along_n,
+        tire_left_n=side_n,
+        grip_used=grip_used,
+        catch_window=window,
+        damage=tick.damage,
+    )
+    return Forces(wrench, state, work, airborne, tick.pressed["unflip"])
 
 
 class Motion(eqx.Module):
@@ -60,102 +117,47 @@ class Forces(eqx.Module):
     unflip: Array  # whether the body is to be set on its wheels now
 
 
-def vehicle_forces(
-    rig: Rig, state: VehicleState, inputs: Inputs, motion: Motion, contacts: Contacts
-) -> Forces:
-    dt, gravity, deck = rig.tick_s, motion.gravity_m_per_s2, motion.deck
-    velocity = motion.velocity_m_per_s - deck.velocity_m_per_s
-    yaw_rate = motion.spin_rad_per_s.z - deck.yaw_rate_rad_per_s
+class _Tick(eqx.Module):
+    """What the stages share. The velocity and the yaw rate are relative to the ground."""
+
+    motion: Motion
+    velocity: Vec3
+    yaw_rate: Array
+    speed: Array
+    driver: InputState
+    pressed: dict[str, Array]
+    controls: Controls
+    grip_scale: Array
+    park_scale: Array
+    damage: Array
+
+
+class _Slip(eqx.Module):
+    contact: TireContact
+    footprint: Footprint
+    hold: Array  # the share of the static hold
+    bend: TreadBend
+    rear_tangent: Array  # of the rear axle's mean slip angle
+
+
+def _begin_tick(rig: Rig, last: VehicleState, inputs: Inputs, motion: Motion) -> _Tick:
+    velocity = motion.velocity_m_per_s - motion.deck.velocity_m_per_s
+    yaw_rate = motion.spin_rad_per_s.z - motion.deck.yaw_rate_rad_per_s
     speed = root(velocity.x**2 + velocity.y**2)
-    air = air_forces(rig.chassis, motion.velocity_m_per_s, motion.air_density_kg_per_m3)
-    felt, tread = filter_contacts(
-        rig, state.felt, contacts, motion.velocity_m_per_s, motion.spin_rad_per_s
-    )
-    normal, at_contact = tread.normal, tread.velocity_m_per_s
+    driver, pressed = rig.driver.update(last.driver, inputs, velocity.x, speed, rig.tick_s)
+    controls = rig.driver.controls(driver, rig.tick_s)
+    grip, park = multipliers_of(inputs, speed)
+    damage = rig.damage.after(last.damage, motion.impulse_n_s)
+    return _Tick(motion, velocity, yaw_rate, speed, driver, pressed, controls, grip, park, damage)
 
-    driver, pressed = rig.driver.update(state.driver, inputs, velocity.x, speed, dt)
-    controls = rig.driver.controls(driver, dt)
-    live_grip, live_park = multipliers_of(inputs, speed)
-    damage = rig.damage.after(state.damage, motion.impulse_n_s)
 
-    rack = materialize(rig.steering.follow(state.rack, controls.steer, speed))
-    angle = materialize(steer_angle_rad(rig, rack, damage, state.slip_tangent, velocity.x, speed))
-    x, y = materialize(rig.steering.headings(angle))
+def _steer(rig: Rig, last: VehicleState, tick: _Tick, normal: Vec3) -> tuple[Array, Vec3, Vec3]:
+    """The rack, and each wheel's heading and left along the ground."""
+    rack = materialize(rig.steering.follow(last.rack, tick.controls.steer, tick.speed))
+    angle = steer_angle_rad(rig, rack, tick.damage, last.slip_tangent, tick.velocity.x, tick.speed)
+    x, y = materialize(rig.steering.headings(materialize(angle)))
     heading = materialize(Vec3(x * normal.z, y * normal.z, -y * normal.y - x * normal.x).unit())
-    left = normal.cross(heading)
-
-    last_pull = heading * state.tire_forward_n + left * state.tire_left_n
-    ride = solve_wheel_loads(rig, state.struts, tread, last_pull, air, gravity)
-    load = ride.struts.load_n
-    if contacts.drop_share is not None:
-        load *= rig.suspension.share_before(contacts.drop_share, load, speed, dt)
-
-    forward, sideways = materialize((at_contact.dot(heading), at_contact.dot(left)))
-    friction = contacts.friction * live_grip * (1 - rig.damage.grip_loss * damage)
-    swing = yaw_rate * rig.chassis.wheel_x_m[0]
-    hold = rig.stiction.hold_share(controls, speed + jnp.abs(swing))
-    hold = materialize(hold) * at_most(live_park, 1.0)
-    bend = rig.stiction.bend(state.bend, gravity, hold, load, state.struts.load_n)
-    contact = TireContact(forward, sideways, load, friction)
-    foot = rig.tire.footprint(state.slip_tangent, state.slip_ratio, contact, hold, dt)
-    rear_tangent = _rear(foot.slip_tangent)
-
-    gears = next_gears(rig, state.gears, state.wheels, controls, pressed, velocity)
-    window = rig.assists.catch_window(state.catch_window, controls.handbrake, dt)
-    top = rig.damage.top_m_per_s(damage, rig.governor.top_m_per_s)
-    demand = WheelDemand(
-        controls=controls,
-        coupling=rig.gearbox.coupling(gears, controls.selector, dt),
-        torque_scale=rig.arcade.boost_at(speed)
-        * rig.assists.catch_throttle(window, controls.handbrake, rear_tangent),
-        cap_m_per_s=rig.governor.cap_m_per_s(controls.selector, top),
-        handbrake=controls.handbrake * live_park,
-        drag_n=load * (rig.tire.rolling_resistance + contacts.drag),
-        bend=bend,
-    )
-    wheels, along_n, side_n, grip_used = spin_wheels(rig, state.wheels, demand, foot)
-
-    pull = heading * along_n + left * side_n
-    force = materialize(normal * load + pull)
-    tires = materialize(
-        Wrench(force.map(total), materialize(tread.point_m.cross(force)).map(total))
-    )
-    force, carried = materialize((tires.force_n + air.force_n, total(load)))
-    grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
-    airborne = rig.air.airborne_share(carried + motion.impulse_n_s / dt)
-    spare = rig.assists.spare_grip(rig.tire.sliding_n(contact), tires, velocity, yaw_rate)
-    force += _slowing_n(rig, controls, velocity, gravity, force, speed, grounded, spare.force_n)
-    steadying = _steadying_nm(
-        rig, controls, motion, rear_tangent, speed, grounded, airborne, spare.torque_nm
-    )
-    wrench = Wrench(force, tires.torque_nm + (air.torque_nm + steadying))
-
-    slip = wheels.rim_m_per_s - forward
-    ratio = slip / foot.reference_m_per_s
-    peaks = ratio / rig.tire.longitudinal.peak_slip, foot.side_slip
-    churning = load * contacts.drag * jnp.abs(wheels.rim_m_per_s)
-    return Forces(
-        wrench=ride.corrected(rig, wrench, tread, pull - last_pull),
-        state=VehicleState(
-            driver=driver,
-            rack=rack,
-            struts=dataclasses.replace(ride.struts, load_n=load),
-            felt=felt,
-            wheels=wheels,
-            gears=gears,
-            slip_ratio=ratio,
-            slip_tangent=foot.slip_tangent,
-            bend=rig.stiction.gathered(bend, gravity, hold, TreadBend(*peaks)),
-            tire_forward_n=along_n,
-            tire_left_n=side_n,
-            grip_used=grip_used,
-            catch_window=window,
-            damage=damage,
-        ),
-        slip_work_j=(along_n * slip - side_n * sideways + churning) * dt,
-        airborne=airborne,
-        unflip=pressed["unflip"],
-    )
+    return rack, heading, normal.cross(heading)
 
 
 def steer_angle_rad(
@@ -172,44 +174,84 @@ def _rear(wheels: Array) -> Array:
     return (wheels[2] + wheels[3]) / 2
 
 
-def _slowing_n(
-    rig: Rig,
-    controls: Controls,
-    velocity: Vec3,
-    gravity: Vec3,
-    force: Vec3,
-    speed: Array,
-    grounded: Array,
-    spare_n: Array,
-) -> Vec3:
-    """Brake assist and spin recovery, which both need tires on the ground."""
-    mass = rig.chassis.mass_kg
-    rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, speed)
-    rate = grounded * (
-        at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake
+def _tire_slip(rig: Rig, last: VehicleState, tick: _Tick, contact: TireContact) -> _Slip:
+    """The contact has the ground's own friction, before the inputs and the damage scale it."""
+    friction = contact.friction * tick.grip_scale * (1 - rig.damage.grip_loss * tick.damage)
+    contact, gravity = dataclasses.replace(contact, friction=friction), tick.motion.gravity_m_per_s2
+    swing = tick.yaw_rate * rig.chassis.wheel_x_m[0]
+    hold = rig.stiction.hold_share(tick.controls, tick.speed + jnp.abs(swing))
+    hold = materialize(hold) * at_most(tick.park_scale, 1.0)
+    bend = rig.stiction.bend(last.bend, gravity, hold, contact.load_n, last.struts.load_n)
+    footprint = rig.tire.footprint(last.slip_tangent, last.slip_ratio, contact, hold, rig.tick_s)
+    return _Slip(contact, footprint, hold, bend, _rear(footprint.slip_tangent))
+
+
+def _wheel_demand(
+    rig: Rig, tick: _Tick, slip: _Slip, gears: GearState, catch_window: Array, drag: Real
+) -> WheelDemand:
+    controls, top = tick.controls, rig.damage.top_m_per_s(tick.damage, rig.governor.top_m_per_s)
+    return WheelDemand(
+        controls=controls,
+        coupling=rig.gearbox.coupling(gears, controls.selector, rig.tick_s),
+        torque_scale=rig.arcade.boost_at(tick.speed)
+        * rig.assists.catch_throttle(catch_window, controls.handbrake, slip.rear_tangent),
+        cap_m_per_s=rig.governor.cap_m_per_s(controls.selector, top),
+        handbrake=controls.handbrake * tick.park_scale,
+        drag_n=slip.contact.load_n * (rig.tire.rolling_resistance + drag),
+        bend=slip.bend,
     )
-    acceleration = force * (1 / mass) + gravity
-    return slowing(rate, velocity, acceleration, rig.tick_s) * mass
+
+
+def _body_wrench(
+    rig: Rig, tick: _Tick, slip: _Slip, ground: FilteredContacts, pull: Vec3, air: Wrench
+) -> tuple[Wrench, Array]:
+    """Of the tires' mean `pull` and their loads, the air and the assists; and `airborne`."""
+    load = slip.contact.load_n
+    force = materialize(ground.normal * load + pull)
+    tires = Wrench(force.map(total), materialize(ground.point_m.cross(force)).map(total))
+    tires = materialize(tires)
+    force, carried = materialize((tires.force_n + air.force_n, total(load)))
+    grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
+    airborne = rig.air.airborne_share(carried + tick.motion.impulse_n_s / rig.tick_s)
+    sliding = rig.tire.sliding_n(slip.contact)
+    spare = rig.assists.spare_grip(sliding, tires, tick.velocity, tick.yaw_rate)
+    force += _slowing_n(rig, tick, force, grounded, spare.force_n)
+    steadying = _steadying_nm(rig, tick, slip.rear_tangent, grounded, airborne, spare.torque_nm)
+    return Wrench(force, tires.torque_nm + (air.torque_nm + steadying)), airborne
+
+
+def _slowing_n(rig: Rig, tick: _Tick, force: Vec3, grounded: Array, spare_n: Array) -> Vec3:
+    """Brake assist and spin recovery, which both need tires on the ground."""
+    mass, controls, velocity = rig.chassis.mass_kg, tick.controls, tick.velocity
+    rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, tick.speed)
+    rate = at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake
+    acceleration = force * (1 / mass) + tick.motion.gravity_m_per_s2
+    return slowing(grounded * rate, velocity, acceleration, rig.tick_s) * mass
 
 
 def _steadying_nm(
-    rig: Rig,
-    controls: Controls,
-    motion: Motion,
-    rear_tangent: Array,
-    speed: Array,
-    grounded: Array,
-    airborne: Array,
-    spare_nm: Array,
+    rig: Rig, tick: _Tick, rear_tangent: Array, grounded: Array, airborne: Array, spare_nm: Array
 ) -> Vec3:
     """Leveling in the air; on the ground and off the handbrake, the stability assist."""
-    spin = motion.spin_rad_per_s
+    motion, spin, handbrake = tick.motion, tick.motion.spin_rad_per_s, tick.controls.handbrake
     leveling = rig.air.leveling_rad_per_s2(motion.gravity_m_per_s2, spin) * airborne
-    damping = rig.assists.yaw_damping_per_s(
-        rear_tangent, rig.steering.fast_share(speed), rig.tick_s
-    )
-    yaw = -damping * (1 - controls.handbrake) * grounded * (spin.z - motion.deck.yaw_rate_rad_per_s)
+    fast = rig.steering.fast_share(tick.speed)
+    damping = rig.assists.yaw_damping_per_s(rear_tangent, fast, rig.tick_s)
+    yaw = -damping * (1 - handbrake) * grounded * (spin.z - motion.deck.yaw_rate_rad_per_s)
     most = spare_nm / rig.chassis.inertia_kg_m2.z
     yaw = clip(yaw, -most, most)
     turning = Vec3(leveling.x, leveling.y, yaw) - spin * rig.chassis.angular_damping_per_s
     return turning.times(rig.chassis.inertia_kg_m2)
+
+
+def _final_slip(
+    rig: Rig, tick: _Tick, slip: _Slip, rim: Array, along_n: Array, side_n: Array, drag: Real
+) -> tuple[Array, TreadBend, Array]:
+    """Once the wheels have spun: each slip ratio, the tread's bend, and the work lost to slip."""
+    contact, footprint = slip.contact, slip.footprint
+    sliding = rim - contact.forward_m_per_s
+    ratio = sliding / footprint.reference_m_per_s
+    peaks = TreadBend(ratio / rig.tire.longitudinal.peak_slip, footprint.side_slip)
+    churning = contact.load_n * drag * jnp.abs(rim)
+    bend = rig.stiction.gathered(slip.bend, tick.motion.gravity_m_per_s2, slip.hold, peaks)
+    return ratio, bend, (along_n * sliding - side_n * contact.side_m_per_s + churning) * rig.tick_s

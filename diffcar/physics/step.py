@@ -1,7 +1,8 @@
-"""One tick: intent, contacts, forces, chassis."""
+"""One tick of one car."""
 
 import dataclasses
 
+import jax
 from jax import Array, lax
 
 from diffcar.base.deferred import Deferred
@@ -13,7 +14,7 @@ from diffcar.physics.body.collisions import resolve_collisions
 from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.controls.input_mapping import held_share
 from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.forces import Motion, VehicleState, vehicle_forces
+from diffcar.physics.forces import Forces, Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.casts import find_contacts
 from diffcar.physics.tires.moving_ground import GroundMotion
@@ -21,6 +22,40 @@ from diffcar.world.model import World
 from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import Ruts, check_ruts, deepen_ruts
 from diffcar.world.terrain import Terrain
+
+
+def step(rig: Rig, world: World, state: "State", inputs: Inputs, unflips: bool = True) -> "State":
+    """The state a tick later. A caller that never asks for an unflip need not compile it."""
+    ruts, turning, pressed = state.ruts, state.turning, state.vehicle.struts.compression_m
+    check_ruts(world.terrain, ruts)
+    with jax.named_scope("local_origin"):
+        origin, terrain, body = about_local_origin(world, state)
+        frame = materialize(body.orientation.frame())
+    with jax.named_scope("wheel_casts"):
+        contacts, (x, y, bare) = find_contacts(rig, world, terrain, ruts, body, frame, pressed)
+    with jax.named_scope("vehicle_forces"):
+        motion = motion_of(world, state, frame)
+        forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
+    with jax.named_scope("integration"):
+        moved, acceleration = _move_body(rig, body, frame, motion, forces)
+    with jax.named_scope("collisions"):
+        unflip = forces.unflip if unflips else None
+        hit = resolve_collisions(rig, world, terrain, body, moved, turning, forces.airborne, unflip)
+    with jax.named_scope("ruts"):
+        ruts = deepen_ruts(terrain, ruts, x, y, bare * forces.slip_work_j)
+
+    position, remainder = compensated_sum(origin, hit.body.position_m)
+    return State(
+        ticks=state.ticks + 1,
+        body=dataclasses.replace(hit.body, position_m=position),
+        remainder_m=remainder,
+        turns=counted_turns(state.turns, frame, hit.body.orientation),
+        vehicle=forces.state,
+        acceleration_m_per_s2=acceleration,
+        impulse_n_s=hit.impulse_n_s,
+        turning=hit.turning or turning,
+        ruts=ruts,
+    )
 
 
 class State(Deferred):
@@ -41,37 +76,6 @@ class State(Deferred):
 def rig_for(car: Car, world: World) -> Rig:
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
     return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
-
-
-def step(rig: Rig, world: World, state: State, inputs: Inputs, unflips: bool = True) -> State:
-    """The state a tick later. A caller that never asks for an unflip need not compile it."""
-    check_ruts(world.terrain, state.ruts)
-    origin, terrain, body = about_local_origin(world, state)
-    frame, pressed = materialize(body.orientation.frame()), state.vehicle.struts.compression_m
-    contacts, (x, y, bare) = find_contacts(rig, world, terrain, state.ruts, body, frame, pressed)
-    motion = motion_of(world, state, frame)
-    forces = vehicle_forces(rig, state.vehicle, inputs, motion, contacts)
-
-    wrench, free = materialize(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
-    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
-    in_world = frame.to_world(acceleration)
-    moved = integrate(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
-    unflip = forces.unflip if unflips else None
-    after = resolve_collisions(
-        rig, world, terrain, body, moved, state.turning, forces.airborne, unflip
-    )
-    position, remainder = compensated_sum(origin, after.body.position_m)
-    return State(
-        ticks=state.ticks + 1,
-        body=dataclasses.replace(after.body, position_m=position),
-        remainder_m=remainder,
-        turns=counted_turns(state.turns, frame, after.body.orientation),
-        vehicle=forces.state,
-        acceleration_m_per_s2=acceleration * free,
-        impulse_n_s=after.impulse_n_s,
-        turning=after.turning or state.turning,
-        ruts=deepen_ruts(terrain, state.ruts, x, y, bare * forces.slip_work_j),
-    )
 
 
 def about_local_origin(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
@@ -100,3 +104,14 @@ def motion_of(world: World, state: State, frame: Frame) -> Motion:
         impulse_n_s=state.impulse_n_s,
         deck=GroundMotion.still(),
     )
+
+
+def _move_body(
+    rig: Rig, body: Body, frame: Frame, motion: Motion, forces: Forces
+) -> tuple[Body, Vec3]:
+    """The body a tick later if it hits nothing, and its acceleration in its own frame."""
+    wrench, free = materialize(forces.wrench), 1 - held_share(forces.state.driver, rig.tick_s)
+    acceleration = wrench.force_n * (1 / rig.chassis.mass_kg) + motion.gravity_m_per_s2
+    in_world = frame.to_world(acceleration)
+    moved = integrate(rig.chassis, body, in_world, wrench.torque_nm, free, rig.tick_s)
+    return moved, acceleration * free

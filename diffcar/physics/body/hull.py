@@ -28,10 +28,15 @@ _DEEPEST = 8
 _OUTER_M = 0.002 * np.abs(_LATTICE[:, :2]).sum(axis=1)
 # The roof may meet the ground first if the body's up is less upright than this.
 _UPRIGHT = 0.7
+# Ground whose normal rises more than this is a floor, and no face of a cliff.
+_FLOOR_NORMAL = 0.7
 # A path that the ground bends away from by less than this needs no search for where it went in.
 _STRAIGHT_M = 0.05
 # A point that ends a tick deeper than this, and than half its path, went in from the side.
 _CLIFF_M = 0.25
+
+# Where points meet the ground, the normal there, and how deep they end the tick.
+_Meeting = tuple[Vec3, Vec3, Array]
 
 
 class HullContacts(eqx.Module):
@@ -103,33 +108,41 @@ def ground_contacts(
 
     `clear` has the `clearances`, which choose the points.
     """
-    pattern = CORNERS if is_planar(terrain) else _deepest(clear)
-    arm = hull.arms(body.orientation.frame(), pattern)
-    met = end = materialize(body.position_m + arm)
-    anchor, normal = tangent_plane(terrain, end.x, end.y)
-    depth = (anchor - end).dot(normal)
-    if not is_planar(terrain):
+
+    def at_end(pattern: np.ndarray | Array) -> tuple[Vec3, _Meeting]:
+        arm = hull.arms(body.orientation.frame(), pattern)
+        end = materialize(body.position_m + arm)
+        anchor, normal = tangent_plane(terrain, end.x, end.y)
+        return arm, (end, normal, (anchor - end).dot(normal))
+
+    if is_planar(terrain):
+        arm, (met, normal, depth) = at_end(CORNERS)
+    else:
+        arm, ended = at_end(pattern := _deepest(clear))
         start = materialize(before.position_m + hull.arms(before.orientation.frame(), pattern))
-        path = end - start
-        length = root(path.x**2 + path.y**2)
-        sharp = terrain._bend_per_m(end.x, end.y, length) * length**2 > _STRAIGHT_M
-
-        def entered(last: tuple[Vec3, Vec3, Array]) -> tuple[Vec3, Vec3, Array]:
-            inside = first_zero(
-                lambda s: _clearance(terrain, materialize(start + path * s)), path.x
-            )
-            met = start + path * materialize(inside)
-            anchor, normal = tangent_plane(terrain, met.x, met.y)
-            depth, (_, _, last_depth) = (anchor - end).dot(normal), last
-            # That tangent passes under the far side of a hollow, and over the far side of a crest.
-            least = jnp.where(normal.z > _UPRIGHT, 0.0, at_least(depth, 0.0))
-            hollow = (last_depth > least) & (last_depth < at_least(length / 2, _CLIFF_M))
-            depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
-            return materialize(pick(sharp & ~hollow, (met, normal, depth), last))
-
-        met, normal, depth = if_any(sharp, entered, (met, normal, depth))
+        met, normal, depth = _at_entry(terrain, start, ended)
     friction = hull.friction * surface_at(terrain, met.x, met.y).friction
     return HullContacts(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
+
+
+def _at_entry(terrain: Terrain, start: Vec3, ended: _Meeting) -> _Meeting:
+    """On sharp ground, where each point's path went in takes the place of where it `ended`."""
+    end, path = ended[0], ended[0] - start
+    length = root(path.x**2 + path.y**2)
+    sharp = terrain._bend_per_m(end.x, end.y, length) * length**2 > _STRAIGHT_M
+
+    def entered(last: _Meeting) -> _Meeting:
+        inside = first_zero(lambda s: _clearance(terrain, materialize(start + path * s)), path.x)
+        met = start + path * materialize(inside)
+        anchor, normal = tangent_plane(terrain, met.x, met.y)
+        depth, (_, _, last_depth) = (anchor - end).dot(normal), last
+        # That tangent passes under the far side of a hollow, and over the far side of a crest.
+        least = jnp.where(normal.z > _FLOOR_NORMAL, 0.0, at_least(depth, 0.0))
+        hollow = (last_depth > least) & (last_depth < at_least(length / 2, _CLIFF_M))
+        depth = jnp.where(last_depth < 0, -jnp.abs(depth), depth)
+        return materialize(pick(sharp & ~hollow, (met, normal, depth), last))
+
+    return if_any(sharp, entered, ended)
 
 
 def _deepest(clear: Array) -> Array:

@@ -185,14 +185,17 @@ class Suspension(eqx.Module):
             most_damping_n=self.load_cap_scale * self.weight_n * facing,
         ), at_most(at_least(pressed, wheel - drop * (dt - self.lead_s)), self.travel_m)
 
-    def share_before(self, drop_share: Array, load: Array, speed: Array, dt: float) -> Array:
-        """How many ticks' load a wheel has left, where the ground ends within the coming tick.
+    def load_at_edge(self, load: Array, drop_share: Array | None, speed: Array, dt: float) -> Array:
+        """All the load that a wheel has left, where the ground ends within the coming tick.
 
         Else a whole tick's load would hang on a hair's breadth at a ramp's lip, and so would the
         flight. Past the edge the sphere rolls off, until the damper has taken all the load.
         """
+        if drop_share is None:
+            return load
         rolling_off = load * self.cast_radius_m / (2 * (self.rebound_ns_per_m * speed**2 * dt + 1))
-        return jnp.where(drop_share > 0, at_most(1 - drop_share + rolling_off, 1.0) + 0.5, 1.0)
+        ticks = jnp.where(drop_share > 0, at_most(1 - drop_share + rolling_off, 1.0) + 0.5, 1.0)
+        return load * ticks
 
 
 def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:

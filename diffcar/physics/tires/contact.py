@@ -103,29 +103,32 @@ def filter_contacts(
     def over_ground(point: Vec3) -> Vec3:
         return materialize(velocity + spin.cross(point) - contacts.ground_m_per_s)
 
-    felt = was_rate = None
-    if not contacts.planar:
+    def closing(point: Vec3, normal: Vec3) -> tuple[Vec3, Array]:
+        passing = over_ground(point)
+        return passing, materialize(-passing.dot(normal) / at_least(normal.z, MIN_FACING))
+
+    if contacts.planar:
+        passing, rate = closing(point, normal)
+        plane, was_rate = dataclasses.replace(last, rate_m_per_s=rate), rate
+    else:
         center = point + normal * struts.cast_radius_m
         path, turn = over_ground(center) * dt, spin * dt
-        felt, was_rate, depth, normal = _rolled(rig, last, contacts.hit, depth, normal, path, turn)
+        plane, was_rate, depth, normal = _follow(rig, last, contacts.hit, depth, normal, path, turn)
         point = center - normal * struts.cast_radius_m
-    passing = over_ground(point)
-    rate = materialize(-passing.dot(normal) / at_least(normal.z, MIN_FACING))
-    if felt is None or was_rate is None:
-        felt, was_rate = dataclasses.replace(last, rate_m_per_s=rate), rate
+        passing, rate = closing(point, normal)
     depth = jnp.where(contacts.hit, depth, -struts.reach_m)
     acceleration = (was_rate - last.rate_m_per_s) * (1 / dt)
-    return felt, FilteredContacts(contacts.hit, depth, rate, acceleration, normal, point, passing)
+    return plane, FilteredContacts(contacts.hit, depth, rate, acceleration, normal, point, passing)
 
 
-def _rolled(
+def _follow(
     rig: Rig, last: ContactPlane, hit: Array, depth: Array, normal: Vec3, path: Vec3, turn: Vec3
 ) -> tuple[ContactPlane, Array, Array, Vec3]:
     """The plane to remember, the rate on the one before, and the felt depth and normal.
 
     In the last tick the wheel went this `path` over the ground, and the body made this `turn`.
     """
-    radius, dt, per_dt = rig.tire.radius_m, rig.tick_s, 1 / rig.tick_s
+    radius, per_dt = rig.tire.radius_m, 1 / rig.tick_s
     ahead, left = slopes(normal)
     was = Vec3(-last.ahead, -last.left, jnp.ones_like(ahead))
     was_ahead, was_left = slopes(was - turn.cross(was))
@@ -136,30 +139,8 @@ def _rolled(
     over, bend_x, bend_y = materialize((depth - was_depth, ahead - was_ahead, left - was_left))
     bend, steepening = root(bend_x**2 + bend_y**2), bend_x * path.x + bend_y * path.y
 
-    # Smooth ground rises by the mean of the two slopes. Where it did not, the normals tell of
-    # nothing but the spots that they fell on, and the rise itself gives the slope.
-    half = steepening / 2
-    missed = over - half
-    # A tick turns the body a little otherwise than its spin says, and that is no ground.
-    missed *= missed**2 / (missed**2 + (_UNSEEN_M_PER_S2 * dt**2) ** 2)
-    doubt = missed**2 / (missed**2 + half**2 + 1e-8)
-    rise = jnp.where(last.stage == _ROLLING, missed - half * doubt, 0.0)
-    # At an edge the rise owes the damper a little, which the wheel's flight would never pay back.
-    edge = _EDGE_SHARE * rig.suspension.extension_m_per_s(at_least(depth, 0.0), dt) * dt
-    rise -= clip(rise, 0.0, clip(-steepening, 0.0, edge))
-    rolling = depth, *tilted(ahead, left, path, rise)
-
-    # A corner dents the tire by over·(1 - u)², and the slope is that of the dented ground. So
-    # the force turns gradually, and gives back just the work that it took.
-    dent = at_least(_DENT_SHARE * radius, _DENT_TICKS * STANDARD_GRAVITY_M_PER_S2 * dt**2)
-    # A cast may find the new surface late. The dent starts where it did.
-    over = jnp.where(last.stage == _CORNERED, over, at_most(over, jnp.abs(steepening)))
-    room = 1 - over / at_least(bend * dent, 1e-9)
-    smooth = at_most(jnp.abs(path.x) + jnp.abs(path.y), _LEAST_CORNER * radius) + 1e-3 * radius
-    sudden = bend * (bend * radius - smooth) > 2 * jnp.abs(steepening)
-    cornered = (last.stage == _CORNERED) | ((last.stage == _ROLLING) & sudden)
-    cornered &= hit & (over > 0) & (room > 0)
-    room = clip(room)
+    rolling = depth, *tilted(ahead, left, path, _unseen_rise(rig, last, depth, over, steepening))
+    cornered, over, room = _corner(rig, last, path, hit, over, bend, steepening)
     old_share = room * (3 * room - 2)
     dented = depth - over * room**2, ahead - bend_x * old_share, left - bend_y * old_share
 
@@ -172,3 +153,45 @@ def _rolled(
     was_rate = jnp.where(last.stage == _AIRBORNE, last.rate_m_per_s, sunk * per_dt)
     stage = jnp.where(cornered, _CORNERED, jnp.where(hit & (depth > -radius), _ROLLING, _AIRBORNE))
     return ContactPlane(*kept, floats(stage)), was_rate, felt_depth, materialize(normal_of(*felt))
+
+
+def _unseen_rise(
+    rig: Rig, last: ContactPlane, depth: Array, over: Array, steepening: Array
+) -> Array:
+    """How much more the ground rose in the last tick than its normals say."""
+    dt = rig.tick_s
+    # Smooth ground rises by the mean of the two slopes. Where it did not, the normals tell of
+    # nothing but the spots that they fell on, and the rise itself gives the slope.
+    half = steepening / 2
+    missed = over - half
+    # A tick turns the body a little otherwise than its spin says, and that is no ground.
+    missed *= missed**2 / (missed**2 + (_UNSEEN_M_PER_S2 * dt**2) ** 2)
+    doubt = missed**2 / (missed**2 + half**2 + 1e-8)
+    rise = jnp.where(last.stage == _ROLLING, missed - half * doubt, 0.0)
+    # At an edge the rise owes the damper a little, which the wheel's flight would never pay back.
+    edge = _EDGE_SHARE * rig.suspension.extension_m_per_s(at_least(depth, 0.0), dt) * dt
+    return rise - clip(rise, 0.0, clip(-steepening, 0.0, edge))
+
+
+def _corner(
+    rig: Rig,
+    last: ContactPlane,
+    path: Vec3,
+    hit: Array,
+    over: Array,
+    bend: Array,
+    steepening: Array,
+) -> tuple[Array, Array, Array]:
+    """Whether a tire is in a corner, how far `over` the old plane it is, and the dent's 1 - u."""
+    radius, dt = rig.tire.radius_m, rig.tick_s
+    # A corner dents the tire by over·(1 - u)², and the slope is that of the dented ground. So
+    # the force turns gradually, and gives back just the work that it took.
+    dent = at_least(_DENT_SHARE * radius, _DENT_TICKS * STANDARD_GRAVITY_M_PER_S2 * dt**2)
+    # A cast may find the new surface late. The dent starts where it did.
+    over = jnp.where(last.stage == _CORNERED, over, at_most(over, jnp.abs(steepening)))
+    room = 1 - over / at_least(bend * dent, 1e-9)
+    smooth = at_most(jnp.abs(path.x) + jnp.abs(path.y), _LEAST_CORNER * radius) + 1e-3 * radius
+    sudden = bend * (bend * radius - smooth) > 2 * jnp.abs(steepening)
+    cornered = (last.stage == _CORNERED) | ((last.stage == _ROLLING) & sudden)
+    cornered &= hit & (over > 0) & (room > 0)
+    return cornered, over, clip(room)
