@@ -1,4 +1,7 @@
-"""Math whose value and gradient are finite everywhere."""
+"""Math whose value and gradient are finite everywhere.
+
+Each root, norm and division guards its argument, because `where` passes a NaN backward.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar

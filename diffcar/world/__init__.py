@@ -1,1 +1,1 @@
-"""Gravity, terrain and the sphere cast."""
+"""What a car drives in: gravity and air, terrain, surfaces, obstacles, tracks and the cast."""

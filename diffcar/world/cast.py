@@ -1,4 +1,14 @@
-"""A sphere swept along a line until it touches the terrain."""
+"""A sphere swept along a line until it touches the terrain.
+
+A sphere of radius R goes from o along u. It touches the plane through p with normal n after
+
+    d = (n · (o - p) - R) / -(n · u)
+
+and a point that lies a along its path and b aside after d = a - √(R² - b²). Gentle ground takes the
+first for up to ten tangent planes in turn. Sharp ground takes the least of the second over many
+probes, and a feature narrower than 0.3 R can slip between them. At the foot of a rounded step about
+as high as R, a cast can be 2 cm late.
+"""
 
 import functools
 from collections.abc import Callable
@@ -87,7 +97,7 @@ def sphere_cast(
         bend = bend_per_m * radius
 
         def search(gentle: tuple[Array, Vec3]) -> tuple[Array, Vec3]:
-            return pick(bend > _SHARP, _searched(*sphere, near, side), gentle)
+            return pick(bend > _SHARP, _on_probes(*sphere, near, side), gentle)
 
         distance, normal = if_any(bend > _SHARP, search, _on_tangents(*sphere, near, bend))
     point = origin + direction * distance - normal * radius
@@ -191,7 +201,7 @@ def _on_tangents(
     return found.distance_m, found.normal
 
 
-def _searched(
+def _on_probes(
     terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
 ) -> tuple[Array, Vec3]:
     """The distance and the normal, on any ground."""

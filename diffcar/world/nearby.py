@@ -1,7 +1,9 @@
 """The ground as seen from a point near the car.
 
 Far from the origin, a float32 place is centimeters coarse. So each tick is worked out about the
-nearest point of a coarse grid, and the car's place is kept as a sum of two numbers.
+nearest point of a coarse grid, and the car's place is kept as a sum of two numbers. A car
+then drives the same 1,000 km out, though a float32 trace shows its place there only to 6 cm. A
+terrain class of your own, or a point tens of kilometers along one piece, keeps float32's precision.
 """
 
 import jax.numpy as jnp

@@ -1,7 +1,8 @@
 """Terrain: pieces whose heights add.
 
 `Slope(grade_pct=5) + Curb(x_m=20)` is a terrain. Every height has a continuous slope, and is
-differentiable in position and in the piece's own numbers.
+differentiable in position and in the piece's own numbers. The terrain stands still: only a game
+can give ground that moves.
 """
 
 import abc

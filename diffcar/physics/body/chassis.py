@@ -1,4 +1,4 @@
-"""The rigid body: its mass, its air forces and its motion."""
+"""The rigid body: its mass, its air forces and its motion. Its inertia is that of a box."""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -66,7 +66,10 @@ def downforce_n(chassis: Chassis, forward: Array, density: Real) -> Array:
 
 
 def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
-    """Drag at the center of mass, and downforce at each axle."""
+    """Drag at the center of mass, and downforce at each axle, for air density ρ and areas A:
+
+    drag = -½ ρ A_drag |v| v        downforce = ½ ρ A_down v_x²
+    """
     drag = velocity * (-0.5 * density * chassis.drag_area_m2 * velocity.length())
     pressed = downforce_n(chassis, velocity.x, density)
     down, pitch = total(pressed), total(pressed * chassis.wheel_x_m)
@@ -79,7 +82,10 @@ def integrate(
 ) -> Body:
     """Semi-implicit Euler, for a body that is `free` for this share of the tick and else held.
 
-    The acceleration is in the world frame, and the torque in the body's.
+    With the acceleration a in the world frame, and the torque τ and the inertia I in the body's:
+
+        v' = v + a dt       x' = x + v' dt
+        L = I ω + τ dt      q' = unit(q (1, I⁻¹ L dt/2))      ω' = I⁻¹ (L in the turned frame)
     """
     velocity = (body.velocity_m_per_s + acceleration * dt) * free
 

@@ -1,4 +1,8 @@
-"""What rarely happens to the body after it has moved: a collision, the spin cap, an unflip."""
+"""What rarely happens to the body after it has moved: a collision, the spin cap, an unflip.
+
+Only the hull meets walls: the wheels do not. Cars do not collide with each other, obstacles do not
+move, and nothing overhangs.
+"""
 
 import dataclasses
 
@@ -46,7 +50,7 @@ def resolve_collisions(
     if unflip is not None:
         needed |= unflip
 
-    def answer(before: Body, now: CollisionResult) -> CollisionResult:
+    def resolve(before: Body, now: CollisionResult) -> CollisionResult:
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
@@ -65,10 +69,10 @@ def resolve_collisions(
             body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning
         )
 
-    # Going backward, only a tick that had a mishap works it out again.
+    # Going backward, only a tick that had a collision works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
     def work(now: CollisionResult) -> CollisionResult:
-        return pick(needed, answer(before, now), now)
+        return pick(needed, resolve(before, now), now)
 
     return if_any(
         needed, work, CollisionResult(body, jnp.zeros_like(like), turning if obstacles else None)

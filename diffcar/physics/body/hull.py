@@ -1,4 +1,8 @@
-"""The box that the chassis collides as, and where it meets the ground."""
+"""The box that the chassis collides as, and where it meets the ground.
+
+On a plane its corners touch, and elsewhere the deepest of 30 points on its floor and roof. A spike
+of terrain can rise between those. The hull meets the ground as it was before any ruts.
+"""
 
 import itertools
 

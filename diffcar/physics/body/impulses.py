@@ -66,6 +66,7 @@ def _solved(hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt:
     turnability = (chassis.inertia_kg_m2 * (1 / chassis.mass_kg)).map(jnp.reciprocal)
     touches = dataclasses.replace(touches, arm_m=arm, normal=normal)
     solve = functools.partial(_solve, touches, velocity + normal * closing, turnability)
+    # For the velocity, Δv_n = (1 + restitution) · closing. For the place, Δv_n dt = push.
     wanted = jnp.stack([closing * (1 + bounce), push / dt])
     # With no depth anywhere, this car is only here for another's sake.
     active = jnp.stack([hitting, jnp.ones_like(hitting)]) & (depth.max() > 0)
@@ -85,8 +86,13 @@ def _solve(
 ) -> tuple[Vec3, Vec3]:
     """The changes of velocity and spin that add `wanted` along each normal, with friction.
 
-    All points move at once, so left mirrors right. Each round is scaled to what they do together.
-    Impulses are per unit of mass.
+    A point at arm r takes an impulse p = λ n + t for each unit of mass: `push`, and `rub` across n.
+
+        Δv = Σ p        Δω = m I⁻¹ Σ r × p        |t| ≤ μ λ, against the sliding
+        λ ≥ 0           n · (Δv + Δω × r) ≥ wanted, and equal to it where λ > 0
+
+    This is projected Jacobi: all points move at once, so left mirrors right. Each round is scaled
+    to what they do together.
     """
     arm, normal = touches.arm_m, touches.normal
     lever, squares = arm.cross(normal), arm.times(arm)

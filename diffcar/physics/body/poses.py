@@ -47,6 +47,7 @@ _IN_CELL = (np.mgrid[:4, :4].reshape(2, -1) - 1.5) / 4
 
 
 def untraced(rig: Rig, state: State, seen: Observation) -> Observation:
+    """The values of `UNTRACED`, which a drawing needs and a trace does not have."""
     vehicle, velocity = state.vehicle, state.body.velocity_m_per_s
     used = jnp.where(vehicle.struts.load_n > 0, vehicle.grip_used, 0.0)
     values = velocity.x, velocity.y, velocity.z, jnp.abs(vehicle.gears.asked), *used[0], *used[1]

@@ -51,7 +51,9 @@ class Steering(eqx.Module):
     def headings(self, angle: Array) -> tuple[Array, Array]:
         """Where each wheel points, ahead and to the left, for this angle at the front's middle.
 
-        It rolls around the turn's center if tan(its angle) = tan(its axle's) / (1 - y / radius).
+        A wheel at y to the left rolls around the turn's center if the Ackermann share A is 1:
+
+            tan δ = tan δ_axle / (1 - A y / R)        R = wheelbase / (tan δ_front - tan δ_rear)
         """
         sin, cos = sin_cos(self.wheel_share * angle)
         wheelbase_over_radius = sin[0] / cos[0] - sin[2] / cos[2]

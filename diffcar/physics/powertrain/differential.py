@@ -30,6 +30,9 @@ class Differential(eqx.Module):
         return (across(drag) - drag) * ((1 - self.inertia_share) / 2)
 
     def passed_n(self, speed: Array, per_speed: Array, for_drag: Array, drive: Array) -> Array:
-        """The force that would bring each pair to one speed, as far as the plates can hold it."""
+        """The force that would bring each pair to one speed, as far as the plates can hold it.
+
+        P = m (u - u_across) / 2h, within ±(preload + lock_share · drive). `per_speed` is m / h.
+        """
         most = self.preload_n + self.lock_share * drive
         return clip((speed - across(speed)) * (per_speed / 2) + for_drag, -most, most)

@@ -5,6 +5,12 @@ that the wheel will end with. Then, with that force fixed, it lets the different
 control, the limiter and the brakes settle the wheel. Wheel and chassis get the same force, so no
 momentum is lost. Speeds here are rim speeds, and torques are forces at the rim.
 
+    m (u' - u) / h = s (D - M (ū' - ū) / h) - P - B - C (u' - u₀)
+
+A wheel has mass m, speed u and a share s of the drive D. P is what it passes across its axle, B its
+brakes and drag, and C its tire as a damper about the rolling speed u₀. The engine has mass M and
+speed ū = Σ s u, and a substep lasts h.
+
 The engine turns at the mean of the driven wheels. Its inertia resists that mean alone, so it is one
 force that they share, solved for in closed form. That form cannot follow a brake that holds one
 wheel and slips on another, so while a brake is on each wheel carries its own part of the engine.
@@ -118,6 +124,7 @@ def spin_wheels(
     def substep(_: Array, carry: _Carry) -> _Carry:
         rim, share, passed, along_sum, side_sum = carry
 
+        # The engine and the clutch.
         mean = materialize(total(shares * rim))
         geared = mean * gearing
         locked = materialize(engine.locked(geared, held))
@@ -136,6 +143,8 @@ def spin_wheels(
         damper = peak_n * along_secant * per_peak
         give = h / (mass + h * damper)
         force, yields = direction * driving - passed - damper * slip, shares * give
+        # The wheels' equations, summed by their shares, with F the other forces on each:
+        #     M (ū' - ū) / h = (M/h) Σ s give F / (1 + (M/h) Σ s² give)
         unheld = total(yields * (force - direction * stopping))
         inertial = materialize(flywheel * unheld / (1 + flywheel * total(shares * yields)))
         free = rim + give * force - yields * inertial
@@ -143,6 +152,7 @@ def spin_wheels(
         along_grip = materialize((ahead - rolling) * per_peak * along_secant)
         along_grip, side_grip = tire.within_limits(along_grip, side * side_secant, foot.per_budget)
 
+        # The differentials, with the tire's force now fixed.
         give = h / mass
         dragged = materialize(rim - give * peak_n * along_grip)
         through = at_least(driving - braking - shares * (direction * inertial), 0.0)

@@ -1,4 +1,9 @@
-"""The engine, its automatic clutch and its limiter."""
+"""The engine, its automatic clutch and its limiter.
+
+The clutch slips below a held speed, so the engine never stalls and the car never creeps:
+
+    ω = max(ω_geared, ω_held)        locked = smoothstep((ω_geared - ω_held) / bite)
+"""
 
 import equinox as eqx
 import jax.numpy as jnp

@@ -70,6 +70,7 @@ class Gearbox(eqx.Module):
         ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
         reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive
         speed_per_rpm = RAD_PER_S_PER_RPM * car.tire.radius_m / ratios
+        # The limiter could keep a later shift point out of reach.
         latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
         up = (at_most(dials.shift_up_rpm, latest_rpm) * speed_per_rpm)[:-1]
         down = (dials.shift_down_rpm * speed_per_rpm)[1:]

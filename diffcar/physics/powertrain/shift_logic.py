@@ -1,8 +1,9 @@
-"""Which gear to be in.
+"""Which gear to be in, from the ground speed, the throttle and the load.
 
 An automatic shift begins one tick after the last of its conditions came true, at the same fraction
 of the tick. So its timing moves smoothly with the dials, and has a gradient. To find that fraction,
 each condition is a margin, worked out for this tick and the last along a first axis.
+A shift's place in its tick still leaves a ripple of about a millisecond in a launch's time.
 """
 
 import dataclasses

@@ -72,7 +72,10 @@ class StrutSystem(eqx.Module):
         return at_least(at_most(force, self.stroke.tangent(rate)[0] * _ROUNDED), 0.0), inertia
 
     def _linearized(self, around: Array) -> tuple[Array, Array, EffectiveInertia]:
-        """The mean rates and the forces, if each stroke went on as it does `around` that rate."""
+        """The mean rates and the forces, if each stroke went on as it does `around` that rate.
+
+        With c the slope of F there, the system is linear: (M + Σ lead c j j') u = others + Σ j F.
+        """
         (force, slope), lever = self.stroke.tangent(around), self.lever
         force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
         share = 1 / (1 + slope * self.give)

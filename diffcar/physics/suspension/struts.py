@@ -1,4 +1,8 @@
-"""Springs, dampers, bump stops and anti-roll bars."""
+"""Springs, dampers, bump stops and anti-roll bars.
+
+A strut acts along the contact normal, and never pulls. A wheel has no mass of its own in heave and
+no camber, and a tire has no spring, so one sharp edge is harsher than on a real car.
+"""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -17,6 +21,7 @@ _STIFFEST_BAR = 2.0
 _LEAST_RETURN = 0.4
 # How fast a strut goes past its travel toward ground that it finds itself in.
 _ESCAPE_M_PER_S = 0.5
+# How far, in tire radii, a strut can go once its travel and the floor's clearance are used up.
 _SOLID_SHARE = 0.25
 # Squared frequencies in the same unit: of a bounce that ticks can follow, and one they cannot.
 _RESOLVED, _TOO_FAST = 0.25, 2.0
@@ -32,7 +37,10 @@ class StrutState(eqx.Module):
 class Stroke(eqx.Module):
     """Each strut's force in one tick, as a function of its mean rate of compression.
 
-    The function rises, and is straight between its corners.
+        F = k x + k_bar (x - x_across) + k_stop max(x - travel, 0) + min(c rate, cap)
+
+    for compression x. F rises with the rate, and is straight between its corners. Only the damper
+    is capped, so the springs carry a dip, a bank or a wing at any load.
     """
 
     spring_n: Array  # at a rate of 0, like the next

@@ -66,7 +66,8 @@ def solve_wheel_loads(
     stroke, hanging = materialize(struts.stroke(last, depth, rate, facing, dt))
 
     # By the trapezoid rule, add what this tick's own acceleration does to the spring and damper.
-    # That is the last tick's, less what the new load takes off.
+    # That is the last tick's, a, less what the new load N takes off:
+    #     N = F(rate) + gain (a - mobility (N - N_last))
     ahead = at_most(struts.gain_kg * tread.acceleration_m_per_s2, stroke.most_damping_n)
     ahead += last.load_n * (struts.gain_kg * struts.mobility_per_kg)
     load = (stroke.tangent(rate)[0] + ahead * facing) * leverage

@@ -2,6 +2,7 @@
 
 A cast is one point and one normal. The ground between two casts may slope quite otherwise, and in
 a corner the normal flips from one surface to the other. So each wheel remembers a plane.
+Even so, a kart that is wedged against a step higher than its axles can go on shaking.
 """
 
 import dataclasses

@@ -1,7 +1,7 @@
-"""The ground as a tire feels it: the mean over the stretch that it rolls in a tick.
+"""The ground as a tire feels it: the mean over the stretch that it rolls in `tire.envelope_s`.
 
-One cast a tick would make a slow wave of ridges, or miss them. So the stretch has a cast at each
-end, and more between.
+That is never less than a tick. One cast a tick would make a slow wave of ridges, or miss them. So
+the stretch has a cast at each end, and more between.
 """
 
 import dataclasses

@@ -36,7 +36,7 @@ class Curve(eqx.Module):
 
 
 class Peaked(Curve):
-    """A parabola up to the peak, a smoothstep down to the tail, then level."""
+    """s (2 - s) up to the peak at s = 1, then 1 - drop·smoothstep((s - 1)·fall_rate)."""
 
     fall_rate: Array  # one over the slip from peak to tail, in peak slips
     drop: Array  # share of the peak grip that the tail loses
@@ -64,7 +64,7 @@ class Pacejka(Curve):
 
 
 class Linear(Curve):
-    """A straight line up to the peak, then level."""
+    """min(s, 1): a straight line up to the peak, then level."""
 
     def secant(self, slip: Array, per_slip: Array) -> Array:
         return at_most(per_slip, 1.0)

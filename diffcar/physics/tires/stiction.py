@@ -3,6 +3,8 @@
 Slip alone makes a tire a damper, so a parked car would creep. Near rest, each tread also bends by
 the slip that it has gathered, as a spring. The bend goes through the tire's curve like any slip,
 so friction and the brake's torque still limit what it holds.
+
+    force = curve(s + b)        b' = b + gain · s        for slip s and bend b, with |b| ≤ 1
 """
 
 import equinox as eqx
@@ -19,6 +21,7 @@ from diffcar.physics.tires.tire import Tire
 _GAIN = 0.5
 # Any pedal or lever past this counts as a brake that is on.
 _BRAKE_ON = 0.02
+# The load may grow by this factor in a tick. Past that, the bend shrinks to match.
 _MOST_GROWTH = 1.25
 
 

@@ -1,4 +1,14 @@
-"""Tire force from slip: two curves, joined by a friction ellipse."""
+"""Tire force from slip: two curves, joined by a friction ellipse.
+
+For a wheel with rim speed u, whose contact moves at v_x along its heading and v_y to its left:
+
+    κ = (u - v_x) / |v_x|      tan α = v_y / |v_x|           slip ratio and slip angle
+    s_x = κ / κ_peak           s_y = tan α / tan α_peak      s = √(s_x² + s_y²)
+    g_x = f_x(s) s_x / s       g_y = f_y(s) s_y / s          within g_x² + g_y² ≤ 1
+    F_x = μ_x N g_x            F_y = -μ_y N g_y
+
+Each f is a curve of `slip_curves.py`, N is the load, and μ is the peak grip on this surface.
+"""
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -115,7 +125,11 @@ class Tire(eqx.Module):
         return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
 
     def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> Array:
-        """What the side curve's slip is scaled by. A tread that is locked or spins only slides."""
+        """What the side curve's slip is scaled by. A tread that is locked or spins only slides.
+
+        It stands for all that makes an axle give way: the tire, bushings, camber and roll steer.
+        So it sets the balance below the limit, and grip sets which end lets go at it.
+        """
         softening = 1 + self.stiffness_load_sensitivity * (load / self.quarter_weight_n - 1)
         past_peak = jnp.abs(slip_ratio) - self.longitudinal.peak_slip
         return lerp(
@@ -148,6 +162,7 @@ class Tire(eqx.Module):
     ) -> Footprint:
         """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
 
+        The slip angle relaxes over a length L, by backward Euler: L d(tan α)/dt + |v_x| tan α = v_y
         Slip divides by speed, so near rest a tire is a damper too stiff for the tick. The
         references stop falling where an implicit step would stop its force from growing.
         """
