@@ -14,7 +14,7 @@ from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.powertrain.gearbox import in_gear
 from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import least, total
+from diffcar.physics.wheels import least, most, total
 from diffcar.world.model import World
 from diffcar.world.track import Spot
 
@@ -268,4 +268,4 @@ def swing_shortfall(memory: Memory, turn_deg: Real) -> Array:
 
 def driven_slip(rig: Rig, seen: Observation) -> Array:
     """The largest slip ratio of a driven wheel."""
-    return -least(jnp.where(rig.differential.share > 0, -per_wheel(seen, "slip_ratio_{}"), 0.0))
+    return most(jnp.where(rig.differential.share > 0, per_wheel(seen, "slip_ratio_{}"), 0.0))

@@ -26,6 +26,10 @@ def least(wheels: Array) -> Array:
     return jnp.minimum(jnp.minimum(wheels[0], wheels[1]), jnp.minimum(wheels[2], wheels[3]))
 
 
+def most(wheels: Array) -> Array:
+    return jnp.maximum(jnp.maximum(wheels[0], wheels[1]), jnp.maximum(wheels[2], wheels[3]))
+
+
 def across(wheels: Array) -> Array:
     """Each wheel's neighbor on its axle."""
     return jnp.flip(wheels.reshape(2, 2, *wheels.shape[1:]), axis=1).reshape(wheels.shape)

@@ -31,7 +31,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.tires.brakes import braked_speed, rim_speed_at
 from diffcar.physics.tires.stiction import TreadBend
 from diffcar.physics.tires.tire import Footprint
-from diffcar.physics.wheels import least, total
+from diffcar.physics.wheels import least, most, total
 
 
 class WheelState(eqx.Module):
@@ -169,7 +169,7 @@ def spin_wheels(
 
         # The redline is the engine's, and the governor's cap is for each driven wheel.
         room = redline - direction * mean - reaching * gained
-        capped = demand.cap_m_per_s + least(jnp.where(shares > 0, -braked, 0.0))
+        capped = demand.cap_m_per_s - most(jnp.where(shares > 0, braked, 0.0))
         most_yield = at_least(yields[0], yields[2])
 
         def trimmed(_: tuple[Array, Array]) -> tuple[Array, Array]:

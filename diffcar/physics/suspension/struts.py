@@ -13,7 +13,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Chassis
-from diffcar.physics.wheels import across, least, per_wheel, total
+from diffcar.physics.wheels import across, most, per_wheel, total
 
 # The most that a bar may add to the square of the roll's frequency, in radians a tick.
 _STIFFEST_BAR = 2.0
@@ -106,7 +106,7 @@ class Suspension(eqx.Module):
 
         bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
 
-        def calming(rate: Array) -> Array:
+        def buzz_damping(rate: Array) -> Array:
             share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
             # Not much of it can be left to the damper, whose force is capped.
             damper = at_most((bump + rebound) / 2, 1 / (mobility * dt))
@@ -114,9 +114,10 @@ class Suspension(eqx.Module):
 
         # Both bars give way alike, which keeps the balance.
         bars = per_wheel(dials.anti_roll_n_per_m)
-        bars /= at_least(least(-bars) * (-2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
-        damping = at_least(bump, rebound) + calming(spring)
-        lead = dt * (1 - 1 / at_least((damping + calming(stop)) * mobility * dt, 2.0))
+        bars /= at_least(most(bars) * (2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
+        spring_damping, stop_damping = buzz_damping(spring), buzz_damping(stop)
+        damping = at_least(bump, rebound) + spring_damping
+        lead = dt * (1 - 1 / at_least((damping + stop_damping) * mobility * dt, 2.0))
         # The tires rock a tall body as they push it.
         rocking = chassis.com_height_m**2 / at_most(
             chassis.inertia_kg_m2.x, chassis.inertia_kg_m2.y
@@ -145,8 +146,8 @@ class Suspension(eqx.Module):
             loop_gain=(damping + (spring + 2 * bars) * dt) * returned,
             stop_loop_gain=2 * stop * dt * returned,
             lead_s=lead,
-            spring_ns_per_m=calming(spring),
-            stop_ns_per_m=calming(stop),
+            spring_ns_per_m=spring_damping,
+            stop_ns_per_m=stop_damping,
         )
 
     def compression_under(self, load: Array) -> Array:

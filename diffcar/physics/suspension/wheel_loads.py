@@ -19,7 +19,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.suspension.implicit_solve import EffectiveInertia, StrutSystem
 from diffcar.physics.suspension.struts import Stroke, StrutState
 from diffcar.physics.tires.contact import FilteredContacts
-from diffcar.physics.wheels import least, total
+from diffcar.physics.wheels import least, most, total
 from diffcar.world.cast import MIN_FACING
 
 # The loop gain from which a sweep gives way to the whole solve, and where it has done so.
@@ -75,7 +75,7 @@ def solve_wheel_loads(
 
     past_stop = depth + at_least(rate, 0.0) * dt - struts.travel_m
     stopping = clip(1 + past_stop * (1 / (_NEAR_STOP * struts.travel_m)))
-    loop_gain = -least((struts.loop_gain + stopping * struts.stop_loop_gain) * -(leverage**2))
+    loop_gain = most((struts.loop_gain + stopping * struts.stop_loop_gain) * leverage**2)
     whole = materialize(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
     def solve(_: object) -> tuple[Array, EffectiveInertia, Array]:
