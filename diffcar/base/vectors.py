@@ -5,19 +5,22 @@ from collections.abc import Callable
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
+from jaxtyping import Float
 
 from diffcar.base.safe_math import Real, root
+from diffcar.base.shapes import Batch, Xyz
 
 
-def dot(one: Array, other: Array) -> Array:
+def dot(one: Xyz, other: Xyz) -> Batch:
     """Over a last axis of components. Unlike a matrix product, it fuses and keeps its digits."""
     return Vec3.of(one).dot(Vec3.of(other))
 
 
 class Vec3(eqx.Module):
-    x: Array
-    y: Array
-    z: Array
+    # Each component may have axes of its own, such as one for the wheels.
+    x: Batch
+    y: Batch
+    z: Batch
 
     def __add__(self, other: "Vec3") -> "Vec3":
         return Vec3(self.x + other.x, self.y + other.y, self.z + other.z)
@@ -34,7 +37,7 @@ class Vec3(eqx.Module):
     def times(self, other: "Vec3") -> "Vec3":
         return Vec3(self.x * other.x, self.y * other.y, self.z * other.z)
 
-    def dot(self, other: "Vec3") -> Array:
+    def dot(self, other: "Vec3") -> Batch:
         return self.x * other.x + self.y * other.y + self.z * other.z
 
     def cross(self, other: "Vec3") -> "Vec3":
@@ -44,21 +47,21 @@ class Vec3(eqx.Module):
             self.x * other.y - self.y * other.x,
         )
 
-    def length(self) -> Array:
+    def length(self) -> Batch:
         return root(self.dot(self))
 
     def unit(self) -> "Vec3":
         return self * lax.rsqrt(self.dot(self) + 1e-12)
 
-    def array(self) -> Array:
+    def array(self) -> Xyz:
         """With the components on a last axis."""
         return jnp.stack(jnp.broadcast_arrays(self.x, self.y, self.z), axis=-1)
 
     @staticmethod
-    def of(array: Array) -> "Vec3":
+    def of(array: Xyz) -> "Vec3":
         return Vec3(array[..., 0], array[..., 1], array[..., 2])
 
-    def map(self, function: Callable[[Array], Array]) -> "Vec3":
+    def map(self, function: Callable[[Batch], Batch]) -> "Vec3":
         return Vec3(function(self.x), function(self.y), function(self.z))
 
 
@@ -69,7 +72,7 @@ class Frame(eqx.Module):
     left: Vec3
     up: Vec3
 
-    def axes(self) -> Array:
+    def axes(self) -> Float[Array, "*batch 3 3"]:
         """As the rows of a matrix."""
         return jnp.stack([self.forward.array(), self.left.array(), self.up.array()], axis=-2)
 
@@ -81,11 +84,11 @@ class Frame(eqx.Module):
 
 
 class Quaternion(eqx.Module):
-    w: Array
+    w: Batch
     v: Vec3
 
     @staticmethod
-    def from_angles(yaw: Array, pitch: Array, roll: Array) -> "Quaternion":
+    def from_angles(yaw: Batch, pitch: Batch, roll: Batch) -> "Quaternion":
         zero = jnp.zeros_like(yaw)
         about_z = Quaternion(jnp.cos(yaw / 2), Vec3(zero, zero, jnp.sin(yaw / 2)))
         about_y = Quaternion(jnp.cos(pitch / 2), Vec3(zero, jnp.sin(pitch / 2), zero))

@@ -6,16 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from diffcar.battery.maneuver import Maneuver
 from diffcar.doctor.maneuvers import Touch, Turn
-from diffcar.maneuvers import (
-    Drop,
-    HandbrakeTurn,
-    JTurn,
-    LaneChange,
-    Launch,
-    Skidpad,
-    Tap,
-    Wall,
-)
+from diffcar.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Tap, Wall
 
 # The battery's columns for one car, by name.
 Row = Mapping[str, float]

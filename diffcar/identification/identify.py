@@ -17,13 +17,7 @@ from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
 from diffcar.identification import gears, priors
 from diffcar.identification.caveats import caveats
-from diffcar.identification.estimates import (
-    UPSHIFT,
-    ErrorBudget,
-    estimates,
-    roads,
-    with_upshift,
-)
+from diffcar.identification.estimates import UPSHIFT, ErrorBudget, estimates, roads, with_upshift
 from diffcar.identification.log_check import LogCheck, check_logs, log_paths
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.model_inputs import ModelInputs

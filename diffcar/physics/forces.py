@@ -9,9 +9,11 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, root
+from diffcar.base.shapes import Flag, PerWheel, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Wrench, air_forces
 from diffcar.physics.controls.arcade import slowing
@@ -88,33 +90,33 @@ class Motion(eqx.Module):
     spin_rad_per_s: Vec3
     gravity_m_per_s2: Vec3
     air_density_kg_per_m3: Real
-    impulse_n_s: Array  # the size of what collisions gave the body in the last tick
+    impulse_n_s: Scalar  # the size of what collisions gave the body in the last tick
     deck: GroundMotion
 
 
 class VehicleState(eqx.Module):
     driver: InputState
-    rack: Array  # the steering input after its lag, from -1 to 1
+    rack: Scalar  # the steering input after its lag, from -1 to 1
     struts: StrutState
     felt: ContactPlane
     wheels: WheelState
     gears: GearState
-    slip_ratio: Array
-    slip_tangent: Array
+    slip_ratio: PerWheel
+    slip_tangent: PerWheel
     bend: TreadBend
-    tire_forward_n: Array
-    tire_left_n: Array
-    grip_used: Array  # those two in shares of the ellipse, on a first axis
-    catch_window: Array
-    damage: Array
+    tire_forward_n: PerWheel
+    tire_left_n: PerWheel
+    grip_used: Float[Array, "2 wheel"]  # those two in shares of the ellipse, on a first axis
+    catch_window: Scalar
+    damage: Scalar
 
 
 class Forces(eqx.Module):
     wrench: Wrench
     state: VehicleState
-    slip_work_j: Array  # what each tire rubbed away during the tick, or lost to soft ground
-    airborne: Array  # from 0 to 1, for the spin cap
-    unflip: Array  # whether the body is to be set on its wheels now
+    slip_work_j: PerWheel  # what each tire rubbed away during the tick, or lost to soft ground
+    airborne: Scalar  # from 0 to 1, for the spin cap
+    unflip: Flag  # whether the body is to be set on its wheels now
 
 
 class _Tick(eqx.Module):
@@ -122,22 +124,22 @@ class _Tick(eqx.Module):
 
     motion: Motion
     velocity: Vec3
-    yaw_rate: Array
-    speed: Array
+    yaw_rate: Scalar
+    speed: Scalar
     driver: InputState
-    pressed: dict[str, Array]
+    pressed: dict[str, Flag]
     controls: Controls
-    grip_scale: Array
-    park_scale: Array
-    damage: Array
+    grip_scale: PerWheel
+    park_scale: PerWheel
+    damage: Scalar
 
 
 class _Slip(eqx.Module):
     contact: TireContact
     footprint: Footprint
-    hold: Array  # the share of the static hold
+    hold: PerWheel  # the share of the static hold
     bend: TreadBend
-    rear_tangent: Array  # of the rear axle's mean slip angle
+    rear_tangent: Scalar  # of the rear axle's mean slip angle
 
 
 def _begin_tick(rig: Rig, last: VehicleState, inputs: Inputs, motion: Motion) -> _Tick:
@@ -151,7 +153,7 @@ def _begin_tick(rig: Rig, last: VehicleState, inputs: Inputs, motion: Motion) ->
     return _Tick(motion, velocity, yaw_rate, speed, driver, pressed, controls, grip, park, damage)
 
 
-def _steer(rig: Rig, last: VehicleState, tick: _Tick, normal: Vec3) -> tuple[Array, Vec3, Vec3]:
+def _steer(rig: Rig, last: VehicleState, tick: _Tick, normal: Vec3) -> tuple[Scalar, Vec3, Vec3]:
     """The rack, and each wheel's heading and left along the ground."""
     rack = materialize(rig.steering.follow(last.rack, tick.controls.steer, tick.speed))
     angle = steer_angle_rad(rig, rack, tick.damage, last.slip_tangent, tick.velocity.x, tick.speed)
@@ -161,8 +163,8 @@ def _steer(rig: Rig, last: VehicleState, tick: _Tick, normal: Vec3) -> tuple[Arr
 
 
 def steer_angle_rad(
-    rig: Rig, rack: Array, damage: Array, tangent: Array, forward: Array, speed: Array
-) -> Array:
+    rig: Rig, rack: Scalar, damage: Scalar, tangent: PerWheel, forward: Scalar, speed: Scalar
+) -> Scalar:
     """Of the front wheels. The drift assist may use the whole lock at any speed."""
     steering = rig.steering
     angle = rack * steering.lock_at(speed) + rig.arcade.countersteer_rad(_rear(tangent), forward)
@@ -170,7 +172,7 @@ def steer_angle_rad(
     return clip(angle, -most, most) * (1 - rig.damage.steering_loss * damage)
 
 
-def _rear(wheels: Array) -> Array:
+def _rear(wheels: PerWheel) -> Scalar:
     return (wheels[2] + wheels[3]) / 2
 
 
@@ -187,7 +189,7 @@ def _tire_slip(rig: Rig, last: VehicleState, tick: _Tick, contact: TireContact) 
 
 
 def _wheel_demand(
-    rig: Rig, tick: _Tick, slip: _Slip, gears: GearState, catch_window: Array, drag: Real
+    rig: Rig, tick: _Tick, slip: _Slip, gears: GearState, catch_window: Scalar, drag: Real
 ) -> WheelDemand:
     controls, top = tick.controls, rig.damage.top_m_per_s(tick.damage, rig.governor.top_m_per_s)
     return WheelDemand(
@@ -204,7 +206,7 @@ def _wheel_demand(
 
 def _body_wrench(
     rig: Rig, tick: _Tick, slip: _Slip, ground: FilteredContacts, pull: Vec3, air: Wrench
-) -> tuple[Wrench, Array]:
+) -> tuple[Wrench, Scalar]:
     """Of the tires' mean `pull` and their loads, the air and the assists; and `airborne`."""
     load = slip.contact.load_n
     force = materialize(ground.normal * load + pull)
@@ -220,7 +222,7 @@ def _body_wrench(
     return Wrench(force, tires.torque_nm + (air.torque_nm + steadying)), airborne
 
 
-def _slowing_n(rig: Rig, tick: _Tick, force: Vec3, grounded: Array, spare_n: Array) -> Vec3:
+def _slowing_n(rig: Rig, tick: _Tick, force: Vec3, grounded: Scalar, spare_n: Scalar) -> Vec3:
     """Brake assist and spin recovery, which both need tires on the ground."""
     mass, controls, velocity = rig.chassis.mass_kg, tick.controls, tick.velocity
     rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, tick.speed)
@@ -230,7 +232,12 @@ def _slowing_n(rig: Rig, tick: _Tick, force: Vec3, grounded: Array, spare_n: Arr
 
 
 def _steadying_nm(
-    rig: Rig, tick: _Tick, rear_tangent: Array, grounded: Array, airborne: Array, spare_nm: Array
+    rig: Rig,
+    tick: _Tick,
+    rear_tangent: Scalar,
+    grounded: Scalar,
+    airborne: Scalar,
+    spare_nm: Scalar,
 ) -> Vec3:
     """Leveling in the air; on the ground and off the handbrake, the stability assist."""
     motion, spin, handbrake = tick.motion, tick.motion.spin_rad_per_s, tick.controls.handbrake
@@ -245,8 +252,14 @@ def _steadying_nm(
 
 
 def _final_slip(
-    rig: Rig, tick: _Tick, slip: _Slip, rim: Array, along_n: Array, side_n: Array, drag: Real
-) -> tuple[Array, TreadBend, Array]:
+    rig: Rig,
+    tick: _Tick,
+    slip: _Slip,
+    rim: PerWheel,
+    along_n: PerWheel,
+    side_n: PerWheel,
+    drag: Real,
+) -> tuple[PerWheel, TreadBend, PerWheel]:
     """Once the wheels have spun: each slip ratio, the tread's bend, and the work lost to slip."""
     contact, footprint = slip.contact, slip.footprint
     sliding = rim - contact.forward_m_per_s

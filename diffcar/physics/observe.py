@@ -1,10 +1,10 @@
 """The trace's columns, from a state."""
 
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import angle, floats, root, smoothstep
+from diffcar.base.shapes import Batch, PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics.controls.inputs import REQUESTS, is_set
 from diffcar.physics.forces import VehicleState, steer_angle_rad
@@ -12,7 +12,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.step import State
 from diffcar.physics.wheels import WHEELS
 
-Observation = dict[str, Array]
+Observation = dict[str, Batch]
 
 _PER_WHEEL = (
     "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}", "slip_angle_{}_deg",
@@ -56,14 +56,14 @@ def read(rig: Rig, state: State) -> Observation:
     }
 
 
-def in_peak_slips(rig: Rig, vehicle: VehicleState) -> Array:
+def in_peak_slips(rig: Rig, vehicle: VehicleState) -> PerWheel:
     """How far each tire is along its curves."""
     tire, ratio = rig.tire, vehicle.slip_ratio
     side = vehicle.slip_tangent / tire.peak_tangent(vehicle.struts.load_n, ratio)
     return root(side**2 + (ratio / tire.longitudinal.peak_slip) ** 2)
 
 
-def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Array, planar: Array) -> Observation:
+def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Scalar, planar: Scalar) -> Observation:
     """The columns that need only these two speeds of the body."""
     inputs, controls = vehicle.driver.controls, rig.driver.controls(vehicle.driver, rig.tick_s)
     steer = steer_angle_rad(

@@ -3,10 +3,10 @@
 from typing import Self
 
 import equinox as eqx
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real
+from diffcar.base.shapes import PerWheel
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
 from diffcar.car.profile import blended
@@ -87,14 +87,14 @@ class Rig(eqx.Module):
         """Where each wheel's cast starts, from the center of mass in the body frame."""
         return Vec3(self.chassis.wheel_x_m, self.chassis.wheel_y_m, self.suspension.mount_z_m)
 
-    def touch_m(self, distance: Array, sinkage: Real, normal: Vec3) -> Vec3:
+    def touch_m(self, distance: PerWheel, sinkage: Real, normal: Vec3) -> Vec3:
         """Where a cast that went this far meets the ground, in the same frame."""
         # From the mount, not from the world point, which far from the origin has lost its digits.
         mounts = self.mounts_m()
         center = Vec3(mounts.x, mounts.y, mounts.z - distance - sinkage)
         return center - normal * self.suspension.cast_radius_m
 
-    def droop_m(self) -> Array:
+    def droop_m(self) -> PerWheel:
         """How high each wheel's center hangs in the air."""
         struts = self.suspension
         return struts.mount_z_m - struts.reach_m + self.tire.radius_m - struts.cast_radius_m

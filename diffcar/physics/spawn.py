@@ -1,9 +1,9 @@
 """A car placed on the ground, with its springs, wheels and gear already settled."""
 
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import angle, at_least, floats
+from diffcar.base.shapes import Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import WallAlignment
@@ -22,7 +22,7 @@ from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import no_ruts
 
 
-def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) -> State:
+def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Scalar) -> State:
     """One car at (place.x, place.y), and place.z above its rest height, at the gears' speed."""
     speed, zero = gears.speed_m_per_s, floats(0)
     origin = origin_near(Vec3(place.x, place.y, ground_of(world).height_m(place.x, place.y)))
@@ -49,7 +49,7 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Array) ->
     )
 
 
-def settled_vehicle(rig: Rig, stand: RestPose, gears: GearState, lift: Array) -> VehicleState:
+def settled_vehicle(rig: Rig, stand: RestPose, gears: GearState, lift: Scalar) -> VehicleState:
     speed, zero, wheels = gears.speed_m_per_s, floats(0), floats([0, 0, 0, 0])
     return VehicleState(
         driver=InputState.idle(speed),
@@ -69,7 +69,7 @@ def settled_vehicle(rig: Rig, stand: RestPose, gears: GearState, lift: Array) ->
     )
 
 
-def _lifted(rig: Rig, stand: RestPose, lift: Array) -> StrutState:
+def _lifted(rig: Rig, stand: RestPose, lift: Scalar) -> StrutState:
     left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
     return StrutState(

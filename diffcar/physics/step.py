@@ -3,10 +3,11 @@
 import dataclasses
 
 import jax
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.deferred import Deferred
 from diffcar.base.fusion import materialize
+from diffcar.base.shapes import Scalar
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Body, counted_turns, integrate
@@ -61,14 +62,14 @@ def step(rig: Rig, world: World, state: "State", inputs: Inputs, unflips: bool =
 class State(Deferred):
     """A car in motion, as a pytree of float arrays. Its fields are private: use `observe`."""
 
-    ticks: Array  # counted, because a float32 sum of tick lengths drifts
+    ticks: Scalar  # counted, because a float32 sum of tick lengths drifts
     body: Body
     remainder_m: Vec3  # of the body's position: the digits that its float has no room for
-    turns: Array
+    turns: Scalar
     vehicle: VehicleState
     # Over the last tick, in the body frame: from forces and gravity, and not from collisions.
     acceleration_m_per_s2: Vec3
-    impulse_n_s: Array  # from the last tick's collisions
+    impulse_n_s: Scalar  # from the last tick's collisions
     turning: WallAlignment
     ruts: Ruts
 

@@ -18,10 +18,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Float
 
 from diffcar.base.branching import if_any, while_any
 from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
+from diffcar.base.shapes import Batch, Flags, Index, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
 from diffcar.world.patch import SurfaceValues, surface_at
@@ -49,25 +51,25 @@ _STEEPEST_TOP = 0.7
 _TOP_ROUNDS = 2
 _MISSED_M = 1e9
 
-Sweep = Callable[..., Array]
-_Place = tuple[Array, Array]
+Sweep = Callable[..., Batch]
+_Place = tuple[Batch, Batch]
 
 
 class Hit(eqx.Module):
     """Where the sphere stops, in the world frame. A negative distance: it starts in the ground."""
 
-    distance_m: Array
+    distance_m: Batch
     point_m: Vec3
     normal: Vec3
     surface: SurfaceValues
-    on_block: Array
+    on_block: Flags
 
 
 class _TangentGuess(eqx.Module):
     place: _Place  # to try next
     touch: _Place  # of the last tangent
     miss: _Place  # from where that was taken
-    distance_m: Array
+    distance_m: Batch
     normal: Vec3
 
 
@@ -75,8 +77,8 @@ def sphere_cast(
     terrain: Terrain,
     origin: Vec3,
     direction: Vec3,
-    radius: Array,
-    near: Array,
+    radius: Scalar,
+    near: Batch,
     side: Real = 1.0,
     bend_per_m: Real | None = None,
 ) -> Hit:
@@ -96,7 +98,7 @@ def sphere_cast(
             bend_per_m = terrain._bend_per_m(center.x, center.y, REACH * radius)
         bend = bend_per_m * radius
 
-        def search(gentle: tuple[Array, Vec3]) -> tuple[Array, Vec3]:
+        def search(gentle: tuple[Batch, Vec3]) -> tuple[Batch, Vec3]:
             return pick(bend > _SHARP, _on_probes(*sphere, near, side), gentle)
 
         distance, normal = if_any(bend > _SHARP, search, _on_tangents(*sphere, near, bend))
@@ -110,7 +112,7 @@ def sphere_cast(
 
 
 def _top_hit(
-    obstacles: Obstacles, ground: Hit, origin: Vec3, direction: Vec3, radius: Array, near: Array
+    obstacles: Obstacles, ground: Hit, origin: Vec3, direction: Vec3, radius: Scalar, near: Batch
 ) -> Hit:
     """The first top of a block that the sphere meets. A wall's lies along the `ground`.
 
@@ -141,11 +143,11 @@ def _top_hit(
     return Hit(distance, point, normal, footing, on_block=jnp.ones(distance.shape, bool))
 
 
-def _distance_to_plane(over: Vec3, normal: Vec3, direction: Vec3, radius: Array) -> Array:
+def _distance_to_plane(over: Vec3, normal: Vec3, direction: Vec3, radius: Scalar) -> Batch:
     return (over.dot(normal) - radius) / at_least(-normal.dot(direction), MIN_FACING)
 
 
-def _distance_to(offset: Vec3, direction: Vec3, radius: Array, nearer: float = 0) -> Array:
+def _distance_to(offset: Vec3, direction: Vec3, radius: Scalar, nearer: float = 0) -> Batch:
     """How far the sphere goes before it touches the point at this offset from its center.
 
     The point is first moved so many radii `nearer` to the sphere's path.
@@ -159,10 +161,10 @@ def _distance_to(offset: Vec3, direction: Vec3, radius: Array, nearer: float = 0
     return along - jnp.sqrt(at_least(room, rim)) + at_least(rim - room, 0.0) / (2 * jnp.sqrt(rim))
 
 
-def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sweep:
+def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Scalar) -> Sweep:
     """How far the sphere goes before it touches the ground over (x, y)."""
 
-    def sweep(x: Array, y: Array, nearer: float = 0) -> Array:
+    def sweep(x: Batch, y: Batch, nearer: float = 0) -> Batch:
         point = Vec3(x, y, materialize_in_jvp(terrain.height_m(x, y)))
         return _distance_to(point - origin, direction, radius, nearer)
 
@@ -170,15 +172,15 @@ def _sweep(terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array) -> Sw
 
 
 def _on_tangents(
-    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, bend: Array
-) -> tuple[Array, Vec3]:
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Scalar, near: Batch, bend: Batch
+) -> tuple[Batch, Vec3]:
     """The distance and the normal, on ground that has one touch.
 
     The tangent plane at a guess tells where it would be touched. Over a crest those places swing
     to and fro, so the secant rule gives the next guess.
     """
 
-    def improved(count: Array, last: _TangentGuess) -> _TangentGuess:
+    def improved(count: Index, last: _TangentGuess) -> _TangentGuess:
         anchor, normal = tangent_plane(terrain, *last.place)
         distance = _distance_to_plane(origin - anchor, normal, direction, radius)
         touch = origin + direction * clip(distance, near - radius, near + radius) - normal * radius
@@ -189,7 +191,7 @@ def _on_tangents(
         place = lerp(touch.x, last.touch[0], back), lerp(touch.y, last.touch[1], back)
         return materialize(_TangentGuess(place, (touch.x, touch.y), (x, y), distance, normal))
 
-    def unsettled(count: Array, last: _TangentGuess) -> Array:
+    def unsettled(count: Index, last: _TangentGuess) -> Flags:
         off = last.miss[0] ** 2 + last.miss[1] ** 2 > (_SETTLED * radius) ** 2
         wanted = jnp.where(bend > _BENT[1], jnp.where(off, _TANGENTS, 3), 1 + (bend > _BENT[0]))
         return count < jnp.where(bend > _SHARP, 0, wanted)
@@ -202,8 +204,8 @@ def _on_tangents(
 
 
 def _on_probes(
-    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Array, near: Array, side: Real
-) -> tuple[Array, Vec3]:
+    terrain: Terrain, origin: Vec3, direction: Vec3, radius: Scalar, near: Batch, side: Real
+) -> tuple[Batch, Vec3]:
     """The distance and the normal, on any ground."""
     sphere, fixed = (terrain, origin, direction, radius), lax.stop_gradient
     frozen, center = _sweep(*fixed(sphere)), fixed(origin + direction * near)
@@ -214,22 +216,24 @@ def _on_probes(
     return distance, (origin + direction * distance - point).unit()
 
 
-def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tuple[Array, Array]:
+def _search(sweep: Sweep, x: Batch, y: Batch, radius: Scalar, side: Real) -> tuple[Batch, Batch]:
     """The first-touched of many probes.
 
     An edge between two probes may be touched before either. So there are two tracks: one from the
     best probe, and one from the probe that would be best if its ground ran on toward the center.
     """
 
-    def probe(place: _Place, pattern: Array, nearer: float = 0) -> Array:
+    def probe(place: _Place, pattern: Float[Array, "probe 2"], nearer: float = 0) -> Batch:
         offsets = pattern.reshape(-1, 2, *[1] * place[0].ndim) * radius
         return sweep(place[0] + offsets[:, 0], place[1] + offsets[:, 1] * side, nearer)
 
-    def best(place: _Place, pattern: Array, distances: Array) -> _Place:
+    def best(
+        place: _Place, pattern: Float[Array, "probe 2"], distances: Float[Array, "probe ..."]
+    ) -> _Place:
         chosen = pattern[jnp.argmin(distances, axis=0)]
         return place[0] + chosen[..., 0] * radius, place[1] + chosen[..., 1] * radius * side
 
-    def refine(place: _Place, ring: Array) -> tuple[_Place, Array]:
+    def refine(place: _Place, ring: Float[Array, "probe 2"]) -> tuple[_Place, Batch]:
         distances = probe(place, ring)
         return best(place, ring, distances), distances.min(axis=0)
 
@@ -240,7 +244,7 @@ def _search(sweep: Sweep, x: Array, y: Array, radius: Array, side: Real) -> tupl
     return jnp.where(second, xs[1], xs[0]), jnp.where(second, ys[1], ys[0])
 
 
-def _polish(sweep: Sweep, frozen: Sweep, x: Array, y: Array, radius: Array) -> _Place:
+def _polish(sweep: Sweep, frozen: Sweep, x: Batch, y: Batch, radius: Scalar) -> _Place:
     """One Newton step to the first-touched point. Its derivative is that of the point itself.
 
     That needs the derivative of the slopes alone, so the rest comes from a `frozen` sweep.

@@ -7,9 +7,9 @@ terrain class of your own, or a point tens of kilometers along one piece, keeps 
 """
 
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import floats
+from diffcar.base.shapes import Batch, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Obstacle, Obstacles
@@ -22,11 +22,11 @@ _SLOPE_STEP = 2.0**-9
 
 class _Tilt(Terrain):
     planar = True
-    z_m: Array
-    along_x: Array
-    along_y: Array
+    z_m: Scalar
+    along_x: Scalar
+    along_y: Scalar
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return self.z_m + self.along_x * x_m + self.along_y * y_m
 
 

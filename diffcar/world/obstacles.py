@@ -6,10 +6,12 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jaxtyping import Float
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, floats, pick
+from diffcar.base.shapes import Batch, Flags, Scalar, Xyz
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
 from diffcar.world.patch import SurfaceValues
@@ -58,17 +60,17 @@ class Wall(Obstacle):
 class Blocks(eqx.Module):
     """Cuboids, each with its axes as the rows of a matrix. Components lie on the last axis."""
 
-    center_m: Array
-    axes: Array
-    half_m: Array
+    center_m: Xyz
+    axes: Float[Array, "*#batch 3 3"]
+    half_m: Xyz
 
-    def nearest(self, point: Array) -> Array:
+    def nearest(self, point: Xyz) -> Xyz:
         """The point of each block that is nearest to this one."""
         local = dot(self.axes, (point - self.center_m)[..., None, :])
         outside = local - clip(local, -self.half_m, self.half_m)
         return point - jnp.sum(self.axes * outside[..., None], axis=-2)
 
-    def reach_m(self, direction: Array) -> Array:
+    def reach_m(self, direction: Xyz) -> Batch:
         """From the center to the farthest corner, along a direction."""
         return dot(jnp.abs(dot(self.axes, direction[..., None, :])), self.half_m)
 
@@ -78,8 +80,8 @@ class Obstacles(Flat):
 
     blocks: Blocks = eqx.field(kw_only=True)
     surfaces: SurfaceValues = eqx.field(kw_only=True)
-    rise_m: Array = eqx.field(kw_only=True)
-    is_wall: Array = eqx.field(kw_only=True)
+    rise_m: Batch = eqx.field(kw_only=True)
+    is_wall: Flags = eqx.field(kw_only=True)
 
     @staticmethod
     def of(terrain: Terrain, origin: Vec3) -> "Obstacles":
@@ -99,14 +101,14 @@ class Obstacles(Flat):
         blocks = Blocks(center, axes.reshape(-1, 3, 3), half)
         return Obstacles(blocks=blocks, surfaces=footing, rise_m=rise, is_wall=is_wall)
 
-    def rows(self) -> tuple[Blocks, SurfaceValues, Array, Array]:
+    def rows(self) -> tuple[Blocks, SurfaceValues, Batch, Flags]:
         return self.blocks, self.surfaces, self.rise_m, self.is_wall
 
-    def squared_distances(self, place: Vec3) -> Array:
+    def squared_distances(self, place: Vec3) -> Batch:
         offsets = self.blocks.nearest(place.array()) - place.array()
         return dot(offsets, offsets)
 
-    def tops_within(self, feet: Vec3, reach: Array, rise_m: Array) -> Array:
+    def tops_within(self, feet: Vec3, reach: Batch, rise_m: Scalar) -> Flags:
         """Whether the top of any block is within reach of each point, and about as high."""
         blocks, _, rise, is_wall = jax.tree.map(lambda x: x[:, None], self.rows())
         aside = Vec3.of(blocks.nearest(feet.array())) - feet
@@ -114,8 +116,8 @@ class Obstacles(Flat):
         return jnp.any((aside.x**2 + aside.y**2 < reach**2) & (jnp.abs(above) < rise_m), axis=0)
 
     def standing(
-        self, terrain: Terrain, place: Vec3, reach: Array, most: int
-    ) -> tuple[Blocks, Array]:
+        self, terrain: Terrain, place: Vec3, reach: Scalar, most: int
+    ) -> tuple[Blocks, Batch]:
         """The blocks nearest to a place, and their friction.
 
         A wall's runs along the ground's slope there. Its faces stay upright, so across it the top
@@ -149,7 +151,7 @@ def obstacles_of(terrain: Terrain) -> Obstacles | None:
     return next((piece for piece in pieces(terrain) if isinstance(piece, Obstacles)), None)
 
 
-def floor_m(terrain: Terrain, place: Vec3) -> Array:
+def floor_m(terrain: Terrain, place: Vec3) -> Scalar:
     """The height of what lies right under one point: the ground, or the top of a block."""
     ground = terrain.height_m(place.x, place.y)
     if not (obstacles := obstacles_of(terrain)):

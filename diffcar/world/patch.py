@@ -5,12 +5,12 @@ import math
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.dial import declared, setting
 from diffcar.base.errors import InputError
 from diffcar.base.jax_internals import is_traced
 from diffcar.base.safe_math import Real, lerp, smoothstep
+from diffcar.base.shapes import Batch
 from diffcar.world.surfaces import Soil, Surface, surface_of
 from diffcar.world.terrain import SIZE_M, Flat, Terrain, pieces
 
@@ -45,7 +45,7 @@ class Patch(Flat):
             )
         object.__setattr__(self, "_cells", cells)
 
-    def _inside(self, x: Array, y: Array) -> Array:
+    def _inside(self, x: Batch, y: Batch) -> Batch:
         ahead, left = self._local(x, y)
         inside = smoothstep((self.length_m / 2 - jnp.abs(ahead)) / self.edge_m + 0.5)
         return inside * smoothstep((self.width_m / 2 - jnp.abs(left)) / self.edge_m + 0.5)
@@ -67,7 +67,7 @@ def patches(terrain: Terrain) -> list[Patch]:
     return [piece for piece in pieces(terrain) if isinstance(piece, Patch)]
 
 
-def surface_at(terrain: Terrain, x: Array, y: Array) -> SurfaceValues:
+def surface_at(terrain: Terrain, x: Batch, y: Batch) -> SurfaceValues:
     footing = SurfaceValues.of(Surface())
     for patch in patches(terrain):
         inside, own = patch._inside(x, y), SurfaceValues.of(patch.surface)

@@ -2,11 +2,11 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.dial import setting
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, smoothstep
+from diffcar.base.shapes import Batch, Scalar
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.world.terrain import SHARP_PER_M, SIZE_M, Placed, Terrain
 
@@ -27,22 +27,22 @@ class Ramp(Placed):
     load_g: Real = setting(2.0, "g", (1.05, 20), "Load that a car may bear at that speed")
     width_m: Real = setting(1e4, "m", SIZE_M, "Size across its heading")
     edge_m: Real = setting(0.1, "m", SIZE_M, "Run of the drop, after the lip and at the sides")
-    _known: tuple[Array, Array] | None = eqx.field(default=None, kw_only=True, repr=False)
+    _known: tuple[Scalar, Scalar] | None = eqx.field(default=None, kw_only=True, repr=False)
 
     @property
-    def radius_m(self) -> Array:
+    def radius_m(self) -> Scalar:
         return self._shape()[0]
 
     @property
-    def exit_deg(self) -> Array:
+    def exit_deg(self) -> Scalar:
         return jnp.arcsin(self._shape()[1]) / RAD_PER_DEG
 
     @property
-    def run_m(self) -> Array:
+    def run_m(self) -> Scalar:
         radius, sine = self._shape()
         return radius * sine / (1 - self.blend / 2)
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         ahead, left = materialize(self._local(x_m, y_m))
         radius, sine = self._shape()
         run = sine / (1 - self.blend / 2)
@@ -57,7 +57,7 @@ class Ramp(Placed):
         )
         return materialize(face + onward) * before_lip * between_sides
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         (ahead, left), (radius, sine), run = self._local(x, y), self._shape(), self.run_m
         under = (ahead > -reach) & (ahead < run + self.edge_m + reach)
         by_edge = (ahead > run - reach) | (jnp.abs(left) > self.width_m / 2 - reach)
@@ -67,12 +67,12 @@ class Ramp(Placed):
     def _solved(self) -> Terrain:
         return eqx.tree_at(lambda r: r._known, self, self._shape(), is_leaf=lambda x: x is None)
 
-    def _shape(self) -> tuple[Array, Array]:
+    def _shape(self) -> tuple[Scalar, Scalar]:
         """The arc's radius, and the sine of the exit angle."""
         if self._known is not None:
             return self._known
 
-        def rise(sine: Array) -> Array:
+        def rise(sine: Scalar) -> Scalar:
             run = sine / (1 - self.blend / 2)
             return _height(run, run * self.blend)
 
@@ -86,7 +86,7 @@ class Ramp(Placed):
         return materialize((radius, sine))
 
 
-def _height(run: Array, entry: Array) -> Array:
+def _height(run: Batch, entry: Scalar) -> Batch:
     """Of a face with a radius of 1. Curvature is the rate of the slope's sine along the run."""
     eased = at_most(run, entry)
     start = eased**2 / (2 * at_least(entry, 1e-9))

@@ -5,16 +5,16 @@ A world without soil has no grid, and none of this is traced.
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import at_most, floats
+from diffcar.base.shapes import Batch, Grid
 from diffcar.world.patch import Patch, patches
 from diffcar.world.spline import sample, taps
 from diffcar.world.surfaces import Soil
 from diffcar.world.terrain import Terrain
 
-Ruts = tuple[Array, ...]
+Ruts = tuple[Grid, ...]
 
 _M3_PER_J_PER_L_PER_KJ = 1e-6
 
@@ -28,20 +28,20 @@ def check_ruts(terrain: Terrain, ruts: Ruts) -> None:
         raise InputError("the state is from a world with other patches of soil. Spawn it in this.")
 
 
-def depth_m(terrain: Terrain, ruts: Ruts, x: Array, y: Array) -> Array:
+def depth_m(terrain: Terrain, ruts: Ruts, x: Batch, y: Batch) -> Batch:
     depth = jnp.zeros_like(x)
     for grid, (patch, bare) in zip(ruts, _soil(terrain, x, y), strict=True):
         depth += bare * sample(grid, *_in_cells(patch, x, y))
     return depth
 
 
-def depth_and_slopes(terrain: Terrain, ruts: Ruts, x: Array, y: Array) -> tuple[Array, ...]:
+def depth_and_slopes(terrain: Terrain, ruts: Ruts, x: Batch, y: Batch) -> tuple[Batch, ...]:
     depth, slope = jax.linearize(lambda x, y: depth_m(terrain, ruts, x, y), x, y)
     one, zero = jnp.ones_like(x), jnp.zeros_like(x)
     return depth, slope(one, zero), slope(zero, one)
 
 
-def deepen_ruts(terrain: Terrain, ruts: Ruts, x: Array, y: Array, work_j: Array) -> Ruts:
+def deepen_ruts(terrain: Terrain, ruts: Ruts, x: Batch, y: Batch, work_j: Batch) -> Ruts:
     """The ruts after tires did this much work at these points. Each fills toward its limit."""
     grids = []
     for grid, (patch, bare) in zip(ruts, _soil(terrain, x, y), strict=True):
@@ -54,7 +54,7 @@ def deepen_ruts(terrain: Terrain, ruts: Ruts, x: Array, y: Array, work_j: Array)
     return tuple(grids)
 
 
-def _soil(terrain: Terrain, x: Array, y: Array) -> list[tuple[Patch, Array]]:
+def _soil(terrain: Terrain, x: Batch, y: Batch) -> list[tuple[Patch, Batch]]:
     """Each patch of soil, and its share of the surface at these points."""
     found, uncovered = [], 1.0
     for patch in reversed(patches(terrain)):
@@ -65,6 +65,6 @@ def _soil(terrain: Terrain, x: Array, y: Array) -> list[tuple[Patch, Array]]:
     return found
 
 
-def _in_cells(patch: Patch, x: Array, y: Array) -> tuple[Array, Array]:
+def _in_cells(patch: Patch, x: Batch, y: Batch) -> tuple[Batch, Batch]:
     (ahead, left), (rows, columns) = patch._local(x, y), patch._cells
     return (ahead / patch.length_m + 0.5) * (rows - 1), (left / patch.width_m + 0.5) * (columns - 1)

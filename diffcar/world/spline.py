@@ -5,18 +5,22 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jaxtyping import Float, Int
 
 from diffcar.base.safe_math import at_least, clip
+from diffcar.base.shapes import Batch, Grid, Index
 
 TILE = 8
-_Pair = tuple[Array, Array]
+_Pair = tuple[Batch, Batch]
 _WINDOWS = lax.GatherDimensionNumbers((0, 1), (), (0, 1))
 
 
-def taps(grid: Array, row: Array, column: Array) -> tuple[tuple[Array, Array], Array]:
+def taps(
+    grid: Grid, row: Batch, column: Batch
+) -> tuple[tuple[Int[Array, "..."], Int[Array, "..."]], Float[Array, "3 3 *batch"]]:
     """The indices of the 3 by 3 samples around a place given in cells, and their weights."""
 
-    def along(position: Array, size: int) -> tuple[Array, Array]:
+    def along(position: Batch, size: int) -> tuple[Int[Array, "..."], Float[Array, "3 ..."]]:
         first, offset = _centered(position, size)
         before, after = _weights(offset)[0]
         indices = jnp.minimum(jnp.stack([first, first + 1, first + 2]), size - 1)
@@ -27,16 +31,16 @@ def taps(grid: Array, row: Array, column: Array) -> tuple[tuple[Array, Array], A
     return (rows[:, None], columns[None]), row_weights[:, None] * column_weights[None]
 
 
-def sample(grid: Array, row: Array, column: Array) -> Array:
+def sample(grid: Grid, row: Batch, column: Batch) -> Batch:
     return sample_with_slopes(grid, row, column)[0]
 
 
-def sample_with_slopes(grid: Array, row: Array, column: Array) -> tuple[Array, Array, Array]:
+def sample_with_slopes(grid: Grid, row: Batch, column: Batch) -> tuple[Batch, Batch, Batch]:
     """The value, and its rise in a cell down the rows and across the columns."""
     samples, offsets = _window(grid, row, column)
     (down, down_slopes), (across, across_slopes) = map(_weights, offsets)
 
-    def blend(three: Sequence[Array], weights: _Pair) -> Array:
+    def blend(three: Sequence[Batch], weights: _Pair) -> Batch:
         """Relative to the middle one, so that high ground keeps float32's precision."""
         return (three[0] - three[1]) * weights[0] + (three[2] - three[1]) * weights[1]
 
@@ -48,12 +52,12 @@ def sample_with_slopes(grid: Array, row: Array, column: Array) -> tuple[Array, A
 
 
 @jax.jit
-def bends(grid: Array) -> Array:
+def bends(grid: Grid) -> Float[Array, "_ _"]:
     """For each tile of samples, about the largest second difference in it and in those around."""
     # The tiles spread from the middle, so that a mirrored grid has the mirrored map.
     rows, columns = (_tile_lines(size) for size in grid.shape)
 
-    def strip(first: Array) -> Array:
+    def strip(first: Index) -> Batch:
         # Past the grid the ground is level, so the slope at its edge is a bend.
         lines = jnp.take(grid, first + jnp.arange(-1, rows.shape[1] + 1), axis=0, mode="clip")
         lines = jnp.pad(lines, [(0, 0), (2, 2)], "edge")
@@ -65,7 +69,7 @@ def bends(grid: Array) -> Array:
     return lax.reduce_window(lax.map(strip, rows[:, 0]), 0.0, lax.max, (3, 3), (1, 1), "SAME")
 
 
-def _tile_lines(size: int) -> Array:
+def _tile_lines(size: int) -> Int[Array, "..."]:
     """Along one axis, the samples of each tile. Neighbors share those at their border."""
     half = size // (2 * TILE) + 1
     return (
@@ -73,7 +77,7 @@ def _tile_lines(size: int) -> Array:
     )
 
 
-def bend_at(grid: Array, row: Array, column: Array) -> Array:
+def bend_at(grid: Grid, row: Batch, column: Batch) -> Batch:
     """The larger second difference at the nearest sample."""
     (_, up, _), (left, middle, right), (_, down, _) = _window(grid, row, column)[0]
     return at_least(
@@ -81,14 +85,14 @@ def bend_at(grid: Array, row: Array, column: Array) -> Array:
     )
 
 
-def bend_near(grid: Array, tiles: Array, row: Array, column: Array) -> Array:
+def bend_near(grid: Grid, tiles: Float[Array, "_ _"], row: Batch, column: Batch) -> Batch:
     """From the grid's `bends`, for the ground within a tile's side of a place."""
     axes = zip(lax.stop_gradient((row, column)), grid.shape, tiles.shape, strict=True)
     places = (clip((at - (size - 1) / 2) / TILE + n / 2, 0.0, n - 1.0) for at, size, n in axes)
     return tiles.at[tuple(at.astype(jnp.int32) for at in places)].get(mode="clip")
 
 
-def _window(grid: Array, row: Array, column: Array) -> tuple[list[list[Array]], _Pair]:
+def _window(grid: Grid, row: Batch, column: Batch) -> tuple[list[list[Batch]], _Pair]:
     """3 by 3 samples that stay inside the grid, and how far the place is from their middle."""
     if min(grid.shape) < 3:
         grid = jnp.pad(grid, [(0, max(3 - size, 0)) for size in grid.shape], "edge")
@@ -97,12 +101,12 @@ def _window(grid: Array, row: Array, column: Array) -> tuple[list[list[Array]], 
     return [[*jnp.unstack(line)] for line in jnp.unstack(samples)], (down, across)
 
 
-def _centered(position: Array, size: int) -> _Pair:
+def _centered(position: Batch, size: int) -> tuple[Int[Array, "..."], Batch]:
     first = jnp.round(clip(lax.stop_gradient(position) - 1, 0.0, max(size - 3, 0.0)))
     return first.astype(jnp.int32), position - (first + 1)
 
 
-def _weights(offset: Array) -> tuple[_Pair, _Pair]:
+def _weights(offset: Batch) -> tuple[_Pair, _Pair]:
     """Of the samples before and after the middle one, and their slopes.
 
     Past an edge, the last sample has it all.

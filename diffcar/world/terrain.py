@@ -12,12 +12,12 @@ from typing import ClassVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.dial import Settings, setting
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, floats, sin_cos, smoothstep
+from diffcar.base.shapes import Batch, Scalar, Xyz
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 
@@ -34,18 +34,18 @@ class Terrain(Settings):
     planar: ClassVar[bool] = False
 
     @abc.abstractmethod
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         """The height at these points."""
 
-    def normal(self, x_m: Array, y_m: Array) -> Array:
+    def normal(self, x_m: Batch, y_m: Batch) -> Xyz:
         """The unit normal at these points, with its components on the last axis."""
         normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
         return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
 
-    def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
+    def _with_slopes(self, x: Batch, y: Batch) -> tuple[Batch, ...]:
         return with_slopes(self.height_m, x, y)
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         """At least the steepest change of slope, within reach of these points."""
         return 0.0 if self.planar else SHARP_PER_M
 
@@ -53,7 +53,7 @@ class Terrain(Settings):
         """The same ground, with what a run would work out again and again done once."""
         return self
 
-    def _seen_from(self, x: Array, y: Array) -> "Terrain":
+    def _seen_from(self, x: Scalar, y: Scalar) -> "Terrain":
         """The same ground, with places measured from this one."""
         return _Moved(self, x, y)
 
@@ -69,18 +69,18 @@ class Terrain(Settings):
 class Sum(Terrain):
     pieces: tuple[Terrain, ...]
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         first, *rest = (piece.height_m(x_m, y_m) for piece in self._shaped())
         return sum(rest, start=first)
 
-    def _with_slopes(self, x: Array, y: Array) -> tuple[Array, ...]:
+    def _with_slopes(self, x: Batch, y: Batch) -> tuple[Batch, ...]:
         each = (piece._with_slopes(x, y) for piece in self._shaped())
         return jax.tree.map(lambda first, *rest: sum(rest, start=first), *each)
 
     def _shaped(self) -> Sequence[Terrain]:
         return [piece for piece in self.pieces if not isinstance(piece, Flat)] or self.pieces[:1]
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         return sum(piece._bend_per_m(x, y, reach) for piece in self.pieces)
 
     def _solved(self) -> Terrain:
@@ -89,10 +89,10 @@ class Sum(Terrain):
 
 class _Moved(Terrain):
     terrain: Terrain
-    x_m: Array
-    y_m: Array
+    x_m: Scalar
+    y_m: Scalar
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return self.terrain.height_m(x_m + self.x_m, y_m + self.y_m)
 
 
@@ -104,7 +104,7 @@ def is_planar(terrain: Terrain) -> bool:
     return all(piece.planar for piece in pieces(terrain))
 
 
-def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
+def tangent_plane(terrain: Terrain, x: Batch, y: Batch) -> tuple[Vec3, Vec3]:
     """The ground point over (x, y), and the normal there."""
     one, zero = jnp.ones_like(x), jnp.zeros_like(x)
     if is_planar(terrain):
@@ -115,7 +115,7 @@ def tangent_plane(terrain: Terrain, x: Array, y: Array) -> tuple[Vec3, Vec3]:
     return Vec3(x, y, height), Vec3(-along_x, -along_y, one).unit()
 
 
-def with_slopes(function: Callable[[Array, Array], Array], x: Array, y: Array) -> tuple[Array, ...]:
+def with_slopes(function: Callable[[Batch, Batch], Batch], x: Batch, y: Batch) -> tuple[Batch, ...]:
     """A function of each point alone, and its slopes along x and y."""
     value, pull = jax.vjp(function, x, y)
     return value, *pull(jnp.ones_like(value))
@@ -127,7 +127,7 @@ class Plane(Terrain):
     planar = True
     z_m: Real = setting(0.0, "m", PLACE_M, "Height")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return self.z_m + jnp.zeros_like(floats(x_m))
 
 
@@ -137,7 +137,7 @@ class Slope(Terrain):
     planar = True
     grade_pct: Real = setting(10.0, "%", (-200, 200), "Rise per 100 of run")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return self.grade_pct / 100 * x_m
 
 
@@ -147,7 +147,7 @@ class Bank(Terrain):
     planar = True
     angle_deg: Real = setting(10.0, "°", (-60, 60), "Angle to the level")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return jnp.tan(self.angle_deg * RAD_PER_DEG) * y_m
 
 
@@ -158,10 +158,10 @@ class Placed(Terrain):
     y_m: Real = setting(0.0, "m", PLACE_M, "Where it is, along y")
     yaw_deg: Real = setting(0.0, "°", (-360, 360), "The heading of a car that meets it head on")
 
-    def _seen_from(self, x: Array, y: Array) -> Terrain:
+    def _seen_from(self, x: Scalar, y: Scalar) -> Terrain:
         return eqx.tree_at(lambda p: (p.x_m, p.y_m), self, (self.x_m - x, self.y_m - y))
 
-    def _local(self, x: Array, y: Array) -> tuple[Array, Array]:
+    def _local(self, x: Batch, y: Batch) -> tuple[Batch, Batch]:
         """Distance ahead of the piece's origin, and to its left."""
         sin, cos = jnp.sin(self.yaw_deg * RAD_PER_DEG), jnp.cos(self.yaw_deg * RAD_PER_DEG)
         dx, dy = x - self.x_m, y - self.y_m
@@ -173,7 +173,7 @@ class Flat(Placed):
 
     planar = True
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return jnp.zeros_like(floats(x_m))
 
 
@@ -183,10 +183,10 @@ class Curb(Placed):
     rise_m: Real = setting(0.12, "m", _RISE_M, "Height of the step")
     edge_m: Real = setting(0.04, "m", SIZE_M, "Run of its rounded face")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         return self.rise_m * smoothstep(self._local(x_m, y_m)[0] / self.edge_m)
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         near = jnp.abs(self._local(x, y)[0] - self.edge_m / 2) < self.edge_m / 2 + reach
         return jnp.where(near, 6 * jnp.abs(self.rise_m) / self.edge_m**2, 0.0)
 
@@ -198,12 +198,12 @@ class Ridges(Placed):
     spacing_m: Real = setting(1.5, "m", SIZE_M, "Distance between crests")
     count: Real = setting(20, "", (1, 1e6), "Number of ridges")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         turns = clip(self._local(x_m, y_m)[0] / self.spacing_m, 0.0, jnp.round(self.count))
         sin, cos = sin_cos(materialize(jnp.pi / 2 * (turns - jnp.round(turns))))
         return self.rise_m * materialize(2 * sin * cos) ** 2
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         return 2 * jnp.abs(self.rise_m) * (jnp.pi / self.spacing_m) ** 2
 
 
@@ -213,10 +213,10 @@ class Bump(Placed):
     rise_m: Real = setting(0.1, "m", _RISE_M, "Height at the center")
     radius_m: Real = setting(1.0, "m", SIZE_M, "Distance from the center to its edge")
 
-    def height_m(self, x_m: Array, y_m: Array) -> Array:
+    def height_m(self, x_m: Batch, y_m: Batch) -> Batch:
         spread = ((x_m - self.x_m) ** 2 + (y_m - self.y_m) ** 2) / self.radius_m**2
         return self.rise_m * at_least(1 - spread, 0.0) ** 3
 
-    def _bend_per_m(self, x: Array, y: Array, reach: Array) -> Real:
+    def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:
         near = (x - self.x_m) ** 2 + (y - self.y_m) ** 2 < (self.radius_m + reach) ** 2
         return jnp.where(near, 6 * jnp.abs(self.rise_m) / self.radius_m**2, 0.0)

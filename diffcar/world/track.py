@@ -6,10 +6,12 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import clip, floats, lerp
+from diffcar.base.shapes import Batch, Scalar
 from diffcar.world.terrain import PLACE_M, Plane, Terrain
 
 MAX_POINTS = 10_000
@@ -26,19 +28,19 @@ _STRAIGHT_M = 1e4
 class Spot(eqx.Module):
     """A place on a line."""
 
-    x_m: Array
-    y_m: Array
-    heading_rad: Array
-    curvature_per_m: Array
+    x_m: Batch
+    y_m: Batch
+    heading_rad: Batch
+    curvature_per_m: Batch
     # Speed squared over grip, at which a car can still slow down for every corner ahead.
-    room_m: Array
+    room_m: Batch
 
 
 class Line(eqx.Module):
     """A path through points (x, y), with its corners rounded. A closed one is a lap."""
 
-    length_m: Array
-    _table: Array
+    length_m: Scalar
+    _table: Float[Array, "sample 5"]
 
     def __init__(
         self, *, points_m: Any, closed: bool = False, corner_m: float = _CORNER.default
@@ -58,7 +60,7 @@ class Line(eqx.Module):
         """Rows of x, y and heading in radians, evenly spaced from end to end."""
         return np.asarray(self._table)[:, :3]
 
-    def at(self, along_m: Array) -> Spot:
+    def at(self, along_m: Batch) -> Spot:
         """The place this far along. Past either end, the line runs straight on."""
         within = clip(along_m, 0.0, self.length_m)
         position = within / self.length_m * (_SAMPLES - 1)

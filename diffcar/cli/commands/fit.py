@@ -5,17 +5,7 @@ from typing import TYPE_CHECKING
 
 import diffcar
 from diffcar.cli.device import use_device
-from diffcar.cli.flags import (
-    Changes,
-    Device,
-    Fix,
-    Free,
-    Json,
-    Plugins,
-    Replace,
-    Report,
-    UserPath,
-)
+from diffcar.cli.flags import Changes, Device, Fix, Free, Json, Plugins, Replace, Report, UserPath
 from diffcar.cli.output import Output
 from diffcar.io.shell import command_line
 

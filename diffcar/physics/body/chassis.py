@@ -2,26 +2,26 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, floats
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Frame, Quaternion, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.wheels import by_axle, total
 
 
 class Chassis(eqx.Module):
-    mass_kg: Array
+    mass_kg: Scalar
     inertia_kg_m2: Vec3
-    com_height_m: Array
+    com_height_m: Scalar
     # Each wheel's place, ahead of and to the left of the center of mass.
-    wheel_x_m: Array
-    wheel_y_m: Array
-    weight_share: Array
-    angular_damping_per_s: Array
-    drag_area_m2: Array
-    downforce_area_m2: Array
+    wheel_x_m: PerWheel
+    wheel_y_m: PerWheel
+    weight_share: PerWheel
+    angular_damping_per_s: Scalar
+    drag_area_m2: Scalar
+    downforce_area_m2: PerWheel
 
     @staticmethod
     def of(car: Car) -> "Chassis":
@@ -42,7 +42,7 @@ class Chassis(eqx.Module):
             downforce_area_m2=by_axle(*dials.downforce_area_m2) / 2,
         )
 
-    def wheelbase_m(self) -> Array:
+    def wheelbase_m(self) -> Scalar:
         return self.wheel_x_m[0] - self.wheel_x_m[2]
 
 
@@ -60,7 +60,7 @@ class Wrench(eqx.Module):
     torque_nm: Vec3
 
 
-def downforce_n(chassis: Chassis, forward: Array, density: Real) -> Array:
+def downforce_n(chassis: Chassis, forward: Scalar, density: Real) -> PerWheel:
     """Over each wheel."""
     return 0.5 * density * forward**2 * chassis.downforce_area_m2
 
@@ -78,7 +78,7 @@ def air_forces(chassis: Chassis, velocity: Vec3, density: Real) -> Wrench:
 
 
 def integrate(
-    chassis: Chassis, body: Body, acceleration: Vec3, torque: Vec3, free: Array, dt: float
+    chassis: Chassis, body: Body, acceleration: Vec3, torque: Vec3, free: Scalar, dt: float
 ) -> Body:
     """Semi-implicit Euler, for a body that is `free` for this share of the tick and else held.
 
@@ -108,7 +108,7 @@ def integrate(
     )
 
 
-def counted_turns(turns: Array, last: Frame, orientation: Quaternion) -> Array:
+def counted_turns(turns: Scalar, last: Frame, orientation: Quaternion) -> Scalar:
     """Whole turns to the left, which keep the reported yaw continuous."""
     forward = orientation.frame().forward
     crossed = floats(last.forward.y >= 0) - floats(forward.y >= 0)

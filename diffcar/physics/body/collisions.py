@@ -9,10 +9,10 @@ import dataclasses
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.branching import if_any
 from diffcar.base.safe_math import angle, floats, pick
+from diffcar.base.shapes import Flag, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import WallAlignment
@@ -28,7 +28,7 @@ from diffcar.world.terrain import Terrain
 
 class CollisionResult(eqx.Module):
     body: Body
-    impulse_n_s: Array  # the size of what collisions gave it
+    impulse_n_s: Scalar  # the size of what collisions gave it
     turning: WallAlignment | None  # None where there are no walls, so that it costs nothing there
 
 
@@ -39,8 +39,8 @@ def resolve_collisions(
     before: Body,
     body: Body,
     turning: WallAlignment,
-    airborne: Array,
-    unflip: Array | None,
+    airborne: Scalar,
+    unflip: Flag | None,
 ) -> CollisionResult:
     obstacles, like = obstacles_of(terrain), body.position_m.x
     clear = clearances(rig.hull, terrain, body)
@@ -54,7 +54,7 @@ def resolve_collisions(
         spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
         body = dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
-            due: Array = unflip
+            due: Flag = unflip
             body = if_any(
                 due, lambda old: pick(due, unflipped(rig, world, terrain, old), old), body
             )

@@ -2,9 +2,10 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import Real, at_least, at_most, floats
+from diffcar.base.shapes import PerGear, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.powertrain.engine import Engine
@@ -14,12 +15,12 @@ _ROUNDS = 6
 
 
 class Damage(eqx.Module):
-    harmless_n_s: Array
-    per_n_s: Array
-    grip_loss: Array
-    top_speed_loss: Array
-    steering_loss: Array
-    sound_top_m_per_s: Array
+    harmless_n_s: Scalar
+    per_n_s: Scalar
+    grip_loss: Scalar
+    top_speed_loss: Scalar
+    steering_loss: Scalar
+    sound_top_m_per_s: Scalar
 
     @staticmethod
     def of(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> "Damage":
@@ -33,23 +34,23 @@ class Damage(eqx.Module):
             sound_top_m_per_s=_top_speed(car, engine, gearbox, density),
         )
 
-    def after(self, damage: Array, impulse: Array) -> Array:
+    def after(self, damage: Scalar, impulse: Scalar) -> Scalar:
         return at_most(damage + self.per_n_s * at_least(impulse - self.harmless_n_s, 0.0), 1.0)
 
-    def top_m_per_s(self, damage: Array, governed: Array) -> Array:
+    def top_m_per_s(self, damage: Scalar, governed: Scalar) -> Scalar:
         lost = self.top_speed_loss * damage
         top = at_most(self.sound_top_m_per_s, governed) * (1 - lost)
         return jnp.where(lost > 0, top, NEVER_M_PER_S)
 
 
-def _top_speed(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> Array:
+def _top_speed(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> Scalar:
     """Where power meets the road load in the best gear, or the limiter comes first."""
     gearing = gearbox.ratios / car.tire.radius_m
     limit = gearbox.redline_m_per_s * (1 - engine.limiter_span / 2)
     drag = 0.5 * density * car.chassis.drag_area_m2 + 1e-6
     rolling = car.tire.rolling_resistance * car.chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
 
-    def improve(speed: Array, _: None) -> tuple[Array, None]:
+    def improve(speed: PerGear, _: None) -> tuple[PerGear, None]:
         force = at_least(engine.torque_nm(speed * gearing) * gearing - rolling, 1.0)
         return at_most(jnp.cbrt(speed * force / drag), limit), None
 

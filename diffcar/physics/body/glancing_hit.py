@@ -4,9 +4,10 @@ import dataclasses
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import angle, at_least, at_most, floats, lerp, pick, root, smoothstep
+from diffcar.base.shapes import Scalar
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car.model import Car
@@ -22,8 +23,8 @@ class WallAlignment(eqx.Module):
     """The turn along the wall that follows a glance."""
 
     wall: Vec3  # its normal
-    share: Array
-    left_s: Array
+    share: Scalar
+    left_s: Scalar
 
     @staticmethod
     def none() -> "WallAlignment":
@@ -34,22 +35,22 @@ class WallAlignment(eqx.Module):
 class Deflection(eqx.Module):
     """Where a glance sends the car, in the world frame."""
 
-    share: Array  # how far this takes the place of the hit's own outcome
+    share: Scalar  # how far this takes the place of the hit's own outcome
     velocity_m_per_s: Vec3
-    yaw_rate_rad_per_s: Array
+    yaw_rate_rad_per_s: Scalar
     wall: Vec3
 
 
 class GlancingHit(eqx.Module):
-    strength: Array
-    retention: Array
-    graze_rad: Array
-    full_rad: Array
-    head_on_rad: Array
-    turn_per_s: Array
-    turn_s: Array
-    restitution: Array
-    bounce_m_per_s: Array
+    strength: Scalar
+    retention: Scalar
+    graze_rad: Scalar
+    full_rad: Scalar
+    head_on_rad: Scalar
+    turn_per_s: Scalar
+    turn_s: Scalar
+    restitution: Scalar
+    bounce_m_per_s: Scalar
 
     @staticmethod
     def of(car: Car) -> "GlancingHit":
@@ -87,7 +88,7 @@ class GlancingHit(eqx.Module):
         return Deflection(share, leaving, self._yaw_rate(forward, out), out)
 
     def glanced(
-        self, free: Body, turning: WallAlignment, hit: Body, normal: Vec3, since_s: Array
+        self, free: Body, turning: WallAlignment, hit: Body, normal: Vec3, since_s: Scalar
     ) -> tuple[Body, WallAlignment]:
         """What takes the place of a `hit`, which the `free` body had this long ago."""
         frame = free.orientation.frame()
@@ -115,6 +116,6 @@ class GlancingHit(eqx.Module):
         turning = dataclasses.replace(turning, left_s=at_least(turning.left_s - dt, 0.0))
         return dataclasses.replace(body, spin_rad_per_s=spin), turning
 
-    def _yaw_rate(self, forward: Vec3, wall: Vec3) -> Array:
+    def _yaw_rate(self, forward: Vec3, wall: Vec3) -> Scalar:
         # Toward the nearer of nose first and tail first.
         return self.turn_per_s * forward.dot(wall) * wall.cross(forward).z

@@ -10,10 +10,12 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jaxtyping import Float
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, first_zero, floats, pick, root
+from diffcar.base.shapes import Batch, Index, PerPoint, Scalar, Xyz
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Body, Chassis
@@ -40,7 +42,7 @@ _STRAIGHT_M = 0.05
 _CLIFF_M = 0.25
 
 # Where points meet the ground, the normal there, and how deep they end the tick.
-_Meeting = tuple[Vec3, Vec3, Array]
+_Meeting = tuple[Vec3, Vec3, PerPoint]
 
 
 class HullContacts(eqx.Module):
@@ -48,16 +50,16 @@ class HullContacts(eqx.Module):
 
     arm_m: Vec3  # from the center of mass
     normal: Vec3  # toward the car
-    depth_m: Array  # negative while still apart
-    friction: Array
+    depth_m: PerPoint  # negative while still apart
+    friction: PerPoint | Scalar
 
 
 class Hull(eqx.Module):
     center_m: Vec3  # from the center of mass
     half_m: Vec3
-    restitution: Array
-    bounce_m_per_s: Array
-    friction: Array
+    restitution: Scalar
+    bounce_m_per_s: Scalar
+    friction: Scalar
 
     @staticmethod
     def of(car: Car, chassis: Chassis) -> "Hull":
@@ -79,13 +81,13 @@ class Hull(eqx.Module):
         center = body.position_m + frame.to_world(self.center_m)
         return Blocks(center.array(), frame.axes(), self.half_m.array())
 
-    def arms(self, frame: Frame, pattern: np.ndarray | Array) -> Vec3:
+    def arms(self, frame: Frame, pattern: np.ndarray | Xyz) -> Vec3:
         """From the center of mass to points of the box, on a first axis."""
         shares = Vec3.of(floats(pattern))
         return frame.to_world(self.center_m + self.half_m.times(shares))
 
 
-def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
+def clearances(hull: Hull, terrain: Terrain, body: Body) -> Batch:
     """How far the box is over the ground: as a whole on a plane, and else each of its points."""
     position, frame = body.position_m, body.orientation.frame()
     if is_planar(terrain):
@@ -94,7 +96,7 @@ def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
         lowest = toward.dot(hull.center_m) - toward.map(jnp.abs).dot(hull.half_m)
         return (position - anchor).dot(normal) + lowest
 
-    def of(face: np.ndarray) -> Array:
+    def of(face: np.ndarray) -> PerPoint:
         return _clearance(terrain, position + hull.arms(frame, face))
 
     # A roof that overhangs the floor can reach ground that bends up sharply enough.
@@ -106,14 +108,14 @@ def clearances(hull: Hull, terrain: Terrain, body: Body) -> Array:
 
 
 def ground_contacts(
-    hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Array
+    hull: Hull, terrain: Terrain, before: Body, body: Body, clear: Batch
 ) -> HullContacts:
     """Each point meets the ground where its path went in, so a cliff is a wall.
 
     `clear` has the `clearances`, which choose the points.
     """
 
-    def at_end(pattern: np.ndarray | Array) -> tuple[Vec3, _Meeting]:
+    def at_end(pattern: np.ndarray | Xyz) -> tuple[Vec3, _Meeting]:
         arm = hull.arms(body.orientation.frame(), pattern)
         end = materialize(body.position_m + arm)
         anchor, normal = tangent_plane(terrain, end.x, end.y)
@@ -149,8 +151,8 @@ def _at_entry(terrain: Terrain, start: Vec3, ended: _Meeting) -> _Meeting:
     return if_any(sharp, entered, ended)
 
 
-def _deepest(clear: Array) -> Array:
-    def take(left: Array, _: None) -> tuple[Array, Array]:
+def _deepest(clear: Batch) -> Float[Array, "point 3"]:
+    def take(left: PerPoint, _: None) -> tuple[PerPoint, Index]:
         index = jnp.argmin(left)
         return jnp.where(jnp.arange(len(left)) == index, jnp.inf, left), index
 
@@ -158,5 +160,5 @@ def _deepest(clear: Array) -> Array:
     return floats(_LATTICE)[lax.scan(take, ranked, length=_DEEPEST)[1]]
 
 
-def _clearance(terrain: Terrain, point: Vec3) -> Array:
+def _clearance(terrain: Terrain, point: Vec3) -> Batch:
     return point.z - terrain.height_m(point.x, point.y)

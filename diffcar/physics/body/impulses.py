@@ -11,11 +11,12 @@ import functools
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.branching import if_any, while_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, floats, pick, smoothstep
+from diffcar.base.shapes import Flags, Index, PerPoint, Scalar
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import Body, Chassis
 from diffcar.physics.body.hull import Hull, HullContacts
@@ -35,11 +36,11 @@ _SETTLED = 0.1
 class _Iterate(eqx.Module):
     """Each point's impulses so far, and what they all do to the body."""
 
-    push: Array
+    push: PerPoint
     rub: Vec3
     kick: Vec3
     twist: Vec3
-    unsettled: Array  # the square of what the last round changed
+    unsettled: Scalar  # the square of what the last round changed
 
 
 def apply_impulses(
@@ -82,7 +83,7 @@ def _solved(hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt:
 
 
 def _solve(
-    touches: HullContacts, sliding: Vec3, turnability: Vec3, wanted: Array, active: Array
+    touches: HullContacts, sliding: Vec3, turnability: Vec3, wanted: PerPoint, active: Flags
 ) -> tuple[Vec3, Vec3]:
     """The changes of velocity and spin that add `wanted` along each normal, with friction.
 
@@ -101,7 +102,7 @@ def _solve(
     rub_give = 1 + squares.map(lambda x: arm.dot(arm) - x).dot(turnability) - turning
     inertia = turnability.map(jnp.reciprocal)
 
-    def improve(_: Array, last: _Iterate) -> _Iterate:
+    def improve(_: Index, last: _Iterate) -> _Iterate:
         change = last.kick + last.twist.cross(arm)
         gained = change.dot(normal)
         push = jnp.where(

@@ -3,7 +3,9 @@
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jaxtyping import Float
 
+from diffcar.base.shapes import Scalar
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.model import Car
 from diffcar.physics.observe import Observation, in_peak_slips
@@ -55,7 +57,7 @@ def untraced(rig: Rig, state: State, seen: Observation) -> Observation:
     return dict(zip(UNTRACED, (*values, *steer, *in_peak_slips(rig, vehicle)), strict=True))
 
 
-def measures(car: Car) -> Array:
+def measures(car: Car) -> Float[Array, " measure"]:
     rig = rig_for(car, World())
     center, half = rig.hull.center_m, rig.hull.half_m
     body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
@@ -65,7 +67,9 @@ def measures(car: Car) -> Array:
     return jnp.concatenate([jnp.stack([*body, *controls, ground]), *wheels])
 
 
-def footing(terrain: Terrain, cell_m: Array, *ruts_and_place: Array) -> Array:
+def footing(
+    terrain: Terrain, cell_m: Scalar, *ruts_and_place: Float[Array, "..."]
+) -> Float[Array, "5"]:
     """A place's height, friction and drag, the built part of that height, and its rut's depth."""
     *ruts, (x, y) = ruts_and_place
     surface = surface_at(terrain, x, y)

@@ -8,11 +8,12 @@ import dataclasses
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, pick
+from diffcar.base.shapes import Batch, Flag, PerPoint, Scalar, Xyz
 from diffcar.base.vectors import Vec3, dot
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import WallAlignment
@@ -37,7 +38,7 @@ _NEVER = 1e6
 _Car = tuple[Body, WallAlignment]
 
 
-def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> Array:
+def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> Flag:
     reach = hull.half_m.length() + hull.center_m.length()
     reach += (body.position_m - before.position_m).length()
     return obstacles.squared_distances(body.position_m).min() < reach**2
@@ -57,7 +58,7 @@ def collide_with_blocks(
     friction *= rig.hull.friction
     start = rig.hull.block(before)
 
-    def answer(car: _Car) -> tuple[_Car, Array]:
+    def answer(car: _Car) -> tuple[_Car, Scalar]:
         body, turning = car
         end = rig.hull.block(body)
         order, normal, depth = jax.vmap(_first_touch, (None, None, 0))(start, end, blocks)
@@ -77,7 +78,7 @@ def collide_with_blocks(
         glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
         return pick(depth > 0, glanced, car), depth
 
-    def turn(last: tuple[_Car, Array], least_m: Array) -> tuple[tuple[_Car, Array], None]:
+    def turn(last: tuple[_Car, Scalar], least_m: Scalar) -> tuple[tuple[_Car, Scalar], None]:
         """Another answer, if the last was to a hit deeper than this."""
         due = last[1] > least_m
         return if_any(due, lambda last: pick(due, answer(last[0]), last), last), None
@@ -89,7 +90,7 @@ def collide_with_blocks(
     return lax.scan(turn, (turned, floats(_NEVER)), least_m)[0][0]
 
 
-def _axes(car: Blocks, block: Blocks) -> tuple[Array, Array, Array]:
+def _axes(car: Blocks, block: Blocks) -> tuple[Xyz, Batch, Batch]:
     """The fifteen axes, how far the car's center is along each, and the distance of a touch."""
     edges = jnp.cross(car.axes[:, None], block.axes[None]).reshape(9, 3)
     axes = jnp.concatenate([block.axes, car.axes, edges])
@@ -99,7 +100,7 @@ def _axes(car: Blocks, block: Blocks) -> tuple[Array, Array, Array]:
     return axes, dot(axes, car.center_m - block.center_m), reach
 
 
-def _first_touch(start: Blocks, end: Blocks, block: Blocks) -> tuple[Array, Array, Array]:
+def _first_touch(start: Blocks, end: Blocks, block: Blocks) -> tuple[Scalar, Xyz, Scalar]:
     """How soon the car touches this block, or _NEVER; the normal; the depth as the tick ends."""
     (_, offset, reach), (axes, end_offset, end_reach) = _axes(start, block), _axes(end, block)
     side = jnp.where(offset < 0, -1.0, 1.0)
@@ -107,7 +108,7 @@ def _first_touch(start: Blocks, end: Blocks, block: Blocks) -> tuple[Array, Arra
     gap = jnp.where(usable, side * offset - reach, -_NEVER)
     end_gap = jnp.where(usable, side * end_offset - end_reach, -_NEVER)
 
-    def crossing(first: Array, last: Array) -> Array:
+    def crossing(first: Batch, last: Batch) -> Batch:
         return first / jnp.where(first == last, 1.0, first - last)
 
     # Below 0 for an axis that overlapped from the start, and over 1 for one that only scrapes.
@@ -123,8 +124,8 @@ def _first_touch(start: Blocks, end: Blocks, block: Blocks) -> tuple[Array, Arra
 
 
 def _patch(
-    car: Blocks, block: Blocks, normal: Array, depth: Array, overrun: Array
-) -> tuple[Array, Array]:
+    car: Blocks, block: Blocks, normal: Xyz, depth: Scalar, overrun: Xyz
+) -> tuple[Xyz, PerPoint]:
     """Points that span the contact, from the box's center, and how much shallower each one is.
 
     With the car set back to where it touched, its corners are projected to the block and back.

@@ -2,9 +2,10 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import Real, at_least, at_most, lerp, smoothstep
+from diffcar.base.shapes import Flag, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
@@ -14,10 +15,10 @@ _TOUCH_SHARE = 0.05
 
 
 class AirControl(eqx.Module):
-    max_spin_rad_per_s: Array
-    leveling_per_m: Array  # angular acceleration over the part of gravity across the body
-    damping_per_s: Array
-    per_touch_n: Array
+    max_spin_rad_per_s: Scalar
+    leveling_per_m: Scalar  # angular acceleration over the part of gravity across the body
+    damping_per_s: Scalar
+    per_touch_n: Scalar
 
     @staticmethod
     def of(car: Car, gravity: Real, dt: float) -> "AirControl":
@@ -31,7 +32,7 @@ class AirControl(eqx.Module):
             per_touch_n=1 / (_TOUCH_SHARE * weight),
         )
 
-    def airborne_share(self, support: Array) -> Array:
+    def airborne_share(self, support: Scalar) -> Scalar:
         return 1 - smoothstep(support * self.per_touch_n)
 
     def leveling_rad_per_s2(self, gravity: Vec3, spin: Vec3) -> Vec3:
@@ -40,9 +41,9 @@ class AirControl(eqx.Module):
         pitch = -self.leveling_per_m * gravity.x - self.damping_per_s * spin.y
         return Vec3(roll, pitch, jnp.zeros_like(roll))
 
-    def too_fast(self, spin: Vec3, airborne: Array) -> Array:
+    def too_fast(self, spin: Vec3, airborne: Scalar) -> Flag:
         return (airborne > 0) & (spin.dot(spin) > self.max_spin_rad_per_s**2)
 
-    def capped(self, spin: Vec3, airborne: Array) -> Vec3:
+    def capped(self, spin: Vec3, airborne: Scalar) -> Vec3:
         share = lax.rsqrt(at_least(spin.dot(spin) / self.max_spin_rad_per_s**2, 1.0))
         return spin * jnp.where(self.too_fast(spin, airborne), lerp(1.0, share, airborne), 1.0)

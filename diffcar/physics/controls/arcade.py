@@ -2,9 +2,10 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.shapes import Batch, PerWheel, Scalar
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
@@ -15,15 +16,15 @@ _UNDER_WAY_M_PER_S = 3.0
 
 
 class Arcade(eqx.Module):
-    boost: Array
-    boost_gone_m_per_s: Array
-    brake_assist_m_per_s2: Array
+    boost: Scalar
+    boost_gone_m_per_s: Scalar
+    brake_assist_m_per_s2: Scalar
     # What the whole handbrake takes off each tire's force.
-    along_loss: Array
-    side_loss: Array
-    handbrake_slip_cap: Array
-    countersteer: Array
-    countersteer_onset_sine: Array
+    along_loss: PerWheel
+    side_loss: PerWheel
+    handbrake_slip_cap: Scalar
+    countersteer: Scalar
+    countersteer_onset_sine: Scalar
 
     @staticmethod
     def of(car: Car) -> "Arcade":
@@ -39,16 +40,16 @@ class Arcade(eqx.Module):
             countersteer_onset_sine=jnp.sin(dials.drift_assist_onset_deg * RAD_PER_DEG),
         )
 
-    def boost_at(self, speed: Array) -> Array:
+    def boost_at(self, speed: Batch) -> Batch:
         return lerp(1.0, self.boost, clip(1 - speed / self.boost_gone_m_per_s))
 
-    def countersteer_rad(self, rear_tangent: Array, forward: Array) -> Array:
+    def countersteer_rad(self, rear_tangent: Scalar, forward: Scalar) -> Scalar:
         sine, onset = rear_tangent * lax.rsqrt(1 + rear_tangent**2), self.countersteer_onset_sine
         past = sine - clip(sine, -onset, onset)
         return self.countersteer * past * smoothstep(forward / _UNDER_WAY_M_PER_S)
 
 
-def slowing(rate: Array, velocity: Vec3, acceleration: Vec3, dt: float) -> Vec3:
+def slowing(rate: Scalar, velocity: Vec3, acceleration: Vec3, dt: float) -> Vec3:
     """An acceleration of this size against the planar velocity.
 
     It gives way to the `acceleration` that the car has already, so it never reverses the car.

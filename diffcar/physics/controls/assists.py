@@ -6,9 +6,10 @@ never overshoot and chatter, which would multiply the gradient at every substep.
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
@@ -26,30 +27,30 @@ _UNLIMITED = 1e12
 class SpareGrip(eqx.Module):
     """What the ground could give against the car's speed and its yaw, past what the tires do."""
 
-    force_n: Array
-    torque_nm: Array
+    force_n: Scalar
+    torque_nm: Scalar
 
 
 class Assists(eqx.Module):
-    abs_share: Array
-    abs_slip: Array
-    traction_onset_slip: Array
-    traction_gain: Array  # share of throttle cut per unit of slip ratio
-    traction_floor: Array
-    floor_fade_slip: Array
-    floor_fade_rate: Array
-    stability_slow_per_s: Array
-    stability_fast_per_s: Array
-    stability_onset_tangent: Array
-    stability_rate: Array
-    catch_share: Array
-    catch_s: Array
-    catch_onset_tangent: Array
-    catch_rate: Array
-    recovery_m_per_s2: Array
-    recovery_grip_scale: Array
-    stability_grip_scale: Array
-    arm_m: Array  # from the center of mass to each wheel
+    abs_share: Scalar
+    abs_slip: Scalar
+    traction_onset_slip: Scalar
+    traction_gain: Scalar  # share of throttle cut per unit of slip ratio
+    traction_floor: Scalar
+    floor_fade_slip: Scalar
+    floor_fade_rate: Scalar
+    stability_slow_per_s: Scalar
+    stability_fast_per_s: Scalar
+    stability_onset_tangent: Scalar
+    stability_rate: Scalar
+    catch_share: Scalar
+    catch_s: Scalar
+    catch_onset_tangent: Scalar
+    catch_rate: Scalar
+    recovery_m_per_s2: Scalar
+    recovery_grip_scale: Scalar
+    stability_grip_scale: Scalar
+    arm_m: PerWheel  # from the center of mass to each wheel
 
     @staticmethod
     def of(car: Car, chassis: Chassis) -> "Assists":
@@ -82,7 +83,7 @@ class Assists(eqx.Module):
         )
 
     def spare_grip(
-        self, sliding_n: Array, tires: Wrench, velocity: Vec3, yaw_rate: Array
+        self, sliding_n: PerWheel, tires: Wrench, velocity: Vec3, yaw_rate: Scalar
     ) -> SpareGrip:
         """Stability and spin recovery act on the body, but do no more than four locked tires."""
         per_speed = lax.rsqrt(at_least(velocity.x**2 + velocity.y**2, 1e-6))
@@ -94,8 +95,8 @@ class Assists(eqx.Module):
         )
 
     def traction_share(
-        self, slip_now: Array, coasting: Array, push: Array, per_reference: Array
-    ) -> Array:
+        self, slip_now: PerWheel, coasting: PerWheel, push: PerWheel, per_reference: PerWheel
+    ) -> PerWheel:
         """The share of throttle left. The whole would add `push` to the slip speed `coasting`."""
         gain = self.traction_gain * per_reference
         share = 1 + self.traction_gain * self.traction_onset_slip - gain * coasting
@@ -103,32 +104,32 @@ class Assists(eqx.Module):
         # The reciprocal is known early in the substep, so the rest does not wait for a division.
         return clip(share * (1 / (1 + gain * push)), self.traction_floor * (1 - fade))
 
-    def yaw_damping_per_s(self, rear_tangent: Array, fast_share: Array, dt: float) -> Array:
+    def yaw_damping_per_s(self, rear_tangent: Scalar, fast_share: Scalar, dt: float) -> Scalar:
         sliding = jnp.abs(rear_tangent) - self.stability_onset_tangent
         rate = lerp(self.stability_slow_per_s, self.stability_fast_per_s, fast_share)
         return at_most(rate * smoothstep(sliding * self.stability_rate), 1 / dt)
 
-    def catch_window(self, last: Array, handbrake: Array, dt: float) -> Array:
+    def catch_window(self, last: Scalar, handbrake: Scalar, dt: float) -> Scalar:
         """The share of the drift catch's time that is left. A half pull opens half of it."""
         return at_least(last - dt / self.catch_s, handbrake)
 
-    def catch_throttle(self, window: Array, handbrake: Array, rear_tangent: Array) -> Array:
+    def catch_throttle(self, window: Scalar, handbrake: Scalar, rear_tangent: Scalar) -> Scalar:
         """The share of throttle that the drift catch leaves."""
         sliding = smoothstep((jnp.abs(rear_tangent) - self.catch_onset_tangent) * self.catch_rate)
         return 1 - self.catch_share * smoothstep((window - handbrake) / _CLOSING_SHARE) * sliding
 
-    def recovery_rate(self, throttle: Array, along_gear: Array, speed: Array) -> Array:
+    def recovery_rate(self, throttle: Scalar, along_gear: Scalar, speed: Scalar) -> Scalar:
         """Spin recovery's deceleration, at this speed in the gear's direction."""
         opposed = smoothstep(-along_gear / _SLIDING_M_PER_S) * -along_gear / at_least(speed, 1e-3)
         return self.recovery_m_per_s2 * smoothstep(throttle / _UNDER_THROTTLE) * opposed
 
 
-def _left(scale: Array, most: Array, used: Array) -> Array:
+def _left(scale: Scalar, most: Scalar, used: Scalar) -> Scalar:
     """A scale of 0 is "off"."""
     return jnp.where(scale > 0, at_least(scale * most - at_least(used, 0.0), 0.0), _UNLIMITED)
 
 
-def _gate(onset_deg: Array, full_deg: Array) -> tuple[Array, Array]:
+def _gate(onset_deg: Scalar, full_deg: Scalar) -> tuple[Scalar, Scalar]:
     """The tangent where a gate starts to open, and one over its width."""
     onset = jnp.tan(onset_deg * RAD_PER_DEG)
     return onset, 1 / at_least(jnp.tan(full_deg * RAD_PER_DEG) - onset, 1e-3)

@@ -2,10 +2,10 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, floats, smoothstep
+from diffcar.base.shapes import Flag, Scalar
 from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import (
     REQUESTS,
@@ -22,21 +22,21 @@ _ALONG_SHARE = 0.7
 
 class InputState(eqx.Module):
     controls: Controls  # as given in the last tick, like the next
-    requests: Array
-    direction: Array  # of the two-key mapping: 1, -1, or in between as it changes over
-    hold_s: Array  # what was left of the unflip's hold as the last tick began
+    requests: Scalar
+    direction: Scalar  # of the two-key mapping: 1, -1, or in between as it changes over
+    hold_s: Scalar  # what was left of the unflip's hold as the last tick began
 
     @staticmethod
-    def idle(forward: Array) -> "InputState":
+    def idle(forward: Scalar) -> "InputState":
         direction = floats(jnp.where(forward < 0, -1, 1))
         return InputState(controls_of(Inputs()), requests_of(Inputs()), direction, floats(0))
 
 
 class InputMapping(eqx.Module):
-    two_key: Array
-    per_stopped: Array
-    changeover_per_tick: Array
-    hold_s: Array
+    two_key: Scalar
+    per_stopped: Scalar
+    changeover_per_tick: Scalar
+    hold_s: Scalar
 
     @staticmethod
     def of(car: Car, dt: float) -> "InputMapping":
@@ -49,8 +49,8 @@ class InputMapping(eqx.Module):
         )
 
     def update(
-        self, last: InputState, inputs: Inputs, forward: Array, speed: Array, dt: float
-    ) -> tuple[InputState, dict[str, Array]]:
+        self, last: InputState, inputs: Inputs, forward: Scalar, speed: Scalar, dt: float
+    ) -> tuple[InputState, dict[str, Flag]]:
         """The state with these inputs in it, and which requests have just been pressed."""
         controls, requests = controls_of(inputs), requests_of(inputs)
         pressed = {name: is_set(requests, name) & ~is_set(last.requests, name) for name in REQUESTS}
@@ -59,8 +59,8 @@ class InputMapping(eqx.Module):
         return InputState(controls, requests, direction, hold), pressed
 
     def _direction(
-        self, state: InputState, controls: Controls, forward: Array, speed: Array
-    ) -> Array:
+        self, state: InputState, controls: Controls, forward: Scalar, speed: Scalar
+    ) -> Scalar:
         push, last = controls.throttle - controls.brake, state.direction
         wanted = jnp.where(jnp.where(push == 0, last, push) < 0, -1.0, 1.0)
         # A key pressed for the way that the car already goes has nothing to brake. One that was
@@ -91,6 +91,6 @@ class InputMapping(eqx.Module):
         )
 
 
-def held_share(state: InputState, dt: float) -> Array:
+def held_share(state: InputState, dt: float) -> Scalar:
     """How much of this tick an unflip holds the car for."""
     return clip(state.hold_s / dt)

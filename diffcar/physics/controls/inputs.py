@@ -4,11 +4,11 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from jax.typing import ArrayLike
 
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import clip, floats
+from diffcar.base.shapes import Flag, PerWheel, Scalar
 from diffcar.physics.wheels import WHEELS
 
 SELECTORS = {"D": 1.0, "N": 0.0, "R": -1.0}
@@ -26,23 +26,23 @@ class Inputs(eqx.Module):
     grip_fl and so on multiply one tire's grip, and park_fl its handbrake and static hold.
     """
 
-    throttle: Array
-    brake: Array
-    steer: Array
-    handbrake: Array
-    selector: Array
-    shift_up: Array
-    shift_down: Array
-    shift_mode: Array
-    unflip: Array
-    grip_fl: Array
-    grip_fr: Array
-    grip_rl: Array
-    grip_rr: Array
-    park_fl: Array
-    park_fr: Array
-    park_rl: Array
-    park_rr: Array
+    throttle: Scalar
+    brake: Scalar
+    steer: Scalar
+    handbrake: Scalar
+    selector: Scalar
+    shift_up: Scalar
+    shift_down: Scalar
+    shift_mode: Scalar
+    unflip: Scalar
+    grip_fl: Scalar
+    grip_fr: Scalar
+    grip_rl: Scalar
+    grip_rr: Scalar
+    park_fl: Scalar
+    park_fr: Scalar
+    park_rl: Scalar
+    park_rr: Scalar
 
     def __init__(
         self,
@@ -77,11 +77,11 @@ class Inputs(eqx.Module):
 
 
 class Controls(eqx.Module):
-    throttle: Array
-    brake: Array
-    steer: Array
-    handbrake: Array
-    selector: Array
+    throttle: Scalar
+    brake: Scalar
+    steer: Scalar
+    handbrake: Scalar
+    selector: Scalar
 
 
 def controls_of(inputs: Inputs) -> Controls:
@@ -94,19 +94,19 @@ def controls_of(inputs: Inputs) -> Controls:
     )
 
 
-def requests_of(inputs: Inputs) -> Array:
+def requests_of(inputs: Inputs) -> Scalar:
     """As the bits of one number, which is cheaper to carry from tick to tick than four."""
     return floats(sum(2**bit * (getattr(inputs, name) >= 0.5) for bit, name in enumerate(REQUESTS)))
 
 
-def is_set(requests: Array, name: str) -> Array:
+def is_set(requests: Scalar, name: str) -> Flag:
     return (requests.astype(jnp.int32) & 2 ** REQUESTS.index(name)) > 0
 
 
-def multipliers_of(inputs: Inputs, like: Array) -> tuple[Array, Array]:
+def multipliers_of(inputs: Inputs, like: Scalar) -> tuple[PerWheel, PerWheel]:
     """The grip and the parking multiplier of each wheel, each shaped as `like`."""
 
-    def stacked(kind: str) -> Array:
+    def stacked(kind: str) -> PerWheel:
         values = [jnp.broadcast_to(getattr(inputs, f"{kind}_{w}"), like.shape) for w in WHEELS]
         return clip(jnp.stack(values), 0.0, MOST_MULTIPLIER)
 

@@ -2,9 +2,9 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, sin_cos, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Chassis
@@ -17,23 +17,23 @@ _LEAST_PATH_SHARE = 0.1
 
 
 class Steering(eqx.Module):
-    lock_rad: Array
-    fast_lock_rad: Array
-    fast_speed_m_per_s: Array
+    lock_rad: Scalar
+    fast_lock_rad: Scalar
+    fast_speed_m_per_s: Scalar
     # The share of the way to its target that the rack covers in a tick: at rest, and when fast.
-    input_gains: tuple[Array, Array]
-    centering_gains: tuple[Array, Array]
-    wheel_share: Array
-    ackermann: Array  # its share, times each wheel's place to the left over the wheelbase
-    torque_nm_per_n: Array
-    caster_share: Array
+    input_gains: tuple[Scalar, Scalar]
+    centering_gains: tuple[Scalar, Scalar]
+    wheel_share: PerWheel
+    ackermann: PerWheel  # its share, times each wheel's place to the left over the wheelbase
+    torque_nm_per_n: Scalar
+    caster_share: Scalar
 
     @staticmethod
     def of(car: Car, chassis: Chassis, dt: float) -> "Steering":
         dials = car.steering
         front_n = 2 * chassis.weight_share[0] * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
 
-        def gains(rate: Array) -> tuple[Array, Array]:
+        def gains(rate: Scalar) -> tuple[Scalar, Scalar]:
             return -jnp.expm1(-rate * dt), -jnp.expm1(-rate * dials.fast_rate_scale * dt)
 
         return Steering(
@@ -48,7 +48,7 @@ class Steering(eqx.Module):
             caster_share=dials.caster_share,
         )
 
-    def headings(self, angle: Array) -> tuple[Array, Array]:
+    def headings(self, angle: Scalar) -> tuple[PerWheel, PerWheel]:
         """Where each wheel points, ahead and to the left, for this angle at the front's middle.
 
         A wheel at y to the left rolls around the turn's center if the Ackermann share A is 1:
@@ -59,11 +59,11 @@ class Steering(eqx.Module):
         wheelbase_over_radius = sin[0] / cos[0] - sin[2] / cos[2]
         return cos * at_least(1 - self.ackermann * wheelbase_over_radius, _LEAST_PATH_SHARE), sin
 
-    def wheel_angles_rad(self, angle: Array) -> Array:
+    def wheel_angles_rad(self, angle: Scalar) -> PerWheel:
         ahead, left = self.headings(angle)
         return jnp.arctan(left / ahead)
 
-    def torque_nm(self, left_n: Array, slip: Array) -> Array:
+    def torque_nm(self, left_n: PerWheel, slip: PerWheel) -> Scalar:
         """At the steering wheel, to the left, from each tire's side force and slip in peak slips.
 
         The force acts behind the steering axis: by the caster, and by the tire's own trail. That
@@ -72,23 +72,23 @@ class Steering(eqx.Module):
         moments = left_n * lerp(1.0, self.caster_share, at_most(slip, 1.0))
         return -self.torque_nm_per_n * (moments[0] + moments[1])
 
-    def fast_share(self, speed: Array) -> Array:
+    def fast_share(self, speed: Scalar) -> Scalar:
         return at_most(speed / self.fast_speed_m_per_s, 1.0)
 
-    def lock_at(self, speed: Array) -> Array:
+    def lock_at(self, speed: Scalar) -> Scalar:
         return lerp(self.lock_rad, self.fast_lock_rad, self.fast_share(speed))
 
-    def follow(self, rack: Array, steer: Array, speed: Array) -> Array:
+    def follow(self, rack: Scalar, steer: Scalar, speed: Scalar) -> Scalar:
         """The rack a tick later. Only the part of the move toward the center self-centers."""
         inward = clip(steer, at_most(rack, 0.0), at_least(rack, 0.0)) - rack
         inward *= smoothstep(jnp.abs(rack) / _CENTER)
         input_gain, centering_gain = self._gains_at(speed)
         return rack + input_gain * (steer - rack - inward) + centering_gain * inward
 
-    def gain_toward(self, side: float, rack: Array, speed: Array) -> Array:
+    def gain_toward(self, side: float, rack: Scalar, speed: Scalar) -> Scalar:
         """The share of a small move to the left (1) or right (-1) that the rack makes in a tick."""
         return lerp(*self._gains_at(speed), smoothstep(-side * rack / _CENTER))
 
-    def _gains_at(self, speed: Array) -> tuple[Array, Array]:
+    def _gains_at(self, speed: Scalar) -> tuple[Scalar, Scalar]:
         fast = self.fast_share(speed)
         return lerp(*self.input_gains, fast), lerp(*self.centering_gains, fast)

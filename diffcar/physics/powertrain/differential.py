@@ -2,19 +2,19 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import clip
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.car.model import Car
 from diffcar.physics.wheels import across, by_axle, per_wheel
 
 
 class Differential(eqx.Module):
-    share: Array
+    share: PerWheel
     # The most that a wheel passes to its neighbor: this force, and this share of its drive.
-    preload_n: Array
-    lock_share: Array
-    inertia_share: Array
+    preload_n: PerWheel
+    lock_share: PerWheel
+    inertia_share: Scalar
 
     @staticmethod
     def of(car: Car) -> "Differential":
@@ -24,12 +24,14 @@ class Differential(eqx.Module):
         preload = jnp.where(share > 0, preload, 0.0)
         return Differential(share, preload, per_wheel(dials.lock_share), dials.inertia_share)
 
-    def drag_passed_n(self, drag: Array, forward: Array) -> Array:
+    def drag_passed_n(self, drag: PerWheel, forward: PerWheel) -> PerWheel:
         """What a pair passes to even out its drag. With the engine on each, that hardly shows."""
         drag = drag * clip(forward, -1.0)
         return (across(drag) - drag) * ((1 - self.inertia_share) / 2)
 
-    def passed_n(self, speed: Array, per_speed: Array, for_drag: Array, drive: Array) -> Array:
+    def passed_n(
+        self, speed: PerWheel, per_speed: PerWheel, for_drag: PerWheel, drive: PerWheel
+    ) -> PerWheel:
         """The force that would bring each pair to one speed, as far as the plates can hold it.
 
         P = m (u - u_across) / 2h, within ±(preload + lock_share · drive). `per_speed` is m / h.

@@ -19,10 +19,12 @@ wheel and slips on another, so while a brake is on each wheel carries its own pa
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array, lax
+from jaxtyping import Float
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import at_least, at_most, floats
+from diffcar.base.shapes import Index, PerWheel, Scalar
 from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.powertrain.engine import limiter_fade
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Coupling, GearState
@@ -35,13 +37,13 @@ from diffcar.physics.wheels import least, most, total
 
 
 class WheelState(eqx.Module):
-    rim_m_per_s: Array  # spin times radius
-    throttle_share: Array  # what traction control and the limiter left in the last substep
-    passed_n: Array  # what each wheel passed to its neighbor through the differential then
-    engine_rad_per_s: Array
+    rim_m_per_s: PerWheel  # spin times radius
+    throttle_share: Scalar  # what traction control and the limiter left in the last substep
+    passed_n: PerWheel  # what each wheel passed to its neighbor through the differential then
+    engine_rad_per_s: Scalar
     # For the automatic: what the wheels put into the ground and its drag, and the grip they had.
-    effort_n: Array
-    grip_n: Array
+    effort_n: Scalar
+    grip_n: Scalar
 
 
 class WheelDemand(eqx.Module):
@@ -49,10 +51,10 @@ class WheelDemand(eqx.Module):
 
     controls: Controls
     coupling: Coupling
-    torque_scale: Array  # launch boost and drift catch
-    cap_m_per_s: Array
-    handbrake: Array  # per wheel
-    drag_n: Array
+    torque_scale: Scalar  # launch boost and drift catch
+    cap_m_per_s: Scalar
+    handbrake: PerWheel  # per wheel
+    drag_n: PerWheel
     bend: TreadBend
 
 
@@ -66,12 +68,12 @@ def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
 
 
 # The wheels' first three fields, and the sums of their forward and side grip.
-_Carry = tuple[Array, Array, Array, Array, Array]
+_Carry = tuple[PerWheel, Scalar, PerWheel, PerWheel, PerWheel]
 
 
 def spin_wheels(
     rig: Rig, start: WheelState, demand: WheelDemand, foot: Footprint
-) -> tuple[WheelState, Array, Array, Array]:
+) -> tuple[WheelState, PerWheel, PerWheel, Float[Array, "2 wheel"]]:
     """The wheels a tick later, and each tire's mean force forward and to the left.
 
     Last come those two forces in shares of the tire's ellipse.
@@ -121,7 +123,7 @@ def spin_wheels(
     peak_n = along_n * tire.longitudinal.peak_grip
     steepest = tire.max_damping_ns_per_m / at_least(peak_n * per_peak, 1.0)
 
-    def substep(_: Array, carry: _Carry) -> _Carry:
+    def substep(_: Index, carry: _Carry) -> _Carry:
         rim, share, passed, along_sum, side_sum = carry
 
         # The engine and the clutch.
@@ -172,7 +174,7 @@ def spin_wheels(
         capped = demand.cap_m_per_s - most(jnp.where(shares > 0, braked, 0.0))
         most_yield = at_least(yields[0], yields[2])
 
-        def trimmed(_: tuple[Array, Array]) -> tuple[Array, Array]:
+        def trimmed(_: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
             share = assists.traction_share(
                 direction * slip * per_reference,
                 braked - direction * rolling,
@@ -200,7 +202,7 @@ def spin_wheels(
     forward_n = peak_n * along / rig.substeps
     used = jnp.stack([along, -sideways]) / rig.substeps
 
-    def revved(in_gear: Array) -> Array:
+    def revved(in_gear: Scalar) -> Scalar:
         free = engine.revved(start.engine_rad_per_s, controls.throttle, rig.tick_s)
         return jnp.where(controls.selector == 0, free, in_gear)
 

@@ -8,9 +8,11 @@ The clutch slips below a held speed, so the engine never stalls and the car neve
 import equinox as eqx
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, lerp, smoothstep
+from diffcar.base.shapes import Batch, Scalar
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
 from diffcar.physics.powertrain.gearbox import SHORT_TABLE, is_direct
@@ -19,18 +21,18 @@ _LIGHTEST_KG_M2 = 1e-6
 
 
 class Engine(eqx.Module):
-    idle_rad_per_s: Array
-    redline_rad_per_s: Array
-    launch_rad_per_s: Array
-    per_bite: Array  # one over the speed in which the clutch locks
-    limiter_span: Array  # share of the redline over which torque fades
+    idle_rad_per_s: Scalar
+    redline_rad_per_s: Scalar
+    launch_rad_per_s: Scalar
+    per_bite: Scalar  # one over the speed in which the clutch locks
+    limiter_span: Scalar  # share of the redline over which torque fades
     # The torque curve after driveline losses: its corners, and each segment's slope.
-    corners_rad_per_s: Array
-    torques_nm: Array
-    slopes_nms: Array
-    braking_nms: Array
-    inertia_kg_m2: Array
-    efficiency: Array
+    corners_rad_per_s: Float[Array, " corner"]
+    torques_nm: Float[Array, " corner"]
+    slopes_nms: Float[Array, " corner-1"]
+    braking_nms: Scalar
+    inertia_kg_m2: Scalar
+    efficiency: Scalar
 
     @staticmethod
     def of(car: Car) -> "Engine":
@@ -55,7 +57,7 @@ class Engine(eqx.Module):
             efficiency=car.gearbox.efficiency,
         )
 
-    def torque_nm(self, speed: Array) -> Array:
+    def torque_nm(self, speed: Batch) -> Batch:
         """At full throttle, before the limiter."""
         torque, corners = self.torques_nm[0], self.corners_rad_per_s
         if len(corners) > SHORT_TABLE:
@@ -64,7 +66,7 @@ class Engine(eqx.Module):
             torque += self.slopes_nms[i] * (clip(speed, corners[i], corners[i + 1]) - corners[i])
         return torque
 
-    def _looked_up_nm(self, speed: Array) -> Array:
+    def _looked_up_nm(self, speed: Batch) -> Batch:
         corners, at = self.corners_rad_per_s, jnp.zeros(speed.shape, jnp.int32)
         for bit in reversed(range((len(corners) - 1).bit_length())):
             at = jnp.where(speed < jnp.take(corners, at + 2**bit, mode="clip"), at, at + 2**bit)
@@ -72,15 +74,15 @@ class Engine(eqx.Module):
         start, torque, slope = (jnp.take(table, at, mode="clip") for table in tables)
         return torque + slope * (clip(speed, corners[0], corners[-1]) - start)
 
-    def held_rad_per_s(self, launch_throttle: Array) -> Array:
+    def held_rad_per_s(self, launch_throttle: Batch) -> Batch:
         """The speed below which the clutch slips."""
         return lerp(self.idle_rad_per_s, self.launch_rad_per_s, launch_throttle)
 
-    def locked(self, geared: Array, held: Array) -> Array:
+    def locked(self, geared: Scalar, held: Scalar) -> Scalar:
         """How far the clutch has closed, and so lets inertia and engine braking through."""
         return smoothstep((geared - held) * self.per_bite)
 
-    def revved(self, speed: Array, throttle: Array, dt: float) -> Array:
+    def revved(self, speed: Scalar, throttle: Scalar, dt: float) -> Scalar:
         """The speed a tick later, with nothing to drive."""
         drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
         give = dt / at_least(self.inertia_kg_m2 + dt * drag, _LIGHTEST_KG_M2)
@@ -90,7 +92,7 @@ class Engine(eqx.Module):
         return at_least(coasting + clip(redline - coasting, 0.0, push), self.idle_rad_per_s)
 
 
-def limiter_fade(room: Array, push: Array) -> Array:
+def limiter_fade(room: Scalar, push: Scalar) -> Scalar:
     """The share of drive torque that passes the limiter, at the speed that it then leads to.
 
     `room` is what is left below the redline without drive and `push` what the whole torque

@@ -2,7 +2,6 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import (
@@ -14,6 +13,7 @@ from diffcar.base.safe_math import (
     mean_smoothstep,
     smoothstep,
 )
+from diffcar.base.shapes import Batch, Flag, PerGear, Scalar
 from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
@@ -30,39 +30,39 @@ SHORT_TABLE = 16
 
 
 class GearState(eqx.Module):
-    gear: Array  # the forward gear, from 1; kept up to date in neutral and reverse too
-    from_ratio: Array  # of the gear before the last shift
-    since_shift_s: Array  # negative until the shift begins
-    speed_m_per_s: Array  # last tick's, to find when a shift point was passed
-    toggled: Array  # 1 while the mode is the opposite of the dial's
-    asked: Array  # 1 or -1 while a manual shift waits for the last one's torque cut to end
+    gear: Scalar  # the forward gear, from 1; kept up to date in neutral and reverse too
+    from_ratio: Scalar  # of the gear before the last shift
+    since_shift_s: Scalar  # negative until the shift begins
+    speed_m_per_s: Scalar  # last tick's, to find when a shift point was passed
+    toggled: Scalar  # 1 while the mode is the opposite of the dial's
+    asked: Scalar  # 1 or -1 while a manual shift waits for the last one's torque cut to end
     habit: ShiftHistory
 
 
 class Coupling(eqx.Module):
     """How the engine is joined to the wheels during one tick."""
 
-    ratio: Array  # engine speed over wheel speed, negative in reverse
-    engaged: Array  # 0 in neutral and in a shift's torque cut
-    launching: Array  # 1 in first and reverse, where the clutch may hold the launch rpm
+    ratio: Scalar  # engine speed over wheel speed, negative in reverse
+    engaged: Scalar  # 0 in neutral and in a shift's torque cut
+    launching: Scalar  # 1 in first and reverse, where the clutch may hold the launch rpm
 
 
 class Gearbox(eqx.Module):
-    ratios: Array  # with the final drive, like the next
-    reverse_ratio: Array
-    up_m_per_s: Array
-    early_m_per_s: Array  # how much sooner it shifts up on the lightest throttle
-    down_m_per_s: Array
-    kick_m_per_s: Array  # where it shifts down with the throttle floored
-    redline_m_per_s: Array
-    manual: Array
-    shiftable: Array  # the highest gear that the driver can ask for
-    shift_s: Array
-    fade_s: Array
-    lockout_s: Array
+    ratios: PerGear  # with the final drive, like the next
+    reverse_ratio: Scalar
+    up_m_per_s: PerGear
+    early_m_per_s: PerGear  # how much sooner it shifts up on the lightest throttle
+    down_m_per_s: PerGear
+    kick_m_per_s: PerGear  # where it shifts down with the throttle floored
+    redline_m_per_s: PerGear
+    manual: Scalar
+    shiftable: Scalar  # the highest gear that the driver can ask for
+    shift_s: Scalar
+    fade_s: Scalar
+    lockout_s: Scalar
     reader: ShiftAdaptation
-    per_kg: Array
-    air_per_m: Array  # the air's drag over the mass and the speed squared
+    per_kg: Scalar
+    air_per_m: Scalar  # the air's drag over the mass and the speed squared
 
     @staticmethod
     def of(car: Car, density: Real) -> "Gearbox":
@@ -105,11 +105,11 @@ class Gearbox(eqx.Module):
             air_per_m=0.5 * density * car.chassis.drag_area_m2 * per_kg,
         )
 
-    def gear_for(self, speed: Array) -> Array:
+    def gear_for(self, speed: Scalar) -> Scalar:
         """The lowest that goes this fast."""
         return 1 + jnp.sum(floats(speed >= self.up_m_per_s), axis=0)
 
-    def settled(self, speed: Array, reach: Array, held: Array | bool = False) -> GearState:
+    def settled(self, speed: Scalar, reach: Scalar, held: Flag | bool = False) -> GearState:
         """At this speed, in the lowest gear that goes as fast as `reach`. A held gear stays in."""
         gear = self.gear_for(reach)
         since = floats(jnp.where(held, _HELD_S, SETTLED_S))
@@ -118,10 +118,10 @@ class Gearbox(eqx.Module):
             gear, in_gear(self.ratios, gear), since, speed, zero, zero, ShiftHistory.fresh(gear)
         )
 
-    def is_manual(self, state: GearState) -> Array:
+    def is_manual(self, state: GearState) -> Flag:
         return (state.toggled != self.manual) & (self.shiftable > 1)
 
-    def coupling(self, state: GearState, selector: Array, dt: float) -> Coupling:
+    def coupling(self, state: GearState, selector: Scalar, dt: float) -> Coupling:
         since, tick = state.since_shift_s, dt / self.fade_s
         cut = mean_smoothstep(since / self.fade_s, tick)
         cut -= mean_smoothstep((since - self.shift_s) / self.fade_s, tick)
@@ -136,11 +136,11 @@ class Gearbox(eqx.Module):
         )
 
 
-def is_direct(car: Car) -> Array:
+def is_direct(car: Car) -> Flag:
     return jnp.round(car.gearbox.mode) == MODES["direct"]
 
 
-def in_gear(table: Array, gear: Array) -> Array:
+def in_gear(table: PerGear, gear: Batch) -> Batch:
     """A gear's entry in a table."""
     if len(table) > SHORT_TABLE:
         return jnp.take(table, gear.astype(jnp.int32) - 1, mode="clip")

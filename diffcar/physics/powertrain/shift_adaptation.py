@@ -2,9 +2,9 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp
+from diffcar.base.shapes import Batch, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Controls
@@ -20,23 +20,23 @@ _STEEP = 8.0
 
 
 class ShiftHistory(eqx.Module):
-    throttle: Array  # the pedal after a lag, which a tap hardly moves
-    usual: Array  # that again, over a longer time
-    peak: Array  # the most of it lately
-    load_m_per_s2: Array  # what hills, air and ground take, over the mass
+    throttle: Batch  # the pedal after a lag, which a tap hardly moves
+    usual: Batch  # that again, over a longer time
+    peak: Batch  # the most of it lately
+    load_m_per_s2: Batch  # what hills, air and ground take, over the mass
 
     @staticmethod
-    def fresh(like: Array) -> "ShiftHistory":
+    def fresh(like: Scalar) -> "ShiftHistory":
         """As after a lift from full throttle, so that a car keeps the gear that it starts in."""
         zero = jnp.zeros_like(like)
         return ShiftHistory(zero, zero + 1, zero + 1, zero)
 
 
 class ShiftAdaptation(eqx.Module):
-    per_lag_s: Array
-    per_hold_s: Array
-    kickdown: Array
-    per_kickdown: Array
+    per_lag_s: Scalar
+    per_hold_s: Scalar
+    kickdown: Scalar
+    per_kickdown: Scalar
 
     @staticmethod
     def of(car: Car) -> "ShiftAdaptation":
@@ -48,7 +48,9 @@ class ShiftAdaptation(eqx.Module):
             per_kickdown=1 / dials.kickdown_throttle,
         )
 
-    def after(self, last: ShiftHistory, controls: Controls, load: Array, dt: float) -> ShiftHistory:
+    def after(
+        self, last: ShiftHistory, controls: Controls, load: Scalar, dt: float
+    ) -> ShiftHistory:
         throttle = lerp(last.throttle, controls.throttle, at_most(dt * self.per_lag_s, 1.0))
         usual = lerp(last.usual, throttle, floats(dt / _USUAL_S))
         # A tapped key counts as its mean, and a kickdown as the whole pedal.
@@ -64,7 +66,7 @@ class ShiftAdaptation(eqx.Module):
             load_m_per_s2=lerp(last.load_m_per_s2, load, floats(dt / _LOAD_S)),
         )
 
-    def cruising(self, habit: ShiftHistory, controls: Controls) -> Array:
+    def cruising(self, habit: ShiftHistory, controls: Controls) -> Batch:
         """From 0 to 1 at a light throttle. Coasting or braking, it is 0."""
         # A pedal on its way down counts as where it is heading.
         heading = controls.throttle + 2 * (controls.throttle - habit.throttle)
@@ -72,11 +74,11 @@ class ShiftAdaptation(eqx.Module):
         driving = pressed_share(habit.throttle) * (1 - pressed_share(controls.brake))
         return (1 - eager * eager) * driving
 
-    def sure_throttle(self, habit: ShiftHistory) -> Array:
+    def sure_throttle(self, habit: ShiftHistory) -> Batch:
         """What the next gear can count on: the mean of a tapped key, and all of a held one."""
         held = 1 - _STEEP * (1 - habit.throttle)
         return at_most(habit.throttle, at_least(habit.usual, held))
 
 
-def pressed_share(pedal: Array) -> Array:
+def pressed_share(pedal: Batch) -> Batch:
     return at_most(pedal * (1 / _TOUCHED), 1.0)

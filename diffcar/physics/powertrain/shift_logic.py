@@ -12,10 +12,12 @@ from collections.abc import Mapping
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jaxtyping import Float
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, root
+from diffcar.base.shapes import Batch, Flag, Flags, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.powertrain.drivetrain import WheelState
@@ -32,7 +34,7 @@ def next_gears(
     gears: GearState,
     wheels: WheelState,
     controls: Controls,
-    pressed: Mapping[str, Array],
+    pressed: Mapping[str, Flag],
     velocity: Vec3,
 ) -> GearState:
     """The velocity is over the ground, in the body frame."""
@@ -57,7 +59,7 @@ def next_gears(
     )
     automatic = outside & ~manual & (now.since_shift_s >= box.lockout_s) & (wheels.grip_n > 0)
 
-    def shift(kept: tuple[Array, ...]) -> tuple[Array, ...]:
+    def shift(kept: tuple[Scalar, ...]) -> tuple[Scalar, ...]:
         gear, from_ratio, since, asked = kept
         chosen, late = _automatic_gear(rig, gears, now, controls, velocity.y)
         free = since >= box.shift_s + box.fade_s
@@ -77,23 +79,23 @@ def next_gears(
     )
 
 
-def _is_allowed(box: Gearbox, state: GearState) -> Array:
+def _is_allowed(box: Gearbox, state: GearState) -> Flag:
     room = jnp.abs(state.speed_m_per_s) <= in_gear(box.redline_m_per_s, state.gear - 1)
     return jnp.where(state.asked > 0, state.gear < box.shiftable, (state.gear > 1) & room)
 
 
-def _up_m_per_s(box: Gearbox, gear: Array, habit: ShiftHistory, controls: Controls) -> Array:
+def _up_m_per_s(box: Gearbox, gear: Scalar, habit: ShiftHistory, controls: Controls) -> Batch:
     early = in_gear(box.early_m_per_s, gear) * box.reader.cruising(habit, controls)
     return in_gear(box.up_m_per_s, gear) - early
 
 
-def _down_m_per_s(box: Gearbox, gear: Array, floored: Array) -> Array:
+def _down_m_per_s(box: Gearbox, gear: Batch, floored: Flags) -> Batch:
     return jnp.where(floored, in_gear(box.kick_m_per_s, gear), in_gear(box.down_m_per_s, gear))
 
 
 def _automatic_gear(
-    rig: Rig, last: GearState, now: GearState, controls: Controls, sideways: Array
-) -> tuple[Array, Array]:
+    rig: Rig, last: GearState, now: GearState, controls: Controls, sideways: Scalar
+) -> tuple[Scalar, Scalar]:
     """The automatic's gear, and how long ago it fell due."""
     box, gear, forward = rig.gearbox, now.gear, now.speed_m_per_s
     speed, habit = jax.tree.map(
@@ -122,7 +124,7 @@ def _automatic_gear(
     return jnp.where(up >= 0, higher, jnp.where(down >= 0, lower, gear)), late
 
 
-def gear_margins(rig: Rig, gear: Array, speed: Array, habit: ShiftHistory) -> tuple[Array, Array]:
+def gear_margins(rig: Rig, gear: Batch, speed: Batch, habit: ShiftHistory) -> tuple[Batch, Batch]:
     """Both are positive if the car would stay in this gear, so that the box never hunts.
 
     The first is what the gear has to spare, after the torque cut or else just before it would
@@ -141,6 +143,6 @@ def gear_margins(rig: Rig, gear: Array, speed: Array, habit: ShiftHistory) -> tu
     return at_least(spare[0], spare[1]), speeds[0] + gain * (box.lockout_s - box.shift_s) - floor
 
 
-def _ticks_since(margin: Array) -> Array:
+def _ticks_since(margin: Float[Array, "2"]) -> Scalar:
     """Since it rose through 0, up to 1. It is negative while the margin is."""
     return clip(margin[0] / at_least(margin[0] - margin[1], 1e-6), -1.0)

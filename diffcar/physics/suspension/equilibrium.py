@@ -2,10 +2,10 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import angle, at_least, at_most, clip, floats
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import downforce_n
 from diffcar.physics.rig import Rig
@@ -16,16 +16,16 @@ from diffcar.world.terrain import Terrain
 
 
 class RestPose(eqx.Module):
-    height_m: Array  # of the center of mass
+    height_m: Scalar  # of the center of mass
     orientation: Quaternion
     ahead: Vec3  # along the ground
     normal: Vec3
-    compression_m: Array
-    load_n: Array
+    compression_m: PerWheel
+    load_n: PerWheel
 
 
 def rest_pose(
-    rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Array, speed: Array
+    rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Scalar, speed: Scalar
 ) -> RestPose:
     """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
     return rest_pose_on(
@@ -34,7 +34,7 @@ def rest_pose(
 
 
 def rest_pose_on(
-    rig: Rig, world: World, height: Array, normal: Vec3, yaw: Array, speed: Array
+    rig: Rig, world: World, height: Scalar, normal: Vec3, yaw: Scalar, speed: Scalar
 ) -> RestPose:
     """On a plane that has this height under the center of mass."""
     chassis, struts = rig.chassis, rig.suspension
@@ -68,7 +68,7 @@ def rest_pose_on(
     )
 
 
-def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Array) -> tuple[Array, Vec3]:
+def _ground_plane(rig: Rig, terrain: Terrain, place: Vec3, yaw: Scalar) -> tuple[Scalar, Vec3]:
     """The plane that the four wheels rest on: its height under the car, and its normal."""
     x, y, radius = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.suspension.cast_radius_m
     sin, cos, zero = jnp.sin(yaw), jnp.cos(yaw), floats(0)

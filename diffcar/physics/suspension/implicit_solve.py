@@ -10,10 +10,11 @@ a `Vec3`: roll, pitch, and heave along the ground's normal.
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most
+from diffcar.base.shapes import PerWheel
 from diffcar.base.vectors import Vec3
 from diffcar.physics.suspension.struts import Stroke
 from diffcar.physics.wheels import total
@@ -33,7 +34,7 @@ class EffectiveInertia(eqx.Module):
     lower: Vec3  # roll on heave, pitch on heave, and roll on pitch
 
     @staticmethod
-    def of(body: Vec3, lever: Vec3, added_kg: Array) -> "EffectiveInertia":
+    def of(body: Vec3, lever: Vec3, added_kg: PerWheel) -> "EffectiveInertia":
         weighted = lever * added_kg
         own = body + weighted.times(lever).map(total)
         xz, yz, xy = map(total, (weighted.x * lever.z, weighted.y * lever.z, weighted.x * lever.y))
@@ -58,20 +59,20 @@ class StrutSystem(eqx.Module):
     """One tick's problem. `lever` is j, and `body` the diagonal of M."""
 
     stroke: Stroke
-    rate_m_per_s: Array
-    lead_s: Array
+    rate_m_per_s: PerWheel
+    lead_s: PerWheel
     lever: Vec3
-    give: Array  # what a newton takes off a strut's own rate, besides
+    give: PerWheel  # what a newton takes off a strut's own rate, besides
     body: Vec3
     others: Vec3
 
-    def solved(self) -> tuple[Array, EffectiveInertia]:
+    def solved(self) -> tuple[PerWheel, EffectiveInertia]:
         """Each strut's force, and the inertia that the struts then give the body."""
         rate, force, inertia = self._linearized(lax.stop_gradient(self)._pieces())
         # If the search for the pieces has not ended, the lesser force is the safe one.
         return at_least(at_most(force, self.stroke.tangent(rate)[0] * _ROUNDED), 0.0), inertia
 
-    def _linearized(self, around: Array) -> tuple[Array, Array, EffectiveInertia]:
+    def _linearized(self, around: PerWheel) -> tuple[PerWheel, PerWheel, EffectiveInertia]:
         """The mean rates and the forces, if each stroke went on as it does `around` that rate.
 
         With c the slope of F there, the system is linear: (M + Σ lead c j j') u = others + Σ j F.
@@ -88,7 +89,7 @@ class StrutSystem(eqx.Module):
         force += slope * change
         return materialize(self.rate_m_per_s + change - self.give * force), force, inertia
 
-    def _pieces(self) -> Array:
+    def _pieces(self) -> PerWheel:
         """A rate on the piece of each stroke that the answer lies on.
 
         Plain Newton steps would leap to and fro across a steep piece. So between them each strut
@@ -98,11 +99,11 @@ class StrutSystem(eqx.Module):
         give += self.give
         corner = self.stroke.slack_m_per_s
 
-        def improve(around: Array, _: None) -> tuple[Array, None]:
+        def improve(around: PerWheel, _: None) -> tuple[PerWheel, None]:
             rate, force, _inertia = self._linearized(around)
             unloaded = rate + give * force
 
-            def alone(own: Array, _: None) -> tuple[Array, None]:
+            def alone(own: PerWheel, _: None) -> tuple[PerWheel, None]:
                 force, slope = self.stroke.tangent(own)
                 return own + (unloaded - own - give * force) / (1 + give * slope), None
 

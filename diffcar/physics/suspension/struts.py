@@ -6,10 +6,10 @@ no camber, and a tire has no spring, so one sharp edge is harsher than on a real
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Chassis
@@ -28,10 +28,10 @@ _RESOLVED, _TOO_FAST = 0.25, 2.0
 
 
 class StrutState(eqx.Module):
-    compression_m: Array  # from full droop
-    gap_m: Array  # from the wheel at full droop to the ground; negative while that is in reach
-    rate_m_per_s: Array  # positive while the ground presses the strut further
-    load_n: Array  # along the contact normal
+    compression_m: PerWheel  # from full droop
+    gap_m: PerWheel  # from the wheel at full droop to the ground; negative while that is in reach
+    rate_m_per_s: PerWheel  # positive while the ground presses the strut further
+    load_n: PerWheel  # along the contact normal
 
 
 class Stroke(eqx.Module):
@@ -43,16 +43,16 @@ class Stroke(eqx.Module):
     is capped, so the springs carry a dip, a bank or a wing at any load.
     """
 
-    spring_n: Array  # at a rate of 0, like the next
-    stop_n: Array  # negative before the bump stop
-    spring_ns_per_m: Array
-    stop_ns_per_m: Array
-    bump_ns_per_m: Array
-    rebound_ns_per_m: Array
-    slack_m_per_s: Array  # the rate that only closes the gap under a lifted wheel
-    most_damping_n: Array
+    spring_n: PerWheel  # at a rate of 0, like the next
+    stop_n: PerWheel  # negative before the bump stop
+    spring_ns_per_m: PerWheel
+    stop_ns_per_m: PerWheel
+    bump_ns_per_m: PerWheel
+    rebound_ns_per_m: PerWheel
+    slack_m_per_s: PerWheel  # the rate that only closes the gap under a lifted wheel
+    most_damping_n: PerWheel
 
-    def tangent(self, rate: Array) -> tuple[Array, Array]:
+    def tangent(self, rate: PerWheel) -> tuple[PerWheel, PerWheel]:
         """The force at this rate, which is negative for a wheel that lifts, and its slope."""
         moving = rate - self.slack_m_per_s
         damping = jnp.where(moving > 0, self.bump_ns_per_m, self.rebound_ns_per_m)
@@ -65,30 +65,30 @@ class Stroke(eqx.Module):
 
 
 class Suspension(eqx.Module):
-    mount_z_m: Array  # where the cast starts, above the center of mass
-    reach_m: Array  # how far the sphere's center goes at full droop
-    cast_radius_m: Array
-    travel_m: Array
-    solid_m: Array  # no strut goes further, as the floor is on the ground by then
-    sag_m: Array
-    spring_n_per_m: Array
-    stop_n_per_m: Array
-    anti_roll_n_per_m: Array
-    bump_ns_per_m: Array
-    rebound_ns_per_m: Array
-    weight_n: Array
-    load_cap_scale: Array
+    mount_z_m: PerWheel  # where the cast starts, above the center of mass
+    reach_m: PerWheel  # how far the sphere's center goes at full droop
+    cast_radius_m: Scalar
+    travel_m: PerWheel
+    solid_m: PerWheel  # no strut goes further, as the floor is on the ground by then
+    sag_m: PerWheel
+    spring_n_per_m: PerWheel
+    stop_n_per_m: PerWheel
+    anti_roll_n_per_m: PerWheel
+    bump_ns_per_m: PerWheel
+    rebound_ns_per_m: PerWheel
+    weight_n: PerWheel
+    load_cap_scale: PerWheel
     # One over the least mass that a strut pushes on: in heave, pitch or roll.
-    mobility_per_kg: Array
-    gain_kg: Array  # what a tick's own acceleration adds to the force
+    mobility_per_kg: Scalar
+    gain_kg: PerWheel  # what a tick's own acceleration adds to the force
     # How much of a strut's force comes back to it a tick later, by way of the body and the tires.
-    loop_gain: Array
-    stop_loop_gain: Array  # added on the bump stop
+    loop_gain: PerWheel
+    stop_loop_gain: PerWheel  # added on the bump stop
     # A tick's mean rate is the rate this long into it: half way, and for a stiff strut at its end.
-    lead_s: Array
+    lead_s: PerWheel
     # Damping of a bounce that is too fast for the tick, and would otherwise show as a buzz.
-    spring_ns_per_m: Array
-    stop_ns_per_m: Array
+    spring_ns_per_m: PerWheel
+    stop_ns_per_m: PerWheel
 
     @staticmethod
     def of(car: Car, chassis: Chassis, gravity: Real, dt: float) -> "Suspension":
@@ -106,7 +106,7 @@ class Suspension(eqx.Module):
 
         bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
 
-        def buzz_damping(rate: Array) -> Array:
+        def buzz_damping(rate: PerWheel) -> PerWheel:
             share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
             # Not much of it can be left to the damper, whose force is capped.
             damper = at_most((bump + rebound) / 2, 1 / (mobility * dt))
@@ -150,15 +150,15 @@ class Suspension(eqx.Module):
             stop_ns_per_m=stop_damping,
         )
 
-    def compression_under(self, load: Array) -> Array:
+    def compression_under(self, load: PerWheel) -> PerWheel:
         return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
 
-    def extension_m_per_s(self, compression: Array, dt: Real) -> Array:
+    def extension_m_per_s(self, compression: PerWheel, dt: Real) -> PerWheel:
         """How fast a wheel with no ground under it drops: its spring must push its damper."""
         pushed = self.spring_n_per_m * compression
         return pushed * (1 / (self.rebound_ns_per_m + self.spring_n_per_m * (dt / 2)))
 
-    def reached_m(self, last: StrutState, depth: Array, rate: Array, dt: float) -> Array:
+    def reached_m(self, last: StrutState, depth: PerWheel, rate: PerWheel, dt: float) -> PerWheel:
         """As much of this depth as a strut can have come to.
 
         Ground can appear deep inside a wheel, as the top of a box does. The bump stop would throw
@@ -170,8 +170,13 @@ class Suspension(eqx.Module):
         return at_most(depth, at_most(reached, self.solid_m))
 
     def stroke(
-        self, last: StrutState, depth: Array, rate: Array, facing: Array, dt: float
-    ) -> tuple[Stroke, Array]:
+        self,
+        last: StrutState,
+        depth: PerWheel,
+        rate: PerWheel,
+        facing: PerWheel | Scalar,
+        dt: float,
+    ) -> tuple[Stroke, PerWheel]:
         """This tick's, for ground this far past full droop, and where a lifted wheel would hang.
 
         `facing` is the cosine between the ground's normal and the strut.
@@ -194,7 +199,9 @@ class Suspension(eqx.Module):
             most_damping_n=self.load_cap_scale * self.weight_n * facing,
         ), at_most(at_least(pressed, wheel - drop * (dt - self.lead_s)), self.travel_m)
 
-    def load_at_edge(self, load: Array, drop_share: Array | None, speed: Array, dt: float) -> Array:
+    def load_at_edge(
+        self, load: PerWheel, drop_share: PerWheel | None, speed: Scalar, dt: float
+    ) -> PerWheel:
         """All the load that a wheel has left, where the ground ends within the coming tick.
 
         Else a whole tick's load would hang on a hair's breadth at a ramp's lip, and so would the
@@ -207,5 +214,7 @@ class Suspension(eqx.Module):
         return load * ticks
 
 
-def _compression_under(load: Array, spring: Array, stop: Array, travel: Array) -> Array:
+def _compression_under(
+    load: PerWheel, spring: PerWheel, stop: PerWheel, travel: PerWheel
+) -> PerWheel:
     return at_most(load / spring, (load + stop * travel) / (spring + stop))

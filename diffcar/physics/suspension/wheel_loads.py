@@ -8,11 +8,11 @@ import dataclasses
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.body.chassis import Chassis, Wrench
 from diffcar.physics.rig import Rig
@@ -32,9 +32,9 @@ class WheelLoads(eqx.Module):
     """The struts in one tick, and what it takes to answer the tires' forces that follow."""
 
     struts: StrutState
-    whole: Array  # the share that the whole solve has in it
+    whole: Scalar  # the share that the whole solve has in it
     inertia: EffectiveInertia
-    late_n: Array  # what the struts carry besides the load that the tires have by now
+    late_n: PerWheel  # what the struts carry besides the load that the tires have by now
 
     def corrected(self, rig: Rig, wrench: Wrench, tread: FilteredContacts, change: Vec3) -> Wrench:
         """The wrench after the struts have met this `change` of the tires' forces.
@@ -78,7 +78,7 @@ def solve_wheel_loads(
     loop_gain = most((struts.loop_gain + stopping * struts.stop_loop_gain) * leverage**2)
     whole = materialize(smoothstep((loop_gain - _SWEPT) * (1 / (_WHOLE - _SWEPT))))
 
-    def solve(_: object) -> tuple[Array, EffectiveInertia, Array]:
+    def solve(_: object) -> tuple[PerWheel, EffectiveInertia, PerWheel]:
         weighed = Wrench(air.force_n + gravity * rig.chassis.mass_kg, air.torque_nm)
         force, inertia = _strut_system(rig, last, tread, stroke, leverage, tires, weighed).solved()
         solved = lerp(load, force * leverage, whole)
@@ -97,7 +97,7 @@ def _strut_system(
     last: StrutState,
     tread: FilteredContacts,
     stroke: Stroke,
-    leverage: Array,
+    leverage: PerWheel | Scalar,
     tires: Vec3,
     air: Wrench,
 ) -> StrutSystem:
@@ -126,7 +126,7 @@ def _strut_system(
     )
 
 
-def _late_n(chassis: Chassis, last: Array, load: Array, tires: Vec3) -> Array:
+def _late_n(chassis: Chassis, last: PerWheel, load: PerWheel, tires: Vec3) -> PerWheel:
     """A tire's force shifts the loads, which shift its force. Toward a gain of 1, that must lag."""
     gain = total(tires.length()) * chassis.com_height_m / (total(last) + 1e-3)
     gain /= least(at_most(jnp.abs(chassis.wheel_x_m), jnp.abs(chassis.wheel_y_m)))

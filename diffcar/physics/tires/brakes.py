@@ -2,19 +2,19 @@
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import at_least, at_most, clip
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.car.model import Car
 from diffcar.physics.wheels import by_axle
 
 # A force at the rim, and the rim speed below which it lets go.
-Eased = tuple[Array, Array]
+Eased = tuple[PerWheel, PerWheel]
 
 
 class Brakes(eqx.Module):
-    pedal_nm: Array
-    handbrake_nm: Array
+    pedal_nm: PerWheel
+    handbrake_nm: PerWheel
 
     @staticmethod
     def of(car: Car) -> "Brakes":
@@ -25,12 +25,12 @@ class Brakes(eqx.Module):
         )
 
 
-def rim_speed_at(slip: Array, forward: Array, reference: Array) -> Array:
+def rim_speed_at(slip: Scalar, forward: PerWheel, reference: PerWheel) -> PerWheel:
     """How fast a braked wheel turns at this slip ratio."""
     return at_least(jnp.abs(forward) - slip * reference, 0.0)
 
 
-def braked_speed(speed: Array, give: Array, friction: Array, *eased: Eased) -> Array:
+def braked_speed(speed: PerWheel, give: PerWheel, friction: PerWheel, *eased: Eased) -> PerWheel:
     """A rim speed after friction, each newton of which takes `give` off it.
 
     It stops a wheel and never reverses it.

@@ -2,11 +2,11 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.branching import while_any
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, floats, smoothstep
+from diffcar.base.shapes import Index, PerWheel
 from diffcar.base.vectors import Frame, Vec3
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.rig import Rig
@@ -23,8 +23,14 @@ _STRAIGHT_M = 1e-3
 
 
 def find_contacts(
-    rig: Rig, world: World, terrain: Terrain, ruts: Ruts, body: Body, frame: Frame, pressed: Array
-) -> tuple[Contacts, tuple[Array, Array, Array]]:
+    rig: Rig,
+    world: World,
+    terrain: Terrain,
+    ruts: Ruts,
+    body: Body,
+    frame: Frame,
+    pressed: PerWheel,
+) -> tuple[Contacts, tuple[PerWheel, PerWheel, PerWheel]]:
     """The contacts of struts that are `pressed` this far. Then their x, y and share off blocks."""
     struts, mounts, obstacles = rig.suspension, rig.mounts_m(), obstacles_of(terrain)
     origin, down = materialize(body.position_m + frame.to_world(mounts)), -frame.up
@@ -52,7 +58,7 @@ def find_contacts(
         stretch = materialize(Stretch.of(rig, velocity, pressed, uneven, bend))
         path = materialize(frame.to_world(stretch.path_m))
 
-        def sample(index: Array) -> CastSample:
+        def sample(index: Index) -> CastSample:
             found = cast(materialize(origin + path * (stretch.share(index) - 0.5)), bend)
             return jax.tree.map(lambda x: jnp.broadcast_to(floats(x), near.shape), found)
 

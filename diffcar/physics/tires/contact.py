@@ -9,10 +9,11 @@ import dataclasses
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, pick, root
+from diffcar.base.shapes import Flag, PerWheel, Scalar, WheelFlags
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
 from diffcar.physics.rig import Rig
@@ -36,16 +37,16 @@ _AIRBORNE, _ROLLING, _CORNERED = 0.0, 1.0, 2.0
 class Contacts(eqx.Module):
     """The ground under each wheel, in the body frame. Points are from the center of mass."""
 
-    hit: Array
-    distance_m: Array
+    hit: WheelFlags | Flag
+    distance_m: PerWheel
     point_m: Vec3
     normal: Vec3
     ground_m_per_s: Vec3
-    friction: Array
+    friction: PerWheel | Scalar
     drag: Real
     sinkage_m: Real
     # Where a game has probed for it: the share of the coming tick after the ground ends.
-    drop_share: Array | None = None
+    drop_share: PerWheel | None = None
     # On one plane, a cast says all that there is to know.
     planar: bool = eqx.field(default=False, static=True)
 
@@ -53,11 +54,11 @@ class Contacts(eqx.Module):
 class ContactPlane(eqx.Module):
     """The plane that each wheel remembers."""
 
-    height_m: Array  # in the body frame, where no change of the suspension's dials moves it
-    rate_m_per_s: Array
-    ahead: Array  # its rise for each meter, like the next
-    left: Array
-    stage: Array
+    height_m: PerWheel  # in the body frame, where no change of the suspension's dials moves it
+    rate_m_per_s: PerWheel
+    ahead: PerWheel  # its rise for each meter, like the next
+    left: PerWheel
+    stage: PerWheel
 
     @staticmethod
     def nothing() -> "ContactPlane":
@@ -68,25 +69,27 @@ class ContactPlane(eqx.Module):
 class FilteredContacts(eqx.Module):
     """The ground as each tire feels it, in the body frame."""
 
-    hit: Array
-    depth_m: Array  # how far it presses the strut from full droop
-    rate_m_per_s: Array
-    acceleration_m_per_s2: Array  # of the depth in the last tick, by the body's own motion
+    hit: WheelFlags | Flag
+    depth_m: PerWheel  # how far it presses the strut from full droop
+    rate_m_per_s: PerWheel
+    acceleration_m_per_s2: PerWheel  # of the depth in the last tick, by the body's own motion
     normal: Vec3
     point_m: Vec3
     velocity_m_per_s: Vec3  # of the car over the ground there
 
 
-def slopes(normal: Vec3) -> tuple[Array, Array]:
+def slopes(normal: Vec3) -> tuple[PerWheel, PerWheel]:
     per_z = -1 / at_least(normal.z, MIN_FACING)
     return normal.x * per_z, normal.y * per_z
 
 
-def normal_of(ahead: Array, left: Array) -> Vec3:
+def normal_of(ahead: PerWheel, left: PerWheel) -> Vec3:
     return Vec3(-ahead, -left, jnp.ones_like(ahead)).unit()
 
 
-def tilted(ahead: Array, left: Array, path: Vec3, rise: Array) -> tuple[Array, Array]:
+def tilted(
+    ahead: PerWheel, left: PerWheel, path: Vec3, rise: PerWheel
+) -> tuple[PerWheel, PerWheel]:
     """Slopes that climb this much more over a path."""
     per_length = lax.rsqrt(path.x**2 + path.y**2 + _SHORT_M**2)
     most = _STEEPEST_TILT + jnp.abs(ahead * path.x + left * path.y) * per_length
@@ -104,7 +107,7 @@ def filter_contacts(
     def over_ground(point: Vec3) -> Vec3:
         return materialize(velocity + spin.cross(point) - contacts.ground_m_per_s)
 
-    def closing(point: Vec3, normal: Vec3) -> tuple[Vec3, Array]:
+    def closing(point: Vec3, normal: Vec3) -> tuple[Vec3, PerWheel]:
         passing = over_ground(point)
         return passing, materialize(-passing.dot(normal) / at_least(normal.z, MIN_FACING))
 
@@ -123,8 +126,14 @@ def filter_contacts(
 
 
 def _follow(
-    rig: Rig, last: ContactPlane, hit: Array, depth: Array, normal: Vec3, path: Vec3, turn: Vec3
-) -> tuple[ContactPlane, Array, Array, Vec3]:
+    rig: Rig,
+    last: ContactPlane,
+    hit: WheelFlags,
+    depth: PerWheel,
+    normal: Vec3,
+    path: Vec3,
+    turn: Vec3,
+) -> tuple[ContactPlane, PerWheel, PerWheel, Vec3]:
     """The plane to remember, the rate on the one before, and the felt depth and normal.
 
     In the last tick the wheel went this `path` over the ground, and the body made this `turn`.
@@ -157,8 +166,8 @@ def _follow(
 
 
 def _unseen_rise(
-    rig: Rig, last: ContactPlane, depth: Array, over: Array, steepening: Array
-) -> Array:
+    rig: Rig, last: ContactPlane, depth: PerWheel, over: PerWheel, steepening: PerWheel
+) -> PerWheel:
     """How much more the ground rose in the last tick than its normals say."""
     dt = rig.tick_s
     # Smooth ground rises by the mean of the two slopes. Where it did not, the normals tell of
@@ -178,11 +187,11 @@ def _corner(
     rig: Rig,
     last: ContactPlane,
     path: Vec3,
-    hit: Array,
-    over: Array,
-    bend: Array,
-    steepening: Array,
-) -> tuple[Array, Array, Array]:
+    hit: WheelFlags,
+    over: PerWheel,
+    bend: PerWheel,
+    steepening: PerWheel,
+) -> tuple[WheelFlags, PerWheel, PerWheel]:
     """Whether a tire is in a corner, how far `over` the old plane it is, and the dent's 1 - u."""
     radius, dt = rig.tire.radius_m, rig.tick_s
     # A corner dents the tire by over·(1 - u)², and the slope is that of the dented ground. So

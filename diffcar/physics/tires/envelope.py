@@ -10,10 +10,11 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, Tree, at_least, at_most, clip, floats, root, smoothstep
+from diffcar.base.shapes import Index, PerWheel, Scalar, WheelFlags
 from diffcar.base.vectors import Vec3
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.contact import normal_of, slopes, tilted
@@ -30,13 +31,13 @@ class Stretch(eqx.Module):
     """Each wheel's, centered on where it is now."""
 
     path_m: Vec3  # in the body frame
-    step: Array  # the share of it from one cast to the next
-    drop_m: Array  # the most that the wheel can drop over all of it
-    radius_m: Array  # of the sphere
+    step: PerWheel  # the share of it from one cast to the next
+    drop_m: PerWheel  # the most that the wheel can drop over all of it
+    radius_m: PerWheel  # of the sphere
 
     @staticmethod
     def of(
-        rig: Rig, velocity: Vec3, compression: Array, wanted: Real = 1.0, bend: Real = 0.0
+        rig: Rig, velocity: Vec3, compression: PerWheel, wanted: Real = 1.0, bend: Real = 0.0
     ) -> "Stretch":
         """For mounts with this velocity over ground that bends up to so much in a meter."""
         radius, struts = rig.tire.radius_m, rig.suspension
@@ -53,11 +54,11 @@ class Stretch(eqx.Module):
             jnp.broadcast_to(struts.cast_radius_m, drop.shape),
         )
 
-    def share(self, cast: Array) -> Array:
+    def share(self, cast: Index) -> PerWheel:
         """How far along it this cast is."""
         return at_most(at_least(floats(cast), 0.0) * self.step, 1.0)
 
-    def flown_m(self, normal: Vec3) -> Array:
+    def flown_m(self, normal: Vec3) -> PerWheel:
         """How far a wheel is over a cast that has rolled off an edge more steeply than it can drop.
 
         It left the cast's arc where that was as steep as its own fall, and went straight on.
@@ -71,18 +72,18 @@ class Stretch(eqx.Module):
         over = root((1 + fall**2) * (lean**2 + normal.z**2)) - normal.z - lean * fall
         return jnp.where(lean > fall * normal.z, over * self.radius_m, 0.0)
 
-    def needs(self, cast: Array) -> Array:
+    def needs(self, cast: Index) -> WheelFlags:
         return (cast == 0) | ((self.drop_m > 0) & (self.share(cast - 1) < 1))
 
 
-def stretch_s(rig: Rig) -> Array:
+def stretch_s(rig: Rig) -> Scalar:
     return at_least(rig.tire.envelope_s, rig.tick_s)
 
 
 class CastSample(eqx.Module):
     """One cast in the body frame, or the mean of several."""
 
-    distance_m: Array
+    distance_m: PerWheel
     normal: Vec3
     surface: Any  # any further numbers to take the mean of
 
@@ -90,7 +91,7 @@ class CastSample(eqx.Module):
 class Envelope(eqx.Module):
     """The casts of a stretch so far."""
 
-    first_m: Array
+    first_m: PerWheel
     last: CastSample
     mean: CastSample  # if the ground went on as at the last
 
@@ -99,7 +100,7 @@ class Envelope(eqx.Module):
         zero = jax.tree.map(jnp.zeros_like, like)
         return Envelope(zero.distance_m, zero, zero)
 
-    def after(self, stretch: Stretch, cast: Array, touch: CastSample) -> "Envelope":
+    def after(self, stretch: Stretch, cast: Index, touch: CastSample) -> "Envelope":
         before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
         # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
         lowest = self.last.distance_m + stretch.drop_m * (share - before)
@@ -120,5 +121,5 @@ class Envelope(eqx.Module):
         return materialize(normal_of(*tilted(ahead, left, path, rise)))
 
 
-def _moved(start: Tree, old: Tree, new: Tree, share: Array) -> Tree:
+def _moved(start: Tree, old: Tree, new: Tree, share: PerWheel) -> Tree:
     return jax.tree.map(lambda x, was, now: x + (now - was) * share, start, old, new)

@@ -4,9 +4,9 @@ import dataclasses
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import at_least, floats, pick
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.contact import Contacts
@@ -22,7 +22,7 @@ class GroundMotion(eqx.Module):
     """How the ground that bears the car moves, at the center of mass and in the body frame."""
 
     velocity_m_per_s: Vec3
-    yaw_rate_rad_per_s: Array
+    yaw_rate_rad_per_s: Scalar
 
     @staticmethod
     def still() -> "GroundMotion":
@@ -38,7 +38,7 @@ class GroundMotion(eqx.Module):
         ground = pick(contacts.hit, contacts.ground_m_per_s, own)
         return dataclasses.replace(contacts, ground_m_per_s=ground)
 
-    def after(self, rig: Rig, contacts: Contacts, load: Array, spin: Vec3) -> "GroundMotion":
+    def after(self, rig: Rig, contacts: Contacts, load: PerWheel, spin: Vec3) -> "GroundMotion":
         """The best fit to the ground under the loaded wheels. In the air, it stays as it was."""
         touches = contacts.distance_m + contacts.sinkage_m < rig.suspension.reach_m
         load = jnp.where(contacts.hit & touches, load + _TOUCH_N, 0.0)

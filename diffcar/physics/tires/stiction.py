@@ -9,9 +9,10 @@ so friction and the brake's torque still limit what it holds.
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Controls
@@ -28,13 +29,13 @@ _MOST_GROWTH = 1.25
 class TreadBend(eqx.Module):
     """In peak slips."""
 
-    along: Array
-    side: Array
+    along: PerWheel | Scalar
+    side: PerWheel | Scalar
 
 
 class Stiction(eqx.Module):
-    below_m_per_s: Array
-    fade_rate: Array
+    below_m_per_s: Scalar
+    fade_rate: Scalar
     # About the bend that each m/s² of gravity along the ground takes. Starting from it, the car
     # has less far to settle.
     leaning: TreadBend
@@ -45,12 +46,17 @@ class Stiction(eqx.Module):
         along, side = (1 / (c.stiffness() * c.peak_slip * at_least(gravity, 0.01)) for c in curves)
         return Stiction(below, 2 / at_least(below, 1e-3), TreadBend(-along, side))
 
-    def hold_share(self, controls: Controls, speed: Array) -> Array:
+    def hold_share(self, controls: Controls, speed: Scalar) -> Scalar:
         slow = smoothstep((self.below_m_per_s - speed) * self.fade_rate)
         return slow * smoothstep((controls.brake + controls.handbrake) / _BRAKE_ON)
 
     def bend(
-        self, gathered: TreadBend, gravity: Vec3, hold: Array, load: Array, last_load: Array
+        self,
+        gathered: TreadBend,
+        gravity: Vec3,
+        hold: PerWheel,
+        load: PerWheel,
+        last_load: PerWheel,
     ) -> TreadBend:
         """In this tick: none past the peak, on a lifted wheel, or off the brake."""
         # A bend that a light load gathered would kick the car under a heavy one.
@@ -60,7 +66,9 @@ class Stiction(eqx.Module):
         share = jnp.where(load > 0, hold * lax.rsqrt(at_least(along**2 + side**2, 1.0)), 0.0)
         return TreadBend(along * share, side * share)
 
-    def gathered(self, bend: TreadBend, gravity: Vec3, hold: Array, slip: TreadBend) -> TreadBend:
+    def gathered(
+        self, bend: TreadBend, gravity: Vec3, hold: PerWheel, slip: TreadBend
+    ) -> TreadBend:
         """What slip has added to the leaning, after this tick's."""
         return TreadBend(
             bend.along + hold * (_GAIN * slip.along - self.leaning.along * gravity.x),

@@ -12,10 +12,11 @@ Each f is a curve of `slip_curves.py`, N is the load, and μ is the peak grip on
 
 import equinox as eqx
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import lax
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, lerp, root, smoothstep
+from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Chassis
@@ -32,46 +33,46 @@ _UNCAPPED_NS_PER_M = 1e12
 class TireContact(eqx.Module):
     """How a tire meets the ground, along its heading and to its left."""
 
-    forward_m_per_s: Array
-    side_m_per_s: Array
-    load_n: Array
-    friction: Array
+    forward_m_per_s: PerWheel
+    side_m_per_s: PerWheel
+    load_n: PerWheel
+    friction: PerWheel | Scalar
 
 
 class Footprint(eqx.Module):
     """What stays the same for a tire through the substeps of one tick."""
 
-    forward_m_per_s: Array
-    reference_m_per_s: Array  # the speed that slip ratio is measured against
-    slip_tangent: Array  # of the slip angle, positive while sliding to the left
-    side_slip: Array  # the same in peak slips, which differ with the axle and the load
-    grip_n: Array  # load times everything that scales both curves
-    per_budget: Array  # that grip over the most force that the budget allows; 0 with no budget
+    forward_m_per_s: PerWheel
+    reference_m_per_s: PerWheel  # the speed that slip ratio is measured against
+    slip_tangent: PerWheel  # of the slip angle, positive while sliding to the left
+    side_slip: PerWheel  # the same in peak slips, which differ with the axle and the load
+    grip_n: PerWheel  # load times everything that scales both curves
+    per_budget: PerWheel  # that grip over the most force that the budget allows; 0 with no budget
 
 
 class Tire(eqx.Module):
-    radius_m: Array
-    inertia_kg_m2: Array
-    rolling_resistance: Array
-    grip_scale: Array
-    load_sensitivity: Array
-    stiffness_scale: Array
-    stiffness_load_sensitivity: Array
-    per_sliding_slip: Array  # one over the slip ratio from the peak to the tail
-    quarter_weight_n: Array
-    per_budget: Array
-    max_damping_ns_per_m: Array
-    relaxation_m: Array
-    envelope_s: Array
-    low_speed_m_per_s: Array
+    radius_m: Scalar
+    inertia_kg_m2: Scalar
+    rolling_resistance: Scalar
+    grip_scale: PerWheel
+    load_sensitivity: Scalar
+    stiffness_scale: PerWheel
+    stiffness_load_sensitivity: Scalar
+    per_sliding_slip: Scalar  # one over the slip ratio from the peak to the tail
+    quarter_weight_n: Scalar
+    per_budget: Scalar
+    max_damping_ns_per_m: Scalar
+    relaxation_m: Scalar
+    envelope_s: Scalar
+    low_speed_m_per_s: Scalar
     longitudinal: Curve
     lateral: Curve  # its slip is the tangent of the slip angle
-    locked_grip: Array  # force over load at a slip ratio of 1
+    locked_grip: Scalar  # force over load at a slip ratio of 1
     # Per newton of grip, the least reference speed at which the chassis stays stable.
-    steady_forward_m_per_s: Array
-    steady_side_m_per_s: Array
-    held_share: Array  # of the forward one, for a wheel that turns
-    reversed_m_per_s: Array  # per newton of grip, the most that one tick can take off the speed
+    steady_forward_m_per_s: Scalar
+    steady_side_m_per_s: Scalar
+    held_share: Scalar  # of the forward one, for a wheel that turns
+    reversed_m_per_s: Scalar  # per newton of grip, the most that one tick can take off the speed
 
     @staticmethod
     def of(car: Car, chassis: Chassis, dt: float, shape: Real) -> "Tire":
@@ -120,11 +121,11 @@ class Tire(eqx.Module):
             reversed_m_per_s=along.peak_grip * forward * dt,
         )
 
-    def grip_share(self, load: Real) -> Array:
+    def grip_share(self, load: Real) -> PerWheel:
         """What the tire itself scales both curves by."""
         return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
 
-    def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+    def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> PerWheel:
         """What the side curve's slip is scaled by. A tread that is locked or spins only slides.
 
         It stands for all that makes an axle give way: the tire, bushings, camber and roll steer.
@@ -136,29 +137,34 @@ class Tire(eqx.Module):
             self.stiffness_scale / softening, 1.0, smoothstep(past_peak * self.per_sliding_slip)
         )
 
-    def peak_tangent(self, load: Real, slip_ratio: Real = 0.0) -> Array:
+    def peak_tangent(self, load: Real, slip_ratio: Real = 0.0) -> PerWheel:
         """Of the slip angle at which each tire has its most side grip."""
         return self.lateral.peak_slip / self.stiffness_share(load, slip_ratio)
 
-    def most_grip(self, curve: Curve, load: Real) -> Array:
+    def most_grip(self, curve: Curve, load: Real) -> PerWheel:
         """Force over load at a curve's peak, within the budget, where surface friction is 1."""
         return self._within_budget(curve.peak_grip, load)
 
-    def sliding_n(self, contact: TireContact) -> Array:
+    def sliding_n(self, contact: TireContact) -> PerWheel:
         """What each tire would give if it were locked."""
         load = contact.load_n
         return load * contact.friction * self._within_budget(self.locked_grip, load)
 
-    def _within_budget(self, grip: Array, load: Real) -> Array:
+    def _within_budget(self, grip: Scalar, load: Real) -> PerWheel:
         share = self.grip_share(load)
         return grip * share / at_least(grip * self._over_budget(share), 1.0)
 
-    def _over_budget(self, share: Array) -> Array:
+    def _over_budget(self, share: PerWheel) -> PerWheel:
         # A heavy load lowers the budget as it does the curves. A light one does not raise it.
         return at_least(share, self.grip_scale) * self.per_budget
 
     def footprint(
-        self, last_tangent: Array, last_ratio: Array, contact: TireContact, hold: Array, dt: float
+        self,
+        last_tangent: PerWheel,
+        last_ratio: PerWheel,
+        contact: TireContact,
+        hold: PerWheel,
+        dt: float,
     ) -> Footprint:
         """Slip references for this tick. A tire in a static `hold` has its bend, and no lag.
 
@@ -183,7 +189,7 @@ class Tire(eqx.Module):
             forward, materialize(reference), tangent, side, grip, self._over_budget(share)
         )
 
-    def secants(self, along: Array, side: Array) -> tuple[Array, Array]:
+    def secants(self, along: PerWheel, side: PerWheel) -> tuple[PerWheel, PerWheel]:
         """Grip over slip on each axis, for slips in units of their peaks.
 
         Both curves are read at the combined slip, so a locked tire pulls against its sliding.
@@ -193,7 +199,9 @@ class Tire(eqx.Module):
         slip = squared * per_slip
         return self.longitudinal.secant(slip, per_slip), self.lateral.secant(slip, per_slip)
 
-    def within_limits(self, along: Array, side: Array, per_budget: Array) -> tuple[Array, Array]:
+    def within_limits(
+        self, along: PerWheel, side: PerWheel, per_budget: PerWheel
+    ) -> tuple[PerWheel, PerWheel]:
         """Grips in units of their peaks, scaled back inside the ellipse and the budget."""
         force = (along * self.longitudinal.peak_grip) ** 2 + (side * self.lateral.peak_grip) ** 2
         used = at_least(along**2 + side**2, force * per_budget**2)
@@ -201,7 +209,7 @@ class Tire(eqx.Module):
         return along * scale, side * scale
 
 
-def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Array, Array]:
+def _mobilities_per_kg(car: Car, chassis: Chassis) -> tuple[Scalar, Scalar]:
     """How fast a newton on every tire moves the contacts, forward and sideways, at the most."""
     inertia, steering = chassis.inertia_kg_m2, car.steering
     lock = at_least(steering.lock_deg, steering.fast_lock_deg) * RAD_PER_DEG
