@@ -1,6 +1,6 @@
 """Which dial moves which metric, and how far each can go."""
 
-from diffcar.explain.heat_map import heat_map
+from diffcar.explain.heat_maps import heat_map
 from diffcar.explain.report_sections import sensitivity_sections
 from diffcar.explain.sensitivity import Sensitivity, sensitivity
 
