@@ -7,8 +7,11 @@ from pytest import approx
 import diffcar
 from diffcar import World, load_car, set_dials
 from diffcar import maneuvers as m
-from harness.driving import KMH, G, at, drive, measured, scaled, verdict
+from harness.driving import KMH, G, at, drive, measured, scaled, verdict, wheels
 from harness.sampling import FLEET
+
+# With these, the car goes where its wheels point, with next to no delay.
+QUICK_TIRES = {"tire.lateral.peak_slip_deg": 2, "tire.relaxation_m": 0}
 
 
 def when(trace, signal, level, read="time_s"):
@@ -17,6 +20,25 @@ def when(trace, signal, level, read="time_s"):
 
 def each(car, path, values, maneuver, metric):
     return [measured(set_dials(car, {path: value}), maneuver)[metric] for value in values]
+
+
+def fade(time_s, length_s=0.1):
+    share = np.clip(time_s / length_s, 0, 1)
+    return share**2 * (3 - 2 * share)
+
+
+def released_at(car, kmh, turn_deg, **inputs):
+    """A plain rollout, and its release. Each input is a function of the time since the release."""
+    held = {name: script(-1) for name, script in inputs.items()}
+    release_s = when(drive(car, 4, start=at(kmh * KMH), **held), "yaw_deg", turn_deg)
+    timed = {
+        name: lambda t, script=script: script(t - release_s) for name, script in inputs.items()
+    }
+    return drive(car, 8, start=at(kmh * KMH), **timed), release_s
+
+
+def last_over(trace, signal, level):
+    return trace["time_s"][signal > level][-1]
 
 
 def test_a_drop_overshoots_as_a_damped_spring_does(reference):
@@ -45,6 +67,11 @@ def test_wheels_leave_ridges_that_are_higher_than_the_springs_sag(reference):
     low, high = (measured(stiff, m.Washboard(height_m=height)) for height in (0.01, 0.1))
     assert low["contact_loss_pct"] == 0
     assert high["contact_loss_pct"] > 20
+    ridges = World(terrain=m.Washboard(height_m=0.1).terrain())
+    trace = drive(stiff, 3, ridges, at(54 * KMH) | {"position_m": (-6, 0, 0)}, throttle=0.25)
+    along = trace["x_m"] + np.array([[1.3], [1.3], [-1.3], [-1.3]])
+    loose = (wheels(trace, "gap_{}_m") > 0)[(along > 0) & (along < 30)]
+    assert high["contact_loss_pct"] == approx(100 * loose.mean(), rel=0.001)
 
 
 def test_a_jump_flies_as_a_stone_does(reference):
@@ -55,6 +82,18 @@ def test_a_jump_flies_as_a_stone_does(reference):
     assert found["airtime_s"] == approx(flight_s - 1.3 / (80 * KMH), rel=0.08)
     assert found["peak_load"] > 2
     assert found["flips"] == 0
+
+
+def test_a_jump_reads_its_landing_from_the_trace(reference):
+    found, ramp = measured(reference, m.Jump()), World(terrain=m.Jump().terrain())
+    trace = drive(reference, 4, ramp, at(65 * KMH) | {"position_m": (-5, 0, 0)}, throttle=0.2)
+    gaps = wheels(trace, "gap_{}_m")
+    landing = np.flatnonzero(gaps.min(axis=0) > 0)[-1]
+    load = wheels(trace, "load_{}_n").sum(axis=0)[landing:].max() / (1200 * G)
+    moving_s = last_over(trace, np.abs(gaps - gaps[:, -1:]).max(axis=0), 0.02)
+    assert [found["landing_pitch_deg"], found["peak_load"], found["settle_s"]] == approx(
+        [abs(trace["pitch_deg"][landing]), load, moving_s - trace["time_s"][landing]], rel=0.001
+    )
 
 
 @pytest.mark.parametrize("name", ["hatch", "coupe", "pickup", "offroader"])
@@ -68,6 +107,14 @@ def test_the_hills_grade_divides_climbing_from_not(name):
     assert fails < 0.1
 
 
+def test_the_hills_rollback_is_that_of_a_start_on_half_the_grade(reference):
+    # With so little grip to spare, it rolls back while its tires take up the drive.
+    car = set_dials(reference, {"tire.relaxation_m": 1})
+    found = measured(car, m.Hill())
+    x = drive(car, 1, World(grade_pct=found["grade_pct"] / 2), throttle=1)["x_m"]
+    assert found["rollback_m"] == approx(-x.min(), rel=0.001)
+
+
 def test_a_car_parks_if_its_handbrake_holds_the_slope(reference):
     needed_nm = 1200 * G * np.sin(np.arctan(0.2)) * 0.3 / 2  # on each rear wheel
     strong, weak = (
@@ -75,6 +122,15 @@ def test_a_car_parks_if_its_handbrake_holds_the_slope(reference):
     )
     assert measured(strong, m.Park())["creep_m"] < 0.002
     assert verdict(weak, park=m.Park()).unfinished["park"] == "rolled away"
+
+
+def test_a_car_with_no_friction_creeps_as_it_would_fall(reference):
+    free = dict.fromkeys(("brakes.handbrake_nm", "tire.rolling_resistance", "engine.braking_nm"), 0)
+    free["engine.inertia_kg_m2"] = 0.001
+    # Its wheels' spin adds 44 kg.
+    falling = G * 0.001 * 1200 / 1244
+    creep = measured(set_dials(reference, free), m.Park(grade_pct=0.1))["creep_m"]
+    assert creep == approx(falling * (60**2 - 2**2) / 2, rel=0.001)
 
 
 def test_the_drag_strip_times_a_quarter_mile():
@@ -108,7 +164,7 @@ def test_the_slalom_is_about_as_fast_as_a_sine_at_the_tires_grip(reference):
 
 def test_a_car_that_cannot_steer_strikes_cones(reference):
     car = set_dials(reference, {"steering.lock_deg": 1, "steering.fast_lock_deg": 1})
-    assert measured(car, m.Slalom())["strikes"] >= 4
+    assert measured(car, m.Slalom())["strikes"] == 8
 
 
 def test_three_handbrake_turns_at_one_speed_are_one_turn():
@@ -120,6 +176,19 @@ def test_three_handbrake_turns_at_one_speed_are_one_turn():
     assert measured(car, m.HandbrakeTurn())["spread_deg"] > 1
 
 
+def test_the_spread_of_handbrake_turns_is_between_their_final_headings():
+    def held(since_s):
+        return 1 - fade(since_s, 0.2)
+
+    car, headings = load_car("hatch"), []
+    for kmh in (55, 85):
+        inputs = {"steer": held, "handbrake": held, "throttle": lambda t: 0.6 * held(t)}
+        trace, release_s = released_at(car, kmh, 90, **inputs)
+        headings.append(np.interp(release_s + 2.5, trace["time_s"], trace["yaw_deg"]))
+    found = measured(car, m.HandbrakeTurn(slow_kmh=55, middle_kmh=85, fast_kmh=55))
+    assert found["spread_deg"] == approx(np.ptp(headings), rel=0.001)
+
+
 def test_the_power_corner_is_full_lock_and_then_the_other():
     car = load_car("hatch")
     trace = drive(car, 4, start=at(30 * KMH), throttle=1, steer=lambda t: np.where(t < 2, 1, -1))
@@ -128,13 +197,13 @@ def test_the_power_corner_is_full_lock_and_then_the_other():
     assert measured(car, m.PowerCorner())["recover_s"] == approx(stops - 2, abs=0.01)
 
 
-def test_more_power_spins_the_wheels_more_in_that_corner(reference):
-    # In first gear, 40 N·m asks each tire for a third of its static load: no spin.
-    torques = (40, 250)
-    weak, strong = each(
-        reference, "engine.peak_torque_nm", torques, m.PowerCorner(), "peak_slip_ratio"
-    )
-    assert strong is None or strong > 2 * weak
+@pytest.mark.parametrize("torque_nm", [40, 140])
+def test_the_power_corners_wheelspin_is_the_most_until_it_recovers(reference, torque_nm):
+    car = set_dials(reference, {"engine.peak_torque_nm": torque_nm})
+    found = measured(car, m.PowerCorner())
+    trace = drive(car, 5, start=at(30 * KMH), throttle=1, steer=lambda t: np.where(t < 2, 1, -1))
+    driven = wheels(trace, "slip_ratio_{}")[2:, trace["time_s"] <= 2 + found["recover_s"]]
+    assert found["peak_slip_ratio"] == approx(driven.max(), rel=0.001)
 
 
 def test_a_rack_that_centers_slowly_turns_on_after_a_liftoff():
@@ -144,12 +213,88 @@ def test_a_rack_that_centers_slowly_turns_on_after_a_liftoff():
     assert turned[0] > 1.3 * turned[-1]
 
 
+def test_after_a_liftoff_the_yaw_rate_dies_away_as_the_rack_centers(reference):
+    rack = {"steering.lock_deg": 10, "steering.fast_lock_deg": 10, "engine.braking_nm": 0}
+    rack |= {"steering.centering_rate_per_s": 1.5, "tire.rolling_resistance": 0}
+    found = measured(set_dials(reference, QUICK_TIRES | rack), m.Liftoff(speed_kmh=30))
+    yaw_rate = 30 * KMH * 5 / 2.6  # in °/s, at half of the lock
+    assert found == approx(
+        {"overshoot_deg": yaw_rate / 1.5, "settle_s": np.log(yaw_rate / 2) / 1.5}, rel=0.001
+    )
+
+
 def test_a_lane_change_follows_the_pilots_spring_and_damper():
     # Its path has a damping ratio of 0.68, so it overshoots by 5% of the lane.
     found = measured(load_car("coupe-tuned"), m.LaneChange(input="analog", speed_kmh=50))
     assert found["overshoot_m"] == approx(0.054 * 3.5, abs=0.15)
     # No sooner than its first, hardest pull would get there, and no later than its envelope.
     assert np.sqrt(2 * 3.2 / (1.2 * 3.5)) < found["settle_s"] < np.log(3.5 / 0.3) / (1.5 / 2)
+
+
+def test_a_car_with_no_lag_changes_lane_as_that_spring_and_damper_alone(reference):
+    car = set_dials(
+        reference,
+        QUICK_TIRES | {"steering.input_rate_per_s": 1000, "steering.centering_rate_per_s": 1000},
+    )
+    found = measured(car, m.LaneChange(input="analog", speed_kmh=120))
+    # y'' + 1.5 y' + 1.2 y = 0, from 3.5 m.
+    time_s, decay, rate = np.arange(0, 8, 0.01), 0.75, np.sqrt(1.2 - 0.75**2)
+    off = (
+        3.5
+        * np.exp(-decay * time_s)
+        * (np.cos(rate * time_s) + decay / rate * np.sin(rate * time_s))
+    )
+    assert found == approx(
+        {"overshoot_m": -off.min(), "settle_s": time_s[off > 0.3][-1]}, rel=0.001
+    )
+
+
+def test_the_catch_is_a_slide_and_a_dab_of_opposite_lock():
+    car = load_car("coupe")
+    trace, release_s = released_at(
+        car,
+        60,
+        30,
+        steer=lambda t: (1 - 1.5 * fade(t)) * (1 - fade(t - 0.4)),
+        handbrake=lambda t: 1 - fade(t),
+    )
+    calm_s = last_over(trace, np.abs(trace["yaw_rate_deg_per_s"]), 20)
+    expected = {"time_s": calm_s - release_s, "rotation_deg": trace["yaw_deg"].max() - 30}
+    assert measured(car, m.Catch()) == approx(expected, rel=0.001)
+
+
+def test_the_drift_exit_lasts_until_the_rear_grips_again():
+    car = load_car("coupe")
+    trace, release_s = released_at(
+        car,
+        80,
+        40,
+        steer=lambda t: 0.7 * (1 - fade(t)),
+        handbrake=lambda t: 1 - fade(t),
+        throttle=fade,
+    )
+    slip = np.abs(wheels(trace, "slip_angle_{}_deg")[2:].mean(axis=0))
+    grips_s = last_over(trace, slip, 8)
+    expected = {
+        "time_s": grips_s - release_s,
+        "retention": np.interp(grips_s, trace["time_s"], trace["speed_m_per_s"]) / (80 * KMH),
+        "peak_slip_deg": slip.max(),
+    }
+    assert measured(car, m.DriftExit()) == approx(expected, rel=0.001)
+
+
+def test_the_spin_recovery_lasts_until_the_car_moves_forward():
+    def held(since_s):
+        return 1 - fade(since_s)
+
+    car = load_car("coupe")
+    trace, release_s = released_at(car, 70, 160, steer=held, handbrake=held, throttle=fade)
+    forward = trace["forward_m_per_s"]
+    expected = {
+        "time_s": last_over(trace, -forward, -0.5) - release_s,
+        "rollback_m": -0.02 * forward[(forward < 0) & (trace["time_s"] > release_s)].sum(),
+    }
+    assert measured(car, m.SpinRecovery(speed_kmh=70)) == approx(expected, rel=0.001)
 
 
 @pytest.mark.parametrize(
@@ -173,6 +318,13 @@ def test_a_wall_takes_the_speed_that_goes_into_it():
     assert 1 > shallow["retention"] > steep["retention"] > square["retention"]
     assert steep["retention"] < np.cos(np.radians(45)) + 0.1
     assert square["yaw_deg"] == approx(0, abs=1)
+
+
+@pytest.mark.parametrize("kept", [0.6, 0.9])
+def test_a_glance_keeps_its_dials_share_of_the_speed_and_turns_along_the_wall(reference, kept):
+    car = set_dials(reference, {"collision.glance_retention": kept})
+    found = measured(car, m.Wall(angle_deg=25))
+    assert found == approx({"retention": kept, "yaw_deg": 25}, rel=0.001)
 
 
 def test_a_course_at_a_crawl_takes_its_length_over_the_speed(reference):
