@@ -7,15 +7,17 @@ import contextlib
 import io
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
-from playwright.sync_api import Browser
+from playwright.sync_api import Browser, Page
 
 from diffcar.cli.main import dispatch
+from docs.code_blocks import blocks
 from harness.browser import PATIENCE_MS, chromium, served
 
-DOCS = Path(__file__).resolve().parent
+PICTURES = Path(__file__).resolve().parent / "pictures"
 # The report's bands, with the fit's course and the car's curves beside them.
 _LAYOUT = """
 body { display: grid; grid-template-columns: 920px 300px; max-width: none; padding: 8px 20px; }
@@ -32,48 +34,74 @@ nav, section, p, #bands details { display: none; }
 }
 .charts { gap: 24px; margin: 12px 0; }
 """
-_SWING, _MOMENT_S = (-150, 0), "1.9"
+_BANDS_ONLY = "nav, h1, p, details, section:not(#bands) { display: none; }"
 
 
-def report(browser: Browser) -> None:
-    if dispatch(["fit", "hatch", "--report", "fit.html"]):
-        sys.exit("The fit did not end green.")
-    page = browser.new_page(viewport={"width": 1260, "height": 600})
-    page.goto(Path("fit.html").resolve().as_uri())
-    page.add_style_tag(content=_LAYOUT)
-    page.screenshot(path=DOCS / "fit.png", full_page=True)
+def report(browser: Browser, file: str, style: str, width: int, picture: str) -> None:
+    page = browser.new_page(viewport={"width": width, "height": 100})
+    page.goto(Path(file).resolve().as_uri())
+    page.add_style_tag(content=style)
+    shot = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
+    shot.quantize(128, Image.Quantize.FASTOCTREE).save(PICTURES / picture, optimize=True)
+    page.close()
 
 
-def tuning_page(browser: Browser) -> None:
-    """The hatch after a fit, in its J-turn."""
-    size = {"width": 1500, "height": 860}
-    with served("hatch", folder=Path()) as (address, _):
+@contextlib.contextmanager
+def tuning_page(browser: Browser, *arguments: str) -> Iterator[Page]:
+    with served(*arguments, folder=Path()) as (address, _):
         # Drawn at twice the size, because without a graphics card the page does not smooth edges.
-        page = browser.new_page(viewport=size, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 1500, "height": 860}, device_scale_factor=2)
         page.set_default_timeout(PATIENCE_MS)
         page.goto(address)
         page.wait_for_selector(".metric.green")
+        yield page
+        page.close()
+
+
+def watch(page: Page, maneuver: str, moment_s: float, swing_px: int, picture: str) -> None:
+    """One moment of a maneuver, with the camera dragged to the side."""
+    page.select_option("#maneuver", maneuver)
+    page.wait_for_selector("#status", state="hidden")
+    page.mouse.move(750, 300)
+    page.mouse.down()
+    page.mouse.move(750 + swing_px, 300)
+    page.mouse.up()
+    page.fill("#moment", str(moment_s))
+    page.locator("#moment").blur()
+    page.wait_for_timeout(2000)
+    # Once the camera rests, the view is drawn in full.
+    page.wait_for_function("() => stage.width === 2 * stage.clientWidth")
+    shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
+    shot.reduce(2).save(PICTURES / picture, quality=80, optimize=True)
+
+
+def readme(browser: Browser) -> None:
+    if dispatch(["fit", "hatch", "--report", "fit.html"]):
+        sys.exit("The fit did not end green.")
+    report(browser, "fit.html", _LAYOUT, 1260, "fit.png")
+    with tuning_page(browser, "hatch") as page:
         page.click("#fit")
         page.wait_for_selector("#report.done")
-        page.select_option("#maneuver", "jturn")
-        page.wait_for_selector("#status", state="hidden")
-        page.mouse.move(750, 300)
-        page.mouse.down()
-        page.mouse.move(750 + _SWING[0], 300 + _SWING[1])
-        page.mouse.up()
-        page.fill("#moment", _MOMENT_S)
-        page.locator("#moment").blur()
-        page.wait_for_timeout(2000)
-        # Once the camera rests, the view is drawn in full.
-        page.wait_for_function("() => stage.width === 2 * stage.clientWidth")
-        picture = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    picture.reduce(2).save(DOCS / "drive.jpg", quality=90, subsampling=0)
+        watch(page, "jturn", 1.9, -150, "drive.jpg")
+
+
+def tutorial(browser: Browser) -> None:
+    """Follows the tutorial as far as its tuning page."""
+    for block in blocks("tutorial.md"):
+        block.save()
+        for _, command, *arguments in block.commands():
+            if command == "drive":
+                report(browser, "getaway.html", _BANDS_ONLY, 920, "tutorial-report.png")
+                with tuning_page(browser, *arguments) as page:
+                    watch(page, "launch", 2.5, -330, "tutorial-drive.jpg")
+                return
+            dispatch([command, *arguments])
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), chromium() as browser:
-        report(browser)
-        tuning_page(browser)
+        readme(browser)
+        tutorial(browser)
 
 
 if __name__ == "__main__":

@@ -1,25 +1,35 @@
-"""Writes reference.md from the declarations: `python -m docs.build_reference`."""
+"""Writes reference.md from the code's own declarations: `python -m docs.build_reference`."""
 
-from collections.abc import Iterable, Sequence
+import inspect
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+import docstring_parser
+from cyclopts import App, Argument
+
+import diffcar
 from diffcar import World, terrain
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.maneuvers import KINDS
+from diffcar.battery.maneuvers import CORE, KINDS
 from diffcar.car.paths import DIALS
 from diffcar.car.tables import valid_text, value_text
+from diffcar.cli.app import app
+from diffcar.export.boundary import ENGINES
+from diffcar.identification.logs.channels import CHANNELS
+from diffcar.identification.logs.loggers import known_loggers
+from diffcar.io.units import UNITS
+from diffcar.tuning.design_checks import CHECKS
 from diffcar.world.surfaces import SURFACES
 from diffcar.world.terrain import Placed
 
 PAGE = Path(__file__).with_name("reference.md")
 _COLUMNS = ("Default", "Unit", "Valid", "Meaning")
-_INTRO = """# Reference
-
-Every dial, setting and metric. `python -m docs.build_reference` writes this page from the code.
-
-## Car dials
-
+# The other public classes come from a function, so their constructors are not shown.
+_BUILT_BY_USERS = ("Band", "Bands", "Inputs", "Recipe", "World")
+_DIALS_KEY = """\
 A dial marked † is per axle. A fit range in **bold** is free by default; the others apply when the
 dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car. A default that follows
 from other dials goes by those that the file gives, and by the defaults of the rest. One "by mass"
@@ -27,35 +37,181 @@ runs smoothly from a kart through a 1,200 kg car and a 12 t bus to a heavy truck
 
 
 def page() -> str:
-    parts = [_INTRO]
+    sections = {
+        "Commands": _commands(app, "diffcar"),
+        "Python": _python(),
+        "Car dials": _car_dials(),
+        "World dials": [_settings(World)],
+        "Maneuvers": _maneuvers(),
+        "Design figures": _design_figures(),
+        "Terrain": _terrain(),
+        "Log channels": _channels(),
+        "Loggers": _loggers(),
+        "Units": _units(),
+        "Exported code": _exported_code(),
+    }
+    parts = [
+        "# Reference",
+        "`python -m docs.build_reference` and the site's build write this page from the code.",
+        " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in sections),
+    ]
+    for title, section in sections.items():
+        parts += [f"## {title}", *section]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _commands(parent: App, prefix: str) -> Iterator[str]:
+    for name in (name for name in parent if not name.startswith("-")):
+        command, words = parent[name], f"{prefix} {name}"
+        if command.default_command is None:
+            yield from _commands(command, words)
+            continue
+        arguments = command.assemble_argument_collection(parse_docstring=True)
+        yield from (f"### {words}", _description(command.help))
+        yield _table(("Argument", "Meaning"), map(_argument_cells, arguments))
+
+
+def _argument_cells(argument: Argument) -> list[str]:
+    choices = ", ".join(f"`{choice}`" for choice in argument.get_choices() or ())
+    meaning = f"{argument.parameter.help or ''} {f'One of {choices}.' if choices else ''}"
+    return [f"`{argument.name}`" + " (required)" * argument.required, meaning]
+
+
+def _python() -> Iterator[str]:
+    public = {name: getattr(diffcar, name) for name in diffcar.__all__}
+    # Functions first, and then classes.
+    for name in sorted(public, key=lambda name: (name[0].isupper(), name)):
+        item = public[name]
+        yield f"### diffcar.{name}"
+        if inspect.ismodule(item):
+            names = ", ".join(f"`{each}`" for each in item.__all__)
+            yield from (_description(item.__doc__), f"It holds {names}.")
+            continue
+        if not inspect.isclass(item) or name in _BUILT_BY_USERS:
+            yield f"```python\n{name}{_signature(item)}\n```"
+        yield from _docstring(item)
+        if inspect.isclass(item):
+            yield _methods(item)
+
+
+def _signature(function: Callable) -> str:
+    """Without the annotations, which name private types. The docstring says what each takes."""
+
+    def bare(parameter: inspect.Parameter) -> inspect.Parameter:
+        default = parameter.default
+        if not isinstance(default, str | int | float | tuple | None):
+            default = default if default is parameter.empty else ...
+        return parameter.replace(annotation=parameter.empty, default=default)
+
+    given = inspect.signature(function.__init__ if inspect.isclass(function) else function)
+    parameters = [bare(each) for each in given.parameters.values() if each.name != "self"]
+    return str(inspect.Signature(parameters)).replace("Ellipsis", "...")
+
+
+def _docstring(item: object) -> Iterator[str]:
+    yield _description(item.__doc__)
+    fields = _parsed(item.__doc__).params
+    rows = [(f"`{field.arg_name}`", field.description or "") for field in fields]
+    yield _table(("Field" if inspect.isclass(item) else "Parameter", "Meaning"), rows)
+
+
+def _methods(kind: type) -> str:
+    rows = [
+        (f"`{name}{_signature(method)}`", _description(method.__doc__))
+        for name, method in vars(kind).items()
+        if inspect.isfunction(method) and method.__doc__ and not name.startswith("_")
+    ]
+    return _table(("Method", "Meaning"), rows)
+
+
+def _parsed(docstring: str | None) -> docstring_parser.Docstring:
+    return docstring_parser.parse(docstring or "", docstring_parser.DocstringStyle.NUMPYDOC)
+
+
+def _description(docstring: str | None) -> str:
+    return (_parsed(docstring).description or "").strip()
+
+
+def _car_dials() -> Iterator[str]:
+    yield _DIALS_KEY
     for group in dict.fromkeys(path.split(".")[0] for path in DIALS):
         rows = [
             [*_cells(path.removeprefix(f"{group}."), spec), _fit(spec)]
             for path, spec in DIALS.items()
             if path.startswith(f"{group}.")
         ]
-        parts += [f"### [{group}]", _table(("Dial", *_COLUMNS, "Fit range"), rows)]
-    parts += ["## World dials", _settings(World)]
-    parts += ["## Maneuvers", "Each takes these settings, and its own.", _settings(Maneuver)]
+        yield from (f"### [{group}]", _table(("Dial", *_COLUMNS, "Fit range"), rows))
+
+
+def _maneuvers() -> Iterator[str]:
+    core = ", ".join(f"`{name}`" for name in CORE)
+    yield f"The core is {core}. Each maneuver takes these settings, and its own."
+    yield _settings(Maneuver)
     for name, kind in KINDS.items():
         metrics = [(f"`{name}.{key}`", m.unit, m.meaning) for key, m in kind.metrics.items()]
-        parts += [
-            f"### {name}",
-            kind.purpose,
-            _settings(kind, Maneuver),
-            _table(("Metric", "Unit", "Meaning"), metrics),
-        ]
-    parts += [
-        "## Terrain",
-        "All but the planes and the surfaces take these.",
-        _settings(Placed),
+        yield from (f"### {name}", kind.purpose, inspect.getdoc(kind) or "")
+        yield from (_settings(kind, Maneuver), _table(("Metric", "Unit", "Meaning"), metrics))
+
+
+def _design_figures() -> Iterator[str]:
+    rows = [
+        (f"`{name}`", "{:g} to {:g}".format(*check.plausible), check.meaning)
+        for name, check in CHECKS.items()
     ]
+    yield _table(("Figure", "Plausible", "Meaning"), rows)
+
+
+def _terrain() -> Iterator[str]:
+    yield from ("All but the planes and the surfaces take these.", _settings(Placed))
     pieces = [name for name in terrain.__all__ if name not in ("Line", "Terrain", "Track")]
     for kind in (getattr(terrain, name) for name in pieces):
-        parts += [f"### {kind.__name__}", kind.__doc__.split("\n")[0], _settings(kind, Placed)]
+        yield from (f"### {kind.__name__}", _description(kind.__doc__), _settings(kind, Placed))
     named = [(f"`{name}`", *_numbers(make())) for name, make in SURFACES.items()]
-    parts += ["### Named surfaces", _table(("Name", "Kind", *declared(terrain.Surface)), named)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    yield from ("### Named surfaces", _table(("Name", "Kind", *declared(terrain.Surface)), named))
+
+
+def _channels() -> Iterator[str]:
+    yield "A column's name, in lower case with no spaces, must match the regular expression."
+    rows = [
+        (f"`{name}`", channel.meaning, channel.kind, f"<code>{channel.names}</code>")
+        for name, channel in CHANNELS.items()
+    ]
+    yield _table(("Channel", "Holds", "Quantity", "Found by"), rows)
+
+
+def _loggers() -> Iterator[str]:
+    yield "These columns are known too. A unit in the log or in `--column` wins over the one here."
+    for name, logger in known_loggers().items():
+        rows = [
+            (
+                column,
+                f"`{'-' * (facts.get('sign', 1) < 0)}{facts['channel']}`",
+                facts.get("unit", ""),
+            )
+            for column, facts in logger["columns"].items()
+        ]
+        yield from (f"### {name}", _table(("Column", "Channel", "Unit"), rows))
+
+
+def _units() -> Iterator[str]:
+    rows = [
+        (kind, " or ".join(f"`{word}`" for word in words.split("|")), f"{size:.6g}")
+        for kind, units in UNITS.items()
+        for words, size in units.items()
+    ]
+    yield _table(("Quantity", "Unit", "In SI"), rows)
+
+
+def _exported_code() -> Iterator[str]:
+    rows = [(f"`{name.upper()}`", f"{e.units_per_m:g}", e.doc) for name, e in ENGINES.items()]
+    yield _table(("Engine", "Units in a meter", "Axes"), rows)
+    with tempfile.TemporaryDirectory() as folder:
+        diffcar.export_car("hatch", to="c", out=folder)
+        header = Path(folder, "diffcar.h").read_text(encoding="utf-8")
+    header = header[header.index("typedef struct DiffcarVec3") : header.rindex("#ifdef")]
+    header = re.sub(r"(struct Diffcar(?:Rig|State)) \{.*?\}", r"\1 { ... }", header, flags=re.S)
+    yield "This is `diffcar.h`, without the dials and the private fields."
+    yield f"```c\n{header.strip()}\n```"
 
 
 def _numbers(surface: terrain.Surface) -> list[str]:
@@ -66,7 +222,7 @@ def _numbers(surface: terrain.Surface) -> list[str]:
 def _settings(module: type, base: type | None = None) -> str:
     inherited = declared(base) if base else {}
     own = [(k, spec) for k, spec in declared(module).items() if "." not in k and k not in inherited]
-    return _table(("Name", *_COLUMNS), [_cells(*item) for item in own]) if own else ""
+    return _table(("Name", *_COLUMNS), [_cells(*item) for item in own])
 
 
 def _cells(name: str, spec: Dial) -> list[str]:
@@ -88,8 +244,18 @@ def _times(paths: Sequence[str]) -> str:
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows))
+    """Empty if there are no rows."""
+    body = [[" ".join(cell.split()).replace("|", "&#124;") for cell in row] for row in rows]
+    lines = (headers, ["---"] * len(headers), *body) if body else ()
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    text = page()
+    # `mkdocs serve` builds again whenever this file is written.
+    if not PAGE.exists() or PAGE.read_text(encoding="utf-8") != text:
+        PAGE.write_text(text, encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    main()

@@ -17,7 +17,7 @@ _KGF_N = 9.80665
 _LB_FT_NM = _POUND_KG * _KGF_N * _FOOT_M
 
 # For each kind of quantity: the spellings of each unit, the usual one first.
-_KINDS = {
+UNITS = {
     "time": {
         "s|sec|secs|second|seconds|unix time": 1.0, "ms|msec|millis|milliseconds": 1e-3,
         "us|μs|usec": 1e-6, "ns": 1e-9, "min|minutes": 60.0,
@@ -58,7 +58,7 @@ def _key(unit: str) -> str:
 
 _SIZES = {
     kind: {_key(word): size for words, size in units.items() for word in words.split("|")}
-    for kind, units in _KINDS.items()
+    for kind, units in UNITS.items()
 }
 
 
@@ -72,4 +72,4 @@ def kinds_of(unit: str) -> list[str]:
 
 
 def usual_units(kind: str) -> list[str]:
-    return [words.partition("|")[0] for words in _KINDS[kind]]
+    return [words.partition("|")[0] for words in UNITS[kind]]

@@ -1,17 +1,15 @@
-"""A user's maneuver and metric, as the battery's page shows them."""
+"""A user's maneuver and metric, as the manual shows them."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from docs.code_blocks import blocks
 from harness.driving import REFERENCE, G
 
-PAGE = Path(__file__).parents[2] / "docs" / "battery.md"
-OWN = PAGE.read_text(encoding="utf-8").partition("## Your own")[2]
-PLUGIN, BANDS = (re.findall(rf"```{name}\n(.*?)```", OWN, re.S)[0] for name in ("python", "toml"))
+PLUGIN, BANDS = (block.text for block in blocks("how-to/add-a-maneuver.md", "python|toml"))
 
 
 def test_the_documented_maneuver_and_metric_are_measured_and_fitted(cli):

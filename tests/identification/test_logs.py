@@ -215,13 +215,6 @@ def test_a_log_past_the_limit_is_refused_unread(cli, tmp_path, monkeypatch):
     assert status == 2 and "over 30 lines together" in error
 
 
-def test_the_manual_lists_every_channel():
-    text = (DATA.parents[1] / "docs" / "logs.md").read_text(encoding="utf-8")
-    assert [
-        k for k in CHANNELS if f"`{k}`" not in text and k[-3:] not in ("_fr", "_rl", "_rr")
-    ] == []
-
-
 def there_and_back(**columns):
     """A second forward and a second in reverse, at 3 m/s."""
     gear = np.repeat([1, -1], 10)

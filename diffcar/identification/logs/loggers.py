@@ -27,7 +27,7 @@ def meanings_of(columns: Sequence[Column]) -> dict[Column, Meaning]:
         for key in {_key(column.label), _key(column.name)}:
             named.setdefault(key, []).append(column)
     found = {}
-    for logger in _loggers().values():
+    for logger in known_loggers().values():
         if "shown_by" not in logger or named.keys() & map(_key, logger["shown_by"]):
             for name, facts in logger["columns"].items():
                 when = named.get(_key(facts["when"]), [None])[0] if "when" in facts else None
@@ -41,7 +41,7 @@ def _key(name: str) -> str:
 
 
 @functools.cache
-def _loggers() -> dict[str, Any]:
+def known_loggers() -> dict[str, Any]:
     return tomllib.loads(
         (resources.files("diffcar.identification.logs") / "loggers.toml").read_text("utf-8")
     )
