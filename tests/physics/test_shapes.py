@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-# The checker must be in place before the modules are imported, so this runs in a process of its own.
+# The checker must be in place before the modules are imported, so this runs in its own process.
 TRACE = """
 import jaxtyping
 
@@ -16,7 +16,8 @@ from diffcar import terrain
 from diffcar.physics.wheels import total
 
 car = diffcar.load_car("hatch")
-rough = terrain.Heightfield(heights_m=jnp.ones((5, 6))) + terrain.Wall() + terrain.Patch(surface="mud")
+rough = terrain.Heightfield(heights_m=jnp.ones((5, 6))) + terrain.Wall()
+rough += terrain.Patch(surface="mud")
 for world in (diffcar.World(), diffcar.World(terrain=rough)):
 
     def tick():
