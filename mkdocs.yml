@@ -2,7 +2,7 @@ site_name: diffcar
 site_description: State how a car should drive, and get the dials.
 use_directory_urls: false # so that the built site also opens from disk
 exclude_docs: |
-  *.py
+  /*.py
   __pycache__/
 hooks: [docs/site_hooks.py]
 

@@ -23,7 +23,7 @@ _LAYOUT = """
 body { display: grid; grid-template-columns: 920px 300px; max-width: none; padding: 8px 20px; }
 body { grid-template-rows: auto auto auto 1fr; }
 h1, .tally, #bands { grid-column: 1; }
-nav, section, p, #bands details { display: none; }
+nav, section, p, #bands details, #bands table ~ table { display: none; }
 .tally, #bands, #bands p, #course-of-the-fit, #tires-and-engine { display: block; }
 #bands h2, #tires-and-engine h2, #course-of-the-fit :is(h2, details) { display: none; }
 #bands { grid-row: 3 / 5; }
@@ -34,7 +34,11 @@ nav, section, p, #bands details { display: none; }
 }
 .charts { gap: 24px; margin: 12px 0; }
 """
-_BANDS_ONLY = "nav, h1, p, details, section:not(#bands) { display: none; }"
+_BANDS_ONLY = """
+body { padding: 12px 20px 0; }
+nav, h1, h2, .tally, details, section:not(#bands), table ~ table { display: none; }
+body > p { display: none; }
+"""
 
 
 def report(browser: Browser, file: str, style: str, width: int, picture: str) -> None:
@@ -72,7 +76,7 @@ def watch(page: Page, maneuver: str, moment_s: float, swing_px: int, picture: st
     # Once the camera rests, the view is drawn in full.
     page.wait_for_function("() => stage.width === 2 * stage.clientWidth")
     shot = Image.open(io.BytesIO(page.screenshot())).convert("RGB")
-    shot.reduce(2).save(PICTURES / picture, quality=80, optimize=True)
+    shot.reduce(2).save(PICTURES / picture, quality=70, optimize=True)
 
 
 def readme(browser: Browser) -> None:
@@ -91,9 +95,9 @@ def tutorial(browser: Browser) -> None:
         block.save()
         for _, command, *arguments in block.commands():
             if command == "drive":
-                report(browser, "getaway.html", _BANDS_ONLY, 920, "tutorial-report.png")
+                report(browser, "getaway.html", _BANDS_ONLY, 840, "tutorial-report.png")
                 with tuning_page(browser, *arguments) as page:
-                    watch(page, "launch", 2.5, -330, "tutorial-drive.jpg")
+                    watch(page, "launch", 4.8, -330, "tutorial-drive.jpg")
                 return
             dispatch([command, *arguments])
 

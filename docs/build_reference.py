@@ -5,12 +5,13 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from types import ModuleType
 
 import docstring_parser
 from cyclopts import App, Argument
 
 import diffcar
-from diffcar import World, terrain
+from diffcar import World, maneuvers, terrain
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import CORE, KINDS
@@ -28,12 +29,14 @@ from diffcar.world.terrain import Placed
 PAGE = Path(__file__).with_name("reference.md")
 _COLUMNS = ("Default", "Unit", "Valid", "Meaning")
 # The other public classes come from a function, so their constructors are not shown.
-_BUILT_BY_USERS = ("Band", "Bands", "Inputs", "Recipe", "World")
+_BUILT_BY_USERS = ("Band", "Bands", "Inputs", "Line", "Metric", "Track", "World")
+# The rest of these two modules is under Maneuvers and Terrain.
+_IN_MODULES = {maneuvers: ("Custom", "Metric", "setting"), terrain: ("Line", "Terrain", "Track")}
 _DIALS_KEY = """\
-A dial marked † is per axle. A fit range in **bold** is free by default; the others apply when the
-dial is freed. `diffcar dials CAR` gives the ranges in numbers for one car. A default that follows
-from other dials goes by those that the file gives, and by the defaults of the rest. One "by mass"
-runs smoothly from a kart through a 1,200 kg car and a 12 t bus to a heavy truck."""
+A dial marked † has a value for each axle. A dial whose fit range is in **bold** is free by default,
+and the other ranges apply once you free the dial. `diffcar dials CAR` gives the ranges in numbers
+for one car. Some defaults are worked out from other dials. A default "by mass" changes smoothly
+from a kart, through a 1,200 kg car and a 12 t bus, to a heavy truck."""
 
 
 def page() -> str:
@@ -78,20 +81,25 @@ def _argument_cells(argument: Argument) -> list[str]:
 
 
 def _python() -> Iterator[str]:
-    public = {name: getattr(diffcar, name) for name in diffcar.__all__}
     # Functions first, and then classes.
-    for name in sorted(public, key=lambda name: (name[0].isupper(), name)):
-        item = public[name]
-        yield f"### diffcar.{name}"
-        if inspect.ismodule(item):
-            names = ", ".join(f"`{each}`" for each in item.__all__)
-            yield from (_description(item.__doc__), f"It holds {names}.")
-            continue
-        if not inspect.isclass(item) or name in _BUILT_BY_USERS:
-            yield f"```python\n{name}{_signature(item)}\n```"
-        yield from _docstring(item)
-        if inspect.isclass(item):
-            yield _methods(item)
+    for name in sorted(diffcar.__all__, key=lambda name: (name[0].isupper(), name)):
+        yield from _public(diffcar, name)
+
+
+def _public(module: ModuleType, name: str) -> Iterator[str]:
+    item = getattr(module, name)
+    yield f"### {module.__name__}.{name}"
+    if inspect.ismodule(item):
+        names = ", ".join(f"`{each}`" for each in item.__all__)
+        yield from (_description(item.__doc__), f"It holds {names}.")
+        for each in _IN_MODULES[item]:
+            yield from _public(item, each)
+        return
+    if not inspect.isclass(item) or name in _BUILT_BY_USERS:
+        yield f"```python\n{name}{_signature(item)}\n```"
+    yield from _docstring(item)
+    if inspect.isclass(item):
+        yield _methods(item)
 
 
 def _signature(function: Callable) -> str:
@@ -110,9 +118,15 @@ def _signature(function: Callable) -> str:
 
 def _docstring(item: object) -> Iterator[str]:
     yield _description(item.__doc__)
-    fields = _parsed(item.__doc__).params
-    rows = [(f"`{field.arg_name}`", field.description or "") for field in fields]
+    parsed = _parsed(item.__doc__)
+    rows = [(f"`{field.arg_name}`", field.description or "") for field in parsed.params]
+    rows += [
+        (f"`{name}`", member.__doc__)
+        for name, member in vars(item).items()
+        if isinstance(member, property) and member.__doc__ and not name.startswith("_")
+    ]
     yield _table(("Field" if inspect.isclass(item) else "Parameter", "Meaning"), rows)
+    yield parsed.returns.description if parsed.returns else ""
 
 
 def _methods(kind: type) -> str:
@@ -125,7 +139,7 @@ def _methods(kind: type) -> str:
 
 
 def _parsed(docstring: str | None) -> docstring_parser.Docstring:
-    return docstring_parser.parse(docstring or "", docstring_parser.DocstringStyle.NUMPYDOC)
+    return docstring_parser.parse(docstring or "")
 
 
 def _description(docstring: str | None) -> str:
@@ -162,8 +176,8 @@ def _design_figures() -> Iterator[str]:
 
 
 def _terrain() -> Iterator[str]:
-    yield from ("All but the planes and the surfaces take these.", _settings(Placed))
-    pieces = [name for name in terrain.__all__ if name not in ("Line", "Terrain", "Track")]
+    yield from ("Each piece takes these settings, except for the planes.", _settings(Placed))
+    pieces = [name for name in terrain.__all__ if name not in _IN_MODULES[terrain]]
     for kind in (getattr(terrain, name) for name in pieces):
         yield from (f"### {kind.__name__}", _description(kind.__doc__), _settings(kind, Placed))
     named = [(f"`{name}`", *_numbers(make())) for name, make in SURFACES.items()]

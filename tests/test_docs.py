@@ -44,6 +44,19 @@ def test_the_reference_explains_every_flag_and_field():
     assert re.findall(r"^\| ([^|]*) \|  \|$", build_reference.page(), re.M) == []
 
 
+def test_the_reference_has_every_public_name():
+    headings = re.findall(r"^### diffcar\.(\w+)$", build_reference.page(), re.M)
+    assert sorted(headings) == sorted(diffcar.__all__)
+
+
+def test_the_python_page_names_a_function_for_every_command():
+    rows = dict(
+        re.findall(r"^\| `(\w+).*?` \| `(\w+)`", prose(DOCS / "how-to/use-python.md"), re.M)
+    )
+    assert set(rows) == {name for name in app if not name.startswith("-")}
+    assert set(rows.values()) <= set(diffcar.__all__)
+
+
 def test_every_command_that_is_shown_parses():
     shown = [words for page in PAGES for block in blocks(page, "sh") for words in block.commands()]
     ours = [words[words.index("diffcar") + 1 :] for words in shown if "diffcar" in words]
@@ -84,6 +97,16 @@ def test_the_example_replay_holds(cli):
     assert cli("replay", "replay.toml")[0] == 0
 
 
+@pytest.mark.slow
+def test_the_example_plugin_is_fitted(cli):
+    page = blocks("how-to/add-a-maneuver.md")
+    for block in page:
+        block.save()
+    [command] = page[-1].commands()
+    assert cli(*command[1:])[0] == 0
+
+
+@pytest.mark.slow
 def test_the_python_examples_run_and_their_assertions_hold(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -15,6 +15,8 @@ from pytest import approx
 from docs.code_blocks import blocks
 from harness.browser import served
 
+pytestmark = pytest.mark.slow
+
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
