@@ -2,22 +2,7 @@
 
 from cyclopts import App, Parameter
 
-from diffcar.cli.commands import (
-    bands,
-    battery,
-    dials,
-    diff,
-    doctor,
-    drive,
-    export,
-    fit,
-    identify,
-    new,
-    replay,
-    run,
-    sensitivity,
-    sweep,
-)
+from diffcar.cli.commands import cars, driving, measuring, sweep, tuning
 
 app = App(
     name="diffcar",
@@ -27,17 +12,17 @@ app = App(
     # Or Ctrl-C would take a normal exit, past `main`, and wait for the work under way.
     suppress_keyboard_interrupt=False,
 )
-app.command(fit.fit)
-app.command(new.new)
-app.command(battery.battery)
-app.command(sensitivity.sensitivity)
-app.command(doctor.doctor)
-app.command(diff.diff)
+app.command(tuning.fit)
+app.command(cars.new)
+app.command(measuring.battery)
+app.command(measuring.sensitivity)
+app.command(measuring.doctor)
+app.command(measuring.diff)
 app.command(sweep.sweep)
-app.command(identify.identify)
-app.command(run.run)
-app.command(drive.drive)
-app.command(replay.replay)
-app.command(export.export)
-app.command(dials.dials)
-app.command(App(name="bands", help="Work on a bands file.")).command(bands.revise)
+app.command(cars.identify)
+app.command(driving.run)
+app.command(driving.drive)
+app.command(driving.replay)
+app.command(cars.export)
+app.command(cars.dials)
+app.command(App(name="bands", help="Work on a bands file.")).command(tuning.revise)

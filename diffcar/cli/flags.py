@@ -1,74 +1,64 @@
 """The flags that several commands share."""
 
+import dataclasses
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter, Token
+from cyclopts import Parameter
 
+from diffcar.cli.output import Output
+from diffcar.cli.process import start
 
-def _expanded(_: type, tokens: Sequence[Token]) -> Path:
-    # A shell leaves the ~ of --out=~/car.toml as it is.
-    return Path(os.path.expanduser(tokens[0].value))
-
-
-# The type of every flag or argument that is a path.
-UserPath = Annotated[Path, Parameter(converter=_expanded)]
-
+# A shell leaves the ~ of --out=~/car.toml as it is.
+UserPath = Annotated[
+    Path, Parameter(converter=lambda _, tokens: Path(os.path.expanduser(tokens[0].value)))
+]
+# Otherwise the word "none" would mean that the flag was not given.
+Verbatim = Annotated[str | None, Parameter(converter=lambda _, tokens: tokens[0].value)]
 
 Changes = Annotated[
-    list[str] | None,
+    Sequence[str],
     Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
 ]
-
-
-DialChanges = Annotated[
-    list[str] | None, Parameter(name="--set", help="PATH=VALUE: change a dial. Repeats.")
-]
-
-
+DialChanges = Annotated[Changes, Parameter(help="PATH=VALUE: change a dial. Repeats.")]
 Device = Annotated[
     Literal["cpu", "gpu"] | None,
     Parameter(help="Where to simulate. By default, on a GPU if JAX finds one."),
 ]
-
-
 OneCarDevice = Annotated[
     Literal["cpu", "gpu"],
     Parameter(help="Where to simulate. By default on the CPU, which is quicker for one car."),
 ]
-
-
 Free = Annotated[
     list[str] | None,
     Parameter(help="Move only these dials. Repeats. `default` stands for the usual set."),
 ]
-
-
-Fix = Annotated[list[str] | None, Parameter(help="Do not move this dial. Repeats.")]
-
-
+Fix = Annotated[Sequence[str], Parameter(help="Do not move this dial. Repeats.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
-
-
 Plugins = Annotated[
-    list[UserPath] | None,
-    Parameter(help="A Python file with maneuvers of your own. Repeats."),
+    Sequence[UserPath], Parameter(help="A Python file with maneuvers of your own. Repeats.")
 ]
-
-
 Replace = Annotated[bool, Parameter(help="Replace a file even if it holds something else.")]
-
-
 Report = Annotated[
     UserPath | None, Parameter(help="Also write an HTML report, which opens offline, to this file.")
 ]
 
 
-def at_home(path: Path) -> Path:
-    return Path(os.path.expanduser(path))
+@Parameter(name="*")
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SharedFlags:
+    """The last flags of every command that runs the battery."""
 
+    plugin: Plugins = ()
+    changes: Changes = ()
+    device: Device = None
+    json: Json = False
 
-def all_at_home(paths: Sequence[Path] | None) -> list[Path]:
-    return [at_home(path) for path in paths or []]
+    def start(self) -> Output:
+        return start(self.device, self.json)
+
+    def keywords(self) -> dict[str, Any]:
+        """For the command's function in the library."""
+        return {"changes": self.changes, "plugins": self.plugin}

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import io
 import json
 import os
 import signal
@@ -15,11 +16,18 @@ from cyclopts import CycloptsError, UnusedCliTokensError
 from diffcar.base.errors import InputError, InputWarning, LostProcess
 from diffcar.cli.app import app
 from diffcar.cli.output import WARNED
-from diffcar.cli.shell import STOP_SIGNALS, set_up_streams
+from diffcar.cli.process import STOP_SIGNALS
 
 BAD_INPUT = 2
 LOST_PROCESS = 3
 INTERRUPTED = 130
+# What to say of a word too many, for the commands that take more than a car.
+_WITHOUT_A_FLAG = {
+    "bands": "Write `bands revise BANDS METRIC`, and put the reason in quotes.",
+    "replay": "It takes one replay at a time, and a car only after --car.",
+    "new": "Only the sheet goes without a flag such as --out or --torque-curve.",
+    "diff": "Only the two cars go without a flag such as --bands or --report.",
+}
 
 
 @contextlib.contextmanager
@@ -48,16 +56,8 @@ def dispatch(arguments: Sequence[str]) -> int:
             return app(list(arguments), exit_on_error=False, print_error=False) or 0
     except UnusedCliTokensError as error:
         extra = " ".join(error.unused_tokens or ())
-        fix = "Only the car goes without a flag such as --bands or --out."
-        if arguments[0] == "bands":
-            fix = "Write `bands revise BANDS METRIC`, and put the reason in quotes."
-        elif arguments[0] == "replay":
-            fix = "It takes one replay at a time, and a car only after --car."
-        elif arguments[0] == "new":
-            fix = "Only the sheet goes without a flag such as --out or --torque-curve."
-        elif arguments[0] == "diff":
-            fix = "Only the two cars go without a flag such as --bands or --report."
-        message = f"unexpected {extra}. {fix}"
+        usual = "Only the car goes without a flag such as --bands or --out."
+        message = f"unexpected {extra}. {_WITHOUT_A_FLAG.get(arguments[0], usual)}"
     except CycloptsError as error:
         message = f"{error} See `diffcar --help`."
     except InputError as error:
@@ -75,7 +75,11 @@ def main() -> None:
     gc.set_threshold(200_000)
     # The matrices are small, and its threads would spin for cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    set_up_streams()
+    # On Windows, what is not a console gets a legacy code page, which lacks most letters.
+    utf8 = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8" if utf8 else stream.encoding, errors="replace")
     # So that each, like Ctrl-C, lets a fit save its best car.
     for number in STOP_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:

@@ -11,6 +11,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from diffcar.io.display import Shown
+from diffcar.io.outputs import Destination
 
 # Each warning about the input that this command line has shown so far.
 WARNED: list[str] = []
@@ -37,10 +38,21 @@ class Output:
             with contextlib.suppress(OSError):  # The terminal has closed.
                 self._console.print(part, style=style, soft_wrap=is_line)
 
-    def show(self, result: Shown, **more: Any) -> None:
+    def show(self, result: Shown, report: Destination | None = None, /, **more: Any) -> None:
         """`more` is what the command adds to the result's JSON."""
         self.say(*result.parts())
-        self.result(result.as_json() | more)
+        self.result(result.as_json() | self.save_report(result, report) | more)
+
+    def save_report(self, result: Any, report: Destination | None) -> dict[str, str]:
+        """Gives what `--json` says of it."""
+        if report is None:
+            return {}
+        from diffcar.report import report_page
+
+        with self.waiting("Driving for the report (the first one compiles)"):
+            path = report.keep(report_page(result))
+        self.say(f"Saved the report as {path}.")
+        return {"report": str(path)}
 
     def waiting(self, message: str) -> Any:
         """A spinner, in a terminal, for as long as this context lasts."""
@@ -50,3 +62,9 @@ class Output:
         if self._as_json:
             with contextlib.suppress(OSError):
                 print(json.dumps(content, allow_nan=False))
+
+
+def note(text: str) -> None:
+    """A line on standard error."""
+    with contextlib.suppress(OSError):  # The terminal has closed.
+        print(text, file=sys.stderr, flush=True)

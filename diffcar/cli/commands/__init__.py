@@ -1,1 +1,1 @@
-"""A file for each command: its flags, one call of the library, and what it prints."""
+"""Each command is its flags, one call of the library, and what it prints."""

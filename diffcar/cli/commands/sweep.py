@@ -1,13 +1,19 @@
-"""`diffcar sweep`."""
+"""`diffcar sweep`, and its progress."""
 
-from contextlib import nullcontext
+import datetime
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
 import diffcar
-from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Device, Json, Plugins
-from diffcar.cli.output import Output
-from diffcar.cli.progress_bar import progress_bar
+from diffcar.cli.flags import SharedFlags
+from diffcar.cli.output import note
+
+_LINE_EVERY_S = 10
 
 
 def sweep(
@@ -15,9 +21,9 @@ def sweep(
     /,
     *,
     out: Path,
-    grid: list[str] | None = None,
+    grid: Sequence[str] = (),
     sobol: int | None = None,
-    vary: list[str] | None = None,
+    vary: Sequence[str] = (),
     seed: int | None = None,
     table: Path | None = None,
     bands: str | None = None,
@@ -28,11 +34,8 @@ def sweep(
     processes: int | None = None,
     process_id: int | None = None,
     wait_s: int | None = None,
-    plugin: Plugins = None,
-    changes: Changes = None,
-    device: Device = None,
-    json: Json = False,
-) -> int:
+    shared: SharedFlags = SharedFlags(),
+) -> None:
     """Measure many variants of a car. The same command resumes a sweep that was stopped.
 
     Parameters
@@ -68,17 +71,63 @@ def sweep(
     wait_s
         How long to wait for all processes to start: 60 by default.
     """
-    use_device(device)
-    diffcar.use_cache()
-    output = Output(json)
+    output = shared.start()
     opening = coordinator and f"Waiting for {processes} processes at {coordinator}."
     spinner = output.waiting(f"Measuring as process {process_id}") if process_id else nullcontext()
-    with spinner, progress_bar(opening) as on_progress:
+    with spinner, _progress_bar(opening) as on_progress:
         result = diffcar.sweep(
-            car, grid=grid or (), sobol=sobol, vary=vary or (), seed=seed, table=table,
-            bands=bands, only=only or (), changes=changes or (), plugins=plugin or (),
+            car, grid=grid, sobol=sobol, vary=vary, seed=seed, table=table,
+            bands=bands, only=only or (), **shared.keywords(),
             out=out, replace=replace, chunk=chunk, coordinator=coordinator, processes=processes,
             process_id=process_id, wait_s=wait_s, on_progress=on_progress,
         )  # fmt: skip
     output.show(result)
-    return 0
+
+
+@contextmanager
+def _progress_bar(opening: str | None) -> Iterator[Callable[[int, int], None]]:
+    """Gives an `on_progress` that writes to standard error: a bar in a terminal, or lines in a log.
+
+    The `opening` is said once the sweep's input has been checked.
+    """
+    console = Console(stderr=True)
+    bar = Progress(BarColumn(), TextColumn("{task.description}"), console=console, transient=True)
+    task = bar.add_task("Measuring (the first run compiles)")
+    # The rate counts from the end of the first chunk, which also waits for the compiler.
+    since: tuple[float, int] | None = None
+    said, kept = -float("inf"), None
+
+    def show(done: int, count: int) -> None:
+        nonlocal since, said, kept
+        now, text = time.perf_counter(), f"{done:,} of {count:,} variants"
+        is_start, kept = kept is None, done
+        bar.update(task, total=count, completed=done)
+        if is_start:
+            if done:
+                note(f"Resuming after {text}.")
+            if opening:
+                note(opening)
+            if console.is_terminal:
+                bar.start()
+            return
+        if since is None:
+            since = now, done
+        elif done < count:
+            rate = (done - since[1]) / (now - since[0])
+            left = datetime.timedelta(seconds=round((count - done) / rate))
+            text += f", {rate:,.0f} a second, {left} left"
+        bar.update(task, description=text)
+        if not console.is_terminal and (now - said >= _LINE_EVERY_S or done == count):
+            note(text)
+            said = now
+
+    try:
+        yield show
+    except KeyboardInterrupt:
+        if kept:
+            note(f"{kept:,} variants are kept. Run the same command to resume.")
+        raise
+    finally:
+        if bar.live.is_started:
+            with suppress(OSError):
+                bar.stop()

@@ -1,14 +1,28 @@
-"""`--device`."""
+"""How a command sets up its process: the device, the cache and the signals that stop it."""
 
 import logging
+import signal
 
+import diffcar
 from diffcar.base.errors import InputError
+from diffcar.cli.output import Output
+
+# A polite kill, a closed terminal, and on Windows Ctrl-Break. Each is to act as Ctrl-C does.
+STOP_SIGNALS = [
+    getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
 
 
-def use_device(device: str | None) -> None:
+def start(device: str | None, as_json: bool) -> Output:
+    """The first step of every command that simulates."""
+    if device:
+        _use_device(device)
+    diffcar.use_cache()
+    return Output(as_json)
+
+
+def _use_device(device: str) -> None:
     """JAX picks its devices once, so this must come before its first array."""
-    if device is None:
-        return
     # Late, so that `diffcar --help` does not wait for it.
     import jax
 

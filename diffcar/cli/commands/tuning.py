@@ -1,11 +1,20 @@
-"""`diffcar fit`."""
+"""The commands that bring a car and its bands together: `fit` and `bands revise`."""
 
-import contextlib
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import diffcar
-from diffcar.cli.device import use_device
-from diffcar.cli.flags import Changes, Device, Fix, Free, Json, Plugins, Replace, Report, UserPath
+from diffcar.cli.flags import (
+    Fix,
+    Free,
+    Json,
+    Plugins,
+    Replace,
+    Report,
+    SharedFlags,
+    UserPath,
+    Verbatim,
+)
 from diffcar.cli.output import Output
 from diffcar.io.shell import command_line
 
@@ -22,20 +31,17 @@ def fit(
     *,
     bands: str | None = None,
     free: Free = None,
-    fix: Fix = None,
-    tie: list[str] | None = None,
+    fix: Fix = (),
+    tie: Sequence[str] = (),
     starts: int | None = None,
     robust: bool = False,
-    unguard: list[str] | None = None,
+    unguard: Sequence[str] = (),
     optimizer: str | None = None,
     max_steps: int | None = None,
     out: UserPath | None = None,
     report: Report = None,
     replace: Replace = False,
-    plugin: Plugins = None,
-    changes: Changes = None,
-    device: Device = None,
-    json: Json = False,
+    shared: SharedFlags = SharedFlags(),
 ) -> int:
     """Fit a car's dials to its bands, and save the tuned car.
 
@@ -63,8 +69,8 @@ def fit(
     out
         Where to save the tuned car. By default here, as CAR-tuned.toml.
     """
-    use_device(device)
-    from diffcar.cli.report import save_report
+    output = shared.start()
+    from diffcar.io.files import typed_name
     from diffcar.report import check_report
     from diffcar.tuning.fit import prepare_fit
     from diffcar.tuning.fit_files import FitFiles
@@ -73,23 +79,24 @@ def fit(
     options = Options(
         optimizer=optimizer or None,
         free=free,
-        fixed=fix or (),
-        tied=[[path.strip() for path in group.split(",")] for group in tie or ()],
+        fixed=fix,
+        tied=[[path.strip() for path in group.split(",")] for group in tie],
         starts=starts,
         robust=robust or None,
-        unguarded=unguard or (),
+        unguarded=unguard,
         max_steps=max_steps,
     )
-    job, output = prepare_fit(car, bands, options, changes or (), plugin or ()), Output(json)
+    job = prepare_fit(car, bands, options, **shared.keywords())
     setup, files = job.setup, FitFiles(job.setup, out, replace)
     page = report and check_report(report, replace, [*setup.files(), ("tuned car's", files.path)])
 
-    diffcar.use_cache()
     output.say(f"Fitting {setup.title} to {setup.bands_title}", style="bold")
     result = files.save(_run_with_progress(job, output))
-    again = _battery_command(result)
+    fitted_bands = result.bands_out or (setup.bands_path and typed_name(setup.bands_path, "bands"))
+    plugins = (word for path in setup.plugins for word in ("--plugin", path))
+    again = command_line(["diffcar", "battery", result.out, "--bands", fitted_bands, *plugins])
     output.say("", *result.parts(), f"To measure it again: {again}")
-    content = result.as_json() | {"next": again} | save_report(output, result, page)
+    content = result.as_json() | {"next": again} | output.save_report(result, page)
     output.result(content)
     return 0 if content["ok"] else 1
 
@@ -98,14 +105,14 @@ def _run_with_progress(job: "Fit", output: Output) -> "FitResult":
     from diffcar.tuning.verdict_tables import unfinished_lines, verdict_table
 
     def on_start(verdict: "Verdict") -> None:
-        compiling.close()
+        spinner.stop()
         output.say("", verdict_table(verdict, everything=False), "", *unfinished_lines(verdict))
         for path in job.space.clipped:
             low, high = job.space.bounds[path]
             output.say(f"{path} is first moved inside its bounds, {low:g} to {high:g}.")
 
     def on_interrupt() -> None:
-        compiling.close()
+        spinner.stop()
         output.say("Stopping, to save the best car. Ctrl-C again quits without it.")
 
     def on_progress(best: "Progress") -> None:
@@ -114,17 +121,41 @@ def _run_with_progress(job: "Fit", output: Output) -> "FitResult":
             f"{best.changed} dials moved"
         )
 
-    with contextlib.ExitStack() as compiling:
-        compiling.enter_context(
-            output.waiting("Compiling, the first time only: half a minute or so")
-        )
+    with output.waiting("Compiling, the first time only: half a minute or so") as spinner:
         return job.run(on_progress, on_start, on_interrupt)
 
 
-def _battery_command(result: "FitResult") -> str:
-    from diffcar.io.files import typed_name
+def revise(
+    bands: str,
+    metric: str,
+    /,
+    *,
+    reason: str,
+    min: Verbatim = None,
+    max: Verbatim = None,
+    out: UserPath | None = None,
+    replace: Replace = False,
+    plugin: Plugins = (),
+    json: Json = False,
+) -> None:
+    """Change a band's limits, and keep the old ones in the file with the reason.
 
-    setup = result.before
-    bands = result.bands_out or (setup.bands_path and typed_name(setup.bands_path, "bands"))
-    plugins = (word for path in setup.plugins for word in ("--plugin", path))
-    return command_line(["diffcar", "battery", result.out, "--bands", bands, *plugins])
+    Parameters
+    ----------
+    bands
+        A bands file, or a bundled name with --out.
+    metric
+        The band, such as launch.time_s.
+    reason
+        Why it changes.
+    min
+        The new lower limit, or none for an open end.
+    max
+        The new upper limit, or none for an open end.
+    out
+        Where to save the bands. By default, over their file.
+    """
+    revised = diffcar.revise_band(
+        bands, metric, reason=reason, min=min, max=max, out=out, replace=replace, plugins=plugin
+    )
+    Output(json).show(revised)
