@@ -6,16 +6,23 @@ import datetime
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
 
 from diffcar.base.errors import InputError, suggest
 
 LIMITS = ("min", "max")
 
-_STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|\'\'\'.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*\''''
-_TOKEN = re.compile(rf"{_STRING}|#[^\n]*|[\w.+:-]+|[^ \t]", re.DOTALL)
+# A limit up to its value, with any dotted keys before it. Strings and comments may match too.
+_LIMIT = re.compile(
+    r"""(?<![\w-]) ( ([\w-]+ | "[^"\n]*" | '[^'\n]*') [ \t]*\.[ \t]* )*
+        ["']?(?P<key>min|max)["']? [ \t]*=[ \t]* (?P<value>[-+]?\d[\w.+-]*) (?=[ \t]*[,}\#\r\n])""",
+    re.VERBOSE,
+)
+# Where the last item of a list may end, or the bracket of an empty one.
+_LIST_END = re.compile(r"(?<=[^\s,])(?=[\s,]*[\]#])")
 
-Keys = tuple[str, ...]
+Keys = tuple[str, str]
 Limits = Mapping[str, float | None]
 
 
@@ -26,24 +33,12 @@ class Revision:
     new: Limits
 
 
-@dataclasses.dataclass(frozen=True)
-class _Pair:
-    """Where one `key = value` stands in the text."""
-
-    path: Keys
-    header: Keys
-    inline: bool
-    start: int
-    value: int
-    end: int
-
-
 def revised(text: str, metric: str, limits: Limits, reason: str, date: datetime.date) -> Revision:
     """A valid bands file with new limits for one band. A limit of None is an open end.
 
     It edits the characters: tomlkit regroups tables and dotted keys that are out of order.
     """
-    document = tomllib.loads(_plain(text))
+    document = _parsed(text)
     bands = {
         f"{name}.{key}": ((name, key), band)
         for name, table in document.items()
@@ -76,21 +71,20 @@ def revised_as_in(other: str, text: str, metric: str, ends: Iterable[str]) -> st
     """`text` with those ends of this band as the `other` file last revised them, if it did."""
     with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         name, _, key = metric.rpartition(".")
-        band = tomllib.loads(_plain(other))[name][key]
+        band = _parsed(other)[name][key]
         last, limits = band["revisions"][-1], {key: band.get(key) for key in ends}
         return revised(text, metric, limits, last["reason"], last["date"]).text
 
 
 def _with_limit(text: str, band: Keys, key: str, limit: float | None) -> str:
-    pairs = {pair.path[-1]: pair for pair in _pairs(text) if pair.path[:-1] == band}
-    if key not in pairs:
-        other = pairs["max" if key == "min" else "min"]
-        return _beside(text, other, key, repr(limit), before=key == "min")
-    pair = pairs[key]
-    head, tail = text[: pair.start], text[pair.end :]
+    found = _find_limits(text, band)
+    if key not in found:
+        other = "max" if key == "min" else "min"
+        return _beside(text, found[other], key, repr(limit))
+    head, tail = text[: found[key].start()], text[found[key].end() :]
     if limit is not None:
-        return text[: pair.value] + repr(limit) + tail
-    if pair.inline:
+        return text[: found[key].start("value")] + repr(limit) + tail
+    if _is_inline(found[key]):
         if tail.lstrip().startswith(","):
             return head + tail.lstrip()[1:].lstrip()
         return head.rstrip()[:-1] + tail
@@ -99,86 +93,62 @@ def _with_limit(text: str, band: Keys, key: str, limit: float | None) -> str:
     return f"{head}{rest.lstrip()}\n{tail}" if rest.strip() else head[: head.rfind("\n") + 1] + tail
 
 
-def _beside(text: str, pair: _Pair, key: str, value: str, *, before: bool) -> str:
-    """Add a key next to a limit, with the same dotted prefix and spacing."""
-    spelled = text[pair.start : pair.value]
-    prefix, found, equals = spelled.rpartition(pair.path[-1])
-    added = f"{prefix}{key}{equals}{value}" if found else f"{key} = {value}"
-    indent = text[text.rfind("\n", 0, pair.start) + 1 : pair.start]
-    joint = ", " if pair.inline else "\n" + indent
-    if before:
-        return text[: pair.start] + added + joint + text[pair.start :]
-    at = pair.end if pair.inline else text.index("\n", pair.end)
-    return text[:at] + joint + added + text[at:]
+def _find_limits(text: str, band: Keys) -> dict[str, re.Match[str]]:
+    """Each match's value is replaced by its position, so that the parser says which are meant."""
+    name, metric = band
+    matches = {x.start(): x for x in _LIMIT.finditer(_plain(text))}
+    marked = _LIMIT.sub(lambda x: x[0].removesuffix(x["value"]) + str(x.start()), _plain(text))
+    table = _parsed(marked)[name][metric]
+    return {key: matches[position] for key, position in table.items() if key in LIMITS}
+
+
+def _is_inline(limit: re.Match[str]) -> bool:
+    return limit.string[: limit.start()].rstrip(" \t").endswith(("{", ","))
+
+
+def _beside(text: str, limit: re.Match[str], key: str, value: str) -> str:
+    """Add a key next to a limit, with the same dotted prefix and spacing. Only min goes before."""
+    start, end = limit.span()
+    added = text[start : limit.start("key")] + key + text[limit.end("key") : limit.start("value")]
+    indent = text[text.rfind("\n", 0, start) + 1 : start]
+    joint = ", " if _is_inline(limit) else "\n" + indent
+    if key == "min":
+        return text[:start] + added + value + joint + text[start:]
+    at = end if _is_inline(limit) else text.index("\n", end)
+    return text[:at] + joint + added + value + text[at:]
 
 
 def _with_entry(text: str, band: Keys, entry: list[str]) -> str:
-    pairs, path = list(_pairs(text)), (*band, "revisions")
+    """At the first place where it becomes the band's last revision and changes nothing else."""
+    name, metric = band
+    # Floats are compared as text, since NaN equals nothing.
+    wanted = _parsed(text, str)
+    wanted[name][metric].setdefault("revisions", []).append(_parsed("\n".join(entry), str))
+    for candidate in _placements(text, band, entry):
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if _parsed(candidate, str) == wanted:
+                return candidate
+    raise InputError(f"there is no place for a revision of {name}.{metric}. Edit it by hand.")
+
+
+def _placements(text: str, band: Keys, entry: list[str]) -> Iterator[str]:
+    """TOML lets no [[table]] extend a list or a table that is written in brackets or braces."""
     inline = f"{{ {', '.join(entry)} }}"
-    # TOML lets no [[table]] extend a list or a table that is written in brackets or braces.
-    for pair in pairs:
-        if pair.path == path:
-            tokens = _TOKEN.finditer(_plain(text), pair.value, pair.end - 1)
-            last = [token for token in tokens if token[0][0] not in "#\n"][-1]
-            added = {"[": inline, ",": f" {inline},"}.get(last[0], f", {inline}")
-            return text[: last.end()] + added + text[last.end() :]
-    limit = [pair for pair in pairs if pair.path[:-1] == band and pair.path[-1] in LIMITS][-1]
-    if limit.inline:
-        return _beside(text, limit, "revisions", f"[{inline}]", before=False)
-
-    # After the band's table, or after its last revision if that is further down.
-    at = max(pair.end for pair in pairs if pair.header == limit.header or pair.path[:3] == path)
-    at = text.index("\n", at) + 1
-    name = ".".join(key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _quoted(key) for key in path)
-    return text[:at] + "\n".join(["", f"[[{name}]]", *entry, ""]) + text[at:]
+    *_, limit = _find_limits(text, band).values()
+    if _is_inline(limit):
+        yield _beside(text, limit, "revisions", f"[{inline}]")
+    else:
+        keys = (key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _quoted(key) for key in band)
+        table = "\n".join(["", f"[[{'.'.join(keys)}.revisions]]", *entry, ""])
+        for line in re.compile("\n").finditer(text, limit.end()):
+            yield text[: line.end()] + table + text[line.end() :]
+    for end in _LIST_END.finditer(_plain(text)):
+        head, tail = text[: end.start()], text[end.start() :]
+        yield head + (inline if head.endswith("[") else f", {inline}") + tail
 
 
-def _pairs(text: str) -> Iterator[_Pair]:
-    """Every key outside a list, those of inline tables included."""
-    text = _plain(text)
-    tokens = (token for token in _TOKEN.finditer(text) if not token[0].startswith("#"))
-    header: Keys = ()
-    start = end = None
-    unfinished: list[tuple[Keys, int, int]] = []
-    for token in tokens:
-        if token[0] in ("\n", ",", "}"):
-            if unfinished and end is not None:
-                path, first, value = unfinished.pop()
-                yield _Pair(path, header, bool(unfinished), first, value, end)
-            start, end = None, token.end() if token[0] == "}" else None
-        elif token[0] == "[":
-            header = _keys(text[token.end() : _closing(tokens) - 1].strip("[]"))
-        elif token[0] == "=" and start is not None:
-            path = (unfinished[-1][0] if unfinished else header) + _keys(
-                text[start : token.start()]
-            )
-            value = next(tokens)
-            unfinished.append((path, start, value.start()))
-            start, end = None, {"{": None}.get(value[0], value.end())
-            if value[0] == "[":
-                end = _closing(tokens)
-        elif end is not None:
-            end = token.end()  # The time after a date.
-        elif start is None:
-            start = token.start()
-
-
-def _closing(tokens: Iterator[re.Match[str]]) -> int:
-    """Pass over the rest of a bracket, and say where it ends."""
-    depth = 1
-    while True:
-        token = next(tokens)
-        depth += (token[0] == "[") - (token[0] == "]")
-        if not depth:
-            return token.end()
-
-
-def _keys(dotted: str) -> Keys:
-    keys, table = [], tomllib.loads(f"[{dotted}]")
-    while table:
-        key, table = table.popitem()
-        keys.append(key)
-    return tuple(keys)
+def _parsed(text: str, parse_float: Callable[[str], Any] = float) -> dict[str, Any]:
+    return tomllib.loads(_plain(text), parse_float=parse_float)
 
 
 def _plain(text: str) -> str:
