@@ -14,7 +14,6 @@ from diffcar.io.display import Part, Shown
 from diffcar.io.files import Source
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import Setup, load_setup
-from diffcar.tuning.json import verdict_json
 from diffcar.tuning.metric_changes import Shift, shifts
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.verdict import Verdict, judge
@@ -66,8 +65,8 @@ class Comparison(Shown):
             "ok": True,
             "changed": self.changed,
             "moved": [dataclasses.asdict(shift) for shift in self.moved],
-            "before": verdict_json(self.before),
-            "after": verdict_json(self.after),
+            "before": self.before.as_json(),
+            "after": self.after.as_json(),
         }
 
 

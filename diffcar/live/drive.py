@@ -27,9 +27,9 @@ from diffcar.io.shell import command_line
 from diffcar.live.catalog import sources
 from diffcar.live.options import read_options
 from diffcar.live.session import Session
+from diffcar.tuning.bands import limits_text
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.recipes import Recipe
-from diffcar.tuning.verdict_tables import limits_text
 
 # The clock waits this long for the interpreter, several times a tick, while a fit has it.
 _SWITCH_INTERVAL_S = 0.0005

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from diffcar.io.html.bars import MIDDLE, WIDTH, bar, span
 from diffcar.io.html.chart import Axis
 from diffcar.io.html.markup import Html, grid, styled, tag
-from diffcar.tuning.bands import Band
+from diffcar.tuning.bands import Band, limits_text
 from diffcar.tuning.verdict import Verdict
-from diffcar.tuning.verdict_tables import light, limits_text, measured_text
+from diffcar.tuning.verdict_tables import light, measured_text
 
 
 def bands_table(verdicts: Sequence[Verdict], labels: Sequence[str]) -> Html:

@@ -11,14 +11,14 @@ from diffcar.report import plots
 from diffcar.report.band_bars import bands_table
 from diffcar.report.measurements import Measurements
 from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.fit_tables import (
+from diffcar.tuning.result import (
+    FitResult,
     conditions_table,
     conflict_lines,
     design_table,
     guard_lines,
     side_effects_table,
 )
-from diffcar.tuning.result import FitResult
 from diffcar.tuning.verdict_tables import measured_text, unfinished_lines, verdict_table
 
 

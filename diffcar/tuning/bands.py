@@ -13,6 +13,7 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.measure import select
 from diffcar.car.model import Car
+from diffcar.io.html.markup import grid
 from diffcar.world.model import World
 
 _LARGEST_LIMIT = 1e9
@@ -86,9 +87,18 @@ class Bands:
             check_metric(band.metric, maneuvers)
 
     def _repr_html_(self) -> str:
-        from diffcar.tuning.fit_tables import bands_html
+        rows = []
+        for band in self.bands:
+            name, _, key = band.metric.rpartition(".")
+            limits = limits_text(band) + (" times another car's" if band.relative_to else "")
+            rows.append([band.metric, limits, self.maneuvers[name].metrics[key].meaning])
+        return grid(["metric", "band", "meaning"], rows, ())
 
-        return bands_html(self)
+
+def limits_text(band: Band) -> str:
+    if band.min is None or band.max is None:
+        return f"at most {band.max:g}" if band.min is None else f"at least {band.min:g}"
+    return f"{band.min:g} to {band.max:g}"
 
 
 def relative_limit(limit: float, value: Any) -> Any:

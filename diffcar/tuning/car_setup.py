@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from diffcar.base.errors import InputError, located, suggest
+from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
 from diffcar.car.build import build_car, plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.model import Car
-from diffcar.io.files import Source, bundled, bundled_name, find
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.bands_file import files_of
+from diffcar.car.paths import DIALS
+from diffcar.io.files import Source, bundled, bundled_name, find, user_path
+from diffcar.tuning.bands import Bands, narrowed, with_settings
+from diffcar.tuning.bands_file import files_of, read_bands, usual_runs
 from diffcar.tuning.overrides import Changes, Overrides
 
 # The name of a car that came as an object, which has none.
@@ -78,36 +79,50 @@ def load_setup(
     parsed, car = Changes.parse(changes), car if isinstance(car, Car) else _found(car, "cars")
     name = UNNAMED if isinstance(car, Car) else read_car(car)[1]
     if bands is None:
-        bands = bundled("bands").get(name) if own_bands else None
+        bands = (own_bands and bundled("bands").get(name)) or Bands()
     elif not isinstance(bands, Bands):
         bands = _found(bands, "bands")
-    plugin_paths = [Path(os.path.expanduser(path)) for path in plugins or ()]
-    changed_bands, parsed = parsed.on_bands(bands, load_plugins(plugin_paths))
-    changed = _changed(car, parsed)
+    plugin_paths = [user_path(path) for path in plugins or ()]
+    kinds = load_plugins(plugin_paths)
+    if isinstance(bands, Path):
+        given = read_bands(bands, kinds)
+    else:
+        given = dataclasses.replace(bands, maneuvers={**bands.maneuvers, **usual_runs(kinds)})
+    # Only the bands can say which changes are to a maneuver, and so not to the car.
+    runs = given.maneuvers.keys() - {path.partition(".")[0] for path in DIALS}
+    settings = {f"world.{key}": value for key, value in parsed.world.items()}
+    settings |= {path: value for path, value in parsed.car if path.partition(".")[0] in runs}
+    with located(parsed.label):
+        changed_bands = with_settings(given, settings)
+    dials = [(path, value) for path, value in parsed.car if path not in settings]
+    changed, _, car_path = changed_car(car, dataclasses.replace(parsed, car=dials))
     only = [only] if isinstance(only, str) else None if only is None else list(only)
-    for maneuver in only or ():
-        if maneuver not in changed_bands.maneuvers:
-            fix = suggest(str(maneuver), changed_bands.maneuvers)
-            raise InputError(f"--only: unknown maneuver {maneuver}. {fix}")
+    if only:
+        with located("--only"):
+            narrowed(changed_bands, only)
     return Setup(
         car=changed,
         name=name,
         bands=changed_bands,
-        car_path=car if isinstance(car, Path) else None,
+        car_path=car_path,
         bands_path=bands if isinstance(bands, Path) else None,
         plugins=plugin_paths,
         flags=parsed.flags,
-        settings=parsed.settings,
+        settings=settings,
         only=only,
     )
 
 
 def changed_car(car: Car | Source, changes: Changes) -> tuple[Car, str, Path | None]:
     """The car with these dials changed, its name, and its file. For work that needs no bands."""
-    if isinstance(car, Car):
-        return _changed(car, changes), UNNAMED, None
-    path = _found(car, "cars")
-    return *read_car(path, changes.car, changes.label), path
+    if not isinstance(car, Car):
+        path = _found(car, "cars")
+        return *read_car(path, changes.car, changes.label), path
+    if changes.car:
+        dials = [(name, value.tolist()) for name, value in plain_dials(car).items()]
+        with located(changes.label):
+            car = build_car(dials, changes.car)
+    return car, UNNAMED, None
 
 
 def _found(source: Source, folder: Literal["cars", "bands"]) -> Path:
@@ -116,13 +131,3 @@ def _found(source: Source, folder: Literal["cars", "bands"]) -> Path:
         raise InputError(f"{role} is a {type(source).__name__}. Use load_{role}, or a name.")
     # A path that was found before, such as a recipe's, is not taken for a bundled name again.
     return source if isinstance(source, Path) and os.path.isfile(source) else find(source, folder)
-
-
-def _changed(car: Car | Path, changes: Changes) -> Car:
-    if isinstance(car, Path):
-        return read_car(car, changes.car, changes.label)[0]
-    if not changes.car:
-        return car
-    dials = [(name, value.tolist()) for name, value in plain_dials(car).items()]
-    with located(changes.label):
-        return build_car(dials, changes.car)

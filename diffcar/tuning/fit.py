@@ -8,14 +8,17 @@ from typing import Any
 
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
+from diffcar.car.car_file import car_destination, car_text, load_car
 from diffcar.car.model import Car
 from diffcar.car.sag import check_sag
-from diffcar.io.files import Source, bundled
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.car_setup import load_setup
+from diffcar.io.files import Folder, Source, bundled, same_file, user_path
+from diffcar.io.outputs import Destination, check_folder
+from diffcar.io.stamps import made_by, origin, stamped
+from diffcar.tuning.bands import Bands, maneuver_of
+from diffcar.tuning.bands_file import bands_text
+from diffcar.tuning.car_setup import Setup, load_setup
 from diffcar.tuning.design_checks import Plausible
 from diffcar.tuning.dial_space import Free, Groups
-from diffcar.tuning.fit_files import FitFiles
 from diffcar.tuning.fit_job import Fit
 from diffcar.tuning.fit_options import Options, overridden
 from diffcar.tuning.overrides import Overrides
@@ -23,6 +26,7 @@ from diffcar.tuning.recipes import Recipe, freeing, load_recipe, recipe_setup
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver.evaluator import Robust
 from diffcar.tuning.solver.search import Progress
+from diffcar.tuning.verdict import judge
 
 
 def fit(
@@ -101,7 +105,7 @@ def fit(
     job = prepare_fit(car, bands, options, changes, plugins)
     if out is None:
         return job.run(on_progress)
-    files = FitFiles(job.setup, Path(os.path.expanduser(out)), replace)
+    files = FitFiles(job.setup, user_path(out), replace)
     return files.save(job.run(on_progress))
 
 
@@ -136,3 +140,41 @@ def prepare_fit(
     # Freeing a table does not free the facts in it.
     options = dataclasses.replace(options, fixed={*options.fixed, *recipe.facts})
     return Fit(setup.car, setup.bands, options, setup)
+
+
+class FitFiles:
+    """What a fit saves: the tuned car, and its bands if their settings have changed.
+
+    Made before the fit runs, so that a name that cannot be used costs no wait. With no `out`, the
+    car is NAME-tuned.toml, or takes a numbered name if that is in use.
+    """
+
+    def __init__(self, setup: Setup, out: Path | None, replace: bool) -> None:
+        source = setup.car_path
+        stem = source.stem.removesuffix("-tuned") if source else setup.name
+        self.path, self._replace = out or Path(f"{stem}-tuned.toml"), replace
+        inputs: dict[Folder, Path | None] = {"cars": source, "bands": setup.bands_path}
+        self._origin = origin("fit", self.path, [(k, path) for k, path in inputs.items() if path])
+        if out or replace:
+            self._car = car_destination(self.path, source, self._origin, replace)
+            self._car.check([*setup.files()][1:])
+        else:
+            self._car = Destination(self.path)
+            check_folder(self.path)
+
+    def save(self, result: FitResult) -> FitResult:
+        """The result with its files. What it shows is measured again, on the saved car."""
+        setup = result.before
+        name = setup.name if setup.car_path else self.path.stem
+        text = car_text(result.car, setup.car_path, name)
+        out, bands_out = self._car.keep(stamped(text, self._origin)), None
+        # The car is green only in the world and the maneuvers that it was fitted in.
+        if setup.bands_path and (settings := {**setup.settings, **result._settings}):
+            text = bands_text(setup.bands_path, settings, self.path.parent)
+            path = out.with_name(f"{out.stem}-bands.toml")
+            is_input = any(file and same_file(path, file) for _, file in setup.files())
+            own = Destination(path, self._replace, made_by(self._origin))
+            bands_out = (Destination(path) if is_input else own).keep(stamped(text, self._origin))
+        driven = {maneuver_of(metric) for metric in result.metrics}
+        verdict = judge(load_car(out), result.bands, driven)
+        return dataclasses.replace(result, out=out, bands_out=bands_out, _verdict=verdict)

@@ -18,10 +18,9 @@ from diffcar.car.sag import check_sag
 from diffcar.tuning import design_checks, guards
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
-from diffcar.tuning.conflicts import Conflict, explain
+from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain
 from diffcar.tuning.dial_space import Dials, Space
 from diffcar.tuning.fit_options import Options
-from diffcar.tuning.limiting_dials import AT_BOUND
 from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
@@ -104,7 +103,7 @@ class Fit:
             search.set_goals([*own, *guard_goals])
 
         def lead_is_red(trial: Trial) -> bool:
-            return Loss([goal for goal in kept if goal.name == lead]).score(trial.values).red > 0
+            return Loss(kept).only(lead).score(trial.values).red > 0
 
         def search_from(point: np.ndarray, steps: int, **restarting: Any) -> Trial:
             start, last = search.evaluate(point[None]), search.steps + steps
@@ -230,9 +229,8 @@ class Fit:
 
     def _search(self, search: Search, guard_goals: list[Goal]) -> None:
         search.set_goals([*search.loss.goals, *guard_goals])
-        offsets = np.random.default_rng(0).normal(
-            0, _START_SPREAD, (self._starts, len(self.space.start))
-        )
+        shape = self._starts, len(self.space.start)
+        offsets = np.random.default_rng(0).normal(0, _START_SPREAD, shape)
         offsets[0] = 0
         starts = search.evaluate(self.space.start + offsets)
         search.note(starts[0])

@@ -3,16 +3,12 @@
 import dataclasses
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from diffcar.base.dial import plain
 from diffcar.base.errors import InputError, located
-from diffcar.battery.plugins import Kinds
 from diffcar.car.build import flatten
-from diffcar.car.paths import DIALS
-from diffcar.tuning.bands import Bands, with_settings
-from diffcar.tuning.bands_file import changed_world, read_bands, usual_runs
+from diffcar.tuning.bands_file import changed_world
 from diffcar.world.model import World
 
 # Values by path, or "PATH=VALUE" texts.
@@ -25,8 +21,6 @@ class Changes:
 
     car: list[tuple[str, Any]]
     world: dict[str, Any]
-    # Of the world and the maneuvers, by path, once the bands have said which those are.
-    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
     # Each change as PATH=VALUE.
     flags: Sequence[str] = ()
     # What an error calls them.
@@ -50,21 +44,6 @@ class Changes:
     def on_world(self, world: World) -> World:
         with located(self.label):
             return changed_world(world, self.world)
-
-    def on_bands(self, bands: Bands | Path | None, kinds: Kinds) -> "tuple[Bands, Changes]":
-        """The changed bands, and the changes with the maneuvers' taken out of the car's."""
-        if isinstance(bands, Path):
-            bands = read_bands(bands, kinds)
-        else:
-            bands = bands or Bands()
-            bands = dataclasses.replace(bands, maneuvers={**bands.maneuvers, **usual_runs(kinds)})
-        runs = bands.maneuvers.keys() - {name.partition(".")[0] for name in DIALS}
-        settings = {f"world.{name}": value for name, value in self.world.items()}
-        settings |= {name: value for name, value in self.car if name.partition(".")[0] in runs}
-        car = [(name, value) for name, value in self.car if name not in settings]
-        with located(self.label):
-            bands = with_settings(bands, settings)
-        return bands, dataclasses.replace(self, car=car, settings=settings)
 
 
 def _plain(value: Any) -> Any:

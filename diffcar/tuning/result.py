@@ -1,25 +1,24 @@
 """What a fit gives, and how that is shown."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from rich.table import Table
 from rich.text import Text
 
 from diffcar.car.model import Car
 from diffcar.car.tables import changes_table
-from diffcar.io.display import Part, Shown
-from diffcar.tuning import fit_tables
-from diffcar.tuning.bands import Bands
+from diffcar.io.display import Part, Shown, table
+from diffcar.tuning.bands import Band, Bands, limits_text, maneuver_of
 from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict
 from diffcar.tuning.design_checks import Figure
 from diffcar.tuning.guards import BrokenGuard
-from diffcar.tuning.json import verdict_json
 from diffcar.tuning.solver.search import Progress
 from diffcar.tuning.verdict import Verdict
-from diffcar.tuning.verdict_tables import tally_line, unfinished_lines, verdict_table
+from diffcar.tuning.verdict_tables import measured_text, tally_line, unfinished_lines, verdict_table
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -115,16 +114,16 @@ class FitResult(Shown):
         verdict = self._verdict
         yield from (verdict_table(verdict, self._start, everything=False), "")
         if self.conditions:
-            yield from (fit_tables.conditions_table(self), "")
+            yield from (conditions_table(self), "")
             yield from (f"Conditions: {'; '.join(self.conditions)}.", "")
         yield changes_table(self.changed, self.at_bound) if self.changed else "No dial moved."
-        yield from ("", fit_tables.design_table(self.design, judged=self._checks_design), "")
+        yield from ("", design_table(self.design, judged=self._checks_design), "")
         if self.side_effects:
-            yield from (fit_tables.side_effects_table(self.side_effects), "")
+            yield from (side_effects_table(self.side_effects), "")
         yield from unfinished_lines(verdict)
-        yield from (Text(line, "yellow") for line in fit_tables.guard_lines(self.broken_guards))
+        yield from (Text(line, "yellow") for line in guard_lines(self.broken_guards))
         for conflict in self.conflicts:
-            yield from (*fit_tables.conflict_lines(conflict, verdict.bands), "")
+            yield from (*conflict_lines(conflict, verdict.bands), "")
         if self.conflicts and len(self.red) > MAX_EXPLAINED:
             yield f"Only {MAX_EXPLAINED} red bands are explained. Mend those, and fit again."
         if self.interrupted:
@@ -140,7 +139,7 @@ class FitResult(Shown):
             )
 
     def as_json(self) -> dict[str, Any]:
-        return verdict_json(self._verdict) | {
+        return self._verdict.as_json() | {
             "ok": not self._all_red,
             "red": self._all_red,
             "iterations": self.iterations,
@@ -160,3 +159,85 @@ class FitResult(Shown):
             "out": self.out and str(self.out),
             "bands_out": self.bands_out and str(self.bands_out),
         }
+
+
+def design_table(figures: Mapping[str, Figure], *, judged: bool) -> Table:
+    rows = [
+        [
+            name,
+            f"{figure.value:.2f}",
+            f"{figure.low:g} to {figure.high:g}",
+            "" if figure.plausible else Text("unusual", "yellow" if judged else ""),
+        ]
+        for name, figure in figures.items()
+    ]
+    return table(["design figure", "value", "plausible", ""], rows, right=(1,))
+
+
+def conditions_table(result: FitResult) -> Table:
+    """Each band's least and most value over the conditions of a robust fit."""
+    rows = []
+    for band in result.bands.bands:
+        values = [each[band.metric] for each in (result.metrics, *result.conditions.values())]
+        known = [value for value in values if value is not None]
+        ends = (min(known), max(known)) if len(known) == len(values) else (None, None)
+        light = Text("RED", "bold red") if band.metric in result.red else Text("green", "green")
+        rows.append(
+            [band.metric, *(measured_text(x, band) for x in ends), limits_text(band), light]
+        )
+    return table(["in every condition", "least", "most", "band", ""], rows, right=(1, 2))
+
+
+def side_effects_table(effects: Mapping[str, tuple[float | None, float | None]]) -> Table:
+    rows = []
+    for metric, (before, after) in effects.items():
+        texts = [measured_text(value, None) for value in (before, after)]
+        comparable = before and after is not None and float(texts[0])
+        change = f"{(after - before) / abs(before):+.0%}" if comparable else ""  # pyright: ignore
+        rows.append([metric, *texts, change])
+    return table(["side effect", "before", "after", "change"], rows, right=(1, 2, 3))
+
+
+def guard_lines(guards: Sequence[BrokenGuard]) -> Iterator[str]:
+    def state(guard: BrokenGuard) -> str:
+        if guard.name.endswith(".rolled"):
+            return f"it rolls over in {maneuver_of(guard.name)}"
+        low, high = (x if x is None else float(f"{x:.3g}") for x in (guard.min, guard.max))
+        limits = limits_text(Band(metric=guard.name, min=low, max=high))
+        return f"{guard.name} is {measured_text(guard.after, None)}, and its guard is {limits}"
+
+    for kind in ("stability", "design", "character"):
+        if own := [guard for guard in guards if guard.kind == kind and guard.held_before]:
+            yield f"To meet the bands, these guards of {kind} gave way:"
+            yield from (f"  {state(guard)}." for guard in own)
+    if unmet := [guard for guard in guards if not guard.held_before]:
+        yield "It was not stable at speed before, and the bands and free dials allowed no cure:"
+        yield from (f"  {state(guard)}." for guard in unmet)
+    if any(guard.kind == "stability" for guard in guards):
+        yield (
+            "It may be hard to hold with the assists off. "
+            "If that is meant, --unguard stability says so."
+        )
+
+
+def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:
+    band = next(band for band in bands if band.metric == conflict.metric)
+
+    def reached(value: float | None) -> str:
+        return "an unfinished run" if value is None else measured_text(value, band)
+
+    head = f"{conflict.metric} ({limits_text(band)})"
+    rivals = ", ".join(conflict.rivals)
+    if not conflict.reachable:
+        yield f"{head} is out of reach of the free dials, even with no other band."
+    elif not conflict.rivals:
+        yield f"{head} can be met, but the search stopped short. Try --starts 8, or --max-steps."
+    elif conflict.together:
+        yield f"{head} can be met alone, but was not met together with all of: {rivals}."
+    else:
+        yield f"{head} conflicts with: {rivals}."
+    yield f"  Nearest: {reached(conflict.nearest)} in this car, {reached(conflict.alone)} alone."
+    for path, (end, value) in conflict.to_free.items():
+        yield f"  Free {path}: it is fixed, and at {end:g} gives {reached(value)}."
+    for path, bound in conflict.at_bound.items():
+        yield f"  Widen {path}: alone, this band takes it to its bound, {bound:g}."

@@ -12,7 +12,7 @@ from typing import Any
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
 from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source, find, is_by_bundled_name, same_file
+from diffcar.io.files import Source, find, is_by_bundled_name, same_file, user_path
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_verbatim
 from diffcar.io.toml import LIMIT_MB
@@ -99,7 +99,7 @@ def revise_band(
     is_bundled = is_by_bundled_name(source, path)
     if is_bundled and out is None:
         raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
-    target, *plugin_paths = (Path(os.path.expanduser(x)) for x in (out or path, *plugins))
+    target, *plugin_paths = map(user_path, (out or path, *plugins))
     kinds = load_plugins(plugin_paths)
     read_bands(path, kinds)
     with located(path):

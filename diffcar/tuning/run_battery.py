@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from rich.text import Text
 
@@ -11,7 +10,6 @@ from diffcar.io.display import Part, Shown
 from diffcar.io.files import Source
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import Setup, load_setup
-from diffcar.tuning.json import verdict_json
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.verdict import Verdict, judge
 from diffcar.tuning.verdict_tables import tally_line, unfinished_lines, verdict_table
@@ -47,9 +45,6 @@ class BatteryResult(Verdict, Shown):
             yield tally_line(self.red, len(self.bands))
         else:
             yield "No band applies to these. Give some with --bands to compare them."
-
-    def as_json(self) -> dict[str, Any]:
-        return verdict_json(self)
 
 
 def run_battery(

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,23 @@ class Verdict:
     @property
     def ok(self) -> bool:
         return not self.red
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "ok": self.ok,
+            "metrics": self.metrics,
+            "bands": [
+                {
+                    "metric": band.metric,
+                    "value": self.metrics[band.metric],
+                    "min": band.min,
+                    "max": band.max,
+                    "ok": self.holds(band),
+                }
+                for band in self.bands
+            ],
+            "unfinished": self.unfinished,
+        }
 
 
 def judge(car: Car, bands: Bands, only: Collection[str] | None = None) -> Verdict:

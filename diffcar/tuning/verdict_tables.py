@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from diffcar.io.display import table
-from diffcar.tuning.bands import Band
+from diffcar.tuning.bands import Band, limits_text
 from diffcar.tuning.metric_changes import Shift
 from diffcar.tuning.verdict import Verdict
 
@@ -57,12 +57,6 @@ def measured_text(value: float | None, band: Band | None) -> str:
     if band and (band.low <= float(text) <= band.high) != (band.low <= value <= band.high):
         return f"{value:.7g}"
     return text
-
-
-def limits_text(band: Band) -> str:
-    if band.min is None or band.max is None:
-        return f"at most {band.max:g}" if band.min is None else f"at least {band.min:g}"
-    return f"{band.min:g} to {band.max:g}"
 
 
 def light(verdict: Verdict, band: Band) -> Text:

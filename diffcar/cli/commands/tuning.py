@@ -72,8 +72,7 @@ def fit(
     output = shared.start()
     from diffcar.io.files import typed_name
     from diffcar.report import check_report
-    from diffcar.tuning.fit import prepare_fit
-    from diffcar.tuning.fit_files import FitFiles
+    from diffcar.tuning.fit import FitFiles, prepare_fit
     from diffcar.tuning.fit_options import Options
 
     options = Options(

@@ -16,7 +16,6 @@ from diffcar.live.tuning.measuring import Measurer
 from diffcar.live.tuning.refit import FitReport, Refit
 from diffcar.tuning.bands import check_metric
 from diffcar.tuning.dial_space import Dials
-from diffcar.tuning.json import verdict_json
 
 # A band that is still being dragged is fitted once it has rested this long.
 _REST_S = 0.12
@@ -150,7 +149,7 @@ class Tuner:
             own, before = await self._background.in_thread(
                 lambda: [self.measurer.verdict(car, design.bands) for car in (design.dials, other)]
             )
-            self._tabs.send("lights", version=version, other=before.metrics, **verdict_json(own))
+            self._tabs.send("lights", version=version, other=before.metrics, **own.as_json())
             await self._background.in_thread(self.measurer.prepare_fit, design.dials)
 
     def _show(self, dials: Dials) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffcar.tuning.solver.gauss_newton import gauss_newton
-from diffcar.tuning.solver.loss import Loss
 from diffcar.tuning.solver.pruning import revert_needless_moves
 from diffcar.tuning.solver.search import Search, Trial
 
@@ -16,7 +15,7 @@ _FAR_STARTS = 4
 
 def small_fit(search: Search, starts: Sequence[np.ndarray], *names: str) -> tuple[Search, Trial]:
     """From these points, with only the goals of these names."""
-    small = _only(search, *names)
+    small = Search(search.evaluator, search.loss.only(*names))
     first = small.evaluate(np.array(starts))
     gauss_newton(small, first, SMALL_STEPS, restarts=0)
     return small, small.best or first[0]
@@ -33,7 +32,8 @@ def fit_alone(search: Search, start: Trial, name: str) -> tuple[Search, Trial]:
         return near
     if name not in search.sampled:
         points = np.random.default_rng(0).uniform(0, 1, (WIDE_CARS, len(start.point)))
-        sample = sorted(_only(search, name).evaluate(points), key=lambda trial: trial.rank)
+        alone = Search(search.evaluator, search.loss.only(name))
+        sample = sorted(alone.evaluate(points), key=lambda trial: trial.rank)
         search.sampled[name] = [trial.point for trial in sample[:_FAR_STARTS]]
     small, far = small_fit(search, search.sampled[name], name)
     if far.score.red and far.score.loss > near[1].score.loss - 0.01:
@@ -41,9 +41,3 @@ def fit_alone(search: Search, start: Trial, name: str) -> tuple[Search, Trial]:
     while revert_needless_moves(small):
         pass
     return small, small.best or far
-
-
-def _only(search: Search, *names: str) -> Search:
-    return Search(
-        search.evaluator, Loss([goal for goal in search.loss.goals if goal.name in names])
-    )

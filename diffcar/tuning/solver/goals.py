@@ -101,6 +101,5 @@ def following_goals(bands: Sequence[Goal], given: np.ndarray, lead: str) -> list
 
 
 def failures_of(evaluator: Evaluator, name: str, condition: int = 0) -> tuple[int, int]:
-    return evaluator.column(f"{name}.shortfall", condition), evaluator.column(
-        f"{name}.detour", condition
-    )
+    shortfall = evaluator.column(f"{name}.shortfall", condition)
+    return shortfall, evaluator.column(f"{name}.detour", condition)

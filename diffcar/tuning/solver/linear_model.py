@@ -36,12 +36,7 @@ def solve_step(
     """
     # A row with no slope pulls nowhere, and would only cost time.
     sloped = jacobian[residuals.columns].any(axis=1)
-    residuals = Residuals(
-        *(
-            part[sloped]
-            for part in (residuals.columns, residuals.low, residuals.high, residuals.weight)
-        )
-    )
+    residuals = Residuals(*(part[sloped] for part in residuals))
     slopes = jacobian[residuals.columns]
     # Unit rows, so that one steep metric does not stall the rest.
     size = np.maximum(np.linalg.norm(slopes, axis=1), 1e-12)

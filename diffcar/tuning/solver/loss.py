@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +28,7 @@ class Score:
     centered: bool  # every metric is in the middle half of its band, and no guard is broken
 
 
-@dataclasses.dataclass(frozen=True)
-class Residuals:
+class Residuals(NamedTuple):
     """The loss near one car, as rows whose values should lie from low to high."""
 
     columns: np.ndarray  # of the evaluator
@@ -65,6 +65,9 @@ class Loss:
         self._count = np.array([goal.steered_by is not None for goal in goals])
         self._steered = np.where(self._count, [g.steered_by or 0 for g in goals], self._column)
 
+    def only(self, *names: str) -> "Loss":
+        return Loss([goal for goal in self.goals if goal.name in names])
+
     def holds(self, values: np.ndarray) -> np.ndarray:
         """Whether each goal is met, for one row of values or for several."""
         return self._finished(values) & (self._inside(values) >= 0)
@@ -93,7 +96,13 @@ class Loss:
         """
         residuals, scale = self._zones(values)
         miss = residuals.miss(_finite(values[residuals.columns], 0))
-        return dataclasses.replace(residuals, weight=residuals.weight / (scale**2 + miss**2))
+        return residuals._replace(weight=residuals.weight / (scale**2 + miss**2))
+
+    def gradient(self, values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Along each direction that the values have these slopes in."""
+        residuals = self.residuals(values)
+        pull = np.nan_to_num(residuals.weight * residuals.miss(values[residuals.columns]))
+        return pull @ slopes[residuals.columns]
 
     def pulling(self, values: np.ndarray) -> set[str]:
         """The maneuvers with a goal that is not met with its margin."""

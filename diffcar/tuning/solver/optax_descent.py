@@ -60,9 +60,7 @@ def _descend(
         return floats(search.steering_loss.score(trial.values).loss)
 
     def gradient(trial: Trial) -> jax.Array:
-        residuals = search.steering_loss.residuals(trial.values)
-        pull = np.nan_to_num(residuals.weight * residuals.miss(trial.values[residuals.columns]))
-        return floats(pull @ search.jacobian(trial)[residuals.columns])
+        return floats(search.steering_loss.gradient(trial.values, search.jacobian(trial)))
 
     def evaluate(point: Any) -> Trial:
         point = np.asarray(point, float)

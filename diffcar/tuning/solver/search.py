@@ -93,9 +93,8 @@ class Search:
         pulling = set().union(*(self.steering_loss.pulling(trial.values) for trial in trials))
         # Other ground is slow to drive on, so its slopes wait until a band needs them. So do those
         # of a guard that is far from its limit, which a guard of character never is.
-        close = {
-            g.maneuver for g in self.steering_loss.goals if g.tier in (Tier.BAND, Tier.CHARACTER)
-        }
+        goals = self.steering_loss.goals
+        close = {goal.maneuver for goal in goals if goal.tier in (Tier.BAND, Tier.CHARACTER)}
         self._steered |= pulling | (self.evaluator.battery.on_plain_ground() & close)
         return self._jacobians.at(points, self._steered, pulling)
 
