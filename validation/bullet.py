@@ -21,7 +21,7 @@ from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuvers import CORE
 from diffcar.battery.measure import by_ground, schedule
-from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
+from diffcar.battery.runner import Leg, as_driven, run_leg, widths
 from diffcar.car.build import plain_dials
 from diffcar.export.dials import json_text
 from diffcar.physics.body.chassis import Body, counted_turns
@@ -116,7 +116,7 @@ _ENGINE = _Engine()
 
 @hasty_jit
 def _run_leg(car: Car, kinds: list[Maneuver], leg: Leg) -> Array:
-    return watch_leg(car, World(), kinds, leg, forward_only, None, _ENGINE.move)[0]
+    return run_leg(car, World(), kinds, leg, forward_only, None, _ENGINE.move)[0]
 
 
 def compared(library: Library, name: str) -> Iterator[tuple[str, float, float]]:

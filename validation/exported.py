@@ -21,7 +21,7 @@ from diffcar.base.safe_math import floats
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import forward_only
 from diffcar.battery.measure import by_ground, schedule, select
-from diffcar.battery.runner import Leg, as_driven, watch_leg, widths
+from diffcar.battery.runner import Leg, as_driven, run_leg, widths
 from diffcar.export import game_state
 from diffcar.export import interface as game
 from diffcar.io.files import bundled
@@ -67,7 +67,7 @@ def battery_ticks(cars: Sequence[Car]) -> list[dict[float, Ticks]]:
 
     def record(kinds: list[Maneuver], place: Array, settings: Array, *row: Array) -> Any:
         car, leg = structure.unflatten(row[:-1]), Leg(place[0], place[1], settings, row[-1])
-        return watch_leg(car, World(), kinds, leg, forward_only, _watch)
+        return run_leg(car, World(), kinds, leg, forward_only, _watch)
 
     program = Program(record, foreign=True)
     for group in by_ground(select(None)):

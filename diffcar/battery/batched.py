@@ -3,6 +3,7 @@
 Each maneuver is a call of its own, on whichever core is free, so none waits for a longer one.
 """
 
+import itertools
 import time
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from diffcar.base.dial import Dial, declared, plain
 from diffcar.base.threads import Task, cores, start
 from diffcar.battery.maneuver import Maneuver
-from diffcar.battery.programs import BATCH, ManeuverRunner
+from diffcar.battery.programs import BATCH, ManeuverRunner, Trace
 from diffcar.runtime.backend import is_native
 from diffcar.runtime.sharded import rows_per_call
 from diffcar.world.model import NUMBERS, World
@@ -40,16 +41,14 @@ class BatchedBattery:
         self._dials = sum(value.size for value in like.values())
         slots = {path: self._dials + i for i, path in enumerate(self.extras)}
         programs = {}
-        # A prelude takes its settings from the maneuver that it is run for.
+
+        def runner(name: str, m: Maneuver) -> ManeuverRunner:
+            # A prelude takes its settings from the maneuver that it is run for.
+            own = [slots[f"{name}.{key}"] for key in m._numbers()]
+            return ManeuverRunner(m, own, like, world, programs)
+
         self._chains = {
-            name: [
-                (
-                    ManeuverRunner(m, like, world, programs),
-                    [slots[f"{name}.{key}"] for key in m._numbers()],
-                )
-                for m in (maneuver._prelude(), maneuver)
-                if m
-            ]
+            name: [runner(name, m) for m in (maneuver._prelude(), maneuver) if m]
             for name, maneuver in maneuvers.items()
         }
         self._preludes = {type(m._prelude()) for m in maneuvers.values()}
@@ -58,18 +57,17 @@ class BatchedBattery:
         """Start to compile in the background, so that several programs compile side by side."""
         # The plain ground's programs hold the most pilots, and take longest.
         for name in reversed(self._names(only)):
-            for runner, _ in self._chains[name]:
+            for runner in self._chains[name]:
                 runner.prepare(slopes)
 
     def wait(self, *, slopes: bool) -> None:
         began = time.perf_counter()
-        for chain in self._chains.values():
-            for runner, _ in chain:
-                runner.wait(slopes)
+        for runner in itertools.chain(*self._chains.values()):
+            runner.wait(slopes)
         self.waited_s += time.perf_counter() - began
 
     def on_plain_ground(self) -> set[str]:
-        return {name for name, chain in self._chains.items() if chain[-1][0].plain}
+        return {name for name, chain in self._chains.items() if chain[-1].plain}
 
     def values(self, rows: np.ndarray, only: Only = None) -> np.ndarray:
         return np.concatenate(self._run(_batches(self._whole(rows)), only, slopes=False))
@@ -88,29 +86,24 @@ class BatchedBattery:
         found = np.concatenate([stack[1:] for stack in self._run(stacks, only, slopes=True)])
         return found.reshape(count, length, len(self.columns))
 
-    def traces(self, row: np.ndarray, only: Only = None) -> dict[str, dict[str, np.ndarray]]:
+    def traces(self, row: np.ndarray, only: Only = None) -> dict[str, Trace]:
         """The main signals of each maneuver's last leg, for one car."""
         chains = {k: chain for k, chain in self._chains.items() if only is None or k in only}
-        for chain in chains.values():
-            for runner, _ in chain:
-                runner.prepare_trace()
+        for runner in itertools.chain(*chains.values()):
+            runner.prepare_trace()
         row, found = self._whole(row[None])[0], {}
         for name, chain in chains.items():
-            earlier, numbers = row[:0], row[: self._dials + len(NUMBERS)]
-            for runner, slots in chain:
-                earlier, found[name] = runner.trace(numbers, row[slots], earlier)
+            earlier = row[:0]
+            for runner in chain:
+                earlier, found[name] = runner.trace(row, earlier)
         return found
 
     def _run(self, batches: list[np.ndarray], only: Only, slopes: bool) -> list[np.ndarray]:
         self.prepare(only, slopes=slopes)
         self.wait(slopes=slopes)
 
-        def run(
-            runner: ManeuverRunner, batch: np.ndarray, slots: list[int], before: Any
-        ) -> np.ndarray:
-            earlier = before.result() if before else batch[:, :0]
-            numbers = batch[:, : self._dials + len(NUMBERS)]
-            return runner.run(slopes, numbers, batch[:, slots], earlier)
+        def run(runner: ManeuverRunner, batch: np.ndarray, before: Task | None) -> np.ndarray:
+            return runner.run(slopes, batch, before.result() if before else batch[:, :0])
 
         results = [np.zeros((len(batch), len(self.columns))) for batch in batches]
         jobs: dict[Any, Task] = {}
@@ -119,12 +112,12 @@ class BatchedBattery:
             for name in self._names(only):
                 for index, batch in enumerate(batches):
                     job = None
-                    for runner, slots in self._chains[name]:
+                    for runner in self._chains[name]:
                         # A prelude is most often a run that was asked for anyway.
-                        kind = type(runner.maneuver)
-                        key = index, kind, batch[:, slots].tobytes(), kind in self._preludes or name
+                        kind, settings = type(runner.maneuver), batch[:, runner.slots].tobytes()
+                        key = index, kind, settings, kind in self._preludes or name
                         if key not in jobs:
-                            jobs[key] = start(run, runner, batch, slots, job)
+                            jobs[key] = start(run, runner, batch, job)
                         job = last[name, index] = jobs[key]
             for (name, index), job in last.items():
                 first = self.columns.index(f"{name}.shortfall")
@@ -138,7 +131,7 @@ class BatchedBattery:
     def _names(self, only: Only) -> list[str]:
         """The slow ones first, so that the cores end together."""
         names = [name for name in self.maneuvers if only is None or name in only]
-        return sorted(names, key=lambda name: self._chains[name][-1][0].plain)
+        return sorted(names, key=lambda name: self._chains[name][-1].plain)
 
     def _whole(self, rows: np.ndarray) -> np.ndarray:
         rest = [value for value, _ in self.extras.values()][rows.shape[1] - self._dials :]

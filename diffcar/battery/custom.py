@@ -6,15 +6,11 @@ from typing import ClassVar
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import Real, at_least, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Score, columns
-from diffcar.physics.controls.inputs import Inputs
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Run, Score, setting
 from diffcar.physics.observe import COLUMNS, Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
 MAX_SECONDS = 300
 
@@ -52,17 +48,15 @@ class Custom(Maneuver):
             )
         return self.seconds
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        inputs = self.pilot(columns(seen, *COLUMNS))
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        inputs = self.pilot(run.select(*COLUMNS))
         if not isinstance(inputs, Inputs):
             raise InputError(f"pilot gave a {type(inputs).__name__}. Return diffcar.Inputs(…).")
         return inputs, {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        shortfall: Array = jnp.reshape(floats(self.shortfall(trace)), ())
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        shortfall: Array = jnp.reshape(floats(self.shortfall(trace.columns)), ())
         return {}, at_least(shortfall, 0.0)

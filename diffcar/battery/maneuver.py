@@ -3,7 +3,7 @@
 import abc
 import copy
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import equinox as eqx
@@ -24,12 +24,6 @@ from diffcar.world.terrain import Terrain
 Memory = dict[str, Array]
 # The metrics, and the shortfall: 0 for a finished run, else how far it was from one.
 Score = tuple[dict[str, Array], Array]
-# A gear with this much speed in hand keeps the outer wheels clear of the limiter.
-CORNER_HEADROOM = 1.25
-# The height of the roof's unit normal, below which a car has rolled over.
-ROLLED = 0.3
-# The sideslip at which a car that should have stayed in line has spun.
-SPUN_DEG = 45.0
 INPUTS = {"analog": 0.0, "binary": 1.0}
 
 
@@ -47,6 +41,25 @@ class Metric:
     count: bool = dataclasses.field(default=False, kw_only=True)
     felt: float = dataclasses.field(default=0.0, kw_only=True)
     label: str = dataclasses.field(default="", kw_only=True)
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A leg as its maneuver sees it. `run["x_m"]` is a column, of one tick or of the trace."""
+
+    rig: Rig
+    world: World
+    columns: Observation
+
+    def __getitem__(self, name: str) -> Array:
+        return self.columns[name]
+
+    def select(self, *names: str) -> Observation:
+        return {name: self[name] for name in names}
+
+    @property
+    def tick_s(self) -> float:
+        return self.rig.tick_s
 
 
 class Entry(eqx.Module):
@@ -94,23 +107,23 @@ class Maneuver(Settings):
     kind: ClassVar[str]
     purpose: ClassVar[str] = ""  # what it tests, in a sentence
     metrics: ClassVar[dict[str, Metric]]
-    # Its place in every output. One that has none comes last, by name.
-    _order: ClassVar[int]
-    # Whether every fit keeps its metrics from drifting, and `sweep --only core` runs it.
-    _core: ClassVar[bool]
     # Whether it is compiled into one program with the other bundled maneuvers on its ground.
     _shares_program: ClassVar[bool] = True
-    # The longest that a leg lasts, and why a run may not finish. If either depends on a setting,
-    # override `_seconds` or `_why_unfinished`.
+    # The longest that a leg lasts. If that depends on a setting, override `_seconds`.
     _duration_s: ClassVar[float]
+    # Why a run may not finish. "{to_kmh:g}" in it is that setting.
     _unfinished: ClassVar[str]
     # The trace's columns that the score needs from every tick.
     _columns: ClassVar[tuple[str, ...]] = ()
+    # And the signals that it needs besides, each worked out from the columns of a tick.
+    _signals: ClassVar[dict[str, Callable[[Run], Array]]] = {}
     # How many times it is driven. Each such leg gets the last one's score, with these extras.
     _legs: ClassVar[int] = 1
     _carried: ClassVar[tuple[str, ...]] = ()
     # Whether a leg that rolls over is only a failed try.
     _tries: ClassVar[bool] = False
+    # Whether it tests the chassis, which an assist would hide.
+    _unassisted: ClassVar[bool] = False
     # Whether it starts on the plain part of its own terrain, where a spawn is quicker to compile.
     _starts_level: ClassVar[bool] = False
 
@@ -131,31 +144,25 @@ class Maneuver(Settings):
         """Ground of its own, in place of the world's."""
         return None
 
-    @abc.abstractmethod
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         """How the car enters. `earlier` has the last leg's score, or zeros, and "leg", from 0."""
+        return Entry(0.0)
 
     @abc.abstractmethod
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
         """The next inputs, and the entries of the memory that change."""
 
     @abc.abstractmethod
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        """From the last memory, and the trace of `_columns` and `_record`."""
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        """From the last memory, and the trace of `_columns` and `_signals`."""
 
     def _seconds(self) -> float:
         return self._duration_s
 
     def _why_unfinished(self) -> str:
-        return self._unfinished
+        return self._unfinished.format_map(vars(self))
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        """Signals that the score needs from every tick, besides `_columns`."""
-        return {}
-
-    def _done(self, memory: Memory, seen: Observation) -> Array:
+    def _done(self, run: Run, memory: Memory) -> Array:
         """Whether the metrics have all they need."""
         return jnp.zeros((), bool)
 
@@ -172,7 +179,7 @@ class Maneuver(Settings):
 
     def _usual_level(self, car: Car) -> Array:
         """The assist level that "usual" means."""
-        return car.assists.level
+        return floats(LEVELS["sim"]) if self._unassisted else car.assists.level
 
     def _companions(self) -> "tuple[type[Maneuver], ...]":
         """For one that is not in the battery: the kinds to compile as one program, with its own."""
@@ -199,14 +206,3 @@ class Maneuver(Settings):
         """The names of all that a leg gives."""
         margins = (f"{name}_margin" for name, metric in cls.metrics.items() if metric.count)
         return "shortfall", "detour", "rolled", *cls.metrics, *margins, *cls._carried
-
-
-class Unassisted(Maneuver):
-    """A test of the chassis, which an assist would hide."""
-
-    def _usual_level(self, car: Car) -> Array:
-        return floats(LEVELS["sim"])
-
-
-def columns(seen: Observation, *names: str) -> Observation:
-    return {name: seen[name] for name in names}

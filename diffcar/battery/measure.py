@@ -11,10 +11,10 @@ from jax import Array, lax
 from diffcar.base.errors import InputError, suggest
 from diffcar.base.safe_math import all_floats, floats
 from diffcar.battery.loops import reversible
-from diffcar.battery.maneuver import Maneuver, Metric
+from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
+from diffcar.battery.plugins import check_kind
 from diffcar.battery.runner import Leg, run_leg, widths
-from diffcar.battery.user_errors import is_builtin
 from diffcar.car.model import Car
 from diffcar.car.paths import get_dial
 from diffcar.runtime.backend import is_float64
@@ -54,7 +54,7 @@ def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[di
     def advance(earlier: Array, planned: Array) -> tuple[Array, Array]:
         which, number, follows = planned
         leg = Leg(which, number, settings[which], jnp.where(follows, earlier, 0.0))
-        return (result := run_leg(car, world, kinds, leg, reversible)), result
+        return (result := run_leg(car, world, kinds, leg, reversible)[0]), result
 
     table = run_natively(lambda: lax.scan(advance, floats([0] * results), jnp.array(plan))[1])
     rows = [
@@ -125,19 +125,3 @@ def with_defaults(kind: type[Maneuver], _wide: bool) -> Maneuver:
     """With its default settings, in one float type. Every `Bands` asks for all of them."""
     with jax.ensure_compile_time_eval():
         return kind()
-
-
-def check_kind(kind: type[Maneuver]) -> None:
-    """Refuse a subclass that does not say what it is and what it measures."""
-    name, metrics = getattr(kind, "kind", None), getattr(kind, "metrics", None)
-    if not (isinstance(name, str) and name.isidentifier()):
-        raise InputError(f'{kind.__name__} has no name. Add one word, such as kind = "coast".')
-    if not (isinstance(metrics, dict) and metrics) or not all(
-        isinstance(key, str) and key.isidentifier() and isinstance(metric, Metric)
-        for key, metric in metrics.items()
-    ):
-        example = 'metrics = {"distance_m": Metric("m", "Distance to rest")}'
-        raise InputError(f"{kind.__name__} has no metrics, or a faulty one. Write {example}.")
-    for key in metrics.keys() & {"shortfall", "detour", "rolled", "finished", *kind._numbers()}:
-        if not is_builtin(kind):
-            raise InputError(f"{kind.__name__}: the name {key} is taken. Rename that metric.")

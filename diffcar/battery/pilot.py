@@ -1,23 +1,30 @@
 """Driving skills that the maneuvers share."""
 
 import dataclasses
+from typing import ClassVar
 
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, angle, at_least, at_most, clip, floats, lerp, smoothstep
-from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import CORNER_HEADROOM, Memory
+from diffcar.base.units import (
+    M_PER_S_PER_KMH,
+    RAD_PER_DEG,
+    RAD_PER_S_PER_RPM,
+    STANDARD_GRAVITY_M_PER_S2,
+)
+from diffcar.battery.maneuver import Entry, Maneuver, Memory, Run
 from diffcar.battery.signals import per_wheel, share_above, shortfall_to
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.powertrain.gearbox import in_gear
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least, most, total
-from diffcar.world.model import World
 from diffcar.world.track import Spot
 
+# A gear with this much speed in hand keeps the outer wheels clear of the limiter.
+CORNER_HEADROOM = 1.25
 HANDS_PER_S = 15.0
 _FOOT_PER_S = 2.5
 # Road wheel angle per unit of yaw rate error.
@@ -38,80 +45,92 @@ _GENTLE_SHARE = 0.62
 SLIDING_DEG = 15.0
 
 
-def control_response(rig: Rig, world: World, seen: Observation) -> Observation:
+def control_response(run: Run) -> Observation:
     """How the car would answer its controls now. Worked out here, it is compiled once for all."""
-    speed, revs = seen["speed_m_per_s"], seen["rpm"] * RAD_PER_S_PER_RPM
-    lock = at_least(rig.steering.lock_at(speed), 1e-3)
-    rack = seen["steer_angle_deg"] * RAD_PER_DEG / lock
-    hands = -jnp.expm1(-HANDS_PER_S * rig.tick_s)
-    gearing = in_gear(rig.gearbox.ratios, seen["gear"]) / rig.tire.radius_m
-    closed = -rig.engine.braking_nms * revs * gearing
-    opened = rig.engine.torque_nm(revs) * gearing * rig.arcade.boost_at(speed)
-    limits = side_limits(rig, world, speed)
+    speed, revs = run["speed_m_per_s"], run["rpm"] * RAD_PER_S_PER_RPM
+    lock = at_least(run.rig.steering.lock_at(speed), 1e-3)
+    rack = run["steer_angle_deg"] * RAD_PER_DEG / lock
+    hands = -jnp.expm1(-HANDS_PER_S * run.tick_s)
+    gearing = in_gear(run.rig.gearbox.ratios, run["gear"]) / run.rig.tire.radius_m
+    closed = -run.rig.engine.braking_nms * revs * gearing
+    opened = run.rig.engine.torque_nm(revs) * gearing * run.rig.arcade.boost_at(speed)
+    limits = side_limits(run, speed)
     return {
         "lock_rad": lock,
         "rack": rack,
-        "left_gain": hands / rig.steering.gain_toward(1.0, rack, speed),
-        "right_gain": hands / rig.steering.gain_toward(-1.0, rack, speed),
-        "coasting_n": road_load_n(rig, world, speed) - closed,
+        "left_gain": hands / run.rig.steering.gain_toward(1.0, rack, speed),
+        "right_gain": hands / run.rig.steering.gain_toward(-1.0, rack, speed),
+        "coasting_n": road_load_n(run, speed) - closed,
         "throttle_n": at_least(opened - closed, 1.0),
         "front_limit": limits[0],
         "rear_limit": limits[2],
     }
 
 
-def steer_to(seen: Observation, angle_rad: Array) -> Array:
+def steer_to(run: Run, angle_rad: Array) -> Array:
     """The input that brings the wheels to an angle at the pilot's pace, whatever the car's lag."""
-    move = angle_rad / seen["lock_rad"] - seen["rack"]
-    gain = jnp.where(move < 0, seen["right_gain"], seen["left_gain"])
-    return clip(seen["rack"] + move * gain, -1.0)
+    move = angle_rad / run["lock_rad"] - run["rack"]
+    gain = jnp.where(move < 0, run["right_gain"], run["left_gain"])
+    return clip(run["rack"] + move * gain, -1.0)
 
 
-def hold_lane(seen: Observation) -> Array:
+def hold_lane(run: Run) -> Array:
     """Countersteer, so that rounding error cannot grow into a spin on a straight."""
-    return steer_to(seen, -YAW_GAIN_S * RAD_PER_DEG * seen["yaw_rate_deg_per_s"])
+    return steer_to(run, -YAW_GAIN_S * RAD_PER_DEG * run["yaw_rate_deg_per_s"])
 
 
-def normal_load_n(rig: Rig, world: World, speed: Array) -> Array:
-    weight = rig.chassis.mass_kg * world.gravity_m_per_s2 / jnp.hypot(1, world.grade_pct / 100)
+class FullThrottle(Maneuver):
+    """A maneuver whose pilot holds the lane at full throttle."""
+
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        return Inputs(throttle=1.0, steer=hold_lane(run)), {}
+
+
+def normal_load_n(run: Run, speed: Array) -> Array:
+    chassis, world = run.rig.chassis, run.world
+    weight = chassis.mass_kg * world.gravity_m_per_s2 / jnp.hypot(1, world.grade_pct / 100)
     pressure = 0.5 * world.air_density_kg_per_m3 * speed**2
-    return weight + pressure * total(rig.chassis.downforce_area_m2)
+    return weight + pressure * total(chassis.downforce_area_m2)
 
 
-def road_load_n(rig: Rig, world: World, speed: Array) -> Array:
+def road_load_n(run: Run, speed: Array) -> Array:
     """The force that holding a speed takes."""
-    air = 0.5 * world.air_density_kg_per_m3 * rig.chassis.drag_area_m2 * speed**2
-    climb = normal_load_n(rig, world, jnp.zeros_like(speed)) * world.grade_pct / 100
-    return air + climb + rig.tire.rolling_resistance * normal_load_n(rig, world, speed)
+    air = 0.5 * run.world.air_density_kg_per_m3 * run.rig.chassis.drag_area_m2 * speed**2
+    climb = normal_load_n(run, jnp.zeros_like(speed)) * run.world.grade_pct / 100
+    return air + climb + run.rig.tire.rolling_resistance * normal_load_n(run, speed)
 
 
-def hold_speed(rig: Rig, seen: Observation, target: Real) -> Array:
+def hold_speed(run: Run, target: Real) -> Array:
     """The throttle that closes on a speed at the same pace in any car and gear."""
-    return clip(_wanted_n(rig, seen, target) / seen["throttle_n"])
+    return clip(_wanted_n(run, target) / run["throttle_n"])
 
 
-def brake_to(rig: Rig, seen: Observation, target: Real) -> Array:
+def brake_to(run: Run, target: Real) -> Array:
     """The brake that does the same."""
-    return clip(-_wanted_n(rig, seen, target) / pedal_n(rig))
+    return clip(-_wanted_n(run, target) / pedal_n(run))
 
 
-def pedal_n(rig: Rig) -> Array:
-    return at_least(total(rig.brakes.pedal_nm), 1.0) / rig.tire.radius_m
+def pedal_n(run: Run) -> Array:
+    return at_least(total(run.rig.brakes.pedal_nm), 1.0) / run.rig.tire.radius_m
 
 
-def tires_forward_g(rig: Rig, seen: Observation) -> Array:
-    return total(per_wheel(seen, "tire_forward_{}_n")) / (4 * rig.tire.quarter_weight_n)
+def tires_forward_g(run: Run) -> Array:
+    return total(per_wheel(run, "tire_forward_{}_n")) / (4 * run.rig.tire.quarter_weight_n)
 
 
-def _wanted_n(rig: Rig, seen: Observation, target: Real) -> Array:
-    lacking = target - seen["speed_m_per_s"]
-    return seen["coasting_n"] + _FOOT_PER_S * rig.chassis.mass_kg * lacking
+def tires_load_g(run: Run) -> Array:
+    return total(per_wheel(run, "load_{}_n")) / (4 * run.rig.tire.quarter_weight_n)
 
 
-def side_grip(rig: Rig, world: World) -> Array:
+def _wanted_n(run: Run, target: Real) -> Array:
+    lacking = target - run["speed_m_per_s"]
+    return run["coasting_n"] + _FOOT_PER_S * run.rig.chassis.mass_kg * lacking
+
+
+def side_grip(run: Run) -> Array:
     """Each wheel's most side force over load, at its static load."""
-    grip = rig.tire.most_grip(rig.tire.lateral, _static_load_n(rig))
-    return materialize(at_least(grip * world.friction, 0.01))
+    grip = run.rig.tire.most_grip(run.rig.tire.lateral, _static_load_n(run.rig))
+    return materialize(at_least(grip * run.world.friction, 0.01))
 
 
 def axle_peaks(rig: Rig) -> Array:
@@ -150,10 +169,10 @@ def as_taps(inputs: Inputs, binary: Real, time_s: Array, dt: float) -> Inputs:
     return dataclasses.replace(inputs, **{name: tap(getattr(inputs, name)) for name in analog})
 
 
-def side_limits(rig: Rig, world: World, speed: Array) -> Array:
+def side_limits(run: Run, speed: Array) -> Array:
     """The most side acceleration that each wheel's axle holds."""
-    load = at_least(normal_load_n(rig, world, speed) / rig.chassis.mass_kg, 0.1)
-    return side_grip(rig, world) * load
+    load = at_least(normal_load_n(run, speed) / run.rig.chassis.mass_kg, 0.1)
+    return side_grip(run) * load
 
 
 def slip_per_turning(rig: Rig, limits: Array, turning: Array) -> Array:
@@ -161,10 +180,6 @@ def slip_per_turning(rig: Rig, limits: Array, turning: Array) -> Array:
     limits = jnp.stack([limits[0], limits[-1]])
     used = at_most(jnp.abs(turning) / limits, _MOST_USED)
     return materialize(axle_peaks(rig) / (limits * (1 + jnp.sqrt(1 - used))))
-
-
-def axle_limits(seen: Observation) -> Array:
-    return jnp.stack([seen["front_limit"], seen["rear_limit"]])
 
 
 def turn_angle_rad(rig: Rig, limits: Array, speed: Array, turning: Array) -> Array:
@@ -175,10 +190,16 @@ def turn_angle_rad(rig: Rig, limits: Array, speed: Array, turning: Array) -> Arr
     return steer / (1 - rig.steering.wheel_share[2])
 
 
-def hold_turn(rig: Rig, seen: Observation, speed: Array, turning: Array) -> tuple[Array, Array]:
+def steady_angle_rad(run: Run, speed: Array, turning: Array) -> Array:
+    """The same, on the grip that the axles have in this tick."""
+    limits = jnp.stack([run["front_limit"], run["rear_limit"]])
+    return turn_angle_rad(run.rig, limits, speed, turning)
+
+
+def hold_turn(run: Run, speed: Array, turning: Array) -> tuple[Array, Array]:
     """The wheels' angle that holds a side acceleration, and the angle that it still lacks."""
-    steady = turn_angle_rad(rig, axle_limits(seen), speed, turning)
-    error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
+    steady = steady_angle_rad(run, speed, turning)
+    error = turning / speed - run["yaw_rate_deg_per_s"] * RAD_PER_DEG
     return steady + YAW_GAIN_S * error, steady * error * speed / turning
 
 
@@ -192,66 +213,72 @@ def cornering_speed(rig: Rig, wanted: Real) -> Array:
     return at_most(wanted, geared_speed(rig) / CORNER_HEADROOM)
 
 
-def within_grip(rig: Rig, world: World, speed: Array, wanted_g: Real) -> Array:
+def within_grip(run: Run, speed: Array, wanted_g: Real) -> Array:
     """That acceleration, in m/s², or less where the weaker axle would have little to spare."""
-    most = _GENTLE_SHARE * least(side_limits(rig, world, speed))
+    most = _GENTLE_SHARE * least(side_limits(run, speed))
     return at_most(wanted_g * STANDARD_GRAVITY_M_PER_S2, most)
 
 
-def side_speed_m_per_s(seen: Observation, ahead_m: Array) -> Array:
+def side_speed_m_per_s(run: Run, ahead_m: Array) -> Array:
     """To the left, of a point of the car this far ahead of its center of mass."""
-    aside = seen["speed_m_per_s"] * jnp.sin(seen["sideslip_deg"] * RAD_PER_DEG)
-    return aside + seen["yaw_rate_deg_per_s"] * RAD_PER_DEG * ahead_m
+    aside = run["speed_m_per_s"] * jnp.sin(run["sideslip_deg"] * RAD_PER_DEG)
+    return aside + run["yaw_rate_deg_per_s"] * RAD_PER_DEG * ahead_m
 
 
-def rear_slip_deg(rig: Rig, seen: Observation) -> Array:
+def rear_slip_deg(run: Run) -> Array:
     """The size of the rear axle's slip angle. Past 90° the car goes backward."""
-    aside = side_speed_m_per_s(seen, rig.chassis.wheel_x_m[2])
-    return angle(jnp.abs(aside), seen["forward_m_per_s"]) / RAD_PER_DEG
+    aside = side_speed_m_per_s(run, run.rig.chassis.wheel_x_m[2])
+    return angle(jnp.abs(aside), run["forward_m_per_s"]) / RAD_PER_DEG
 
 
-def drift_m_per_s(seen: Observation, heading_rad: Real) -> Array:
+def drift_m_per_s(run: Run, heading_rad: Real) -> Array:
     """Speed to the left of a heading."""
-    course = (seen["yaw_deg"] + seen["sideslip_deg"]) * RAD_PER_DEG
-    return seen["speed_m_per_s"] * jnp.sin(course - heading_rad)
+    course = (run["yaw_deg"] + run["sideslip_deg"]) * RAD_PER_DEG
+    return run["speed_m_per_s"] * jnp.sin(course - heading_rad)
 
 
-def follow_line(
-    rig: Rig, seen: Observation, here: Spot, curvature: Array
-) -> tuple[Array, Array, Array]:
+def follow_line(run: Run, here: Spot, curvature: Array) -> tuple[Array, Array, Array]:
     """The steering that keeps to a line, and how far the car is along it from `here`, and off it.
 
     The `curvature` is the line's a moment ahead.
     """
-    speed = at_least(seen["speed_m_per_s"], _CRAWL_M_PER_S)
+    speed = at_least(run["speed_m_per_s"], _CRAWL_M_PER_S)
     sin, cos = jnp.sin(here.heading_rad), jnp.cos(here.heading_rad)
-    x, y = seen["x_m"] - here.x_m, seen["y_m"] - here.y_m
+    x, y = run["x_m"] - here.x_m, run["y_m"] - here.y_m
     along, off = materialize((x * cos + y * sin, y * cos - x * sin))
-    pull = SPRING_PER_S2 * off + DAMPER_PER_S * drift_m_per_s(seen, here.heading_rad)
+    pull = SPRING_PER_S2 * off + DAMPER_PER_S * drift_m_per_s(run, here.heading_rad)
     turning = materialize(speed**2 * curvature - pull)
-    error = turning / speed - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG
-    steer = turn_angle_rad(rig, axle_limits(seen), speed, turning) + YAW_GAIN_S * error
-    return steer_to(seen, steer), along, off
+    return steer_to(run, hold_turn(run, speed, turning)[0]), along, off
 
 
-def until(time_s: Real, rig: Rig, seen: Observation) -> Array:
+def until(time_s: Real, run: Run) -> Array:
     """The share of the next tick that lies before a time."""
-    return clip((time_s - seen["time_s"]) / rig.tick_s)
+    return clip((time_s - run["time_s"]) / run.tick_s)
 
 
-def swing_memory() -> Memory:
-    return dict.fromkeys(("most_deg", "past_s", "slid_deg"), floats(0))
+class Swing(Maneuver):
+    """A maneuver that ends `_after_s` after its `swing` has passed the angle of the release."""
+
+    _after_s: ClassVar[float]
+
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return memory["past_s"] > self._after_s
 
 
-def swing(rig: Rig, memory: Memory, seen: Observation, turn_deg: Real) -> Memory:
+def swing_entry(speed_kmh: Real, **memory: Array) -> Entry:
+    """The entry to a handbrake swing, with the memory that `swing` keeps."""
+    memory |= dict.fromkeys(("most_deg", "past_s", "slid_deg"), floats(0))
+    return Entry(speed_kmh * M_PER_S_PER_KMH, memory, CORNER_HEADROOM)
+
+
+def swing(run: Run, memory: Memory, turn_deg: Real) -> Memory:
     """The most that the car has turned and slid, and the time since the turn passed an angle."""
-    most = at_least(memory["most_deg"], seen["yaw_deg"])
-    past = memory["past_s"] + rig.tick_s * share_above(memory["most_deg"], most, turn_deg, 0.01)
+    most = at_least(memory["most_deg"], run["yaw_deg"])
+    past = memory["past_s"] + run.tick_s * share_above(memory["most_deg"], most, turn_deg, 0.01)
     # At a crawl, the direction of travel is only noise.
-    slip = rear_slip_deg(rig, seen) * smoothstep(seen["speed_m_per_s"] - 1)
-    return materialize(
-        {"most_deg": most, "past_s": past, "slid_deg": at_least(memory["slid_deg"], slip)}
-    )
+    slip = rear_slip_deg(run) * smoothstep(run["speed_m_per_s"] - 1)
+    slid = at_least(memory["slid_deg"], slip)
+    return materialize({"most_deg": most, "past_s": past, "slid_deg": slid})
 
 
 def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
@@ -261,11 +288,10 @@ def released(past_s: Array, fade_s: float = _RELEASE_S) -> Array:
 
 def swing_shortfall(memory: Memory, turn_deg: Real) -> Array:
     """Above 0 for a swing that stopped short of an angle, or drove round to it with no slide."""
-    return shortfall_to(memory["most_deg"], turn_deg) + shortfall_to(
-        memory["slid_deg"], SLIDING_DEG
-    )
+    unturned = shortfall_to(memory["most_deg"], turn_deg)
+    return unturned + shortfall_to(memory["slid_deg"], SLIDING_DEG)
 
 
-def driven_slip(rig: Rig, seen: Observation) -> Array:
+def driven_slip(run: Run) -> Array:
     """The largest slip ratio of a driven wheel."""
-    return most(jnp.where(rig.differential.share > 0, per_wheel(seen, "slip_ratio_{}"), 0.0))
+    return most(jnp.where(run.rig.differential.share > 0, per_wheel(run, "slip_ratio_{}"), 0.0))

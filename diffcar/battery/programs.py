@@ -4,7 +4,7 @@ Dials, settings and the world are arguments, so any car of the same structure re
 """
 
 import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -17,8 +17,8 @@ from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.measure import ground_key, with_defaults
-from diffcar.battery.runner import Leg, run_leg, watch_leg, widths
-from diffcar.battery.user_errors import is_builtin, user_code_of
+from diffcar.battery.plugins import is_builtin, user_code_of
+from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car.model import Car
 from diffcar.car.paths import STATIC, assemble, from_vector
 from diffcar.physics.body.poses import DRAWN, untraced
@@ -33,6 +33,7 @@ from diffcar.world.terrain import Bank, Plane, Slope, pieces
 # So many cars take no longer than one, where vectors are widest.
 BATCH = 16
 WATCHED = (*DRAWN, "grade_pct")
+Trace = dict[str, np.ndarray]
 
 
 class _Setup(eqx.Module):
@@ -51,14 +52,14 @@ def _car_and_world(setup: _Setup, numbers: Array) -> tuple[Car, World]:
 
 def _values(setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array) -> Array:
     leg = Leg(place[0], place[1], settings, earlier)
-    return run_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only)
+    return run_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only)[0]
 
 
 def _trace(
     setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array
 ) -> tuple[Array, Array]:
     leg = Leg(place[0], place[1], settings, earlier)
-    return watch_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, _watch)
+    return run_leg(*_car_and_world(setup, numbers), setup.kinds, leg, forward_only, _watch)
 
 
 def _watch(rig: Rig, world: World, state: State, seen: Observation) -> Array:
@@ -72,9 +73,7 @@ def _slopes(setup: _Setup, place: Array, *given: Array) -> tuple[Array, Array]:
     return jax.jvp(functools.partial(_values, setup, place), given[:3], given[3:])
 
 
-@functools.cache
-def _program(function: Callable[..., Any], foreign: bool) -> Program:
-    return Program(function, foreign=foreign)
+_program = functools.cache(Program)
 
 
 class SharedPrograms:
@@ -91,28 +90,28 @@ class SharedPrograms:
         self.sizes = sum(value.size for value in like.values()) + len(NUMBERS), *widths(kinds)
         self.calls: dict[Callable[..., Any], Bound] = {}
 
-    def bind(self, function: Callable[..., Any], shared: bool, in_rows: bool) -> Bound:
+    def bind(self, function: Callable[..., Any]) -> Bound:
+        """Start to compile `_values`, `_slopes` or `_trace`, in the background."""
         if function not in self.calls:
-            blanks, place = (
-                [np.zeros(size, self.type) for size in self.sizes],
-                np.zeros(2, np.int32),
-            )
-            self.calls[function] = _program(function, not is_builtin(self.kinds[0])).bind(
-                self._setup, shared=[place, *blanks * shared], row=blanks * in_rows
-            )
+            blanks = [np.zeros(size, self.type) for size in self.sizes]
+            shared = [np.zeros(2, np.int32), *([] if function is _values else blanks)]
+            program = _program(function, foreign=not is_builtin(self.kinds[0]))
+            row = [] if function is _trace else blanks
+            self.calls[function] = program.bind(self._setup, shared=shared, row=row)
         return self.calls[function]
 
 
 class ManeuverRunner:
     """Runs the legs of one maneuver. The bundled ones on the same ground share their programs.
 
-    A leg is given the numbers, the settings and the earlier result. `programs` holds those that
-    other runners of the same cars and world have made.
+    A row starts with the car's and the world's numbers, and has this maneuver's settings at
+    `slots`. `programs` holds those that other runners of the same cars and world have made.
     """
 
     def __init__(
         self,
         maneuver: Maneuver,
+        slots: list[int],
         like: Mapping[str, np.ndarray],
         world: World,
         programs: dict[Hashable, SharedPrograms],
@@ -122,52 +121,50 @@ class ManeuverRunner:
         kinds = _program_group(maneuver)
         if (key := tuple(map(id, kinds))) not in programs:
             programs[key] = SharedPrograms(kinds, like, world)
-        self.maneuver, self._programs = maneuver, programs[key]
+        self.maneuver, self.slots, self._programs = maneuver, slots, programs[key]
         which = self._programs.kinds.index(type(maneuver))
         self._places = np.array([(which, leg) for leg in range(maneuver._legs)], np.int32)
         self.plain = all(isinstance(piece, Plane | Slope | Bank) for piece in pieces(terrain))
 
     def prepare(self, slopes: bool) -> Bound:
-        """Start to compile, in the background."""
-        return (
-            self._programs.bind(_slopes, True, True)
-            if slopes
-            else self._programs.bind(_values, False, True)
-        )
+        return self._programs.bind(_slopes if slopes else _values)
 
     def prepare_trace(self) -> Bound:
-        return self._programs.bind(_trace, True, False)
+        return self._programs.bind(_trace)
 
     def wait(self, slopes: bool) -> None:
         if call := self._programs.calls.get(_slopes if slopes else _values):
             call.wait()
 
-    def trace(self, *given: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    def trace(self, row: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, Trace]:
         """Like `run`, for one car, and with the `WATCHED` columns of its last leg."""
-        (numbers, settings, earlier), trace = map(self._padded, given, self._programs.sizes), None
+        (numbers, settings, earlier), trace = self._arguments(row, earlier), None
         for place in self._places:
             (earlier,), (trace,) = self.prepare_trace()(place, numbers, settings, earlier)
         trace = np.asarray(trace, float)
         driven = trace[: np.nanargmax(trace[:, 0]) + 1]
         return earlier, dict(zip(WATCHED, driven.T, strict=True))
 
-    def run(self, slopes: bool, *given: np.ndarray) -> np.ndarray:
+    def run(self, slopes: bool, rows: np.ndarray, earlier: np.ndarray) -> np.ndarray:
         """Each row's last result. For slopes, all rows but the first are directions."""
-        *steady, earlier = map(self._padded, given, self._programs.sizes)
-        call = self._programs.calls[_slopes if slopes else _values]
+        numbers, settings, earlier = self._arguments(rows, earlier)
+        call = self.prepare(slopes)
         for place in self._places:
-            rows = [*steady, earlier]
+            given = [numbers, settings, earlier]
             if slopes:
-                values, along = call(place, *(x[0] for x in rows), rows=[x[1:] for x in rows])
+                values, along = call(place, *(x[0] for x in given), rows=[x[1:] for x in given])
                 earlier = np.concatenate([values[:1], along])
             else:
-                (earlier,) = call(place, rows=rows)
+                (earlier,) = call(place, rows=given)
         return earlier
 
-    def _padded(self, rows: np.ndarray, size: int) -> np.ndarray:
-        full = np.zeros((*rows.shape[:-1], size), self._programs.type)
-        full[..., : rows.shape[-1]] = rows[..., :size]
-        return full
+    def _arguments(self, rows: np.ndarray, earlier: np.ndarray) -> Iterator[np.ndarray]:
+        """The numbers, the settings and the earlier result, each cut or padded to its size."""
+        parts = rows, rows[..., self.slots], earlier
+        for part, size in zip(parts, self._programs.sizes, strict=True):
+            full = np.zeros((*part.shape[:-1], size), self._programs.type)
+            full[..., : part.shape[-1]] = part[..., :size]
+            yield full
 
 
 def _program_group(maneuver: Maneuver) -> Sequence[Maneuver]:

@@ -20,9 +20,10 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import Loop
-from diffcar.battery.maneuver import ROLLED, Maneuver, Memory, columns
+from diffcar.battery.maneuver import Maneuver, Memory, Run
 from diffcar.battery.pilot import as_taps, control_response, side_grip
-from diffcar.battery.user_errors import is_builtin, user_code_of
+from diffcar.battery.plugins import is_builtin, user_code_of
+from diffcar.battery.signals import ROLLED
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
@@ -37,8 +38,7 @@ from diffcar.world.model import World, changed
 from diffcar.world.terrain import Plane
 
 _CONTROLS = ("throttle", "brake", "steer", "handbrake", "selector")
-# Marks the columns that are recorded for a user's own `score`.
-_OWN = "own "
+_tick = functools.partial(step, unflips=False)
 
 Watch = Callable[[Rig, World, State, Observation], Array]
 Move = Callable[[Rig, World, State, Inputs], State]
@@ -53,7 +53,7 @@ class Leg(eqx.Module):
     earlier: Array  # the result of the leg before, or zeros
 
 
-class _Run(eqx.Module):
+class _Carry(eqx.Module):
     state: State
     memory: Array
     row: Array
@@ -66,27 +66,19 @@ def widths(kinds: Sequence[Maneuver]) -> tuple[int, int]:
     return max(len(m._numbers()) for m in kinds), max(len(m._results()) for m in kinds)
 
 
-def run_leg(car: Car, world: World, kinds: Sequence[Maneuver], leg: Leg, loop: Loop) -> Array:
-    """The `_results` of the leg, padded. All the kinds have the same ground."""
-    return watch_leg(car, world, kinds, leg, loop, None)[0]
-
-
-def _tick(rig: Rig, world: World, state: State, inputs: Inputs) -> State:
-    return step(rig, world, state, inputs, unflips=False)
-
-
-def watch_leg(
+def run_leg(
     car: Car,
     world: World,
     kinds: Sequence[Maneuver],
     leg: Leg,
     loop: Loop,
-    watch: Watch | None,
+    watch: Watch | None = None,
     move: Move = _tick,
 ) -> tuple[Array, Array]:
-    """The same, and a row from `watch` for each tick. After the leg's end, the last row repeats.
+    """The `_results` of the leg, padded, and a row from `watch` for each tick.
 
-    Another engine can take the place of the tick, as `move`.
+    All the kinds have the same ground. After the leg's end, the last row repeats. Another engine
+    can take the place of the tick, as `move`.
     """
 
     def choose(work: Callable[..., Any], *each: Sequence[Any]) -> Any:
@@ -105,7 +97,7 @@ def watch_leg(
     world = changed(world, terrain=(terrain or world.terrain)._solved())
     rig = rig_for(as_driven(car, choose(lambda m: m._level(car))), world)
 
-    starts = [jax.jit(functools.partial(_start, m, rig, world, leg)) for m in kinds]
+    starts = [jax.jit(functools.partial(_start, m, Run(rig, world, {}), leg)) for m in kinds]
     names = [list(jax.eval_shape(begin)[1]) for begin in starts]
     slots = max(1, *map(len, names))
 
@@ -121,48 +113,50 @@ def watch_leg(
     ground = changed(world, terrain=Plane()) if plain else world
     state = settle(rig, ground, gears, Vec3(x, y, lift), yaw)
 
-    seen = jax.eval_shape(_seen, rig, world, state)
-    signals = [list(jax.eval_shape(functools.partial(_record, m, rig), seen)) for m in kinds]
+    signals = [_recorded(m) for m in kinds]
     width = max(1, *map(len, signals))
     ticks = [math.ceil(m._seconds() * world.tick_hz) + 1 for m in kinds]
     rows = max(count if keys or watch else 1 for count, keys in zip(ticks, signals, strict=True))
     binary = leg.settings[list(Maneuver._numbers()).index("input")]
 
-    def advance(run: _Run) -> _Run:
-        seen = materialize(_seen(rig, world, run.state))
+    def advance(carry: _Carry) -> _Carry:
+        seen = materialize(_seen(rig, world, carry.state))
+        run = Run(rig, world, seen)
 
         def steer(m: Maneuver, keys: list[str], wanted: list[str]) -> Any:
-            memory, row = dict(zip(keys, run.memory, strict=False)), _record(m, rig, seen)
-            inputs, changes = m._pilot(rig, world, memory, seen)
+            memory = dict(zip(keys, carry.memory, strict=False))
+            row = seen | {name: signal(run) for name, signal in m._signals.items()}
+            inputs, changes = m._pilot(run, memory)
             return (
                 jnp.stack([getattr(inputs, name) for name in _CONTROLS]),
                 _packed([(memory | changes)[key] for key in keys], slots),
                 _packed([row[key] for key in wanted], width),
-                m._done(memory, seen),
+                m._done(run, memory),
             )
 
         controls, memory, row, done = choose(steer, names, signals)
         if watch:
-            row = jnp.concatenate([row, watch(rig, world, run.state, seen)])
-        memory, row = pick(run.live, (memory, row), (run.memory, run.row))
+            row = jnp.concatenate([row, watch(rig, world, carry.state, seen)])
+        memory, row = pick(carry.live, (memory, row), (carry.memory, carry.row))
         inputs = Inputs(**dict(zip(_CONTROLS, controls, strict=True)))
         inputs = as_taps(inputs, binary, seen["time_s"], rig.tick_s)
-        rolled = run.rolled | (run.live & (seen["upright"] < ROLLED))
-        live = run.live & ~done & ~rolled & (run.state.ticks + 1 < floats(ticks)[leg.which])
-        state = move(rig, world, run.state, inputs)
+        rolled = carry.rolled | (carry.live & (seen["upright"] < ROLLED))
+        live = carry.live & ~done & ~rolled & (carry.state.ticks + 1 < floats(ticks)[leg.which])
+        state = move(rig, world, carry.state, inputs)
         # A car that is done stays put. A tumble is chaotic, and its gradient would overflow.
-        state = dataclasses.replace(state, body=pick(live, state.body, run.state.body))
-        return _Run(state, memory, row, live, rolled)
+        state = dataclasses.replace(state, body=pick(live, state.body, carry.state.body))
+        return _Carry(state, memory, row, live, rolled)
 
     live = jnp.ones((), bool)
+    seen = jax.eval_shape(_seen, rig, world, state)
     watched = jax.eval_shape(watch, rig, world, state, seen).size if watch else 0
-    run = _Run(state, memory, _packed([], width + watched), live, ~live)
-    run, trace = loop(advance, run, max(ticks), rows)
+    carry = _Carry(state, memory, _packed([], width + watched), live, ~live)
+    carry, trace = loop(advance, carry, max(ticks), rows)
 
     def score(m: Maneuver, keys: list[str], wanted: list[str], count: int) -> Array:
-        memory = dict(zip(keys, run.memory, strict=False))
+        memory = dict(zip(keys, carry.memory, strict=False))
         recorded = dict(zip(wanted, trace[:count, : len(wanted)].T, strict=True))
-        results = _outcome(m, world, rig, leg.earlier, memory, recorded, run.rolled)
+        results = _outcome(m, Run(rig, world, recorded), memory, leg.earlier, carry.rolled)
         return _packed(results, len(leg.earlier))
 
     return choose(score, names, signals, ticks), trace[:, width:]
@@ -175,43 +169,33 @@ def as_driven(car: Car, level: Array) -> Car:
     return set_dials(car, changes)
 
 
-def _start(m: Maneuver, rig: Rig, world: World, leg: Leg) -> tuple[Array, Memory]:
+def _start(m: Maneuver, run: Run, leg: Leg) -> tuple[Array, Memory]:
     before = dict(zip((m._prelude() or m)._results(), leg.earlier, strict=False))
-    at = m._start(rig, world, before | {"leg": leg.number})
-    grade = world.grade_pct if at.grade_pct is None else at.grade_pct
+    at = m._start(run, before | {"leg": leg.number})
+    grade = run.world.grade_pct if at.grade_pct is None else at.grade_pct
     entry = at.speed_m_per_s, at.headroom, at.hold_gear, at.x_m, at.y_m, at.lift_m, at.yaw_rad
     return floats([*entry, grade]), jax.tree.map(floats, at.memory)
 
 
 def _seen(rig: Rig, world: World, state: State) -> Observation:
     seen = read(rig, state)
-    return (
-        seen | control_response(rig, world, seen) | {"upright": state.body.orientation.frame().up.z}
-    )
+    upright = state.body.orientation.frame().up.z
+    return seen | control_response(Run(rig, world, seen)) | {"upright": upright}
 
 
-def _record(m: Maneuver, rig: Rig, seen: Observation) -> Observation:
-    own = {} if type(m).score is Maneuver.score else columns(seen, *COLUMNS)
-    needed = columns(seen, *m._columns) | m._record(rig, seen)
-    return needed | {_OWN + key: value for key, value in own.items()}
+def _recorded(m: Maneuver) -> list[str]:
+    # A user's own `score` may read any column.
+    return [*(m._columns if type(m).score is Maneuver.score else COLUMNS), *m._signals]
 
 
-def _outcome(
-    m: Maneuver,
-    world: World,
-    rig: Rig,
-    earlier: Array,
-    memory: Memory,
-    trace: Observation,
-    rolled: Array,
-) -> list[Array]:
-    metrics, shortfall = m._score(rig, memory, trace)
-    metrics |= m.score({k.removeprefix(_OWN): v for k, v in trace.items() if k.startswith(_OWN)})
+def _outcome(m: Maneuver, trace: Run, memory: Memory, earlier: Array, rolled: Array) -> list[Array]:
+    metrics, shortfall = m._score(trace, memory)
+    metrics |= m.score({name: trace[name] for name in trace.columns if name in COLUMNS})
     detour = at_least(shortfall, m._detour(memory))
     if not m._tries:
         # What happens after a rollover says nothing of its cure. Grip over the tipping point does.
-        grip = total(side_grip(rig, world)) / 4
-        tipping = grip * rig.chassis.com_height_m / rig.chassis.wheel_y_m[0]
+        grip = total(side_grip(trace)) / 4
+        tipping = grip * trace.rig.chassis.com_height_m / trace.rig.chassis.wheel_y_m[0]
         shortfall, detour = (jnp.where(rolled, tipping, x) for x in (shortfall, detour))
     failures = [shortfall, detour, floats(rolled & (not m._tries))]
     if m._legs > 1:

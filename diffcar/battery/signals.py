@@ -1,15 +1,19 @@
 """Reading events from a trace, between its ticks."""
 
-from collections.abc import Mapping
-
 import jax.numpy as jnp
 from jax import Array, lax
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, lerp
-from diffcar.battery.maneuver import SPUN_DEG
+from diffcar.battery.maneuver import Memory, Run
 from diffcar.physics.wheels import WHEELS
 
+# The height of the roof's unit normal, below which a car has rolled over.
+ROLLED = 0.3
+# The sideslip at which a car that should have stayed in line has spun.
+SPUN_DEG = 45.0
+GAPS = tuple(f"gap_{wheel}_m" for wheel in WHEELS)
+_GAP_BLUR_M = 0.004
 # In shares of the level.
 _CALM_BLUR = 0.4
 # Any spin falls further short than a car that only turns on.
@@ -44,6 +48,11 @@ def share_above(start: Array, end: Array, level: Real, blur: Real) -> Array:
     return clip(0.5 + ((start + end) / 2 - level) / jnp.sqrt((end - start) ** 2 + blur**2))
 
 
+def share_off_ground(start_gap_m: Array, end_gap_m: Array) -> Array:
+    """The share of a tick in which a wheel has no ground in reach."""
+    return share_above(start_gap_m, end_gap_m, 0.0, _GAP_BLUR_M)
+
+
 def settling_ticks(size: Array, level: Real, moment: Real = 0.0) -> tuple[Array, Array]:
     """The ticks from a moment until a size stays under a level, and how far over it that ends.
 
@@ -75,6 +84,6 @@ def slope_through_zero(effect: Array, cause: Array, moment: Array) -> Array:
     return sum_until(effect * cause, moment) / (sum_until(cause**2, moment) + 1e-6)
 
 
-def per_wheel(seen: Mapping[str, Array], pattern: str) -> Array:
+def per_wheel(columns: Run | Memory, pattern: str) -> Array:
     """One per-wheel column, with the wheels on a first axis."""
-    return jnp.stack([seen[pattern.format(wheel)] for wheel in WHEELS])
+    return jnp.stack([columns[pattern.format(wheel)] for wheel in WHEELS])

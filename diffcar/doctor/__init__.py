@@ -1,5 +1,6 @@
 """Why a car feels wrong, and what cures it."""
 
-from diffcar.doctor.diagnose import Diagnosis, diagnose
+from diffcar.doctor.diagnose import diagnose
+from diffcar.doctor.result import Diagnosis
 
 __all__ = ["Diagnosis", "diagnose"]

@@ -1,26 +1,17 @@
 """The doctor: a car's symptoms, and for each the remedies that were seen to cure it."""
 
-import dataclasses
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from diffcar.car.model import Car
+from diffcar.doctor.maneuvers import diagnostic_runs
 from diffcar.doctor.remedies import Change, count_out_of_range, cures
-from diffcar.doctor.symptoms import (
-    SYMPTOMS,
-    Findings,
-    Reading,
-    Symptom,
-    diagnostic_runs,
-    read_symptoms,
-)
-from diffcar.doctor.tables import diagnosis_json, diagnosis_parts
-from diffcar.io.display import Part, Shown
+from diffcar.doctor.result import Diagnosis, Remedy
+from diffcar.doctor.symptoms import SYMPTOMS, Findings, Symptom, read_symptoms
 from diffcar.io.files import Source
 from diffcar.tuning.bands import Bands
-from diffcar.tuning.car_setup import Setup, load_setup
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
-from diffcar.tuning.metric_changes import Shift, shifts
+from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -28,46 +19,6 @@ from diffcar.world.model import changed
 from diffcar.world.terrain import Plane
 
 MOST_REMEDIES = 3
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Remedy:
-    changed: dict[str, tuple[float, float]]  # before and after, by path
-    reading: Reading  # of the symptom, in the re-run
-    brings: list[str]  # symptoms that show only with it
-    uncovers: list[str]  # symptoms that could not be checked without it, and show
-    side_effects: list[Shift]  # bands that turn red first, and then by size
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Diagnosis(Findings, Shown):
-    """What the doctor found in one car.
-
-    Attributes
-    ----------
-    symptoms
-        The names of the symptoms that show, such as "oversteer". A healthy car has none.
-    unchecked
-        The symptoms that could not be checked, each with the reason.
-    readings
-        For each symptom, the measurement that decided it, with its `value`.
-    remedies
-        For each symptom that shows, up to three cures, the best first. Each has the dials that it
-        `changed`, as `{path: (before, after)}`, the new `reading`, its `side_effects` on other
-        metrics, and any symptoms that it `brings` or `uncovers`.
-    """
-
-    remedies: dict[str, list[Remedy]]
-    setup: Setup = dataclasses.field(compare=False)
-
-    def __repr__(self) -> str:
-        return f"Diagnosis(symptoms={self.symptoms})"
-
-    def parts(self) -> Iterator[Part]:
-        return diagnosis_parts(self)
-
-    def as_json(self) -> dict[str, Any]:
-        return diagnosis_json(self)
 
 
 def diagnose(

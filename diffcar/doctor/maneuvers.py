@@ -1,18 +1,12 @@
-"""Short runs that each bring out a fault of feel. The doctor drives them; they take no bands."""
+"""The doctor's runs, which each bring out a fault of feel. Its own maneuvers take no bands."""
 
 import jax.numpy as jnp
-from jax import Array
 
 from diffcar.base.safe_math import floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot
 from diffcar.battery.maneuvers.wind_on import WindOn
-from diffcar.battery.pilot import cornering_speed, hold_speed, peak_slips_deg, until
-from diffcar.car.model import Car
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
+from diffcar.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Tap, Wall
 
 _TOUCH_KMH = 90.0
 _TAP_S = 0.02
@@ -27,9 +21,7 @@ class Turn(_DoctorsRun, WindOn):
     """The steering wound to full lock with the car's own assists, as its player feels it."""
 
     kind = "turn"
-
-    def _usual_level(self, car: Car) -> Array:
-        return car.assists.level
+    _unassisted = False
 
 
 class Touch(_DoctorsRun):
@@ -43,16 +35,32 @@ class Touch(_DoctorsRun):
     _unfinished = "did not get to its end"
     _columns = ("slip_angle_fl_deg",)
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = cornering_speed(rig, floats(_TOUCH_KMH * M_PER_S_PER_KMH))
-        return Entry(speed, {"speed": speed}, CORNER_HEADROOM, hold_gear=True)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        speed = pilot.cornering_speed(run.rig, floats(_TOUCH_KMH * M_PER_S_PER_KMH))
+        return Entry(speed, {"speed": speed}, pilot.CORNER_HEADROOM, hold_gear=True)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, seen, memory["speed"])
-        return Inputs(throttle=throttle, steer=until(_TAP_S, rig, seen)), {}
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        throttle = pilot.hold_speed(run, memory["speed"])
+        return Inputs(throttle=throttle, steer=pilot.until(_TAP_S, run)), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / peak_slips_deg(rig)[0]
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        bite = jnp.abs(trace["slip_angle_fl_deg"]).max() / pilot.peak_slips_deg(trace.rig)[0]
         return {"bite": bite}, floats(0)
+
+
+def diagnostic_runs() -> dict[str, Maneuver]:
+    return {
+        "slow_turn": Turn(speed_kmh=45),
+        "fast_turn": Turn(speed_kmh=90),
+        "skidpad": Skidpad(),
+        "lane_change": LaneChange(),
+        "jturn": JTurn(),
+        "handbrake_turn": HandbrakeTurn(),
+        "touch": Touch(),
+        "tap": Tap(),
+        # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
+        "drop": Drop(height_m=0.02),
+        "go": Launch(to_kmh=10),
+        "cruise": Launch(to_kmh=45),
+        "wall": Wall(),
+    }

@@ -4,41 +4,11 @@ import dataclasses
 import math
 from collections.abc import Mapping, Sequence
 
-from diffcar.battery.maneuver import Maneuver
-from diffcar.doctor.maneuvers import Touch, Turn
-from diffcar.maneuvers import Drop, HandbrakeTurn, JTurn, LaneChange, Launch, Skidpad, Tap, Wall
-
 # The battery's columns for one car, by name.
 Row = Mapping[str, float]
 
 _TURNS = ("slow_turn", "fast_turn")
 _HARD_TURNS = (*_TURNS, "skidpad", "lane_change", "jturn", "handbrake_turn")
-
-
-def diagnostic_runs() -> dict[str, Maneuver]:
-    return {
-        "slow_turn": Turn(speed_kmh=45),
-        "fast_turn": Turn(speed_kmh=90),
-        "skidpad": Skidpad(),
-        "lane_change": LaneChange(),
-        "jturn": JTurn(),
-        "handbrake_turn": HandbrakeTurn(),
-        "touch": Touch(),
-        "tap": Tap(),
-        # So low that the wheels stay on the ground, and the bounce is that of spring and damper.
-        "drop": Drop(height_m=0.02),
-        "go": Launch(to_kmh=10),
-        "cruise": Launch(to_kmh=45),
-        "wall": Wall(),
-    }
-
-
-@dataclasses.dataclass(frozen=True)
-class _FailedRun:
-    """A run that shows a symptom by not finishing."""
-
-    run: str
-    wording: str
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -53,7 +23,8 @@ class Criterion:
     # Where the metric is a count or a cliff: one with a slope, and whether more of it is better.
     guide: tuple[str, bool] | None = None
     is_count: bool = False  # of events in one run, or of the runs that have any
-    failed_run: _FailedRun | None = None
+    failed_run: str = ""  # one that shows the symptom by not finishing
+    failed_wording: str = ""
     counts_if: tuple[str, ...] = ()  # these runs finish
 
     @property
@@ -62,7 +33,7 @@ class Criterion:
 
     @property
     def needs(self) -> set[str]:
-        return {*self.runs, *self.counts_if, *([self.failed_run.run] if self.failed_run else [])}
+        return {*self.runs, *self.counts_if, self.failed_run} - {""}
 
     def counts(self, row: Row) -> bool:
         return not any(row[f"{run}.shortfall"] > 0 for run in self.counts_if)
@@ -72,7 +43,7 @@ class Criterion:
         values = [row[f"{run}.{self.metric}"] for run in self.runs]
         if not all(map(math.isfinite, values)):
             return math.nan
-        if self._shortfall(row):
+        if self._has_failed(row):
             return self.worse * math.inf
         if self.is_count and len(values) > 1:
             return sum(value > 0 for value in values)
@@ -80,17 +51,14 @@ class Criterion:
 
     def to_lower(self, row: Row) -> tuple[str, float]:
         """A column of the worst run, and the sign that makes less of it better."""
-        if column := self._shortfall(row):
-            return column, 1.0
+        if self._has_failed(row):
+            return f"{self.failed_run}.shortfall", 1.0
         run = max(self.runs, key=lambda run: row[f"{run}.{self.metric}"] * self.worse)
         metric, more = self.guide or (self.metric, self.worse < 0)
         return f"{run}.{metric}", -1.0 if more else 1.0
 
-    def _shortfall(self, row: Row) -> str | None:
-        if not self.failed_run:
-            return None
-        column = f"{self.failed_run.run}.shortfall"
-        return column if row[column] > 0 else None
+    def _has_failed(self, row: Row) -> bool:
+        return bool(self.failed_run) and row[f"{self.failed_run}.shortfall"] > 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -111,7 +79,7 @@ class Reading:
 
     def __str__(self) -> str:
         if self.criterion.failed_run and math.isinf(self.value):
-            return self.criterion.failed_run.wording
+            return self.criterion.failed_wording
         return self.criterion.wording.format(self.value)
 
 
@@ -141,7 +109,8 @@ _SLOW_AWAY = Criterion(
     metric="time_s",
     limit=3,
     aim=0.7,
-    failed_run=_FailedRun("go", "does not reach 10 km/h"),
+    failed_run="go",
+    failed_wording="does not reach 10 km/h",
 )
 _BOUNCE = Criterion(
     wording="let go from 2 cm, it dips {:.0f}% of that below its ride height",
@@ -189,7 +158,8 @@ _PUSHES = Criterion(
     metric="grip_used",
     limit=0.72,
     aim=0.85,
-    failed_run=_FailedRun("skidpad", "cannot hold a circle of 20 m radius"),
+    failed_run="skidpad",
+    failed_wording="cannot hold a circle of 20 m radius",
     counts_if=("cruise",),
 )
 _BITE = Criterion(

@@ -1,7 +1,7 @@
 """Which dial moves which metric, and how far each can go."""
 
-from diffcar.explain.heat_maps import heat_map
-from diffcar.explain.report_sections import sensitivity_sections
-from diffcar.explain.sensitivity import Sensitivity, sensitivity
+from diffcar.explain.report_sections import heat_map, sensitivity_sections
+from diffcar.explain.result import Sensitivity
+from diffcar.explain.sensitivity import sensitivity
 
 __all__ = ["Sensitivity", "heat_map", "sensitivity", "sensitivity_sections"]

@@ -1,89 +1,20 @@
 """`sensitivity`: which dial moves which metric, near this car and across the fit ranges."""
 
-import dataclasses
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError
 from diffcar.car.model import Car
-from diffcar.explain.confounded_dials import ConfoundedPair, confounded_pairs
-from diffcar.explain.dial_margins import DialMargin, dial_margins
-from diffcar.explain.elasticities import Effect, Elasticities
-from diffcar.explain.inert_dials import inert_dials
-from diffcar.explain.sobol import DEFAULT_SAMPLES, SobolIndices, check_samples, sobol_indices
-from diffcar.explain.tables import TOP, sensitivity_parts
-from diffcar.io.display import Part, Shown
+from diffcar.explain.confounded_dials import confounded_pairs
+from diffcar.explain.dial_margins import dial_margins, inert_dials
+from diffcar.explain.elasticities import Elasticities
+from diffcar.explain.result import TOP, Sensitivity
+from diffcar.explain.sobol import DEFAULT_SAMPLES, check_samples, sobol_indices
 from diffcar.io.files import Source
 from diffcar.tuning.bands import Bands, maneuver_of, narrowed
-from diffcar.tuning.car_setup import Setup, load_setup
+from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.dial_space import Free, Space
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.verdict import Verdict
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Sensitivity(Shown):
-    """Which dial moves which metric of one car.
-
-    Attributes
-    ----------
-    metrics
-        Each metric by name, with `None` for a run that did not finish.
-    effects
-        For each metric, the dials that move it, from the strongest. Each has `dial`, `percent`,
-        `slope` (in the metric's unit over the dial's), the real changes `at_minus_2_pct` and
-        `at_plus_2_pct`, and `linear`, which says whether the slope predicts those.
-    from_zero
-        The same for the dials that are 0, per percent of the top of their fit range.
-    skipped, inert
-        The metrics that have no effects, and the dials that do nothing, each with the reason.
-    together
-        Pairs of dials that the runs cannot tell apart: 1% more `dial` does what `same_as_pct`
-        more `other` does, but for `left_share` of it.
-    sobol, samples
-        For each metric, the `finished_share` of the sampled cars and the Sobol `indices`, from
-        so many samples. Each has `dial`, `first`, `total`, `first_interval` and `total_interval`.
-    room
-        For each dial, from the tightest: its `value`, how `low` and `high` it can go before a
-        band turns red, and which bands those are, `red_below` and `red_above`.
-    """
-
-    metrics: dict[str, float | None]
-    effects: dict[str, list[Effect]]
-    from_zero: dict[str, list[Effect]]
-    skipped: dict[str, str]
-    inert: dict[str, str]
-    together: list[ConfoundedPair]
-    sobol: dict[str, SobolIndices]
-    samples: int
-    room: dict[str, DialMargin]
-    # The rest is for the tables and the report, and is not in the JSON.
-    setup: Setup = dataclasses.field(compare=False)
-    verdict: Verdict
-    top: int
-    _dials: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"Sensitivity({len(self.metrics)} metrics, {len(self._dials)} dials)"
-
-    def percent(self, metric: str, dial: str) -> float:
-        """The metric's change in percent, for 1% more of the dial."""
-        if metric in self.skipped:
-            raise InputError(f"{metric} has no percentages: {self.skipped[metric]}.")
-        if metric not in self.effects:
-            raise InputError(f"unknown metric {metric}. {suggest(metric, self.effects)}")
-        if dial not in self._dials:
-            raise InputError(f"{dial} is no single number of the car. {suggest(dial, self._dials)}")
-        return next((effect.percent for effect in self.effects[metric] if effect.dial == dial), 0.0)
-
-    def parts(self) -> Iterator[Part]:
-        return sensitivity_parts(self)
-
-    def as_json(self) -> dict[str, Any]:
-        unlisted = dict.fromkeys(("setup", "verdict", "top", "_dials"))
-        fields = dataclasses.asdict(dataclasses.replace(self, **unlisted))
-        return {"ok": True} | {name: fields[name] for name in fields if name not in unlisted}
 
 
 def sensitivity(

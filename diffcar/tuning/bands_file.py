@@ -13,9 +13,8 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
-from diffcar.battery.measure import check_kind as check_class
-from diffcar.battery.plugins import Kinds
-from diffcar.battery.user_errors import user_code_of
+from diffcar.battery.plugins import Kinds, user_code_of
+from diffcar.battery.plugins import check_kind as check_class
 from diffcar.car.car_file import read_car
 from diffcar.io.files import Source, find, relative
 from diffcar.io.kinds import is_of_kind

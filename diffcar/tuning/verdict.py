@@ -9,7 +9,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import BatchedBattery
-from diffcar.battery.user_errors import is_builtin
+from diffcar.battery.plugins import is_builtin
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import to_vector

@@ -8,8 +8,9 @@ import pytest
 from pytest import approx
 
 import diffcar
+from diffcar.doctor.maneuvers import diagnostic_runs
 from diffcar.doctor.remedies import cures
-from diffcar.doctor.symptoms import SYMPTOMS, diagnostic_runs, read_symptoms
+from diffcar.doctor.symptoms import SYMPTOMS, read_symptoms
 from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.perturbation.baseline import Baseline
 

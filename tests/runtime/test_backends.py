@@ -132,7 +132,7 @@ def test_the_battery_is_native_and_no_row_feels_its_neighbors():
     battery, rows = BatchedBattery(space.dials_given, World(), select(None)), nearby(space, 21, 1)
     together = battery.values(rows)
     np.testing.assert_array_equal(battery.values(rows[::-3]), together[::-3])
-    calls = [runner.prepare(False) for chain in battery._chains.values() for runner, _ in chain]
+    calls = [runner.prepare(False) for chain in battery._chains.values() for runner in chain]
     assert {type(call.compiled.result()) for call in calls} == {Kernel}
 
 
@@ -221,7 +221,7 @@ def test_rollouts_and_their_gradients_lower_for_cuda_with_no_call_to_the_host():
 
 def test_so_do_the_programs_of_the_battery_and_the_fit():
     runner = programs.ManeuverRunner(
-        select("brake")["brake"], space_of("hatch").dials_given, World(), {}
+        select("brake")["brake"], [], space_of("hatch").dials_given, World(), {}
     )
     place, row = runner._places[0], [np.zeros(size, np.float32) for size in runner._programs.sizes]
     for function, shared in ((programs._values, [place]), (programs._slopes, [place, *row])):

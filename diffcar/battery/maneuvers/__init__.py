@@ -2,12 +2,20 @@
 
 import importlib
 import inspect
-import math
 import pkgutil
 from collections.abc import Iterator
 from types import MappingProxyType
 
 from diffcar.battery.maneuver import Maneuver
+
+# Every fit keeps the core's metrics from drifting, and `sweep --only core` runs it.
+_CORE = "launch top_speed brake skidpad step_steer jturn"
+# Scripts read outputs by position, so these keep their places. Any other comes last, by name.
+_NEXT = """
+    tap brake_in_turn power_oversteer wind_on handbrake_turn power_corner lane_change slalom liftoff
+    catch drift drift_exit spin_recovery figure8 jump washboard drop hill park drag_strip wall
+    course
+"""
 
 
 def _discover() -> Iterator[type[Maneuver]]:
@@ -19,7 +27,6 @@ def _discover() -> Iterator[type[Maneuver]]:
                 yield item
 
 
-# By `vars`, so that a maneuver that builds on another takes neither its place nor its role.
-_FOUND = sorted(_discover(), key=lambda item: (vars(item).get("_order", math.inf), item.kind))
-KINDS = MappingProxyType({item.kind: item for item in _FOUND})
-CORE = MappingProxyType({item.kind: item for item in _FOUND if vars(item).get("_core")})
+_FOUND = {item.kind: item for item in sorted(_discover(), key=lambda item: item.kind)}
+CORE = MappingProxyType({kind: _FOUND[kind] for kind in _CORE.split()})
+KINDS = MappingProxyType(CORE | {kind: _FOUND[kind] for kind in _NEXT.split()} | _FOUND)

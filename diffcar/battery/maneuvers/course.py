@@ -1,29 +1,20 @@
-"""A track's line, as fast as a share of the tires' grip allows."""
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import ROLLED, Entry, Maneuver, Memory, Metric, Score, columns
-from diffcar.battery.pilot import PREVIEW_S, brake_to, follow_line, hold_speed, side_limits
-from diffcar.battery.signals import per_wheel, share_above
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
-from diffcar.world.model import World
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.battery.signals import GAPS, ROLLED, per_wheel, share_off_ground
+from diffcar.physics.wheels import least, total
 from diffcar.world.patch import surface_at
 from diffcar.world.terrain import Plane, Terrain
 from diffcar.world.track import Line, Track
 
 _LOST_M = 6.0
-_GAP_BLUR_M = 0.004
 # The pilot brakes for the line this far ahead.
 _BRAKING_S = 0.6
 _STUCK_M_PER_S = 0.2
@@ -51,9 +42,11 @@ class Course(Maneuver):
         "contact_loss_pct": Metric("%", "Share of wheel-time with no ground in reach"),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }
-    _order = 280
     # It has the largest pilot, and is nearly always on ground of its own.
     _shares_program = False
+    _unfinished = (
+        f"left the line by {_LOST_M:g} m, got stuck, or took over limit_s, {{limit_s:g}} s"
+    )
 
     track: Track = eqx.field(default_factory=_oval, kw_only=True)
     speed_kmh: Real = setting(120, "km/h", (5, 400), "Most that the pilot goes", fit=(20, 200))
@@ -75,60 +68,54 @@ class Course(Maneuver):
     def _seconds(self) -> float:
         return self.limit_s
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         start = self._line().at(floats(0))
         memory = dict.fromkeys(("along_m", "off_m", "time_s", "loose_s", "stuck_s"), floats(0))
-        memory |= {f"gap_{wheel}_m": -rig.suspension.sag_m[i] for i, wheel in enumerate(WHEELS)}
+        memory |= {gap: -run.rig.suspension.sag_m[i] for i, gap in enumerate(GAPS)}
         memory["upright"] = floats(1)
         return Entry(0.0, memory, x_m=start.x_m, y_m=start.y_m, yaw_rad=start.heading_rad)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        line, last, speed = self._line(), memory["along_m"], seen["speed_m_per_s"]
-        spots = materialize(line.at(last + speed * floats([0, PREVIEW_S, _BRAKING_S])))
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        line, last, speed = self._line(), memory["along_m"], run["speed_m_per_s"]
+        spots = materialize(line.at(last + speed * floats([0, pilot.PREVIEW_S, _BRAKING_S])))
         here = jax.tree.map(lambda column: column[0], spots)
-        steer, gained, off = follow_line(rig, seen, here, spots.curvature_per_m[1])
+        steer, gained, off = pilot.follow_line(run, here, spots.curvature_per_m[1])
 
-        friction = jnp.min(surface_at(world.terrain, spots.x_m, spots.y_m).friction)
+        friction = jnp.min(surface_at(run.world.terrain, spots.x_m, spots.y_m).friction)
         # The pilot respects the point where the car would tip, as well as where it would slide.
-        tipping = world.gravity_m_per_s2 * rig.chassis.wheel_y_m[0] / rig.chassis.com_height_m
-        grip = at_most(least(side_limits(rig, world, floats(0))) * friction, tipping)
+        chassis = run.rig.chassis
+        tipping = run.world.gravity_m_per_s2 * chassis.wheel_y_m[0] / chassis.com_height_m
+        grip = at_most(least(pilot.side_limits(run, floats(0))) * friction, tipping)
         target = root(self.grip_share * grip * spots.room_m.min())
         target = at_most(target, self.speed_kmh * M_PER_S_PER_KMH)
-        throttle, brake = hold_speed(rig, seen, target), brake_to(rig, seen, target)
+        throttle, brake = pilot.hold_speed(run, target), pilot.brake_to(run, target)
 
-        gaps = per_wheel(seen, "gap_{}_m")
-        loose = total(share_above(per_wheel(memory, "gap_{}_m"), gaps, 0.0, _GAP_BLUR_M)) / 4
+        gaps = per_wheel(run, "gap_{}_m")
+        loose = total(share_off_ground(per_wheel(memory, "gap_{}_m"), gaps)) / 4
         left = clip((line.length_m - last) / at_least(gained, 1e-3))
-        racing = rig.tick_s * left * (seen["time_s"] > 0)
+        racing = run.tick_s * left * (run["time_s"] > 0)
         return Inputs(throttle=throttle, brake=brake, steer=steer), {
             "along_m": last + gained,
             "off_m": jnp.abs(off),
             "time_s": memory["time_s"] + racing,
             "loose_s": memory["loose_s"] + racing * loose,
-            "stuck_s": jnp.where(speed < _STUCK_M_PER_S, memory["stuck_s"] + rig.tick_s, 0.0),
-            "upright": at_most(seen["upright"], memory["upright"]),
-            **columns(seen, *(f"gap_{wheel}_m" for wheel in WHEELS)),
+            "stuck_s": jnp.where(speed < _STUCK_M_PER_S, memory["stuck_s"] + run.tick_s, 0.0),
+            "upright": at_most(run["upright"], memory["upright"]),
+            **run.select(*GAPS),
         }
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
+    def _done(self, run: Run, memory: Memory) -> Array:
         failed = (memory["off_m"] > _LOST_M) | (memory["stuck_s"] > _STUCK_S)
         return failed | (memory["along_m"] >= self._line().length_m)
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         shortfall = at_least(1 - memory["along_m"] / self._line().length_m, 0.0)
         return {
             "time_s": memory["time_s"] + shortfall * self.limit_s,
-            "contact_loss_pct": 100 * memory["loose_s"] / at_least(memory["time_s"], rig.tick_s),
+            "contact_loss_pct": 100 * memory["loose_s"] / at_least(memory["time_s"], trace.tick_s),
             "flips": memory["upright"] < ROLLED,
             "flips_margin": ROLLED - memory["upright"],
         }, shortfall
-
-    def _why_unfinished(self) -> str:
-        return (
-            f"left the line by {_LOST_M:g} m, got stuck, or took over limit_s, {self.limit_s:g} s"
-        )
 
     def _line(self) -> Line:
         return self.track.line  # pyright: ignore[reportReturnType]

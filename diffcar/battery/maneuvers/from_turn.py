@@ -5,33 +5,10 @@ import abc
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    SPUN_DEG,
-    Entry,
-    Memory,
-    Metric,
-    Score,
-    Unassisted,
-    columns,
-)
-from diffcar.battery.pilot import (
-    cornering_speed,
-    hold_speed,
-    hold_turn,
-    pedal_n,
-    steer_to,
-    until,
-    within_grip,
-)
-from diffcar.battery.signals import shortfall_to, spin_shortfall, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.battery.signals import SPUN_DEG, shortfall_to, spin_shortfall, value_at
 
 _TURN_S = 2.0
 _READ_AFTER_S = 1.0
@@ -46,46 +23,42 @@ _LEAST_WHEELBASES = 8.0
 _YAW_RATE_RATIO = Metric("", "Yaw rate 1 s later, over that of the circle; over 1 it tucks in")
 
 
-class _FromTurn(Unassisted):
+class _FromTurn(Maneuver):
+    _unassisted = True
+    _columns = ("sideslip_deg", "longitudinal_g", "yaw_rate_deg_per_s", "speed_m_per_s")
+
     speed_kmh: Real = setting(80, "km/h", (10, 400), "Speed in the turn, if the gearing allows it")
     turn_g: Real = setting(0.4, "g", (0.05, 2), "Lateral acceleration, if the grip allows it")
 
     @abc.abstractmethod
-    def _pedals(self, rig: Rig, memory: Memory, seen: Observation) -> tuple[Real, Real]:
+    def _pedals(self, run: Run, memory: Memory) -> tuple[Real, Real]:
         """Throttle and brake, once the turn is steady."""
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = cornering_speed(rig, self.speed_kmh * M_PER_S_PER_KMH)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        speed = pilot.cornering_speed(run.rig, self.speed_kmh * M_PER_S_PER_KMH)
         memory = dict.fromkeys(("trim", "angle", "brake"), floats(0))
-        tightest = speed**2 / (_LEAST_WHEELBASES * rig.chassis.wheelbase_m())
-        turning = at_most(within_grip(rig, world, speed, self.turn_g), tightest)
+        tightest = speed**2 / (_LEAST_WHEELBASES * run.rig.chassis.wheelbase_m())
+        turning = at_most(pilot.within_grip(run, speed, self.turn_g), tightest)
         memory |= {"speed": speed, "turning": turning}
-        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
+        return Entry(speed, memory, pilot.CORNER_HEADROOM, hold_gear=True)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        entering, lock = until(_TURN_S, rig, seen), seen["lock_rad"]
-        angle, lacking = hold_turn(rig, seen, memory["speed"], memory["turning"])
-        trim = clip(memory["trim"] + _TRIM_PER_S * rig.tick_s * lacking, -lock, lock)
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        entering, lock = pilot.until(_TURN_S, run), run["lock_rad"]
+        angle, lacking = pilot.hold_turn(run, memory["speed"], memory["turning"])
+        trim = clip(memory["trim"] + _TRIM_PER_S * run.tick_s * lacking, -lock, lock)
         angle = lerp(memory["angle"], clip(angle + trim, -lock, lock), entering)
-        throttle, brake = self._pedals(rig, memory, seen)
+        throttle, brake = self._pedals(run, memory)
         inputs = Inputs(
-            throttle=lerp(throttle, hold_speed(rig, seen, memory["speed"]), entering),
+            throttle=lerp(throttle, pilot.hold_speed(run, memory["speed"]), entering),
             brake=brake * (1 - entering),
-            steer=steer_to(seen, angle),
+            steer=pilot.steer_to(run, angle),
         )
         return inputs, {"trim": trim, "angle": angle, "brake": inputs.brake}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        bend = seen["yaw_rate_deg_per_s"] * RAD_PER_DEG / at_least(seen["speed_m_per_s"], 0.5)
-        return columns(seen, "sideslip_deg", "longitudinal_g") | {"bend_per_m": bend}
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        circle, later = (
-            value_at(trace["bend_per_m"], floats(time_s / rig.tick_s))
-            for time_s in (_TURN_S, _TURN_S + _READ_AFTER_S)
-        )
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        bend = trace["yaw_rate_deg_per_s"] * RAD_PER_DEG / at_least(trace["speed_m_per_s"], 0.5)
+        circle = value_at(bend, floats(_TURN_S / trace.tick_s))
+        later = value_at(bend, floats((_TURN_S + _READ_AFTER_S) / trace.tick_s))
         wanted = memory["turning"] / memory["speed"] ** 2
         return {
             "yaw_rate_ratio": later / at_least(circle, _REACHED * wanted),
@@ -104,29 +77,28 @@ class BrakeInTurn(_FromTurn):
     kind = "brake_in_turn"
     purpose = "Whether braking in a corner makes the car tuck in or run wide."
     metrics = {"yaw_rate_ratio": _YAW_RATE_RATIO, "sideslip_deg": Metric("°", "Largest sideslip")}
-    _order = 80
     _duration_s = _TURN_S + 4
     _unfinished = "spun, or could not turn or brake as hard as asked"
 
     brake_g: Real = setting(0.4, "g", (0.05, 2), "Deceleration, if the grip allows it")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        entry = super()._start(rig, world, earlier)
-        entry.memory["slowing"] = within_grip(rig, world, entry.memory["speed"], self.brake_g)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        entry = super()._start(run, earlier)
+        entry.memory["slowing"] = pilot.within_grip(run, entry.memory["speed"], self.brake_g)
         return entry
 
-    def _pedals(self, rig: Rig, memory: Memory, seen: Observation) -> tuple[Real, Real]:
-        lacking = memory["slowing"] + seen["longitudinal_g"] * STANDARD_GRAVITY_M_PER_S2
-        more = _PEDAL_PER_S * rig.tick_s * lacking * rig.chassis.mass_kg / pedal_n(rig)
+    def _pedals(self, run: Run, memory: Memory) -> tuple[Real, Real]:
+        lacking = memory["slowing"] + run["longitudinal_g"] * STANDARD_GRAVITY_M_PER_S2
+        more = _PEDAL_PER_S * run.tick_s * lacking * run.rig.chassis.mass_kg / pilot.pedal_n(run)
         return 0.0, clip(memory["brake"] + more)
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        slow = seen["speed_m_per_s"] < _END_SHARE * memory["speed"]
-        read = seen["time_s"] > _TURN_S + _READ_AFTER_S
-        return (slow & read) | (jnp.abs(seen["sideslip_deg"]) > SPUN_DEG)
+    def _done(self, run: Run, memory: Memory) -> Array:
+        slow = run["speed_m_per_s"] < _END_SHARE * memory["speed"]
+        read = run["time_s"] > _TURN_S + _READ_AFTER_S
+        return (slow & read) | (jnp.abs(run["sideslip_deg"]) > SPUN_DEG)
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        metrics, shortfall = super()._score(rig, memory, trace)
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        metrics, shortfall = super()._score(trace, memory)
         slowing = -trace["longitudinal_g"] * STANDARD_GRAVITY_M_PER_S2
         shortfall += shortfall_to(slowing, _REACHED * memory["slowing"])
         return metrics, spin_shortfall(jnp.abs(trace["sideslip_deg"]), shortfall)
@@ -145,11 +117,10 @@ class PowerOversteer(_FromTurn):
         "yaw_rate_ratio": _YAW_RATE_RATIO,
         "sideslip_deg": Metric("°", "Largest sideslip, in 1.5 s of full throttle"),
     }
-    _order = 90
     _duration_s = _TURN_S + 1.5
     _unfinished = "could not turn as hard as asked"
 
     speed_kmh: Real = setting(40, "km/h", (10, 400), "Speed in the turn, if the gearing allows it")
 
-    def _pedals(self, rig: Rig, memory: Memory, seen: Observation) -> tuple[Real, Real]:
+    def _pedals(self, run: Run, memory: Memory) -> tuple[Real, Real]:
         return 1.0, 0.0

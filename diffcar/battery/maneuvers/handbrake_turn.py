@@ -1,23 +1,12 @@
-"""The J-turn's inputs for a 90° corner, at three speeds."""
-
 import jax.numpy as jnp
-from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Memory, Metric, Score
+from diffcar.battery import Entry, Inputs, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.maneuvers.jturn import HandbrakeManeuver
-from diffcar.battery.pilot import swing, swing_memory, swing_shortfall
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
 _TURN_DEG = 90.0
-# The final heading is read this long after the release.
-_AFTER_S = 2.5
 _NO_HEADING_DEG = 1e6
 
 
@@ -38,9 +27,10 @@ class HandbrakeTurn(HandbrakeManeuver):
             "°", "From the least to the most of their final headings", label="Heading spread"
         ),
     }
-    _order = 110
     _legs = 3
     _carried = ("least_deg", "most_deg")
+    # The final heading is read this long after the release.
+    _after_s = 2.5
     _duration_s = 8.0
     _columns = ("yaw_deg", "speed_m_per_s")
     _unfinished = f"did not slide and turn {_TURN_DEG:g}° at every speed"
@@ -49,32 +39,24 @@ class HandbrakeTurn(HandbrakeManeuver):
     middle_kmh: Real = setting(60, "km/h", (5, 300), "Of the second")
     fast_kmh: Real = setting(80, "km/h", (5, 300), "Of the third")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = floats([self.slow_kmh, self.middle_kmh, self.fast_kmh])[earlier["leg"]]
-        memory = swing_memory() | {
-            "exit_kmh": earlier["exit_kmh"],
-            "low_deg": jnp.where(earlier["leg"] > 0, earlier["least_deg"], _NO_HEADING_DEG),
-            "high_deg": earlier["most_deg"],
-        }
-        return Entry(speed * M_PER_S_PER_KMH, memory, CORNER_HEADROOM)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        kmh = floats([self.slow_kmh, self.middle_kmh, self.fast_kmh])[earlier["leg"]]
+        low = jnp.where(earlier["leg"] > 0, earlier["least_deg"], _NO_HEADING_DEG)
+        high = earlier["most_deg"]
+        return pilot.swing_entry(kmh, exit_kmh=earlier["exit_kmh"], low_deg=low, high_deg=high)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        turned = swing(rig, memory, seen, _TURN_DEG)
-        return self._inputs(rig, turned), turned
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        turned = pilot.swing(run, memory, _TURN_DEG)
+        return self._inputs(run, turned), turned
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return memory["past_s"] > _AFTER_S
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         moment = first_reaching(trace["yaw_deg"], _TURN_DEG)
         exit_kmh = value_at(trace["speed_m_per_s"], moment) / M_PER_S_PER_KMH
-        final = value_at(trace["yaw_deg"], moment + _AFTER_S / rig.tick_s)
+        final = value_at(trace["yaw_deg"], moment + self._after_s / trace.tick_s)
         low, high = at_most(final, memory["low_deg"]), at_least(final, memory["high_deg"])
         return {
             "exit_kmh": memory["exit_kmh"] + exit_kmh / self._legs,
             "spread_deg": high - low,
             "least_deg": low,
             "most_deg": high,
-        }, swing_shortfall(memory, _TURN_DEG)
+        }, pilot.swing_shortfall(memory, _TURN_DEG)

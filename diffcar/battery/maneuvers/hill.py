@@ -1,14 +1,7 @@
-"""Starts from rest, on slopes that close in on the steepest one that the car can climb."""
-
 import jax.numpy as jnp
 
 from diffcar.base.safe_math import at_least, clip, floats, lerp
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import hold_lane
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
+from diffcar.battery import Entry, Memory, Metric, Run, Score, pilot
 
 # The acceleration is read from here on, once the body has rocked back.
 _FROM_S = 0.5
@@ -20,7 +13,7 @@ _LEAST_FALL = 0.3
 _MOVING_G = 0.002
 
 
-class Hill(Maneuver):
+class Hill(pilot.FullThrottle):
     """The car starts from rest at full throttle, on four slopes.
 
     Three starts measure the acceleration on ever steeper slopes, and `grade_pct` is where it would
@@ -39,30 +32,25 @@ class Hill(Maneuver):
             "m", "Distance that it rolls back first, on half that grade", felt=0.05
         ),
     }
-    _order = 240
     _legs = len(_SHARES) + 1
     _carried = ("tried_rad", "gain_g")
     _duration_s = 1.0
     _columns = ("x_m", "forward_m_per_s")
     _unfinished = "did not pull away on the level"
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         leg, limit = earlier["leg"], jnp.arctan(earlier["grade_pct"] / 100)
         slope = lerp(earlier["tried_rad"], limit, floats([*_SHARES, 0])[leg])
         grade = jnp.where(leg < len(_SHARES), 100 * jnp.tan(slope), earlier["grade_pct"] / 2)
         memory = {name: earlier[name] for name in ("leg", "grade_pct", *self._carried)}
-        memory |= {"slope_rad": slope, "gravity": at_least(world.gravity_m_per_s2, 0.1)}
+        memory |= {"slope_rad": slope, "gravity": at_least(run.world.gravity_m_per_s2, 0.1)}
         return Entry(0.0, memory, hold_gear=True, grade_pct=grade)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         speed, first, slope = trace["forward_m_per_s"], memory["leg"] == 0, memory["slope_rad"]
-        row = round(_FROM_S / rig.tick_s)
-        gain = (speed[-1] - speed[row]) / ((len(speed) - 1 - row) * rig.tick_s * memory["gravity"])
+        row = round(_FROM_S / trace.tick_s)
+        read_s = (len(speed) - 1 - row) * trace.tick_s
+        gain = (speed[-1] - speed[row]) / (read_s * memory["gravity"])
         fall = (memory["gain_g"] - gain) / at_least(slope - memory["tried_rad"], 1e-4)
         limit = slope + gain / jnp.where(first, 1.0, at_least(fall, _LEAST_FALL))
         grade = 100 * jnp.tan(clip(limit, 0.0, _STEEPEST_RAD))

@@ -1,44 +1,33 @@
-"""A handbrake turn to the left, through 180°."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, floats, lerp, smoothstep
-from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import released, swing, swing_memory, swing_shortfall
+from diffcar.battery import Entry, Inputs, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, value_at
 from diffcar.car.feel import LEVELS
 from diffcar.car.model import Car
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
-_SECONDS = 10.0
 _TURN_DEG = 180.0
 _FRONT_DRIVE_THROTTLE = 0.6
 _FRONT_DRIVE_FROM_SHARE = 0.8
 _TRADE_DEG = 60.0
 _TRADE_FADE_DEG = 30.0
 _RELEASE_S = 0.2
-_AFTER_S = 4.0
 # The first swing is over when the yaw rate falls this low.
 _STALLED_DEG_PER_S = 5.0
 _UNDER_WAY_DEG = 10.0
 
 
-class HandbrakeManeuver(Maneuver):
+class HandbrakeManeuver(pilot.Swing):
     """The inputs that the J-turn and the handbrake turn share."""
 
     def _usual_level(self, car: Car) -> Array:
         return lerp(LEVELS["sport"], car.assists.level, _front_drive(car.gearbox.layout))
 
-    def _inputs(self, rig: Rig, turned: Memory) -> Inputs:
-        holding = 1 - released(turned["past_s"], _RELEASE_S)
+    def _inputs(self, run: Run, turned: Memory) -> Inputs:
+        holding = 1 - pilot.released(turned["past_s"], _RELEASE_S)
         traded = smoothstep((turned["most_deg"] - _TRADE_DEG) / _TRADE_FADE_DEG + 0.5)
-        front = _front_drive(2 * rig.differential.share[0])
+        front = _front_drive(2 * run.rig.differential.share[0])
         return Inputs(
             throttle=holding * lerp(traded, _FRONT_DRIVE_THROTTLE, front),
             handbrake=holding * lerp(1 - traded, 1.0, front),
@@ -66,37 +55,30 @@ class JTurn(HandbrakeManeuver):
         "yaw_rate_deg_per_s": Metric("°/s", "Yaw rate at 180°", felt=15),
         "overshoot_deg": Metric("°", "Turn past 180° after all is released", felt=8),
     }
-    _order = 60
-    _core = True
-    _duration_s = _SECONDS
+    _after_s = 4.0
+    _duration_s = 10.0
     _columns = ("yaw_deg", "yaw_rate_deg_per_s")
-    _unfinished = f"did not turn {_TURN_DEG:g}° in {_SECONDS:g} s, or never slid"
+    _unfinished = f"did not turn {_TURN_DEG:g}° in {_duration_s:g} s, or never slid"
 
     speed_kmh: Real = setting(50, "km/h", (5, 300), "Entry speed")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        memory = swing_memory() | {"swing_deg": floats(0), "stalled": floats(0)}
-        return Entry(self.speed_kmh * M_PER_S_PER_KMH, memory, CORNER_HEADROOM)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        return pilot.swing_entry(self.speed_kmh, swing_deg=floats(0), stalled=floats(0))
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        turned = swing(rig, memory, seen, _TURN_DEG)
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        turned = pilot.swing(run, memory, _TURN_DEG)
         most = turned["most_deg"]
-        slow = (seen["yaw_rate_deg_per_s"] < _STALLED_DEG_PER_S) & (most > _UNDER_WAY_DEG)
-        return self._inputs(rig, turned), turned | {
+        slow = (run["yaw_rate_deg_per_s"] < _STALLED_DEG_PER_S) & (most > _UNDER_WAY_DEG)
+        return self._inputs(run, turned), turned | {
             "swing_deg": jnp.where(memory["stalled"] > 0, memory["swing_deg"], most),
             "stalled": jnp.where(slow, 1.0, memory["stalled"]),
         }
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return memory["past_s"] > _AFTER_S
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         end = first_reaching(trace["yaw_deg"], _TURN_DEG)
-        shortfall = swing_shortfall(memory, _TURN_DEG)
+        shortfall = pilot.swing_shortfall(memory, _TURN_DEG)
         return {
-            "time_s": end * rig.tick_s + shortfall * _SECONDS,
+            "time_s": end * trace.tick_s + shortfall * self._duration_s,
             "yaw_rate_deg_per_s": value_at(trace["yaw_rate_deg_per_s"], end),
             "overshoot_deg": at_least(memory["most_deg"] - _TURN_DEG, 0.0),
         }, shortfall

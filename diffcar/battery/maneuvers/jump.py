@@ -1,37 +1,27 @@
-"""Held speed over a ramp, on to level ground."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.battery.signals import (
+    GAPS,
     ROLLED,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
+    first_reaching,
+    per_wheel,
+    settling_ticks,
+    value_at,
 )
-from diffcar.battery.maneuvers.bumps import bumps
-from diffcar.battery.pilot import hold_lane, hold_speed
-from diffcar.battery.signals import first_reaching, per_wheel, settling_ticks, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, least, total
-from diffcar.world.model import World
+from diffcar.physics.wheels import least
 from diffcar.world.ramp import Ramp
-from diffcar.world.terrain import Terrain, pieces
+from diffcar.world.terrain import Ridges, Terrain, pieces
 
 _AFTER_S = 3.0
 _SETTLED_M = 0.02
 # The run to the lip takes a whole number of these, so a longer ramp meets the ticks alike.
 _RUN_UP_STEP_S = 0.1
 _LEEWAY_M = 0.1
+_OUT_OF_THE_WAY_M = -1e4
 
 
 class Jump(Maneuver):
@@ -55,9 +45,10 @@ class Jump(Maneuver):
         ),
         "flips": Metric("", "1 if it rolls over, which ends the run", count=True),
     }
-    _order = 210
     _starts_level = True
     _duration_s = 12.0
+    _columns = ("x_m", "pitch_deg", *GAPS)
+    _signals = {"load": pilot.tires_load_g}
     _unfinished = "never left the ground, or did not settle after it"
 
     speed_kmh: Real = setting(65, "km/h", (15, 250), "Held speed", fit=(30, 140))
@@ -68,49 +59,48 @@ class Jump(Maneuver):
     def terrain(self) -> Terrain:
         return bumps(ramp=Ramp(rise_m=self.rise_m, angle_deg=self.angle_deg, blend=self.blend))
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        ramp: Ramp = pieces(world.terrain)[0]  # pyright: ignore[reportAssignmentType]
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        ramp: Ramp = pieces(run.world.terrain)[0]  # pyright: ignore[reportAssignmentType]
         speed, lip = self.speed_kmh * M_PER_S_PER_KMH, ramp.run_m
         step = speed * _RUN_UP_STEP_S
-        run_up = jnp.ceil((lip + 2 * rig.hull.half_m.x) / step) * step
+        run_up = jnp.ceil((lip + 2 * run.rig.hull.half_m.x) / step) * step
         memory = {"lip_m": lip, "down_s": floats(0), "upright": floats(1)}
-        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True, x_m=lip - run_up)
+        return Entry(speed, memory, pilot.CORNER_HEADROOM, hold_gear=True, x_m=lip - run_up)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
-        down = (seen["x_m"] > memory["lip_m"]) & (least(per_wheel(seen, "gap_{}_m")) < 0)
-        return Inputs(throttle=throttle, steer=hold_lane(seen)), {
-            "down_s": memory["down_s"] + down * rig.tick_s,
-            "upright": at_most(seen["upright"], memory["upright"]),
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        throttle = pilot.hold_speed(run, self.speed_kmh * M_PER_S_PER_KMH)
+        down = (run["x_m"] > memory["lip_m"]) & (least(per_wheel(run, "gap_{}_m")) < 0)
+        return Inputs(throttle=throttle, steer=pilot.hold_lane(run)), {
+            "down_s": memory["down_s"] + down * run.tick_s,
+            "upright": at_most(run["upright"], memory["upright"]),
         }
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        gaps = (f"gap_{wheel}_m" for wheel in WHEELS)
-        load = total(per_wheel(seen, "load_{}_n")) / (4 * rig.tire.quarter_weight_n)
-        return columns(seen, "x_m", "pitch_deg", *gaps) | {"load": load}
-
-    def _done(self, memory: Memory, seen: Observation) -> Array:
+    def _done(self, run: Run, memory: Memory) -> Array:
         return memory["down_s"] > _AFTER_S
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         gaps, rows = per_wheel(trace, "gap_{}_m"), jnp.arange(len(trace["x_m"]))
-        lowest = jnp.where(trace["x_m"] > memory["lip_m"] - rig.hull.half_m.x, least(gaps), -1.0)
+        at_lip = trace["x_m"] > memory["lip_m"] - trace.rig.hull.half_m.x
+        lowest = jnp.where(at_lip, least(gaps), -1.0)
         takeoff = first_reaching(lowest, 0.0)
         landing = first_reaching(jnp.where(rows >= takeoff, -lowest, -1.0), 0.0)
         motion = jnp.abs(gaps - gaps[:, -1:]).max(axis=0)
         ticks = settling_ticks(motion, _SETTLED_M, landing)[0]
-        second = round(1 / rig.tick_s)
+        second = round(1 / trace.tick_s)
         end = first_reaching(floats(trace["x_m"] == trace["x_m"][-1]), 0.5)
         late = at_least(landing + ticks + second / 2 - end, 0.0) / second
         # A row's gaps are those at the start of its tick.
         pitch = value_at(trace["pitch_deg"], landing - 1)
         return {
-            "airtime_s": (landing - takeoff) * rig.tick_s,
+            "airtime_s": (landing - takeoff) * trace.tick_s,
             "landing_pitch_deg": jnp.abs(pitch),
-            "settle_s": ticks * rig.tick_s,
+            "settle_s": ticks * trace.tick_s,
             "peak_load": jnp.where(rows >= takeoff, trace["load"], 0.0).max(),
             "flips": memory["upright"] < ROLLED,
             "flips_margin": ROLLED - memory["upright"],
         }, jnp.where(lowest.max() < 0, -lowest.max() / _LEEWAY_M, late)
+
+
+def bumps(ramp: Ramp | None = None, ridges: Ridges | None = None) -> Terrain:
+    """The ground that the jump and the washboard share, so that one program serves both."""
+    return (ramp or Ramp(x_m=_OUT_OF_THE_WAY_M)) + (ridges or Ridges(rise_m=0))

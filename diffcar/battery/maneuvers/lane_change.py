@@ -1,19 +1,11 @@
-"""One lane to the left, steered by taps."""
-
 import jax.numpy as jnp
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, clip, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, input_setting
-from diffcar.battery.pilot import axle_limits, hold_speed, tap_begins, turn_angle_rad
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.battery.maneuver import input_setting
 from diffcar.battery.signals import settling_ticks
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
-_SECONDS = 8.0
 _LANE_M = 3.5
 _SETTLED_M = 0.3
 _SPRING_PER_S2 = 1.2
@@ -35,32 +27,29 @@ class LaneChange(Maneuver):
         ),
         "settle_s": Metric("s", "Time until it stays within 0.3 m of that", label="Time to settle"),
     }
-    _order = 130
-    _duration_s = _SECONDS
+    _duration_s = 8.0
     _columns = ("y_m",)
-    _unfinished = f"did not settle in the new lane in {_SECONDS:g} s"
+    _unfinished = f"did not settle in the new lane in {_duration_s:g} s"
 
     input: Real | str = input_setting("binary")
     speed_kmh: Real = setting(100, "km/h", (20, 400), "Held speed")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH, {"steer": floats(0)}, hold_gear=True)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        speed = at_least(seen["speed_m_per_s"], 1.0)
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        speed = at_least(run["speed_m_per_s"], 1.0)
         # By where the nose points, which runs ahead of where the car goes.
-        closing = speed * seen["yaw_deg"] * RAD_PER_DEG
-        wanted = _SPRING_PER_S2 * (_LANE_M - seen["y_m"]) - _DAMPER_PER_S * closing
-        steer = clip(turn_angle_rad(rig, axle_limits(seen), speed, wanted) / seen["lock_rad"], -1.0)
+        closing = speed * run["yaw_deg"] * RAD_PER_DEG
+        wanted = _SPRING_PER_S2 * (_LANE_M - run["y_m"]) - _DAMPER_PER_S * closing
+        steer = clip(pilot.steady_angle_rad(run, speed, wanted) / run["lock_rad"], -1.0)
         # A tap's length is chosen as it begins. Else the pilot would answer the tap's own ripple.
-        steer = jnp.where(tap_begins(seen["time_s"], rig.tick_s), steer, memory["steer"])
-        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
+        steer = jnp.where(pilot.tap_begins(run["time_s"], run.tick_s), steer, memory["steer"])
+        throttle = pilot.hold_speed(run, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=throttle, steer=steer), {"steer": steer}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         past = trace["y_m"] - _LANE_M
         ticks, unsettled = settling_ticks(jnp.abs(past), _SETTLED_M)
-        metrics = {"overshoot_m": at_least(past.max(), 0.0), "settle_s": ticks * rig.tick_s}
+        metrics = {"overshoot_m": at_least(past.max(), 0.0), "settle_s": ticks * trace.tick_s}
         return metrics, jnp.log1p(unsettled)

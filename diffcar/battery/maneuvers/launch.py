@@ -1,24 +1,16 @@
-"""Full throttle from rest."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
-from diffcar.base.safe_math import Real, at_least, at_most, floats
+from diffcar.base.safe_math import Real, at_least, at_most
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
-from diffcar.battery.pilot import driven_slip, hold_lane, tires_forward_g
+from diffcar.battery import Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, share_above, slope_through_zero, sum_until
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
 _WHEELSPIN_SLIP = 0.2
 _WHEELSPIN_BLUR = 0.04
 
 
-class Launch(Maneuver):
+class Launch(pilot.FullThrottle):
     """The car starts from rest at full throttle, and the pilot countersteers to hold the lane.
 
     Squat is the slope of the pitch against the tires' force, in g, over the whole launch. The run
@@ -34,8 +26,9 @@ class Launch(Maneuver):
         ),
         "squat_deg_per_g": Metric("°/g", "How far the nose rises, per g of drive", felt=0.5),
     }
-    _order = 10
-    _core = True
+    _columns = ("x_m", "forward_m_per_s", "pitch_deg")
+    _signals = {"slip": pilot.driven_slip, "drive_g": pilot.tires_forward_g}
+    _unfinished = "did not reach {to_kmh:g} km/h in {limit_s:g} s"
 
     to_kmh: Real = setting(100, "km/h", (1, 500), "Target speed")
     rollout_m: Real = setting(0, "m", (0, 10), "Distance before the clock starts")
@@ -44,22 +37,10 @@ class Launch(Maneuver):
     def _seconds(self) -> float:
         return self.limit_s
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        return Entry(floats(0))
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return run["forward_m_per_s"] >= self.to_kmh * M_PER_S_PER_KMH
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
-
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return seen["forward_m_per_s"] >= self.to_kmh * M_PER_S_PER_KMH
-
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        more = {"slip": driven_slip(rig, seen), "drive_g": tires_forward_g(rig, seen)}
-        return columns(seen, "x_m", "forward_m_per_s", "pitch_deg") | more
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         speed, target = trace["forward_m_per_s"], self.to_kmh * M_PER_S_PER_KMH
         end = first_reaching(speed, target)
         start = first_reaching(trace["x_m"] - trace["x_m"][0], self.rollout_m)
@@ -70,10 +51,7 @@ class Launch(Maneuver):
         spinning = share_above(slip[:-1], slip[1:], _WHEELSPIN_SLIP, _WHEELSPIN_BLUR)
         raised = trace["pitch_deg"][0] - trace["pitch_deg"]
         return {
-            "time_s": (end - at_most(start, end)) * rig.tick_s + shortfall * self.limit_s,
-            "wheelspin_s": sum_until(spinning, end) * rig.tick_s,
+            "time_s": (end - at_most(start, end)) * trace.tick_s + shortfall * self.limit_s,
+            "wheelspin_s": sum_until(spinning, end) * trace.tick_s,
             "squat_deg_per_g": slope_through_zero(raised, trace["drive_g"], end),
         }, shortfall
-
-    def _why_unfinished(self) -> str:
-        return f"did not reach {self.to_kmh:g} km/h in {self.limit_s:g} s"

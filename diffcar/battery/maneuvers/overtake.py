@@ -1,21 +1,13 @@
-"""Full throttle from one speed to another: the road tests' 80–120 km/h."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import MAX_LIST_LENGTH, setting
+from diffcar.base.dial import MAX_LIST_LENGTH
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.maneuvers.top_speed import TopSpeed
-from diffcar.battery.pilot import hold_lane
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
 from diffcar.physics.powertrain.gearbox import in_gear
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
-_SECONDS = 60.0
 _USUAL = {"usual": -1.0}
 _FROM_KMH, _TO_KMH = 80.0, 120.0
 # Closer to its top speed than this, a car hardly gains.
@@ -41,8 +33,8 @@ class Overtake(Maneuver):
         "distance_m": Metric("m", "Distance covered in that time"),
         "end_kmh": Metric("km/h", "The target speed that was used", label="Timed up to"),
     }
-    _duration_s = _SECONDS
-    _unfinished = f"did not reach to_kmh in {_SECONDS:g} s, or started above it"
+    _duration_s = 60.0
+    _unfinished = f"did not reach to_kmh in {_duration_s:g} s, or started above it"
 
     from_kmh: Real | str = setting("usual", "km/h", (1, 500), "Entry speed", choices=_USUAL)
     to_kmh: Real | str = setting("usual", "km/h", (1, 500), "Target speed", choices=_USUAL)
@@ -53,38 +45,36 @@ class Overtake(Maneuver):
     def _prelude(self) -> Maneuver:
         return TopSpeed(assist=self.assist, input=self.input)
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         low, high, gear = floats(self.from_kmh), floats(self.to_kmh), floats(self.gear)
         high = jnp.where(high > 0, high, clip(_TOP_SHARE * earlier["speed_kmh"], 1.0, _TO_KMH))
         low = jnp.where(low > 0, low, high * _FROM_KMH / _TO_KMH)
-        speed, box = low * M_PER_S_PER_KMH, rig.gearbox
+        speed, box = low * M_PER_S_PER_KMH, run.rig.gearbox
         memory = dict.fromkeys(("time_s", "distance_m"), floats(0))
         memory |= {"speed": speed, "end_kmh": high, "above": at_least(low / high - 1, 0.0)}
         # A gear is the lowest one that goes just faster than the shift point below it.
         below = in_gear(jnp.append(0.0, box.up_m_per_s[:-1]), at_most(gear, box.shiftable))
         return Entry(speed, memory, jnp.where(gear > 0, 1.001 * below / speed, 1.0), gear > 0)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        before, speed = memory["speed"], seen["forward_m_per_s"]
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        before, speed = memory["speed"], run["forward_m_per_s"]
         # The last tick counts only up to the moment at which the speed passed the target.
         share = clip((_target(memory) - before) / at_least(speed - before, 1e-6))
-        counted_s = rig.tick_s * share * (seen["time_s"] > 0)
-        return Inputs(throttle=1.0, steer=hold_lane(seen)), {
+        counted_s = run.tick_s * share * (run["time_s"] > 0)
+        return Inputs(throttle=1.0, steer=pilot.hold_lane(run)), {
             "speed": speed,
             "time_s": memory["time_s"] + counted_s,
             "distance_m": memory["distance_m"] + counted_s * (before + speed) / 2,
         }
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return seen["forward_m_per_s"] >= _target(memory)
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return run["forward_m_per_s"] >= _target(memory)
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         shortfall = at_least(1 - memory["speed"] / _target(memory), 0.0) + memory["above"]
         return {
-            "time_s": memory["time_s"] + shortfall * _SECONDS,
-            "distance_m": memory["distance_m"] + shortfall * _SECONDS * _target(memory),
+            "time_s": memory["time_s"] + shortfall * self._duration_s,
+            "distance_m": memory["distance_m"] + shortfall * self._duration_s * _target(memory),
             "end_kmh": memory["end_kmh"],
         }, shortfall
 

@@ -1,21 +1,12 @@
-"""Full lock and full throttle, and then full opposite lock."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score, columns
-from diffcar.battery.pilot import driven_slip, until
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, shortfall_to, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
 
 _CORNER_S = 2.0
-_SECONDS = 5.0
 _FAST_DEG_PER_S = 100.0
 _TURNING_DEG_PER_S = 2.0
 
@@ -37,28 +28,26 @@ class PowerCorner(Maneuver):
             "s", "From the countersteer until the car stops turning left", label="Time to recover"
         ),
     }
-    _order = 120
-    _duration_s = _SECONDS
-    _unfinished = f"never turned, or was locked in after {_SECONDS - _CORNER_S:g} s of countersteer"
+    _duration_s = 5.0
+    _columns = ("yaw_rate_deg_per_s",)
+    _signals = {"slip": pilot.driven_slip}
+    _unfinished = (
+        f"never turned, or was locked in after {_duration_s - _CORNER_S:g} s of countersteer"
+    )
 
     speed_kmh: Real = setting(30, "km/h", (5, 300), "Entry speed")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         return Entry(self.speed_kmh * M_PER_S_PER_KMH)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=2 * until(_CORNER_S, rig, seen) - 1), {}
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        return Inputs(throttle=1.0, steer=2 * pilot.until(_CORNER_S, run) - 1), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return columns(seen, "yaw_rate_deg_per_s") | {"slip": driven_slip(rig, seen)}
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return (run["time_s"] > _CORNER_S) & (run["yaw_rate_deg_per_s"] <= 0)
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return (seen["time_s"] > _CORNER_S) & (seen["yaw_rate_deg_per_s"] <= 0)
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        first = round(_CORNER_S / rig.tick_s)
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        first = round(_CORNER_S / trace.tick_s)
         turning = trace["yaw_rate_deg_per_s"][first:]
         moment = first_reaching(-turning, 0.0)
         before = jnp.arange(len(trace["slip"])) <= first + moment
@@ -66,5 +55,5 @@ class PowerCorner(Maneuver):
         shortfall = at_least(turning.min(), 0.0) / _FAST_DEG_PER_S
         return {
             "peak_slip_ratio": at_least(peak, value_at(trace["slip"], first + moment)),
-            "recover_s": moment * rig.tick_s + shortfall * _SECONDS,
+            "recover_s": moment * trace.tick_s + shortfall * self._duration_s,
         }, shortfall + shortfall_to(trace["yaw_rate_deg_per_s"][:first], _TURNING_DEG_PER_S)

@@ -1,38 +1,13 @@
-"""A circle to the left (ISO 4138)."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
-from diffcar.battery.pilot import (
-    YAW_GAIN_S,
-    axle_limits,
-    cornering_speed,
-    hold_speed,
-    side_grip,
-    steer_to,
-    turn_angle_rad,
-    until,
-    within_grip,
-)
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.physics.body.chassis import downforce_n
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
-from diffcar.world.model import World
 
 _SECONDS = 22.0
 _SETTLE_S = 2.0
@@ -88,21 +63,20 @@ class Skidpad(Maneuver):
             "", "The most lateral acceleration over what the tires could give", felt=0.08
         ),
     }
-    _order = 40
-    _core = True
     _legs = len(_STEADY_G) + 1
     _carried = _READINGS
     _duration_s = _SECONDS
+    _unfinished = "could not hold the {radius_m:g} m circle"
 
     radius_m: Real = setting(20, "m", (3, 300), "Radius of the circle")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        grip = total(side_grip(rig, world) * rig.chassis.weight_share)
-        lift = total(downforce_n(rig.chassis, floats(1), world.air_density_kg_per_m3))
-        gain = 1 / at_least(1 - grip * lift * self.radius_m / rig.chassis.mass_kg, 0.3)
-        limit = grip * at_least(world.gravity_m_per_s2, 0.1) * gain
-        firm = within_grip(rig, world, floats(0), _STEADY_G[1])
-        firm = cornering_speed(rig, jnp.sqrt(firm * self.radius_m))
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        grip = total(pilot.side_grip(run) * run.rig.chassis.weight_share)
+        lift = total(downforce_n(run.rig.chassis, floats(1), run.world.air_density_kg_per_m3))
+        gain = 1 / at_least(1 - grip * lift * self.radius_m / run.rig.chassis.mass_kg, 0.3)
+        limit = grip * at_least(run.world.gravity_m_per_s2, 0.1) * gain
+        firm = pilot.within_grip(run, floats(0), _STEADY_G[1])
+        firm = pilot.cornering_speed(run.rig, jnp.sqrt(firm * self.radius_m))
         speeds = firm * (_STEADY_G[0] / _STEADY_G[1]) ** 0.5, firm
         speed = jnp.stack([*speeds, jnp.sqrt(_RAMP[0] * limit * self.radius_m)])[earlier["leg"]]
         steady = earlier["leg"] < len(_STEADY_G)
@@ -112,35 +86,34 @@ class Skidpad(Maneuver):
         # The second run takes the first one's readings from its own, and the third keeps that.
         sign = jnp.where(steady, -1.0, 1.0)
         memory |= {name: sign * earlier[name] for name in _READINGS}
-        headroom = CORNER_HEADROOM / jnp.where(steady, 1.0, _RAMP[0] ** 0.5)
+        headroom = pilot.CORNER_HEADROOM / jnp.where(steady, 1.0, _RAMP[0] ** 0.5)
         return Entry(speed, memory, headroom, hold_gear=True)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        dt, speed, ramp = rig.tick_s, at_least(seen["speed_m_per_s"], 1.0), 1 - memory["steady"]
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        dt, speed, ramp = run.tick_s, at_least(run["speed_m_per_s"], 1.0), 1 - memory["steady"]
         # A steady run keeps to the circle's bend, wherever it ends up: steering back is not steady.
-        off = ramp * (root(seen["x_m"] ** 2 + (seen["y_m"] - self.radius_m) ** 2) - self.radius_m)
+        off = ramp * (root(run["x_m"] ** 2 + (run["y_m"] - self.radius_m) ** 2) - self.radius_m)
         inside = smoothstep((_LINE_M - jnp.abs(off)) / _LINE_FADE_M)
         on_line = materialize(at_most(memory["on_line"], inside))
-        held = materialize(lerp(memory["held"], _turning_g(seen), floats(dt / _HOLD_S)))
+        held = materialize(lerp(memory["held"], _turning_g(run), floats(dt / _HOLD_S)))
 
         pull = _SPRING_PER_S2 * off + _DAMPER_PER_S * (off - memory["off_m"]) / dt
-        yaw_rate, turned = speed / self.radius_m + pull / speed, seen["yaw_rate_deg_per_s"]
+        yaw_rate, turned = speed / self.radius_m + pull / speed, run["yaw_rate_deg_per_s"]
         error = materialize(yaw_rate - turned * RAD_PER_DEG)
-        steered = 1 - rig.steering.wheel_share[2]
-        geometry, lock = rig.chassis.wheelbase_m() / speed / steered, seen["lock_rad"]
+        steered = 1 - run.rig.steering.wheel_share[2]
+        geometry, lock = run.rig.chassis.wheelbase_m() / speed / steered, run["lock_rad"]
         trim = clip(memory["trim"] + ramp * _TRIM_PER_S * dt * geometry * error, -lock, lock)
-        circle = turn_angle_rad(rig, axle_limits(seen), speed, speed**2 / self.radius_m)
-        steer = steer_to(seen, circle + geometry * pull / speed + YAW_GAIN_S * error + trim)
-        target = jnp.sqrt(_demand(seen["time_s"]) * memory["limit"] * self.radius_m)
-        throttle = hold_speed(rig, seen, lerp(memory["speed"], target, ramp))
+        circle = pilot.steady_angle_rad(run, speed, speed**2 / self.radius_m)
+        angle = circle + geometry * pull / speed + pilot.YAW_GAIN_S * error + trim
+        steer = pilot.steer_to(run, angle)
+        target = jnp.sqrt(_demand(run["time_s"]) * memory["limit"] * self.radius_m)
+        throttle = pilot.hold_speed(run, lerp(memory["speed"], target, ramp))
 
-        forward = at_least(seen["forward_m_per_s"], 1.0)
-        ackermann = jnp.arctan(rig.chassis.wheelbase_m() * turned * RAD_PER_DEG / forward)
-        extra = seen["steer_angle_deg"] * steered - ackermann / RAD_PER_DEG
-        readings = zip(_READINGS, (_turning_g(seen), extra, seen["roll_deg"]), strict=True)
-        reading = until(_STEADY_S, rig, seen) - until(_STEADY_S - _READ_S, rig, seen)
+        forward = at_least(run["forward_m_per_s"], 1.0)
+        ackermann = jnp.arctan(run.rig.chassis.wheelbase_m() * turned * RAD_PER_DEG / forward)
+        extra = run["steer_angle_deg"] * steered - ackermann / RAD_PER_DEG
+        readings = zip(_READINGS, (_turning_g(run), extra, run["roll_deg"]), strict=True)
+        reading = pilot.until(_STEADY_S, run) - pilot.until(_STEADY_S - _READ_S, run)
         share = memory["steady"] * reading * (dt / _READ_S)
         return Inputs(throttle=throttle * on_line, steer=steer * on_line), {
             "off_m": off,
@@ -152,18 +125,18 @@ class Skidpad(Maneuver):
             **{name: memory[name] + share * value for name, value in readings},
         }
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return (memory["left_s"] > _AFTER_S) | (memory["steady"] * seen["time_s"] > _STEADY_S)
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return (memory["left_s"] > _AFTER_S) | (memory["steady"] * run["time_s"] > _STEADY_S)
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         gained = at_least(memory["turning_g"], 1e-3)
         held = memory["best"] * STANDARD_GRAVITY_M_PER_S2 / memory["limit"]
-        return columns(memory, *_READINGS) | {
+        return {name: memory[name] for name in _READINGS} | {
             "lateral_g": memory["best"],
             "grip_used": held,
             "understeer_deg_per_g": memory["extra_steer_deg"] / gained,
             "roll_deg_per_g": memory["roll_deg"] / gained,
-        }, (1 - memory["steady"]) * self._shortfall(rig, held)
+        }, (1 - memory["steady"]) * self._shortfall(trace.rig, held)
 
     def _shortfall(self, rig: Rig, held: Array) -> Array:
         # A car that leaves the line at once lacks lock, and its g alone would not say so.
@@ -171,16 +144,13 @@ class Skidpad(Maneuver):
         lacking = needed / at_least(rig.steering.lock_rad + rig.steering.fast_lock_rad, 1e-3)
         return jnp.where(held < _HELD, 1 - held / _HELD + lacking, 0.0)
 
-    def _why_unfinished(self) -> str:
-        return f"could not hold the {self.radius_m:g} m circle"
-
 
 def _demand(time_s: Array) -> Array:
     return lerp(*_RAMP, clip((time_s - _SETTLE_S) / (_SECONDS - _SETTLE_S)))
 
 
-def _turning_g(seen: Observation) -> Array:
+def _turning_g(run: Run) -> Array:
     """Acceleration across the path, in the ground's plane."""
-    slip = seen["sideslip_deg"] * RAD_PER_DEG
-    lateral = seen["lateral_g"] / at_least(jnp.cos(seen["roll_deg"] * RAD_PER_DEG), 0.5)
-    return lateral * jnp.cos(slip) - seen["longitudinal_g"] * jnp.sin(slip)
+    slip = run["sideslip_deg"] * RAD_PER_DEG
+    lateral = run["lateral_g"] / at_least(jnp.cos(run["roll_deg"] * RAD_PER_DEG), 0.5)
+    return lateral * jnp.cos(slip) - run["longitudinal_g"] * jnp.sin(slip)

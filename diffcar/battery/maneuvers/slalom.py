@@ -1,32 +1,14 @@
-"""The fastest pass through a row of cones."""
-
 import jax
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import (
-    DAMPER_PER_S,
-    HANDS_PER_S,
-    SPRING_PER_S2,
-    YAW_GAIN_S,
-    drift_m_per_s,
-    geared_speed,
-    hold_speed,
-    side_limits,
-    slip_per_turning,
-    steer_to,
-)
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least
-from diffcar.world.model import World
 
 _CONES = 8
 _CONE_RADIUS_M = 0.1
@@ -66,61 +48,57 @@ class Slalom(Maneuver):
             label="Cones struck",
         ),
     }
-    _order = 140
     _legs = 4
     _carried = ("low", "high", "clean_kmh", "clean_m", "struck_kmh", "struck_m")
     _tries = True
     _duration_s = 40.0
+    _columns = ("x_m",)
+    _signals = {"aside_m": lambda run: run["y_m"] * jnp.cos(run["yaw_deg"] * RAD_PER_DEG)}
     _unfinished = "struck a cone even in the slowest pass"
 
     spacing_m: Real = setting(18, "m", (6, 60), "Distance between cones")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
-        nominal = jnp.sqrt(least(side_limits(rig, world, floats(0))) / sway) / wave
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        wave, sway = jnp.pi / self.spacing_m, _half_width_m(run.rig) + _AIM_M
+        nominal = jnp.sqrt(least(pilot.side_limits(run, floats(0))) / sway) / wave
         # A pass that enters faster than the car can drive slows down, and tells nothing.
-        fastest = at_most(_SPEEDS[1] * nominal, geared_speed(rig))
+        fastest = at_most(_SPEEDS[1] * nominal, pilot.geared_speed(run.rig))
         slowest = fastest * _SPEEDS[0] / _SPEEDS[1]
         whole = (0.0, 1.0, slowest / M_PER_S_PER_KMH, _AIM_M, fastest / M_PER_S_PER_KMH, -_WORST_M)
         whole = dict(zip(self._carried, map(floats, whole), strict=True))
         memory = pick(earlier["leg"] > 0, {name: earlier[name] for name in whole}, whole)
         speed = lerp(slowest, fastest, (memory["low"] + memory["high"]) / 2)
         memory |= {"speed": speed, "last": floats(earlier["leg"] == self._legs - 1)}
-        memory |= _plan(rig, world, speed, wave, sway)
+        memory |= _plan(run, speed, wave, sway)
         yaw = jnp.arctan(sway * wave)
-        return Entry(speed, memory, hold_gear=True, headroom=CORNER_HEADROOM, yaw_rad=yaw)
+        return Entry(speed, memory, hold_gear=True, headroom=pilot.CORNER_HEADROOM, yaw_rad=yaw)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        wave, sway = jnp.pi / self.spacing_m, _half_width_m(rig) + _AIM_M
-        sin, cos = materialize((jnp.sin(wave * seen["x_m"]), jnp.cos(wave * seen["x_m"])))
-        speed = at_least(seen["speed_m_per_s"], 1.0)
-        drift = drift_m_per_s(seen, sway * wave * cos)
-        pull = SPRING_PER_S2 * (seen["y_m"] - sway * sin) + DAMPER_PER_S * drift
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        wave, sway = jnp.pi / self.spacing_m, _half_width_m(run.rig) + _AIM_M
+        sin, cos = materialize((jnp.sin(wave * run["x_m"]), jnp.cos(wave * run["x_m"])))
+        speed = at_least(run["speed_m_per_s"], 1.0)
+        drift = pilot.drift_m_per_s(run, sway * wave * cos)
+        pull = pilot.SPRING_PER_S2 * (run["y_m"] - sway * sin) + pilot.DAMPER_PER_S * drift
         yaw_rate = memory["yaw_sin"] * sin + memory["yaw_cos"] * cos - pull / speed
         steer = memory["steer_sin"] * sin + memory["steer_cos"] * cos
-        steer += YAW_GAIN_S * (yaw_rate - seen["yaw_rate_deg_per_s"] * RAD_PER_DEG)
-        steer -= rig.chassis.wheelbase_m() * pull / speed**2
-        throttle = hold_speed(rig, seen, memory["speed"])
-        return Inputs(throttle=throttle, steer=steer_to(seen, steer)), {}
+        steer += pilot.YAW_GAIN_S * (yaw_rate - run["yaw_rate_deg_per_s"] * RAD_PER_DEG)
+        steer -= run.rig.chassis.wheelbase_m() * pull / speed**2
+        throttle = pilot.hold_speed(run, memory["speed"])
+        return Inputs(throttle=throttle, steer=pilot.steer_to(run, steer)), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        return {"x_m": seen["x_m"], "aside_m": seen["y_m"] * jnp.cos(seen["yaw_deg"] * RAD_PER_DEG)}
+    def _done(self, run: Run, memory: Memory) -> Array:
+        lost = (jnp.abs(run["y_m"]) > _LOST_M) | (run["forward_m_per_s"] < 0)
+        return lost | (run["x_m"] > (_CONES + 0.5) * self.spacing_m)
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        lost = (jnp.abs(seen["y_m"]) > _LOST_M) | (seen["forward_m_per_s"] < 0)
-        return lost | (seen["x_m"] > (_CONES + 0.5) * self.spacing_m)
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         # The first swing has no cone: it lets the car find its rhythm.
         cones = jnp.arange(1, _CONES + 1)
         places = (cones + 0.5) * self.spacing_m
         moments = jax.vmap(first_reaching, (None, 0))(trace["x_m"], places)
         aside = value_at(trace["aside_m"], moments) * (1 - 2 * (cones % 2))
-        gaps = jnp.where(trace["x_m"][-1] >= places, aside - _half_width_m(rig), -_WORST_M)
+        gaps = jnp.where(trace["x_m"][-1] >= places, aside - _half_width_m(trace.rig), -_WORST_M)
         gap = at_least(gaps.min(), -_WORST_M)
-        time_s = at_least(moments[-1] - moments[0], 1.0) * rig.tick_s
+        time_s = at_least(moments[-1] - moments[0], 1.0) * trace.tick_s
         # A pass that went far wrong has no mean speed worth the name.
         kmh = lerp((places[-1] - places[0]) / time_s, memory["speed"], clip(-gap / _WORST_M))
         kmh, middle = kmh / M_PER_S_PER_KMH, (memory["low"] + memory["high"]) / 2
@@ -146,11 +124,11 @@ def _half_width_m(rig: Rig) -> Array:
     return rig.hull.half_m.y + _CONE_RADIUS_M
 
 
-def _plan(rig: Rig, world: World, speed: Array, wave: Real, sway: Array) -> Memory:
+def _plan(run: Run, speed: Array, wave: Real, sway: Array) -> Memory:
     """The steering and yaw rate that make a bicycle model follow y = sway · sin(wave · x)."""
-    chassis, rate = rig.chassis, wave * speed
+    chassis, rate = run.rig.chassis, wave * speed
     turning = -sway * rate**2
-    slips = slip_per_turning(rig, side_limits(rig, world, speed), _PLANNED * turning)
+    slips = pilot.slip_per_turning(run.rig, pilot.side_limits(run, speed), _PLANNED * turning)
     ahead, behind = chassis.wheel_x_m[0], -chassis.wheel_x_m[2]
     gyration = chassis.inertia_kg_m2.z / chassis.mass_kg
     rear = behind / speed, slips[1] * gyration / ahead * rate
@@ -159,9 +137,9 @@ def _plan(rig: Rig, world: World, speed: Array, wave: Real, sway: Array) -> Memo
     size = turning / (lag[0] ** 2 + lag[1] ** 2)
     yaw_rate = _times((size / speed, size * rate * slips[1]), (lag[0], -lag[1]))
     sin, cos = _times(yaw_rate, (rear[0] + front[0], rear[1] + front[1]))
-    hands = 1 / (1 - rig.steering.wheel_share[2])
+    hands = 1 / (1 - run.rig.steering.wheel_share[2])
     steer = _times(
-        (sin + (slips[0] - slips[1]) * turning, cos), (hands, hands * rate / HANDS_PER_S)
+        (sin + (slips[0] - slips[1]) * turning, cos), (hands, hands * rate / pilot.HANDS_PER_S)
     )
     return {
         "steer_sin": steer[0],

@@ -1,19 +1,11 @@
-"""A sudden steering input at held speed, sized to settle near a lateral g (ISO 7401)."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.battery.maneuver import CORNER_HEADROOM, Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import hold_speed, side_limits, turn_angle_rad
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, shortfall_to
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import least
-from diffcar.world.model import World
 
 _STEADY_S = 1.0
 _LEAST_G = 0.01
@@ -51,8 +43,6 @@ class StepSteer(Maneuver):
         ),
         "yaw_overshoot_pct": Metric("%", "Peak yaw rate over the steady one", felt=8),
     }
-    _order = 50
-    _core = True
     _duration_s = 5.0
     _columns = ("lateral_g", "sideslip_deg", "yaw_rate_deg_per_s", "steer_angle_deg")
     _unfinished = "did not settle into a steady turn"
@@ -60,22 +50,20 @@ class StepSteer(Maneuver):
     speed_kmh: Real = setting(60, "km/h", (5, 400), "Held speed")
     turn_g: Real = setting(0.4, "g", (0.02, 2), "Lateral acceleration that the step is sized for")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         speed = floats(self.speed_kmh * M_PER_S_PER_KMH)
-        limits = side_limits(rig, world, speed)
+        limits = pilot.side_limits(run, speed)
         target = at_most(self.turn_g * STANDARD_GRAVITY_M_PER_S2, _MOST_GRIP_SHARE * least(limits))
-        angle, lock = turn_angle_rad(rig, limits, speed, target), rig.steering.lock_at(speed)
-        memory = {"steer": at_most(angle / at_least(lock, 1e-3), 1.0)}
-        return Entry(speed, memory, CORNER_HEADROOM, hold_gear=True)
+        angle = pilot.turn_angle_rad(run.rig, limits, speed, target)
+        memory = {"steer": at_most(angle / at_least(run.rig.steering.lock_at(speed), 1e-3), 1.0)}
+        return Entry(speed, memory, pilot.CORNER_HEADROOM, hold_gear=True)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        throttle = pilot.hold_speed(run, self.speed_kmh * M_PER_S_PER_KMH)
         return Inputs(throttle=throttle, steer=memory["steer"]), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        window = round(_STEADY_S / rig.tick_s)
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        window = round(_STEADY_S / trace.tick_s)
 
         def response(name: str) -> tuple[Array, Array]:
             steady = at_least(trace[name][-window:].mean(), 1e-4)
@@ -90,10 +78,10 @@ class StepSteer(Maneuver):
         # A row's acceleration and steering are those of the middle of the tick that it ends.
         steered = first_reaching(steer, 0.5) - 0.5
         return {
-            "rise_s": at_least(first_reaching(lateral, _RISEN) - 0.5, 0.0) * rig.tick_s,
+            "rise_s": at_least(first_reaching(lateral, _RISEN) - 0.5, 0.0) * trace.tick_s,
             "overshoot_pct": _overshoot_pct(lateral),
             "yaw_gain_per_s": steady_yaw / steady_steer,
-            "yaw_response_s": (first_reaching(yaw, _RISEN) - steered) * rig.tick_s,
+            "yaw_response_s": (first_reaching(yaw, _RISEN) - steered) * trace.tick_s,
             "yaw_overshoot_pct": _overshoot_pct(yaw),
         }, jnp.where(steady_g < _LEAST_G, shortfall_to(steady_g, _LEAST_G), unsettled)
 

@@ -1,27 +1,18 @@
-"""A steering key tapped at speed."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import SPUN_DEG, Entry, Memory, Metric, Score, Unassisted, columns
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.maneuvers.top_speed import top_speed_entry
-from diffcar.battery.pilot import until
-from diffcar.battery.signals import settling_ticks, shortfall_to, spin_shortfall
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.world.model import World
+from diffcar.battery.signals import SPUN_DEG, settling_ticks, shortfall_to, spin_shortfall
 
-_SECONDS = 5.0
 _CALM_DEG_PER_S = 1.0
 # A run ends once the yaw rate has been under half of that for this long.
 _OVER_S = 0.7
 
 
-class Tap(Unassisted):
+class Tap(Maneuver):
     """The pilot gives full steering for a moment, as a player does who taps a key at speed.
 
     There are four runs, and the worst counts: near top speed and at `cruise_kmh`, each at full
@@ -42,35 +33,34 @@ class Tap(Unassisted):
             "s", "From the press until the yaw rate stays under 1 °/s", label="Time to settle"
         ),
     }
-    _order = 70
+    _unassisted = True
     _legs = 4
-    _duration_s = _SECONDS
+    _duration_s = 5.0
     _columns = ("sideslip_deg", "yaw_deg", "yaw_rate_deg_per_s")
-    _unfinished = f"spun, still turned after {_SECONDS:g} s, or did not answer the tap"
+    _unfinished = f"spun, still turned after {_duration_s:g} s, or did not answer the tap"
 
     speed_share: Real = setting(0.9, "", (0.1, 1), "Entry speed, over the top speed")
     cruise_kmh: Real = setting(100, "km/h", (5, 400), "That of the last two runs, if lower")
     tap_s: Real = setting(0.2, "s", (0.02, 1), "How long the key is down")
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed = self.speed_share * top_speed_entry(rig, world).speed_m_per_s
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        speed = self.speed_share * top_speed_entry(run).speed_m_per_s
         cruise = at_most(speed, self.cruise_kmh * M_PER_S_PER_KMH)
         is_fast, leg = earlier["leg"] < 2, earlier["leg"]
         memory = {"throttle": (leg == 0) | (leg == 2), "is_fast": is_fast, "calm_s": floats(0)}
-        return Entry(jnp.where(is_fast, speed, cruise), memory | columns(earlier, *self.metrics))
+        memory |= {name: earlier[name] for name in self.metrics}
+        return Entry(jnp.where(is_fast, speed, cruise), memory)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        steer = until(self.tap_s, rig, seen)
-        calm = (jnp.abs(seen["yaw_rate_deg_per_s"]) < _CALM_DEG_PER_S / 2) & (steer == 0)
-        calm_s = jnp.where(calm, memory["calm_s"] + rig.tick_s, 0.0)
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        steer = pilot.until(self.tap_s, run)
+        calm = (jnp.abs(run["yaw_rate_deg_per_s"]) < _CALM_DEG_PER_S / 2) & (steer == 0)
+        calm_s = jnp.where(calm, memory["calm_s"] + run.tick_s, 0.0)
         return Inputs(throttle=memory["throttle"], steer=steer), {"calm_s": calm_s}
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return (jnp.abs(seen["sideslip_deg"]) > SPUN_DEG) | (memory["calm_s"] > _OVER_S)
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return (jnp.abs(run["sideslip_deg"]) > SPUN_DEG) | (memory["calm_s"] > _OVER_S)
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         slide, turning = jnp.abs(trace["sideslip_deg"]), jnp.abs(trace["yaw_rate_deg_per_s"])
         ticks, unsettled = settling_ticks(turning, _CALM_DEG_PER_S)
         shortfall = jnp.log1p(unsettled) + shortfall_to(turning, _CALM_DEG_PER_S)
@@ -78,7 +68,7 @@ class Tap(Unassisted):
             "sideslip_deg": slide.max(),
             # A slower car turns further on the same grip, which is no fault.
             "heading_deg": jnp.abs(trace["yaw_deg"]).max() * memory["is_fast"],
-            "settle_s": ticks * rig.tick_s,
+            "settle_s": ticks * trace.tick_s,
         }
         worst = {name: at_least(x, memory[name]) for name, x in own.items()}
         return worst, spin_shortfall(slide, shortfall)

@@ -1,21 +1,14 @@
-"""Full throttle until speed stops rising."""
-
 import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
-from diffcar.battery.pilot import hold_lane, normal_load_n, road_load_n
+from diffcar.battery import Entry, Memory, Metric, Run, Score, pilot
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
 from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
 from diffcar.physics.powertrain.shift_logic import gear_margins
-from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
-from diffcar.world.model import World
 
 _WINDOW_S = 2.0
 _POINTS_PER_GEAR = 48
@@ -23,7 +16,7 @@ _SLOWEST_APPROACH_S = 200.0
 _MOVING_M_PER_S = 0.5
 
 
-class TopSpeed(Maneuver):
+class TopSpeed(pilot.FullThrottle):
     """The car is driven at full throttle for 10 s, close to its top speed.
 
     A run-up from rest can take minutes. So the car enters at the speed where its drive and its road
@@ -35,37 +28,30 @@ class TopSpeed(Maneuver):
     kind = "top_speed"
     purpose = "How fast the car goes at full throttle, once it stops gaining."
     metrics = {"speed_kmh": Metric("km/h", "Speed at which it stops gaining", label="Top speed")}
-    _order = 20
-    _core = True
     _duration_s = 10.0
     _columns = ("forward_m_per_s",)
     _unfinished = "could not keep moving forward"
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        return top_speed_entry(rig, world)
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        return top_speed_entry(run)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        return Inputs(throttle=1.0, steer=hold_lane(seen)), {}
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
-        speed, window = trace["forward_m_per_s"], round(_WINDOW_S / rig.tick_s)
-        gaining = (speed[-1] - speed[-1 - window]) / (window * rig.tick_s)
+    def _score(self, trace: Run, memory: Memory) -> Score:
+        speed, window = trace["forward_m_per_s"], round(_WINDOW_S / trace.tick_s)
+        gaining = (speed[-1] - speed[-1 - window]) / (window * trace.tick_s)
         top = speed[-1] + gaining * memory["approach_s"]
         top = jnp.where(memory["shifted"] > 0, at_least(top, memory["shifted"]), top)
         return {"speed_kmh": top / M_PER_S_PER_KMH}, at_least(_MOVING_M_PER_S - speed[-1], 0.0)
 
 
-def top_speed_entry(rig: Rig, world: World) -> Entry:
+def top_speed_entry(run: Run) -> Entry:
     """At the speed where drive and road load should balance, in the gear that it has there."""
-    gears, count = rig.gearbox, _POINTS_PER_GEAR
-    gearing = gears.ratios[:, None] / rig.tire.radius_m
-    highest = at_most(_last_speeds(rig, world), rig.governor.top_m_per_s)
+    gears, count = run.rig.gearbox, _POINTS_PER_GEAR
+    gearing = gears.ratios[:, None] / run.rig.tire.radius_m
+    highest = at_most(_last_speeds(run), run.rig.governor.top_m_per_s)
     lowest = jnp.append(0.0, highest[:-1])
     speeds = lerp(lowest[:, None], highest[:, None], floats(jnp.linspace(0, 1, count)))
     speeds = materialize(speeds)
-    spare = materialize(_spare_force_n(rig, world, speeds, gearing)).ravel()
+    spare = materialize(_spare_force_n(run, speeds, gearing)).ravel()
     speeds = speeds.ravel()
 
     moment = first_reaching(-spare, 0.0)
@@ -74,7 +60,7 @@ def top_speed_entry(rig: Rig, world: World) -> Entry:
     gear = (index + 1) // count
     shifted = lowest[gear]
     fading = at_least(spare[index] - spare[index + 1], 1e-3)
-    approach = rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
+    approach = run.rig.chassis.mass_kg * (speeds[index + 1] - speeds[index]) / fading
     memory = {"shifted": shifted, "approach_s": at_most(approach, _SLOWEST_APPROACH_S)}
     speed = at_least(value_at(speeds, moment), shifted * 1.001)
     # Past a shift point, the gear is held: a new automatic has yet to feel the load.
@@ -82,27 +68,27 @@ def top_speed_entry(rig: Rig, world: World) -> Entry:
     return Entry(speed, memory, at_most(0.999 * up / at_least(speed, 1e-3), 1.0), speed > up)
 
 
-def _last_speeds(rig: Rig, world: World) -> Array:
+def _last_speeds(run: Run) -> Array:
     """Where each gear ends: at its shift point, or at its redline if the next would not pull."""
-    box = rig.gearbox
+    box = run.rig.gearbox
     up = at_most(box.up_m_per_s, box.redline_m_per_s)
     full, higher = jnp.ones_like(up), floats(jnp.arange(len(up)) + 2)
-    habit = ShiftHistory(full, full, full, road_load_n(rig, world, up) * box.per_kg)
-    shifts = at_most(*gear_margins(rig, higher, up, habit)) >= 0
+    habit = ShiftHistory(full, full, full, pilot.road_load_n(run, up) * box.per_kg)
+    shifts = at_most(*gear_margins(run.rig, higher, up, habit)) >= 0
     return jnp.where(shifts, up, box.redline_m_per_s)
 
 
-def _spare_force_n(rig: Rig, world: World, speed: Array, gearing: Array) -> Array:
+def _spare_force_n(run: Run, speed: Array, gearing: Array) -> Array:
     """Full throttle's force at a steady speed, less the road load."""
-    engine, tire = rig.engine, rig.tire
-    needed = materialize(road_load_n(rig, world, speed))
-    driven = rig.chassis.weight_share * tire.most_grip(tire.longitudinal, tire.quarter_weight_n)
-    driven = materialize(total(jnp.where(rig.differential.share > 0, driven, 0.0)))
-    grip = normal_load_n(rig, world, speed) * driven * world.friction
+    engine, tire = run.rig.engine, run.rig.tire
+    needed = materialize(pilot.road_load_n(run, speed))
+    driven = run.rig.chassis.weight_share * tire.most_grip(tire.longitudinal, tire.quarter_weight_n)
+    driven = materialize(total(jnp.where(run.rig.differential.share > 0, driven, 0.0)))
+    grip = pilot.normal_load_n(run, speed) * driven * run.world.friction
     used = clip(needed / at_least(grip, 1.0), 0.0, 0.99)
     rim = materialize(speed * (1 + tire.longitudinal.peak_slip * (1 - jnp.sqrt(1 - used))))
     revs, redline = rim * gearing, engine.redline_rad_per_s / gearing
-    end, span = rig.governor.limits(rig.governor.top_m_per_s, redline, engine.limiter_span)
-    fade = smoothstep((end - rim) / span) * rig.arcade.boost_at(speed)
+    end, span = run.rig.governor.limits(run.rig.governor.top_m_per_s, redline, engine.limiter_span)
+    fade = smoothstep((end - rim) / span) * run.rig.arcade.boost_at(speed)
     held = engine.held_rad_per_s(floats(jnp.arange(len(gearing)) == 0))[:, None]
     return at_most(engine.torque_nm(at_least(revs, held)) * fade * gearing, grip) - needed

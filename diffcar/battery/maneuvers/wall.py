@@ -1,18 +1,11 @@
-"""Coasting into a wall on the left."""
-
 import jax.numpy as jnp
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Score
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, setting
 from diffcar.battery.signals import value_at
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
 from diffcar.world import obstacles
-from diffcar.world.model import World
 from diffcar.world.terrain import Terrain
 
 # The front corner meets the wall after this long: inside a tick, at the usual rates.
@@ -37,7 +30,6 @@ class Wall(Maneuver):
             label="Turn away",
         ),
     }
-    _order = 270
     _starts_level = True
     _duration_s = 1.2
     _columns = ("yaw_deg", "speed_m_per_s")
@@ -51,21 +43,20 @@ class Wall(Maneuver):
             y_m=_THICKNESS_M / 2, yaw_deg=90, span_m=600, thickness_m=_THICKNESS_M
         )
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
-        speed, yaw, hull = self.speed_kmh * M_PER_S_PER_KMH, self.angle_deg * RAD_PER_DEG, rig.hull
+    def _start(self, run: Run, earlier: Memory) -> Entry:
+        speed, yaw = self.speed_kmh * M_PER_S_PER_KMH, self.angle_deg * RAD_PER_DEG
+        hull = run.rig.hull
         ahead = hull.center_m.x + hull.half_m.x + speed * _HIT_S
         return Entry(speed, y_m=-ahead * jnp.sin(yaw) - hull.half_m.y * jnp.cos(yaw), yaw_rad=yaw)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
         return Inputs(selector="N"), {}
 
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         def after(name: str, time_s: float) -> Array:
-            return value_at(trace[name], floats((_HIT_S + time_s) / rig.tick_s))
+            return value_at(trace[name], floats((_HIT_S + time_s) / trace.tick_s))
 
-        before = trace["speed_m_per_s"][int(_HIT_S / rig.tick_s)]
+        before = trace["speed_m_per_s"][int(_HIT_S / trace.tick_s)]
         return {
             "retention": after("speed_m_per_s", _SPEED_AFTER_S) / before,
             "yaw_deg": self.angle_deg - after("yaw_deg", _YAW_AFTER_S),

@@ -1,33 +1,15 @@
-"""Held speed and lane over a row of ridges."""
-
 from jax import Array
 
-from diffcar.base.dial import setting
 from diffcar.base.safe_math import Real, at_least, root, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH
-from diffcar.battery.maneuver import (
-    CORNER_HEADROOM,
-    Entry,
-    Maneuver,
-    Memory,
-    Metric,
-    Score,
-    columns,
-)
-from diffcar.battery.maneuvers.bumps import bumps
-from diffcar.battery.pilot import hold_lane, hold_speed
-from diffcar.battery.signals import per_wheel, share_above
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import WHEELS, total
-from diffcar.world.model import World
+from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.battery.maneuvers.jump import bumps
+from diffcar.battery.signals import GAPS, per_wheel, share_off_ground
 from diffcar.world.terrain import Ridges, Terrain
 
 _RIDGES = 20
 # More than from any center of mass to an axle.
 _RUN_UP_M = 6.0
-_GAP_BLUR_M = 0.004
 # A wheel counts in part for this far at each end of the ridges.
 _EDGE_M = 0.75
 
@@ -46,9 +28,10 @@ class Washboard(Maneuver):
             "g", "Root mean square of the body's vertical acceleration there", label="Body shake"
         ),
     }
-    _order = 220
     _starts_level = True
     _duration_s = 20.0
+    _columns = ("x_m", *GAPS)
+    _signals = {"load": pilot.tires_load_g}
     _unfinished = "did not get across"
 
     speed_kmh: Real = setting(54, "km/h", (15, 200), "Held speed", fit=(20, 100))
@@ -58,24 +41,18 @@ class Washboard(Maneuver):
     def terrain(self) -> Terrain:
         return bumps(ridges=Ridges(rise_m=self.height_m, spacing_m=self.spacing_m, count=_RIDGES))
 
-    def _start(self, rig: Rig, world: World, earlier: Memory) -> Entry:
+    def _start(self, run: Run, earlier: Memory) -> Entry:
         speed = self.speed_kmh * M_PER_S_PER_KMH
-        return Entry(speed, {}, CORNER_HEADROOM, hold_gear=True, x_m=-_RUN_UP_M)
+        return Entry(speed, {}, pilot.CORNER_HEADROOM, hold_gear=True, x_m=-_RUN_UP_M)
 
-    def _pilot(
-        self, rig: Rig, world: World, memory: Memory, seen: Observation
-    ) -> tuple[Inputs, Memory]:
-        throttle = hold_speed(rig, seen, self.speed_kmh * M_PER_S_PER_KMH)
-        return Inputs(throttle=throttle, steer=hold_lane(seen)), {}
+    def _pilot(self, run: Run, memory: Memory) -> tuple[Inputs, Memory]:
+        throttle = pilot.hold_speed(run, self.speed_kmh * M_PER_S_PER_KMH)
+        return Inputs(throttle=throttle, steer=pilot.hold_lane(run)), {}
 
-    def _record(self, rig: Rig, seen: Observation) -> Observation:
-        heave = total(per_wheel(seen, "load_{}_n")) / (4 * rig.tire.quarter_weight_n)
-        return columns(seen, "x_m", *(f"gap_{wheel}_m" for wheel in WHEELS)) | {"load": heave}
+    def _done(self, run: Run, memory: Memory) -> Array:
+        return run["x_m"] > _RIDGES * self.spacing_m + _RUN_UP_M
 
-    def _done(self, memory: Memory, seen: Observation) -> Array:
-        return seen["x_m"] > _RIDGES * self.spacing_m + _RUN_UP_M
-
-    def _score(self, rig: Rig, memory: Memory, trace: Observation) -> Score:
+    def _score(self, trace: Run, memory: Memory) -> Score:
         length, x = _RIDGES * self.spacing_m, trace["x_m"][:-1]
 
         def mean_over_ridges(signal: Array, x: Array) -> Array:
@@ -83,9 +60,10 @@ class Washboard(Maneuver):
             return (weight * signal).sum() / (weight.sum() + 1e-6)
 
         gaps = per_wheel(trace, "gap_{}_m")
-        loose = share_above(gaps[:, :-1], gaps[:, 1:], 0.0, _GAP_BLUR_M)
+        wheels_x = x + trace.rig.chassis.wheel_x_m[:, None]
+        loose = share_off_ground(gaps[:, :-1], gaps[:, 1:])
         mean = mean_over_ridges(trace["load"][1:], x)
         return {
-            "contact_loss_pct": 100 * mean_over_ridges(loose, x + rig.chassis.wheel_x_m[:, None]),
+            "contact_loss_pct": 100 * mean_over_ridges(loose, wheels_x),
             "heave_rms_g": root(mean_over_ridges((trace["load"][1:] - mean) ** 2, x)),
         }, at_least(1 - x[-1] / length, 0.0)
