@@ -3,6 +3,7 @@
 import inspect
 import re
 import tempfile
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -27,6 +28,7 @@ from diffcar.world.surfaces import SURFACES
 from diffcar.world.terrain import Placed
 
 PAGE = Path(__file__).with_name("reference.md")
+_CODE_WIDTH = 76
 _COLUMNS = ("Default", "Unit", "Valid", "Meaning")
 # The other public classes come from a function, so their constructors are not shown.
 _BUILT_BY_USERS = ("Band", "Bands", "Inputs", "Line", "Metric", "Track", "World")
@@ -96,7 +98,8 @@ def _public(module: ModuleType, name: str) -> Iterator[str]:
             yield from _public(item, each)
         return
     if not inspect.isclass(item) or name in _BUILT_BY_USERS:
-        yield f"```python\n{name}{_signature(item)}\n```"
+        call = textwrap.fill(name + _signature(item), _CODE_WIDTH, subsequent_indent="    ")
+        yield f"```python\n{call}\n```"
     yield from _docstring(item)
     if inspect.isclass(item):
         yield _methods(item)
