@@ -73,7 +73,8 @@ def _commands(parent: App, prefix: str) -> Iterator[str]:
             continue
         arguments = command.assemble_argument_collection(parse_docstring=True)
         yield from (f"### {words}", _description(command.help))
-        yield _table(("Argument", "Meaning"), map(_argument_cells, arguments))
+        rows = [_argument_cells(argument) for argument in arguments if argument.show]
+        yield _table(("Argument", "Meaning"), rows)
 
 
 def _argument_cells(argument: Argument) -> list[str]:
