@@ -1,8 +1,8 @@
 """A result that is a long table, such as a sweep or a trace."""
 
-import abc
+import dataclasses
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,12 @@ Columns = dict[str, np.ndarray]
 _ROWS_SHOWN = 10
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class ColumnTable(Shown):
     """Iterating gives a dict for each row, which is a form that `pandas.DataFrame` takes."""
 
-    @abc.abstractmethod
-    def stretches(self) -> Iterable[Columns]:
-        """The table, some thousands of rows at a time at most."""
+    # It gives the table, some thousands of rows at a time at most.
+    stretches: Callable[[], Iterable[Columns]] = dataclasses.field(default=list, repr=False)
 
     @functools.cached_property
     def columns(self) -> Columns:

@@ -5,8 +5,7 @@ replays to the last digit.
 """
 
 import dataclasses
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import equinox as eqx
@@ -14,18 +13,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.flatten_util import ravel_pytree
 
 from diffcar.base.safe_math import floats
-from diffcar.base.units import RAD_PER_DEG
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.car.model import Car
 from diffcar.physics.body.poses import UNTRACED, untraced
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, read
 from diffcar.physics.step import State, rig_for, step
+from diffcar.playback.scripts import Script
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import spawn
 from diffcar.world.model import World
-from diffcar.world.track import Line
+from diffcar.world.track import Line, Track
 
 INPUTS = tuple(field.name for field in dataclasses.fields(Inputs))
 PLAYED = (*COLUMNS, *UNTRACED)
@@ -40,15 +41,12 @@ def _spawned(car: Car, world: World, entry: Array) -> State:
 
 
 def _packed(state: State) -> list[Array]:
-    leaves = jax.tree.leaves(dataclasses.replace(state, ruts=()))
-    return [jnp.concatenate([jnp.ravel(leaf) for leaf in leaves]), *state.ruts]
+    return [ravel_pytree(dataclasses.replace(state, ruts=()))[0], *state.ruts]
 
 
 def _unpacked(like: State, numbers: Array, ruts: Sequence[Array]) -> State:
-    shapes, structure = jax.tree.flatten(dataclasses.replace(like, ruts=()))
-    parts = jnp.split(numbers, np.cumsum([math.prod(x.shape) for x in shapes])[:-1])
-    leaves = [part.reshape(x.shape) for part, x in zip(parts, shapes, strict=True)]
-    return dataclasses.replace(jax.tree.unflatten(structure, leaves), ruts=tuple(ruts))
+    _, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, dataclasses.replace(like, ruts=())))
+    return dataclasses.replace(unravel(numbers), ruts=tuple(ruts))
 
 
 def _start(car: Car, world: World, entry: Array) -> list[Array]:
@@ -103,18 +101,21 @@ class Playback:
         return state, trace[: len(inputs)]
 
 
-def play(
-    car: Car,
-    world: World,
-    speed_m_per_s: float,
-    inputs: Mapping[str, np.ndarray],
-    ticks: int,
-    line: Line | None = None,
-) -> Iterator[dict[str, np.ndarray]]:
-    """The `PLAYED` columns, a stretch at a time."""
-    playback = Playback(car, world)
-    state = playback.start(speed_m_per_s, line)
-    for first in range(0, ticks, STRETCH_TICKS):
-        rows = slice(first, min(first + STRETCH_TICKS, ticks))
-        state, trace = playback.advance(state, np.stack([inputs[k][rows] for k in INPUTS], axis=1))
-        yield dict(zip(PLAYED, trace.T, strict=True))
+@dataclasses.dataclass(frozen=True)
+class Drive:
+    """A car on a script, from the start of a track."""
+
+    car: Car
+    world: World
+    track: Track
+    speed_kmh: float
+    script: Script
+
+    def play(self) -> Iterator[dict[str, np.ndarray]]:
+        """The `PLAYED` columns, a stretch at a time."""
+        playback = Playback(self.car, dataclasses.replace(self.world, terrain=self.track.terrain))
+        state = playback.start(self.speed_kmh * M_PER_S_PER_KMH, self.track.line)
+        for first in range(0, self.script.ticks, STRETCH_TICKS):
+            inputs = [self.script.inputs[name][first : first + STRETCH_TICKS] for name in INPUTS]
+            state, trace = playback.advance(state, np.stack(inputs, axis=1))
+            yield dict(zip(PLAYED, trace.T, strict=True))

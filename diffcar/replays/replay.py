@@ -4,6 +4,8 @@ import dataclasses
 import os
 from pathlib import Path
 
+import numpy as np
+
 from diffcar.base.errors import InputError, located
 from diffcar.car.model import Car
 from diffcar.io.files import Source, find, is_by_bundled_name, user_path
@@ -11,17 +13,13 @@ from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_text
 from diffcar.playback import scripts
-from diffcar.replays.checkpoints import (
-    Drive,
-    chaotic_from_s,
-    check_in_order,
-    finite_motion,
-    unchecked_times_s,
-)
+from diffcar.playback.play import Drive
+from diffcar.replays.checkpoints import chaotic_from_s, check_in_order, motion_at, unchecked_times_s
 from diffcar.replays.replay_file import Replay, read_replay, replay_text, updated_text
 from diffcar.replays.result import ReplayResult
 from diffcar.tuning.overrides import Changes, Overrides
 from diffcar.world.model import World
+from diffcar.world.track_file import heightmaps_of
 
 
 def check_replay(
@@ -118,7 +116,9 @@ def make_replay(
         script=text,
     ).changed(parsed)
     target = Destination(out, replace, lambda text: is_of_kind(text, "replay"))
-    target.check([*replay.files(), ("script", script)], "FILE")
+    files = [("car", replay.car_file()), ("track", replay.track), ("script", script)]
+    files += [("heightmap", file) for file in heightmaps_of(replay.track)] if replay.track else []
+    target.check(files, "FILE")
     # A golden replay is there to catch a change, so not even a rerun accepts one unasked.
     if not (update or Destination(out, replace).is_free()):
         raise InputError(f"{out} exists already. Choose another name, or add --update.")
@@ -149,7 +149,13 @@ def _with_new_checkpoints(replay: Replay, drive: Drive, path: Path) -> Replay:
     times = [checkpoint.time_s for checkpoint in replay.checkpoints]
     times += unchecked_times_s(drive, replay.checkpoints)
     with located(path):
-        return replay.through(times, finite_motion(drive, times))
+        motion = motion_at(drive, times)
+    for index in np.flatnonzero(~np.isfinite(motion).all(axis=1)).tolist():
+        raise InputError(
+            f"{path}: the simulation diverged by {times[index]:g} s, so nothing was written. "
+            "Raise world.tick_hz, or soften the car."
+        )
+    return replay.through(times, motion)
 
 
 def _saved(path: Path, replay: Replay, drive: Drive) -> ReplayResult:

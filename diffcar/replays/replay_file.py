@@ -14,25 +14,26 @@ from tomlkit.items import AoT
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
-from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.car.build import flatten
 from diffcar.car.model import Car
 from diffcar.io.files import Folder, find, reference
 from diffcar.io.text import read_text, read_verbatim
 from diffcar.io.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
+from diffcar.playback.play import Drive
 from diffcar.playback.scripts import LIMIT_S, SPEED, parse_script
-from diffcar.replays.checkpoints import Checkpoint, Drive
+from diffcar.replays.checkpoints import Checkpoint
 from diffcar.tuning.car_setup import changed_car
 from diffcar.tuning.overrides import Changes
 from diffcar.world.model import World
 from diffcar.world.track import Track
-from diffcar.world.track_file import heightmaps_of, read_track
+from diffcar.world.track_file import read_track
 
 LIMIT_MB = 10
 TOLERANCES = {
     "position_tolerance_m": Dial(0.02, "m", (0.0001, 1e4), "Distance from the checkpoint"),
     "velocity_tolerance_m_per_s": Dial(0.02, "m/s", (0.0001, 1e3), "Size of the difference"),
 }
+_USUAL_TOLERANCES = {name: spec.default for name, spec in TOLERANCES.items()}
 _VECTORS = ("position_m", "velocity_m_per_s")
 _KEYS = ("car", "track", "speed_kmh", *TOLERANCES, "inputs", "checkpoints", "set")
 _TIME = Dial(0.0, "s", (0.001, LIMIT_S), "When the checkpoint is")
@@ -56,10 +57,6 @@ class Replay:
             raise InputError("a replay names its car's file. Use save_car, and give that file.")
         return self.car
 
-    def files(self) -> Iterator[tuple[str, Path | None]]:
-        yield from (("car", self.car_file()), ("track", self.track))
-        yield from (("heightmap", f) for f in (heightmaps_of(self.track) if self.track else ()))
-
     def changed(self, given: Changes) -> "Replay":
         new = dict(given.car) | {f"world.{name}": value for name, value in given.world.items()}
         # They apply in order, so a new one must come after any that it overlaps.
@@ -77,23 +74,15 @@ class Replay:
                     f"checkpoint {number} is at {checkpoint.time_s:g} s, after the inputs end at "
                     f"{script.ticks / world.tick_hz:g} s. Remove it, or add a later row."
                 )
-        return Drive(
-            car=changed_car(self.car, changes)[0],
-            world=dataclasses.replace(world, terrain=track.terrain),
-            line=track.line,
-            speed_m_per_s=self.speed_kmh * M_PER_S_PER_KMH,
-            inputs=script.inputs,
-            ticks=script.ticks,
-        )
+        return Drive(changed_car(self.car, changes)[0], world, track, self.speed_kmh, script)
 
     def through(self, times_s: Sequence[float], motion: np.ndarray) -> "Replay":
         """With these checkpoints. One at the time of an old one keeps that one's tolerances."""
-        usual = {name: spec.default for name, spec in TOLERANCES.items()}
         old = {checkpoint.time_s: checkpoint for checkpoint in self.checkpoints}
         checkpoints = [
             dataclasses.replace(old[time], motion=row)
             if time in old
-            else Checkpoint(time_s=time, motion=row, **usual)
+            else Checkpoint(time_s=time, motion=row, **_USUAL_TOLERANCES)
             for time, row in zip(times_s, motion.astype(float).round(_DECIMALS) + 0, strict=True)
         ]
         return dataclasses.replace(self, checkpoints=checkpoints)
@@ -155,7 +144,7 @@ def replay_text(replay: Replay, folder: Path | None) -> str:
     """A new file, to be saved in that folder, or for None in any."""
     head: dict[str, Any] = {"format": FORMAT, "car": reference(replay.car_file(), "cars", folder)}
     head |= {"track": reference(replay.track, "tracks", folder)} if replay.track else {}
-    head |= {"speed_kmh": replay.speed_kmh} | {k: spec.default for k, spec in TOLERANCES.items()}
+    head |= {"speed_kmh": replay.speed_kmh} | _USUAL_TOLERANCES
     script = tomlkit.string(replay.script.strip("\n") + "\n", multiline=True).as_string()
     script = '"""\n' + script.removeprefix('"""').removeprefix("\n")
     text = f"{_HEADING}{tomlkit.dumps(head)}\ninputs = {script}\n\n"

@@ -61,8 +61,9 @@ def _serve(address: str, size: int, rank: int, wait_s: int) -> None:
         verb, key, content = requests.get()
         if verb == "put":
             content = store.key_value_set_bytes(key, content)
-        elif verb == "take":
+        elif verb == "get":
             content = store.blocking_key_value_get_bytes(key, _FOREVER_MS)
+        elif verb == "delete":
             store.key_value_delete(key)
         elif verb == "leave":
             jax.distributed.shutdown()

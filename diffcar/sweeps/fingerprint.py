@@ -38,7 +38,7 @@ def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
         "car": layout.dials.values(),
         "bands": limits,
         "maneuvers": [structure, *leaves],
-        "variants": [columns, variants.count, *variants.identity()],
+        "variants": [columns, variants.count, *variants.identity],
         "plugins": [read_text(path, plugins.LIMIT_MB) for path in plugin_files],
         "diffcar version": [source.read_text(encoding="utf-8") for source in sources],
         # SciPy draws the Sobol sequence.

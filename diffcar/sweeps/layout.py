@@ -1,19 +1,22 @@
-"""Where each dial and setting lies in a row of the battery's input, and which rows are valid."""
+"""A sweep's variants, and where each number that they vary lies in a row for the battery."""
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from diffcar.base.dial import Dial, declared
-from diffcar.base.errors import InputError, suggest
-from diffcar.battery.batched import extras
+from diffcar.base.errors import InputError, located, suggest
+from diffcar.battery.batched import BatchedBattery, extras
 from diffcar.car.build import check_order
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, entries, from_vector, locate, to_vector
 from diffcar.tuning.bands import Bands, narrowed
+
+_CHECKED_AT_ONCE = 16_384
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +30,23 @@ class Variable:
     in_words: bool = False
 
 
+@dataclasses.dataclass(frozen=True)
+class Variants:
+    """Any stretch of them can be made alone, so none need be kept."""
+
+    variables: Sequence[Variable]
+    count: int
+    # From a start and a stop, a row for each of those variants, with a column for each variable.
+    values: Callable[[int, int], np.ndarray]
+    # With `variables` and `count`, all that decides the values.
+    identity: Sequence[Any]
+    # A column of text that is carried over, by its name.
+    labels: Mapping[str, Sequence[str]] = dataclasses.field(default_factory=dict)
+
+    def chunks(self, size: int, first: int = 0) -> Iterator[tuple[int, int]]:
+        return itertools.pairwise(itertools.chain(range(first, self.count, size), [self.count]))
+
+
 class Layout:
     def __init__(
         self, dials: Mapping[str, np.ndarray], bands: Bands, only: Sequence[str] | None
@@ -38,13 +58,10 @@ class Layout:
         paths = [path for name in DIALS for path in entries(name, dials[name])]
         self._slot = {path: i for i, path in enumerate([*paths, *self.settings])}
         self._owners = {"world": bands.world, **bands.maneuvers}
-        gears = list(entries("gearbox.ratios", dials["gearbox.ratios"]))
-        self._positions = list(entries("engine.torque_curve", dials["engine.torque_curve"]))[::2]
-        self._rising = [
-            (self._slot[low], self._slot[high])
-            for chain in (*ORDERED, gears[::-1], self._positions)
-            for low, high in itertools.pairwise(chain)
-        ]
+
+    @functools.cached_property
+    def battery(self) -> BatchedBattery:
+        return BatchedBattery(self.dials, self.bands.world, self.maneuvers)
 
     def variable(self, path: str) -> Variable:
         if path in self.settings:
@@ -84,24 +101,24 @@ class Layout:
             rows[:, list(each.slots)] = values[:, [column]]
         return rows
 
-    def first_invalid(
-        self, variables: Sequence[Variable], values: np.ndarray
-    ) -> tuple[int, str] | None:
-        """The first of these variants whose dials are out of order, and what is wrong."""
-        at: list[Any] = self.base.tolist()
-        for each, column in zip(variables, values.T, strict=True):
-            for slot in each.slots:
-                at[slot] = column
-        suspect = np.zeros(len(values), bool) | (at[self._slot[self._positions[-1]]] > 1)
-        for low, high in self._rising:
-            suspect |= at[low] >= at[high]
+    def check_variants(self, variants: Variants, place_of: Callable[[int], str]) -> None:
+        """Refuse the first variant whose dials are out of order."""
+        gears = list(entries("gearbox.ratios", self.dials["gearbox.ratios"]))
+        positions = list(entries("engine.torque_curve", self.dials["engine.torque_curve"]))[::2]
+        rising = [*ORDERED, *itertools.pairwise(gears[::-1]), *itertools.pairwise(positions)]
         shapes = [value.shape for value in self.dials.values()]
-        for index in np.flatnonzero(suspect)[:1].tolist():
-            try:
-                check_order(from_vector(self.rows(variables, values[[index]])[0], shapes))
-            except InputError as error:
-                return index, str(error)
-        return None
+        for start, stop in variants.chunks(_CHECKED_AT_ONCE):
+            values, at = variants.values(start, stop), self.base.tolist()
+            for each, column in zip(variants.variables, values.T, strict=True):
+                for slot in each.slots:
+                    at[slot] = column
+            suspect = np.zeros(len(values), bool) | (at[self._slot[positions[-1]]] > 1)
+            for low, high in rising:
+                suspect |= at[self._slot[low]] >= at[self._slot[high]]
+            if suspect.any():
+                row = self.rows(variants.variables, values[suspect][:1])[0]
+                with located(place_of(start + int(suspect.argmax()))):
+                    check_order(from_vector(row, shapes))
 
 
 def check_distinct(variables: Sequence[Variable]) -> None:

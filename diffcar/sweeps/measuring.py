@@ -1,21 +1,18 @@
 """Runs the battery on a range of variants, and turns the results into the output's columns."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.battery.batched import BatchedBattery
 from diffcar.car.build import plain_dials
 from diffcar.io.column_table import Columns
-from diffcar.sweeps.layout import Layout, Variable
-from diffcar.sweeps.variants import Variants
+from diffcar.sweeps.layout import Layout, Variable, Variants
 from diffcar.tuning.bands import Band, maneuver_of, relative_limit
 
 
 class Sweep:
-    """Measures variants. The result of each is a row of `width` numbers.
+    """Measures variants. The result of each is a row of numbers.
 
     A row has each metric, or NaN for none. Then it has a 1 for each maneuver that did not finish,
     and last the reference car's value for each relative band.
@@ -25,21 +22,24 @@ class Sweep:
         self.layout, self.variants = layout, variants
         runs = layout.maneuvers
         self.metrics = [f"{name}.{key}" for name, run in runs.items() for key in run.metrics]
-        self._relative = [band for band in layout.bands.bands if band.relative_to is not None]
-        self.width = len(self.metrics) + len(runs) + len(self._relative)
-
-    @functools.cached_property
-    def battery(self) -> BatchedBattery:
-        return BatchedBattery(self.layout.dials, self.layout.bands.world, self.layout.maneuvers)
-
-    @functools.cached_property
-    def _references(self) -> list["_ReferenceCar"]:
-        return [_ReferenceCar(band, self.layout) for band in self._relative]
+        self._references = [
+            (band.metric, Layout(plain_dials(car), layout.bands, [maneuver_of(band.metric)]))
+            for band in layout.bands.bands
+            if (car := band.relative_to) is not None
+        ]
 
     def measure(self, start: int, stop: int) -> np.ndarray:
         rows = self.layout.rows(self.variants.variables, self.variants.values(start, stop))
-        own = _results(self.battery, rows).values()
-        return np.stack([*own, *(other.values(rows) for other in self._references)], axis=1)
+        own = _results(self.layout, rows).values()
+        others = (self._reference_values(*each, rows) for each in self._references)
+        return np.stack([*own, *others], axis=1)
+
+    def _reference_values(self, metric: str, reference: Layout, rows: np.ndarray) -> np.ndarray:
+        """Of the car that a relative band refers to, in the world and maneuver of each row."""
+        slots = [self.layout.variable(path).slots[0] for path in reference.settings]
+        settings, which = np.unique(rows[:, slots], axis=0, return_inverse=True)
+        varied = [reference.variable(path) for path in reference.settings]
+        return _results(reference, reference.rows(varied, settings))[metric][which.ravel()]
 
     def columns(self, start: int, results: np.ndarray) -> Columns:
         """The rows of the output from `start` on."""
@@ -69,30 +69,11 @@ class Sweep:
         return columns
 
 
-class _ReferenceCar:
-    """The car that a relative band refers to, in the world and maneuver of each row of a sweep."""
-
-    def __init__(self, band: Band, swept: Layout) -> None:
-        assert band.relative_to is not None
-        self._metric = band.metric
-        self._layout = own = Layout(
-            plain_dials(band.relative_to), swept.bands, [maneuver_of(band.metric)]
-        )
-        self._battery = BatchedBattery(own.dials, own.bands.world, own.maneuvers)
-        self._varied = [own.variable(path) for path in own.settings]
-        self._slots = [swept.variable(path).slots[0] for path in own.settings]
-
-    def values(self, rows: np.ndarray) -> np.ndarray:
-        settings, which = np.unique(rows[:, self._slots], axis=0, return_inverse=True)
-        found = _results(self._battery, self._layout.rows(self._varied, settings))
-        return found[self._metric][which.ravel()]
-
-
-def _results(battery: BatchedBattery, rows: np.ndarray) -> Columns:
+def _results(layout: Layout, rows: np.ndarray) -> Columns:
     """By the rules of `read_verdict`, for many cars at once."""
-    found = dict(zip(battery.columns, battery.values(rows).T, strict=True))
+    found = dict(zip(layout.battery.columns, layout.battery.values(rows).T, strict=True))
     metrics, unfinished = {}, {}
-    for name, maneuver in battery.maneuvers.items():
+    for name, maneuver in layout.maneuvers.items():
         own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
         shortfall = found[f"{name}.shortfall"]
         finite = np.isfinite([*own.values(), shortfall]).all(axis=0)

@@ -1,11 +1,11 @@
 """What a sweep gives."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from diffcar.io.column_table import Columns, ColumnTable
+from diffcar.io.column_table import ColumnTable
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,10 +44,6 @@ class SweepResult(ColumnTable):
     out: Path | None = None
     seconds: float = 0.0
     measured: int | None = None
-    _read: Callable[[], Iterable[Columns]] = dataclasses.field(default=list, repr=False)
-
-    def stretches(self) -> Iterable[Columns]:
-        return self._read()
 
     def __len__(self) -> int:
         return self.variants if self.measured is None else 0

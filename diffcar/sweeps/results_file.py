@@ -5,7 +5,7 @@ import hashlib
 import importlib
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -41,43 +41,35 @@ def check_results(path: Path) -> None:
             ) from None
 
 
-class ResultsFile:
-    """A file that has just been written, with columns of these types."""
+def write_results(
+    out: Destination, stretches: Iterator[Columns]
+) -> Callable[[], Iterator[Columns]]:
+    """It returns a way to read them back."""
+    first, path, is_csv = next(stretches), out.path.resolve(), out.path.suffix.lower() == ".csv"
+    types = {name: column.dtype for name, column in first.items()}
+    with out.writing(tag=hashlib.sha256(os.fsencode(path.name)).hexdigest()[:32]) as file:
+        (_write_csv if is_csv else _write_parquet)(file, first, stretches)
+    written_ns = path.stat().st_mtime_ns
 
-    def __init__(self, path: Path, types: Mapping[str, np.dtype]) -> None:
-        self._path, self._types, self._is_csv = path.resolve(), types, path.suffix.lower() == ".csv"
-        self._written_ns = path.stat().st_mtime_ns
-
-    def read(self) -> Iterator[Columns]:
-        if not self._path.exists() or self._path.stat().st_mtime_ns != self._written_ns:
-            raise InputError(f"{self._path} no longer holds this sweep's rows. Run it again.")
-        for cells in self._csv_cells() if self._is_csv else self._parquet_cells():
-            pairs = zip(self._types.items(), cells, strict=True)
+    def read() -> Iterator[Columns]:
+        if not path.exists() or path.stat().st_mtime_ns != written_ns:
+            raise InputError(f"{path} no longer holds this sweep's rows. Run it again.")
+        for cells in _read_csv(path, types.values()) if is_csv else _read_parquet(path):
+            pairs = zip(types.items(), cells, strict=True)
             yield {name: np.array(column, kind) for (name, kind), column in pairs}
 
-    def _csv_cells(self) -> Iterator[list[Any]]:
-        with self._path.open(encoding="utf-8", newline="") as file:
-            rows = itertools.islice(csv.reader(file), 1, None)
-            while some := list(itertools.islice(rows, _READ_AT_ONCE)):
-                pairs = zip(self._types.values(), zip(*some, strict=True), strict=True)
-                yield [list(map(_FROM_CELL[kind.kind], cells)) for kind, cells in pairs]
-
-    def _parquet_cells(self) -> Iterator[list[Any]]:
-        from pyarrow import parquet
-
-        with parquet.ParquetFile(self._path) as file:
-            yield from (list(x.to_pydict().values()) for x in file.iter_batches(_READ_AT_ONCE))
+    return read
 
 
-def write_results(out: Destination, stretches: Iterator[Columns]) -> ResultsFile:
-    first = next(stretches)
-    tag = hashlib.sha256(os.fsencode(out.path.resolve().name)).hexdigest()[:32]
-    with out.writing(tag) as file:
-        (_csv if out.path.suffix.lower() == ".csv" else _parquet)(file, first, stretches)
-    return ResultsFile(out.path, {name: column.dtype for name, column in first.items()})
+def _read_csv(path: Path, types: Iterable[np.dtype]) -> Iterator[list[Any]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        rows = itertools.islice(csv.reader(file), 1, None)
+        while some := list(itertools.islice(rows, _READ_AT_ONCE)):
+            pairs = zip(types, zip(*some, strict=True), strict=True)
+            yield [list(map(_FROM_CELL[kind.kind], cells)) for kind, cells in pairs]
 
 
-def _csv(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
+def _write_csv(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(map(_as_text, first))
     for columns in itertools.chain([first], rest):
@@ -98,7 +90,14 @@ def _as_text(text: str) -> str:
     return f"'{text}" if text.startswith(_FORMULA) else text
 
 
-def _parquet(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
+def _read_parquet(path: Path) -> Iterator[list[Any]]:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path) as file:
+        yield from (list(x.to_pydict().values()) for x in file.iter_batches(_READ_AT_ONCE))
+
+
+def _write_parquet(file: TextIO, first: Columns, rest: Iterable[Columns]) -> None:
     import pyarrow
     from pyarrow import parquet
 

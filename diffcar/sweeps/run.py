@@ -1,10 +1,9 @@
 """A whole sweep: check its input, measure what its journal lacks, and write the rows."""
 
 import contextlib
-import functools
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +20,11 @@ from diffcar.sweeps.fingerprint import fingerprint
 from diffcar.sweeps.journal import Journal, journal_path, open_journal
 from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.measuring import Sweep
-from diffcar.sweeps.process_group import check_whole, group_options, join_group
+from diffcar.sweeps.process_group import ProcessGroup
 from diffcar.sweeps.result import SweepResult
 from diffcar.sweeps.results_file import check_results, write_results
-from diffcar.sweeps.scheduling import measure_as_worker, measure_chunks
-from diffcar.sweeps.variant_options import ByPath, read_variants
+from diffcar.sweeps.scheduling import measure_chunks
+from diffcar.sweeps.variants import ByPath, check_whole, read_variants
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import load_setup
 from diffcar.tuning.overrides import Overrides
@@ -106,7 +105,9 @@ def sweep(
         Process 0 calls this with the number of variants done and the number in all, once at the
         start and again after each chunk.
     """
-    began, options = time.perf_counter(), group_options(coordinator, processes, process_id, wait_s)
+    began = time.perf_counter()
+    group_options = coordinator, processes, process_id, wait_s
+    group = None if group_options == (None,) * 4 else ProcessGroup(*group_options)
     check_whole("--chunk", chunk := DEFAULT_CHUNK if chunk is None else chunk, 1, MAX_CHUNK)
     only = [only] if isinstance(only, str) else only
     names = [name for name in only if name != _CORE]
@@ -121,9 +122,8 @@ def sweep(
     work = Sweep(layout, read_variants(layout, grid, sobol, vary, seed, table_path or table))
     own, count = fingerprint(work, setup.plugins), work.variants.count
 
-    if options and options.rank:
-        with join_group(options) as group:
-            measured = measure_as_worker(group, work, own)
+    if process_id:
+        measured = sum(map(len, measure_chunks(work, group, own, 0, chunk)))
         return SweepResult(name=setup.name, variants=count, measured=measured)
 
     with open_journal(target and target.path, own, replace) as journal:
@@ -134,7 +134,7 @@ def sweep(
         # It refuses a band that is relative to a car that does not finish.
         absolute(layout.bands)
         on_progress(resumed, count)
-        with contextlib.closing(measure_chunks(work, options, own, resumed, chunk)) as chunks:
+        with contextlib.closing(measure_chunks(work, group, own, resumed, chunk)) as chunks:
             for results in chunks:
                 journal.append(results)
                 on_progress(journal.done, count)
@@ -147,7 +147,7 @@ def sweep(
         green=green if layout.bands.bands else None,
         out=target and target.path,
         seconds=time.perf_counter() - began,
-        _read=read,
+        stretches=read,
     )
 
 
@@ -160,7 +160,7 @@ def _check_output(out: Path, inputs: Inputs) -> None:
 
 def _collect(
     work: Sweep, journal: Journal, target: Destination | None
-) -> tuple[Callable[[], Iterator[Columns]], int, int]:
+) -> tuple[Callable[[], Iterable[Columns]], int, int]:
     """A way to read the rows, and how many of them are unfinished and green."""
     rows = unfinished = green = 0
 
@@ -175,8 +175,5 @@ def _collect(
             path = journal_path(target.path)
             raise InputError(f"{path} was changed. Run the sweep again to mend it.")
 
-    if target:
-        read = write_results(target, stretches()).read
-    else:
-        read = functools.partial(iter, list(stretches()))
+    read = write_results(target, stretches()) if target else list(stretches()).copy
     return read, unfinished, green

@@ -15,8 +15,7 @@ from diffcar.base.errors import InputError, located
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import LABELS, NOTES, is_comment, open_table
 from diffcar.io.text import read_text
-from diffcar.sweeps.layout import Layout, Variable, check_distinct
-from diffcar.sweeps.variants import VariantTable, checked_count
+from diffcar.sweeps.layout import Layout, Variable, Variants, check_distinct
 
 LIMIT_MB = 50
 LIMIT_LINES = 1_000_000
@@ -24,7 +23,7 @@ LIMIT_LINES = 1_000_000
 _PATH = re.compile(r"[a-z]\w*(\.\w+)+")
 
 
-def read_table(source: Path | Any, layout: Layout) -> VariantTable:
+def read_table(source: Path | Any, layout: Layout) -> Variants:
     """From a file, or from what `_as_csv` takes."""
     is_file = isinstance(source, Path)
     with located(source if is_file else "table (its header is line 1)"):
@@ -59,9 +58,10 @@ def read_table(source: Path | Any, layout: Layout) -> VariantTable:
         if not lines:
             raise InputError("it has no variant. Add a row of values below the header.")
         variables = [dataclasses.replace(each, in_words=each.path in worded) for each in variables]
-        table = VariantTable(variables, np.reshape(values, (checked_count(len(lines)), -1)), labels)
-        if found := table.first_invalid(layout):
-            raise InputError(f"line {lines[found[0]]}: {found[1]}")
+        rows = np.reshape(values, (len(lines), -1))
+        identity = "table", rows, labels
+        table = Variants(variables, len(rows), lambda i, j: rows[i:j], identity, labels)
+        layout.check_variants(table, lambda index: f"line {lines[index]}")
         return table
 
 

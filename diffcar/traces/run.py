@@ -1,24 +1,31 @@
-"""Plays an input script on a car and a track."""
+"""Plays an input script on a car and a track, and saves the trace as CSV with a row per tick."""
 
+import csv
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from diffcar.base.units import M_PER_S_PER_KMH
+import numpy as np
+
+from diffcar.base.errors import InputError
 from diffcar.car.model import Car
 from diffcar.io.column_table import Columns, ColumnTable
 from diffcar.io.files import Source, find, user_path
 from diffcar.io.outputs import Destination
-from diffcar.playback.play import play
+from diffcar.physics.controls.inputs import LETTERS, REQUESTS
+from diffcar.physics.observe import COLUMNS
+from diffcar.playback.play import Drive
 from diffcar.playback.scripts import SPEED, read_script
-from diffcar.traces.trace_file import is_trace, trace_columns, write_trace
 from diffcar.tuning.car_setup import changed_car
 from diffcar.tuning.overrides import Changes, Overrides
 from diffcar.world.model import World
 from diffcar.world.track import Track
 from diffcar.world.track_file import heightmaps_of, read_track
+
+_WHOLE = ("gear", *REQUESTS, "manual")
+_LAST_IN_ALL = "gap_rr_m"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -41,10 +48,6 @@ class Trace(ColumnTable):
     ticks: int
     time_s: float
     out: Path | None
-    _read: Callable[[], Iterable[Columns]] = dataclasses.field(repr=False)
-
-    def stretches(self) -> Iterable[Columns]:
-        return self._read()
 
     def __len__(self) -> int:
         return self.ticks
@@ -91,23 +94,54 @@ def run_script(
     parsed = Changes.parse(changes)
     car, _, car_path = changed_car(car, parsed)
     world = parsed.on_world(World())
-    speed = SPEED.number("--speed-kmh", speed_kmh) * M_PER_S_PER_KMH
-    driver = read_script(script := user_path(script), world.tick_hz)
+    speed_kmh = SPEED.number("--speed-kmh", speed_kmh)
+    inputs = read_script(script := user_path(script), world.tick_hz)
     files = [("car", car_path), ("script", script)]
     if track is None:
         track = Track()
     elif not isinstance(track, Track):
         track = read_track(path := find(track, "tracks"))
         files += [("track", path), *(("heightmap", file) for file in heightmaps_of(path))]
-    world, line = dataclasses.replace(world, terrain=track.terrain), track.line
     out = None if out is None else user_path(out)
-
-    def drive() -> Iterable[Columns]:
-        played = play(car, world, speed, driver.inputs, driver.ticks, line)
-        return trace_columns(played, world.tick_hz, out)
-
+    read = functools.partial(_stretches, Drive(car, world, track, speed_kmh, inputs), out)
     if out:
-        (target := Destination(out, replace, is_trace)).check(files)
-        write_trace(target, drive())
-    read = drive if out else functools.partial(iter, list(drive()))
-    return Trace(ticks=driver.ticks, time_s=driver.ticks / world.tick_hz, out=out, _read=read)
+        (target := Destination(out, replace, _is_trace)).check(files)
+        _write(target, read())
+    else:
+        read = list(read()).copy
+    return Trace(ticks=inputs.ticks, time_s=inputs.ticks / world.tick_hz, out=out, stretches=read)
+
+
+def _is_trace(text: str) -> bool:
+    """Later releases add columns at the end. A header with any of the user's own is no trace's."""
+    header = text.partition("\n")[0].split(",")
+    return _LAST_IN_ALL in header and header == list(COLUMNS)[: len(header)]
+
+
+def _stretches(drive: Drive, out: Path | None) -> Iterator[Columns]:
+    """As a file has them: exact times, whole numbers for gears and letters for the selector."""
+    done = 0
+    for stretch in drive.play():
+        times = (done + 1 + np.arange(len(stretch["time_s"]))) / drive.world.tick_hz
+        finite = np.isfinite([stretch[name] for name in COLUMNS]).all(axis=0)
+        if not finite.all():
+            unsaved = f", so {out} was not written" if out else ""
+            raise InputError(
+                f"the simulation diverged at {times[~finite][0]:g} s{unsaved}. "
+                "Raise world.tick_hz, or soften the car."
+            )
+        # Adding zero turns -0.0 into 0.0.
+        columns = {name: stretch[name] + 0 for name in COLUMNS}
+        columns["time_s"] = times.round(9)
+        columns |= {name: stretch[name].round().astype(int) for name in _WHOLE}
+        columns["selector"] = np.array([LETTERS[value] for value in stretch["selector"].tolist()])
+        yield columns
+        done += len(times)
+
+
+def _write(out: Destination, stretches: Iterator[Columns]) -> None:
+    with out.writing() as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        for columns in stretches:
+            writer.writerows(zip(*(x.astype(str).tolist() for x in columns.values()), strict=True))
