@@ -113,9 +113,9 @@ def _copies(dialect: Dialect, parameters: list[Parameter]) -> tuple[list[str], l
     reads, writes = [], []
     for at, (p, leaf, index) in enumerate(_numbers(parameters)):
         place = dialect.place(p.name, leaf, index, p.by_value)
-        flag = leaf.kind == BOOL
+        flag = leaf.type == BOOL
         reads.append(
-            f"{place} = {f'row[{at}] != 0' if flag else f'({TYPES[leaf.kind]})row[{at}]'};"
+            f"{place} = {f'row[{at}] != 0' if flag else f'({TYPES[leaf.type]})row[{at}]'};"
         )
         if p.written:
             writes.append(f"row[{len(writes)}] = {f'{place} ? 1 : 0' if flag else place};")
@@ -198,7 +198,7 @@ class Harness:
         found = _run([*self.command, *arguments], self.folder, table.tobytes())
         found, parts = np.frombuffer(found, float).reshape(rows, -1), {}
         for key, leaf in ((p.name, leaf) for p in parameters if p.written for leaf in p.leaves):
-            path = f"{key}.{leaf.path.replace('[{}]', '')}"
+            path = f"{key}.{leaf.name.replace('[{}]', '')}"
             parts[path], found = np.split(found, [leaf.count or 1], axis=1)
         return parts
 

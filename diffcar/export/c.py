@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from diffcar.export import checks, dials
+from diffcar.export import dials
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
-from diffcar.export.statements import MATH, TYPES, Dialect, body
-from diffcar.export.templating import filled, indented, listed_dials, single_dials, unset, wrapped
+from diffcar.export.statements import MATH, TYPES, Dialect, Writer, block, indented
+from diffcar.export.templating import assignments, faults, filled, unset, world_cases, wrapped
 from diffcar.world.model import World
 
 C = Dialect(
@@ -46,10 +46,10 @@ def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, s
         "diffcar.c",
         name,
         dials=_dials(car),
-        worlds=checks.world_cases(C, "world->", known["World"], world),
+        worlds=world_cases(C, "world->", known["World"], world),
         defaults=(line for record in plain for line in _defaults(record)),
-        dial_faults=checks.faults(C, "dials", dials.RECORD),
-        world_faults=checks.faults(C, "world", known["World"]),
+        dial_faults=faults(C, "dials", dials.RECORD),
+        world_faults=faults(C, "world", known["World"]),
         places=_places(),
         functions=(line for routine in routines().values() for line in function(routine)),
     )
@@ -87,10 +87,10 @@ def _head(routine: Routine) -> str:
 
 
 def function(routine: Routine) -> Iterator[str]:
-    lines = body(routine, C)
+    lines = Writer(routine, C).body()
     used = set(re.findall(r"\w+", " ".join(lines)))
     idle = [f"(void){p.name};" for p in routine.parameters if p.name not in used]
-    yield from (f"{_head(routine)} {{", *indented([*idle, *lines]), "}", "")
+    yield from (*block(_head(routine), [*idle, *lines]), "")
 
 
 def _default_head(record: Record) -> str:
@@ -99,19 +99,19 @@ def _default_head(record: Record) -> str:
 
 def _defaults(record: Record) -> Iterator[str]:
     name = record.name.lower()
-    lines = f"memset({name}, 0, sizeof *{name});", *checks.assignments(C, f"{name}->", record)
-    yield from (f"{_default_head(record)} {{", *indented(lines), "}", "")
+    lines = f"memset({name}, 0, sizeof *{name});", *assignments(C, f"{name}->", record)
+    yield from (*block(_default_head(record), lines), "")
 
 
 def _dials(car: Mapping[str, np.ndarray]) -> Iterator[str]:
-    yield from checks.assignments(C, "dials->", dials.RECORD, dials.by_leaf(car))
-    for path, (leaf, *_) in listed_dials().items():
+    yield from assignments(C, "dials->", dials.RECORD, dials.by_leaf(car))
+    for path, (leaf, *_) in dials.LISTS.items():
         yield f"{C.count('dials', leaf)} = {len(car[path])};"
 
 
 def _places() -> Iterator[str]:
-    for leaf in single_dials():
-        yield f'{{"{leaf.path}", AT({leaf.path}), 0, 0, 0, {unset(leaf, C, "MISSING")}}},'
-    for path, leaves in listed_dials().items():
+    for leaf in dials.SINGLES:
+        yield f'{{"{leaf.name}", AT({leaf.name}), 0, 0, 0, {unset(leaf, C, "MISSING")}}},'
+    for path, leaves in dials.LISTS.items():
         count = C.length.format(path)
         yield f'{{"{path}", AT({path}), AT({count}), {len(leaves)}, {leaves[0].count}, MISSING}},'

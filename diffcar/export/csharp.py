@@ -1,16 +1,16 @@
 """The runtime as C# 9. What a function takes is a class, and its parts are structs."""
 
 import html
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from diffcar.export import checks, dials
+from diffcar.export import dials
 from diffcar.export.boundary import ENGINES
-from diffcar.export.records import Record
+from diffcar.export.records import Field, Record
 from diffcar.export.routines import Routine, records, routines
-from diffcar.export.statements import MATH, TYPES, Dialect, body
-from diffcar.export.templating import filled, indented, listed_dials, single_dials, unset, wrapped
+from diffcar.export.statements import MATH, TYPES, Dialect, Writer, block, indented
+from diffcar.export.templating import assignments, faults, filled, unset, world_cases, wrapped
 from diffcar.world.model import World
 
 CSHARP = Dialect(
@@ -53,13 +53,13 @@ def files(car: Mapping[str, np.ndarray], name: str, world: World) -> dict[str, s
             line for key, x in ENGINES.items() for line in (*_comment(x.doc), f"{key.title()},")
         ),
         structures=(line for lines in types for line in lines),
-        dial_faults=checks.faults(CSHARP, "dials", dials.RECORD),
-        world_faults=checks.faults(CSHARP, "world", known["World"]),
-        singles=(f'case "{x.path}": dials.{x.path} = x; break;' for x in single_dials()),
-        paths=(f'"{leaf.path}",' for leaf in single_dials()),
-        unset=(f"dials.{x.path} = {unset(x, CSHARP, 'float.NaN')};" for x in single_dials()),
+        dial_faults=faults(CSHARP, "dials", dials.RECORD),
+        world_faults=faults(CSHARP, "world", known["World"]),
+        singles=(f'case "{x.name}": dials.{x.name} = x; break;' for x in dials.SINGLES),
+        paths=(f'"{leaf.name}",' for leaf in dials.SINGLES),
+        unset=(f"dials.{x.name} = {unset(x, CSHARP, 'float.NaN')};" for x in dials.SINGLES),
         lists=_lists(),
-        empty_lists=(f"dials.{path} = {_new(path, 0)};" for path in listed_dials()),
+        empty_lists=(f"dials.{path} = {_new(path, 0)};" for path in dials.LISTS),
         functions=(line for routine in routines().values() for line in function(routine)),
     )
     return {"Diffcar.cs": text}
@@ -80,10 +80,6 @@ def method_name(name: str) -> str:
     return name.title().replace("_", "")
 
 
-def _block(head: str, lines: Iterable[str]) -> list[str]:
-    return [f"{head} {{", *indented(lines), "}", ""]
-
-
 def _fields(record: Record) -> Iterator[str]:
     access = "internal" if record.name == "Rig" else "public"
     for field in record.fields:
@@ -100,47 +96,40 @@ def _struct(record: Record) -> Iterator[str]:
         given = ", ".join(f"{type_name(field.type)} {field.name}" for field in record.fields)
         kept = " ".join(f"this.{field.name} = {field.name};" for field in record.fields)
         lines.append(f"public {record.name}({given}) {{ {kept} }}")
-    yield from (
-        *_comment(record.doc),
-        *_FOR_UNITY,
-        *_block(f"public struct {record.name}", lines),
-    )
+    yield from (*_comment(record.doc), *_FOR_UNITY)
+    yield from (*block(f"public struct {record.name}", lines), "")
 
 
 def _class(record: Record, car: Mapping[str, np.ndarray], world: World) -> Iterator[str]:
-    name, lines = record.name, [*_fields(record), ""]
+    name, methods = record.name, []
     if name == "Dials":
-        lists = (f"{path} = {_new(path, len(car[path]))};" for path in listed_dials())
-        values = checks.assignments(CSHARP, "", record, dials.by_leaf(car))
-        lines += _comment("The car that this file was exported with.")
-        lines += _block("public Dials()", [*lists, *values])
+        lists = (f"{path} = {_new(path, len(car[path]))};" for path in dials.LISTS)
+        values = assignments(CSHARP, "", record, dials.by_leaf(car))
+        methods += _comment("The car that this file was exported with.")
+        methods += block("public Dials()", [*lists, *values])
     elif name == "World":
-        cases = checks.world_cases(CSHARP, "", record, world)
-        lines += _block("public World(Engine engine)", _block("switch (engine)", cases))
+        cases = block("switch (engine)", world_cases(CSHARP, "", record, world))
+        methods = block("public World(Engine engine)", [*cases, ""])
     elif name == "State":
-        lines += _block("public void CopyFrom(State other)", _copies(record))
-    elif defaults := list(checks.assignments(CSHARP, "", record)):
-        lines += _block(f"public {name}()", defaults)
+        methods = block("public void CopyFrom(State other)", map(_copy, record.fields))
+    elif defaults := list(assignments(CSHARP, "", record)):
+        methods = block(f"public {name}()", defaults)
+    lines = [*_fields(record), "", *methods] if methods else _fields(record)
     yield from (*_comment(record.doc), *_FOR_UNITY * (name == "Dials"))
-    yield from _block(f"public sealed partial class {name}", "\n".join(lines).rstrip().splitlines())
+    yield from (*block(f"public sealed partial class {name}", lines), "")
 
 
-def _copies(record: Record) -> Iterator[str]:
-    for field in record.fields:
-        name = field.name
-        yield f"other.{name}.CopyTo({name}, 0);" if field.count else f"{name} = other.{name};"
+def _copy(field: Field) -> str:
+    name = field.name
+    return f"other.{name}.CopyTo({name}, 0);" if field.count else f"{name} = other.{name};"
 
 
 def _new(path: str, count: object) -> str:
-    kind: Record | str = dials.RECORD
-    for name in path.split("."):
-        assert isinstance(kind, Record)
-        kind = next(field.type for field in kind.fields if field.name == name)
-    return f"new {type_name(kind)}[{count}]"
+    return f"new {type_name(dials.entry_type(path))}[{count}]"
 
 
 def _lists() -> Iterator[str]:
-    for path, leaves in listed_dials().items():
+    for path, leaves in dials.LISTS.items():
         stores = (
             f"{CSHARP.place('dials', leaf, 'i')} = numbers[{len(leaves)} * i + {n}];"
             for n, leaf in enumerate(leaves)
@@ -148,7 +137,7 @@ def _lists() -> Iterator[str]:
         lines = [
             f"numbers = List({len(leaves)}, {leaves[0].count});",
             f"dials.{path} = {_new(path, f'numbers.Count / {len(leaves)}')};",
-            *_block(f"for (int i = 0; i < dials.{path}.Length; i++)", stores)[:-1],
+            *block(f"for (int i = 0; i < dials.{path}.Length; i++)", stores),
             "return true;",
         ]
         yield from (f'case "{path}":', *indented(lines))
@@ -156,7 +145,6 @@ def _lists() -> Iterator[str]:
 
 def function(routine: Routine) -> Iterator[str]:
     given = ", ".join(f"{type_name(p.type)} {p.name}" for p in routine.parameters)
-    head = (
-        f"{'public' if routine.doc else 'private'} static void {method_name(routine.name)}({given})"
-    )
-    yield from (*_comment(routine.doc), *_block(head, body(routine, CSHARP)))
+    access = "public" if routine.doc else "private"
+    head = f"{access} static void {method_name(routine.name)}({given})"
+    yield from (*_comment(routine.doc), *block(head, Writer(routine, CSHARP).body()), "")

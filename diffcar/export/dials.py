@@ -50,6 +50,17 @@ def _record(module: Any, name: str, doc: str = "") -> Record:
 RECORD = _record(
     Car, "Dials", "Every dial of a car, by its path in a car file, in the unit that its name gives."
 )
+SINGLES = [leaf for leaf in RECORD.leaves if not leaf.count]
+# Each array by its path, with the leaves of one entry.
+LISTS = {
+    path: [leaf for leaf in RECORD.leaves if leaf.array == path]
+    for path, spec in DIALS.items()
+    if spec.shape in ("list", "curve")
+}
+
+
+def entry_type(path: str) -> Record | str:
+    return _SHAPES[DIALS[path].shape][0]
 
 
 def allowed(spec: Dial) -> str:

@@ -7,7 +7,7 @@ import math
 import re
 import typing
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
@@ -20,12 +20,13 @@ from diffcar.compiler.ir.scalars import kind_of
 
 Flag = Annotated[Array, BOOL]
 Whole = Annotated[Array, I32]
+_Type = TypeVar("_Type", bound="Record | str", covariant=True)
 
 
 @dataclasses.dataclass(frozen=True)
-class Field:
+class Field(Generic[_Type]):
     name: str
-    type: "Record | str"
+    type: _Type  # a record, or the kind of a number
     doc: str = ""
     count: int = 0  # of an array
     # Of an array that the game fills only in part. A function sees its last entry repeated.
@@ -33,28 +34,20 @@ class Field:
     default: Any = 0
     dial: Dial | None = None
 
-
-@dataclasses.dataclass(frozen=True)
-class Leaf:
-    """Numbers of one type. The path has {} where an index goes."""
-
-    path: str
-    kind: str
-    count: int
-    fewest: int
-    default: Any
-    dial: Dial | None
-
     @property
     def array(self) -> str:
-        return self.path.partition("[")[0]
+        return self.name.partition("[")[0]
+
+
+# A field of numbers, however deep. Its name is its whole path, with {} where an index goes.
+Leaf = Field[str]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Record:
     name: str
     doc: str
-    fields: tuple[Field, ...]
+    fields: tuple[Field["Record | str"], ...]
     # What JAX gets, from the fields by name. An array of records is one record of arrays.
     make: Callable[..., Any]
 
@@ -63,25 +56,21 @@ class Record:
         found = []
         for field in self.fields:
             path = field.name + "[{}]" * bool(field.count)
-            own = Leaf(path, "", field.count, field.fewest, field.default, field.dial)
             if isinstance(field.type, str):
-                found.append(dataclasses.replace(own, kind=field.type))
+                found.append(dataclasses.replace(field, name=path))
                 continue
             for leaf in field.type.leaves:
-                sizes = own.count or leaf.count, own.fewest or leaf.fewest
-                more = leaf.default, own.dial or leaf.dial
-                found.append(Leaf(f"{path}.{leaf.path}", leaf.kind, *sizes, *more))
+                sizes = field.count or leaf.count, field.fewest or leaf.fewest
+                more = leaf.default, field.dial or leaf.dial
+                found.append(Field(f"{path}.{leaf.name}", leaf.type, leaf.doc, *sizes, *more))
         return found
 
     def filled(self, leaves: Iterator[Any]) -> Any:
-        return self.make(
-            **{
-                field.name: next(leaves)
-                if isinstance(field.type, str)
-                else field.type.filled(leaves)
-                for field in self.fields
-            }
-        )
+        values = {
+            field.name: next(leaves) if isinstance(field.type, str) else field.type.filled(leaves)
+            for field in self.fields
+        }
+        return self.make(**values)
 
     def parts(self) -> Iterator["Record"]:
         """The records inside it, innermost first."""

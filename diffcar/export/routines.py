@@ -15,7 +15,7 @@ from diffcar.base.safe_math import floats
 from diffcar.compiler.ir.graph import DTYPES, Graph, Unsupported
 from diffcar.compiler.ir.translate import translate
 from diffcar.export import dials, extra_casts, functions, game_state
-from diffcar.export.records import Leaf, Record, flat_record, type_of
+from diffcar.export.records import Field, Leaf, Record, flat_record, type_of
 
 # In the order of the header. The templates call those that have no docstring.
 FUNCTIONS = (
@@ -24,7 +24,6 @@ FUNCTIONS = (
     functions.to_engine, functions.unflip, functions.cap_spin, functions.glance,
     functions.set_damage, functions.get_poses,
 )  # fmt: skip
-_BY_VALUE = ("Vec3",)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,13 +34,11 @@ class Parameter:
 
     @property
     def by_value(self) -> bool:
-        return isinstance(self.type, str) or self.type.name in _BY_VALUE
+        return isinstance(self.type, str) or self.type.name == "Vec3"
 
     @property
     def leaves(self) -> list[Leaf]:
-        return (
-            [Leaf("", self.type, 0, 0, 0, None)] if isinstance(self.type, str) else self.type.leaves
-        )
+        return [Field("", self.type)] if isinstance(self.type, str) else self.type.leaves
 
 
 @dataclasses.dataclass(frozen=True)
@@ -115,7 +112,7 @@ def untranslatable(name: str, reason: object) -> InputError:
 
 def _types(parameters: Sequence[Parameter]) -> Iterator[jax.ShapeDtypeStruct]:
     for leaf in (leaf for parameter in parameters for leaf in parameter.leaves):
-        yield jax.ShapeDtypeStruct((leaf.count,) * bool(leaf.count), DTYPES[leaf.kind])
+        yield jax.ShapeDtypeStruct((leaf.count,) * bool(leaf.count), DTYPES[leaf.type])
 
 
 def _shaped(value: Any, like: jax.ShapeDtypeStruct) -> jax.Array:

@@ -3,7 +3,7 @@
 import collections
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from diffcar.compiler.ir.graph import (
 )
 from diffcar.compiler.llvm.layout import needed
 from diffcar.export.records import Leaf
-from diffcar.export.routines import Parameter, Routine, untranslatable
+from diffcar.export.routines import Routine, untranslatable
 
 # A long has 32 bits on Windows. The model counts only gears and substeps in one.
 TYPES = {F32: "float", F64: "double", I32: "int", I64: "long", BOOL: "bool"}
@@ -64,7 +64,7 @@ class Dialect:
         return str(value) + "f" * (kind == F32)
 
     def place(self, name: str, leaf: Leaf, index: object = "", by_value: bool = False) -> str:
-        return name + ("." if by_value else self.member) * bool(leaf.path) + leaf.path.format(index)
+        return name + ("." if by_value else self.member) * bool(leaf.name) + leaf.name.format(index)
 
     def count(self, name: str, leaf: Leaf) -> str:
         return self.length.format(name + self.member + leaf.array)
@@ -79,11 +79,15 @@ class _Text:
         return self.code if self.rank >= rank else f"({self.code})"
 
 
-def body(routine: Routine, dialect: Dialect) -> list[str]:
-    return list(_Writer(routine, dialect).lines())
+def indented(lines: Iterable[str]) -> Iterator[str]:
+    return (INDENT + line if line else line for line in lines)
 
 
-class _Writer:
+def block(head: str, lines: Iterable[str]) -> list[str]:
+    return [f"{head} {{", *indented(lines), "}"]
+
+
+class Writer:
     def __init__(self, routine: Routine, dialect: Dialect) -> None:
         self._routine, self._dialect = routine, dialect
         self._texts: dict[Node | Storage, _Text] = {}
@@ -95,9 +99,9 @@ class _Writer:
         self._stretch: dict[Node, int] = {}
         self._survey(routine.graph.root, itertools.count())
 
-    def lines(self) -> Iterator[str]:
+    def body(self) -> list[str]:
         lines = list(self._region(self._routine.graph.root))
-        yield from (*self._declared, *lines)
+        return [*self._declared, *lines]
 
     def _survey(self, region: Region, stretches: Iterator[int]) -> None:
         """From the end, so that each value's readers are known before it is."""
@@ -143,7 +147,7 @@ class _Writer:
                 which, tested = self._text(node.args[0]).code, range(len(node.detail) - 1)
                 heads = [f"{'else ' * bool(n)}if ({which} == {n})" for n in tested] + ["else"]
             for head, region in zip(heads, node.detail, strict=True):
-                yield from (head + " {", *(INDENT + line for line in self._region(region)), "}")
+                yield from block(head, self._region(region))
 
     def _value(self, node: Node) -> Iterator[str]:
         kind, text, readers = TYPES[node.kind], self._expression(node), self._readers[node]
@@ -207,9 +211,6 @@ class _Writer:
         if storage.argument is None:
             return f"{self._array(storage)}[{index}]"
         parameter, leaf = self._routine.places[storage.argument]
-        return self._field(parameter, leaf, index)
-
-    def _field(self, parameter: Parameter, leaf: Leaf, index: str) -> str:
         if leaf.fewest:
             last = f"{self._dialect.count(parameter.name, leaf)} - 1"
             index = self._dialect.functions["lesser"].format(index, last)
