@@ -13,7 +13,7 @@ from jax import Array
 from diffcar.base.branching import if_any
 from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.base.vectors import Quaternion, Vec3
+from diffcar.base.vectors import Frame, Quaternion, Vec3
 from diffcar.car.paths import STATIC, assemble
 from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
@@ -41,7 +41,9 @@ def make_rig(dials: Dials, world: game.World) -> Rig:
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
     steps = 1 / world.tick_hz, world.substeps
     parts = DynamicRig.of(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType]
-    return Rig(parts, Axes.of(world), gravity, density, world.friction)
+    hand = world.forward.cross(world.left).dot(world.up)
+    axes = Axes(Frame(world.forward, world.left, world.up), world.units_per_m, hand)
+    return Rig(parts, axes, gravity, density, world.friction)
 
 
 def get_mass(rig: Rig) -> game.Mass:

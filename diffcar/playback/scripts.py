@@ -55,8 +55,8 @@ def read_script(path: Path, tick_hz: float) -> Script:
         return parse_script(read_text(path, LIMIT_MB), tick_hz)
 
 
-def parse_script(text: str, tick_hz: float, first_line: int = 1) -> Script:
-    rows = list(_rows("\n" * (first_line - 1) + text))
+def parse_script(text: str, tick_hz: float) -> Script:
+    rows = list(_rows(text))
     times = np.array([row[0] for row in rows])
     # The slack keeps 0.14 s, which is 7.000000000000001 ticks, from starting a tick late.
     starts = np.ceil(times * tick_hz - 1e-6).astype(int)

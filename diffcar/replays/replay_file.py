@@ -49,7 +49,6 @@ class Replay:
     speed_kmh: float = 0.0
     changes: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # dials and the world's
     script: str
-    script_line: int = 1  # of the file that it came from
     checkpoints: Sequence[Checkpoint] = ()
 
     def car_file(self) -> Path:
@@ -67,7 +66,7 @@ class Replay:
         changes = dataclasses.replace(Changes.parse(self.changes), label=changes_from)
         world = changes.on_world(World())
         track = read_track(self.track) if self.track else Track()
-        script = parse_script(self.script, world.tick_hz, self.script_line)
+        script = parse_script(self.script, world.tick_hz)
         for number, checkpoint in enumerate(self.checkpoints, 1):
             if checkpoint.time_s > (script.ticks + 0.01) / world.tick_hz:
                 raise InputError(
@@ -109,8 +108,8 @@ def read_replay(path: Path, car: Car | Path | None = None) -> Replay:
             track=_named(track, "tracks", path.parent) if track else None,
             speed_kmh=SPEED.number("speed_kmh", table.get("speed_kmh", 0)),
             changes=changes,
-            script=table["inputs"],
-            script_line=text.count("\n", 0, opening.end() if opening else 0) + 1,
+            # After blank lines, so that an error gives the number of its line in the file.
+            script="\n" * text.count("\n", 0, opening.end() if opening else 0) + table["inputs"],
             checkpoints=list(_checkpoints(table)),
         )
 

@@ -1,6 +1,5 @@
 """The battery over many variants of a car, on one machine or several."""
 
-from diffcar.sweeps.result import SweepResult
-from diffcar.sweeps.run import sweep
+from diffcar.sweeps.run import SweepResult, sweep
 
 __all__ = ["SweepResult", "sweep"]

@@ -10,7 +10,6 @@ import jax
 import numpy as np
 
 from diffcar.battery import plugins
-from diffcar.car.build import plain_dials
 from diffcar.io.text import read_text
 from diffcar.runtime.backend import is_native
 from diffcar.sweeps.measuring import Sweep
@@ -24,19 +23,13 @@ def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
     """Of content alone: other machines keep their files in other places."""
     layout, variants = sweep.layout, sweep.variants
     leaves, structure = jax.tree.flatten((layout.bands.world, list(layout.maneuvers.items())))
-    limits = [
-        part
-        for band in layout.bands.bands
-        for part in (
-            (band.metric, band.min, band.max),
-            *(plain_dials(band.relative_to).values() if band.relative_to else ()),
-        )
-    ]
+    limits = [(band.metric, band.min, band.max) for band in layout.bands.bands]
+    references = [x for metric, car in sweep.references for x in (metric, *car.dials.values())]
     columns = [(each.path, each.in_words) for each in variants.variables]
     sources = sorted(_PACKAGE.rglob("*.py"), key=Path.as_posix)
     parts = {
         "car": layout.dials.values(),
-        "bands": limits,
+        "bands": [*limits, *references],
         "maneuvers": [structure, *leaves],
         "variants": [columns, variants.count, *variants.identity],
         "plugins": [read_text(path, plugins.LIMIT_MB) for path in plugin_files],

@@ -22,7 +22,8 @@ class Sweep:
         self.layout, self.variants = layout, variants
         runs = layout.maneuvers
         self.metrics = [f"{name}.{key}" for name, run in runs.items() for key in run.metrics]
-        self._references = [
+        # The metric of each relative band, and the car that it refers to.
+        self.references = [
             (band.metric, Layout(plain_dials(car), layout.bands, [maneuver_of(band.metric)]))
             for band in layout.bands.bands
             if (car := band.relative_to) is not None
@@ -31,7 +32,7 @@ class Sweep:
     def measure(self, start: int, stop: int) -> np.ndarray:
         rows = self.layout.rows(self.variants.variables, self.variants.values(start, stop))
         own = _results(self.layout, rows).values()
-        others = (self._reference_values(*each, rows) for each in self._references)
+        others = (self._reference_values(*each, rows) for each in self.references)
         return np.stack([*own, *others], axis=1)
 
     def _reference_values(self, metric: str, reference: Layout, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A whole sweep: check its input, measure what its journal lacks, and write the rows."""
 
 import contextlib
+import dataclasses
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,17 +14,15 @@ from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
-from diffcar.io.column_table import Columns
+from diffcar.io.column_table import Columns, ColumnTable
 from diffcar.io.files import Source, user_path
 from diffcar.io.outputs import Destination, Inputs, check_apart, check_writable
+from diffcar.sweeps.distributed import ProcessGroup, measure_chunks
 from diffcar.sweeps.fingerprint import fingerprint
 from diffcar.sweeps.journal import Journal, journal_path, open_journal
 from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.measuring import Sweep
-from diffcar.sweeps.process_group import ProcessGroup
-from diffcar.sweeps.result import SweepResult
 from diffcar.sweeps.results_file import check_results, write_results
-from diffcar.sweeps.scheduling import measure_chunks
 from diffcar.sweeps.variants import ByPath, check_whole, read_variants
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import load_setup
@@ -33,6 +32,67 @@ from diffcar.tuning.verdict import absolute
 DEFAULT_CHUNK = 4096
 MAX_CHUNK = 65_536
 _CORE = "core"
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SweepResult(ColumnTable):
+    """A table with a row for each variant, and the columns of the file that a sweep writes.
+
+    `pandas.DataFrame(result)` takes it, and `result["brake.distance_m"]` is a NumPy array. A metric
+    is NaN where its run did not finish. The rows of a sweep with `out` stay in that file until
+    they are asked for.
+
+    Attributes
+    ----------
+    name
+        The car's name.
+    variants
+        How many variants the sweep has.
+    resumed
+        How many of them an earlier run had measured.
+    unfinished
+        How many have a maneuver that did not finish.
+    green
+        How many are inside every band, or None if there are no bands.
+    out
+        The file that holds the rows, or None.
+    seconds
+        How long the sweep took.
+    measured
+        For a process other than 0, how many variants it measured. Its table has no rows.
+    """
+
+    name: str
+    variants: int
+    resumed: int = 0
+    unfinished: int = 0
+    green: int | None = None
+    out: Path | None = None
+    seconds: float = 0.0
+    measured: int | None = None
+
+    def __len__(self) -> int:
+        return self.variants if self.measured is None else 0
+
+    def parts(self) -> Iterator[str]:
+        if self.measured is not None:
+            share = f"{self.measured:,} of {self.variants:,}"
+            yield f"Measured {share} variants. Process 0 writes them."
+            return
+        what = f"{self.variants:,} variants of {self.name}"
+        did = f"Saved {what} to {self.out}" if self.out else f"Measured {what}"
+        yield f"{did}, in {self.seconds:.1f} s."
+        if self.green is not None:
+            yield f"Green in every band: {self.green:,}."
+        if self.unfinished:
+            yield f"With a run that did not finish: {self.unfinished:,}."
+
+    def as_json(self) -> dict[str, Any]:
+        if self.measured is not None:
+            return {"ok": True, "variants": self.variants, "measured": self.measured}
+        names = "variants", "resumed", "unfinished", "green", "seconds"
+        counts = {name: getattr(self, name) for name in names}
+        return {"ok": True, "out": self.out and str(self.out), **counts}
 
 
 def sweep(

@@ -37,8 +37,10 @@ def read_table(source: Path | Any, layout: Layout) -> Variants:
                 "no column is named for a dial. Start with a header like name,chassis.mass_kg. "
                 "`diffcar dials` lists the paths."
             )
+        paths = [x for x in header if x and x not in LABELS and not NOTES.fullmatch(x)]
         with located(f"line {file.header_line}"):
-            variables = _columns(header, layout)
+            variables = [layout.variable(path) for path in dict.fromkeys(paths)]
+            check_distinct(variables)
         labels: dict[str, list[str]] = {name: [] for name in header if name in LABELS}
         values, lines, worded = array.array("d"), array.array("q"), set()
         words = {word for each in variables for word in each.spec.choices}
@@ -76,13 +78,6 @@ def _as_csv(table: Any) -> str:
         raise InputError("give a file, a list of dicts, or columns of one length.") from None
     csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue()
-
-
-def _columns(header: Sequence[str], layout: Layout) -> list[Variable]:
-    paths = [x for x in dict.fromkeys(header) if x and x not in LABELS and not NOTES.fullmatch(x)]
-    variables = [layout.variable(path) for path in paths]
-    check_distinct(variables)
-    return variables
 
 
 def _is_remark(header: Sequence[str], cells: Sequence[str], words: set[str]) -> bool:
