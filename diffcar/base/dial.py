@@ -3,8 +3,8 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, Protocol
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import equinox as eqx
 import jax
@@ -23,23 +23,9 @@ OFF = {"off": 0.0}
 Shape = Literal["number", "count", "choice", "axle", "list", "curve"]
 
 
-class Known(Protocol):
-    """What a `Rule` may read: the other dials, as given or by their own defaults."""
-
-    def __getitem__(self, name: str, /) -> np.ndarray: ...
-
-    def word(self, name: str, /) -> str: ...
-
-    def is_given(self, name: str, /) -> bool: ...
-
-
-# A default that follows from other dials. Its docstring says how.
-Rule = Callable[[Known], Any]
-
-
 @dataclasses.dataclass(frozen=True)
 class Dial:
-    default: Any  # a value, or a `Rule`
+    default: Any  # a value, or a rule from car/defaults.py
     unit: str
     valid: tuple[float, float]
     meaning: str
@@ -136,18 +122,10 @@ def choice(default: str, words: Mapping[str, float], meaning: str, *, static: bo
     return eqx.field(static=static, metadata={"dial": spec})
 
 
-def setting(
-    default: Any,
-    unit: str,
-    valid: tuple[float, float],
-    meaning: str,
-    *,
-    static: bool = False,
-    **more: Any,
-) -> Any:
+def setting(default: Any, unit: str, valid: tuple[float, float], meaning: str, **more: Any) -> Any:
     """A dial that is also a constructor argument, with its default. `Settings` checks it."""
-    spec = Dial(default, unit, valid, meaning, static=static, **more)
-    return eqx.field(default=default, static=static, kw_only=True, metadata={"dial": spec})
+    spec = Dial(default, unit, valid, meaning, **more)
+    return eqx.field(default=default, static=spec.static, kw_only=True, metadata={"dial": spec})
 
 
 def declared(module: type) -> dict[str, Dial]:

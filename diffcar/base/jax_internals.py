@@ -5,7 +5,6 @@ imported, and the caller can do without it. No native kernel runs until `check_f
 rest of `runtime/self_test.py` have passed, and they run again for each new version of JAX.
 """
 
-import functools
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -55,21 +54,11 @@ def identity_primitive(name: str, on_cpu: Callable[[Array], Array]) -> Callable[
     return own.bind
 
 
-def primitive(
-    name: str,
-    *,
-    impl: Callable[..., Sequence[Array]],
-    types: Callable[..., Sequence[jax.ShapeDtypeStruct]],
-    on_one_cpu: Callable[..., Sequence[Array]],
-    batch: Callable[..., Any],
-    jvp: Callable[..., Any],
-    transpose: Callable[..., Any],
-    pruned: Callable[..., dict[str, Any]],
-) -> Callable[..., list[Array]]:
-    """Register an operation with several results. Each rule also gets its parameters, by name.
+def primitive(name: str) -> Callable[..., list[Array]]:
+    """Register an operation with several results. Its rules are methods of its parameter, `call`.
 
     A tangent or a cotangent that is zero is None. An argument that `transpose` is to solve for is a
-    `ShapeDtypeStruct`. `pruned` gives the parameters with which only the used results are made.
+    `ShapeDtypeStruct`. `pruned` gives the call that makes only the used results.
     """
     from jax.core import ShapedArray  # pyright: ignore[reportAttributeAccessIssue]
     from jax.extend.core import Primitive
@@ -78,27 +67,27 @@ def primitive(
     def sparse(tangents: Sequence[Any]) -> list[Any]:
         return [None if type(x) is ad.Zero else x for x in tangents]
 
-    def lower(context: Any, *args: Any, **params: Any) -> Any:
+    def lower(context: Any, *args: Any, call: Any) -> Any:
         module = context.module_context
         is_local = (
             getattr(module.axis_context, "num_devices", None) == 1
             and tuple(module.platforms) == ("cpu",)
             and not module.lowering_parameters.for_export
         )
-        run = functools.partial(on_one_cpu if is_local else impl, **params)
+        run = call.on_one_cpu if is_local else call.through_xla
         return mlir.lower_fun(run, multiple_results=True)(context, *args)
 
-    def jvp_rule(args: Sequence[Array], tangents: Sequence[Any], **params: Any) -> Any:
-        found, along = jvp(args, sparse(tangents), **params)
+    def jvp_rule(args: Sequence[Array], tangents: Sequence[Any], call: Any) -> Any:
+        found, along = call.jvp(args, sparse(tangents))
         zeros = (ad.Zero(jax.typeof(x).to_tangent_aval()) for x in found)
         return found, [zero if x is None else x for x, zero in zip(along, zeros, strict=True)]
 
-    def transpose_rule(cotangents: Sequence[Any], *args: Any, **params: Any) -> Any:
+    def transpose_rule(cotangents: Sequence[Any], *args: Any, call: Any) -> Any:
         given = [
             jax.ShapeDtypeStruct(x.aval.shape, x.aval.dtype) if ad.is_undefined_primal(x) else x
             for x in args
         ]
-        return transpose(sparse(cotangents), *given, **params)
+        return call.transpose(sparse(cotangents), given)
 
     def prune(used: Sequence[bool], *rest: Any) -> tuple[list[bool], Any]:
         # Releases of JAX differ in what comes before the equation.
@@ -106,15 +95,15 @@ def primitive(
         if not any(used):
             return [False] * len(eqn.invars), None
         kept = [var for var, is_used in zip(eqn.outvars, used, strict=True) if is_used]
-        params = pruned(tuple(used), **eqn.params)
+        params = {"call": eqn.params["call"].pruned(tuple(used))}
         return [True] * len(eqn.invars), eqn.replace(outvars=kept, params=params)
 
     own = Primitive(name)
     own.multiple_results = True
-    own.def_impl(impl)
-    own.def_abstract_eval(lambda *a, **p: [ShapedArray(x.shape, x.dtype) for x in types(*a, **p)])
+    own.def_impl(lambda *args, call: call.through_xla(*args))
+    own.def_abstract_eval(lambda *a, call: [ShapedArray(x.shape, x.dtype) for x in call.types(a)])
     mlir.register_lowering(own, lower)
-    batching.primitive_batchers[own] = batch
+    batching.primitive_batchers[own] = lambda args, axes, call: call.batch(args, axes)
     ad.primitive_jvps[own] = jvp_rule
     ad.primitive_transposes[own] = transpose_rule
     partial_eval.dce_rules[own] = prune

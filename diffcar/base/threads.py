@@ -7,16 +7,13 @@ only locks, queues and threads made in C.
 
 import _thread
 import atexit
-import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import Any
 
-# In a list, so that the thread that does it can take the last reference.
-_Job = list[tuple["Task", Callable[[], Any]]]
 _BUSY: set[_thread.LockType] = set()
 # On Windows, Ctrl-C does not break a wait for a lock. It is heard between two waits.
 _POLL_S = 0.1
@@ -25,22 +22,20 @@ _POLL_S = 0.1
 class Task:
     """Like a `Future`. With `wanted` set to False, work that has not begun is skipped."""
 
-    def __init__(self) -> None:
+    def __init__(self, work: Callable[..., Any], *args: Any) -> None:
+        self._work = functools.partial(work, *args)
         self._pending, self._done, self._value, self._error = Lock(), False, None, None
         self._pending.acquire()
         self.wanted = True
 
-    def finish(self, value: Any) -> None:
-        self._value, self._done = value, True
-        self._pending.release()
-
-    @contextlib.contextmanager
-    def taking_errors(self) -> Iterator[None]:
+    def run(self) -> None:
         try:
-            yield
+            self._value = self._work() if self.wanted else None
         except BaseException as error:
             self._error = error
-            self.finish(None)
+        self._done = True
+        self._pending.release()
+        del self._work
 
     def ends_within(self, wait_s: float) -> bool:
         if not self._done and self._pending.acquire(timeout=wait_s):
@@ -64,26 +59,23 @@ def cores() -> int:
 
 def start(work: Callable[..., Any], *args: Any) -> Task:
     """Queue the work for a pool with a thread for each core. Jobs begin in the order asked."""
-    task = Task()
-    _queue(cores()).put([(task, functools.partial(work, *args))])
+    task = Task(work, *args)
+    _queue(cores()).put([task])
     return task
 
 
 def start_thread(work: Callable[..., Any], *args: Any) -> Task:
     """Begin the work at once, on a thread of its own. No interrupt lands there."""
-    task = Task()
-    _thread.start_new_thread(_do, ([(task, functools.partial(work, *args))],))
+    task = Task(work, *args)
+    _thread.start_new_thread(_do, ([task],))
     return task
 
 
-def _do(job: _Job) -> None:
-    def run(task: Task, work: Callable[[], Any]) -> None:
-        with task.taking_errors():
-            task.finish(work() if task.wanted else None)
-
+def _do(job: list[Task]) -> None:
+    """The task is in a list, so that this thread can drop the last reference while it is busy."""
     with (busy := Lock()):
         _BUSY.add(busy)
-        run(*job.pop())
+        job.pop().run()
         _BUSY.remove(busy)
 
 
@@ -97,7 +89,7 @@ def _let_finish() -> None:
 
 
 @functools.cache
-def _queue(threads: int) -> "SimpleQueue[_Job]":
+def _queue(threads: int) -> "SimpleQueue[list[Task]]":
     waiting = SimpleQueue()
 
     def serve() -> None:

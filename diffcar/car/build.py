@@ -1,27 +1,17 @@
 """A checked car from plain values."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import plain, significant
+from diffcar.base.dial import plain
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import all_floats
+from diffcar.car.defaults import Known
 from diffcar.car.model import ORDERED, Car
 from diffcar.car.paths import DIALS, assemble, leaves, locate, split_path
 from diffcar.car.sag import check_sag, sag_share
-
-_DIGITS = 4
-
-
-def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            yield from flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
 
 
 def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any]] = ()) -> Car:
@@ -29,7 +19,7 @@ def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any
 
     Some defaults follow from what is `given`. They do not follow the `changes`.
     """
-    known = _Known(given)
+    known = _known(list(given))
     values = {name: known[name].copy() for name in DIALS}
     sag = sag_share(values)
     _apply(values, changes)
@@ -42,51 +32,19 @@ def build_car(given: Iterable[tuple[str, Any]], changes: Iterable[tuple[str, Any
 
 def completed(given: Iterable[tuple[str, Any]]) -> dict[str, np.ndarray]:
     """Every dial, with defaults for those that are not given."""
-    known = _Known(given)
+    known = _known(list(given))
     return {name: known[name] for name in DIALS}
 
 
-class _Known:
-    """The dials that are given. Each of the others is worked out as it is first asked for."""
-
-    def __init__(self, given: Iterable[tuple[str, Any]]) -> None:
-        given = list(given)
-        self._values = {
-            name: np.full([2] * (spec.shape == "axle"), np.nan)
-            if spec.shape not in ("list", "curve")
-            else spec.parse(name, spec.default)
-            for name, spec in DIALS.items()
-        }
-        _apply(self._values, given)
-        named = {split_path(path)[0] for path, _ in given}
-        self._given = {name for name in named if not np.isnan(self._values[name]).any()}
-        # A saved car lists every dial of its edition. A file that lists fewer has edition 0.
-        missing = [spec.edition for name, spec in DIALS.items() if name not in self._given]
-        self.edition = min(missing) - 1 if missing else None
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        value = self._values[name]
-        if np.isnan(value).any():
-            value = self._values[name] = np.where(np.isnan(value), self._default(name), value)
-        return value
-
-    def word(self, name: str) -> str:
-        return next(word for word, x in DIALS[name].choices.items() if x == self[name])
-
-    def is_given(self, name: str) -> bool:
-        return name in self._given
-
-    def _default(self, name: str) -> np.ndarray:
-        spec = DIALS[name]
-        if self.edition:
-            return spec.parse(name, spec.before)
-        if callable(spec.default):
-            value = spec.default(self)
-        elif spec.default_per:
-            value = spec.default * math.prod(self[per] for per in spec.default_per)
-        else:
-            return spec.parse(name, spec.default)
-        return np.clip(significant(value, _DIGITS), *spec.valid)
+def _known(given: list[tuple[str, Any]]) -> Known:
+    values = {
+        name: spec.parse(name, spec.default)
+        if spec.shape in ("list", "curve")
+        else np.full([2] * (spec.shape == "axle"), np.nan)
+        for name, spec in DIALS.items()
+    }
+    _apply(values, given)
+    return Known(DIALS, values, named={split_path(path)[0] for path, _ in given})
 
 
 def _apply(values: dict[str, np.ndarray], pairs: Iterable[tuple[str, Any]]) -> None:

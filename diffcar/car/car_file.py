@@ -1,6 +1,5 @@
 """Car files."""
 
-import os
 import re
 from collections.abc import Iterable, MutableMapping
 from pathlib import Path
@@ -12,11 +11,11 @@ from tomlkit.items import InlineTable
 
 from diffcar.base.dial import AXLES, Dial, plain
 from diffcar.base.errors import InputError, located
-from diffcar.car.build import build_car, check_order, flatten, plain_dials
+from diffcar.car.build import build_car, check_order, plain_dials
 from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, leaves, locate
+from diffcar.car.paths import DIALS, flatten, leaves, locate
 from diffcar.car.sag import check_sag
-from diffcar.io.files import Source, find, same_file
+from diffcar.io.files import Source, find, same_file, user_path
 from diffcar.io.outputs import Destination
 from diffcar.io.stamps import made_by, unstamped
 from diffcar.io.text import read_text
@@ -72,7 +71,7 @@ def _facts(listed: Any) -> list[str]:
 
 def save_car(car: Car, path: Source, *, like: Source | None = None) -> None:
     """Write every dial of a car. `like` is a car file whose name, comments and order it keeps."""
-    path = Path(os.path.expanduser(path))
+    path = user_path(path)
     with located(path):
         text = car_text(car, None if like is None else find(like, "cars"), path.stem)
     Destination(path, replace=True).write(text)

@@ -3,27 +3,29 @@
 Each rule's docstring is what the reference shows. The dial's declaration names its rule.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
-from diffcar.base.dial import Known, Rule
+from diffcar.base.dial import Dial, significant
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 
+_DIGITS = 4
 # A kart, a compact car, a van, a bus and a heavy truck.
 _MASSES_KG = (170, 1200, 2500, 12_000, 60_000)
 _LENGTHS_M = (1.9, 4.0, 5.2, 10.0, 13.0)
 _WIDTHS_M = (1.25, 1.8, 2.0, 2.5, 2.6)
 _TOP_SPEEDS_KMH = (105, 220, 195, 125, 100)
 _POWERS_W_PER_KG = (85, 102, 68, 26, 9)
-_WHEELBASE_OVER_LENGTH = 0.65
-_TRACK_OVER_WIDTH = 1.5 / 1.8
+WHEELBASE_OVER_LENGTH = 0.65
+TRACK_OVER_WIDTH = 1.5 / 1.8
 _COM_OVER_HEIGHT = 0.385
 _TIPPING_OVER_GRIP = 1.3
 _DRAG_OVER_FRONT = (0.7, 0.278, 0.33, 0.6, 0.7)
 # With one gear, a car that could reach those speeds would hardly pull away.
 _DIRECT_SPEED_SHARE = 0.6
-_SLIDING_SHARE = 0.8
 _SAG_SHARE = 0.49
 _DAMPING_RATIO = 0.4
 # Power over the peak torque times the redline, for the default torque curve.
@@ -37,11 +39,43 @@ _BRAKE_MARGIN = 0.04
 _FAST_LOCK_DEG, _FAST_LOCK_DEG_PER_M = 5.4, 1.0
 
 
+class Known:
+    """What a rule reads. A value that is NaN takes its default when it is first asked for."""
+
+    def __init__(self, specs: dict[str, Dial], values: dict[str, Any], named: set[str]) -> None:
+        self._specs, self._values = specs, values
+        self.given = {name for name in named if not np.isnan(values[name]).any()}
+        # A saved car lists every dial of its edition. A file that lists fewer has edition 0.
+        missing = [spec.edition for name, spec in specs.items() if name not in self.given]
+        self.edition = min(missing) - 1 if missing else None
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        value = self._values[name]
+        if np.isnan(value).any():
+            value = self._values[name] = np.where(np.isnan(value), self._default(name), value)
+        return value
+
+    def is_set_to(self, name: str, word: str) -> bool:
+        return bool(self[name] == self._specs[name].choices[word])
+
+    def _default(self, name: str) -> np.ndarray:
+        spec = self._specs[name]
+        if self.edition:
+            return spec.parse(name, spec.before)
+        if callable(spec.default):
+            value = spec.default(self)
+        elif spec.default_per:
+            value = spec.default * math.prod(self[per] for per in spec.default_per)
+        else:
+            return spec.parse(name, spec.default)
+        return np.clip(significant(value, _DIGITS), *spec.valid)
+
+
 def _for_mass(car: Known, values: tuple[float, ...]) -> np.ndarray:
     return np.exp(np.interp(np.log(car["chassis.mass_kg"]), np.log(_MASSES_KG), np.log(values)))
 
 
-def by_mass(*values: float) -> Rule:
+def by_mass(*values: float) -> Callable[[Known], np.ndarray]:
     """From the values of the five vehicles."""
 
     def rule(car: Known) -> np.ndarray:
@@ -53,26 +87,16 @@ def by_mass(*values: float) -> Rule:
 
 def length_m(car: Known) -> np.ndarray:
     """From the wheelbase, or by mass: 4 for a car, 10 for a bus"""
-    if car.is_given("chassis.wheelbase_m"):
-        return car["chassis.wheelbase_m"] / _WHEELBASE_OVER_LENGTH
+    if "chassis.wheelbase_m" in car.given:
+        return car["chassis.wheelbase_m"] / WHEELBASE_OVER_LENGTH
     return _for_mass(car, _LENGTHS_M)
 
 
 def width_m(car: Known) -> np.ndarray:
     """From the track, or by mass: 1.8 for a car, 2.5 for a bus"""
-    if car.is_given("chassis.track_m"):
-        return car["chassis.track_m"] / _TRACK_OVER_WIDTH
+    if "chassis.track_m" in car.given:
+        return car["chassis.track_m"] / TRACK_OVER_WIDTH
     return _for_mass(car, _WIDTHS_M)
-
-
-def wheelbase_m(car: Known) -> np.ndarray:
-    """0.65 × length_m"""
-    return _WHEELBASE_OVER_LENGTH * car["chassis.length_m"]
-
-
-def track_m(car: Known) -> np.ndarray:
-    """0.833 × width_m"""
-    return _TRACK_OVER_WIDTH * car["chassis.width_m"]
 
 
 def com_height_m(car: Known) -> np.ndarray:
@@ -106,16 +130,6 @@ def damper_ns_per_m(car: Known) -> np.ndarray:
     return 2 * _DAMPING_RATIO * np.sqrt(car["suspension.spring_n_per_m"] * _corner_kg(car))
 
 
-def longitudinal_tail_grip(car: Known) -> np.ndarray:
-    """0.8 × peak_grip"""
-    return _SLIDING_SHARE * car["tire.longitudinal.peak_grip"]
-
-
-def lateral_tail_grip(car: Known) -> np.ndarray:
-    """0.8 × peak_grip"""
-    return _SLIDING_SHARE * car["tire.lateral.peak_grip"]
-
-
 def wheel_inertia_kg_m2(car: Known) -> np.ndarray:
     """0.0111 × mass_kg × radius_m²"""
     return car["chassis.mass_kg"] * car["tire.radius_m"] ** 2 / 90
@@ -123,7 +137,7 @@ def wheel_inertia_kg_m2(car: Known) -> np.ndarray:
 
 def cornering_stiffness_scale(car: Known) -> np.ndarray:
     """1.3 at the rear, and less in front: for about 4 °/g of understeer"""
-    slope = 1 if car.word("tire.curve") == "linear" else 2
+    slope = 1 if car.is_set_to("tire.curve", "linear") else 2
     peak = np.degrees(np.tan(np.radians(car["tire.lateral.peak_slip_deg"])))
     compliance = peak / (slope * _REAR_STIFFNESS * car["tire.lateral.peak_grip"])
     heavier = 2 * axle_shares(car["chassis.front_weight_share"]) - 1
@@ -143,7 +157,7 @@ def peak_torque_nm(car: Known) -> np.ndarray:
 
 def final_drive(car: Known) -> np.ndarray:
     """Top gear ends at a speed by mass: 220 km/h for a car, 125 for a bus; 0.6 of it if direct"""
-    direct = car.word("gearbox.mode") == "direct"
+    direct = car.is_set_to("gearbox.mode", "direct")
     top = car["gearbox.direct_ratio"] * _DIRECT_SPEED_SHARE if direct else car["gearbox.ratios"][-1]
     rim = car["engine.redline_rpm"] * RAD_PER_S_PER_RPM * car["tire.radius_m"] / top
     return rim / (_for_mass(car, _TOP_SPEEDS_KMH) * M_PER_S_PER_KMH)

@@ -30,11 +30,12 @@ class Chassis(eqx.Module):
         fit=(0.8, 1.25), fit_per=("chassis.height_m",))
     clearance_m: Array = dial(0.6, "m", (0.005, 3), "Floor of that box above level ground, at rest",
         default_per=("tire.radius_m",), fit=(0.3, 1.2), fit_per=("tire.radius_m",))
-    wheelbase_m: Array = dial(defaults.wheelbase_m, "m", (0.4, 12), "Distance between the axles",
-        fit=(0.5, 0.85), fit_per=("chassis.length_m",))
-    track_m: Array = dial(defaults.track_m, "m", (0.3, 4),
+    wheelbase_m: Array = dial(defaults.WHEELBASE_OVER_LENGTH, "m", (0.4, 12),
+        "Distance between the axles",
+        default_per=("chassis.length_m",), fit=(0.5, 0.85), fit_per=("chassis.length_m",))
+    track_m: Array = dial(defaults.TRACK_OVER_WIDTH, "m", (0.3, 4),
         "Distance between the left and right wheels",
-        fit=(0.75, 1.0), fit_per=("chassis.width_m",))
+        default_per=("chassis.width_m",), fit=(0.75, 1.0), fit_per=("chassis.width_m",))
     com_height_m: Array = dial(defaults.com_height_m, "m", (0.02, 3),
         "Center of mass above level ground, at rest",
         fit=(0.2, 0.5), fit_per=("chassis.track_m",), free=True)
@@ -89,9 +90,9 @@ class Longitudinal(eqx.Module):
         fit=(0.6, 1.6), free=True)
     tail_slip: Array = dial(0.45, "", (0.02, 5), "Slip ratio past which grip is level",
         fit=(0.25, 0.9))
-    tail_grip: Array = dial(defaults.longitudinal_tail_grip, "", (0.02, 5),
-        "Grip of a spinning or locked tire; at most the peak",
-        fit=(0.4, 1.4), follows="tire.longitudinal.peak_grip")
+    tail_grip: Array = dial(0.8, "", (0.02, 5),
+        "Grip of a spinning or locked tire; at most the peak", fit=(0.4, 1.4),
+        default_per=("tire.longitudinal.peak_grip",), follows="tire.longitudinal.peak_grip")
 
 
 class Lateral(eqx.Module):
@@ -101,9 +102,8 @@ class Lateral(eqx.Module):
         fit=(0.6, 1.6), free=True)
     tail_slip_deg: Array = dial(31.5, "°", (2, 85), "Slip angle past which grip is level",
         fit=(18, 50))
-    tail_grip: Array = dial(defaults.lateral_tail_grip, "", (0.02, 5),
-        "Grip of a sliding tire; at most the peak",
-        fit=(0.4, 1.4), follows="tire.lateral.peak_grip")
+    tail_grip: Array = dial(0.8, "", (0.02, 5), "Grip of a sliding tire; at most the peak",
+        default_per=("tire.lateral.peak_grip",), fit=(0.4, 1.4), follows="tire.lateral.peak_grip")
 
 
 class Tire(eqx.Module):

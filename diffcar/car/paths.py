@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -52,6 +52,14 @@ def is_within(path: str, table: str) -> bool:
     return f"{path}.".startswith(f"{table}.")
 
 
+def flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
 def suggest_dial(path: str) -> str:
     """The fix for an unknown path, which may be the right key in the wrong table."""
     moved = [name for name in DIALS if name.endswith("." + path.rsplit(".", 1)[-1])]
@@ -78,6 +86,20 @@ def _entries(name: str, shape: tuple[int, ...]) -> Mapping[str, tuple[int, ...]]
     if DIALS[name].shape == "axle":
         return {f"{name}.{axle}": (i,) for i, axle in enumerate(AXLES)}
     return {".".join([name, *map(str, at)]): at for at in np.ndindex(shape)}
+
+
+def changed_dials(
+    before: Mapping[str, np.ndarray], after: Mapping[str, np.ndarray]
+) -> dict[str, tuple[Any, Any]]:
+    """By single number, but whole for a list whose length differs."""
+    found = {}
+    for name in DIALS:
+        old, new = before[name], after[name]
+        places = entries(name, old) if old.shape == new.shape else {name: ()}
+        for path, at in places.items():
+            if (was := old[at].tolist()) != (now := new[at].tolist()):
+                found[path] = was, now
+    return found
 
 
 def leaves(car: Car) -> dict[str, Array]:
@@ -130,11 +152,7 @@ def set_dials(car: Car, changes: Mapping[str, Any]) -> Car:
     Values may be traced, so ranges are not checked here: `fit` and `save_car` check them.
     """
     values = leaves(car)
-    for path, value in changes.items():
-        if isinstance(value, Mapping):
-            parts = {f"{path}.{key}": item for key, item in value.items()}
-            values = leaves(set_dials(assemble(values), parts))
-            continue
+    for path, value in flatten(changes):
         name, index = locate(path, values)
         spec, old = DIALS[name], jnp.asarray(values[name])
         if spec.static:

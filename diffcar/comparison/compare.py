@@ -7,8 +7,8 @@ from typing import Any
 from rich.text import Text
 
 from diffcar.car.build import plain_dials
-from diffcar.car.difference import changed_dials
 from diffcar.car.model import Car
+from diffcar.car.paths import changed_dials
 from diffcar.car.tables import changes_table
 from diffcar.io.display import Part, Shown
 from diffcar.io.files import Source

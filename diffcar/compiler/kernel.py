@@ -85,12 +85,12 @@ def _addresses(arrays: Sequence[np.ndarray]) -> np.ndarray:
 def source_of(closed: Any, mapped: Sequence[bool]) -> Source:
     wide = any(aval.dtype == np.float64 for aval in closed.in_avals)
     lanes = machine.vector_bytes() // (8 if wide else 4) if any(mapped) else 1
-    graph = translate(closed, mapped)
-    layout = Layout(graph, lanes, machine.vector_registers())
+    root = translate(closed, mapped).root
+    layout = Layout(root, lanes, machine.vector_registers())
     if layout.frame_bytes > _MOST_FRAME_BYTES:
         raise Unsupported("more working memory than a kernel may have")
     stride = layout.frame_bytes + HEADER_BYTES
-    text = Assembly(graph.root, layout).text
+    text = Assembly(root, layout).text
     text += entries(lanes, stride, len(mapped), len(closed.out_avals), machine.triple())
     return Source(text, lanes, stride, [(x.shape, x.dtype.name) for x in closed.out_avals])
 

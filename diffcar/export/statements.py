@@ -93,7 +93,7 @@ class Writer:
         self._texts: dict[Node | Storage, _Text] = {}
         self._names = itertools.count()
         self._declared: list[str] = []
-        self._live = needed(routine.graph)[0]
+        self._live = needed(routine.graph.root)[0]
         self._readers: dict[Node, list[Node]] = collections.defaultdict(list)
         # Statements cut the steps into stretches. No value may move from one to another.
         self._stretch: dict[Node, int] = {}

@@ -1,17 +1,23 @@
 """How a result shows itself, in a terminal and in a notebook. Users' text is never markup."""
 
 import abc
-from collections.abc import Iterable, Sequence
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.io.html.markup import Html, from_terminal, join, styled, tag
+from diffcar.io.html.markup import Html, from_terminal, grid, join, styled, tag
 
 # A table, or a line of text. An empty line leaves a gap.
 Part = Table | Text | str
+# An array for each column, by its name.
+Columns = dict[str, np.ndarray]
+_ROWS_SHOWN = 10
 
 
 class Shown(abc.ABC):
@@ -31,6 +37,38 @@ class Shown(abc.ABC):
         return tag("div", to_html(parts), style="white-space:pre-wrap")
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ColumnTable(Shown):
+    """A long table, such as a sweep. Iterating gives a dict for each row, which pandas takes."""
+
+    # It gives the table, some thousands of rows at a time at most.
+    stretches: Callable[[], Iterable[Columns]] = dataclasses.field(default=list, repr=False)
+
+    @functools.cached_property
+    def columns(self) -> Columns:
+        """The whole table, as a NumPy array for each column. `result[name]` is one of them."""
+        parts = list(self.stretches())
+        return {k: np.concatenate([part[k] for part in parts]) for k in next(iter(parts), {})}
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        for part in self.stretches():
+            rows = zip(*(column.tolist() for column in part.values()), strict=True)
+            yield from (dict(zip(part, row, strict=True)) for row in rows)
+
+    def _repr_html_(self) -> str:
+        first = next(iter(self.stretches()), {})
+        rows = list(zip(*(map(_cell, x[:_ROWS_SHOWN]) for x in first.values()), strict=True))
+        head = tag("p", "The first rows:"), grid(first, rows, range(len(first)))
+        return super()._repr_html_() + join(head if rows else None)
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, np.floating) else str(value)
+
+
 def to_html(parts: Iterable[Part]) -> Html:
     return join(from_terminal(x) if isinstance(x, Table) else tag("p", styled(x)) for x in parts)
 
@@ -38,10 +76,10 @@ def to_html(parts: Iterable[Part]) -> Html:
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[str | Text]], right: Sequence[int] = ()
 ) -> Table:
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
         justify = "right" if index in right else "left"
-        grid.add_column(Text(header), justify=justify, overflow="fold", no_wrap=index == 0)
+        made.add_column(Text(header), justify=justify, overflow="fold", no_wrap=index == 0)
     for row in rows:
-        grid.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
-    return grid
+        made.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    return made

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from diffcar.base.errors import InputError, InputWarning, suggest
-from diffcar.io.kinds import kinds_of
-from diffcar.io.toml import read_toml
+from diffcar.io.toml import kinds_of, read_toml
 
 Source = str | os.PathLike[str]
 Folder = Literal["cars", "bands", "fit", "tracks", "replays", "sheets"]

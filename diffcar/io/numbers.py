@@ -99,6 +99,10 @@ def unit_in(cell: str) -> str:
     return found[2] if found and not is_number(cell) else ""
 
 
+def without_note(cell: str) -> str:
+    return re.split(r"\s[;#]", cell)[0].strip()
+
+
 def _plain(cell: str) -> str:
     text = unicodedata.normalize("NFKC", cell).strip().removeprefix("'")
     return _SPACED.sub("", text.replace("\N{MINUS SIGN}", "-"))

@@ -11,17 +11,8 @@ import numpy as np
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.io.columns import Choice, Column
-from diffcar.io.numbers import ANY, Span, is_number, unit_in, value_in
-from diffcar.io.tables import (
-    Known,
-    Row,
-    Table,
-    filled,
-    is_comment,
-    is_value,
-    open_table,
-    without_note,
-)
+from diffcar.io.numbers import ANY, Span, is_number, unit_in, value_in, without_note
+from diffcar.io.tables import Known, Row, Table, filled, is_comment, is_value, open_table
 from diffcar.io.units import kinds_of
 
 LIMIT_MB = 500

@@ -15,14 +15,15 @@ from pathlib import Path
 
 from diffcar.base.errors import InputError
 from diffcar.io.columns import Column, column_of
-from diffcar.io.numbers import decimal_marks, is_number, unit_in
-from diffcar.io.text import Opener, opener
+from diffcar.io.numbers import decimal_marks, is_number, unit_in, without_note
+from diffcar.io.text import NOT_TEXT, Opener, opener
 from diffcar.io.units import kinds_of
 
 LIMIT_LINE_CHARACTERS = 50_000
 NOTES = re.compile(r"(note|comment|remark)s?")
 LABELS = ("name", "label")
 _HEAD_LINES = 400
+_TOO_LONG = "is too long for a table. Check that it is CSV."
 # A comma comes last, because it may be the decimal mark. Spaces are the last resort.
 _DELIMITERS = "|\t;, "
 _COMMENT = re.compile(r"\s*(#|;|//|--\s|```)")
@@ -158,10 +159,6 @@ def is_value(cell: str) -> bool:
     return is_number(text := without_note(cell)) or bool(kinds_of(unit_in(text)))
 
 
-def without_note(cell: str) -> str:
-    return re.split(r"\s[;#]", cell)[0].strip()
-
-
 def filled(cells: Iterable[str]) -> tuple[str, ...]:
     return tuple(cell for cell in cells if cell)
 
@@ -183,10 +180,13 @@ def _header(
 def _lines(opened: Opener) -> Iterator[str]:
     with opened() as file:
         read = functools.partial(file.readline, LIMIT_LINE_CHARACTERS + 1)
-        for number, line in enumerate(iter(read, ""), 1):
-            if len(line) > LIMIT_LINE_CHARACTERS:
-                raise InputError(f"line {number} is too long for a table. Check that it is CSV.")
-            yield line
+        try:
+            for number, line in enumerate(iter(read, ""), 1):
+                if len(line) > LIMIT_LINE_CHARACTERS:
+                    raise InputError(f"line {number} {_TOO_LONG}")
+                yield line
+        except UnicodeError:
+            raise InputError(NOT_TEXT) from None
 
 
 def _closed(line: str) -> str:

@@ -1,10 +1,9 @@
 """A file's bytes as text."""
 
-import contextlib
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TextIO
 
@@ -15,9 +14,9 @@ from diffcar.base.errors import InputError
 # With more to choose from, a lone ° or ü among numbers is taken for a letter of another script.
 _ENCODINGS = ["utf_8", "utf_8_sig", "utf_16", "utf_16_le", "cp1252", "cp1251"]
 _FENCED = re.compile(r"\A(\s*)```\w*(.*[\r\n])```\s*\Z", re.S)
-_NOT_TEXT = "is not a text file. Save it as UTF-8 text."
+NOT_TEXT = "is not a text file. Save it as UTF-8 text."
 
-Opener = Callable[[], contextlib.AbstractContextManager[TextIO]]
+Opener = Callable[[], TextIO]
 
 
 def read_text(path: Path, limit_mb: float) -> str:
@@ -39,16 +38,7 @@ def opener(path: Path) -> Opener:
     """To read a file a line at a time, as often as needed, without keeping it."""
     if os.path.exists(path) and not os.path.isfile(path):
         raise InputError("is not an ordinary file. Name a file to read.")
-    return functools.partial(_opened, path, _encoding(_content(path)))
-
-
-@contextlib.contextmanager
-def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
-    try:
-        with path.open(encoding=encoding) as file:
-            yield file
-    except UnicodeError:
-        raise InputError(_NOT_TEXT) from None
+    return functools.partial(open, path, encoding=_encoding(_content(path)))
 
 
 def _content(path: Path, most_bytes: int = -1) -> bytes:
@@ -62,4 +52,4 @@ def _content(path: Path, most_bytes: int = -1) -> bytes:
 def _encoding(content: bytes) -> str:
     if encoding := bytesense.from_bytes(content, cp_isolation=_ENCODINGS).encoding:
         return encoding
-    raise InputError(_NOT_TEXT)
+    raise InputError(NOT_TEXT)

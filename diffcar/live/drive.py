@@ -20,7 +20,7 @@ from rich.text import Text
 from diffcar.base.errors import InputError, located
 from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
-from diffcar.car.difference import changed_dials
+from diffcar.car.paths import changed_dials
 from diffcar.io.display import Part, Shown
 from diffcar.io.files import Source, bundled_name
 from diffcar.io.shell import command_line

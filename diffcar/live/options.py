@@ -11,8 +11,8 @@ from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.io.files import Source, bundled, bundled_name, find, same_file
-from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
+from diffcar.io.toml import is_of_kind
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.dial_space import Dials

@@ -9,9 +9,9 @@ import numpy as np
 from diffcar.base.errors import InputError, located
 from diffcar.car.model import Car
 from diffcar.io.files import Source, find, is_by_bundled_name, user_path
-from diffcar.io.kinds import is_of_kind
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_text
+from diffcar.io.toml import is_of_kind
 from diffcar.playback import scripts
 from diffcar.playback.play import Drive
 from diffcar.replays.checkpoints import chaotic_from_s, check_in_order, motion_at, unchecked_times_s

@@ -14,8 +14,8 @@ from tomlkit.items import AoT
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
-from diffcar.car.build import flatten
 from diffcar.car.model import Car
+from diffcar.car.paths import flatten
 from diffcar.io.files import Folder, find, reference
 from diffcar.io.text import read_text, read_verbatim
 from diffcar.io.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at

@@ -7,8 +7,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from diffcar.car.difference import changed_dials
 from diffcar.car.model import Car
+from diffcar.car.paths import changed_dials
 from diffcar.report.characteristics import characteristics
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline

@@ -63,14 +63,9 @@ def _passes_self_test() -> bool:
     return answer == _PASSED
 
 
-@contextlib.contextmanager
-def without_fallback() -> Iterator[None]:
-    """In this block, a kernel that fails raises its error. The self-test needs that."""
+def forbid_fallback() -> None:
+    """For the self-test's own thread: a kernel that fails there raises its error."""
     _THREAD.without_fallback = True
-    try:
-        yield
-    finally:
-        _THREAD.without_fallback = False
 
 
 @contextlib.contextmanager

@@ -19,6 +19,7 @@ from typing import Any, TypeVar
 import equinox
 import jax
 import jaxlib
+import llvmlite
 import platformdirs
 
 from diffcar.compiler.llvm import machine
@@ -26,10 +27,10 @@ from diffcar.io.outputs import replacing
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
+_PLACES = platformdirs.PlatformDirs("diffcar", appauthor=False, opinion=False)
 # The folders whose source is part of the key: of the self-test's answer, and of a program.
 _COMPILER = ("base", "compiler", "runtime")
 _SIMULATION = ("car", "world", "physics", "playback", "battery", "doctor", "identification")
-_COMPILED = (*_COMPILER, *_SIMULATION)
 
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None
@@ -65,16 +66,12 @@ def use_cache(folder: str | os.PathLike[str] | None = None) -> None:
 
 
 def _default_folder() -> Path:
-    return Path(os.environ.get("DIFFCAR_CACHE_DIR") or _users_folder())
-
-
-def _users_folder() -> Path:
-    return platformdirs.user_cache_path("diffcar", appauthor=False, opinion=False)
+    return Path(os.environ.get("DIFFCAR_CACHE_DIR") or _PLACES.user_cache_path)
 
 
 def _users_secret() -> bytes:
     """A folder's mode says nothing on Windows. So entries are signed, with a key in the profile."""
-    path = _users_folder() / "key"
+    path = _PLACES.user_cache_path / "key"
     if not path.is_file() or path.stat().st_size != _DIGEST_BYTES:
         path.parent.mkdir(parents=True, exist_ok=True)
         _write(path, os.urandom(_DIGEST_BYTES))
@@ -155,7 +152,8 @@ def _digest(path: Path, body: bytes) -> bytes:
 
 
 def _path(folder: Path, signature: str) -> Path:
-    return folder / hashlib.sha256((_environment(_COMPILED) + signature).encode()).hexdigest()
+    key = _environment(_COMPILER + _SIMULATION) + signature
+    return folder / hashlib.sha256(key.encode()).hexdigest()
 
 
 @functools.cache
@@ -165,9 +163,9 @@ def _environment(layers: tuple[str, ...]) -> str:
     for layer in layers:
         for source in sorted((Path(__file__).parents[1] / layer).rglob("*.py")):
             code.update(source.read_bytes())
-    versions = [package.__version__ for package in (jax, jaxlib, equinox)]
+    versions = [package.__version__ for package in (jax, jaxlib, equinox, llvmlite)]
     try:
-        hardware = machine.version(), machine.processor()
+        hardware = machine.processor()
     except Exception:  # XLA still compiles without LLVM, for this very machine.
         hardware = platform.node(), platform.machine()
     flags = sorted(item for item in os.environ.items() if item[0].startswith(("XLA_", "JAX_")))

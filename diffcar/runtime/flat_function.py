@@ -28,16 +28,6 @@ class FlatFunction:
         with jax.enable_x64(self.x64):
             return jax.make_jaxpr(self.function)(*self.in_types)
 
-    def call_rows(self, mapped: Flags, *args: Array) -> Sequence[Array]:
-        """Call it in plain JAX, once for each row of the mapped arguments."""
-        axes = [0 if each else None for each in mapped]
-        with jax.enable_x64(self.x64):
-            return (jax.vmap(self.function, axes) if any(mapped) else self.function)(*args)
-
-    def rows_jaxpr(self, mapped: Flags, types: Sequence[Any]) -> Any:
-        with jax.enable_x64(self.x64):
-            return jax.make_jaxpr(functools.partial(self.call_rows, mapped))(*types)
-
     def with_results(self, wanted: Flags) -> "FlatFunction":
         """The same function, with only the wanted results."""
         if all(wanted):
@@ -57,7 +47,7 @@ class FlatFunction:
 
         def tangents(*args: Array) -> Sequence[Array]:
             own, along = args[: len(moving)], list(args[len(moving) :])
-            return jax.jvp(self._of_moving(own, moving), select(own, moving), along)[1]
+            return jax.jvp(of_moving(self.function, own, moving), select(own, moving), along)[1]
 
         in_types = [*self.in_types, *select(self.in_types, moving)]
         return FlatFunction(tangents, in_types, self.out_types, self.x64, (self, moving))
@@ -67,13 +57,15 @@ class FlatFunction:
 
         def cotangents(*args: Array) -> Sequence[Array]:
             own, back = args[: len(moving)], list(args[len(moving) :])
-            return jax.vjp(self._of_moving(own, moving), *select(own, moving))[1](back)
+            return jax.vjp(of_moving(self.function, own, moving), *select(own, moving))[1](back)
 
         in_types = [*self.in_types, *self.out_types]
         return FlatFunction(cotangents, in_types, select(self.in_types, moving), self.x64)
 
-    def _of_moving(self, args: Sequence[Array], moving: Flags) -> Callable[..., list[Array]]:
-        return lambda *moved: list(self.function(*merge(moving, moved, args)))
+
+def of_moving(function: Callable[..., Any], args: Sequence[Array], moving: Flags) -> Any:
+    """As a function of the arguments that move, with the others fixed."""
+    return lambda *moved: list(function(*merge(moving, moved, args)))
 
 
 def select(items: Sequence[Any], flags: Flags) -> list[Any]:

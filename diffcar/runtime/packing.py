@@ -8,9 +8,7 @@ import dataclasses
 import functools
 import itertools
 import math
-import operator
 import weakref
-from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -24,7 +22,6 @@ from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64
-from diffcar.runtime.flat_function import Flags, merge, select
 from diffcar.runtime.primitive import can_use_kernels
 
 # A larger leaf, such as a grid of ruts, is not worth copying.
@@ -36,8 +33,7 @@ class _Layout:
     """There is one of each, so JAX compares it by identity."""
 
     structure: Any
-    is_packed: Flags  # for each leaf
-    shapes: tuple[tuple[int, ...], ...]  # of those that are packed
+    shapes: tuple[tuple[int, ...], ...]  # of the leaves that are packed
     x64: bool
 
 
@@ -50,16 +46,16 @@ class Packed:
     """A pytree whose small leaves lie end to end in `numbers`. The rest are `loose`."""
 
     numbers: Array | np.ndarray
-    loose: Sequence[Any]
+    loose: dict[int, Any]  # by their places among the leaves
     layout: _Layout = dataclasses.field(metadata={"static": True})
 
 
 def pack(tree: Any) -> Packed:
     leaves, structure = jax.tree.flatten(tree)
-    small = tuple(np.size(x) <= _LARGEST_PACKED for x in leaves)
-    parts = [floats(x) for x in select(leaves, small)]
-    layout = _layout(structure, small, tuple(x.shape for x in parts), is_float64())
-    return Packed(jnp.concatenate([x.ravel() for x in parts]), _others(leaves, small), layout)
+    loose = {n: x for n, x in enumerate(leaves) if np.size(x) > _LARGEST_PACKED}
+    parts = [floats(x) for n, x in enumerate(leaves) if n not in loose]
+    layout = _layout(structure, tuple(x.shape for x in parts), is_float64())
+    return Packed(jnp.concatenate([x.ravel() for x in parts]), loose, layout)
 
 
 def unpack(given: Any) -> Any:
@@ -68,9 +64,9 @@ def unpack(given: Any) -> Any:
         return given
     layout = given.layout
     ends = list(itertools.accumulate(map(math.prod, layout.shapes)))
-    parts = map(jnp.reshape, jnp.split(given.numbers, ends[:-1]), layout.shapes)
-    loose = tuple(not flag for flag in layout.is_packed)
-    leaves = merge(layout.is_packed, list(parts), merge(loose, given.loose, loose))
+    leaves = list(map(jnp.reshape, jnp.split(given.numbers, ends[:-1]), layout.shapes))
+    for place, leaf in sorted(given.loose.items()):
+        leaves.insert(place, leaf)
     return jax.tree.unflatten(layout.structure, leaves)
 
 
@@ -109,10 +105,9 @@ def _pack_arrays(module: Any) -> Packed | None:
 def _pack_scalars(inputs: Inputs, x64: bool) -> Packed:
     """Pack only its NumPy scalars, which takes no call to JAX."""
     leaves, structure = jax.tree.flatten(inputs)
-    scalar = tuple(map(isinstance, leaves, itertools.repeat(np.floating)))
-    numbers = np.array(select(leaves, scalar))
-    layout = _layout(structure, scalar, ((),) * len(numbers), x64)
-    return _cache(inputs, Packed(numbers, _others(leaves, scalar), layout))
+    loose = {n: x for n, x in enumerate(leaves) if not isinstance(x, np.floating)}
+    numbers = np.array([x for x in leaves if isinstance(x, np.floating)])
+    return _cache(inputs, Packed(numbers, loose, _layout(structure, ((),) * len(numbers), x64)))
 
 
 def as_state(given: Any) -> State:
@@ -134,7 +129,3 @@ def _cache(module: Any, packed: Packed) -> Packed:
     # The callback gets the dead reference, which serves as the default of `pop`.
     _CACHED[id(module)] = weakref.ref(module, functools.partial(_CACHED.pop, id(module))), packed
     return packed
-
-
-def _others(items: Sequence[Any], flags: Flags) -> list[Any]:
-    return [*itertools.compress(items, map(operator.not_, flags))]

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from threading import Lock, Thread
+from threading import Lock
 from typing import Any
 
 import jax
@@ -67,54 +67,53 @@ class Program:
         leaves, structure = jax.tree.flatten((*args, *shared, *row))
         leaves = [np.asarray(leaf, order="C") for leaf in leaves]
         types = tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves)
-        job = _Job(self._function, structure, types, len(row), is_native(), is_float64())
+        job = _Job(
+            self._function, self._foreign, structure, types, len(row), is_native(), is_float64()
+        )
         with self._lock:
-            if (task := self._compiled.get(job)) is None:
+            if job not in self._compiled:
                 # In threads: Ctrl-C is heard at once, and two programs can use two cores.
-                start_thread(_TRACING.submit, self._start, job, task := Task()).result()
-                self._compiled[job] = task
+                tracing = start_thread(_TRACING.submit, job.prepare).result()
+                self._compiled[job] = start_thread(lambda: tracing.result()())
         first = len(leaves) - len(shared) - len(row)
-        return Bound(task, leaves[:first], types[first:], job.x64)
+        return Bound(self._compiled[job], leaves[:first], types[first:], job.x64)
 
     def __call__(self, *args: Any) -> list[np.ndarray]:
         """The leaves of the result: a module's structure does not survive the cache."""
         return [x[0] for x in self.bind(*args)()]
 
-    def _start(self, job: "_Job", task: Task) -> None:
-        # What XLA compiles is kept apart, so that a later run tries for a kernel, and says why not.
-        def fall_back() -> None:
-            self._start(dataclasses.replace(job, native=False), task)
-
-        def finish(signature: str, build: Callable[[], Any]) -> None:
-            with task.taking_errors(), jax.enable_x64(job.x64):
-                with falling_back_to_xla() if job.native else contextlib.nullcontext():
-                    return task.finish(cache.store(signature, build()))
-                fall_back()
-
-        with task.taking_errors(), jax.enable_x64(job.x64):
-            signature = job.signature()
-            if not self._foreign and (found := cache.load(signature)):
-                return task.finish(found)
-            if not (traced := job.traced()):
-                return fall_back()
-            text, build = traced
-            if self._foreign and (found := cache.load(signature := signature + text)):
-                return task.finish(found)
-            # An exit must wait for the compiler, or it may crash.
-            Thread(target=finish, name="compiling", args=(signature, build), daemon=False).start()
-
 
 @dataclasses.dataclass(frozen=True)
 class _Job:
     function: Callable[..., Any]
+    foreign: bool
     structure: Any
     types: tuple[jax.ShapeDtypeStruct, ...]
     rows: int  # how many of the last arguments
     native: bool
     x64: bool
 
-    def signature(self) -> str:
-        return repr((self.function.__name__, self.structure, self.types, self.rows, self.native))
+    def prepare(self) -> Callable[[], Any]:
+        """Load it from the cache, or else trace it. The function that this returns compiles it."""
+        key = repr((self.function.__name__, self.structure, self.types, self.rows, self.native))
+        # What XLA compiles is kept apart, so that a later run tries for a kernel, and says why not.
+        for_xla = dataclasses.replace(self, native=False)
+        with jax.enable_x64(self.x64):
+            if not self.foreign and (found := cache.load(key)):
+                return lambda: found
+            if not (traced := self.traced()):
+                return for_xla.prepare()
+            text, build = traced
+            if self.foreign and (found := cache.load(key := key + text)):
+                return lambda: found
+
+        def finish() -> Any:
+            attempt = falling_back_to_xla if self.native else contextlib.nullcontext
+            with jax.enable_x64(self.x64), attempt():
+                return cache.store(key, build())
+            return for_xla.prepare()()
+
+        return finish
 
     def traced(self) -> tuple[str, Callable[[], Any]] | None:
         """Its code as text, and a function that compiles it. None if no kernel can be made."""

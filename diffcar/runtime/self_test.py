@@ -74,9 +74,10 @@ def _program(x: Array, scale: Array) -> tuple[Array, Array]:
 
 
 def _fault() -> str:
+    backend.forbid_fallback()
     try:
         check_ffi_version()
-        with jax.enable_x64(False), jax.disable_jit(False), backend.without_fallback():
+        with jax.enable_x64(False), jax.disable_jit(False):
             return _disagreement()
     except Exception as error:
         return gist(error)

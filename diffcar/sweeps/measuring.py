@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diffcar.car.build import plain_dials
-from diffcar.io.column_table import Columns
+from diffcar.io.display import Columns
 from diffcar.sweeps.layout import Layout, Variable, Variants
 from diffcar.tuning.bands import Band, maneuver_of, relative_limit
 

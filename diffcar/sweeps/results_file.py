@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.io.column_table import Columns
+from diffcar.io.display import Columns
 from diffcar.io.outputs import Destination
 from diffcar.io.toml import FORMAT
 

@@ -14,7 +14,7 @@ from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
 from diffcar.car.build import plain_dials
 from diffcar.car.model import Car
-from diffcar.io.column_table import Columns, ColumnTable
+from diffcar.io.display import Columns, ColumnTable
 from diffcar.io.files import Source, user_path
 from diffcar.io.outputs import Destination, Inputs, check_apart, check_writable
 from diffcar.sweeps.distributed import ProcessGroup, measure_chunks

@@ -11,7 +11,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.car.model import Car
-from diffcar.io.column_table import Columns, ColumnTable
+from diffcar.io.display import Columns, ColumnTable
 from diffcar.io.files import Source, find, user_path
 from diffcar.io.outputs import Destination
 from diffcar.physics.controls.inputs import LETTERS, REQUESTS

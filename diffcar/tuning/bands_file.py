@@ -17,9 +17,8 @@ from diffcar.battery.plugins import Kinds, user_code_of
 from diffcar.battery.plugins import check_kind as check_class
 from diffcar.car.car_file import read_car
 from diffcar.io.files import Source, find, relative
-from diffcar.io.kinds import is_of_kind
 from diffcar.io.text import read_text
-from diffcar.io.toml import LIMIT_MB, check_keys, check_kind, read_toml, text_at
+from diffcar.io.toml import LIMIT_MB, check_keys, check_kind, is_of_kind, read_toml, text_at
 from diffcar.tuning.bands import Band, Bands, check_metric
 from diffcar.world.model import World
 from diffcar.world.track_file import heightmaps_of, read_track

@@ -7,7 +7,7 @@ from typing import Any
 
 from diffcar.base.dial import plain
 from diffcar.base.errors import InputError, located
-from diffcar.car.build import flatten
+from diffcar.car.paths import flatten
 from diffcar.tuning.bands_file import changed_world
 from diffcar.world.model import World
 

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from diffcar import InputError, get_dial, load_bands, load_car, save_car, set_dials
-from diffcar.car.build import flatten
-from diffcar.car.paths import DIALS, split_path
+from diffcar.car.paths import DIALS, flatten, split_path
 from diffcar.io.files import bundled
 from diffcar.io.outputs import Destination
 from diffcar.playback.scripts import read_script

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import diffcar
-from diffcar.car.build import flatten, plain_dials
-from diffcar.car.paths import DIALS
+from diffcar.car.build import plain_dials
+from diffcar.car.paths import DIALS, flatten
 from diffcar.playback.scripts import parse_script
 from tests.conftest import DATA
 

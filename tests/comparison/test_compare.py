@@ -7,7 +7,7 @@ from pytest import approx
 import diffcar
 from diffcar import load_car, set_dials
 from diffcar.car.build import plain_dials
-from diffcar.car.difference import changed_dials
+from diffcar.car.paths import changed_dials
 from harness.driving import scaled
 
 

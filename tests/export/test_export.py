@@ -16,8 +16,8 @@ from scipy.spatial.transform import Rotation
 from benchmarks.export import ALLOCATORS, called_by
 from diffcar import InputError, Inputs, World, export_car, get_dial, load_car, set_dials
 from diffcar.base.vectors import Vec3
-from diffcar.car.build import flatten, plain_dials
-from diffcar.car.paths import DIALS
+from diffcar.car.build import plain_dials
+from diffcar.car.paths import DIALS, flatten
 from diffcar.export import c
 from diffcar.export import interface as game
 from diffcar.export.dials import json_text

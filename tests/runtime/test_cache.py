@@ -4,13 +4,13 @@ import errno
 import os
 import subprocess
 import sys
-import threading
 
 import llvmlite
 import numpy as np
 import pytest
 
 from diffcar import Inputs, World
+from diffcar.base import threads
 from diffcar.maneuvers import JTurn, StepSteer
 from diffcar.runtime import cache, program
 from diffcar.runtime.program import Program
@@ -21,9 +21,7 @@ from tests.runtime.test_backends import child
 def folder(tmp_path):
     # Another test's compile may still be under way, and would be stored here.
     program._TRACING.submit(int).result()
-    for thread in threading.enumerate():
-        if thread.name == "compiling":
-            thread.join()
+    threads._let_finish()
     cache.use_cache(tmp_path)
     yield tmp_path / "programs"
     cache.use_cache()

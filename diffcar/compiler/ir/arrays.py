@@ -9,24 +9,9 @@ from typing import Any
 
 from jax import lax
 
-from diffcar.compiler.ir import scalars
+from diffcar.compiler.ir import scalars, tensors
 from diffcar.compiler.ir.graph import BOOL, F32, F64, I32, Graph, Node, Unsupported
-from diffcar.compiler.ir.tensors import (
-    SMALL,
-    Index,
-    Place,
-    Shape,
-    Stored,
-    Table,
-    Tensor,
-    Unset,
-    View,
-    as_node,
-    each,
-    fold,
-    offset,
-    plain,
-)  # fmt: skip
+from diffcar.compiler.ir.tensors import Index, Place, Shape, Stored, Table, Tensor, Unset, View
 
 # Past this many products, XLA's matrix kernels make up for its slower tick.
 _MOST_PRODUCTS = 4096
@@ -51,8 +36,8 @@ class Result:
 
 
 def elementwise(rule: Callable[..., Node], out: Result, *args: Tensor, **params: Any) -> Tensor:
-    if math.prod(out.shape) <= SMALL and all(x.shape in ((), out.shape) for x in args):
-        count = math.prod(out.shape)
+    count = math.prod(out.shape)
+    if count <= tensors.SMALL and all(x.shape in ((), out.shape) for x in args):
         columns = [x.numbers() * (1 if x.shape else count) for x in args]
         nodes = [rule(*row, **params) for row in zip(*columns, strict=True)]
         return Table(out.graph, out.shape, out.kind, nodes)
@@ -85,7 +70,7 @@ def _reshape(out: Result, x: Tensor, dimensions: Any = None, **_: Any) -> Tensor
         return out.view(lambda i: x.at(_merged(tuple(i[a] for a in long), ones, (0,) * len(ones))))
 
     def at(index: Index) -> Node:
-        rest, places = offset(index, out.shape), []
+        rest, places = tensors.offset(index, out.shape), []
         for size in x.shape[:0:-1]:
             rest, place = _divided(rest, size)
             places.append(place)
@@ -110,12 +95,13 @@ def _broadcast(out: Result, x: Tensor, broadcast_dimensions: Sequence[int], **_:
 
 
 def _slice(out: Result, x: Tensor, start_indices: Any, strides: Any = None, **_: Any) -> Tensor:
-    steps = list(zip(start_indices, strides or itertools.repeat(1), strict=False))
-    return out.view(
-        lambda index: x.at(
-            tuple(i * int(by) + int(at) for i, (at, by) in zip(index, steps, strict=True))
-        )
-    )
+    where = _strided(start_indices, strides or [1] * len(x.shape))
+    return out.view(lambda index: x.at(where(index)))
+
+
+def _strided(starts: Sequence[int], strides: Sequence[int]) -> Callable[[Index], Index]:
+    steps = [(int(at), int(by)) for at, by in zip(starts, strides, strict=True)]
+    return lambda index: tuple(i * by + at for i, (at, by) in zip(index, steps, strict=True))
 
 
 def _reverse(out: Result, x: Tensor, dimensions: Sequence[int]) -> Tensor:
@@ -131,7 +117,7 @@ def _tile(out: Result, x: Tensor, **_: Any) -> Tensor:
 
 
 def _iota(out: Result, dimension: int, **_: Any) -> Tensor:
-    return out.view(lambda index: scalars.convert(as_node(out.graph, index[dimension]), out.kind))
+    return out.view(lambda index: scalars.convert(out.graph.index(index[dimension]), out.kind))
 
 
 def _empty(out: Result, **_: Any) -> Tensor:
@@ -140,10 +126,8 @@ def _empty(out: Result, **_: Any) -> Tensor:
 
 def _assembled(out: Result, parts: Sequence[tuple[Tensor, Callable[[Index], Index]]]) -> Tensor:
     """From parts, each with the place of its elements. A later one covers an earlier one."""
-    if math.prod(out.shape) <= SMALL:
-        found: dict[Index, Node] = {}
-        for part, where in parts:
-            each(out.graph, part.shape, lambda i, x=part, to=where: found.update({to(i): x.at(i)}))
+    if math.prod(out.shape) <= tensors.SMALL:
+        found = {where(i): x.at(i) for x, where in parts for i in tensors.indices(x.shape)}
         return out.view(found.__getitem__)
     whole = Stored.blank(out.graph, out.shape, out.kind)
     for part, where in parts:
@@ -171,15 +155,12 @@ def _pad(out: Result, x: Tensor, filler: Tensor, padding_config: Any) -> Tensor:
         uncut = _pad(dataclasses.replace(out, shape=shape), x, filler, config)
         return _slice(out, uncut, [low for low, _ in cuts])
 
-    def where(index: Index) -> Index:
-        pairs = zip(index, padding_config, strict=True)
-        return tuple(i * int(between + 1) + int(low) for i, (low, _, between) in pairs)
-
+    where = _strided([low for low, *_ in padding_config], [gap + 1 for *_, gap in padding_config])
     return _assembled(out, [(out.view(lambda _: filler.at(())), lambda i: i), (x, where)])
 
 
 def _start(place: Node, most: int) -> Place:
-    return plain(scalars.convert(scalars.clamp(place, 0, most), I32))
+    return tensors.plain(scalars.convert(scalars.clamp(place, 0, most), I32))
 
 
 def _shifted(starts: Sequence[Tensor], whole: Shape, part: Shape) -> Callable[[Index], Index]:
@@ -248,7 +229,7 @@ def _scatter(
         clips = params["mode"] == lax.GatherScatterMode.CLIP
         whole.put(place, new if clips else inside.pick(new, old))
 
-    each(out.graph, part.shape, update)
+    tensors.each(out.graph, part.shape, update)
     return whole.again()
 
 
@@ -264,7 +245,7 @@ def _reduce(op: str, out: Result, x: Tensor, axes: Sequence[int], **_: Any) -> T
 
         neutral = {"add": 0, "mul": 1, "or": 0, "and": -1}.get(op)
         start = element((0,) * len(axes)) if neutral is None else out.graph.constant(neutral, kind)
-        (found,) = fold(
+        (found,) = tensors.fold(
             out.graph, sizes, [start], lambda i, so_far: [scalars.RULES[op](*so_far, element(i))]
         )
         return scalars.convert(found, x.kind)
@@ -277,10 +258,11 @@ def _best(op: str, out: Result, x: Tensor, axes: Sequence[int], **_: Any) -> Ten
         def step(inner: Index, so_far: list[Node]) -> list[Node]:
             (best, place), new = so_far, x.at(_merged(index, axes, inner))
             better = new.to(op, best) | (scalars.is_nan(new) & best.to("eq", best))
-            return [better.pick(new, best), better.pick(as_node(out.graph, inner[0]), place)]
+            return [better.pick(new, best), better.pick(out.graph.index(inner[0]), place)]
 
-        start = [x.at(_merged(index, axes, (0,))), as_node(out.graph, 0)]
-        return scalars.convert(fold(out.graph, (x.shape[axes[0]],), start, step)[1], out.kind)
+        start = [x.at(_merged(index, axes, (0,))), out.graph.index(0)]
+        _, place = tensors.fold(out.graph, (x.shape[axes[0]],), start, step)
+        return scalars.convert(place, out.kind)
 
     return out.view(at)
 
@@ -294,7 +276,7 @@ def _running(op: str, out: Result, x: Tensor, axis: int, reverse: bool) -> Tenso
         now = whole.again()
         whole.put(here, scalars.RULES[op](now.at(before), now.at(here)))
 
-    each(out.graph, _with(x.shape, axis, max(last, 0)), update)
+    tensors.each(out.graph, _with(x.shape, axis, max(last, 0)), update)
     return whole.again()
 
 
@@ -313,7 +295,7 @@ def _dot(out: Result, x: Tensor, y: Tensor, dimension_numbers: Any, **_: Any) ->
             right = y.at(_merged(index[split:], [*y_batch, *y_summed], shared))
             return [so_far[0] + scalars.convert(left, out.kind) * scalars.convert(right, out.kind)]
 
-        return fold(out.graph, sizes, [out.graph.constant(0, out.kind)], step)[0]
+        return tensors.fold(out.graph, sizes, [out.graph.constant(0, out.kind)], step)[0]
 
     return out.view(at)
 

@@ -87,7 +87,7 @@ def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[
             found = _inline(eqn.params[_CALLS[name]], given, into)
         elif name == KERNEL:
             avals = [atom.aval for atom in eqn.invars]
-            found = _inline(eqn.params["flat"].rows_jaxpr(eqn.params["mapped"], avals), given, into)
+            found = _inline(eqn.params["call"].jaxpr(avals), given, into)
         else:
             found = [_like(var) for var in eqn.outvars]
             if name in ("split", "unstack"):

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,10 @@ class Storage:
     content: np.ndarray | None = None
 
 
+def _operator(op: str) -> Callable[["Node", "Number"], "Node"]:
+    return lambda node, other: node.to(op, other)
+
+
 class Node:
     """A number, or a statement. A "phi" is a variable, which "set" statements write."""
 
@@ -81,37 +85,20 @@ class Node:
             return chosen if self.detail else other
         return self.region.graph.pure("select", typed.kind, (self, chosen, other))
 
-    def __add__(self, other: "Number") -> "Node":
-        return self.to("add", other)
-
-    def __sub__(self, other: "Number") -> "Node":
-        return self.to("sub", other)
-
     def __rsub__(self, other: float) -> "Node":
         return self.like(other) - self
-
-    def __mul__(self, other: "Number") -> "Node":
-        return self.to("mul", other)
-
-    def __truediv__(self, other: "Number") -> "Node":
-        return self.to("div", other)
 
     def __neg__(self) -> "Node":
         return self.to("neg")
 
-    def __lt__(self, other: "Number") -> "Node":
-        return self.to("lt", other)
-
-    def __gt__(self, other: "Number") -> "Node":
-        return self.to("gt", other)
-
-    def __and__(self, other: "Node") -> "Node":
-        return self.to("and", other)
-
-    def __or__(self, other: "Node") -> "Node":
-        return self.to("or", other)
-
-    __radd__, __rmul__ = __add__, __mul__
+    __add__ = __radd__ = _operator("add")
+    __sub__ = _operator("sub")
+    __mul__ = __rmul__ = _operator("mul")
+    __truediv__ = _operator("div")
+    __lt__ = _operator("lt")
+    __gt__ = _operator("gt")
+    __and__ = _operator("and")
+    __or__ = _operator("or")
 
 
 Number = Node | float
@@ -130,6 +117,9 @@ class Graph:
         if key not in self._known:
             self._known[key] = Node("constant", kind, (), self.root, value)
         return self._known[key]
+
+    def index(self, place: Node | int) -> Node:
+        return place if isinstance(place, Node) else self.constant(place, I32)
 
     def op(self, op: str, first: Node, *others: Number) -> Node:
         args = (first, *map(first.like, others))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.compiler.ir.graph import DTYPES, I32, I64, Graph, Node, Storage
+from diffcar.compiler.ir.graph import DTYPES, I64, Graph, Node, Storage
 from diffcar.compiler.ir.scalars import convert
 
 SMALL = 16
@@ -41,10 +41,6 @@ def _split(place: Place) -> tuple[Place, int]:
     return place, 0
 
 
-def as_node(graph: Graph, place: Place) -> Node:
-    return place if isinstance(place, Node) else graph.constant(place, I32)
-
-
 def fold(
     graph: Graph, shape: Shape, start: list[Node], step: Callable[[Index, list[Node]], list[Node]]
 ) -> list[Node]:
@@ -59,7 +55,7 @@ def fold(
             return step(outer, carried)
         if shape[len(outer)] == 1:
             return nested((*outer, 0), carried)
-        with graph.loop([graph.constant(0, I32), *carried]) as variables:
+        with graph.loop([graph.index(0), *carried]) as variables:
             count, *carried = variables
             graph.leave_unless(count < shape[len(outer)])
             graph.assign(variables, [count + 1, *nested((*outer, count), carried)])
@@ -115,16 +111,10 @@ class Unset(View):
 
 
 class Table(Tensor):
-    def __init__(
-        self,
-        graph: Graph,
-        shape: Shape,
-        kind: str,
-        nodes: Sequence[Node],
-        in_memory: "Stored | None" = None,
-    ) -> None:
+    def __init__(self, graph: Graph, shape: Shape, kind: str, nodes: Sequence[Node]) -> None:
         super().__init__(graph, shape, kind)
-        self._nodes, self._in_memory = list(nodes), in_memory
+        self._nodes = list(nodes)
+        self.in_memory: Stored | None = None
 
     def numbers(self) -> list[Node]:
         return self._nodes
@@ -137,10 +127,10 @@ class Table(Tensor):
             return self._nodes[place]
         if len(set(self._nodes)) == 1:
             return self._nodes[0]
-        if self._in_memory is None:
+        if self.in_memory is None:
             with self.graph.inside(max((x.region for x in self._nodes), key=lambda r: r.depth)):
-                self._in_memory = self.stored()
-        return self._in_memory.at(index)
+                self.in_memory = self.stored()
+        return self.in_memory.at(index)
 
 
 class Stored(Tensor):
@@ -169,13 +159,14 @@ class Stored(Tensor):
             self.on_stale_read()
         # Neighbors share one address, and differ by a constant.
         moving, steady = zip(*map(_split, index), strict=True) if index else ((), ())
-        args = self._place(moving), as_node(self.graph, offset(steady, self.shape))
+        args = self._place(moving), self.graph.index(offset(steady, self.shape))
         return self.graph.pure("load", self.kind, args, self, self.region.depth)
 
     def unrolled(self) -> Table:
+        table = super().unrolled()
         # What one loop stacks, the next reads in place. The caller's rows would need gathers.
-        kept = self if self._row is None else None
-        return Table(self.graph, self.shape, self.kind, self.numbers(), kept)
+        table.in_memory = self if self._row is None else None
+        return table
 
     def put(self, index: Index, value: Node) -> None:
         self.graph.state("store", value, self._place(index), detail=self.storage)
@@ -185,7 +176,7 @@ class Stored(Tensor):
             each(self.graph, part.shape, lambda index: self.put(where(index), part.at(index)))
 
     def _place(self, index: Index) -> Node:
-        place = as_node(self.graph, offset(index, self.shape))
+        place = self.graph.index(offset(index, self.shape))
         return place if self._row is None else self._row * self.size + convert(place, I64)
 
 

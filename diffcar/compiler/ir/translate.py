@@ -9,7 +9,7 @@ import numpy as np
 
 from diffcar.compiler.ir import arrays
 from diffcar.compiler.ir.flatten import Equation, Flat, Value, flatten
-from diffcar.compiler.ir.graph import I32, I64, Graph, Node, Storage, Unsupported
+from diffcar.compiler.ir.graph import I64, Graph, Node, Storage, Unsupported
 from diffcar.compiler.ir.scalars import kind_of
 from diffcar.compiler.ir.tensors import SMALL, Shape, Stored, Table, Tensor, Unset, View, fixed
 
@@ -97,11 +97,7 @@ class _Translator:
             raise Unsupported(f"the operation {name}")
         (out,) = equation.outputs
         result = arrays.Result(self._graph, out.shape, kind_of(out.dtype), self._writable)
-        if (
-            given
-            and not given[0].size
-            and name.startswith(("reduce_m", "arg", "gather", "scatter"))
-        ):
+        if name.startswith(("reduce_m", "arg", "gather", "scatter")) and not given[0].size:
             raise Unsupported(f"{name} of an empty array")
         found = arrays.RULES[name](result, *given, **params)
         if name in ("add", "sub", "mul") and given[0].kind != result.kind:
@@ -127,7 +123,7 @@ class _Translator:
             Stored.blank(graph, v.shape, kind_of(v.dtype)) for v in equation.outputs[carried:]
         ]
         carry = _Carry(graph, given[whole - carried : whole])
-        with graph.loop([graph.constant(0, I32), *carry.numbers]) as variables:
+        with graph.loop([graph.index(0), *carry.numbers]) as variables:
             count = variables[0]
             graph.leave_unless(count < length)
             at = length - 1 - count if equation.params["reverse"] else count

@@ -4,26 +4,13 @@ import itertools
 import struct
 from collections.abc import Iterable
 
-import numpy as np
-
-from diffcar.compiler.ir.graph import (
-    BOOL,
-    COMPARISONS,
-    DTYPES,
-    F32,
-    F64,
-    FLOATS,
-    I32,
-    I64,
-    Node,
-    Region,
-    Storage,
-)
+from diffcar.compiler.ir.graph import BOOL, COMPARISONS, FLOATS, I32, I64, Node, Region, Storage
 from diffcar.compiler.llvm.contiguous_loads import RUN, Run, runs_of
 from diffcar.compiler.llvm.layout import Layout
 from diffcar.compiler.llvm.schedule import CONTROL
 
-_SUFFIXES = {F32: "f32", F64: "f64", I32: "i32", I64: "i64", BOOL: "i1", "i8": "i8"}
+# In the name of an intrinsic. An integer type keeps its own name there.
+_SUFFIXES = {"float": "f32", "double": "f64"}
 _ON_FLOATS = {op: f"f{op}" for op in ("add", "sub", "mul", "div", "neg")}
 _ON_FLOATS |= {op: f"fcmp {'u' if op == 'ne' else 'o'}{op}" for op in COMPARISONS}
 _ON_INTEGERS = {op: op for op in ("add", "sub", "mul", "and", "or", "xor")}
@@ -76,19 +63,18 @@ class Assembly:
             lines.append(f"br label %{after}")
         elif node.op == "leave":
             lines.append(f"br i1 {test}, label %{after}, label %{exit}")
+        elif node.op == "loop":
+            lines += [f"br label %{after}.0", f"{after}.0:"]
+            self._region(node.detail[0], after)
+            lines.append(f"br label %{after}.0")
         else:
             labels = [f"{after}.{number}" for number in range(len(node.detail))]
             cases = " ".join(f"i32 {n}, label %{label}" for n, label in enumerate(labels[:-1]))
-            loops = node.op == "loop"
-            lines.append(
-                f"br label %{labels[0]}"
-                if loops
-                else f"switch i32 {test}, label %{labels[-1]} [{cases}]"
-            )
+            lines.append(f"switch i32 {test}, label %{labels[-1]} [{cases}]")
             for label, region in zip(labels, node.detail, strict=True):
                 lines.append(f"{label}:")
                 self._region(region, after)
-                lines.append(f"br label %{label if loops else after}")
+                lines.append(f"br label %{after}")
         lines.append(f"{after}:")
 
     def _step(self, node: Node) -> None:
@@ -138,17 +124,16 @@ class Assembly:
         if op == "select":
             return self._line(f"select {', '.join(self._typed(x, wide) for x in node.args)}")
         values, source = [self._value(x, wide) for x in node.args], node.args[0].kind
+        given = self._type(source, wide)
+        instructions = _ON_FLOATS if source in FLOATS else _ON_INTEGERS
         if op == "extreme":
-            instruction = (_ON_FLOATS if source in FLOATS else _ON_INTEGERS)[node.detail]
             (x, y), tests = values, self._type(BOOL, wide)
-            test = self._line(f"{instruction} {own} {x}, {y}")
+            test = self._line(f"{instructions[node.detail]} {own} {x}, {y}")
             return self._line(f"select {tests} {test}, {own} {x}, {own} {y}")
         if op == "copy":
             return values[0]
         if op == "convert":
-            return self._line(
-                f"{_cast(source, node.kind)} {self._typed(node.args[0], wide)} to {own}"
-            )
+            return self._line(f"{_cast(source, node.kind)} {given} {values[0]} to {own}")
         if op == "call":
             return self._library(node.detail, node.kind, wide, values)
         if op in ("mul_add", "mul_sub", "sub_mul"):
@@ -160,10 +145,10 @@ class Assembly:
             return self._intrinsic(op, node.kind, wide, values)
         if source not in FLOATS and op == "neg":
             op, values = "sub", ["zeroinitializer", *values]
-        instruction = (_ON_FLOATS if source in FLOATS else _ON_INTEGERS)[op]
+        instruction = instructions[op]
         if source == BOOL:
             instruction = instruction.replace("icmp s", "icmp u")
-        return self._line(f"{instruction} {self._type(source, wide)} {', '.join(values)}")
+        return self._line(f"{instruction} {given} {', '.join(values)}")
 
     def _row(self, wide: bool) -> str:
         """Lanes past the last row repeat it."""
@@ -326,7 +311,7 @@ class Assembly:
         return f"<{self._lanes} x {kind}>" if wide else kind
 
     def _suffix(self, kind: str, wide: bool) -> str:
-        return f"v{self._lanes}{_SUFFIXES[kind]}" if wide else _SUFFIXES[kind]
+        return (f"v{self._lanes}" if wide else "") + _SUFFIXES.get(kind, kind)
 
     def _line(self, instruction: str) -> str:
         name = f"%v{next(self._numbers)}"
@@ -347,5 +332,5 @@ def _literal(node: Node) -> str:
 def _cast(source: str, target: str) -> str:
     if (source in FLOATS) != (target in FLOATS):
         return "fptosi" if source in FLOATS else "sitofp"
-    wider = np.dtype(DTYPES[target]).itemsize > np.dtype(DTYPES[source]).itemsize
+    wider = target in ("double", "i64")
     return ("fpext" if wider else "fptrunc") if source in FLOATS else ("sext" if wider else "trunc")

@@ -10,17 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.compiler.ir.graph import (
-    BOOL,
-    DTYPES,
-    FLOATS,
-    I32,
-    Graph,
-    Node,
-    Region,
-    Storage,
-    Unsupported,
-)
+from diffcar.compiler.ir.graph import BOOL, DTYPES, FLOATS, I32, Node, Region, Storage, Unsupported
 from diffcar.compiler.llvm import schedule
 from diffcar.compiler.llvm.schedule import CONTROL, WRITES
 
@@ -32,10 +22,10 @@ Kept = Node | Storage
 
 
 class Layout:
-    def __init__(self, graph: Graph, lanes: int, registers: int) -> None:
-        schedule.join_extremes(graph.root)
+    def __init__(self, root: Region, lanes: int, registers: int) -> None:
+        schedule.join_extremes(root)
         self.lanes, self._registers = lanes, registers
-        self.live, readers = needed(graph)
+        self.live, readers = needed(root)
         self.varying: set[Kept] = _varying(self.live, readers) if lanes > 1 else set()
         self.blocks: dict[Region, list[list[Node]]] = {}
         # After a step, the values that must be read from the frame again.
@@ -44,7 +34,7 @@ class Layout:
         self._numbers: dict[Node, int] = {}
         self._around: dict[Node, list[list[int]]] = {}
         self._framed: set[Kept] = set()
-        self._cut(graph.root, [])
+        self._cut(root, [])
         self.offset, self.frame_bytes = self._place(self._spans())
 
     def cell(self, kept: Kept) -> str:
@@ -122,10 +112,10 @@ def _touched(node: Node) -> tuple[Kept, ...]:
     return (*node.args, node.detail) if node.op in WRITES else node.args
 
 
-def needed(graph: Graph) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
+def needed(root: Region) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
     """All that the outputs depend on, and for each, what takes its value."""
     writers: dict[Any, list[Node]] = collections.defaultdict(list)
-    for node in schedule.walk(graph.root):
+    for node in schedule.walk(root):
         if node.op in WRITES:
             writers[node.detail].append(node)
         elif node.op == "leave":

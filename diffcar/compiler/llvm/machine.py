@@ -20,12 +20,6 @@ def _llvm() -> Any:
     return llvmlite.binding
 
 
-def version() -> str:
-    import llvmlite
-
-    return llvmlite.__version__
-
-
 def triple() -> str:
     return _llvm().get_process_triple()
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.car.difference import changed_dials
+from diffcar.car.paths import changed_dials
 from diffcar.io.files import bundled_name, same_file
 from diffcar.live.catalog import sources
 from diffcar.live.options import PageOptions

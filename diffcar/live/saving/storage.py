@@ -11,7 +11,7 @@ from typing import Any
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
 from diffcar.car.car_file import car_text, read_car
-from diffcar.car.difference import changed_dials
+from diffcar.car.paths import changed_dials
 from diffcar.io.outputs import Destination
 from diffcar.io.text import read_text
 from diffcar.io.toml import FORMAT, LIMIT_MB

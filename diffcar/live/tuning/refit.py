@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from typing import Any
 
 from diffcar.base.errors import InputError
-from diffcar.car.difference import changed_dials
+from diffcar.car.paths import changed_dials
 from diffcar.live.background import Background
 from diffcar.live.tuning import fit_explanations
 from diffcar.live.tuning.design import BandEdits, as_car
