@@ -14,7 +14,7 @@ from diffcar.base.errors import InputError, located
 from diffcar.io.numbers import number_in
 from diffcar.io.samples import Wanted, open_samples
 from diffcar.io.text import read_text
-from diffcar.sheets.specs import TorqueCurve
+from diffcar.sheets.torque_curve import TorqueCurve
 
 _LIMIT_MB = 1
 _FINE_POINTS = 200

@@ -14,7 +14,7 @@ from diffcar.io.columns import Choice, Column, Columns, parse_choices
 from diffcar.io.samples import Samples, Wanted, open_samples
 from diffcar.io.units import kinds_of, size_of, usual_units
 from diffcar.sheets.assetto import with_boost
-from diffcar.sheets.specs import TorqueCurve
+from diffcar.sheets.torque_curve import TorqueCurve
 
 # Each column's kind of unit, and the words that name it.
 _ROLES = {
@@ -192,10 +192,8 @@ def _curve(rpm: np.ndarray, torque: np.ndarray, lines: np.ndarray) -> TorqueCurv
             f"from {speeds[jumps[0]]:g} rpm on, the torque zigzags, as two runs or a lift-off make "
             "it. Keep only one run at full throttle."
         )
-    for top, (low, high), unit in (
-        (speeds[-1], _TOP_RPM, "rpm"),
-        (mean.max(), _TOP_TORQUE_NM, "Nm"),
-    ):
+    limits = (speeds[-1], _TOP_RPM, "rpm"), (mean.max(), _TOP_TORQUE_NM, "Nm")
+    for top, (low, high), unit in limits:
         if not low <= top <= high:
             raise InputError(
                 f"it goes up to {top:g} {unit}, where an engine reaches {low} to {high}. "

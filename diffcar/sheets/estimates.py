@@ -13,7 +13,7 @@ from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.build import build_car, plain_dials
 from diffcar.sheets.car_builder import CarBuilder
 from diffcar.sheets.powertrain import estimate_powertrain
-from diffcar.sheets.specs import Specs, TireSize
+from diffcar.sheets.sheet_file import Specs, TireSize
 
 DRIVER_KG = 80.0
 # A mid-size car, which is scaled by the cube root of the mass, and the usual proportions.
@@ -79,11 +79,10 @@ def estimate(specs: Specs) -> CarBuilder:
 
 
 def _body(builder: CarBuilder, specs: Specs, layout: str) -> None:
-    if specs.driver_kg is None:
-        reason = f"curb mass and a driver of {DRIVER_KG:g} kg"
-        builder.quote("chassis.mass_kg", specs.mass_kg + DRIVER_KG, reason)
-    else:
-        builder.quote("chassis.mass_kg", specs.mass_kg + specs.driver_kg)
+    driver_kg, why = specs.driver_kg, ""
+    if driver_kg is None:
+        driver_kg, why = DRIVER_KG, f"curb mass and a driver of {DRIVER_KG:g} kg"
+    builder.quote("chassis.mass_kg", specs.mass_kg + driver_kg, why)
     # Cars of one shape and density: wheelbase ∝ ∛mass. The other sizes are in proportion to it.
     usual = _MID_SIZE_WHEELBASE_M * (specs.mass_kg / _MID_SIZE_KG) ** (1 / 3), "from the mass"
     if specs.length_m:
@@ -97,9 +96,8 @@ def _body(builder: CarBuilder, specs: Specs, layout: str) -> None:
     if specs.track_m:
         usual = specs.track_m / _TRACK_OVER_WIDTH, "from the track"
     width = builder.estimate("chassis.width_m", *usual, specs.width_m)
-    track = builder.estimate(
-        "chassis.track_m", width * _TRACK_OVER_WIDTH, "from the width", specs.track_m
-    )
+    usual = width * _TRACK_OVER_WIDTH, "from the width"
+    track = builder.estimate("chassis.track_m", *usual, specs.track_m)
     pairs = ("wheelbase", base, "length", length), ("track", track, "width", width)
     for small, inner, large, outer in pairs:
         if inner > outer:

@@ -1,15 +1,13 @@
 """`car_from_sheet`: reads a spec sheet and any torque curve, and estimates the rest."""
 
 import dataclasses
-import os
 import warnings
-from pathlib import Path
 
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.car.build import build_car
 from diffcar.car.paths import DIALS, split_path
 from diffcar.io.columns import Columns
-from diffcar.io.files import Source, find
+from diffcar.io.files import Source, find, user_path
 from diffcar.sheets.assetto import files_beside
 from diffcar.sheets.dyno_file import read_curve
 from diffcar.sheets.estimates import estimate
@@ -47,7 +45,7 @@ def car_from_sheet(
     read = read_sheet(path)
     specs, warned = read.specs, []
     inputs = [("sheet", path)]
-    if curve := Path(os.path.expanduser(torque_curve)) if torque_curve else read.curve_path:
+    if curve := user_path(torque_curve) if torque_curve else read.curve_path:
         measured, warned = read_curve(curve, columns)
         specs = dataclasses.replace(specs, curve=measured)
         inputs += [("torque curve", curve), ("sheet's curve", read.curve_path or curve)]

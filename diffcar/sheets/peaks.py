@@ -2,7 +2,8 @@
 
 from diffcar.base.errors import InputError
 from diffcar.base.units import RAD_PER_S_PER_RPM
-from diffcar.sheets.specs import Peak, Specs
+from diffcar.sheets.sheet_file import Specs
+from diffcar.sheets.torque_curve import Peak
 
 # A typical gasoline engine: power peaks here, the redline is a tenth higher, and torque peaks at
 # about 70% of that speed, from where it has fallen by an eighth.

@@ -10,8 +10,8 @@ from diffcar.base.errors import InputError
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
 from diffcar.sheets.car_builder import CarBuilder
 from diffcar.sheets.peaks import consistent_peaks
-from diffcar.sheets.specs import Specs, TorqueCurve
-from diffcar.sheets.torque_curve import from_measured, power_curve, through_peaks
+from diffcar.sheets.sheet_file import Specs
+from diffcar.sheets.torque_curve import TorqueCurve, from_measured, power_curve, through_peaks
 
 # About 800 rpm for a road engine.
 _IDLE_SHARE, _LEAST_IDLE_RPM = 0.12, 600
@@ -78,13 +78,8 @@ def _usual_efficiency(builder: CarBuilder, specs: Specs) -> tuple[float, str]:
 def _rev_range(builder: CarBuilder, specs: Specs, redline: float, why: str) -> tuple[float, float]:
     redline = builder.quote("engine.redline_rpm", redline, "" if specs.redline_rpm else why)
     quoted = specs.idle_rpm or (0 if specs.electric else None)
-    idle = builder.estimate(
-        "engine.idle_rpm",
-        max(_IDLE_SHARE * redline, min(_LEAST_IDLE_RPM, redline / 3)),
-        "from the redline",
-        quoted,
-    )
-    return idle, redline
+    usual = max(_IDLE_SHARE * redline, min(_LEAST_IDLE_RPM, redline / 3)), "from the redline"
+    return builder.estimate("engine.idle_rpm", *usual, quoted), redline
 
 
 def _from_peaks(builder: CarBuilder, specs: Specs) -> TorqueCurve:
@@ -165,13 +160,11 @@ def _gearbox(builder: CarBuilder, specs: Specs, curve: TorqueCurve) -> None:
     speed = specs.top_speed_m_per_s or math.cbrt(power_w.max() * dials["gearbox.efficiency"] / drag)
     # The speed at the redline in top gear, with a final drive of 1: ω·radius / ratio.
     reach = rpm[-1] * RAD_PER_S_PER_RPM * dials["tire.radius_m"] / gears[-1]
-    spare = _MOTOR_HEADROOM if specs.electric or len(gears) == 1 else _OVERDRIVE
+    is_direct = specs.electric or len(gears) == 1
+    usual = reach / speed / (_MOTOR_HEADROOM if is_direct else _OVERDRIVE), "to suit top speed"
     # Such ratios are quoted from the engine to the wheels.
-    overall = specs.gears and (specs.electric or len(gears) == 1)
-    quoted = specs.final_drive or (1 if overall else None)
-    final = builder.estimate(
-        "gearbox.final_drive", reach / speed / spare, "to suit top speed", quoted
-    )
+    quoted = specs.final_drive or (1 if specs.gears and is_direct else None)
+    final = builder.estimate("gearbox.final_drive", *usual, quoted)
     if specs.top_speed_m_per_s:
         builder.quote("governor.top_speed_kmh", speed / M_PER_S_PER_KMH)
         if reach / final < _NEAR_TOP_SPEED * speed:

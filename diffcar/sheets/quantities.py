@@ -14,6 +14,8 @@ _ABOUT = r"(?i:(?:about|approx\.?|approximately|around|ca?\.|[~≈]) ?)?"
 _FIGURE = re.compile(_ABOUT + r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
 # As in "155 hp (116 kW)".
 _CONVERSION = re.compile(r" ?\(\d[^()]*\)$")
+# As in "155 hp @ 6000 rpm".
+AT = re.compile(r"\s*@\s*| at ", re.I)
 _DASHES = re.compile("[\N{HYPHEN}-\N{HORIZONTAL BAR}\N{MINUS SIGN}]")
 
 

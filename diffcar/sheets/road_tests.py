@@ -2,13 +2,13 @@
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from diffcar.base.dial import rounded
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.sheets.quantities import Quantity, shown, tidy
+from diffcar.sheets.quantities import AT, Quantity, shown, tidy
 
 # About what two testers of the same car differ by.
 _TOLERANCE = 0.02
@@ -39,8 +39,7 @@ _TOP = Quantity("speed", "km/h", 10, 700, '"137 mph"')
 class RoadTest:
     """One result. Its figures are in the units that their metrics' names give."""
 
-    key: str
-    text: str
+    quoted: str  # its line on the sheet
     run: str  # its table in a bands file
     kind: str
     settings: dict[str, float]
@@ -48,7 +47,7 @@ class RoadTest:
 
     def bands(self) -> dict[str, dict[str, Any]]:
         """Each metric's band, as a bands file has it."""
-        basis, found = f"Tested, {self.key}: {self.text}; within {_TOLERANCE:.0%}", {}
+        basis, found = f"Tested, {self.quoted}; within {_TOLERANCE:.0%}", {}
         for metric, value in self.figures.items():
             low, high = rounded([value * (1 - _TOLERANCE), value * (1 + _TOLERANCE)], 5)
             found[metric] = {"min": low, "max": high, "basis": basis}
@@ -83,7 +82,7 @@ def read_tested(table: Any, sheet_keys: Collection[str]) -> list[RoadTest]:
             if any(other.settings == settings for other in same):
                 raise InputError("this test is listed twice. Keep only one of the two.")
         run = f"{kind}_{len(same) + 1}" if same else kind
-        found.append(RoadTest(tidy(key), tidy(given), run, kind, settings, figures))
+        found.append(RoadTest(f"{tidy(key)}: {tidy(given)}", run, kind, settings, figures))
     return found
 
 
@@ -96,7 +95,11 @@ def _result(key: str, text: str) -> tuple[str, dict[str, float], dict[str, float
     if kind == "top_speed":
         return kind, {}, {"speed_kmh": _TOP.read(text) / M_PER_S_PER_KMH}
     if kind == "drag_strip":
-        return kind, {"rollout_m": 0 if start and start[1] else _ROLLOUT_M}, dict(_quarter(timed))
+        time, *trap = AT.split(timed, maxsplit=1)
+        figures = {"time_s": _QUARTER.read(time)}
+        if trap:
+            figures["trap_speed_kmh"] = _TRAP.read(trap[0]) / M_PER_S_PER_KMH
+        return kind, {"rollout_m": 0 if start and start[1] else _ROLLOUT_M}, figures
     first, last, unit = _SPAN.findall(_words(key))[0]
     if float(first) and float(last):
         raise InputError('only runs from rest or to rest can be used, like "0-60 mph". Remove it.')
@@ -105,10 +108,3 @@ def _result(key: str, text: str) -> tuple[str, dict[str, float], dict[str, float
         return "brake", {"from_kmh": speed_kmh}, {"distance_m": _DISTANCE.read(text)}
     rollout_m = _ROLLOUT_M if start and not start[1] else 0
     return "launch", {"to_kmh": speed_kmh, "rollout_m": rollout_m}, {"time_s": _SPRINT.read(timed)}
-
-
-def _quarter(text: str) -> Iterator[tuple[str, float]]:
-    time, *trap = re.split(r"(?i)\s*@\s*| at ", text, maxsplit=1)
-    yield "time_s", _QUARTER.read(time)
-    if trap:
-        yield "trap_speed_kmh", _TRAP.read(trap[0]) / M_PER_S_PER_KMH

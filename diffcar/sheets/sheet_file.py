@@ -2,59 +2,61 @@
 
 import dataclasses
 import itertools
-import os
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from diffcar.base.dial import AXLES
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.io.files import user_path
 from diffcar.io.toml import check_kind, read_toml, text_at
 from diffcar.io.units import size_of
-from diffcar.sheets.quantities import Quantity, shown, tidy
+from diffcar.sheets.quantities import AT, Quantity, shown, tidy
 from diffcar.sheets.road_tests import RoadTest, is_test, read_tested
-from diffcar.sheets.specs import Peak, Specs, TireSize
+from diffcar.sheets.torque_curve import Peak, TorqueCurve
 
 _POWER = Quantity("power", "kW", 2, 1900, '"155 hp @ 6000 rpm"')
 _TORQUE = Quantity("torque", "Nm", 5, 4900, '"200 Nm @ 4600 rpm"')
 _PEAK_RPM = Quantity("spin", "rpm", 100, 30_000, '"… @ 4600 rpm" or "… @ 1500-4500 rpm"')
+_IDLE = Quantity("spin", "rpm", 100, 10_000, '"800 rpm"')
+_REDLINE = Quantity("spin", "rpm", 1000, 30_000, '"6900 rpm"')
+_TOP_SPEED = Quantity("speed", "km/h", 10, 700, '"155 mph"')
+_FRONTAL_AREA = Quantity("area", "m2", 0.2, 12, '"2.1 m2"')
 _RATIO = Quantity("", "", 0.2, 30, "3.73, with a decimal point")
 _TRACK = Quantity("length", "m", 0.3, 4, '"1500 mm"')
 _SHARE = Quantity("share", "%", 10, 90, '"54%" or "54/46"')
 _TIRE_FIX = 'Write it like "205/45R17" or "31x10.5R15".'
 _LEAST_RIM_IN = 4
-_LAYOUTS = {
-    "fwd": "fwd|ff|front", "rwd": "rwd|fr|mr|rr|rear", "awd": "awd|4wd|4x4|all|four",
-}  # fmt: skip
+_LAYOUTS = {"fwd": "fwd|ff|front", "rwd": "rwd|fr|mr|rr|rear", "awd": "awd|4wd|4x4|all|four"}
 
 
 @dataclasses.dataclass(frozen=True)
-class Sheet:
-    name: str
-    specs: Specs
-    tested: list[RoadTest]
-    curve_path: Path | None
-    warnings: list[str]
+class TireSize:
+    width_m: float
+    sidewall_m: float
+    rim_m: float
+
+    @property
+    def radius_m(self) -> float:
+        return self.rim_m / 2 + self.sidewall_m
 
 
-def _rpm(quantity: Quantity) -> Callable[[Any], float]:
-    def read(given: Any) -> float:
-        # No sheet gives an engine's speed in anything else.
-        text = re.sub(r"(?<=\d)$", " rpm", tidy(given))
-        return round(quantity.read(text) / RAD_PER_S_PER_RPM, 6)
-
-    return read
+def _rpm(quantity: Quantity, given: Any) -> float:
+    # No sheet gives an engine's speed in anything else.
+    text = re.sub(r"(?<=\d)$", " rpm", tidy(given))
+    return round(quantity.read(text) / RAD_PER_S_PER_RPM, 6)
 
 
 def _peak(quantity: Quantity, given: Any) -> Peak:
-    figure, *speeds = re.split(r"(?i)\s*@\s*| at ", tidy(given), maxsplit=1)
+    figure, *speeds = AT.split(tidy(given), maxsplit=1)
     if not speeds:
         return Peak(quantity.read(figure))
     span = re.fullmatch(r"(?i)(.*?\d)\s*(?:rpm)?\s*(?:-|to)\s*(\d[\d.,' ]*)(.*)", speeds[0])
     ends = [f"{span[1]} {span[3]}", span[2] + span[3]] if span else speeds * 2
-    low, high = (0 if re.match(r"0(?![\d.,])", end) else _rpm(_PEAK_RPM)(end) for end in ends)
+    low, high = (0 if re.match(r"0(?![\d.,])", end) else _rpm(_PEAK_RPM, end) for end in ends)
     if low > high or (quantity is _POWER and not low):
         raise InputError(f"the speeds must rise from above 0. Write it like {quantity.example}.")
     return Peak(quantity.read(figure), (low, high))
@@ -128,31 +130,53 @@ def _flag(given: Any) -> bool:
     return given
 
 
-# Each key's field in `Specs`, and its reader.
-_FIGURES: dict[str, tuple[str, Callable[[Any], Any]]] = {
-    "mass": ("mass_kg", Quantity("mass", "kg", 20, 59_000, '"1488 kg"').read),
-    "driver": ("driver_kg", Quantity("mass", "kg", 0, 1000, '"80 kg"').read),
-    "power": ("power", lambda given: _peak(_POWER, given)),
-    "torque": ("torque", lambda given: _peak(_TORQUE, given)),
-    "idle": ("idle_rpm", _rpm(Quantity("spin", "rpm", 100, 10_000, '"800 rpm"'))),
-    "redline": ("redline_rpm", _rpm(Quantity("spin", "rpm", 1000, 30_000, '"6900 rpm"'))),
-    "electric": ("electric", _flag),
-    "layout": ("layout", _layout),
-    "gears": ("gears", _gears),
-    "final_drive": ("final_drive", _ratio),
-    "top_speed": ("top_speed_m_per_s", Quantity("speed", "km/h", 10, 700, '"155 mph"').read),
-    "tire": ("tires", lambda given: _by_axle(_tire, given)),
-    "wheelbase": ("wheelbase_m", Quantity("length", "m", 0.5, 12, '"2550 mm"').read),
-    "length": ("length_m", Quantity("length", "m", 0.8, 20, '"4250 mm"').read),
-    "width": ("width_m", Quantity("length", "m", 0.4, 5, '"1845 mm"').read),
-    "height": ("height_m", Quantity("length", "m", 0.2, 5, '"1315 mm"').read),
-    "track": ("track_m", lambda given: sum(_by_axle(_TRACK.read, given)) / 2),
-    "front_weight": ("front_weight_share", _front_share),
-    "drag_area": ("drag_area_m2", Quantity("area", "m2", 0.05, 15, '"0.63 m2"').read),
-    "drag_coefficient": ("drag_coefficient", Quantity("", "", 0.1, 1.5, "0.32").read),
-    "frontal_area": ("frontal_area_m2", Quantity("area", "m2", 0.2, 12, '"2.1 m2"').read),
-}
-KEYS = ("name", *_FIGURES, "torque_curve", "tested")
+def _key(name: str, reader: Quantity | Callable[[Any], Any], default: Any = None) -> Any:
+    read = reader.read if isinstance(reader, Quantity) else reader
+    return dataclasses.field(default=default, metadata={"key": name, "read": read})
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Specs:
+    """A sheet's figures, in SI but for engine speeds. None is a figure left unsaid.
+
+    It holds no test results, so that no estimate can lean on one.
+    """
+
+    mass_kg: float = _key("mass", Quantity("mass", "kg", 20, 59_000, '"1488 kg"'))
+    driver_kg: float | None = _key("driver", Quantity("mass", "kg", 0, 1000, '"80 kg"'))
+    power: Peak | None = _key("power", partial(_peak, _POWER))
+    torque: Peak | None = _key("torque", partial(_peak, _TORQUE))
+    curve: TorqueCurve | None = None
+    idle_rpm: float | None = _key("idle", partial(_rpm, _IDLE))
+    redline_rpm: float | None = _key("redline", partial(_rpm, _REDLINE))
+    electric: bool = _key("electric", _flag, default=False)
+    layout: str | None = _key("layout", _layout)
+    gears: tuple[float, ...] | None = _key("gears", _gears)
+    final_drive: float | None = _key("final_drive", _ratio)
+    top_speed_m_per_s: float | None = _key("top_speed", _TOP_SPEED)
+    tires: tuple[TireSize, TireSize] | None = _key("tire", partial(_by_axle, _tire))  # front, rear
+    wheelbase_m: float | None = _key("wheelbase", Quantity("length", "m", 0.5, 12, '"2550 mm"'))
+    length_m: float | None = _key("length", Quantity("length", "m", 0.8, 20, '"4250 mm"'))
+    width_m: float | None = _key("width", Quantity("length", "m", 0.4, 5, '"1845 mm"'))
+    height_m: float | None = _key("height", Quantity("length", "m", 0.2, 5, '"1315 mm"'))
+    track_m: float | None = _key("track", lambda given: sum(_by_axle(_TRACK.read, given)) / 2)
+    front_weight_share: float | None = _key("front_weight", _front_share)
+    drag_area_m2: float | None = _key("drag_area", Quantity("area", "m2", 0.05, 15, '"0.63 m2"'))
+    drag_coefficient: float | None = _key("drag_coefficient", Quantity("", "", 0.1, 1.5, "0.32"))
+    frontal_area_m2: float | None = _key("frontal_area", _FRONTAL_AREA)
+
+
+@dataclasses.dataclass(frozen=True)
+class Sheet:
+    name: str
+    specs: Specs
+    tested: list[RoadTest]
+    curve_path: Path | None
+    warnings: list[str]
+
+
+_FIELDS = {field.metadata["key"]: field for field in dataclasses.fields(Specs) if field.metadata}
+KEYS = ("name", *_FIELDS, "torque_curve", "tested")
 _OTHER_NAMES = {
     "weight": "mass", "curb_weight": "mass", "kerb_weight": "mass", "curb_mass": "mass",
     "tyre": "tire", "tires": "tire", "tyres": "tire", "cd": "drag_coefficient", "ratios": "gears",
@@ -167,17 +191,17 @@ def read_sheet(path: Path) -> Sheet:
         if "mass" not in table:
             raise InputError('mass is missing. Add the curb mass, like mass = "1488 kg".')
         fields = {}
-        for key, (field, read) in _FIGURES.items():
+        for key, field in _FIELDS.items():
             if key in table:
                 with located(shown(key, table[key])):
-                    fields[field] = read(table[key])
+                    fields[field.name] = field.metadata["read"](table[key])
         specs, warnings = Specs(**fields), []
         if "electric" not in fields:
             electric, warnings = _is_electric(specs)
             specs = dataclasses.replace(specs, electric=electric)
         name, curve = text_at(table, "name") or path.stem, text_at(table, "torque_curve")
         tested = read_tested(table.get("tested", {}), [*KEYS, *_OTHER_NAMES])
-        curve_path = path.parent / os.path.expanduser(curve) if curve else None
+        curve_path = path.parent / user_path(curve) if curve else None
         return Sheet(name, specs, tested, curve_path, warnings)
 
 

@@ -1,12 +1,12 @@
 """A whole torque curve, from two quoted peaks or from a measured part."""
 
+import dataclasses
 import itertools
 import math
 
 import numpy as np
 
 from diffcar.base.units import RAD_PER_S_PER_RPM
-from diffcar.sheets.specs import Peak, TorqueCurve
 
 # The number is compiled in, so every car from a sheet gets the same.
 POINTS = 13
@@ -20,6 +20,23 @@ _KNEE = 1.5
 _CLIMB, _BETWEEN, _LEVEL = 2, 3, 3
 
 Point = tuple[float, float]
+
+
+@dataclasses.dataclass(frozen=True)
+class Peak:
+    """The most power in W, or torque in N·m, and the first and last rpm that give it."""
+
+    value: float
+    rpm: tuple[float, float] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class TorqueCurve:
+    """Straight lines between points of rising rpm."""
+
+    rpm: np.ndarray
+    torque_nm: np.ndarray
+    is_net: bool = False  # of the driveline's losses
 
 
 def through_peaks(power: Peak, torque: Peak, idle_rpm: float, redline_rpm: float) -> TorqueCurve:

@@ -16,8 +16,8 @@ from diffcar.car.build import plain_dials
 from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled
 from diffcar.sheets.peaks import consistent_peaks
-from diffcar.sheets.specs import Peak, Specs
-from diffcar.sheets.torque_curve import POINTS, through_peaks
+from diffcar.sheets.sheet_file import Specs
+from diffcar.sheets.torque_curve import POINTS, Peak, through_peaks
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
