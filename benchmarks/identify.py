@@ -13,12 +13,13 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import diffcar
 from diffcar.identification.identify import Identification
-from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.solver import Solver
 from diffcar.runtime import cache
 from harness import recordings
@@ -29,10 +30,10 @@ WITHIN = 0.03
 
 class _Judge:
     def __init__(self, job: Identification, truth: diffcar.Car) -> None:
-        self._space, paths = job.space, list(job.space.bounds)
-        self._slots = [job.space.all_paths.index(path) for path in paths]
+        self._space, paths = job.problem.space, list(job.problem.space.bounds)
+        self._slots = [job.problem.space.all_paths.index(path) for path in paths]
         self._truth = np.array([float(diffcar.get_dial(truth, path)) for path in paths])
-        self.point = np.r_[job.space.point(self._truth), np.zeros(len(job.problem.flaws))]
+        self.point = np.r_[job.problem.space.point(self._truth), np.zeros(len(job.problem.flaws))]
 
     def error(self, point: np.ndarray) -> float:
         car = self._space.cars(point[None, : len(self._slots)], rounded=False)[0]
@@ -41,9 +42,16 @@ class _Judge:
 
 def _ours(job: Identification, judge: _Judge) -> tuple[float, float, float]:
     """When it came within reach for good, when it ended, and its error then."""
-    job.problem.simulator.wait()
-    began, steps = time.perf_counter(), []
-    job.run(lambda point: steps.append((time.perf_counter() - began, point)))
+    job.problem.wait()
+    began, steps, weights = time.perf_counter(), [], Solver.weights
+
+    def recorded(solver: Solver, point: np.ndarray) -> Any:
+        steps.append((time.perf_counter() - began, point))
+        return weights(solver, point)
+
+    # The search takes new weights at each point that it moves to.
+    with mock.patch.object(Solver, "weights", recorded):
+        job.run()
     whole, errors = time.perf_counter() - began, [judge.error(point) for _, point in steps]
     first = next((n for n in range(len(steps)) if max(errors[n:]) <= WITHIN), None)
     return math.inf if first is None else steps[first][0], whole, errors[-1]
@@ -56,12 +64,12 @@ def _cma(job: Identification, judge: _Judge, setting: str, limit_s: float) -> fl
 
     spread, population, windows = setting.split(":")
     start, dials = job.problem.start, job.problem.dials
-    solver = Solver(job.problem, job.fitted.some(int(windows)), job.prior)
-    solver.solve(judge.point, np.arange(len(start)) == len(start) - 1, 1.0, lambda _: None)
+    solver = Solver(job.problem, job.fitted.some(int(windows)))
+    solver.solve(judge.point, np.arange(len(start)) == len(start) - 1, 1.0)
     weights = solver.weights(judge.point)[0]
     options = {"bounds": [0, 1], "popsize": int(population), "seed": 1, "verbose": -9}
     # It starts with each dial's spread in proportion to that dial's prior.
-    options["CMA_stds"] = job.prior[:dials] / job.prior[:dials].mean()
+    options["CMA_stds"] = job.problem.prior[:dials] / job.problem.prior[:dials].mean()
     began = time.perf_counter()
     strategy = cma.CMAEvolutionStrategy(start[:dials], float(spread), options)
     while time.perf_counter() - began < limit_s:
@@ -91,7 +99,7 @@ def main() -> int:
         truth = diffcar.load_car(name)
         with tempfile.TemporaryDirectory() as folder:
             columns = recordings.sensed(recordings.record(truth, options.log_s))
-            log = read_log(recordings.write_log(Path(folder, "log.csv"), columns), Hints())[0]
+            log = diffcar.check_logs(recordings.write_log(Path(folder, "log.csv"), columns)).logs[0]
         for seed in range(options.starts):
             start = recordings.spoiled(truth, seed)
             job = Identification(start, [log], diffcar.World(), free=recordings.DIALS)

@@ -14,9 +14,7 @@ from diffcar.car.build import build_car
 from diffcar.identification import Identified
 from diffcar.identification.identify import Identification
 from diffcar.identification.logs.channels import CHANNELS
-from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.windows import FOLDS
-from diffcar.io.columns import parse_choices
 from harness import recordings
 from validation import jolt
 from validation.figures import Unavailable, verdict
@@ -39,7 +37,7 @@ Rows = Iterator[Sequence[str]]
 def identified(car: diffcar.Car, columns: recordings.Columns, **options: Any) -> Identified:
     """Through a file, as a user's log goes."""
     with tempfile.TemporaryDirectory() as folder:
-        log = read_log(recordings.write_log(Path(folder, "log.csv"), columns), Hints())[0]
+        log = diffcar.check_logs(recordings.write_log(Path(folder, "log.csv"), columns)).logs[0]
     return Identification(car, [log], diffcar.World(), **options).run()
 
 
@@ -118,7 +116,7 @@ def av21_rows() -> Rows:
     if not (path := os.environ.get("AV21_LOG")):
         raise Unavailable("it needs the recording: set AV21_LOG to its path")
     with warnings.catch_warnings(action="ignore", category=InputWarning):
-        log = read_log(Path(path), Hints(choices=parse_choices(["brake=:1800"], CHANNELS)))[0]
+        log = diffcar.check_logs(path, columns=["brake=:1800"]).logs[0]
     yield (
         "Fifth held out",
         "Speed, m/s",

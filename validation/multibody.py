@@ -23,8 +23,7 @@ import numpy as np
 import diffcar
 from diffcar import Car
 from diffcar.car.build import build_car
-from diffcar.identification.model_inputs import FULL_LOCK_DEG
-from diffcar.identification.residuals import WIRED_STEERING
+from diffcar.identification.model_inputs import FULL_LOCK_DEG, WIRED_STEERING
 from harness.driving import KMH, at, drive
 from harness.recordings import Columns
 from validation.figures import Unavailable, verdict

@@ -7,13 +7,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from diffcar.car.hardware import MODES
-from diffcar.identification import gears, priors
+from diffcar.identification import priors
+from diffcar.identification.gears import UPSHIFT, upshift_rpm
 from diffcar.identification.residuals import Problem
+from diffcar.identification.search import ASSUMED, LEVEL, UNOBSERVABLE
 from diffcar.identification.solver import Solver
 from diffcar.identification.uncertainty import COVERAGE, DETERMINED, Posterior
 from diffcar.identification.windows import Windows
 
-UPSHIFT, _FINAL_DRIVE = "gearbox.shift_up_rpm", "gearbox.final_drive"
+_FINAL_DRIVE = "gearbox.final_drive"
 _SHIFT = "gearbox.shift_time_s"
 _STRENGTHS = {
     "throttle.full": "engine.peak_torque_nm",
@@ -41,9 +43,8 @@ class Estimate:
 
     @property
     def is_rough(self) -> bool:
-        return (
-            self.at_bound or bool(self.assumes) or self.uncertainty > DETERMINED * abs(self.after)
-        )
+        is_wide = self.uncertainty > DETERMINED * abs(self.after)
+        return self.at_bound or bool(self.assumes) or is_wide
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,13 +62,15 @@ class ErrorBudget:
     `own` is two standard errors, and `from_held` is what each coordinate that was held adds.
     """
 
-    def __init__(
-        self, problem: Problem, posterior: Posterior, free: np.ndarray, hidden: list[int]
-    ) -> None:
-        moved = [name for name, is_free in zip(problem.names, free, strict=True) if is_free]
+    def __init__(self, problem: Problem, posterior: Posterior, held: Mapping[str, str]) -> None:
+        # A flaw that did not stand out may still be there, so it counts in an uncertainty.
+        moved = [path for path in problem.space.bounds if path not in held]
+        moved += [key for key in problem.flaws if held.get(key) not in (ASSUMED, LEVEL)]
+        free = np.isin(problem.names, moved)
+        hidden = [n for n, name in enumerate(problem.names) if held.get(name) in UNOBSERVABLE]
         # Beside a strength that stays as given, how far its pedal goes adds no error.
         known = [key for key, path in _STRENGTHS.items() if path not in moved]
-        assumed = [flaw.is_assumed and key not in known for key, flaw in problem.flaws.items()]
+        assumed = [held.get(key) == ASSUMED and key not in known for key in problem.flaws]
         off = np.r_[posterior.prior[: problem.dials], assumed]
         self.free, self.from_held = free, posterior.errors_from_held(free, off, hidden)
         self.own = COVERAGE * posterior.errors(free)
@@ -101,10 +104,9 @@ def estimates(problem: Problem, point: np.ndarray, errors: ErrorBudget) -> dict[
     for index in np.flatnonzero(free[:count]).tolist():
         path, own = problem.names[index], errors.own[index]
         before, after = changed.get(path, [space.given(path)] * 2)
-        leaned = np.flatnonzero(
-            errors.from_held[index] > max(own, _LEAST_FROM_HELD / shares[index])
-        )
-        swayed = np.flatnonzero(errors.from_held[index] > max(own, _LEAST_ASSUMED / shares[index]))
+        from_held = errors.from_held[index]
+        leaned = np.flatnonzero(from_held > max(own, _LEAST_FROM_HELD / shares[index]))
+        swayed = np.flatnonzero(from_held > max(own, _LEAST_ASSUMED / shares[index]))
         low, high = space.bounds[path]
         size = max(abs(after), priors.NEAR_ZERO * (high - low))
         wide = math.hypot(_OWN_ERROR, errors.total(index) * shares[index])
@@ -128,7 +130,7 @@ def with_upshift(
     """
     space, inputs = problem.space, problem.inputs
     dials, ticks = space.dials(point[: problem.dials]), windows.ticks(1, inputs.ticks - 1)
-    read = gears.upshift_rpm(inputs.timeline, dials, inputs.gears, inputs.pedals[:, 0], ticks)
+    read = upshift_rpm(inputs.timeline, dials, inputs.gears, inputs.pedals[:, 0], ticks)
     rpm, error = read or (0, math.inf)
     (low, high), wide = space.bounds[UPSHIFT], math.hypot(COVERAGE * error, _OWN_ERROR * rpm)
     is_automatic = dials["gearbox.mode"] == MODES["automatic"]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
@@ -22,10 +21,10 @@ from diffcar.physics.powertrain.drivetrain import rolling_wheels
 from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.powertrain.shift_logic import next_gears
 from diffcar.physics.step import rig_for
+from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World
 
-Dials = Mapping[str, np.ndarray]
-
+UPSHIFT = "gearbox.shift_up_rpm"
 # Slower than this, the clutch may slip.
 _LOCKED_M_PER_S = 5.0
 _STEADY_TICKS = 15
@@ -45,13 +44,14 @@ def known_gears(timeline: Timeline, dials: Dials) -> np.ndarray:
     """The forward gear at each tick, or 0 where the log does not tell."""
     if not shifts(dials):
         return np.zeros(len(timeline.log))
-    logged, heard = timeline.get("gear"), ~np.isnan(timeline.get("rpm"))
+    logged = timeline.get("gear")
     gears = np.where(logged > 0, logged, 0)
-    if (heard := heard & np.isnan(logged)).any():
+    if (heard := ~np.isnan(timeline.get("rpm")) & np.isnan(logged)).any():
         gears = np.where(heard, _by_engine(timeline, dials, heard), gears)
     # Through neutral, it is already the next one.
-    ahead = _last(gears[::-1] > 0)[::-1]
-    return np.where(logged <= 0, np.maximum(gears[::-1][ahead], 1), gears)
+    ticks = np.arange(len(gears))
+    ahead = np.minimum.accumulate(np.where(gears > 0, ticks, ticks[-1])[::-1])[::-1]
+    return np.where(logged <= 0, np.maximum(gears[ahead], 1), gears)
 
 
 def automatic_states(
@@ -120,8 +120,3 @@ def _by_engine(timeline: Timeline, dials: Dials, heard: np.ndarray) -> np.ndarra
     gears = np.ones(len(forward))
     gears[locked] = 1 + np.abs(off - factor).argmin(axis=1)
     return median_filter(gears, _STEADY_TICKS)
-
-
-def _last(marked: np.ndarray) -> np.ndarray:
-    """For each place, the index of the last mark up to it."""
-    return np.maximum.accumulate(np.where(marked, np.arange(len(marked)), 0))

@@ -16,16 +16,16 @@ from diffcar.car.model import Car
 from diffcar.car.paths import assemble
 from diffcar.car.sag import check_sag
 from diffcar.identification import gears, priors
-from diffcar.identification.caveats import caveats
-from diffcar.identification.estimates import UPSHIFT, ErrorBudget, estimates, roads, with_upshift
+from diffcar.identification.estimates import ErrorBudget, estimates, roads, with_upshift
 from diffcar.identification.log_check import LogCheck, check_logs, log_paths
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.model_inputs import ModelInputs
+from diffcar.identification.pedals import Stated
 from diffcar.identification.residuals import Problem
 from diffcar.identification.result import Identified, checked_destination, save_stamped
 from diffcar.identification.scores import predict
-from diffcar.identification.search import ASSUMED, LEVEL, UNOBSERVABLE, Search
-from diffcar.identification.solver import OnStep
+from diffcar.identification.search import Search
+from diffcar.identification.tables import caveats
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.uncertainty import STANDS_OUT
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
@@ -113,7 +113,7 @@ class Identification:
     """An identification whose input has been checked, and that has begun to compile.
 
     The road is fitted, unless the world has a grade or is said to be `level`. Each end of a pedal
-    is read off the log, unless it is `stated`, as in "throttle.rest" or "brake.full".
+    is read off the log, unless it is `stated`.
     """
 
     def __init__(
@@ -127,49 +127,39 @@ class Identification:
         window_s: float = WINDOW_S,
         fold: int = USUAL_FOLD,
         level: bool = False,
-        stated: Collection[str] = (),
+        stated: Stated = (),
     ) -> None:
-        dials, ticks, by_angle = (
-            plain_dials(car),
-            round(window_s * world.tick_hz),
-            _steers_by_angle(logs),
-        )
+        dials, ticks = plain_dials(car), round(window_s * world.tick_hz)
         check_sag(dials)
-        self.space = priors.space_for(dials, free, fixed)
+        space = priors.space_for(dials, free, fixed)
         _check(logs, len(dials["gearbox.ratios"]) if gears.shifts(dials) else math.inf)
-        timeline = timeline_of(logs, world.tick_hz, "steer_angle" if by_angle else "steer")
+        timeline = timeline_of(logs, world.tick_hz)
         with located(", ".join(log.name for log in logs)):
             forward = timeline.forward_m_per_s(float(dials["tire.radius_m"]))
-            windows = cut(timeline, forward, world.tick_hz, ticks)
+            windows = cut(timeline, forward, ticks)
         grade = float(world.grade_pct) / 100 if world.grade_pct or level else None
-        inputs = ModelInputs(
-            timeline, dials, world.tick_hz, ticks, by_angle=by_angle, grade=grade, stated=stated
-        )
-        self.problem = Problem(self.space, changed(world, grade_pct=floats(0)), inputs)
+        inputs = ModelInputs(timeline, dials, ticks, grade, stated)
+        self.problem = Problem(space, changed(world, grade_pct=floats(0)), inputs)
         self._logs = logs
         aside = held_out(len(windows), fold)
         self.fitted, self._held_out = windows[~aside], windows[aside]
-        self.prior = np.r_[priors.prior(self.space), np.ones(len(self.problem.flaws))]
 
-    def run(self, on_step: OnStep = lambda _: None) -> Identified:
+    def run(self) -> Identified:
         problem, asked = self.problem, time.perf_counter()
-        problem.simulator.wait()
+        problem.wait()
         began = time.perf_counter()
-        search = Search(problem, self.fitted, self.prior, on_step)
+        search = Search(problem, self.fitted)
         posterior, solver = search.run()
         point, held, free = search.point, search.held, search.free()
-        # A flaw that did not stand out may still be there, so it counts in an uncertainty.
-        flaws = [key for key in problem.flaws if held.get(key) not in (ASSUMED, LEVEL)]
-        unobservable = [n for n, name in enumerate(problem.names) if held.get(name) in UNOBSERVABLE]
-        errors = ErrorBudget(problem, posterior, free | np.isin(problem.names, flaws), unobservable)
+        errors = ErrorBudget(problem, posterior, held)
         found = estimates(problem, point, errors)
-        if UPSHIFT in problem.names and UPSHIFT in held:
+        if gears.UPSHIFT in problem.names and gears.UPSHIFT in held:
             point, upshift = with_upshift(problem, point, self.fitted, found)
-            found |= {UPSHIFT: upshift} if upshift else {}
+            found |= {gears.UPSHIFT: upshift} if upshift else {}
         clear = np.abs(point) > np.maximum(STANDS_OUT * posterior.errors(free), _LEAST_FLAW)
-        paths, names = list(self.space.bounds), [log.name for log in self._logs]
+        paths, names = list(problem.space.bounds), [log.name for log in self._logs]
         return Identified(
-            car=all_floats(assemble(self.space.dials(point[: problem.dials]))),
+            car=all_floats(assemble(problem.space.dials(point[: problem.dials]))),
             dials={path: found[path] for path in paths if path in found},
             undetermined={path: held[path] for path in paths if path not in found},
             sensors={
@@ -190,23 +180,10 @@ class Identification:
         )
 
 
-def _stated_ends(choices: Mapping[str, Choice]) -> list[str]:
+def _stated_ends(choices: Mapping[str, Choice]) -> Stated:
     """A pedal's unit may be its value when floored, as in 80, or both its ends, as in 14..84."""
     rests = [f"{name}.rest" for name, choice in choices.items() if ".." in choice.unit]
     return rests + [f"{name}.full" for name, choice in choices.items() if choice.unit[:1].isdigit()]
-
-
-def _steers_by_angle(logs: Sequence[Log]) -> bool:
-    """Whether the wheels' angle is the input, for want of a game's steering axis."""
-    angled = [log for log in logs if "steer_angle" in log.channels]
-    by_angle = [log for log in angled if "steer" not in log.channels]
-    for log in logs if by_angle else ():
-        if "steer" in log.channels and "steer_angle" not in log.channels:
-            raise InputError(
-                f"{log.name} has the steering input, and {by_angle[0].name} the wheels' angle. "
-                "Identify from one and then from the other."
-            )
-    return bool(by_angle)
 
 
 def _check(logs: Sequence[Log], most_gears: float) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
 from diffcar.identification.logs.channels import CHANNELS, Log
-from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.identification.logs.log_file import read_log
 from diffcar.io.columns import Columns, parse_choices
 from diffcar.io.display import Shown
-from diffcar.io.files import Source, same_file
+from diffcar.io.files import Source, same_file, user_path
 from diffcar.io.samples import check_size
 
 _RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")
@@ -69,7 +69,7 @@ def check_logs(
     """Read logs as `identify` would, and say what is in them. The parameters are `identify`'s."""
     ratio = None if steering_ratio is None else _RATIO.number("--steering-ratio", steering_ratio)
     rate_hz = None if rate_hz is None else _RATE.number("--rate-hz", rate_hz)
-    hints = Hints(choices=parse_choices(columns, CHANNELS), steering_ratio=ratio, rate_hz=rate_hz)
+    choices = parse_choices(columns, CHANNELS)
     if not (paths := log_paths(logs)):
         raise InputError("there is no log. Name at least one file.")
     with located(", ".join(map(str, paths))):
@@ -77,9 +77,9 @@ def check_logs(
     for index, path in enumerate(paths):
         if any(same_file(path, other) for other in paths[:index]):
             raise InputError(f"{path} is given twice, and would be its own test. Name it once.")
-    return LogCheck([read_log(path, hints)[0] for path in paths])
+    return LogCheck([read_log(path, choices, ratio, rate_hz) for path in paths])
 
 
 def log_paths(logs: Source | Sequence[Source]) -> list[Path]:
     listed = [logs] if isinstance(logs, str | os.PathLike) else logs
-    return [Path(os.path.expanduser(path)) for path in listed]
+    return [user_path(path) for path in listed]

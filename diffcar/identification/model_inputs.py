@@ -1,29 +1,30 @@
 """What the model is given from the logs: inputs, gears, and the motion that a run-in follows."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.car.paths import DIALS
-from diffcar.identification import gears, road
+from diffcar.identification import gears, road, sensors
 from diffcar.identification.logs.channels import MOTION, SIDEWAYS
 from diffcar.identification.multiple_shooting import GUIDES, PEDALS, Rows
-from diffcar.identification.pedals import pedal_ranges
-from diffcar.identification.sensors import (
-    CENTER,
-    MOST_LATE_S,
-    PEDALS_LATE,
-    STEERING_LATE,
-    Flaw,
-    flaws_of,
-    on_time,
-)
+from diffcar.identification.pedals import Stated, pedal_ranges
 from diffcar.identification.timeline import Timeline
 from diffcar.identification.windows import RUN_IN_S, Windows
+from diffcar.tuning.dial_space import Dials
 
 FULL_LOCK_DEG = DIALS["steering.lock_deg"].valid[1]
 _FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG
+# With these, the wheels go just where a logged angle says.
+WIRED_STEERING = {
+    "steering.lock_deg": FULL_LOCK_DEG,
+    "steering.fast_lock_deg": FULL_LOCK_DEG,
+    "steering.input_rate_per_s": 1000,
+    "steering.centering_rate_per_s": 1000,
+    "arcade.drift_assist_strength": 0,
+    "profile.drift_assist_strength": 0,
+}
 # How far a run-in may end from the true forward speed, side speed and yaw rate.
 START_SPREADS = np.array([0.1, 0.05, 0.01], np.float32)
 # So many times as far, in one that the log does not show.
@@ -41,32 +42,27 @@ Sizes = Mapping[str, float]  # of the flaws, in SI
 
 
 class ModelInputs:
-    """Over a whole timeline. With `by_angle`, the steering input is the wheels' logged angle.
+    """Over a whole timeline, for windows of so many `ticks`.
 
     The road's `grade` is found unless it is given, and each end of a pedal unless it is `stated`.
     """
 
     def __init__(
-        self,
-        timeline: Timeline,
-        dials: gears.Dials,
-        tick_hz: float,
-        ticks: int,
-        *,
-        by_angle: bool,
-        grade: float | None,
-        stated: Collection[str],
+        self, timeline: Timeline, dials: Dials, ticks: int, grade: float | None, stated: Stated
     ) -> None:
-        self.timeline, self.tick_hz, self.ticks, self.by_angle = timeline, tick_hz, ticks, by_angle
-        self.run_in, self.margin = round(RUN_IN_S * tick_hz), round(MOST_LATE_S * tick_hz) + 3
-        compared = timeline.channels.keys() - (["steer_angle"] if by_angle else [])
-        self.channels = [name for name in MOTION if name in compared]
+        tick_hz, by_angle = timeline.tick_hz, timeline.steering == "steer_angle"
+        self.timeline, self.tick_hz, self.ticks = timeline, tick_hz, ticks
+        self.wired = WIRED_STEERING if by_angle else {}
+        self.run_in = round(RUN_IN_S * tick_hz)
+        self.margin = round(sensors.MOST_LATE_S * tick_hz) + 3
+        self.channels = [k for k in MOTION if k in timeline.channels and k != timeline.steering]
 
-        self.pedal_ranges = pedal_ranges(timeline, tick_hz, stated)
+        self.pedal_ranges = pedal_ranges(timeline, stated)
         self.pedals = self._pedals(timeline.channels)
-        self.flaws = flaws_of(self.channels, bool(self.pedals[:, -1].any()), by_angle)
+        self.flaws = sensors.flaws_of(self.channels, bool(self.pedals[:, -1].any()), by_angle)
+        # No motion can show these. So they are never fitted, and only count in the uncertainties.
         self.assumptions = self._assumptions()
-        self.flaws |= dict.fromkeys(self.assumptions, Flaw(None, 1.0, is_assumed=True))
+        self.flaws |= dict.fromkeys(self.assumptions, sensors.Flaw(None, 1.0))
 
         self.grade, self.spreads = grade or 0.0, road.USUAL * (grade is None)
         self.spreads[road.SIDEWAYS] *= any(name in SIDEWAYS for name in self.channels)
@@ -77,7 +73,7 @@ class ModelInputs:
         for log in np.unique(timeline.log).tolist() if grade is None else ():
             own = timeline.fragments[timeline.log[timeline.fragments[:, 0]] == log]
             usual = road.usual_grade(self.forward, self.guides["yaw_rate"], own, tick_hz)
-            self.flaws[f"road.grade.{log}"] = Flaw(None, usual, grade_of=log)
+            self.flaws[f"road.grade.{log}"] = sensors.Flaw(None, usual, grade_of=log)
         by_speed = np.where(self.forward < -_BACKING_M_PER_S, -1, 1)
         for other in (np.sign(timeline.get("gear")), by_speed):
             selector = np.where(np.isnan(selector), other, selector)
@@ -98,9 +94,9 @@ class ModelInputs:
     def _pedals(self, channels: Mapping[str, np.ndarray]) -> np.ndarray:
         """Ticks by `PEDALS`, each over its whole travel."""
         blank = np.zeros(len(self.timeline.log), np.float32)
-        names = [*PEDALS[:-1], "steer_angle" if self.by_angle else "steer"]
+        names = [*PEDALS[:-1], self.timeline.steering]
         pedals = np.nan_to_num(np.stack([channels.get(name, blank) for name in names], axis=1))
-        pedals[:, -1] /= _FULL_LOCK_RAD if self.by_angle else 1
+        pedals[:, -1] /= _FULL_LOCK_RAD if self.wired else 1
         for log, found in enumerate(self.pedal_ranges):
             for name, pedal in found.items():
                 at = self.timeline.log == log, PEDALS.index(name)
@@ -119,7 +115,7 @@ class ModelInputs:
                     changes.setdefault(f"{name}.{end}", 0 * self.pedals)[at] = change
         return {key: change for key, change in changes.items() if change.any()}
 
-    def update_start_gears(self, dials: gears.Dials) -> None:
+    def update_start_gears(self, dials: Dials) -> None:
         """Start each window in the gear that this car would be in, where the log does not tell."""
         if gears.shifts(dials) and not self.gears.all():
             timeline = self.timeline
@@ -164,7 +160,7 @@ class WindowBatch:
         return values
 
     def rows(self, sizes: Sizes, local: np.ndarray) -> Rows:
-        """As a `WindowSimulator` takes them."""
+        """As the programs of `compile_windows` take them."""
         inputs, guides, names = self._inputs, self._guides.copy(), list(GUIDES)
         yaw = self._on_time(self._yaw, sizes.get("yaw_rate.late_s", 0))
         guides[..., names.index("yaw_rate")] = yaw
@@ -183,9 +179,9 @@ class WindowBatch:
         pressed = inputs.pedals[self._ticks]
         for key in (key for key in inputs.assumptions if sizes[key]):
             pressed += sizes[key] * inputs.assumptions[key][self._ticks]
-        pedals = self._on_time(pressed[..., :-1], sizes[PEDALS_LATE])
-        steer = self._on_time(pressed[..., -1:], sizes.get(STEERING_LATE, 0))
-        pedals = np.concatenate([pedals, steer - sizes.get(CENTER, 0) / _FULL_LOCK_RAD], axis=-1)
+        pedals = self._on_time(pressed[..., :-1], sizes[sensors.PEDALS_LATE])
+        steer = self._on_time(pressed[..., -1:], sizes.get(sensors.STEERING_LATE, 0))
+        pedals = np.dstack([pedals, steer - sizes.get(sensors.CENTER, 0) / _FULL_LOCK_RAD])
         start = np.c_[self._start, inputs.start_gears[self._lead[:, 0]]].astype(np.float32)
         correction = (local * inputs.local_scales)[:, : len(START_SPREADS)]
         tilts = self.departures(local)
@@ -202,7 +198,7 @@ class WindowBatch:
         return flat.reshape(len(local), -1, self.shapes.shape[-1])
 
     def _on_time(self, values: np.ndarray, late_s: float) -> np.ndarray:
-        return on_time(values, late_s * self._inputs.tick_hz, self._inputs.margin)
+        return sensors.on_time(values, late_s * self._inputs.tick_hz, self._inputs.margin)
 
 
 def _shapes(inputs: ModelInputs, windows: Windows) -> np.ndarray:

@@ -11,7 +11,7 @@ Then v gets the window's own correction, and no measurement touches the car agai
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import equinox as eqx
 import jax
@@ -32,7 +32,8 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for, step
 from diffcar.physics.wheels import WHEELS, total
-from diffcar.runtime.program import Program
+from diffcar.runtime.program import Bound, Program
+from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World, changed
 
 PEDALS = ("throttle", "brake", "handbrake", "steer")
@@ -140,22 +141,13 @@ def _in_logged_gear(rig: Rig, gears: GearState, gear: Array) -> GearState:
     )
 
 
-def _window(
-    setup: _Setup,
-    numbers: Array,
-    pedals: Array,
-    guides: Array,
-    correction: Array,
-    tilts: Array,
-    gains: Array,
-    levers: Array,
-    start: Array,
-) -> Array:
+def _window(setup: _Setup, numbers: Array, *rows: Array) -> Array:
     """`OUTPUTS` by the ticks after the run-in.
 
     `correction` adds forward speed, side speed and yaw rate after the run-in. `start` has those
     three, the gear and the automatic's `ShiftHistory`. `levers` are selector and gear.
     """
+    pedals, guides, correction, tilts, gains, levers, start = rows
     dials = from_vector(numbers, setup.shapes) | dict(zip(STATIC, setup.static, strict=True))
     world, last, zero = setup.world, len(guides) - 1, floats(0)
     rig = rig_for(assemble(dials), world)
@@ -189,39 +181,20 @@ def _window_jvp(setup: _Setup, numbers: Array, along: Array, *rows: Array) -> Ar
     def window(*moving: Array) -> Array:
         return _window(setup, *moving, *rows[2 * JVP_ROWS :])
 
-    return jax.jvp(
-        window,
-        (numbers, *rows[JVP_ROWS : 2 * JVP_ROWS]),
-        (along, *rows[:JVP_ROWS]),
-    )[1]
+    return jax.jvp(window, (numbers, *rows[JVP_ROWS : 2 * JVP_ROWS]), (along, *rows[:JVP_ROWS]))[1]
 
 
 _VALUES, _JVP = Program(_window), Program(_window_jvp)
 
 
-class WindowSimulator:
-    """Drives rows of windows, from any thread. Making one starts to compile."""
-
-    def __init__(
-        self, like: Mapping[str, np.ndarray], world: World, run_in: int, ticks: int
-    ) -> None:
-        blank = functools.partial(np.zeros, dtype=jax.dtypes.canonicalize_dtype(float))
-        shapes = tuple(value.shape for value in like.values())
-        setup = _Setup(world, shapes, tuple(float(like[name]) for name in STATIC))
-        numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
-        setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
-        guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
-        row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(8)]
-        self._jvp = _JVP.bind(setup, shared=[numbers, numbers], row=[*row[:JVP_ROWS], *row])
-        self._values = _VALUES.bind(setup, shared=[numbers], row=row)
-
-    def wait(self) -> None:
-        self._values.wait()
-        self._jvp.wait()
-
-    def values(self, numbers: np.ndarray, rows: Rows) -> np.ndarray:
-        return self._values(numbers, rows=rows)[0]
-
-    def jvp(self, numbers: np.ndarray, rows: Rows, along: np.ndarray, moves: Rows) -> np.ndarray:
-        """The outputs' slopes as the car's numbers move `along`, and the `JVP_ROWS` by `moves`."""
-        return self._jvp(numbers, along, rows=[*moves, *rows])[0]
+def compile_windows(like: Dials, world: World, run_in: int, ticks: int) -> tuple[Bound, Bound]:
+    """`_window` and `_window_jvp` over many windows. They start to compile, and suit any thread."""
+    blank = functools.partial(np.zeros, dtype=jax.dtypes.canonicalize_dtype(float))
+    shapes = tuple(value.shape for value in like.values())
+    setup = _Setup(world, shapes, tuple(float(like[name]) for name in STATIC))
+    numbers, pedals = blank(sum(x.size for x in like.values())), blank((run_in + ticks, 4))
+    setup = jax.tree.map(lambda leaf: np.asarray(leaf, numbers.dtype), setup)
+    guides, tilts = blank((run_in, len(GUIDES))), blank((run_in + ticks, 3))
+    row = [pedals, guides, blank(3), tilts, guides, blank((run_in + ticks, 2)), blank(8)]
+    jvp = _JVP.bind(setup, shared=[numbers, numbers], row=[*row[:JVP_ROWS], *row])
+    return _VALUES.bind(setup, shared=[numbers], row=row), jvp

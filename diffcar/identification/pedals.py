@@ -21,6 +21,8 @@ _MOST_REST, _LEAST_FULL, _WHOLE = 0.3, 0.6, 0.995
 _PRESSED = 0.1
 _NOISES, _RETURNS = 3.0, 3
 
+Stated = Collection[str]  # the ends that the user gave, such as "throttle.rest" or "brake.full"
+
 
 @dataclasses.dataclass(frozen=True)
 class PedalRange:
@@ -46,12 +48,10 @@ class PedalRange:
         }
 
 
-def pedal_ranges(
-    timeline: Timeline, tick_hz: float, stated: Collection[str]
-) -> list[dict[str, PedalRange]]:
-    """For each log. A `stated` end, such as "brake.full", is where the scale has it."""
+def pedal_ranges(timeline: Timeline, stated: Stated) -> list[dict[str, PedalRange]]:
+    """For each log. A `stated` end is where the scale has it."""
     found: list[dict[str, PedalRange]] = [{} for _ in range(timeline.log.max() + 1)]
-    dwell = max(round(_DWELL_S * tick_hz), 1)
+    dwell = max(round(_DWELL_S * timeline.tick_hz), 1)
     for name in (name for name in _OPPOSITES if name in timeline.channels):
         own, other = timeline.get(name), timeline.get(_OPPOSITES[name])
         ticks = [(timeline.log == log) & ~np.isnan(own) for log in range(len(found))]

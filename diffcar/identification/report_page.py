@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from diffcar.identification import tables
-from diffcar.identification.caveats import caveats
 from diffcar.identification.log_check import LogCheck
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.scores import Prediction
@@ -32,8 +31,9 @@ def page(found: Identified) -> str:
     errors = tag("p", tables.errors_intro(found)), from_terminal(tables.errors_table(found))
     dials = tag("p", tables.DIALS_INTRO), from_terminal(tables.dials_table(found)), remarks
     setting = *tables.road_lines(found), *tables.pedal_lines(found)
+    caveats = *tables.caveats(found), *tables.sensor_lines(found)
     sections = [
-        ("Errors", (errors, [tag("p", x) for x in (*caveats(found), *tables.sensor_lines(found))])),
+        ("Errors", (errors, [tag("p", x) for x in caveats])),
         ("Road and pedals", [tag("p", x) for x in setting]),
         ("Log against model", (tag("p", _KEY), _stretches(found.held_out, logs))),
         ("Dials", (dials, [tag("p", line) for line in tables.undetermined_lines(found)])),

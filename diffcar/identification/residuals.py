@@ -17,26 +17,11 @@ import numpy as np
 from diffcar.identification import priors, road
 from diffcar.identification.logs.channels import MOTION
 from diffcar.identification.loss import DIVERGED
-from diffcar.identification.model_inputs import (
-    FULL_LOCK_DEG,
-    START_SPREADS,
-    ModelInputs,
-    Sizes,
-    WindowBatch,
-)
-from diffcar.identification.multiple_shooting import JVP_ROWS, OUTPUTS, Rows, WindowSimulator
+from diffcar.identification.model_inputs import START_SPREADS, ModelInputs, Sizes, WindowBatch
+from diffcar.identification.multiple_shooting import JVP_ROWS, OUTPUTS, Rows, compile_windows
 from diffcar.tuning.dial_space import Space
 from diffcar.world.model import World
 
-# With these, the wheels go just where a logged angle says.
-WIRED_STEERING = {
-    "steering.lock_deg": FULL_LOCK_DEG,
-    "steering.fast_lock_deg": FULL_LOCK_DEG,
-    "steering.input_rate_per_s": 1000,
-    "steering.centering_rate_per_s": 1000,
-    "arcade.drift_assist_strength": 0,
-    "profile.drift_assist_strength": 0,
-}
 _STEP = 0.01
 
 
@@ -44,15 +29,22 @@ class Problem:
     def __init__(self, space: Space, world: World, inputs: ModelInputs) -> None:
         self.space, self.inputs = space, inputs
         self.flaws, self.channels = inputs.flaws, inputs.channels
-        self.simulator = WindowSimulator(space.dials_given, world, inputs.run_in, inputs.ticks)
+        given = space.dials_given
+        self._values, self._jvp = compile_windows(given, world, inputs.run_in, inputs.ticks)
         self.dials, self.names = len(space.start), [*space.bounds, *inputs.flaws]
         self.start = np.r_[space.start, np.zeros(len(self.flaws))]
+        # Each coordinate's standard deviation around the start.
+        self.prior = np.r_[priors.prior(space), np.ones(len(self.flaws))]
         self._usual = np.array([flaw.usual for flaw in self.flaws.values()])
         within = np.transpose([flaw.within for flaw in self.flaws.values()]) / self._usual
         self.low, self.high = np.hstack([priors.plausible(space), within])
-        steering = WIRED_STEERING if inputs.by_angle else {}
-        self._overridden = {space.all_paths.index(path): value for path, value in steering.items()}
+        self._overridden = {space.all_paths.index(path): x for path, x in inputs.wired.items()}
         self._outputs = [OUTPUTS.index(name) for name in self.channels]
+
+    def wait(self) -> None:
+        """Until the model has compiled."""
+        self._values.wait()
+        self._jvp.wait()
 
     def update_start_gears(self, point: np.ndarray) -> None:
         self.inputs.update_start_gears(self.space.dials(point[: self.dials]))
@@ -62,7 +54,7 @@ class Problem:
 
     def outputs(self, point: np.ndarray, batch: WindowBatch, local: np.ndarray) -> np.ndarray:
         """Windows by `OUTPUTS` by ticks."""
-        return self.simulator.values(self._car(point), batch.rows(self.sizes(point), local))
+        return self._values(self._car(point), rows=batch.rows(self.sizes(point), local))[0]
 
     def sensed(self, sizes: Sizes, outputs: np.ndarray, is_slope: bool = False) -> np.ndarray:
         """The log's channels, as its sensors would show them."""
@@ -88,18 +80,14 @@ class Problem:
         residuals[diverged] = DIVERGED * known[diverged]
         return residuals
 
-    def jacobian(
-        self,
-        point: np.ndarray,
-        batch: WindowBatch,
-        local: np.ndarray,
-        outputs: np.ndarray,
-        which: Sequence[int],
-    ) -> np.ndarray:
-        """Windows by unknowns by channels by ticks, in forward mode.
+    def linearize(
+        self, point: np.ndarray, batch: WindowBatch, local: np.ndarray, which: Sequence[int]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The residuals, and their Jacobian in forward mode: windows, unknowns, channels, ticks.
 
         The unknowns are these coordinates of the point, and then the local ones that are in use.
         """
+        outputs = self.outputs(point, batch, local)
         sizes, car = self.sizes(point), self._car(point)
         rows, directions = batch.rows(sizes, local), self.space.directions(point[: self.dials])
         directions[:, list(self._overridden)] = 0
@@ -108,8 +96,9 @@ class Problem:
         found = np.zeros((len(local), len(which) + len(used), *batch.known.shape[1:]), np.float32)
 
         def driven(along: np.ndarray, moves: Rows) -> np.ndarray:
+            """The slopes as the car's numbers move `along`, and the `JVP_ROWS` by `moves`."""
             with np.errstate(all="ignore"):
-                return self.sensed(sizes, self.simulator.jvp(car, rows, along, moves), True)
+                return self.sensed(sizes, self._jvp(car, along, rows=[*moves, *rows])[0], True)
 
         @functools.cache
         def tilted(shape: int) -> np.ndarray:
@@ -125,9 +114,8 @@ class Problem:
                 found[on_it, place] = flaw.usual * tilted(road.GRADE)[on_it]
             elif flaw.drives:
                 ahead = batch.rows(sizes | {key: sizes[key] + _STEP * flaw.usual}, local)
-                found[:, place] = driven(
-                    0 * car, [(ahead[n] - rows[n]) / _STEP for n in range(JVP_ROWS)]
-                )
+                moves = [(ahead[n] - rows[n]) / _STEP for n in range(JVP_ROWS)]
+                found[:, place] = driven(0 * car, moves)
             if flaw.channel:
                 per = outputs[:, OUTPUTS.index(flaw.per)] if flaw.per else 1
                 if flaw.is_delay:
@@ -141,7 +129,7 @@ class Problem:
                 found[:, place] = driven(0 * car, [*still[:2], correction, still[3]])
             else:
                 found[:, place] = units[index] * tilted(index - len(START_SPREADS))
-        return found
+        return self.residuals(point, batch, outputs), found
 
     def _car(self, point: np.ndarray) -> np.ndarray:
         car = self.space.cars(point[None, : self.dials], rounded=False)[0]

@@ -1,7 +1,6 @@
 """What an identification found: how it shows itself, and how its car is saved."""
 
 import dataclasses
-import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,15 +8,14 @@ from typing import Any
 from diffcar.car.car_file import car_destination, car_text
 from diffcar.car.model import Car
 from diffcar.identification import tables
-from diffcar.identification.caveats import caveats
 from diffcar.identification.estimates import Estimate, Road
 from diffcar.identification.log_check import LogCheck
-from diffcar.identification.logs.channels import Log
+from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.pedals import PedalRange
 from diffcar.identification.report_page import page
 from diffcar.identification.scores import Prediction
 from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source
+from diffcar.io.files import Source, user_path
 from diffcar.io.outputs import Destination, Inputs
 from diffcar.io.stamps import origin, stamped
 from diffcar.tuning.car_setup import UNNAMED
@@ -76,7 +74,7 @@ class Identified(Shown):
     @property
     def warnings(self) -> list[str]:
         """The text of each warning about the logs or this result."""
-        return [*(message for log in self.logs for message in log.warnings), *caveats(self)]
+        return [*(message for log in self.logs for message in log.warnings), *tables.caveats(self)]
 
     def save(self, out: Source, *, replace: bool = False) -> Path:
         """Write the car, with the comments of the file that it started from, and return its path.
@@ -97,11 +95,50 @@ class Identified(Shown):
         return page(self)
 
     def parts(self) -> Iterator[Part]:
-        return tables.summary(self)
+        yield from ("", tables.errors_intro(self), "", tables.errors_table(self), "")
+        if self.dials:
+            yield from (
+                tables.dials_table(self),
+                "",
+                tables.DIALS_INTRO,
+                *tables.remark_lines(self),
+            )
+        else:
+            yield "No dial could be determined. Record a longer drive, with more variety."
+        for line in (*tables.undetermined_lines(self), *tables.sensor_lines(self)):
+            yield from ("", line)
+        yield from ("", *tables.road_lines(self), *tables.pedal_lines(self))
 
     def as_json(self) -> dict[str, Any]:
-        own = {"ok": self.ok, "warnings": self.warnings} | tables.identified_json(self)
-        return LogCheck(self.logs).as_json() | own | ({"out": str(self.out)} if self.out else {})
+        scores = {
+            name: {key: x / CHANNELS[name].size for key, x in dataclasses.asdict(score).items()}
+            | {"unit": CHANNELS[name].unit}
+            for name, score in self.held_out.scores().items()
+        }
+        dials = self.dials.items()
+        return LogCheck(self.logs).as_json() | {
+            "ok": self.ok,
+            "warnings": self.warnings,
+            "held_out": scores,
+            "dials": {path: dataclasses.asdict(x) | {"rough": x.is_rough} for path, x in dials},
+            "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
+            "undetermined": self.undetermined,
+            "sensors": self.sensors,
+            "roads": {
+                log: {f"{key}_pct": 100 * x for key, x in dataclasses.asdict(road).items()}
+                for log, road in self.roads.items()
+            },
+            "pedals": {
+                log: {name: {"rest": x.rest, "full": x.full} for name, x in travels.items()}
+                for log, travels in self.pedals.items()
+            },
+            "windows": {"fitted": self.fitted_windows, "held_out": len(self.held_out.log)},
+            "window_s": self.window_s,
+            "iterations": self.steps,
+            "seconds": self.seconds,
+            "compile_seconds": self.compile_seconds,
+            **({"out": str(self.out)} if self.out else {}),
+        }
 
     def __repr__(self) -> str:
         return f"Identified({len(self.dials)} dials, {len(self.undetermined)} left alone)"
@@ -111,7 +148,7 @@ def checked_destination(
     out: Source, car: Path | None, logs: Sequence[Path], replace: bool
 ) -> tuple[Destination, str]:
     """Where the car may be saved, and the origin that its stamp is made from."""
-    path = Path(os.path.expanduser(out))
+    path = user_path(out)
     made_from = origin("identify", path, [("cars", file) for file in (car, *logs) if file])
     target = car_destination(path, car, made_from, replace)
     target.check([("log", log) for log in logs])

@@ -82,10 +82,10 @@ def predict(fitted: Solver, windows: Windows, point: np.ndarray) -> Prediction:
 
 def _road_ahead(fitted: Solver, windows: Windows, point: np.ndarray) -> np.ndarray:
     """Local unknowns that keep the grade and bank from before each window, as far as they last."""
-    inputs, solver = fitted.problem.inputs, Solver(fitted.problem, windows, fitted.prior)
+    inputs, solver = fitted.problem.inputs, Solver(fitted.problem, windows)
     if inputs.spreads[[road.GRADE, road.BANK]].any():
-        solver = Solver(fitted.problem, windows.before(inputs.ticks), fitted.prior)
-        solver.solve(point, np.zeros(len(point), bool), _SETTLED, lambda _: None)
+        solver = Solver(fitted.problem, windows.before(inputs.ticks))
+        solver.solve(point, np.zeros(len(point), bool), _SETTLED)
     local, ends = np.zeros_like(solver.local), _ends(solver)
     begins, means = fitted.windows.begins, fitted.departures().mean(axis=1)
     follows = np.flatnonzero(np.diff(begins) == fitted.windows.lengths[:-1])

@@ -10,8 +10,8 @@ import numpy as np
 
 from diffcar.identification import priors, road, timing_search
 from diffcar.identification.multiple_shooting import GRIP_USED
-from diffcar.identification.residuals import WIRED_STEERING, Problem
-from diffcar.identification.solver import OnStep, Solver
+from diffcar.identification.residuals import Problem
+from diffcar.identification.solver import Solver
 from diffcar.identification.uncertainty import COVERAGE, DETERMINED, STANDS_OUT, Posterior
 from diffcar.identification.windows import Windows
 
@@ -46,16 +46,14 @@ UNOBSERVABLE = (NO_LIMIT, NO_INPUT, NO_TIME, ASSUMED, LEVEL)
 class Search:
     """`held` has what stays at its start, by name, with the reason."""
 
-    def __init__(
-        self, problem: Problem, windows: Windows, prior: np.ndarray, on_step: OnStep
-    ) -> None:
-        self._problem, self._windows, self._prior, self._on_step = problem, windows, prior, on_step
+    def __init__(self, problem: Problem, windows: Windows) -> None:
+        self._problem, self._windows = problem, windows
         self.point, self.steps = problem.start, 0
-        self.held = dict.fromkeys(WIRED_STEERING, NO_INPUT) if problem.inputs.by_angle else {}
+        self.held = dict.fromkeys(problem.inputs.wired, NO_INPUT)
         self.held |= {key: NO_EFFECT for key, flaw in problem.flaws.items() if flaw.needs_evidence}
-        self.held |= {key: ASSUMED for key, flaw in problem.flaws.items() if flaw.is_assumed}
+        self.held |= dict.fromkeys(problem.inputs.assumptions, ASSUMED)
         self._plausible = problem.low.copy(), problem.high.copy()
-        self._widened = np.zeros(len(prior), bool)
+        self._widened = np.zeros(len(problem.names), bool)
 
     def free(self, but: Collection[str] = ()) -> np.ndarray:
         return np.array([name not in self.held and name not in but for name in self._problem.names])
@@ -67,10 +65,10 @@ class Search:
         curve = [name for name in problem.names if name.startswith("engine.torque_curve")]
         # And the road's hills would make up for a shift at the wrong time.
         spreads, problem.inputs.spreads = problem.inputs.spreads, 0 * problem.inputs.spreads
-        solver = self._solver(_TIMING_WINDOWS)
+        solver = Solver(problem, self._windows.some(_TIMING_WINDOWS))
         self.point = timing_search.lower_center_of_mass(solver, self.point)
         if len(self._windows) > 1.5 * _FIRST_WINDOWS:
-            self._descend(self._solver(_FIRST_WINDOWS), _ROUGH, curve)
+            self._descend(Solver(problem, self._windows.some(_FIRST_WINDOWS)), _ROUGH, curve)
         for _ in range(_TIMING_ROUNDS):
             self._descend(solver, _ROUGH, curve)
             if not self._scan_timings(solver):
@@ -78,12 +76,12 @@ class Search:
         timing_search.choose_time_constant(solver, self.point)
         problem.inputs.spreads = spreads
         if len(self._windows) > _TIMING_WINDOWS:
-            solver = self._solver(len(self._windows))
+            solver = Solver(problem, self._windows)
         while True:
             self._descend(solver, _SETTLED)
             everything, rounds = np.ones(len(self.point), bool), rounds - 1
             equations = solver.linearize(self.point, solver.weights(self.point)[0], everything)
-            posterior = Posterior(equations, self._prior, self.point - problem.start)
+            posterior = Posterior(equations, problem.prior, self.point - problem.start)
             # Each of these only asks for a better fit, so one round does for all.
             widened = rounds > _ROUNDS // 2 and (
                 self._free_significant(posterior)
@@ -97,13 +95,9 @@ class Search:
             ):
                 return posterior, solver
 
-    def _solver(self, count: int) -> Solver:
-        return Solver(self._problem, self._windows.some(count), self._prior)
-
     def _descend(self, solver: Solver, enough: float, but: Collection[str] = ()) -> None:
-        before = solver.steps
-        self.point = solver.solve(self.point, self.free(but), enough, self._on_step)
-        self.steps += solver.steps - before
+        self.point, steps = solver.solve(self.point, self.free(but), enough)
+        self.steps += steps
 
     def _scan_timings(self, solver: Solver) -> bool:
         before, self.point = self.point, timing_search.scan_timings(solver, self.point, self.held)
@@ -168,7 +162,7 @@ class Search:
         alone = posterior.conditional_errors()
         undone = [problem.names.index(path) for path in found]
         for index in posterior.undetermined(self.free(but=found), shares, undone):
-            is_felt = alone[index] < _FELT * self._prior[index]
+            is_felt = alone[index] < _FELT * problem.prior[index]
             found[problem.names[index]] = NO_VALUE if is_felt else NO_EFFECT
         self.held |= found | ({_ROLLING: NO_GRADE} if _ROLLING in found and self._grades() else {})
         self.point = np.where(self.free(), self.point, problem.start)

@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.identification.logs.channels import RIMS, SPINS
+from diffcar.identification.logs.channels import ROLLING
 from diffcar.physics.wheels import WHEELS
 
 PEDALS_LATE, STEERING_LATE, CENTER = "pedals.late_s", "steering.late_s", "steering.offset"
@@ -51,8 +51,6 @@ class Flaw:
     per: str | None = None
     is_delay: bool = False
     within: tuple[float, float] = (-math.inf, math.inf)
-    # No motion can show it. So it is never fitted, and only counts in the uncertainties.
-    is_assumed: bool = False
     grade_of: int | None = None  # the log, if this is the steady grade of its road
 
     @property
@@ -69,7 +67,7 @@ class Flaw:
 def flaws_of(channels: Collection[str], steered: bool, angled: bool) -> dict[str, Flaw]:
     """`angled` is for steering that is a measured angle, and so may be off center."""
     # Against the ground speed, a wheel's shows the radius that the logger assumed.
-    rims = (*RIMS, *SPINS) if {"speed", "forward_speed"} & set(channels) else ()
+    rims = ROLLING if {"speed", "forward_speed"} & set(channels) else ()
     shares = _SHARES | {(name, name): 0.03 for name in rims}
     found = {f"{name}.late_s": _delay(name) for name in _LATE}
     found |= {f"{name}.offset": Flaw(name, usual) for name, usual in _OFFSETS.items()}

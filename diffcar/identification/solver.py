@@ -34,7 +34,6 @@ _LEAST_GAIN = 0.02
 _SAME_ROAD = 2.0
 _OVERFLOWING = 1e15
 
-OnStep = Callable[[np.ndarray], None]
 Guess = tuple[np.ndarray, np.ndarray]  # a point, and each window's local unknowns
 
 
@@ -42,6 +41,8 @@ Guess = tuple[np.ndarray, np.ndarray]  # a point, and each window's local unknow
 class NormalEquations:
     """The cost near a point, without the point's prior: H and g for each block of windows."""
 
+    point: np.ndarray
+    free: np.ndarray  # the coordinates that they are in
     hessian: np.ndarray
     gradient: np.ndarray
     # For each window, the best change of its z: per step of the point, and then for no step.
@@ -51,11 +52,9 @@ class NormalEquations:
 
 
 class Solver:
-    """Fits some windows. `prior` is each coordinate's standard deviation around the start."""
-
-    def __init__(self, problem: Problem, windows: Windows, prior: np.ndarray) -> None:
-        self.problem, self.windows, self.prior, self.steps = problem, windows, prior, 0
-        count, per_window = len(windows), len(prior) * len(problem.channels) * problem.inputs.ticks
+    def __init__(self, problem: Problem, windows: Windows) -> None:
+        self.problem, self.windows, count = problem, windows, len(windows)
+        per_window = len(problem.names) * len(problem.channels) * problem.inputs.ticks
         most = min(_MOST_IN_BATCH, _MOST_SLOPES // per_window, count // cores() + _LANES - 1)
         size = max(most // _LANES, 1) * _LANES
         parts = [slice(first, first + size) for first in range(0, count, size)]
@@ -133,9 +132,7 @@ class Solver:
 
         def of(batch: WindowBatch, part: slice) -> tuple[np.ndarray, ...]:
             local = self.local[part]
-            outputs = self.problem.outputs(point, batch, local)
-            residuals = self.problem.residuals(point, batch, outputs)
-            jacobian = self.problem.jacobian(point, batch, local, outputs, which.tolist())
+            residuals, jacobian = self.problem.linearize(point, batch, local, which.tolist())
             with np.errstate(all="ignore"):
                 rows = weights.rows(jacobian, np.where(batch.sampled, residuals, DIVERGED))
                 rows = rows.reshape(*rows.shape[:2], -1)
@@ -160,48 +157,40 @@ class Solver:
         shapes = used[len(START_SPREADS) :] - len(START_SPREADS)
         seen = np.zeros((len(best), len(road.USUAL), len(road.USUAL) + 1))
         seen[:, shapes[:, None], np.r_[shapes, -1]] = np.concatenate(roads)
-        return NormalEquations(system[:, :-1, :-1], system[:, :-1, -1], best, seen)
+        return NormalEquations(point, free, system[:, :-1, :-1], system[:, :-1, -1], best, seen)
 
-    def solve(
-        self, point: np.ndarray, free: np.ndarray, enough: float, on_step: OnStep
-    ) -> np.ndarray:
-        """The best point. It stops at a step that gains less than `enough`."""
-        last = self.steps + _MOST_STEPS
+    def solve(self, point: np.ndarray, free: np.ndarray, enough: float) -> tuple[np.ndarray, int]:
+        """The best point, and the steps to it. It stops at one that gains less than `enough`."""
+        steps = 0
         while True:
             self.problem.update_start_gears(point)
             weights, here = self.weights(point)
             equations, gain = self.linearize(point, weights, free), 0.0
-            self.steps += 1
+            steps += 1
             for tries in (_TRIES, _LAST_TRIES):
-                guesses = [self._damped_step(point, equations, free, here * d, x) for d, x in tries]
+                guesses = [self._damped_step(equations, here * d, length) for d, length in tries]
                 losses = self.losses(guesses, weights)
                 if (gain := here - losses.min()) > 0:
                     point, self.local = guesses[int(losses.argmin())]
-                    on_step(point)
                     break
-            if gain < min(enough, _LEAST_GAIN * here) or self.steps == last:
-                return point
+            if gain < min(enough, _LEAST_GAIN * here) or steps == _MOST_STEPS:
+                return point, steps
 
     def _prior_cost(self, point: np.ndarray, local: np.ndarray) -> float:
-        away = (point - self.problem.start) / self.prior
+        away = (point - self.problem.start) / self.problem.prior
         return float(away @ away + np.sum(local**2, dtype=float)) / 2
 
     def _residuals(self, guess: Guess, batch: WindowBatch, part: slice) -> np.ndarray:
         outputs = self.problem.outputs(guess[0], batch, guess[1][part])
         return self.problem.residuals(guess[0], batch, outputs) * batch.sampled
 
-    def _damped_step(
-        self,
-        point: np.ndarray,
-        equations: NormalEquations,
-        free: np.ndarray,
-        damping: float,
-        length: float,
-    ) -> Guess:
+    def _damped_step(self, equations: NormalEquations, damping: float, length: float) -> Guess:
         """Solves (H + (1 + damping) / prior²)·δp = −length·(g + (p − p₀) / prior²)."""
-        hessian = equations.hessian.sum(axis=0) + np.diag((1 + damping) / self.prior**2)
-        gradient = equations.gradient.sum(axis=0) + (point - self.problem.start) / self.prior**2
-        step, moving, low, high = 0 * point, free.copy(), self.problem.low, self.problem.high
+        point, prior = equations.point, self.problem.prior
+        hessian = equations.hessian.sum(axis=0) + np.diag((1 + damping) / prior**2)
+        gradient = equations.gradient.sum(axis=0) + (point - self.problem.start) / prior**2
+        step, moving = 0 * point, equations.free.copy()
+        low, high = self.problem.low, self.problem.high
         # A dial that would pass its bound stops there, and the others are solved for again.
         while moving.any():
             step[moving] = 0

@@ -1,36 +1,30 @@
-"""What was identified, as tables, lines and JSON."""
+"""What was identified, as tables and lines of text, and the signs that it may be wrong."""
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from rich.table import Table
 
 from diffcar.base.dial import rounded
+from diffcar.car.paths import get_dial
 from diffcar.identification.estimates import Estimate
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.model_inputs import BETWEEN_ROWS
+from diffcar.identification.pedals import NEAR
 from diffcar.identification.sensors import CENTER
 from diffcar.identification.uncertainty import DETERMINED
-from diffcar.io.display import Part, table
+from diffcar.io.display import table
 
 if TYPE_CHECKING:
     from diffcar.identification.result import Identified
 
 DIALS_INTRO = "An uncertainty holds the true value about 19 times in 20, if the model fits the car."
-
-
-def summary(found: Identified) -> Iterator[Part]:
-    yield from ("", errors_intro(found), "", errors_table(found), "")
-    if found.dials:
-        yield from (dials_table(found), "", DIALS_INTRO, *remark_lines(found))
-    else:
-        yield "No dial could be determined. Record a longer drive, with more variety."
-    for line in (*undetermined_lines(found), *sensor_lines(found)):
-        yield from ("", line)
-    yield from ("", *road_lines(found), *pedal_lines(found))
+# An error must grow by this factor to count as worse.
+_WORSE = 1.2
+_WRONG_SCALE = 0.2
+_PAST_PEAK = 1.05
 
 
 def errors_intro(found: Identified) -> str:
@@ -102,35 +96,49 @@ def pedal_lines(found: Identified) -> Iterator[str]:
             yield f"{log}: from rest to floored, the pedals read: {', '.join(ranges)}."
 
 
-def identified_json(found: Identified) -> dict[str, Any]:
-    scores = {
-        name: {key: x / CHANNELS[name].size for key, x in dataclasses.asdict(score).items()}
-        | {"unit": CHANNELS[name].unit}
-        for name, score in found.held_out.scores().items()
-    }
-    dials = found.dials.items()
-    return {
-        "held_out": scores,
-        "dials": {
-            path: dataclasses.asdict(dial) | {"rough": dial.is_rough} for path, dial in dials
-        },
-        "changed": {path: [x.before, x.after] for path, x in dials if x.before != x.after},
-        "undetermined": found.undetermined,
-        "sensors": found.sensors,
-        "roads": {
-            log: {f"{key}_pct": 100 * x for key, x in dataclasses.asdict(road).items()}
-            for log, road in found.roads.items()
-        },
-        "pedals": {
-            log: {name: {"rest": x.rest, "full": x.full} for name, x in travels.items()}
-            for log, travels in found.pedals.items()
-        },
-        "windows": {"fitted": found.fitted_windows, "held_out": len(found.held_out.log)},
-        "window_s": found.window_s,
-        "iterations": found.steps,
-        "seconds": found.seconds,
-        "compile_seconds": found.compile_seconds,
-    }
+def caveats(found: Identified) -> Iterator[str]:
+    """Signs that the result should not be trusted as it stands."""
+    yield from _pedal_caveats(found)
+    if found.tipped:
+        yield (
+            f"The car tips over in {found.tipped} of {found.fitted_windows} windows, which then "
+            "say nothing. Check its track and the height of its center of mass."
+        )
+    scores = found.held_out.scores()
+    if worse := [name for name, x in scores.items() if x.after > _WORSE * x.before]:
+        yield f"On held-out windows, the car got worse at {', '.join(worse)}."
+    if poor := [name for name, x in scores.items() if x.after > _WORSE * x.holding > 0]:
+        yield (
+            f"The car predicts {', '.join(poor)} worse than if it stayed as it was. Check the "
+            "channel, and the car's mass, sizes and assists."
+        )
+    if "rpm" in (*worse, *poor):
+        yield "The car's gear ratios, or the log's numbering of gears, are probably not right."
+    for name in ("longitudinal_g", "lateral_g"):
+        if abs(size := found.sensors.get(f"{name}.per_{name}", 0)) > _WRONG_SCALE:
+            yield (
+                f"{name} is {size:+.0%} off what the speed implies. Check the units of both, "
+                "unless it is heavily filtered."
+            )
+    top = float(get_dial(found.car, "engine.torque_curve")[:, 1].max())
+    if top > _PAST_PEAK and any(path.startswith("engine.torque_curve") for path in found.dials):
+        peak = top * float(get_dial(found.car, "engine.peak_torque_nm"))
+        yield f"The torque curve now rises to {top:.2f}, so the engine peaks at {peak:.0f} N·m."
+
+
+def _pedal_caveats(found: Identified) -> Iterator[str]:
+    """Those that do not rest at 0. One that merely is never floored is no cause for alarm."""
+    for log in found.logs:
+        for name, pedal in found.pedals.get(log.name, {}).items():
+            low, top = max(pedal.rest, pedal.other_rest), min(pedal.full, pedal.other_full)
+            if low > NEAR and (pedal.rest, pedal.full) != (pedal.other_rest, pedal.other_full):
+                size = log.sizes.get(name, 1.0)
+                yield (
+                    f"{log.name}: the {name} stays within {low:.0%} to {top:.0%}, and its travel "
+                    f"is taken to be {pedal.rest:.0%} to {pedal.full:.0%}. To settle it, give "
+                    f"both ends in the column's own unit, as in --column {name}=:"
+                    f"{low / size:.3g}..{top / size:.3g}."
+                )
 
 
 def _short(value: float, digits: int = 3) -> str:

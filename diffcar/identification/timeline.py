@@ -1,11 +1,11 @@
 """Logs on the model's clock: a value at each tick, with the fragments end to end."""
 
 import dataclasses
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from diffcar.base.errors import InputError
 from diffcar.identification.logs.channels import CONTROLS, RIMS, SPINS, Log, longest_step_s
 
 _STEPPED = ("gear", "selector")
@@ -16,6 +16,8 @@ _SHORTEST_S = 0.5
 
 @dataclasses.dataclass(frozen=True)
 class Timeline:
+    tick_hz: float
+    steering: str  # the channel that is the input: "steer", or the wheels' "steer_angle"
     channels: dict[str, np.ndarray]  # NaN where a log has no value
     sampled: dict[str, np.ndarray]  # whether a tick is the nearest to one of the channel's values
     sudden: dict[str, np.ndarray]  # the inputs, had each changed at once, half way between rows
@@ -24,9 +26,8 @@ class Timeline:
     time_s: np.ndarray  # into that log, without its gaps
     step_s: float  # between rows, in the slowest log
 
-    def get(self, name: str, otherwise: float = math.nan) -> np.ndarray:
-        values = self.channels.get(name, np.full(len(self.log), np.nan, np.float32))
-        return np.where(np.isnan(values), np.float32(otherwise), values)
+    def get(self, name: str) -> np.ndarray:
+        return self.channels.get(name, np.full(len(self.log), np.nan, np.float32))
 
     def rim_m_per_s(self, radius_m: float) -> np.ndarray:
         """The mean of whichever wheels are logged."""
@@ -47,9 +48,10 @@ class Timeline:
         return known
 
 
-def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
-    """A fragment also ends where one of the log's inputs, such as `steering`, falls silent."""
+def timeline_of(logs: Sequence[Log], tick_hz: float) -> Timeline:
+    """A fragment also ends where one of the log's inputs falls silent."""
     names = list(dict.fromkeys(name for log in logs for name in log.channels))
+    steering = _steering(logs)
     parts: list[dict[str, np.ndarray]] = []
     sampled, sudden, owners, clocks, fragments, first = [], [], [], [], [], 0
     for index, log in enumerate(logs):
@@ -77,11 +79,26 @@ def timeline_of(logs: Sequence[Log], tick_hz: float, steering: str) -> Timeline:
             clocks.append(done + ticks)
             first, done = first + len(ticks), done + ticks[-1]
     if not parts:
-        return Timeline({}, {}, {}, np.empty((0, 2), int), np.empty(0, int), np.empty(0), 0.0)
+        none = np.empty(0, int)
+        return Timeline(tick_hz, steering, {}, {}, {}, none.reshape(0, 2), none, none, 0.0)
     coarse = [name for name in names if name in CONTROLS or name == steering]
     channels = _joined(parts, names), _joined(sampled, names), _joined(sudden, coarse)
     joined = np.concatenate(fragments), np.concatenate(owners), np.concatenate(clocks)
-    return Timeline(*channels, *joined, max(log.duration_s() / len(log.time_s) for log in logs))
+    step_s = max(log.duration_s() / len(log.time_s) for log in logs)
+    return Timeline(tick_hz, steering, *channels, *joined, step_s)
+
+
+def _steering(logs: Sequence[Log]) -> str:
+    """The wheels' angle is the input only for want of a game's steering axis."""
+    both = {"steer", "steer_angle"}
+    by_axis = [log.name for log in logs if log.channels.keys() & both == {"steer"}]
+    by_angle = [log.name for log in logs if log.channels.keys() & both == {"steer_angle"}]
+    if by_axis and by_angle:
+        raise InputError(
+            f"{by_axis[0]} has the steering input, and {by_angle[0]} the wheels' angle. "
+            "Identify from one and then from the other."
+        )
+    return "steer_angle" if by_angle else "steer"
 
 
 def _joined(parts: Sequence[dict[str, np.ndarray]], names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from diffcar.identification import gears, priors
-from diffcar.identification.estimates import UPSHIFT
 from diffcar.identification.model_inputs import TIME_CONSTANTS_S
 from diffcar.identification.residuals import Problem
 from diffcar.identification.sensors import PEDALS_LATE, STEERING_LATE
@@ -20,7 +19,7 @@ _LOG_FACTORS = np.outer([-1, 1], np.arange(1, 31) * 0.015).ravel()
 # Powers of a factor. With the first, the shifts come at other speeds and the pull stays the same.
 _GEARINGS = (
     {"gearbox.final_drive": 1, "engine.peak_torque_nm": -1, "engine.braking_nm": -2},
-    {UPSHIFT: 1},
+    {gears.UPSHIFT: 1},
     {"gearbox.shift_down_rpm": 1.5},
     {"gearbox.shift_time_s": 3.5},
 )

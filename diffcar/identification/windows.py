@@ -30,9 +30,8 @@ class Windows:
 
     def some(self, count: int) -> "Windows":
         """Evenly spread."""
-        return self[
-            np.unique(np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int))
-        ]
+        places = np.linspace(0, len(self) - 1, min(count, len(self)))
+        return self[np.unique(places.round().astype(int))]
 
     def before(self, ticks: int) -> "Windows":
         """Those that end where these begin."""
@@ -45,9 +44,10 @@ class Windows:
         return np.clip(ticks, self.fragments[:, :1], self.fragments[:, 1:] - 1)
 
 
-def cut(timeline: Timeline, forward: np.ndarray, tick_hz: float, ticks: int) -> Windows:
+def cut(timeline: Timeline, forward: np.ndarray, ticks: int) -> Windows:
     """Those in which the car moves. A log too short for five gets shorter ones."""
-    lead, shortest = round(_LEAST_RUN_IN_S * tick_hz), min(round(_SHORTEST_S * tick_hz), ticks)
+    lead = round(_LEAST_RUN_IN_S * timeline.tick_hz)
+    shortest = min(round(_SHORTEST_S * timeline.tick_hz), ticks)
     room = np.maximum(np.diff(timeline.fragments)[:, 0] - 1 - lead, 0).sum()
     step = int(np.clip(room // FOLDS, shortest, ticks))
     found = [

@@ -11,7 +11,6 @@ import diffcar
 from diffcar.base.errors import InputWarning
 from diffcar.car.build import plain_dials
 from diffcar.identification.identify import Identification
-from diffcar.identification.logs.log_file import Hints, read_log
 from diffcar.identification.search import NO_LIMIT
 from diffcar.identification.solver import Solver
 from harness import recordings
@@ -64,9 +63,9 @@ def test_twenty_dials_come_back_from_a_noisy_log(truth, trace):
 
 
 def test_the_gradient_is_the_losss(truth, trace, tmp_path):
-    log = read_log(write_log(tmp_path / "log.csv", first(sensed(trace), 30)), Hints())[0]
+    log = diffcar.check_logs(write_log(tmp_path / "log.csv", first(sensed(trace), 30))).logs[0]
     job = Identification(off(truth, FEW, 1.03), [log], diffcar.World(), free=FEW)
-    solver, point = Solver(job.problem, job.fitted, job.prior), job.problem.start
+    solver, point = Solver(job.problem, job.fitted), job.problem.start
     weights = solver.weights(point)[0]
     equations = solver.linearize(point, weights, np.ones(len(point), bool))
     for axis in np.eye(len(point))[: len(FEW)]:
@@ -187,7 +186,7 @@ def test_a_held_out_windows_motion_is_in_neither_the_loss_nor_its_prediction(tru
 
 def test_jolts_vehicle_is_predicted():
     """The log is `validation.jolt.record("rwd", 150)`, at half its rate."""
-    log = read_log(LOGS / "jolt.csv", Hints())[0]
+    log = diffcar.check_logs(LOGS / "jolt.csv").logs[0]
     speed, yaw = jolt_shares(Identification(jolt.first_guess("rwd"), [log], diffcar.World()).run())
     assert speed <= SPEED_SHARE and yaw <= YAW_SHARE
 

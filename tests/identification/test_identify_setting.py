@@ -132,8 +132,8 @@ def test_a_pedals_ends_and_what_else_they_may_be(levels, braked, stated, expecte
     throttle = clean + np.random.default_rng(0).normal(0, 0.002, len(clean)) * (clean % 1 > 0)
     throttle[[70, 420]] = 0, 1
     channels = {"throttle": throttle, "brake": 1.0 * braked * (clean == levels[0])}
-    line = timeline_of([Log("log", np.arange(len(clean)) / 50, channels)], 50, "steer")
-    found = pedal_ranges(line, 50, stated)[0]["throttle"]
+    line = timeline_of([Log("log", np.arange(len(clean)) / 50, channels)], 50)
+    found = pedal_ranges(line, stated)[0]["throttle"]
     ends = found.rest, found.full, found.other_rest, found.other_full
     assert ends == pytest.approx(expected, abs=0.002)
 

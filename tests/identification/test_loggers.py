@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 
 from diffcar.base.errors import InputWarning
+from diffcar.identification import check_logs
 from diffcar.identification.logs.channels import CHANNELS
-from diffcar.identification.logs.log_file import Hints, read_log
-from diffcar.identification.logs.loggers import _loggers
+from diffcar.identification.logs.loggers import known_loggers
 from tests.identification.test_logs import CLEAN, LOGS, is_the_stop, read, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::diffcar.base.errors.InputWarning")
@@ -21,7 +21,7 @@ BRAKING_M_PER_S2 = [0] * 5 + [-8] * 16
     "name", ["racechrono-v2.csv", "vbox.vbo", "forza.csv", "aim.csv", "aim-2.csv", "motec.csv"]
 )
 def test_each_export_is_the_same_stop(name):
-    log = read_log(LOGS / name, Hints())[0]
+    log = check_logs(LOGS / name).logs[0]
     is_the_stop(log)
     assert log.channels["throttle"] == approx([0.2] * 5 + [0] * 16)
     if name not in ("vbox.vbo", "forza.csv"):
@@ -121,5 +121,5 @@ def test_a_header_that_numpy_wrote_as_a_comment(tmp_path):
 
 
 def test_every_known_column_names_a_channel():
-    named = {facts["channel"] for x in _loggers().values() for facts in x["columns"].values()}
+    named = {facts["channel"] for x in known_loggers().values() for facts in x["columns"].values()}
     assert named <= {"none", *CHANNELS}

@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 
 from diffcar.base.errors import InputError, InputWarning
-from diffcar.identification.logs.channels import CHANNELS
-from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.identification import check_logs
 from diffcar.identification.timeline import timeline_of
 from diffcar.io import samples
-from diffcar.io.columns import parse_choices
 from tests.conftest import DATA
 
 LOGS = DATA / "logs"
@@ -21,7 +19,7 @@ CLEAN = (LOGS / "clean.csv").read_text()
 def read(tmp_path, text, *flags, **hints):
     path = tmp_path / "log.csv"
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_log(path, Hints(choices=parse_choices(flags, CHANNELS), **hints))[0]
+    return check_logs(path, columns=flags, **hints).logs[0]
 
 
 def table(**columns):
@@ -39,14 +37,13 @@ def is_the_stop(log):
 
 @pytest.mark.parametrize("name", ["clean", "motec", "racechrono", "spreadsheet"])
 def test_each_loggers_export_is_the_same_stop(name):
-    is_the_stop(read_log(LOGS / f"{name}.csv", Hints())[0])
+    is_the_stop(check_logs(LOGS / f"{name}.csv").logs[0])
 
 
 def test_a_blank_is_not_zero():
-    hints = Hints(choices=parse_choices(["speed=#4"], CHANNELS))
-    log = read_log(LOGS / "racechrono.csv", hints)[0]
+    log = check_logs(LOGS / "racechrono.csv", columns=["speed=#4"]).logs[0]
     assert np.isnan(log.channels["speed"]).sum() == 10
-    line = timeline_of([log], 50, "steer")
+    line = timeline_of([log], 50)
     assert line.channels["speed"] == pytest.approx(np.minimum(25, 29 - 8 * line.time_s), abs=0.4)
 
 
@@ -163,7 +160,7 @@ def test_restarts_and_gaps_split_a_log(tmp_path):
         tmp_path, table(time=time, speed_m_per_s=[10] * 33, throttle=[0] * 33, brake=[0] * 33)
     )
     assert (len(log.fragments()), log.duration_s(), log.distance_m()) == pytest.approx((3, 3, 30))
-    assert timeline_of([log], 50, "steer").fragments.tolist() == [[0, 51], [51, 102], [102, 153]]
+    assert timeline_of([log], 50).fragments.tolist() == [[0, 51], [51, 102], [102, 153]]
 
 
 def test_a_channel_in_the_wrong_unit_is_left_out(tmp_path):

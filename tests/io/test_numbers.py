@@ -6,7 +6,7 @@ import pytest
 from diffcar import load_bands, load_car
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
-from diffcar.identification.logs.log_file import Hints, read_log
+from diffcar.identification import check_logs
 from diffcar.io.numbers import number_in
 from diffcar.playback.scripts import read_script
 from diffcar.sheets.dyno_file import read_curve
@@ -21,7 +21,7 @@ def variants(path):
 
 
 def first_rpm(path):
-    return read_log(path, Hints())[0].channels["rpm"][0] * 30 / np.pi
+    return check_logs(path).logs[0].channels["rpm"][0] * 30 / np.pi
 
 
 # A table with a place for the number, another for a hint of the decimal mark, and its reader.

@@ -2,16 +2,13 @@
 
 import dataclasses
 import math
+from functools import partial
 
 import numpy as np
 
-from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
+from diffcar.io.units import size_of
 from diffcar.physics.wheels import WHEELS
-
-_SIZES = {
-    "%": 0.01, "mm": 0.001, "g": STANDARD_GRAVITY_M_PER_S2, "rpm": RAD_PER_S_PER_RPM,
-    "deg": RAD_PER_DEG, "deg/s": RAD_PER_DEG,
-}  # fmt: skip
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,33 +26,25 @@ class Channel:
     @property
     def size(self) -> float:
         """Of its unit, in SI."""
-        return _SIZES.get(self.unit, 1.0)
+        return size_of(self.unit, self.kind) if self.unit else 1.0
 
 
 def _each_wheel(name: str, channel: Channel) -> dict[str, Channel]:
-    sides = {"f": "(f|front)", "r": "(r|rear)"}, {"l": "(l|left)", "r": "(r|right)"}
-
-    def spelled(wheel: str) -> str:
-        axle, side = sides[0][wheel[0]], sides[1][wheel[1]]
-        return f"({axle}{side}|{side}{axle})"
-
-    return {
-        f"{name}_{wheel}": dataclasses.replace(
-            channel, names=f"({channel.names}){spelled(wheel)}|{spelled(wheel)}({channel.names})"
-        )
-        for wheel in WHEELS
-    }
+    found = {}
+    for wheel in WHEELS:
+        axle = "(f|front)" if wheel[0] == "f" else "(r|rear)"
+        side = "(l|left)" if wheel[1] == "l" else "(r|right)"
+        place = f"({axle}{side}|{side}{axle})"
+        names = f"({channel.names}){place}|{place}({channel.names})"
+        found[f"{name}_{wheel}"] = dataclasses.replace(channel, names=names)
+    return found
 
 
 _PEDAL = "(ped(al)?)?(pos(ition)?|input|cmd|pct)?"
 _ACCEL = "(acc|accel|acceleration|g|gforce)"
-_SPEED = Channel("speed", "m/s", "", "", 200, 0.005)
-_ACCELERATION = Channel("acceleration", "g", "", "", 80, 0.02)
-_TILT = Channel("angle", "deg", "", "", 30 * RAD_PER_DEG, 0.01 * RAD_PER_DEG)
-
-
-def _like(channel: Channel, meaning: str, names: str) -> Channel:
-    return dataclasses.replace(channel, meaning=meaning, names=names)
+_speed = partial(Channel, "speed", "m/s", most=200, finest=0.005)
+_acceleration = partial(Channel, "acceleration", "g", most=80, finest=0.02)
+_tilt = partial(Channel, "angle", "deg", most=30 * RAD_PER_DEG, finest=0.01 * RAD_PER_DEG)
 
 
 def _along(axis: str, letter: str) -> str:
@@ -82,24 +71,24 @@ CONTROLS = {
 }
 
 MOTION = {
-    "speed": _like(_SPEED, "Over the ground", "(ground|gps|vehicle|car)?(speed|velocity)|v"),
-    "forward_speed": _like(_SPEED, "Along the nose", "forward(speed|velocity)?|vx"),
-    "side_speed": _like(_SPEED, "To the left", "(side|lateral)(speed|velocity)|vy"),
+    "speed": _speed("Over the ground", "(ground|gps|vehicle|car)?(speed|velocity)|v"),
+    "forward_speed": _speed("Along the nose", "forward(speed|velocity)?|vx"),
+    "side_speed": _speed("To the left", "(side|lateral)(speed|velocity)|vy"),
     "sideslip": Channel("angle", "deg", "The direction of travel, left of the nose",
         "sideslip(angle)?|(body)?slipangle|beta", 181 * RAD_PER_DEG, 0.02 * RAD_PER_DEG),
     "yaw_rate": Channel("spin", "deg/s", "Rate of turn, to the left",
         "(chassis)?yaw(rate|velocity)|omega|gyroz|gyroyaw(velocity)?|zrateofrotation",
         720 * RAD_PER_DEG, 0.05 * RAD_PER_DEG),
-    "longitudinal_g": _like(_ACCELERATION, "Acceleration ahead", _along("long(itudinal)?", "x")),
-    "lateral_g": _like(_ACCELERATION, "Acceleration to the left", _along("lat(eral)?", "y")),
+    "longitudinal_g": _acceleration("Acceleration ahead", _along("long(itudinal)?", "x")),
+    "lateral_g": _acceleration("Acceleration to the left", _along("lat(eral)?", "y")),
     "rpm": Channel("spin", "rpm", "The engine's speed", "(engine)?(rpm|revs)|engine(speed)?",
         30_000 * RAD_PER_S_PER_RPM, 2 * RAD_PER_S_PER_RPM),
     "steer_angle": Channel("angle", "deg", "The front wheels, to the left",
         "(road|front)wheel(steer)?angle|delta", 60 * RAD_PER_DEG, 0.01 * RAD_PER_DEG),
-    "roll": _like(_TILT, "Of the body, leaning right", "roll(angle)?"),
-    "pitch": _like(_TILT, "Of the body, nose down", "pitch(angle)?"),
-    "wheel_speed": _like(_SPEED, "The mean of the wheels, at the rim", "wheelspeed"),
-    **_each_wheel("wheel_speed", _like(_SPEED, "One wheel, at the rim", "wheel(speed)?")),
+    "roll": _tilt("Of the body, leaning right", "roll(angle)?"),
+    "pitch": _tilt("Of the body, nose down", "pitch(angle)?"),
+    "wheel_speed": _speed("The mean of the wheels, at the rim", "wheelspeed"),
+    **_each_wheel("wheel_speed", _speed("One wheel, at the rim", "wheel(speed)?")),
     **_each_wheel("spin", Channel("spin", "rad/s", "One wheel's spin",
         "(wheel)?spin|wheel(rot|angular)?speed|wheel", 3000, 0.02)),
     **_each_wheel("compression", Channel("length", "mm", "One wheel's travel, upward",
@@ -110,7 +99,8 @@ MOTION = {
 CHANNELS = {"time": TIME, **CONTROLS, **MOTION}
 RIMS = ("wheel_speed", *(f"wheel_speed_{wheel}" for wheel in WHEELS))
 SPINS = tuple(f"spin_{wheel}" for wheel in WHEELS)
-SPEEDS = ("speed", "forward_speed", *RIMS, *SPINS)
+ROLLING = (*RIMS, *SPINS)
+SPEEDS = ("speed", "forward_speed", *ROLLING)
 # These mean nothing without the steering.
 SIDEWAYS = ("side_speed", "sideslip", "yaw_rate", "lateral_g", "roll")
 

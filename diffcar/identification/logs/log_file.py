@@ -10,11 +10,9 @@ import numpy as np
 
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.identification.logs.channels import CHANNELS, SPEEDS, Log
-from diffcar.identification.logs.clocks import elapsed_s
-from diffcar.identification.logs.loggers import Meaning, meanings_of
+from diffcar.identification.logs.loggers import Meaning, meanings_of, with_vbox_units
 from diffcar.identification.logs.repairs import Repairs
-from diffcar.identification.logs.scales import rest_of, sizes_of, span_of
-from diffcar.identification.logs.vbox import with_section_units
+from diffcar.identification.logs.scales import elapsed_s, in_si, sizes_of, span_of
 from diffcar.io.columns import Choice, Column
 from diffcar.io.samples import Samples, Wanted, open_samples
 from diffcar.io.units import kinds_of
@@ -27,22 +25,16 @@ _WORDS = {
     "gear": {word: value for word, value in _LEVERS.items() if value < 1} | {"p": 0.0},
 }
 
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class Hints:
-    """What the user says of the logs."""
-
-    choices: Mapping[str, Choice] = dataclasses.field(default_factory=dict)
-    steering_ratio: float | None = None
-    rate_hz: float | None = None
+Choices = Mapping[str, Choice]
 
 
-def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
-    """The log in SI, and the column of each channel."""
+def read_log(
+    path: Path, choices: Choices, steering_ratio: float | None, rate_hz: float | None
+) -> Log:
     warned: list[str] = []
 
     def known(column: Column) -> str | None:
-        by_hand = any(choice.names(column) for choice in hints.choices.values())
+        by_hand = any(choice.names(column) for choice in choices.values())
         return column.name if by_hand or _channel_of(column) else None
 
     def warn(message: str) -> None:
@@ -50,40 +42,36 @@ def read_log(path: Path, hints: Hints) -> tuple[Log, dict[str, Column]]:
         warnings.warn(warned[-1], InputWarning, stacklevel=2)
 
     with located(path):
-        table = with_section_units(open_samples(path, known))
-        meanings = _meanings(table, hints)
-        columns, raw, lines = _read(table, meanings, hints)
-        said = {k: _said(c, meanings[c], hints.choices.get(k)) for k, c in columns.items()}
+        table = with_vbox_units(open_samples(path, known))
+        meanings = _meanings(table, choices)
+        if rate_hz:
+            meanings = {c: meaning for c, meaning in meanings.items() if meaning.channel != "time"}
+        _check_found(table, {meaning.channel for meaning in meanings.values()}, choices, rate_hz)
+        values, lines = _values(table, meanings, choices)
+        indices = _fullest(meanings, values)
+        columns = {name: list(meanings)[index] for name, index in indices.items()}
+        raw = {name: values[:, index] for name, index in indices.items()}
+        _check_found(table, set(columns), choices, rate_hz)
+        said = {k: _said(c, meanings[c], choices.get(k)) for k, c in columns.items()}
         sizes = sizes_of(columns, raw, said, warn)
         for column in (column for column in columns.values() if meanings[column].note):
             warn(f"{column} {meanings[column].note}")
         if "time" in raw:
             time = elapsed_s(raw.pop("time"), sizes["time"])
         else:
-            time = np.arange(len(lines)) / (hints.rate_hz or 1)
-        channels = {name: _scaled(name, raw.pop(name), sizes[name], hints) for name in list(raw)}
+            time = np.arange(len(lines)) / (rate_hz or 1)
+        channels = {name: in_si(name, raw[name], sizes[name], choices.get(name)) for name in raw}
         log = Log(str(path), time, channels, sizes, warnings=warned)
-        Repairs(log, lines, columns, hints.choices, warn).make(hints.steering_ratio)
-    columns = {k: columns[k] for k in CHANNELS if k in (*channels, "time") and k in columns}
-    log.labels.update({k: _label(column, hints.choices.get(k)) for k, column in columns.items()})
-    return log, columns
+        Repairs(log, lines, columns, choices, warn).make(steering_ratio)
+    kept = [name for name in CHANNELS if name in (*channels, "time") and name in columns]
+    log.labels.update({name: _label(columns[name], choices.get(name)) for name in kept})
+    return log
 
 
 def _label(column: Column, choice: Choice | None) -> str:
     """With the unit that it is read in, unless its name has that."""
     unit = (choice and choice.unit) or column.unit
     return str(column) if unit in column.label else f"{column} [{unit}]"
-
-
-def _scaled(name: str, values: np.ndarray, size: float, hints: Hints) -> np.ndarray:
-    rest = rest_of(hints.choices.get(name))
-    scaled = (values - rest) * size
-    if rest and np.nanmax(scaled) < 0 and (low := np.nanmin(values)) < (high := np.nanmax(values)):
-        raise InputError(
-            f"the {name} runs from {low:g} to {high:g}, and so never reaches its rest of {rest:g}. "
-            "Give both ends in the column's own unit."
-        )
-    return scaled.astype(np.float32)
 
 
 def _channel_of(column: Column) -> str | None:
@@ -98,16 +86,16 @@ def _channel_of(column: Column) -> str | None:
     return next(iter(fitting or named), None)
 
 
-def _meanings(table: Samples, hints: Hints) -> dict[Column, Meaning]:
+def _meanings(table: Samples, choices: Choices) -> dict[Column, Meaning]:
     """Of the columns to read. One that is named by hand is taken as it stands."""
-    by_hand = {k: choice for k, choice in hints.choices.items() if choice.column}
+    by_hand = {k: choice for k, choice in choices.items() if choice.column}
     found = {table.find(c): Meaning(name) for name, c in by_hand.items() if not c.is_none}
     known = meanings_of(table.columns)
     for column in table.columns:
         meaning = known.get(column) or Meaning(_channel_of(column) or "none")
         if meaning.channel not in ("none", *by_hand):
             found.setdefault(column, meaning)
-    return {c: m for c, m in found.items() if not (hints.rate_hz and m.channel == "time")}
+    return found
 
 
 def _said(column: Column, meaning: Meaning, choice: Choice | None) -> Choice:
@@ -118,11 +106,12 @@ def _said(column: Column, meaning: Meaning, choice: Choice | None) -> Choice:
 
 
 def _values(
-    table: Samples, meanings: Mapping[Column, Meaning], hints: Hints
+    table: Samples, meanings: Mapping[Column, Meaning], choices: Choices
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Rows by columns, and each row's line. Only the rows that have a time are kept."""
     flags = list({meaning.when: None for meaning in meanings.values() if meaning.when})
     wanted = [
-        Wanted(column, span_of(m.channel, column, hints.choices), _WORDS.get(m.channel, {}))
+        Wanted(column, span_of(m.channel, column, choices), _WORDS.get(m.channel, {}))
         for column, m in meanings.items()
     ]
     try:
@@ -138,44 +127,31 @@ def _values(
             own[rows] = value
         if meaning.when:
             own[values[:, len(wanted) + flags.index(meaning.when)] == 0] = np.nan
+    if clocks := [n for n, meaning in enumerate(meanings.values()) if meaning.channel == "time"]:
+        timed = max(~np.isnan(values[:, clocks].T), key=np.sum)
+        return values[timed], lines[timed]
     return values, lines
 
 
-def _read(
-    table: Samples, meanings: Mapping[Column, Meaning], hints: Hints
-) -> tuple[dict[str, Column], dict[str, np.ndarray], np.ndarray]:
-    """Of several columns for one channel, the fullest."""
-    found = {column: meaning.channel for column, meaning in meanings.items()}
-    _check_found(table, set(found.values()), hints)
-    values, lines = _values(table, meanings, hints)
-    if clocks := [index for index, name in enumerate(found.values()) if name == "time"]:
-        timed = ~np.isnan(
-            values[:, max(clocks, key=lambda n: np.sum(values[:, n] == values[:, n]))]
-        )
-        values, lines = values[timed], lines[timed]
-    counts, best = np.sum(~np.isnan(values), axis=0), {}
-    for index, (column, name) in enumerate(found.items()):
+def _fullest(meanings: Mapping[Column, Meaning], values: np.ndarray) -> dict[str, int]:
+    """For each channel that has values, the index of the best of its columns."""
+    counts, merits = np.sum(~np.isnan(values), axis=0), {}
+    for index, (column, meaning) in enumerate(meanings.items()):
         # A throttle's own position does not start at 0, and the pedal's does.
-        merit = (
-            bool(re.search("ped|accelerator", column.name)) and name == "throttle",
-            not meanings[column].note,
-            counts[index],
-            bool(column.unit),
-        )
-        if counts[index] and (name not in best or merit > best[name][0]):
-            best[name] = merit, column, values[:, index]
-    _check_found(table, set(best), hints)
-    order = [name for name in CHANNELS if name in best]
-    return {k: best[k][1] for k in order}, {k: best[k][2] for k in order}, lines
+        is_pedal = meaning.channel == "throttle" and bool(re.search("ped|accelerator", column.name))
+        if counts[index]:
+            merit = is_pedal, not meaning.note, counts[index], bool(column.unit)
+            merits.setdefault(meaning.channel, {})[index] = merit
+    return {name: max(merits[name], key=merits[name].get) for name in CHANNELS if name in merits}
 
 
-def _check_found(table: Samples, names: set[str], hints: Hints) -> None:
+def _check_found(table: Samples, names: set[str], choices: Choices, rate_hz: float | None) -> None:
     labels = ", ".join(str(column) for column in table.columns[:30])
-    for name, choice in hints.choices.items():
+    for name, choice in choices.items():
         if name not in names and not choice.is_none:
             raise InputError(f"{choice.flag}: no column has values for {name}. It has: {labels}.")
     lacks = {
-        "the time": ("time" in names or hints.rate_hz, "--column time=NAME, or give --rate-hz"),
+        "the time": ("time" in names or rate_hz, "--column time=NAME, or give --rate-hz"),
         "a speed": (names & set(SPEEDS), "--column speed=NAME"),
         "a pedal": (names & {"throttle", "brake"}, "--column throttle=NAME or brake=NAME"),
     }

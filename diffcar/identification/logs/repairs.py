@@ -6,18 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.identification.logs.channels import (
-    CHANNELS,
-    MOTION,
-    RIMS,
-    SIDEWAYS,
-    SPEEDS,
-    SPINS,
-    Log,
-)
-from diffcar.identification.logs.mounting import is_crosswise
+from diffcar.identification.logs.channels import CHANNELS, MOTION, ROLLING, SIDEWAYS, SPEEDS, Log
 from diffcar.identification.logs.scales import Warn
-from diffcar.identification.logs.signs import flipped
+from diffcar.identification.logs.signs import flipped, is_crosswise
 from diffcar.io.columns import Choice, Column
 
 _NEEDED = ("throttle", "brake", "steer", "steering_wheel", "speed", "forward_speed")
@@ -145,7 +136,7 @@ class Repairs:
             channels.setdefault("forward_speed", channels.pop("speed"))
             self.columns.setdefault("forward_speed", self.columns["speed"])
         back = np.less(channels.get("selector", channels.get("gear", 0)), 0)
-        for values in (channels[k] for k in (*RIMS, *SPINS) if k in channels and back.any()):
+        for values in (channels[k] for k in ROLLING if k in channels and back.any()):
             if not np.any(values[back] < -_MOVING_M_PER_S):
                 values[back] *= -1
 
@@ -165,9 +156,8 @@ class Repairs:
 
     def _signs(self) -> None:
         for name, other in flipped(self.log).items():
-            choice = self.choices.get(name) or self.choices.get(
-                "steering_wheel" if name == "steer_angle" else name
-            )
+            source = "steering_wheel" if name == "steer_angle" else name
+            choice = self.choices.get(name) or self.choices.get(source)
             message = f"{self.columns[name]} runs against {other.replace('_', ' ')}"
             if choice and choice.sign:
                 self.warn(f"{message}. Check the sign in {choice.flag}.")

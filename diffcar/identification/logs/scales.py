@@ -20,6 +20,8 @@ _PLAIN_SHARES = ("", "0-1", "0..1", "-1..1", "1", "ratio", "fraction", "share", 
 _IMPLIED = {"time": "s", "rpm": "rpm"}
 # No engine runs at less of the highest rpm than this.
 _IDLE_SHARE = 0.003
+_LONGEST_STEP_S = 2.0
+_DAY_S = 86_400
 
 
 def sizes_of(
@@ -65,10 +67,48 @@ def span_of(name: str, column: Column, choices: Mapping[str, Choice]) -> Span:
     return ANY if math.isnan(most) else (_IDLE_SHARE * most if name == "rpm" else -most, most)
 
 
-def rest_of(choice: Choice | None) -> float:
-    """What a pedal reads when it is let go, if the user gave both its ends."""
+def in_si(name: str, values: np.ndarray, size: float, choice: Choice | None) -> np.ndarray:
+    """A pedal counts from its rest, if the user gave both its ends."""
     ends = _ENDS.fullmatch(choice.unit) if choice else None
-    return float(ends[1]) if ends else 0.0
+    rest = float(ends[1]) if ends else 0.0
+    scaled = (values - rest) * size
+    if rest and np.nanmax(scaled) < 0 and (low := np.nanmin(values)) < (high := np.nanmax(values)):
+        raise InputError(
+            f"the {name} runs from {low:g} to {high:g}, and so never reaches its rest of {rest:g}. "
+            "Give both ends in the column's own unit."
+        )
+    return scaled.astype(np.float32)
+
+
+def elapsed_s(raw: np.ndarray, size: float) -> np.ndarray:
+    """Seconds from the first row. `size` is that of the clock's unit."""
+    time = _past_midnight(_unpacked(raw)) if size == 1 else raw
+    steps = np.diff(time) * size
+    if len(steps) and np.mean(steps > 0) <= np.mean(steps < 0):
+        raise InputError("its time does not rise. Sort the rows by time, or give --rate-hz.")
+    if len(steps) and np.mean(steps == 0) > 0.5:
+        raise InputError("most rows repeat the time above. Save more decimals, or give --rate-hz.")
+    if len(steps) and (step := np.median(steps[steps > 0])) > _LONGEST_STEP_S:
+        raise InputError(
+            f"its rows are {step:g} s apart, which is too slow for a car. "
+            "If the time is in another unit, say so, as in: --column time=:ms."
+        )
+    return (time - time[0]) * size
+
+
+def _unpacked(raw: np.ndarray) -> np.ndarray:
+    """From HHMMSS.SS, which shows as a leap from 59 to 100. Within a minute it is seconds too."""
+    hours, minutes, seconds = raw // 10_000, raw // 100 % 100, raw % 100
+    if not np.all((hours >= 0) & (hours < 24) & (minutes < 60) & (seconds < 60)):
+        return raw
+    time = 3600 * hours + 60 * minutes + seconds
+    is_smooth = np.diff(time) % _DAY_S <= _LONGEST_STEP_S
+    return time if np.any(is_smooth & (np.diff(raw // 100) != 0)) else raw
+
+
+def _past_midnight(time: np.ndarray) -> np.ndarray:
+    wraps = np.abs(np.diff(time, prepend=time[0]) + _DAY_S) <= _LONGEST_STEP_S
+    return time + _DAY_S * np.cumsum(wraps)
 
 
 def _share(name: str, column: Column, given: str, peak: float, warn: Warn) -> float:

@@ -1,4 +1,4 @@
-"""Channels whose sign is the other way round, by what the rest of the log shows."""
+"""Channels whose sign or axis is the other way round, by what the rest of the log shows."""
 
 from collections.abc import Mapping
 
@@ -6,10 +6,12 @@ import numpy as np
 
 from diffcar.identification.logs.channels import SPEEDS, Log
 
-# A correlation below minus this is a wrong sign, and not a drift or noise.
+# A weaker correlation than this may be chance, a drift or noise.
 _CLEAR = 0.4
 _MOVING_M_PER_S = 2.0
 _OVER_S = 0.4
+# Long enough for a phone's GPS, which gives a speed each second.
+_GPS_OVER_S = 1.0
 _FEWEST = 10
 _TURNS = ("lateral_g", "yaw_rate", "steer_angle", "steer")
 _AXLES = [(f"{k}_{axle}l", f"{k}_{axle}r") for k in ("wheel_speed", "spin") for axle in "fr"]
@@ -17,6 +19,23 @@ _AXLES = [(f"{k}_{axle}l", f"{k}_{axle}r") for k in ("wheel_speed", "spin") for 
 _ONE_SPEED = 0.98
 
 Channels = Mapping[str, np.ndarray]
+
+
+def is_crosswise(log: Log) -> bool:
+    """Whether its lateral acceleration is the one that changes its speed."""
+    speed = log.channels[next(name for name in SPEEDS if name in log.channels)]
+    gain = np.full(len(speed), np.nan)
+    for rows in log.fragments():
+        time, known = log.time_s[rows], ~np.isnan(speed[rows])
+        if known.any():
+            after, before = (
+                np.interp(time + shift, time[known], np.abs(speed[rows][known]))
+                for shift in (_GPS_OVER_S / 2, -_GPS_OVER_S / 2)
+            )
+            gain[rows] = after - before
+    along = abs(_correlation(log.channels["longitudinal_g"], gain, fewest=1))
+    across = abs(_correlation(log.channels["lateral_g"], gain, fewest=1))
+    return across > max(along, _CLEAR)
 
 
 def flipped(log: Log) -> dict[str, str]:
@@ -83,8 +102,8 @@ def _lengthways(has: Channels, time: np.ndarray, speed: np.ndarray) -> dict[str,
     return dict.fromkeys(odd, "the change of speed")
 
 
-def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+def _correlation(one: np.ndarray, other: np.ndarray, fewest: int = _FEWEST) -> float:
     used = ~np.isnan(one + other)
-    if used.sum() < _FEWEST or not (np.ptp(one[used]) and np.ptp(other[used])):
+    if used.sum() < fewest or not (np.ptp(one[used]) and np.ptp(other[used])):
         return 0.0
     return float(np.corrcoef(one[used], other[used])[0, 1])
