@@ -55,7 +55,7 @@ def known_gears(timeline: Timeline, dials: Dials) -> np.ndarray:
 
 
 def automatic_states(
-    timeline: Timeline, dials: Dials, forward: np.ndarray, pedals: np.ndarray, tick_hz: float
+    timeline: Timeline, dials: Dials, forward: np.ndarray, pedals: np.ndarray
 ) -> np.ndarray:
     """Ticks by the gear and the `ShiftHistory` of the car's own automatic, along the logged speed.
 
@@ -64,7 +64,7 @@ def automatic_states(
     begins = np.zeros(len(forward), bool)
     begins[timeline.fragments[:, 0]] = True
     car = all_floats(assemble({**dials, "gearbox.mode": np.array(MODES["automatic"])}))
-    return np.asarray(_shifted(car, floats(np.nan_to_num(forward)), pedals, begins, tick_hz))
+    return np.asarray(_shifted(car, np.nan_to_num(forward), pedals, begins, timeline.tick_hz))
 
 
 @functools.partial(jax.jit, static_argnames="tick_hz")
@@ -82,7 +82,7 @@ def _shifted(car: Car, forward: Array, pedals: Array, begins: Array, tick_hz: fl
         gears = next_gears(rig, gears, wheels, controls, pressed, Vec3(speed, zero, zero))
         return gears, jnp.stack([gears.gear, *jax.tree.leaves(gears.habit)])
 
-    return lax.scan(advance, box.settled(zero, zero), (forward, floats(pedals), begins))[1]
+    return lax.scan(advance, box.settled(zero, zero), (floats(forward), floats(pedals), begins))[1]
 
 
 def upshift_rpm(

@@ -115,13 +115,6 @@ class ModelInputs:
                     changes.setdefault(f"{name}.{end}", 0 * self.pedals)[at] = change
         return {key: change for key, change in changes.items() if change.any()}
 
-    def update_start_gears(self, dials: Dials) -> None:
-        """Start each window in the gear that this car would be in, where the log does not tell."""
-        if gears.shifts(dials) and not self.gears.all():
-            timeline = self.timeline
-            own = gears.automatic_states(timeline, dials, self.forward, self.pedals, self.tick_hz)
-            self.start_gears = np.c_[np.where(self.gears > 0, self.gears, own[:, 0]), own[:, 1:]]
-
 
 class WindowBatch:
     """Some windows, as arrays that start with an axis of windows."""
@@ -198,7 +191,13 @@ class WindowBatch:
         return flat.reshape(len(local), -1, self.shapes.shape[-1])
 
     def _on_time(self, values: np.ndarray, late_s: float) -> np.ndarray:
-        return sensors.on_time(values, late_s * self._inputs.tick_hz, self._inputs.margin)
+        """Windows by ticks, less a margin at each end. A cubic has a slope at a delay of none."""
+        margin = self._inputs.margin
+        whole, u = divmod(late_s * self._inputs.tick_hz, 1)
+        taps = -u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**3 - u**2
+        first, count = margin + int(whole) - 1, values.shape[1] - 2 * margin
+        parts = [x / 2 * values[:, first + n : first + n + count] for n, x in enumerate(taps) if x]
+        return sum(parts[1:], parts[0])
 
 
 def _shapes(inputs: ModelInputs, windows: Windows) -> np.ndarray:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.identification import priors, road
+from diffcar.identification import gears, priors, road
 from diffcar.identification.logs.channels import MOTION
 from diffcar.identification.loss import DIVERGED
 from diffcar.identification.model_inputs import START_SPREADS, ModelInputs, Sizes, WindowBatch
@@ -47,7 +47,12 @@ class Problem:
         self._jvp.wait()
 
     def update_start_gears(self, point: np.ndarray) -> None:
-        self.inputs.update_start_gears(self.space.dials(point[: self.dials]))
+        """Start each window in the gear that this car would be in, where the log does not tell."""
+        inputs, dials = self.inputs, self.space.dials(point[: self.dials])
+        if gears.shifts(dials) and not inputs.gears.all():
+            own = gears.automatic_states(inputs.timeline, dials, inputs.forward, inputs.pedals)
+            gear = np.where(inputs.gears > 0, inputs.gears, own[:, 0])
+            inputs.start_gears = np.c_[gear, own[:, 1:]]
 
     def sizes(self, point: np.ndarray) -> dict[str, float]:
         return dict(zip(self.flaws, (point[self.dials :] * self._usual).tolist(), strict=True))

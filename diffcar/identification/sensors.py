@@ -7,8 +7,6 @@ import dataclasses
 import math
 from collections.abc import Collection
 
-import numpy as np
-
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.identification.logs.channels import ROLLING
 from diffcar.physics.wheels import WHEELS
@@ -81,12 +79,3 @@ def flaws_of(channels: Collection[str], steered: bool, angled: bool) -> dict[str
 
 def _delay(channel: str | None) -> Flaw:
     return Flaw(channel, _USUALLY_LATE_S, is_delay=True, within=(-MOST_LATE_S, MOST_LATE_S))
-
-
-def on_time(values: np.ndarray, late_ticks: float, margin: int) -> np.ndarray:
-    """Windows by ticks, less a margin at each end. A cubic has a slope at a delay of none."""
-    whole, u = divmod(late_ticks, 1)
-    taps = -u * (1 - u) ** 2, 2 - 5 * u**2 + 3 * u**3, u + 4 * u**2 - 3 * u**3, u**3 - u**2
-    first, count = margin + int(whole) - 1, values.shape[1] - 2 * margin
-    parts = [x / 2 * values[:, first + n : first + n + count] for n, x in enumerate(taps) if x]
-    return sum(parts[1:], parts[0])

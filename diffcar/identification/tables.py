@@ -44,10 +44,11 @@ def errors_table(found: Identified) -> Table:
 
 
 def dials_table(found: Identified) -> Table:
-    rows = [
-        [path, _short(dial.before, 4), _short(dial.after, 4), _uncertainty(dial), _remarks(dial)]
-        for path, dial in found.dials.items()
-    ]
+    rows = []
+    for path, dial in found.dials.items():
+        remark = "at its bound" if dial.at_bound else "rough" if dial.is_rough else ""
+        values = _short(dial.before, 4), _short(dial.after, 4)
+        rows.append([path, *values, _uncertainty(dial), remark])
     return table(["dial", "before", "after", "uncertainty", ""], rows, right=(1, 2, 3))
 
 
@@ -149,10 +150,6 @@ def _uncertainty(dial: Estimate) -> str:
     if not dial.after or dial.uncertainty > abs(dial.after):
         return f"±{_short(dial.uncertainty, 2)}"
     return f"±{_short(max(100 * dial.uncertainty / abs(dial.after), 0.01), 2)}%"
-
-
-def _remarks(dial: Estimate) -> str:
-    return "at its bound" if dial.at_bound else "rough" if dial.is_rough else ""
 
 
 def _assumption(key: str) -> str:

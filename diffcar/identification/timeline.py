@@ -52,10 +52,11 @@ def timeline_of(logs: Sequence[Log], tick_hz: float) -> Timeline:
     """A fragment also ends where one of the log's inputs falls silent."""
     names = list(dict.fromkeys(name for log in logs for name in log.channels))
     steering = _steering(logs)
+    all_inputs = [name for name in names if name in CONTROLS or name == steering]
     parts: list[dict[str, np.ndarray]] = []
     sampled, sudden, owners, clocks, fragments, first = [], [], [], [], [], 0
     for index, log in enumerate(logs):
-        inputs, done = [k for k in log.channels if k in CONTROLS or k == steering], 0
+        inputs, done = [k for k in log.channels if k in all_inputs], 0
         for rows in log.fragments():
             time = log.time_s[rows] - log.time_s[rows.start]
             if time[-1] < _SHORTEST_S:
@@ -81,8 +82,7 @@ def timeline_of(logs: Sequence[Log], tick_hz: float) -> Timeline:
     if not parts:
         none = np.empty(0, int)
         return Timeline(tick_hz, steering, {}, {}, {}, none.reshape(0, 2), none, none, 0.0)
-    coarse = [name for name in names if name in CONTROLS or name == steering]
-    channels = _joined(parts, names), _joined(sampled, names), _joined(sudden, coarse)
+    channels = _joined(parts, names), _joined(sampled, names), _joined(sudden, all_inputs)
     joined = np.concatenate(fragments), np.concatenate(owners), np.concatenate(clocks)
     step_s = max(log.duration_s() / len(log.time_s) for log in logs)
     return Timeline(tick_hz, steering, *channels, *joined, step_s)
