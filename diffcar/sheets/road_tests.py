@@ -39,7 +39,8 @@ _TOP = Quantity("speed", "km/h", 10, 700, '"137 mph"')
 class RoadTest:
     """One result. Its figures are in the units that their metrics' names give."""
 
-    quoted: str  # its line on the sheet
+    key: str
+    text: str
     run: str  # its table in a bands file
     kind: str
     settings: dict[str, float]
@@ -47,7 +48,7 @@ class RoadTest:
 
     def bands(self) -> dict[str, dict[str, Any]]:
         """Each metric's band, as a bands file has it."""
-        basis, found = f"Tested, {self.quoted}; within {_TOLERANCE:.0%}", {}
+        basis, found = f"Tested, {self.key}: {self.text}; within {_TOLERANCE:.0%}", {}
         for metric, value in self.figures.items():
             low, high = rounded([value * (1 - _TOLERANCE), value * (1 + _TOLERANCE)], 5)
             found[metric] = {"min": low, "max": high, "basis": basis}
@@ -82,7 +83,7 @@ def read_tested(table: Any, sheet_keys: Collection[str]) -> list[RoadTest]:
             if any(other.settings == settings for other in same):
                 raise InputError("this test is listed twice. Keep only one of the two.")
         run = f"{kind}_{len(same) + 1}" if same else kind
-        found.append(RoadTest(f"{tidy(key)}: {tidy(given)}", run, kind, settings, figures))
+        found.append(RoadTest(tidy(key), tidy(given), run, kind, settings, figures))
     return found
 
 

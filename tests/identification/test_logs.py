@@ -222,9 +222,7 @@ def there_and_back(**columns):
 @pytest.mark.parametrize("name", ["speed_m_per_s", "wheel_speed_m_per_s"])
 @pytest.mark.parametrize("speed", [lambda gear: 3 * gear, lambda gear: 3 * abs(gear)])
 def test_reversing_reads_the_same_with_a_sign_or_without(tmp_path, name, speed):
-    line = timeline_of(
-        [read(tmp_path, there_and_back(gear=lambda g: g, **{name: speed}))], 10, "steer"
-    )
+    line = timeline_of([read(tmp_path, there_and_back(gear=lambda g: g, **{name: speed}))], 10)
     assert line.forward_m_per_s(0.3) == pytest.approx(np.repeat([3, -3], 10))
 
 
