@@ -293,7 +293,7 @@ def test_the_json_holds_every_warning(cli, tmp_path, trace, flag):
 
 
 def test_the_function_gives_and_saves_what_the_command_does(cli, tmp_path, truth, trace):
-    log, name, brakes = first(sensed(trace), 30), "a&b.csv", "brakes.torque_nm"
+    log, name, brakes = first(sensed(trace), 60), "a&b.csv", "brakes.torque_nm"
     write_log(tmp_path / name, log | {"lateral_g": -log["lateral_g"]})
     flags = f"--set={brakes}=5000", f"--free={brakes}", "--column=roll=none", "--json"
     _, out, _ = cli("identify", TRUTH, name, *flags, "--out=car.toml", "--report=r.html")
