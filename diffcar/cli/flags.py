@@ -18,6 +18,7 @@ UserPath = Annotated[
 # Otherwise the word "none" would mean that the flag was not given.
 Verbatim = Annotated[str | None, Parameter(converter=lambda _, tokens: tokens[0].value)]
 
+CarName = Annotated[str, Parameter(help="A car file or a bundled name.")]
 Changes = Annotated[
     Sequence[str],
     Parameter(name="--set", help="PATH=VALUE: change a dial, or a maneuver's setting. Repeats."),
@@ -37,6 +38,7 @@ Free = Annotated[
 ]
 Fix = Annotated[Sequence[str], Parameter(help="Do not move this dial. Repeats.")]
 Json = Annotated[bool, Parameter(help="Print one JSON object and nothing else.")]
+Only = Annotated[list[str] | None, Parameter(help="Run only this maneuver. Repeats.")]
 Plugins = Annotated[
     Sequence[UserPath], Parameter(help="A Python file with maneuvers of your own. Repeats.")
 ]
@@ -48,7 +50,7 @@ Report = Annotated[
 
 @Parameter(name="*")
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class SharedFlags:
+class Shared:
     """The last flags of every command that runs the battery."""
 
     plugin: Plugins = ()

@@ -8,7 +8,7 @@ from typing import Literal
 
 import diffcar
 from diffcar.base.errors import InputError
-from diffcar.cli.flags import Device, DialChanges, Fix, Free, Json, Replace, Report, UserPath
+from diffcar.cli import flags
 from diffcar.cli.output import WARNED, Output
 from diffcar.cli.process import start
 from diffcar.io.shell import command_line
@@ -18,12 +18,12 @@ def new(
     sheet: str,
     /,
     *,
-    out: UserPath,
-    torque_curve: UserPath | None = None,
+    out: flags.UserPath,
+    torque_curve: flags.UserPath | None = None,
     column: Sequence[str] = (),
-    replace: Replace = False,
-    changes: DialChanges = (),
-    json: Json = False,
+    replace: flags.Replace = False,
+    changes: flags.DialChanges = (),
+    json: flags.Json = False,
 ) -> None:
     """Make a car from a spec sheet, and bands and a recipe from its test results.
 
@@ -50,20 +50,20 @@ def new(
 def identify(
     car: str,
     /,
-    *logs: UserPath,
-    out: UserPath | None = None,
+    *logs: flags.UserPath,
+    out: flags.UserPath | None = None,
     column: Sequence[str] = (),
     steering_ratio: float | None = None,
     rate_hz: float | None = None,
     check: bool = False,
-    free: Free = None,
-    fix: Fix = (),
+    free: flags.Free = None,
+    fix: flags.Fix = (),
     window_s: float | None = None,
-    report: Report = None,
-    replace: Replace = False,
-    changes: DialChanges = (),
-    device: Device = None,
-    json: Json = False,
+    report: flags.Report = None,
+    replace: flags.Replace = False,
+    changes: flags.DialChanges = (),
+    device: flags.Device = None,
+    json: flags.Json = False,
 ) -> int:
     """Fit a car's dials to recordings, so that the logged inputs give the logged motion.
 
@@ -132,21 +132,19 @@ def _matching(pattern: Path) -> list[Path]:
 
 
 def export(
-    car: str,
+    car: flags.CarName,
     /,
     *,
     to: Literal["c", "csharp", "json"],
     out: Path = Path(),
-    replace: Replace = False,
-    changes: DialChanges = (),
-    json: Json = False,
+    replace: flags.Replace = False,
+    changes: flags.DialChanges = (),
+    json: flags.Json = False,
 ) -> None:
     """Write the vehicle as code for a game engine, or a car's dials for that code to load.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     to
         c writes diffcar.c and diffcar.h, and csharp Diffcar.cs: each runs any car, and has this one
         built in. json writes the dials alone, as CAR.json.
@@ -159,7 +157,9 @@ def export(
     output.show(result)
 
 
-def dials(car: str | None = None, /, *, changes: DialChanges = (), json: Json = False) -> None:
+def dials(
+    car: str | None = None, /, *, changes: flags.DialChanges = (), json: flags.Json = False
+) -> None:
     """List the dials, with value, unit, ranges and meaning.
 
     Parameters

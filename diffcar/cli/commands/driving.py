@@ -6,30 +6,28 @@ from pathlib import Path
 
 import diffcar
 from diffcar.base.errors import InputError
-from diffcar.cli.flags import Changes, Device, Json, OneCarDevice, Plugins, Replace, UserPath
+from diffcar.cli import flags
 from diffcar.cli.output import note
 from diffcar.cli.process import STOP_SIGNALS, start
 
 
 def run(
-    car: str,
+    car: flags.CarName,
     /,
     *,
     script: Path,
     out: Path,
     track: str | None = None,
     speed_kmh: float = 0.0,
-    replace: Replace = False,
-    changes: Changes = (),
-    device: Device = None,
-    json: Json = False,
+    replace: flags.Replace = False,
+    changes: flags.Changes = (),
+    device: flags.Device = None,
+    json: flags.Json = False,
 ) -> None:
     """Play an input script, and write the trace as CSV.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     script
         CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector, shift_up.
     out
@@ -54,16 +52,16 @@ def drive(
     bands: str | None = None,
     track: str = "pad",
     against: str | None = None,
-    out: UserPath | None = None,
-    bands_out: UserPath | None = None,
-    record: UserPath | None = None,
-    replace: Replace = False,
+    out: flags.UserPath | None = None,
+    bands_out: flags.UserPath | None = None,
+    record: flags.UserPath | None = None,
+    replace: flags.Replace = False,
     port: int | None = None,
     no_browser: bool = False,
-    plugin: Plugins = (),
-    changes: Changes = (),
-    device: OneCarDevice = "cpu",
-    json: Json = False,
+    plugin: flags.Plugins = (),
+    changes: flags.Changes = (),
+    device: flags.OneCarDevice = "cpu",
+    json: flags.Json = False,
 ) -> None:
     """Drive the car in a browser, and tune it by its dials or by its bands.
 
@@ -122,10 +120,10 @@ def replay(
     script: Path | None = None,
     track: str | None = None,
     speed_kmh: float | None = None,
-    replace: Replace = False,
-    changes: Changes = (),
-    device: OneCarDevice = "cpu",
-    json: Json = False,
+    replace: flags.Replace = False,
+    changes: flags.Changes = (),
+    device: flags.OneCarDevice = "cpu",
+    json: flags.Json = False,
 ) -> int:
     """Check that a car still drives as a golden replay says, or make one from a script.
 

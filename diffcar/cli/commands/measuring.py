@@ -4,32 +4,28 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import diffcar
-from diffcar.cli.flags import Replace, Report, SharedFlags
+from diffcar.cli import flags
 from diffcar.io.outputs import Destination
 
 _MEASURING = "Measuring (the first run compiles)"
 
 
 def battery(
-    car: str,
+    car: flags.CarName,
     /,
     *,
     bands: str | None = None,
-    only: list[str] | None = None,
-    report: Report = None,
-    replace: Replace = False,
-    shared: SharedFlags = SharedFlags(),
+    only: flags.Only = None,
+    report: flags.Report = None,
+    replace: flags.Replace = False,
+    shared: flags.Shared = flags.Shared(),
 ) -> int:
     """Measure a car, and compare it with its bands.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     bands
         A bands file or a bundled name. Without it, the car is only measured.
-    only
-        Run only this maneuver. Repeats.
     """
     output = shared.start()
     page = report and _check_report(report, replace, [car], bands, shared)
@@ -40,7 +36,7 @@ def battery(
 
 
 def sensitivity(
-    car: str,
+    car: flags.CarName,
     /,
     *,
     bands: str | None = None,
@@ -48,16 +44,14 @@ def sensitivity(
     free: list[str] | None = None,
     samples: int = 64,
     top: int = 5,
-    report: Report = None,
-    replace: Replace = False,
-    shared: SharedFlags = SharedFlags(),
+    report: flags.Report = None,
+    replace: flags.Replace = False,
+    shared: flags.Shared = flags.Shared(),
 ) -> None:
     """Show which dial moves which metric, and how far each can go.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     bands
         A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
     only
@@ -85,13 +79,13 @@ def sensitivity(
     output.show(result, page)
 
 
-def doctor(car: str, /, *, bands: str | None = None, shared: SharedFlags = SharedFlags()) -> int:
+def doctor(
+    car: flags.CarName, /, *, bands: str | None = None, shared: flags.Shared = flags.Shared()
+) -> int:
     """Find out why a car feels wrong, and what cures it.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     bands
         The bands that a remedy should keep green: a file or a bundled name. By default, the
         bundled bands of the car's name, if any.
@@ -104,28 +98,24 @@ def doctor(car: str, /, *, bands: str | None = None, shared: SharedFlags = Share
 
 
 def diff(
-    before: str,
+    before: flags.CarName,
     after: str,
     /,
     *,
     bands: str | None = None,
-    only: list[str] | None = None,
-    report: Report = None,
-    replace: Replace = False,
-    shared: SharedFlags = SharedFlags(),
+    only: flags.Only = None,
+    report: flags.Report = None,
+    replace: flags.Replace = False,
+    shared: flags.Shared = flags.Shared(),
 ) -> None:
     """Show what differs between two cars, in dials and in metrics.
 
     Parameters
     ----------
-    before
-        A car file or a bundled name.
     after
         Another, or the same one. A dial that --set names changes in this car alone.
     bands
         A bands file or a bundled name. By default, the bundled bands of the second car's name.
-    only
-        Run only this maneuver. Repeats.
     """
     output = shared.start()
     page = report and _check_report(report, replace, [before, after], bands, shared)
@@ -135,7 +125,7 @@ def diff(
 
 
 def _check_report(
-    path: Path, replace: bool, cars: Sequence[str], bands: str | None, shared: SharedFlags
+    path: Path, replace: bool, cars: Sequence[str], bands: str | None, shared: flags.Shared
 ) -> Destination:
     """Where the report on these cars will go."""
     from diffcar.report import check_report

@@ -10,14 +10,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 import diffcar
-from diffcar.cli.flags import SharedFlags
+from diffcar.cli import flags
 from diffcar.cli.output import note
 
 _LINE_EVERY_S = 10
 
 
 def sweep(
-    car: str,
+    car: flags.CarName,
     /,
     *,
     out: Path,
@@ -34,14 +34,12 @@ def sweep(
     processes: int | None = None,
     process_id: int | None = None,
     wait_s: int | None = None,
-    shared: SharedFlags = SharedFlags(),
+    shared: flags.Shared = flags.Shared(),
 ) -> None:
     """Measure many variants of a car. The same command resumes a sweep that was stopped.
 
     Parameters
     ----------
-    car
-        A car file or a bundled name.
     out
         Where to write the rows: a .csv or .parquet file.
     grid

@@ -4,17 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import diffcar
-from diffcar.cli.flags import (
-    Fix,
-    Free,
-    Json,
-    Plugins,
-    Replace,
-    Report,
-    SharedFlags,
-    UserPath,
-    Verbatim,
-)
+from diffcar.cli import flags
 from diffcar.cli.output import Output
 from diffcar.io.shell import command_line
 
@@ -30,18 +20,18 @@ def fit(
     /,
     *,
     bands: str | None = None,
-    free: Free = None,
-    fix: Fix = (),
+    free: flags.Free = None,
+    fix: flags.Fix = (),
     tie: Sequence[str] = (),
     starts: int | None = None,
     robust: bool = False,
     unguard: Sequence[str] = (),
     optimizer: str | None = None,
     max_steps: int | None = None,
-    out: UserPath | None = None,
-    report: Report = None,
-    replace: Replace = False,
-    shared: SharedFlags = SharedFlags(),
+    out: flags.UserPath | None = None,
+    report: flags.Report = None,
+    replace: flags.Replace = False,
+    shared: flags.Shared = flags.Shared(),
 ) -> int:
     """Fit a car's dials to its bands, and save the tuned car.
 
@@ -130,12 +120,12 @@ def revise(
     /,
     *,
     reason: str,
-    min: Verbatim = None,
-    max: Verbatim = None,
-    out: UserPath | None = None,
-    replace: Replace = False,
-    plugin: Plugins = (),
-    json: Json = False,
+    min: flags.Verbatim = None,
+    max: flags.Verbatim = None,
+    out: flags.UserPath | None = None,
+    replace: flags.Replace = False,
+    plugin: flags.Plugins = (),
+    json: flags.Json = False,
 ) -> None:
     """Change a band's limits, and keep the old ones in the file with the reason.
 
