@@ -2,9 +2,8 @@
 
 from diffcar.world.heightfield import Heightfield
 from diffcar.world.obstacles import Box, Wall
-from diffcar.world.patch import Patch
 from diffcar.world.ramp import Ramp
-from diffcar.world.surfaces import Soil, Surface
+from diffcar.world.surfaces import Patch, Soil, Surface
 from diffcar.world.terrain import Bank, Bump, Curb, Plane, Ridges, Slope, Terrain
 from diffcar.world.track import Line, Track
 

@@ -18,6 +18,11 @@ def if_any(needed: Array, work: Callable[[Tree], Any], value: Tree) -> Tree:
     return lax.cond(unvmap_any(needed.any()), work, lambda value: value, value)
 
 
+def only_where(needed: Array, work: Callable[[Tree], Tree], value: Tree) -> Tree:
+    """`if_any`, for work that would change the other cars too. They keep their value."""
+    return if_any(needed, lambda value: pick(needed, work(value), value), value)
+
+
 def while_any(
     needed: Callable[[Array, Tree], Array],
     work: Callable[[Array, Tree], Tree],

@@ -40,7 +40,7 @@ def make_rig(dials: Dials, world: game.World) -> Rig:
     car = assemble({**dials, **dict.fromkeys(STATIC, 0.0)})
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
     steps = 1 / world.tick_hz, world.substeps
-    parts = DynamicRig.of(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType]
+    parts = DynamicRig(car, gravity, density, *steps, dials["tire.curve"])  # pyright: ignore[reportArgumentType, reportCallIssue]
     hand = world.forward.cross(world.left).dot(world.up)
     axes = Axes(Frame(world.forward, world.left, world.up), world.units_per_m, hand)
     return Rig(parts, axes, gravity, density, world.friction)
@@ -54,8 +54,8 @@ def get_mass(rig: Rig) -> game.Mass:
         inertia=axes.sizes_out(chassis.inertia_kg_m2) * units**2,
         box_center=axes.length_out(hull.center_m),
         box_size=axes.sizes_out(hull.half_m) * (2 * units),
-        restitution=hull.restitution,
-        friction=hull.friction,
+        restitution=hull.dials.restitution,
+        friction=hull.dials.friction,
         height=chassis.com_height_m * units,
         wheel_radius=rig.car.tire.radius_m * units,
         gravity=axes.length_out(rig.gravity()),

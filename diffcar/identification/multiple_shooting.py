@@ -26,8 +26,7 @@ from diffcar.car.paths import STATIC, assemble, from_vector
 from diffcar.identification.logs.channels import MOTION
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import read
-from diffcar.physics.powertrain.gearbox import GearState, in_gear
-from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
+from diffcar.physics.powertrain.gearbox import GearState, ShiftHistory, in_gear
 from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for, step

@@ -51,20 +51,20 @@ def vehicle_forces(
         load = rig.suspension.load_at_edge(loads.struts.load_n, contacts.drop_share, tick.speed, dt)
     with jax.named_scope("tire_slip"):
         along, side = materialize(tuple(map(ground.velocity_m_per_s.dot, (heading, left))))
-        slip = _tire_slip(rig, last, tick, TireContact(along, side, load, contacts.friction))
+        contact = TireContact(along, side, load, contacts.friction, contacts.drag)
+        slip = _tire_slip(rig, last, tick, contact)
     with jax.named_scope("gearbox"):
         gears = next_gears(rig, last.gears, last.wheels, tick.controls, tick.pressed, tick.velocity)
     with jax.named_scope("drivetrain"):
         window = rig.assists.catch_window(last.catch_window, tick.controls.handbrake, dt)
-        demand = _wheel_demand(rig, tick, slip, gears, window, contacts.drag)
+        demand = _wheel_demand(rig, tick, slip, gears, window)
         wheels, along_n, side_n, grip_used = spin_wheels(rig, last.wheels, demand, slip.footprint)
     with jax.named_scope("body_wrench"):
         pull = heading * along_n + left * side_n
         wrench, airborne = _body_wrench(rig, tick, slip, ground, pull, air)
         wrench = loads.corrected(rig, wrench, ground, pull - last_pull)
     with jax.named_scope("final_slip"):
-        rim = wheels.rim_m_per_s
-        ratio, bend, work = _final_slip(rig, tick, slip, rim, along_n, side_n, contacts.drag)
+        ratio, bend, work = _final_slip(rig, tick, slip, wheels.rim_m_per_s, along_n, side_n)
 
     state = VehicleState(
         driver=tick.driver,
@@ -148,7 +148,7 @@ def _begin_tick(rig: Rig, last: VehicleState, inputs: Inputs, motion: Motion) ->
     speed = root(velocity.x**2 + velocity.y**2)
     driver, pressed = rig.driver.update(last.driver, inputs, velocity.x, speed, rig.tick_s)
     controls = rig.driver.controls(driver, rig.tick_s)
-    grip, park = multipliers_of(inputs, speed)
+    grip, park = multipliers_of(inputs, "grip"), multipliers_of(inputs, "park")
     damage = rig.damage.after(last.damage, motion.impulse_n_s)
     return _Tick(motion, velocity, yaw_rate, speed, driver, pressed, controls, grip, park, damage)
 
@@ -169,7 +169,7 @@ def steer_angle_rad(
     steering = rig.steering
     angle = rack * steering.lock_at(speed) + rig.arcade.countersteer_rad(_rear(tangent), forward)
     most = at_least(steering.lock_rad, steering.fast_lock_rad)
-    return clip(angle, -most, most) * (1 - rig.damage.steering_loss * damage)
+    return clip(angle, -most, most) * (1 - rig.damage.dials.steering_loss * damage)
 
 
 def _rear(wheels: PerWheel) -> Scalar:
@@ -178,7 +178,7 @@ def _rear(wheels: PerWheel) -> Scalar:
 
 def _tire_slip(rig: Rig, last: VehicleState, tick: _Tick, contact: TireContact) -> _Slip:
     """The contact has the ground's own friction, before the inputs and the damage scale it."""
-    friction = contact.friction * tick.grip_scale * (1 - rig.damage.grip_loss * tick.damage)
+    friction = contact.friction * tick.grip_scale * (1 - rig.damage.dials.grip_loss * tick.damage)
     contact, gravity = dataclasses.replace(contact, friction=friction), tick.motion.gravity_m_per_s2
     swing = tick.yaw_rate * rig.chassis.wheel_x_m[0]
     hold = rig.stiction.hold_share(tick.controls, tick.speed + jnp.abs(swing))
@@ -189,7 +189,7 @@ def _tire_slip(rig: Rig, last: VehicleState, tick: _Tick, contact: TireContact) 
 
 
 def _wheel_demand(
-    rig: Rig, tick: _Tick, slip: _Slip, gears: GearState, catch_window: Scalar, drag: Real
+    rig: Rig, tick: _Tick, slip: _Slip, gears: GearState, catch_window: Scalar
 ) -> WheelDemand:
     controls, top = tick.controls, rig.damage.top_m_per_s(tick.damage, rig.governor.top_m_per_s)
     return WheelDemand(
@@ -199,7 +199,7 @@ def _wheel_demand(
         * rig.assists.catch_throttle(catch_window, controls.handbrake, slip.rear_tangent),
         cap_m_per_s=rig.governor.cap_m_per_s(controls.selector, top),
         handbrake=controls.handbrake * tick.park_scale,
-        drag_n=slip.contact.load_n * (rig.tire.rolling_resistance + drag),
+        drag_n=slip.contact.load_n * (rig.tire.rolling_resistance + slip.contact.drag),
         bend=slip.bend,
     )
 
@@ -216,9 +216,9 @@ def _body_wrench(
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
     airborne = rig.air.airborne_share(carried + tick.motion.impulse_n_s / rig.tick_s)
     sliding = rig.tire.sliding_n(slip.contact)
-    spare = rig.assists.spare_grip(sliding, tires, tick.velocity, tick.yaw_rate)
-    force += _slowing_n(rig, tick, force, grounded, spare.force_n)
-    steadying = _steadying_nm(rig, tick, slip.rear_tangent, grounded, airborne, spare.torque_nm)
+    spare_n, spare_nm = rig.arcade.spare_grip(sliding, tires, tick.velocity, tick.yaw_rate)
+    force += _slowing_n(rig, tick, force, grounded, spare_n)
+    steadying = _steadying_nm(rig, tick, slip, grounded, airborne, spare_nm)
     return Wrench(force, tires.torque_nm + (air.torque_nm + steadying)), airborne
 
 
@@ -226,24 +226,19 @@ def _slowing_n(rig: Rig, tick: _Tick, force: Vec3, grounded: Scalar, spare_n: Sc
     """Brake assist and spin recovery, which both need tires on the ground."""
     mass, controls, velocity = rig.chassis.mass_kg, tick.controls, tick.velocity
     rate = rig.assists.recovery_rate(controls.throttle, controls.selector * velocity.x, tick.speed)
-    rate = at_most(rate, spare_n / mass) + rig.arcade.brake_assist_m_per_s2 * controls.brake
+    rate = at_most(rate, spare_n / mass) + rig.arcade.dials.brake_assist_m_per_s2 * controls.brake
     acceleration = force * (1 / mass) + tick.motion.gravity_m_per_s2
     return slowing(grounded * rate, velocity, acceleration, rig.tick_s) * mass
 
 
 def _steadying_nm(
-    rig: Rig,
-    tick: _Tick,
-    rear_tangent: Scalar,
-    grounded: Scalar,
-    airborne: Scalar,
-    spare_nm: Scalar,
+    rig: Rig, tick: _Tick, slip: _Slip, grounded: Scalar, airborne: Scalar, spare_nm: Scalar
 ) -> Vec3:
     """Leveling in the air; on the ground and off the handbrake, the stability assist."""
     motion, spin, handbrake = tick.motion, tick.motion.spin_rad_per_s, tick.controls.handbrake
     leveling = rig.air.leveling_rad_per_s2(motion.gravity_m_per_s2, spin) * airborne
     fast = rig.steering.fast_share(tick.speed)
-    damping = rig.assists.yaw_damping_per_s(rear_tangent, fast, rig.tick_s)
+    damping = rig.assists.yaw_damping_per_s(slip.rear_tangent, fast, rig.tick_s)
     yaw = -damping * (1 - handbrake) * grounded * (spin.z - motion.deck.yaw_rate_rad_per_s)
     most = spare_nm / rig.chassis.inertia_kg_m2.z
     yaw = clip(yaw, -most, most)
@@ -252,19 +247,13 @@ def _steadying_nm(
 
 
 def _final_slip(
-    rig: Rig,
-    tick: _Tick,
-    slip: _Slip,
-    rim: PerWheel,
-    along_n: PerWheel,
-    side_n: PerWheel,
-    drag: Real,
+    rig: Rig, tick: _Tick, slip: _Slip, rim: PerWheel, along_n: PerWheel, side_n: PerWheel
 ) -> tuple[PerWheel, TreadBend, PerWheel]:
     """Once the wheels have spun: each slip ratio, the tread's bend, and the work lost to slip."""
     contact, footprint = slip.contact, slip.footprint
     sliding = rim - contact.forward_m_per_s
     ratio = sliding / footprint.reference_m_per_s
     peaks = TreadBend(ratio / rig.tire.longitudinal.peak_slip, footprint.side_slip)
-    churning = contact.load_n * drag * jnp.abs(rim)
+    churning = contact.load_n * contact.drag * jnp.abs(rim)
     bend = rig.stiction.gathered(slip.bend, tick.motion.gravity_m_per_s2, slip.hold, peaks)
     return ratio, bend, (along_n * sliding - side_n * contact.side_m_per_s + churning) * rig.tick_s

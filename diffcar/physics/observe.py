@@ -10,22 +10,18 @@ from diffcar.physics.controls.inputs import REQUESTS, is_set
 from diffcar.physics.forces import VehicleState, steer_angle_rad
 from diffcar.physics.rig import Rig
 from diffcar.physics.step import State
-from diffcar.physics.wheels import WHEELS
+from diffcar.physics.wheels import wheel_names
 
 Observation = dict[str, Batch]
 
-_PER_WHEEL = (
-    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}", "slip_angle_{}_deg",
-)  # fmt: skip
 # In the order of a trace file. JAX sorts a dict's keys, so the order cannot live in one.
 COLUMNS = (
     "time_s", "throttle", "brake", "handbrake", "steer", "selector", "x_m", "y_m", "z_m",
     "speed_m_per_s", "forward_m_per_s", "roll_deg", "pitch_deg", "yaw_deg", "yaw_rate_deg_per_s",
     "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "steer_angle_deg",
-    *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
-    *(name.format(wheel) for name in ("tire_forward_{}_n", "tire_left_{}_n") for wheel in WHEELS),
-    *REQUESTS, "manual", "impact_m_per_s", "damage", *(f"gap_{wheel}_m" for wheel in WHEELS),
-    "steering_torque_nm",
+    *wheel_names("load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "slip_ratio_{}"),
+    *wheel_names("slip_angle_{}_deg", "tire_forward_{}_n", "tire_left_{}_n"),
+    *REQUESTS, "manual", "impact_m_per_s", "damage", *wheel_names("gap_{}_m"), "steering_torque_nm",
 )  # fmt: skip
 
 # A car this slow has no direction of travel worth reporting.
@@ -65,25 +61,20 @@ def in_peak_slips(rig: Rig, vehicle: VehicleState) -> PerWheel:
 
 def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Scalar, planar: Scalar) -> Observation:
     """The columns that need only these two speeds of the body."""
-    inputs, controls = vehicle.driver.controls, rig.driver.controls(vehicle.driver, rig.tick_s)
+    selector = rig.driver.controls(vehicle.driver, rig.tick_s).selector
     steer = steer_angle_rad(
         rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, forward, planar
     )
+    torque = rig.steering.torque_nm(vehicle.tire_left_n, in_peak_slips(rig, vehicle))
     columns = {
-        "throttle": inputs.throttle,
-        "brake": inputs.brake,
-        "handbrake": inputs.handbrake,
-        "steer": inputs.steer,
-        "selector": inputs.selector,
+        **vars(vehicle.driver.controls),
         "rpm": vehicle.wheels.engine_rad_per_s / RAD_PER_S_PER_RPM,
-        "gear": jnp.where(controls.selector > 0, vehicle.gears.gear, controls.selector),
+        "gear": jnp.where(selector > 0, vehicle.gears.gear, selector),
         "steer_angle_deg": steer / RAD_PER_DEG,
         **{name: floats(is_set(vehicle.driver.requests, name)) for name in REQUESTS},
         "manual": floats(rig.gearbox.is_manual(vehicle.gears)),
         "damage": vehicle.damage,
-        "steering_torque_nm": rig.steering.torque_nm(
-            vehicle.tire_left_n, in_peak_slips(rig, vehicle)
-        ),
+        "steering_torque_nm": torque,
     }
     per_wheel = {
         "load_{}_n": vehicle.struts.load_n,
@@ -96,5 +87,5 @@ def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Scalar, planar: Scala
         "tire_left_{}_n": vehicle.tire_left_n,
     }
     for name, values in per_wheel.items():
-        columns |= {name.format(wheel): values[i] for i, wheel in enumerate(WHEELS)}
+        columns |= {column: values[i] for i, column in enumerate(wheel_names(name))}
     return columns

@@ -1,6 +1,7 @@
-"""A car's dials as the step uses them: in SI, per wheel, worked out once for a tick length."""
+"""A car's dials as the step uses them: in SI, per wheel, worked out once for a tick length.
 
-from typing import Self
+A part that uses several dials just as they are given keeps their table, as `dials`.
+"""
 
 import equinox as eqx
 
@@ -20,9 +21,8 @@ from diffcar.physics.controls.assists import Assists
 from diffcar.physics.controls.input_mapping import InputMapping
 from diffcar.physics.controls.steering import Steering
 from diffcar.physics.powertrain.differential import Differential
-from diffcar.physics.powertrain.engine import Engine
+from diffcar.physics.powertrain.engine import Engine, Governor
 from diffcar.physics.powertrain.gearbox import Gearbox
-from diffcar.physics.powertrain.governor import Governor
 from diffcar.physics.suspension.struts import Suspension
 from diffcar.physics.tires.brakes import Brakes
 from diffcar.physics.tires.stiction import Stiction
@@ -50,38 +50,29 @@ class Rig(eqx.Module):
     tick_s: float = eqx.field(static=True)
     substeps: int = eqx.field(static=True)
 
-    @classmethod
-    def of(
-        cls, car: Car, gravity: Real, density: Real, tick_s: float, substeps: int, curve: Real
-    ) -> Self:
+    def __init__(
+        self, car: Car, gravity: Real, density: Real, tick_s: float, substeps: int, curve: Real
+    ) -> None:
         car = blended(car)
-        chassis, engine, gearbox = (
-            materialize(Chassis.of(car)),
-            Engine.of(car),
-            Gearbox.of(car, density),
-        )
-        tire = Tire.of(car, chassis, tick_s, curve)
-        return cls(
-            chassis=chassis,
-            suspension=Suspension.of(car, chassis, gravity, tick_s),
-            tire=tire,
-            stiction=Stiction.of(car, tire, gravity),
-            engine=engine,
-            gearbox=gearbox,
-            differential=Differential.of(car),
-            governor=Governor.of(car),
-            brakes=Brakes.of(car),
-            steering=Steering.of(car, chassis, tick_s),
-            driver=InputMapping.of(car, tick_s),
-            assists=Assists.of(car, chassis),
-            arcade=Arcade.of(car),
-            air=AirControl.of(car, gravity, tick_s),
-            hull=Hull.of(car, chassis),
-            glance=GlancingHit.of(car),
-            damage=Damage.of(car, engine, gearbox, density),
-            tick_s=tick_s,
-            substeps=substeps,
-        )
+        self.chassis = materialize(Chassis(car))
+        self.engine = Engine(car)
+        self.gearbox = Gearbox(car, density)
+        self.tire = Tire(car, self.chassis, tick_s, curve)
+        self.suspension = Suspension(car, self.chassis, gravity, tick_s)
+        self.stiction = Stiction(car, self.tire, gravity)
+        self.differential = Differential(car)
+        self.governor = Governor(car)
+        self.brakes = Brakes(car)
+        self.steering = Steering(car, self.chassis, tick_s)
+        self.driver = InputMapping(car, tick_s)
+        self.assists = Assists(car)
+        self.arcade = Arcade(car, self.chassis)
+        self.air = AirControl(car, gravity, tick_s)
+        self.hull = Hull(car, self.chassis)
+        self.glance = GlancingHit(car)
+        self.damage = Damage(car, self.engine, self.gearbox, density)
+        self.tick_s = tick_s
+        self.substeps = substeps
 
     def mounts_m(self) -> Vec3:
         """Where each wheel's cast starts, from the center of mass in the body frame."""

@@ -27,22 +27,16 @@ def settle(rig: Rig, world: World, gears: GearState, place: Vec3, yaw: Scalar) -
     speed, zero = gears.speed_m_per_s, floats(0)
     origin = origin_near(Vec3(place.x, place.y, ground_of(world).height_m(place.x, place.y)))
     terrain, x, y = ground_around(world, origin), place.x - origin.x, place.y - origin.y
-    axles = terrain.height_m(x, y) + rig.suspension.cast_radius_m
-    stand = rest_pose(rig, world, terrain, Vec3(x, y, axles), yaw, speed)
+    stand = rest_pose(rig, world, terrain, Vec3(x, y, terrain.height_m(x, y)), yaw, speed)
     position, remainder = compensated_sum(origin, Vec3(x, y, stand.height_m + place.z))
-    forward = stand.orientation.frame().forward
+    forward, still = stand.orientation.frame().forward, Vec3(zero, zero, zero)
     return State(
         ticks=zero,
-        body=Body(
-            position_m=position,
-            orientation=stand.orientation,
-            velocity_m_per_s=stand.ahead * speed,
-            spin_rad_per_s=Vec3(zero, zero, zero),
-        ),
+        body=Body(position, stand.orientation, stand.ahead * speed, spin_rad_per_s=still),
         remainder_m=remainder,
         turns=jnp.round((yaw - angle(forward.y, forward.x)) / (2 * jnp.pi)),
         vehicle=settled_vehicle(rig, stand, gears, place.z * stand.normal.z),
-        acceleration_m_per_s2=Vec3(zero, zero, zero),
+        acceleration_m_per_s2=still,
         impulse_n_s=zero,
         turning=WallAlignment.none(),
         ruts=no_ruts(world.terrain),
@@ -72,6 +66,5 @@ def settled_vehicle(rig: Rig, stand: RestPose, gears: GearState, lift: Scalar) -
 def _lifted(rig: Rig, stand: RestPose, lift: Scalar) -> StrutState:
     left = stand.compression_m - lift
     load = at_least(stand.load_n - rig.suspension.spring_n_per_m * lift, 0.0)
-    return StrutState(
-        at_least(left, 0.0), -left, jnp.zeros_like(left), jnp.where(left > 0, load, 0.0)
-    )
+    load = jnp.where(left > 0, load, 0.0)
+    return StrutState(at_least(left, 0.0), -left, jnp.zeros_like(left), load)

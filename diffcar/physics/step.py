@@ -76,18 +76,15 @@ class State(Deferred):
 
 def rig_for(car: Car, world: World) -> Rig:
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
-    return Rig.of(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
+    return Rig(car, gravity, density, 1 / world.tick_hz, world.substeps, car.tire.curve)
 
 
 def about_local_origin(world: World, state: State) -> tuple[Vec3, Terrain, Body]:
     """An origin near the car, and the ground and the body as seen from there."""
     origin = origin_near(state.body.position_m)
     position = materialize(state.body.position_m - origin + state.remainder_m)
-    return (
-        origin,
-        ground_around(world, origin),
-        dataclasses.replace(state.body, position_m=position),
-    )
+    body = dataclasses.replace(state.body, position_m=position)
+    return origin, ground_around(world, origin), body
 
 
 def compensated_sum(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:

@@ -8,6 +8,11 @@ from diffcar.base.shapes import Batch, PerAxle, PerWheel, WheelBatch
 WHEELS = ("fl", "fr", "rl", "rr")
 
 
+def wheel_names(*patterns: str) -> list[str]:
+    """Each pattern, such as "load_{}_n", filled in for each wheel."""
+    return [pattern.format(wheel) for pattern in patterns for wheel in WHEELS]
+
+
 def by_axle(front: Real, rear: Real) -> PerWheel:
     front, rear = jnp.broadcast_arrays(front, rear)
     return jnp.stack([front, front, rear, rear])

@@ -20,13 +20,13 @@ import numpy as np
 from jax import Array, lax
 from jaxtyping import Float
 
-from diffcar.base.branching import if_any, while_any
+from diffcar.base.branching import only_where, while_any
 from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, pick
 from diffcar.base.shapes import Batch, Flags, Index, Scalar
 from diffcar.base.vectors import Vec3
 from diffcar.world.obstacles import Obstacles, obstacles_of
-from diffcar.world.patch import SurfaceValues, surface_at
+from diffcar.world.surfaces import SurfaceValues, surface_at
 from diffcar.world.terrain import Terrain, is_planar, tangent_plane, with_slopes
 
 # A sweep nearly parallel to the ground would meet it at infinity.
@@ -97,11 +97,8 @@ def sphere_cast(
             center = origin + direction * near
             bend_per_m = terrain._bend_per_m(center.x, center.y, REACH * radius)
         bend = bend_per_m * radius
-
-        def search(gentle: tuple[Batch, Vec3]) -> tuple[Batch, Vec3]:
-            return pick(bend > _SHARP, _on_probes(*sphere, near, side), gentle)
-
-        distance, normal = if_any(bend > _SHARP, search, _on_tangents(*sphere, near, bend))
+        gentle, sharp = _on_tangents(*sphere, near, bend), bend > _SHARP
+        distance, normal = only_where(sharp, lambda _: _on_probes(*sphere, near, side), gentle)
     point = origin + direction * distance - normal * radius
     footing = surface_at(terrain, point.x, point.y)
     hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))

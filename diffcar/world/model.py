@@ -6,7 +6,7 @@ import equinox as eqx
 
 from diffcar.base.dial import Settings, declared, setting
 from diffcar.base.errors import InputError
-from diffcar.base.safe_math import Real
+from diffcar.base.safe_math import Real, Tree
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.world.terrain import Plane, Slope, Terrain
 
@@ -38,13 +38,11 @@ class World(Settings):
 NUMBERS = tuple(name for name, spec in declared(World).items() if not spec.static)
 
 
-def changed(world: World, **changes: Any) -> World:
+def changed(old: Tree, **changes: Any) -> Tree:
     """Not through the constructor, whose range checks cannot take a batch."""
-    return eqx.tree_at(lambda w: [getattr(w, name) for name in changes], world, [*changes.values()])
+    return eqx.tree_at(lambda x: [getattr(x, name) for name in changes], old, [*changes.values()])
 
 
 def ground_of(world: World) -> Terrain:
     """The terrain with the world's grade."""
-    # Not through the constructor, whose range check cannot take a batch of grades.
-    grade = eqx.tree_at(lambda slope: slope.grade_pct, Slope(), world.grade_pct)
-    return world.terrain + grade
+    return world.terrain + changed(Slope(), grade_pct=world.grade_pct)

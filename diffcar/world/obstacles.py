@@ -14,8 +14,7 @@ from diffcar.base.safe_math import Real, at_least, clip, floats, pick
 from diffcar.base.shapes import Batch, Flags, Scalar, Xyz
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3, dot
-from diffcar.world.patch import SurfaceValues
-from diffcar.world.surfaces import Surface, surface_of
+from diffcar.world.surfaces import Surface, SurfaceValues, surface_of
 from diffcar.world.terrain import Flat, Terrain, pieces
 
 # Past this, float32 would blur a face by a millimeter.

@@ -46,15 +46,13 @@ class Ramp(Placed):
         ahead, left = materialize(self._local(x_m, y_m))
         radius, sine = self._shape()
         run = sine / (1 - self.blend / 2)
-        face = radius * materialize(
-            _height(materialize(clip(ahead / radius, 0.0, run)), run * self.blend)
-        )
+        along = materialize(clip(ahead / radius, 0.0, run))
+        face = radius * materialize(_height(along, run * self.blend))
         before_lip = materialize(1 - smoothstep((ahead - radius * run) / self.edge_m))
         # The face runs on into the drop, so that the slope has no corner at the lip.
         onward = clip(ahead - radius * run, 0.0, self.edge_m) * sine / jnp.sqrt(1 - sine**2)
-        between_sides = materialize(
-            1 - smoothstep((jnp.abs(left) - self.width_m / 2) / self.edge_m)
-        )
+        past_side = jnp.abs(left) - self.width_m / 2
+        between_sides = materialize(1 - smoothstep(past_side / self.edge_m))
         return materialize(face + onward) * before_lip * between_sides
 
     def _bend_per_m(self, x: Batch, y: Batch, reach: Batch) -> Real:

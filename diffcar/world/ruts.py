@@ -9,9 +9,8 @@ import jax.numpy as jnp
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import at_most, floats
 from diffcar.base.shapes import Batch, Grid
-from diffcar.world.patch import Patch, patches
 from diffcar.world.spline import sample, taps
-from diffcar.world.surfaces import Soil
+from diffcar.world.surfaces import Patch, Soil, patches
 from diffcar.world.terrain import Terrain
 
 Ruts = tuple[Grid, ...]

@@ -72,9 +72,8 @@ def bends(grid: Grid) -> Float[Array, "_ _"]:
 def _tile_lines(size: int) -> Int[Array, "..."]:
     """Along one axis, the samples of each tile. Neighbors share those at their border."""
     half = size // (2 * TILE) + 1
-    return (
-        (size - 1) // 2 + TILE * jnp.arange(-half, half)[:, None] + jnp.arange(TILE + 2 - size % 2)
-    )
+    firsts = (size - 1) // 2 + TILE * jnp.arange(-half, half)
+    return firsts[:, None] + jnp.arange(TILE + 2 - size % 2)
 
 
 def bend_at(grid: Grid, row: Batch, column: Batch) -> Batch:

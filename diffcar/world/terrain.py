@@ -39,8 +39,7 @@ class Terrain(Settings):
 
     def normal(self, x_m: Batch, y_m: Batch) -> Xyz:
         """The unit normal at these points, with its components on the last axis."""
-        normal = tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1]
-        return jnp.stack([normal.x, normal.y, normal.z], axis=-1)
+        return tangent_plane(self, *jnp.broadcast_arrays(floats(x_m), floats(y_m)))[1].array()
 
     def _with_slopes(self, x: Batch, y: Batch) -> tuple[Batch, ...]:
         return with_slopes(self.height_m, x, y)

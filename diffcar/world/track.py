@@ -68,9 +68,8 @@ class Line(eqx.Module):
         row = lerp(self._table[index], self._table[index + 1], (position - index)[..., None])
         x, y, heading, curvature, room = jnp.moveaxis(row, -1, 0)
         past = along_m - within
-        return Spot(
-            x + past * jnp.cos(heading), y + past * jnp.sin(heading), heading, curvature, room
-        )
+        x, y = x + past * jnp.cos(heading), y + past * jnp.sin(heading)
+        return Spot(x, y, heading, curvature, room)
 
 
 class Track(eqx.Module):

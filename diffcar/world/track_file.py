@@ -15,8 +15,7 @@ from diffcar.io.toml import check_keys, check_top_keys, read_with_format
 from diffcar.world import heightmap_file
 from diffcar.world.heightfield import Heightfield
 from diffcar.world.obstacles import Obstacle
-from diffcar.world.patch import Patch
-from diffcar.world.surfaces import SURFACES, Soil, Surface
+from diffcar.world.surfaces import SURFACES, Patch, Soil, Surface
 from diffcar.world.terrain import SIZE_M, Plane, Sum, Terrain
 from diffcar.world.track import Line, Track
 

@@ -125,7 +125,7 @@ def test_a_torque_curve_of_any_length_is_straight_between_its_points(points):
     dials = {"idle_rpm": 0, "redline_rpm": 3000 / np.pi, "peak_torque_nm": 1, "torque_curve": curve}
     car = set_dials(load_car("hatch"), {"engine": dials, "gearbox.efficiency": 1})
     speeds = np.linspace(-10, 110, 500)
-    found = jax.jit(lambda car: Engine.of(car).torque_nm(jnp.asarray(speeds)))(car)
+    found = jax.jit(lambda car: Engine(car).torque_nm(jnp.asarray(speeds)))(car)
     np.testing.assert_allclose(found, np.interp(speeds / 100, *curve.T), atol=1e-4)
 
 

@@ -11,8 +11,8 @@ from diffcar.runtime.program import Program
 from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Box, Obstacle, Wall
-from diffcar.world.patch import patches
 from diffcar.world.ruts import no_ruts
+from diffcar.world.surfaces import patches
 from diffcar.world.terrain import Terrain, is_planar, pieces
 from diffcar.world.track import Line
 

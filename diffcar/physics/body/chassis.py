@@ -23,24 +23,21 @@ class Chassis(eqx.Module):
     drag_area_m2: Scalar
     downforce_area_m2: PerWheel
 
-    @staticmethod
-    def of(car: Car) -> "Chassis":
+    def __init__(self, car: Car) -> None:
         dials = car.chassis
         front = dials.front_weight_share
         long, wide, tall = dials.length_m**2, dials.width_m**2, dials.height_m**2
         box = Vec3(wide + tall, long + tall, long + wide) * (dials.mass_kg / 12)
         scales = Vec3(dials.roll_inertia_scale, dials.pitch_inertia_scale, dials.yaw_inertia_scale)
-        return Chassis(
-            mass_kg=dials.mass_kg,
-            inertia_kg_m2=box.times(scales),
-            com_height_m=dials.com_height_m,
-            wheel_x_m=by_axle(1 - front, -front) * dials.wheelbase_m,
-            wheel_y_m=floats([0.5, -0.5, 0.5, -0.5]) * dials.track_m,
-            weight_share=by_axle(front, 1 - front) / 2,
-            angular_damping_per_s=dials.angular_damping_per_s,
-            drag_area_m2=dials.drag_area_m2,
-            downforce_area_m2=by_axle(*dials.downforce_area_m2) / 2,
-        )
+        self.mass_kg = dials.mass_kg
+        self.inertia_kg_m2 = box.times(scales)
+        self.com_height_m = dials.com_height_m
+        self.wheel_x_m = by_axle(1 - front, -front) * dials.wheelbase_m
+        self.wheel_y_m = floats([0.5, -0.5, 0.5, -0.5]) * dials.track_m
+        self.weight_share = by_axle(front, 1 - front) / 2
+        self.angular_damping_per_s = dials.angular_damping_per_s
+        self.drag_area_m2 = dials.drag_area_m2
+        self.downforce_area_m2 = by_axle(*dials.downforce_area_m2) / 2
 
     def wheelbase_m(self) -> Scalar:
         return self.wheel_x_m[0] - self.wheel_x_m[2]
@@ -92,9 +89,8 @@ def integrate(
     inverse_inertia = chassis.inertia_kg_m2.map(jnp.reciprocal)
     momentum = (body.spin_rad_per_s.times(chassis.inertia_kg_m2) + torque * dt) * free
     half_turn = materialize(momentum.times(inverse_inertia) * (dt / 2))
-    orientation = materialize(
-        body.orientation @ Quaternion(jnp.ones_like(half_turn.x), half_turn)
-    ).unit()
+    turn = Quaternion(jnp.ones_like(half_turn.x), half_turn)
+    orientation = materialize(body.orientation @ turn).unit()
     # The momentum stays put in the world while the body turns under it. Unlike an explicit
     # gyroscopic torque, this cannot spin a tumbling car up.
     swing = half_turn.cross(momentum)

@@ -10,7 +10,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 
-from diffcar.base.branching import if_any
+from diffcar.base.branching import if_any, only_where
 from diffcar.base.safe_math import angle, floats, pick
 from diffcar.base.shapes import Flag, Scalar
 from diffcar.base.vectors import Vec3
@@ -42,7 +42,7 @@ def resolve_collisions(
     airborne: Scalar,
     unflip: Flag | None,
 ) -> CollisionResult:
-    obstacles, like = obstacles_of(terrain), body.position_m.x
+    obstacles = obstacles_of(terrain)
     clear = clearances(rig.hull, terrain, body)
     needed = jnp.any(clear < 0) | rig.air.too_fast(body.spin_rad_per_s, airborne)
     if obstacles:
@@ -50,42 +50,31 @@ def resolve_collisions(
     if unflip is not None:
         needed |= unflip
 
-    def resolve(before: Body, now: CollisionResult) -> CollisionResult:
-        spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
-        body = dataclasses.replace(now.body, spin_rad_per_s=spin)
-        if unflip is not None:
-            due: Flag = unflip
-            body = if_any(
-                due, lambda old: pick(due, unflipped(rig, world, terrain, old), old), body
-            )
-            before = pick(unflip, body, before)
-        free = body.velocity_m_per_s
-        if turning and obstacles:
-            body, turning = collide_with_blocks(rig, terrain, obstacles, before, body, turning)
-        touches = ground_contacts(rig.hull, terrain, before, body, clear)
-        touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
-        body = apply_impulses(rig.hull, rig.chassis, body, touches, rig.tick_s)
-        return CollisionResult(
-            body, (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg, turning
-        )
-
     # Going backward, only a tick that had a collision works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
-    def work(now: CollisionResult) -> CollisionResult:
-        return pick(needed, resolve(before, now), now)
+    def resolve(now: CollisionResult) -> CollisionResult:
+        spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
+        start, body = before, dataclasses.replace(now.body, spin_rad_per_s=spin)
+        if unflip is not None:
+            body = only_where(unflip, lambda old: _unflipped(rig, world, terrain, old), body)
+            start = pick(unflip, body, before)
+        free = body.velocity_m_per_s
+        if turning and obstacles:
+            body, turning = collide_with_blocks(rig, terrain, obstacles, start, (body, turning))
+        touches = ground_contacts(rig.hull, terrain, start, body, clear)
+        touches = dataclasses.replace(touches, friction=touches.friction * world.friction)
+        body = apply_impulses(rig, body, touches)
+        impulse = (body.velocity_m_per_s - free).length() * rig.chassis.mass_kg
+        return pick(needed, CollisionResult(body, impulse, turning), now)
 
-    return if_any(
-        needed, work, CollisionResult(body, jnp.zeros_like(like), turning if obstacles else None)
-    )
+    zero = jnp.zeros_like(body.position_m.x)
+    return if_any(needed, resolve, CollisionResult(body, zero, turning if obstacles else None))
 
 
-def unflipped(rig: Rig, world: World, terrain: Terrain, body: Body) -> Body:
+def _unflipped(rig: Rig, world: World, terrain: Terrain, body: Body) -> Body:
     """At rest on its wheels, level with the ground under it, with the heading that it had."""
     place, forward, zero = body.position_m, body.orientation.frame().forward, floats(0)
-    # From the axles' height, so that a wheel is not set on a rail beside the car.
-    axles = floor_m(terrain, place) + rig.suspension.cast_radius_m
-    stand = rest_pose(
-        rig, world, terrain, Vec3(place.x, place.y, axles), angle(forward.y, forward.x), zero
-    )
+    floor = Vec3(place.x, place.y, floor_m(terrain, place))
+    stand = rest_pose(rig, world, terrain, floor, angle(forward.y, forward.x), zero)
     still = Vec3(zero, zero, zero)
     return Body(Vec3(place.x, place.y, stand.height_m), stand.orientation, still, still)

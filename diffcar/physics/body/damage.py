@@ -7,6 +7,7 @@ from jax import lax
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.shapes import PerGear, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.car import feel
 from diffcar.car.model import Car
 from diffcar.physics.powertrain.engine import Engine
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Gearbox
@@ -15,30 +16,23 @@ _ROUNDS = 6
 
 
 class Damage(eqx.Module):
+    dials: feel.Damage
     harmless_n_s: Scalar
     per_n_s: Scalar
-    grip_loss: Scalar
-    top_speed_loss: Scalar
-    steering_loss: Scalar
     sound_top_m_per_s: Scalar
 
-    @staticmethod
-    def of(car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> "Damage":
+    def __init__(self, car: Car, engine: Engine, gearbox: Gearbox, density: Real) -> None:
         dials, mass = car.damage, car.chassis.mass_kg
-        return Damage(
-            harmless_n_s=dials.harmless_m_per_s * mass,
-            per_n_s=dials.strength / (dials.wreck_m_per_s * mass),
-            grip_loss=dials.grip_loss,
-            top_speed_loss=dials.top_speed_loss,
-            steering_loss=dials.steering_loss,
-            sound_top_m_per_s=_top_speed(car, engine, gearbox, density),
-        )
+        self.dials = dials
+        self.harmless_n_s = dials.harmless_m_per_s * mass
+        self.per_n_s = dials.strength / (dials.wreck_m_per_s * mass)
+        self.sound_top_m_per_s = _top_speed(car, engine, gearbox, density)
 
     def after(self, damage: Scalar, impulse: Scalar) -> Scalar:
         return at_most(damage + self.per_n_s * at_least(impulse - self.harmless_n_s, 0.0), 1.0)
 
     def top_m_per_s(self, damage: Scalar, governed: Scalar) -> Scalar:
-        lost = self.top_speed_loss * damage
+        lost = self.dials.top_speed_loss * damage
         top = at_most(self.sound_top_m_per_s, governed) * (1 - lost)
         return jnp.where(lost > 0, top, NEVER_M_PER_S)
 

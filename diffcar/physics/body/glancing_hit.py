@@ -10,6 +10,7 @@ from diffcar.base.safe_math import angle, at_least, at_most, floats, lerp, pick,
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
+from diffcar.car import feel
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Body
 
@@ -32,90 +33,66 @@ class WallAlignment(eqx.Module):
         return WallAlignment(Vec3(zero, zero, zero), zero, zero)
 
 
-class Deflection(eqx.Module):
-    """Where a glance sends the car, in the world frame."""
-
-    share: Scalar  # how far this takes the place of the hit's own outcome
-    velocity_m_per_s: Vec3
-    yaw_rate_rad_per_s: Scalar
-    wall: Vec3
-
-
 class GlancingHit(eqx.Module):
-    strength: Scalar
-    retention: Scalar
+    dials: feel.Collision
     graze_rad: Scalar
     full_rad: Scalar
     head_on_rad: Scalar
-    turn_per_s: Scalar
-    turn_s: Scalar
-    restitution: Scalar
-    bounce_m_per_s: Scalar
 
-    @staticmethod
-    def of(car: Car) -> "GlancingHit":
-        dials = car.collision
-        return GlancingHit(
-            strength=dials.glance_strength,
-            retention=dials.glance_retention,
-            graze_rad=dials.graze_deg * RAD_PER_DEG,
-            full_rad=dials.glance_deg * RAD_PER_DEG,
-            head_on_rad=dials.head_on_deg * RAD_PER_DEG,
-            turn_per_s=dials.glance_turn_per_s,
-            turn_s=dials.glance_s,
-            restitution=dials.restitution,
-            bounce_m_per_s=dials.bounce_m_per_s,
-        )
-
-    def deflect(self, velocity: Vec3, forward: Vec3, normal: Vec3) -> Deflection:
-        """For a car that came in at this velocity, with its nose along `forward`."""
-        zero = jnp.zeros_like(normal.z)
-        out = Vec3(normal.x, normal.y, zero).unit()
-        along = Vec3(-out.y, out.x, zero)
-        closing, sliding = -velocity.dot(out), velocity.dot(along)
-        incidence = angle(closing, jnp.abs(sliding))
-
-        share = self.strength * smoothstep(closing / self.bounce_m_per_s - 1)
-        share *= smoothstep(2 - 2 * jnp.abs(normal.z) / _STEEPEST_NORMAL)
-        fade = at_least(self.head_on_rad - self.full_rad, 1e-3)
-        share *= smoothstep((self.head_on_rad - incidence) / fade)
-
-        kept = lerp(1.0, self.retention, smoothstep(incidence / self.graze_rad))
-        rebound = self.restitution * closing
-        scale = kept * root(closing**2 + sliding**2) * lax.rsqrt(rebound**2 + sliding**2 + 1e-6)
-        leaving = (out * rebound + along * sliding) * scale
-        leaving = Vec3(leaving.x, leaving.y, velocity.z)
-        return Deflection(share, leaving, self._yaw_rate(forward, out), out)
+    def __init__(self, car: Car) -> None:
+        self.dials = car.collision
+        self.graze_rad = car.collision.graze_deg * RAD_PER_DEG
+        self.full_rad = car.collision.glance_deg * RAD_PER_DEG
+        self.head_on_rad = car.collision.head_on_deg * RAD_PER_DEG
 
     def glanced(
         self, free: Body, turning: WallAlignment, hit: Body, normal: Vec3, since_s: Scalar
     ) -> tuple[Body, WallAlignment]:
         """What takes the place of a `hit`, which the `free` body had this long ago."""
         frame = free.orientation.frame()
-        to = self.deflect(free.velocity_m_per_s, frame.forward, normal)
+        wall = Vec3(normal.x, normal.y, jnp.zeros_like(normal.z)).unit()
+        share, leaving = self._deflection(free.velocity_m_per_s, wall, normal.z)
+        yaw_rate = self._yaw_rate(frame.forward, wall)
         spin = frame.to_world(free.spin_rad_per_s)
-        spin = frame.to_body(Vec3(spin.x, spin.y, to.yaw_rate_rad_per_s))
-        kick = (to.velocity_m_per_s - hit.velocity_m_per_s) * to.share
-        twist = (spin - hit.spin_rad_per_s) * to.share
+        spin = frame.to_body(Vec3(spin.x, spin.y, yaw_rate))
+        kick = (leaving - hit.velocity_m_per_s) * share
+        twist = (spin - hit.spin_rad_per_s) * share
         turn = Quaternion(jnp.ones_like(since_s), twist * (since_s / 2))
-        harder = to.share > jnp.where(turning.left_s > 0, turning.share, 0.0)
+        harder = share > jnp.where(turning.left_s > 0, turning.share, 0.0)
         return Body(
             position_m=hit.position_m + kick * since_s,
             orientation=(hit.orientation @ turn).unit(),
             velocity_m_per_s=hit.velocity_m_per_s + kick,
             spin_rad_per_s=hit.spin_rad_per_s + twist,
-        ), pick(harder, WallAlignment(to.wall, to.share, self.turn_s - since_s), turning)
+        ), pick(harder, WallAlignment(wall, share, self.dials.glance_s - since_s), turning)
 
     def turned(self, body: Body, turning: WallAlignment, dt: float) -> tuple[Body, WallAlignment]:
         """A tick of the turn that an earlier glance began. Without it, the turn would be a spin."""
         frame, spin = body.orientation.frame(), body.spin_rad_per_s
-        share = turning.share * smoothstep(2 * turning.left_s / self.turn_s)
-        gain = at_most(_FOLLOW * self.turn_per_s * dt, 1.0)
+        share = turning.share * smoothstep(2 * turning.left_s / self.dials.glance_s)
+        gain = at_most(_FOLLOW * self.dials.glance_turn_per_s * dt, 1.0)
         lacking = self._yaw_rate(frame.forward, turning.wall) - frame.to_world(spin).z
         spin += Vec3(frame.forward.z, frame.left.z, frame.up.z) * (share * gain * lacking)
         turning = dataclasses.replace(turning, left_s=at_least(turning.left_s - dt, 0.0))
         return dataclasses.replace(body, spin_rad_per_s=spin), turning
 
+    def _deflection(self, velocity: Vec3, wall: Vec3, normal_z: Scalar) -> tuple[Scalar, Vec3]:
+        """How far a glance replaces the hit's own outcome, and the velocity that it leaves with."""
+        dials, along = self.dials, Vec3(-wall.y, wall.x, jnp.zeros_like(wall.z))
+        closing, sliding = -velocity.dot(wall), velocity.dot(along)
+        incidence = angle(closing, jnp.abs(sliding))
+
+        share = dials.glance_strength * smoothstep(closing / dials.bounce_m_per_s - 1)
+        share *= smoothstep(2 - 2 * jnp.abs(normal_z) / _STEEPEST_NORMAL)
+        fade = at_least(self.head_on_rad - self.full_rad, 1e-3)
+        share *= smoothstep((self.head_on_rad - incidence) / fade)
+
+        kept = lerp(1.0, dials.glance_retention, smoothstep(incidence / self.graze_rad))
+        rebound = dials.restitution * closing
+        scale = kept * root(closing**2 + sliding**2) * lax.rsqrt(rebound**2 + sliding**2 + 1e-6)
+        leaving = (wall * rebound + along * sliding) * scale
+        return share, Vec3(leaving.x, leaving.y, velocity.z)
+
     def _yaw_rate(self, forward: Vec3, wall: Vec3) -> Scalar:
         # Toward the nearer of nose first and tail first.
-        return self.turn_per_s * forward.dot(wall) * wall.cross(forward).z
+        return self.dials.glance_turn_per_s * forward.dot(wall) * wall.cross(forward).z

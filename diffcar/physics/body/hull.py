@@ -4,8 +4,6 @@ On a plane its corners touch, and elsewhere the deepest of 30 points on its floo
 of terrain can rise between those. The hull meets the ground as it was before any ruts.
 """
 
-import itertools
-
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
@@ -17,17 +15,16 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, first_zero, floats, pick, root
 from diffcar.base.shapes import Batch, Index, PerPoint, Scalar, Xyz
 from diffcar.base.vectors import Frame, Vec3
+from diffcar.car import feel
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Body, Chassis
 from diffcar.world.obstacles import Blocks
-from diffcar.world.patch import surface_at
+from diffcar.world.surfaces import surface_at
 from diffcar.world.terrain import Terrain, is_planar, tangent_plane
 
-CORNERS = np.array(list(itertools.product((-1, 1), repeat=3)))
+CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 # Uneven ground can reach the floor or the roof between the corners.
-_LATTICE = np.array(list(itertools.product((-1, 1), (-1, -0.5, 0, 0.5, 1), (-1, 0, 1))))[
-    :, [1, 2, 0]
-]
+_LATTICE = np.array([(x, y, z) for z in (-1, 1) for x in (-1, -0.5, 0, 0.5, 1) for y in (-1, 0, 1)])
 _FLOOR, _ROOF = _LATTICE.reshape(2, -1, 3)
 # Of those, a tick answers the deepest few. Between equals, the outer ones bear a flat box.
 _DEEPEST = 8
@@ -55,26 +52,19 @@ class HullContacts(eqx.Module):
 
 
 class Hull(eqx.Module):
+    dials: feel.Collision
     center_m: Vec3  # from the center of mass
     half_m: Vec3
-    restitution: Scalar
-    bounce_m_per_s: Scalar
-    friction: Scalar
 
-    @staticmethod
-    def of(car: Car, chassis: Chassis) -> "Hull":
+    def __init__(self, car: Car, chassis: Chassis) -> None:
         dials = car.chassis
         floor = dials.clearance_m - dials.com_height_m
         # The center of mass stays inside, as under a kart's driver.
         roof = at_least(floor + dials.height_m, dials.height_m / 2)
         middle = (chassis.wheel_x_m[0] + chassis.wheel_x_m[2]) / 2
-        return Hull(
-            center_m=Vec3(middle, jnp.zeros_like(middle), (floor + roof) / 2),
-            half_m=Vec3(dials.length_m, dials.width_m, roof - floor) * 0.5,
-            restitution=car.collision.restitution,
-            bounce_m_per_s=car.collision.bounce_m_per_s,
-            friction=car.collision.friction,
-        )
+        self.dials = car.collision
+        self.center_m = Vec3(middle, jnp.zeros_like(middle), (floor + roof) / 2)
+        self.half_m = Vec3(dials.length_m, dials.width_m, roof - floor) * 0.5
 
     def block(self, body: Body) -> Blocks:
         frame = body.orientation.frame()
@@ -114,20 +104,15 @@ def ground_contacts(
 
     `clear` has the `clearances`, which choose the points.
     """
-
-    def at_end(pattern: np.ndarray | Xyz) -> tuple[Vec3, _Meeting]:
-        arm = hull.arms(body.orientation.frame(), pattern)
-        end = materialize(body.position_m + arm)
-        anchor, normal = tangent_plane(terrain, end.x, end.y)
-        return arm, (end, normal, (anchor - end).dot(normal))
-
-    if is_planar(terrain):
-        arm, (met, normal, depth) = at_end(CORNERS)
-    else:
-        arm, ended = at_end(pattern := _deepest(clear))
+    pattern = CORNERS if is_planar(terrain) else _deepest(clear)
+    arm = hull.arms(body.orientation.frame(), pattern)
+    met = materialize(body.position_m + arm)
+    anchor, normal = tangent_plane(terrain, met.x, met.y)
+    depth = (anchor - met).dot(normal)
+    if not is_planar(terrain):
         start = materialize(before.position_m + hull.arms(before.orientation.frame(), pattern))
-        met, normal, depth = _at_entry(terrain, start, ended)
-    friction = hull.friction * surface_at(terrain, met.x, met.y).friction
+        met, normal, depth = _at_entry(terrain, start, (met, normal, depth))
+    friction = hull.dials.friction * surface_at(terrain, met.x, met.y).friction
     return HullContacts(arm, normal, depth, jnp.broadcast_to(friction, depth.shape))
 
 

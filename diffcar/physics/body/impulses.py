@@ -6,20 +6,20 @@ true moment inside the tick: that keeps the gradient true, and adds no speed to 
 """
 
 import dataclasses
-import functools
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import lax
 
-from diffcar.base.branching import if_any, while_any
+from diffcar.base.branching import only_where, while_any
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import at_least, at_most, floats, pick, smoothstep
+from diffcar.base.safe_math import at_least, at_most, floats, smoothstep
 from diffcar.base.shapes import Flags, Index, PerPoint, Scalar
 from diffcar.base.vectors import Quaternion, Vec3
-from diffcar.physics.body.chassis import Body, Chassis
-from diffcar.physics.body.hull import Hull, HullContacts
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.body.hull import HullContacts
+from diffcar.physics.rig import Rig
 
 _ROUNDS = 24
 # Points this much shallower than the deepest one, or this far out, hit together with it.
@@ -43,35 +43,31 @@ class _Iterate(eqx.Module):
     unsettled: Scalar  # the square of what the last round changed
 
 
-def apply_impulses(
-    hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt: float
-) -> Body:
+def apply_impulses(rig: Rig, body: Body, touches: HullContacts) -> Body:
     """The body after these touches. It is the very same if none has any depth."""
-    due = touches.depth_m.max() > 0
-    return if_any(
-        due, lambda free: pick(due, _solved(hull, chassis, free, touches, dt), free), body
-    )
+    return only_where(touches.depth_m.max() > 0, lambda free: _solved(rig, free, touches), body)
 
 
-def _solved(hull: Hull, chassis: Chassis, body: Body, touches: HullContacts, dt: float) -> Body:
+def _solved(rig: Rig, body: Body, touches: HullContacts) -> Body:
+    chassis, dials, dt = rig.chassis, rig.hull.dials, rig.tick_s
     frame, depth = body.orientation.frame(), touches.depth_m
     arm, normal = materialize((frame.to_body(touches.arm_m), frame.to_body(touches.normal)))
     velocity = frame.to_body(body.velocity_m_per_s) + body.spin_rad_per_s.cross(arm)
 
     closing = -velocity.dot(normal)
-    bounce = hull.restitution * smoothstep(closing / hull.bounce_m_per_s - 1)
+    bounce = dials.restitution * smoothstep(closing / dials.bounce_m_per_s - 1)
     fresh = at_most(depth, at_least(closing, 0.0) * dt)
     push = fresh + bounce * at_least(fresh, 0.0) + at_most(depth - fresh, _ESCAPE_M_PER_S * dt)
     hitting = depth > at_least(depth.max() - _TOGETHER_M, -_RESTING_M)
 
     turnability = (chassis.inertia_kg_m2 * (1 / chassis.mass_kg)).map(jnp.reciprocal)
     touches = dataclasses.replace(touches, arm_m=arm, normal=normal)
-    solve = functools.partial(_solve, touches, velocity + normal * closing, turnability)
+    sliding = velocity + normal * closing
     # For the velocity, Δv_n = (1 + restitution) · closing. For the place, Δv_n dt = push.
     wanted = jnp.stack([closing * (1 + bounce), push / dt])
     # With no depth anywhere, this car is only here for another's sake.
     active = jnp.stack([hitting, jnp.ones_like(hitting)]) & (depth.max() > 0)
-    solved = lax.map(lambda each: solve(*each), (wanted, active))
+    solved = lax.map(lambda each: _solve(touches, sliding, turnability, *each), (wanted, active))
     (kick, twist), (shove, wrench) = (jax.tree.map(lambda x, i=i: x[i], solved) for i in range(2))
     turn = Quaternion(jnp.ones_like(depth[0]), wrench * (dt / 2))
     return Body(
@@ -105,17 +101,15 @@ def _solve(
     def improve(_: Index, last: _Iterate) -> _Iterate:
         change = last.kick + last.twist.cross(arm)
         gained = change.dot(normal)
-        push = jnp.where(
-            active, at_least(last.push + (wanted - gained) * (1 / push_give), 0.0), 0.0
-        )
+        push = at_least(last.push + (wanted - gained) * (1 / push_give), 0.0)
+        push = jnp.where(active, push, 0.0)
         rub = last.rub - (sliding + change - normal * gained) * (1 / rub_give)
         rub *= at_most(touches.friction * push * lax.rsqrt(rub.dot(rub) + _TINY), 1.0)
 
         push, rub = materialize((push - last.push, rub - last.rub))
         step = normal * push + rub
-        kick, twist = materialize(
-            (step.map(jnp.sum), arm.cross(step).map(jnp.sum).times(turnability))
-        )
+        kick = materialize(step.map(jnp.sum))
+        twist = materialize(arm.cross(step).map(jnp.sum).times(turnability))
         alone = jnp.sum(push_give * push**2 + rub_give * rub.dot(rub))
         together = kick.dot(kick) + twist.dot(twist.times(inertia))
         share = materialize(at_most((alone + _TINY) / (together + len(push) * _TINY), 1.0))

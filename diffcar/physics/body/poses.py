@@ -11,37 +11,32 @@ from diffcar.car.model import Car
 from diffcar.physics.observe import Observation, in_peak_slips
 from diffcar.physics.rig import Rig
 from diffcar.physics.step import State, rig_for
-from diffcar.physics.wheels import WHEELS
+from diffcar.physics.wheels import wheel_names
 from diffcar.world.model import World
-from diffcar.world.patch import surface_at
 from diffcar.world.ramp import Ramp
 from diffcar.world.ruts import depth_m
+from diffcar.world.surfaces import surface_at
 from diffcar.world.terrain import Bump, Ridges, Terrain, pieces
 
 POSITION = ("x_m", "y_m", "z_m")
 VELOCITY = tuple(f"velocity_{axis}_m_per_s" for axis in "xyz")
-_PER_WHEEL = (
-    "load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "steer_{}_deg", "slip_{}",
-    "grip_forward_{}", "grip_left_{}",
-)  # fmt: skip
 DRAWN = (
     "time_s", *POSITION, "roll_deg", "pitch_deg", "yaw_deg", "speed_m_per_s", "forward_m_per_s",
     "sideslip_deg", "longitudinal_g", "lateral_g", "rpm", "gear", "manual", "steer_angle_deg",
     "throttle", "brake", "handbrake", "steer", "damage", "yaw_rate_deg_per_s",
-    *(name.format(wheel) for name in _PER_WHEEL for wheel in WHEELS),
+    *wheel_names("load_{}_n", "compression_{}_m", "spin_{}_rad_per_s", "steer_{}_deg", "slip_{}"),
+    *wheel_names("grip_forward_{}", "grip_left_{}"),
 )  # fmt: skip
 # Beside the trace's columns. Grip is in shares of the tire's ellipse, and slip in peak slips.
 UNTRACED = (
     *VELOCITY,
     "shift_waiting",
-    *(f"grip_{axis}_{wheel}" for axis in ("forward", "left") for wheel in WHEELS),
-    *(name.format(wheel) for name in ("steer_{}_deg", "slip_{}") for wheel in WHEELS),
+    *wheel_names("grip_forward_{}", "grip_left_{}", "steer_{}_deg", "slip_{}"),
 )
 # From the center of mass, in the body frame. A wheel's center rises from its droop by compression.
 MEASURES = (
     "center_x_m", "center_z_m", "half_x_m", "half_y_m", "half_z_m", "radius_m", "redline_rpm",
-    "two_key", "gears", "manual", "ground_z_m",
-    *(name.format(w) for name in ("x_{}_m", "y_{}_m", "droop_{}_m") for w in WHEELS),
+    "two_key", "gears", "manual", "ground_z_m", *wheel_names("x_{}_m", "y_{}_m", "droop_{}_m"),
 )  # fmt: skip
 # These are painted, because they are too low to show by their shading.
 _BUILT = (Ramp, Ridges, Bump)

@@ -10,7 +10,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from diffcar.base.branching import if_any
+from diffcar.base.branching import only_where
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, clip, floats, pick
 from diffcar.base.shapes import Batch, Flag, PerPoint, Scalar, Xyz
@@ -45,17 +45,11 @@ def near_blocks(obstacles: Obstacles, hull: Hull, before: Body, body: Body) -> F
 
 
 def collide_with_blocks(
-    rig: Rig,
-    terrain: Terrain,
-    obstacles: Obstacles,
-    before: Body,
-    body: Body,
-    turning: WallAlignment,
+    rig: Rig, terrain: Terrain, obstacles: Obstacles, before: Body, car: _Car
 ) -> _Car:
-    blocks, friction = materialize(
-        obstacles.standing(terrain, body.position_m, rig.hull.half_m.length(), _NEAREST)
-    )
-    friction *= rig.hull.friction
+    place, reach = car[0].position_m, rig.hull.half_m.length()
+    blocks, friction = materialize(obstacles.standing(terrain, place, reach, _NEAREST))
+    friction *= rig.hull.dials.friction
     start = rig.hull.block(before)
 
     def answer(car: _Car) -> tuple[_Car, Scalar]:
@@ -71,22 +65,19 @@ def collide_with_blocks(
         after = clip(depth / at_least(-dot(path, normal), 1e-6))
         arm, spare = _patch(end, block, normal, depth, path * after)
         arm += end.center_m - body.position_m.array()
-        touches = HullContacts(
-            Vec3.of(arm), Vec3.of(jnp.broadcast_to(normal, arm.shape)), depth - spare, rough
-        )
-        hit = apply_impulses(rig.hull, rig.chassis, body, touches, rig.tick_s)
+        normals = Vec3.of(jnp.broadcast_to(normal, arm.shape))
+        hit = apply_impulses(rig, body, HullContacts(Vec3.of(arm), normals, depth - spare, rough))
         glanced = rig.glance.glanced(body, turning, hit, Vec3.of(normal), after * rig.tick_s)
         return pick(depth > 0, glanced, car), depth
 
     def turn(last: tuple[_Car, Scalar], least_m: Scalar) -> tuple[tuple[_Car, Scalar], None]:
         """Another answer, if the last was to a hit deeper than this."""
-        due = last[1] > least_m
-        return if_any(due, lambda last: pick(due, answer(last[0]), last), last), None
+        return only_where(last[1] > least_m, lambda last: answer(last[0]), last), None
 
     usual = min(_HITS, len(friction) + 1)
     wedged = _WEDGED_HITS - usual if len(friction) > 1 else 0
     least_m = floats([0.0] * usual + [_SCRAPE_M] * wedged)
-    turned = rig.glance.turned(body, turning, rig.tick_s)
+    turned = rig.glance.turned(*car, rig.tick_s)
     return lax.scan(turn, (turned, floats(_NEVER)), least_m)[0][0]
 
 

@@ -20,17 +20,13 @@ class AirControl(eqx.Module):
     damping_per_s: Scalar
     per_touch_n: Scalar
 
-    @staticmethod
-    def of(car: Car, gravity: Real, dt: float) -> "AirControl":
+    def __init__(self, car: Car, gravity: Real, dt: float) -> None:
         dials, weight = car.air, car.chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
-        return AirControl(
-            max_spin_rad_per_s=dials.max_spin_deg_per_s * RAD_PER_DEG,
-            leveling_per_m=dials.leveling_strength
-            * dials.leveling_per_s2
-            / at_least(gravity, 0.01),
-            damping_per_s=at_most(dials.leveling_strength * dials.damping_per_s, 1 / dt),
-            per_touch_n=1 / (_TOUCH_SHARE * weight),
-        )
+        strength = dials.leveling_strength
+        self.max_spin_rad_per_s = dials.max_spin_deg_per_s * RAD_PER_DEG
+        self.leveling_per_m = strength * dials.leveling_per_s2 / at_least(gravity, 0.01)
+        self.damping_per_s = at_most(strength * dials.damping_per_s, 1 / dt)
+        self.per_touch_n = 1 / (_TOUCH_SHARE * weight)
 
     def airborne_share(self, support: Scalar) -> Scalar:
         return 1 - smoothstep(support * self.per_touch_n)

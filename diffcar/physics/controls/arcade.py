@@ -8,45 +8,54 @@ from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.shapes import Batch, PerWheel, Scalar
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.base.vectors import Vec3
+from diffcar.car import feel
 from diffcar.car.model import Car
-from diffcar.physics.wheels import by_axle
+from diffcar.physics.body.chassis import Chassis, Wrench
+from diffcar.physics.wheels import by_axle, total
 
 # Countersteer fades in over this forward speed. Backward, it would feed the slide.
 _UNDER_WAY_M_PER_S = 3.0
+_UNLIMITED = 1e12
 
 
 class Arcade(eqx.Module):
-    boost: Scalar
+    dials: feel.Arcade
     boost_gone_m_per_s: Scalar
-    brake_assist_m_per_s2: Scalar
     # What the whole handbrake takes off each tire's force.
     along_loss: PerWheel
     side_loss: PerWheel
-    handbrake_slip_cap: Scalar
-    countersteer: Scalar
     countersteer_onset_sine: Scalar
+    arm_m: PerWheel  # from the center of mass to each wheel
 
-    @staticmethod
-    def of(car: Car) -> "Arcade":
-        dials = car.arcade
-        return Arcade(
-            boost=dials.launch_boost,
-            boost_gone_m_per_s=dials.launch_boost_gone_kmh * M_PER_S_PER_KMH,
-            brake_assist_m_per_s2=dials.brake_assist_m_per_s2,
-            along_loss=by_axle(0.0, 1 - dials.handbrake_longitudinal_scale),
-            side_loss=by_axle(0.0, 1 - dials.handbrake_lateral_scale),
-            handbrake_slip_cap=dials.handbrake_slip_cap,
-            countersteer=dials.drift_assist_strength,
-            countersteer_onset_sine=jnp.sin(dials.drift_assist_onset_deg * RAD_PER_DEG),
-        )
+    def __init__(self, car: Car, chassis: Chassis) -> None:
+        self.dials = dials = car.arcade
+        self.boost_gone_m_per_s = dials.launch_boost_gone_kmh * M_PER_S_PER_KMH
+        self.along_loss = by_axle(0.0, 1 - dials.handbrake_longitudinal_scale)
+        self.side_loss = by_axle(0.0, 1 - dials.handbrake_lateral_scale)
+        self.countersteer_onset_sine = jnp.sin(dials.drift_assist_onset_deg * RAD_PER_DEG)
+        self.arm_m = jnp.sqrt(chassis.wheel_x_m**2 + chassis.wheel_y_m**2)
 
     def boost_at(self, speed: Batch) -> Batch:
-        return lerp(1.0, self.boost, clip(1 - speed / self.boost_gone_m_per_s))
+        return lerp(1.0, self.dials.launch_boost, clip(1 - speed / self.boost_gone_m_per_s))
 
     def countersteer_rad(self, rear_tangent: Scalar, forward: Scalar) -> Scalar:
         sine, onset = rear_tangent * lax.rsqrt(1 + rear_tangent**2), self.countersteer_onset_sine
         past = sine - clip(sine, -onset, onset)
-        return self.countersteer * past * smoothstep(forward / _UNDER_WAY_M_PER_S)
+        return self.dials.drift_assist_strength * past * smoothstep(forward / _UNDER_WAY_M_PER_S)
+
+    def spare_grip(
+        self, sliding_n: PerWheel, tires: Wrench, velocity: Vec3, yaw_rate: Scalar
+    ) -> tuple[Scalar, Scalar]:
+        """The force against the speed, and the torque against the yaw, that the tires leave.
+
+        Spin recovery and stability act on the body, but do no more than four locked tires.
+        """
+        per_speed = lax.rsqrt(at_least(velocity.x**2 + velocity.y**2, 1e-6))
+        slowing = -(tires.force_n.x * velocity.x + tires.force_n.y * velocity.y) * per_speed
+        steadying = -jnp.sign(yaw_rate) * tires.torque_nm.z
+        force = _left(self.dials.recovery_grip_scale, total(sliding_n), slowing)
+        torque = _left(self.dials.stability_grip_scale, total(sliding_n * self.arm_m), steadying)
+        return force, torque
 
 
 def slowing(rate: Scalar, velocity: Vec3, acceleration: Vec3, dt: float) -> Vec3:
@@ -57,3 +66,8 @@ def slowing(rate: Scalar, velocity: Vec3, acceleration: Vec3, dt: float) -> Vec3
     x, y = velocity.x + acceleration.x * dt, velocity.y + acceleration.y * dt
     share = at_most(rate * lax.rsqrt(at_least(x * x + y * y, 1e-12)), 1 / dt)
     return Vec3(-share * x, -share * y, jnp.zeros_like(share))
+
+
+def _left(scale: Scalar, most: Scalar, used: Scalar) -> Scalar:
+    """A scale of 0 is "off"."""
+    return jnp.where(scale > 0, at_least(scale * most - at_least(used, 0.0), 0.0), _UNLIMITED)

@@ -7,14 +7,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, floats, smoothstep
 from diffcar.base.shapes import Flag, Scalar
 from diffcar.car.model import Car
-from diffcar.physics.controls.inputs import (
-    REQUESTS,
-    Controls,
-    Inputs,
-    controls_of,
-    is_set,
-    requests_of,
-)
+from diffcar.physics.controls.inputs import REQUESTS, Controls, Inputs, is_set, requests_of
 
 # A car goes forward or back, and not sideways, with this share of its speed along its length.
 _ALONG_SHARE = 0.7
@@ -29,7 +22,7 @@ class InputState(eqx.Module):
     @staticmethod
     def idle(forward: Scalar) -> "InputState":
         direction = floats(jnp.where(forward < 0, -1, 1))
-        return InputState(controls_of(Inputs()), requests_of(Inputs()), direction, floats(0))
+        return InputState(Controls.of(Inputs()), requests_of(Inputs()), direction, floats(0))
 
 
 class InputMapping(eqx.Module):
@@ -38,21 +31,18 @@ class InputMapping(eqx.Module):
     changeover_per_tick: Scalar
     hold_s: Scalar
 
-    @staticmethod
-    def of(car: Car, dt: float) -> "InputMapping":
+    def __init__(self, car: Car, dt: float) -> None:
         dials = car.pedals
-        return InputMapping(
-            two_key=floats(dials.mapping > 0.5),
-            per_stopped=1 / dials.stopped_m_per_s,
-            changeover_per_tick=2 * dt / dials.changeover_s,
-            hold_s=car.recovery.hold_s,
-        )
+        self.two_key = floats(dials.mapping > 0.5)
+        self.per_stopped = 1 / dials.stopped_m_per_s
+        self.changeover_per_tick = 2 * dt / dials.changeover_s
+        self.hold_s = car.recovery.hold_s
 
     def update(
         self, last: InputState, inputs: Inputs, forward: Scalar, speed: Scalar, dt: float
     ) -> tuple[InputState, dict[str, Flag]]:
         """The state with these inputs in it, and which requests have just been pressed."""
-        controls, requests = controls_of(inputs), requests_of(inputs)
+        controls, requests = Controls.of(inputs), requests_of(inputs)
         pressed = {name: is_set(requests, name) & ~is_set(last.requests, name) for name in REQUESTS}
         hold = jnp.where(pressed["unflip"], self.hold_s, at_least(last.hold_s - dt, 0.0))
         direction = self._direction(last, controls, forward, speed)

@@ -7,15 +7,17 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from diffcar.base.errors import InputError
-from diffcar.base.safe_math import clip, floats
-from diffcar.base.shapes import Flag, PerWheel, Scalar
-from diffcar.physics.wheels import WHEELS
+from diffcar.base.safe_math import at_most, clip, floats
+from diffcar.base.shapes import Batch, Flag, PerWheel, Scalar
+from diffcar.physics.wheels import WHEELS, wheel_names
 
 SELECTORS = {"D": 1.0, "N": 0.0, "R": -1.0}
 LETTERS = {number: letter for letter, number in SELECTORS.items()}
 REQUESTS = ("shift_up", "shift_down", "shift_mode", "unflip")
-MULTIPLIERS = tuple(f"{kind}_{wheel}" for kind in ("grip", "park") for wheel in WHEELS)
+MULTIPLIERS = tuple(wheel_names("grip_{}", "park_{}"))
 MOST_MULTIPLIER = 5.0
+# A pedal counts as pressed from this much of its travel.
+_TOUCHED = 0.05
 _NUMBERS = (float, int, np.floating, np.integer)
 
 
@@ -83,15 +85,19 @@ class Controls(eqx.Module):
     handbrake: Scalar
     selector: Scalar
 
+    @staticmethod
+    def of(inputs: Inputs) -> "Controls":
+        return Controls(
+            throttle=clip(inputs.throttle),
+            brake=clip(inputs.brake),
+            steer=clip(inputs.steer, -1.0),
+            handbrake=clip(inputs.handbrake),
+            selector=jnp.round(clip(inputs.selector, -1.0)),
+        )
 
-def controls_of(inputs: Inputs) -> Controls:
-    return Controls(
-        throttle=clip(inputs.throttle),
-        brake=clip(inputs.brake),
-        steer=clip(inputs.steer, -1.0),
-        handbrake=clip(inputs.handbrake),
-        selector=jnp.round(clip(inputs.selector, -1.0)),
-    )
+
+def pressed_share(pedal: Batch) -> Batch:
+    return at_most(pedal * (1 / _TOUCHED), 1.0)
 
 
 def requests_of(inputs: Inputs) -> Scalar:
@@ -103,11 +109,6 @@ def is_set(requests: Scalar, name: str) -> Flag:
     return (requests.astype(jnp.int32) & 2 ** REQUESTS.index(name)) > 0
 
 
-def multipliers_of(inputs: Inputs, like: Scalar) -> tuple[PerWheel, PerWheel]:
-    """The grip and the parking multiplier of each wheel, each shaped as `like`."""
-
-    def stacked(kind: str) -> PerWheel:
-        values = [jnp.broadcast_to(getattr(inputs, f"{kind}_{w}"), like.shape) for w in WHEELS]
-        return clip(jnp.stack(values), 0.0, MOST_MULTIPLIER)
-
-    return stacked("grip"), stacked("park")
+def multipliers_of(inputs: Inputs, kind: str) -> PerWheel:
+    given = [getattr(inputs, f"{kind}_{wheel}") for wheel in WHEELS]
+    return clip(jnp.stack(given), 0.0, MOST_MULTIPLIER)

@@ -28,25 +28,22 @@ class Steering(eqx.Module):
     torque_nm_per_n: Scalar
     caster_share: Scalar
 
-    @staticmethod
-    def of(car: Car, chassis: Chassis, dt: float) -> "Steering":
+    def __init__(self, car: Car, chassis: Chassis, dt: float) -> None:
         dials = car.steering
         front_n = 2 * chassis.weight_share[0] * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
 
         def gains(rate: Scalar) -> tuple[Scalar, Scalar]:
             return -jnp.expm1(-rate * dt), -jnp.expm1(-rate * dials.fast_rate_scale * dt)
 
-        return Steering(
-            lock_rad=dials.lock_deg * RAD_PER_DEG,
-            fast_lock_rad=dials.fast_lock_deg * RAD_PER_DEG,
-            fast_speed_m_per_s=dials.fast_speed_m_per_s,
-            input_gains=gains(dials.input_rate_per_s),
-            centering_gains=gains(dials.centering_rate_per_s),
-            wheel_share=by_axle(jnp.ones_like(dials.rear_share), dials.rear_share),
-            ackermann=dials.ackermann_share * chassis.wheel_y_m / chassis.wheelbase_m(),
-            torque_nm_per_n=dials.torque_nm_per_g / front_n,
-            caster_share=dials.caster_share,
-        )
+        self.lock_rad = dials.lock_deg * RAD_PER_DEG
+        self.fast_lock_rad = dials.fast_lock_deg * RAD_PER_DEG
+        self.fast_speed_m_per_s = dials.fast_speed_m_per_s
+        self.input_gains = gains(dials.input_rate_per_s)
+        self.centering_gains = gains(dials.centering_rate_per_s)
+        self.wheel_share = by_axle(jnp.ones_like(dials.rear_share), dials.rear_share)
+        self.ackermann = dials.ackermann_share * chassis.wheel_y_m / chassis.wheelbase_m()
+        self.torque_nm_per_n = dials.torque_nm_per_g / front_n
+        self.caster_share = dials.caster_share
 
     def headings(self, angle: Scalar) -> tuple[PerWheel, PerWheel]:
         """Where each wheel points, ahead and to the left, for this angle at the front's middle.

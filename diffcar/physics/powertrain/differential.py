@@ -16,13 +16,13 @@ class Differential(eqx.Module):
     lock_share: PerWheel
     inertia_share: Scalar
 
-    @staticmethod
-    def of(car: Car) -> "Differential":
+    def __init__(self, car: Car) -> None:
         dials, front = car.differential, clip(car.gearbox.layout)
-        share = by_axle(front, 1 - front) / 2
+        self.share = by_axle(front, 1 - front) / 2
         preload = per_wheel(dials.preload_nm) / (2 * car.tire.radius_m)
-        preload = jnp.where(share > 0, preload, 0.0)
-        return Differential(share, preload, per_wheel(dials.lock_share), dials.inertia_share)
+        self.preload_n = jnp.where(self.share > 0, preload, 0.0)
+        self.lock_share = per_wheel(dials.lock_share)
+        self.inertia_share = dials.inertia_share
 
     def drag_passed_n(self, drag: PerWheel, forward: PerWheel) -> PerWheel:
         """What a pair passes to even out its drag. With the engine on each, that hardly shows."""

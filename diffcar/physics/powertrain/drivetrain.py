@@ -25,10 +25,9 @@ from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize, materialize_in_jvp
 from diffcar.base.safe_math import at_least, at_most, floats
 from diffcar.base.shapes import Index, PerWheel, Scalar
-from diffcar.physics.controls.inputs import Controls
+from diffcar.physics.controls.inputs import Controls, pressed_share
 from diffcar.physics.powertrain.engine import limiter_fade
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Coupling, GearState
-from diffcar.physics.powertrain.shift_adaptation import pressed_share
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.brakes import braked_speed, rim_speed_at
 from diffcar.physics.tires.stiction import TreadBend
@@ -88,7 +87,7 @@ def spin_wheels(
     held = engine.held_rad_per_s(controls.throttle * coupling.launching)
     redline = engine.redline_rad_per_s / jnp.abs(gearing)
     per_span = 1 / rig.governor.limits(demand.cap_m_per_s, redline, engine.limiter_span)[1]
-    wheel_kg = tire.inertia_kg_m2 / tire.radius_m**2
+    wheel_kg = tire.dials.inertia_kg_m2 / tire.radius_m**2
     # The clutch opens for the handbrake, unless the throttle is down.
     clutched = leverage * (1 - controls.handbrake * (1 - controls.throttle))
     engine_kg = engine.inertia_kg_m2 * jnp.abs(gearing) * clutched
@@ -99,14 +98,12 @@ def spin_wheels(
 
     reference = foot.reference_m_per_s
     pedal = controls.brake * rig.brakes.pedal_nm / tire.radius_m
-    eased, lever = (
-        pedal * assists.abs_share,
-        demand.handbrake * rig.brakes.handbrake_nm / tire.radius_m,
-    )
+    eased = pedal * assists.abs_share
+    lever = demand.handbrake * rig.brakes.handbrake_nm / tire.radius_m
     friction = pedal - eased + demand.drag_n
     for_drag = rig.differential.drag_passed_n(demand.drag_n, foot.forward_m_per_s)
     brakes = (
-        (lever, rim_speed_at(rig.arcade.handbrake_slip_cap, foot.forward_m_per_s, reference)),
+        (lever, rim_speed_at(rig.arcade.dials.handbrake_slip_cap, foot.forward_m_per_s, reference)),
         (eased, rim_speed_at(assists.abs_slip, foot.forward_m_per_s, reference)),
     )
 
@@ -139,9 +136,8 @@ def spin_wheels(
         # The tire as a damper, of its curve's secant: that can neither overshoot nor go negative.
         slip, driving = rim - rolling, shares * (pulling * share)
         along_secant, side_secant = tire.secants(slip * per_peak, side)
-        along_secant, side_secant = materialize_in_jvp(
-            (at_most(along_secant, steepest), side_secant)
-        )
+        along_secant = at_most(along_secant, steepest)
+        along_secant, side_secant = materialize_in_jvp((along_secant, side_secant))
         damper = peak_n * along_secant * per_peak
         give = h / (mass + h * damper)
         force, yields = direction * driving - passed - damper * slip, shares * give
@@ -175,12 +171,8 @@ def spin_wheels(
         most_yield = at_least(yields[0], yields[2])
 
         def trimmed(_: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
-            share = assists.traction_share(
-                direction * slip * per_reference,
-                braked - direction * rolling,
-                yields * drive,
-                per_reference,
-            )
+            ratio, unpushed = direction * slip * per_reference, braked - direction * rolling
+            share = assists.traction_share(ratio, unpushed, yields * drive, per_reference)
             share = materialize(least(materialize_in_jvp(jnp.where(shares > 0, share, 1.0))))
             left, gain = at_most(room, capped), jnp.where(capped < room, most_yield, mean_yield)
             share *= materialize(limiter_fade(left * per_span, gain * drive * per_span * share))

@@ -1,4 +1,4 @@
-"""The engine, its automatic clutch and its limiter.
+"""The engine, its automatic clutch, its limiter and its governor.
 
 The clutch slips below a held speed, so the engine never stalls and the car never creeps:
 
@@ -11,11 +11,11 @@ from jax import Array
 from jaxtyping import Float
 
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import at_least, clip, lerp, smoothstep
+from diffcar.base.safe_math import Real, at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.shapes import Batch, Scalar
-from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
 from diffcar.car.model import Car
-from diffcar.physics.powertrain.gearbox import SHORT_TABLE, is_direct
+from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, SHORT_TABLE, is_direct
 
 _LIGHTEST_KG_M2 = 1e-6
 
@@ -34,28 +34,22 @@ class Engine(eqx.Module):
     inertia_kg_m2: Scalar
     efficiency: Scalar
 
-    @staticmethod
-    def of(car: Car) -> "Engine":
+    def __init__(self, car: Car) -> None:
         dials = car.engine
         idle, redline = dials.idle_rpm * RAD_PER_S_PER_RPM, dials.redline_rpm * RAD_PER_S_PER_RPM
-        corners = materialize(lerp(idle, redline, dials.torque_curve[:, 0]))
-        torques = materialize(
-            dials.torque_curve[:, 1] * dials.peak_torque_nm * car.gearbox.efficiency
-        )
+        speeds, torques = dials.torque_curve[:, 0], dials.torque_curve[:, 1]
+        self.corners_rad_per_s = corners = materialize(lerp(idle, redline, speeds))
+        self.torques_nm = materialize(torques * dials.peak_torque_nm * car.gearbox.efficiency)
         launch = jnp.where(is_direct(car), idle, dials.launch_rpm_share * redline)
-        return Engine(
-            idle_rad_per_s=idle,
-            redline_rad_per_s=redline,
-            launch_rad_per_s=at_least(launch, idle),
-            per_bite=1 / (dials.clutch_bite_share * redline),
-            limiter_span=at_least(1 - dials.limiter_onset_share, 1e-4),
-            corners_rad_per_s=corners,
-            torques_nm=torques,
-            slopes_nms=jnp.diff(torques) / at_least(jnp.diff(corners), 1e-3),
-            braking_nms=dials.braking_nm / redline,
-            inertia_kg_m2=dials.inertia_kg_m2,
-            efficiency=car.gearbox.efficiency,
-        )
+        self.idle_rad_per_s = idle
+        self.redline_rad_per_s = redline
+        self.launch_rad_per_s = at_least(launch, idle)
+        self.per_bite = 1 / (dials.clutch_bite_share * redline)
+        self.limiter_span = at_least(1 - dials.limiter_onset_share, 1e-4)
+        self.slopes_nms = jnp.diff(self.torques_nm) / at_least(jnp.diff(corners), 1e-3)
+        self.braking_nms = dials.braking_nm / redline
+        self.inertia_kg_m2 = dials.inertia_kg_m2
+        self.efficiency = car.gearbox.efficiency
 
     def torque_nm(self, speed: Batch) -> Batch:
         """At full throttle, before the limiter."""
@@ -90,6 +84,30 @@ class Engine(eqx.Module):
         push = materialize(give * throttle * self.torque_nm(speed) * (1 / self.efficiency))
         push *= limiter_fade((redline - coasting) * per_span, push * per_span)
         return at_least(coasting + clip(redline - coasting, 0.0, push), self.idle_rad_per_s)
+
+
+class Governor(eqx.Module):
+    """Caps on speed, forward and in reverse. They act through the limiter, on the fastest wheel."""
+
+    top_m_per_s: Scalar
+    reverse_m_per_s: Scalar
+    fade_m_per_s: Scalar
+
+    def __init__(self, car: Car) -> None:
+        self.top_m_per_s, self.reverse_m_per_s = (
+            jnp.where(kmh > 0, kmh * M_PER_S_PER_KMH, NEVER_M_PER_S)
+            for kmh in (car.governor.top_speed_kmh, car.governor.reverse_speed_kmh)
+        )
+        self.fade_m_per_s = car.governor.fade_kmh * M_PER_S_PER_KMH
+
+    def cap_m_per_s(self, selector: Scalar, damaged_top: Scalar) -> Scalar:
+        return jnp.where(selector < 0, self.reverse_m_per_s, at_most(self.top_m_per_s, damaged_top))
+
+    def limits(self, cap: Real, redline: Batch, span_share: Scalar) -> tuple[Batch, Batch]:
+        """The rim speed where drive ends, and the span of speed below it in which it fades."""
+        # A fade that reached down to rest would keep the car from moving at all.
+        end, fade = at_most(redline, cap), at_most(self.fade_m_per_s, cap / 2)
+        return end, at_least(end - redline + redline * span_share, end - cap + fade)
 
 
 def limiter_fade(room: Scalar, push: Scalar) -> Scalar:

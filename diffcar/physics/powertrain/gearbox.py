@@ -4,20 +4,11 @@ import equinox as eqx
 import jax.numpy as jnp
 
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import (
-    Real,
-    at_least,
-    at_most,
-    floats,
-    lerp,
-    mean_smoothstep,
-    smoothstep,
-)
+from diffcar.base.safe_math import at_least, at_most, floats, lerp, mean_smoothstep, smoothstep
 from diffcar.base.shapes import Batch, Flag, PerGear, Scalar
 from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.car.hardware import MODES
 from diffcar.car.model import Car
-from diffcar.physics.powertrain.shift_adaptation import ShiftAdaptation, ShiftHistory
 
 # A shift point that is never reached.
 NEVER_M_PER_S = 1e6
@@ -27,6 +18,15 @@ SETTLED_S = 10.0
 _HELD_S = -1e4
 # Selects vectorize across cars, where a lookup does not. So only a longer table is looked up.
 SHORT_TABLE = 16
+
+
+class ShiftHistory(eqx.Module):
+    """What the automatic remembers of the pedal and of the road."""
+
+    throttle: Batch  # the pedal after a lag, which a tap hardly moves
+    usual: Batch  # that again, over a longer time
+    peak: Batch  # the most of it lately
+    load_m_per_s2: Batch  # what hills, air and ground take, over the mass
 
 
 class GearState(eqx.Module):
@@ -60,15 +60,19 @@ class Gearbox(eqx.Module):
     shift_s: Scalar
     fade_s: Scalar
     lockout_s: Scalar
-    reader: ShiftAdaptation
+    per_lag_s: Scalar
+    per_hold_s: Scalar
+    kickdown: Scalar
+    per_kickdown: Scalar
     per_kg: Scalar
     air_per_m: Scalar  # the air's drag over the mass and the speed squared
 
-    @staticmethod
-    def of(car: Car, density: Real) -> "Gearbox":
+    def __init__(self, car: Car, density: Scalar | float) -> None:
         dials, direct = car.gearbox, is_direct(car)
-        ratios = jnp.where(direct, dials.direct_ratio, dials.ratios) * dials.final_drive
-        reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio) * dials.final_drive
+        ratios = jnp.where(direct, dials.direct_ratio, dials.ratios)
+        self.ratios = ratios = ratios * dials.final_drive
+        reverse = jnp.where(direct, dials.direct_ratio, dials.reverse_ratio)
+        self.reverse_ratio = reverse * dials.final_drive
         speed_per_rpm = RAD_PER_S_PER_RPM * car.tire.radius_m / ratios
         # The limiter could keep a later shift point out of reach.
         latest_rpm = dials.latest_shift_share * car.engine.redline_rpm
@@ -76,10 +80,10 @@ class Gearbox(eqx.Module):
         down = (dials.shift_down_rpm * speed_per_rpm)[1:]
         room, per_kg = 1 - dials.shift_margin_share, 1 / car.chassis.mass_kg
         down = at_most(down, up * room)
-        lockout = at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s)
+        self.lockout_s = at_least(dials.shift_lockout_s, dials.shift_time_s + dials.shift_fade_s)
         # A kickdown is worth its torque cut only into a gear that lasts for a lockout.
         pull = car.engine.peak_torque_nm * dials.efficiency * ratios[:-1] / car.tire.radius_m
-        gain = at_most(pull * per_kg, STANDARD_GRAVITY_M_PER_S2) * lockout
+        gain = at_most(pull * per_kg, STANDARD_GRAVITY_M_PER_S2) * self.lockout_s
         kick = at_least(at_most(up * room**2, up - gain), down)
         # The next gear must have a speed of its own to hold, even if it never shifts down.
         lowest = at_least(down, car.engine.idle_rpm * speed_per_rpm[1:])
@@ -87,23 +91,21 @@ class Gearbox(eqx.Module):
         never = floats([NEVER_M_PER_S])
         # A table of fixed length is filled with repeats of the top ratio, which are no gears.
         below_top = (dials.ratios[:-1] != dials.ratios[-1]) & ~direct
-        return Gearbox(
-            ratios=ratios,
-            reverse_ratio=reverse,
-            up_m_per_s=jnp.concatenate([jnp.where(below_top, up, never), never]),
-            early_m_per_s=jnp.concatenate([early, 0 * never]),
-            down_m_per_s=jnp.concatenate([-never, jnp.where(below_top, down, never)]),
-            kick_m_per_s=jnp.concatenate([-never, jnp.where(below_top, kick, never)]),
-            redline_m_per_s=car.engine.redline_rpm * speed_per_rpm,
-            manual=floats(jnp.round(dials.mode) == MODES["manual"]),
-            shiftable=1 + jnp.sum(floats(below_top)),
-            shift_s=dials.shift_time_s,
-            fade_s=dials.shift_fade_s,
-            lockout_s=lockout,
-            reader=ShiftAdaptation.of(car),
-            per_kg=per_kg,
-            air_per_m=0.5 * density * car.chassis.drag_area_m2 * per_kg,
-        )
+        self.up_m_per_s = jnp.concatenate([jnp.where(below_top, up, never), never])
+        self.early_m_per_s = jnp.concatenate([early, 0 * never])
+        self.down_m_per_s = jnp.concatenate([-never, jnp.where(below_top, down, never)])
+        self.kick_m_per_s = jnp.concatenate([-never, jnp.where(below_top, kick, never)])
+        self.redline_m_per_s = car.engine.redline_rpm * speed_per_rpm
+        self.manual = floats(jnp.round(dials.mode) == MODES["manual"])
+        self.shiftable = 1 + jnp.sum(floats(below_top))
+        self.shift_s = dials.shift_time_s
+        self.fade_s = dials.shift_fade_s
+        self.per_lag_s = 1 / dials.throttle_lag_s
+        self.per_hold_s = 1 / dials.gear_hold_s
+        self.kickdown = dials.kickdown_throttle
+        self.per_kickdown = 1 / dials.kickdown_throttle
+        self.per_kg = per_kg
+        self.air_per_m = 0.5 * density * car.chassis.drag_area_m2 * per_kg
 
     def gear_for(self, speed: Scalar) -> Scalar:
         """The lowest that goes this fast."""
@@ -114,9 +116,9 @@ class Gearbox(eqx.Module):
         gear = self.gear_for(reach)
         since = floats(jnp.where(held, _HELD_S, SETTLED_S))
         zero = jnp.zeros_like(gear)
-        return GearState(
-            gear, in_gear(self.ratios, gear), since, speed, zero, zero, ShiftHistory.fresh(gear)
-        )
+        # As after a lift from full throttle, so that a car keeps the gear that it starts in.
+        habit = ShiftHistory(zero, zero + 1, zero + 1, zero)
+        return GearState(gear, in_gear(self.ratios, gear), since, speed, zero, zero, habit)
 
     def is_manual(self, state: GearState) -> Flag:
         return (state.toggled != self.manual) & (self.shiftable > 1)

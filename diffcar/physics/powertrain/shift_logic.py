@@ -16,17 +16,23 @@ from jaxtyping import Float
 
 from diffcar.base.branching import if_any
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import at_least, at_most, clip, floats, root
+from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, root
 from diffcar.base.shapes import Batch, Flag, Flags, Scalar
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
-from diffcar.physics.controls.inputs import Controls
+from diffcar.physics.controls.inputs import Controls, pressed_share
 from diffcar.physics.powertrain.drivetrain import WheelState
-from diffcar.physics.powertrain.gearbox import SETTLED_S, Gearbox, GearState, in_gear
-from diffcar.physics.powertrain.shift_adaptation import ShiftHistory
+from diffcar.physics.powertrain.gearbox import SETTLED_S, Gearbox, GearState, ShiftHistory, in_gear
 from diffcar.physics.rig import Rig
 
 # The next gear must pull this share more than the load, which is only an estimate.
 _RESERVE = 0.05
+# Long enough to even out the taps of a key, and the bumps of a road.
+_USUAL_S, _LOAD_S = 1.0, 0.5
+# More than this is a blow, and no load.
+_MOST_LOAD_M_PER_S2 = 3 * STANDARD_GRAVITY_M_PER_S2
+# A ramp this steep stands for a step, and keeps the gradient.
+_STEEP = 8.0
 
 
 def next_gears(
@@ -50,13 +56,12 @@ def next_gears(
         speed_m_per_s=speed,
         toggled=toggled,
         asked=jnp.where(manual, asked, 0.0),
-        habit=materialize(box.reader.after(gears.habit, controls, load, dt)),
+        habit=materialize(_next_habit(rig, gears.habit, controls, load)),
     )
 
-    floored = now.habit.throttle >= box.reader.kickdown
-    outside = (speed >= _up_m_per_s(box, gears.gear, now.habit, controls)) | (
-        speed <= _down_m_per_s(box, gears.gear, floored)
-    )
+    floored = now.habit.throttle >= box.kickdown
+    up = _up_m_per_s(box, gears.gear, now.habit, controls)
+    outside = (speed >= up) | (speed <= _down_m_per_s(box, gears.gear, floored))
     automatic = outside & ~manual & (now.since_shift_s >= box.lockout_s) & (wheels.grip_n > 0)
 
     def shift(kept: tuple[Scalar, ...]) -> tuple[Scalar, ...]:
@@ -79,14 +84,38 @@ def next_gears(
     )
 
 
+def _next_habit(rig: Rig, last: ShiftHistory, controls: Controls, load: Scalar) -> ShiftHistory:
+    box, dt = rig.gearbox, rig.tick_s
+    throttle = lerp(last.throttle, controls.throttle, at_most(dt * box.per_lag_s, 1.0))
+    usual = lerp(last.usual, throttle, floats(dt / _USUAL_S))
+    # A tapped key counts as its mean, and a kickdown as the whole pedal.
+    floored = at_most(1 + _STEEP * (throttle - box.kickdown), 1.0)
+    wanted = at_least(at_most(throttle, usual), floored)
+    # A lift, the brakes and a corner all keep the gear for what comes after them.
+    easing = pressed_share(throttle) * (1 - jnp.abs(controls.steer))
+    load = clip(load, -_MOST_LOAD_M_PER_S2, _MOST_LOAD_M_PER_S2)
+    return ShiftHistory(
+        throttle=throttle,
+        usual=usual,
+        peak=at_least(last.peak - easing * (dt * box.per_hold_s), wanted),
+        load_m_per_s2=lerp(last.load_m_per_s2, load, floats(dt / _LOAD_S)),
+    )
+
+
 def _is_allowed(box: Gearbox, state: GearState) -> Flag:
     room = jnp.abs(state.speed_m_per_s) <= in_gear(box.redline_m_per_s, state.gear - 1)
     return jnp.where(state.asked > 0, state.gear < box.shiftable, (state.gear > 1) & room)
 
 
 def _up_m_per_s(box: Gearbox, gear: Scalar, habit: ShiftHistory, controls: Controls) -> Batch:
-    early = in_gear(box.early_m_per_s, gear) * box.reader.cruising(habit, controls)
-    return in_gear(box.up_m_per_s, gear) - early
+    """It is lower at a light throttle, but not while the car coasts or brakes."""
+    early = in_gear(box.early_m_per_s, gear)
+    # A pedal on its way down counts as where it is heading.
+    heading = controls.throttle + 2 * (controls.throttle - habit.throttle)
+    eager = at_most(at_least(habit.peak, heading) * box.per_kickdown, 1.0)
+    driving = pressed_share(habit.throttle) * (1 - pressed_share(controls.brake))
+    cruising = (1 - eager * eager) * driving
+    return in_gear(box.up_m_per_s, gear) - early * cruising
 
 
 def _down_m_per_s(box: Gearbox, gear: Batch, floored: Flags) -> Batch:
@@ -101,7 +130,7 @@ def _automatic_gear(
     speed, habit = jax.tree.map(
         lambda *both: jnp.stack(both), (forward, now.habit), (last.speed_m_per_s, last.habit)
     )
-    floored = now.habit.throttle >= box.reader.kickdown
+    floored = now.habit.throttle >= box.kickdown
 
     higher = at_most(at_least(box.gear_for(forward), gear + 1), box.shiftable)
     holds, recovers = gear_margins(rig, higher, speed, habit)
@@ -111,7 +140,7 @@ def _automatic_gear(
     # A car that slides will point where it is going again, and the gear must suit that too.
     travel = root(at_least(speed, 0.0) ** 2 + sideways**2)
     kick = _ticks_since(in_gear(box.kick_m_per_s, gear) - travel)
-    kick = at_most(kick, _ticks_since(habit.throttle - box.reader.kickdown))
+    kick = at_most(kick, _ticks_since(habit.throttle - box.kickdown))
     down = at_least(_ticks_since(in_gear(box.down_m_per_s, gear) - speed), kick)
     floors = jnp.where(floored, box.kick_m_per_s, box.down_m_per_s)
     suited = jnp.sum(floats(travel[0] > floors), axis=0)
@@ -132,9 +161,11 @@ def gear_margins(rig: Rig, gear: Batch, speed: Batch, habit: ShiftHistory) -> tu
     """
     box, engine, load = rig.gearbox, rig.engine, habit.load_m_per_s2
     gearing = in_gear(box.ratios, gear) / rig.tire.radius_m
-    floor = _down_m_per_s(box, gear, habit.peak >= box.reader.kickdown)
+    floor = _down_m_per_s(box, gear, habit.peak >= box.kickdown)
     speeds = materialize(jnp.stack([speed - load * box.shift_s, floor]))
-    throttle, revs = box.reader.sure_throttle(habit), speeds * gearing
+    # The gear can count on the mean of a tapped key, and on all of a held one.
+    held = 1 - _STEEP * (1 - habit.throttle)
+    throttle, revs = at_most(habit.throttle, at_least(habit.usual, held)), speeds * gearing
     torque = throttle * engine.torque_nm(revs) * rig.arcade.boost_at(speeds)
     torque -= (1 - throttle) * engine.braking_nms * revs
     needed = load + _RESERVE * jnp.abs(load) + box.air_per_m * (speeds**2 - speed**2)

@@ -27,10 +27,11 @@ class RestPose(eqx.Module):
 def rest_pose(
     rig: Rig, world: World, terrain: Terrain, place: Vec3, yaw: Scalar, speed: Scalar
 ) -> RestPose:
-    """At (place.x, place.y). It stands on a box only if the top of that is below place.z."""
-    return rest_pose_on(
-        rig, world, *materialize(_ground_plane(rig, terrain, place, yaw)), yaw, speed
-    )
+    """At a place on the ground, or on the top of a block."""
+    # From the axles' height, so that a wheel is not set on a rail beside the car.
+    axles = Vec3(place.x, place.y, place.z + rig.suspension.cast_radius_m)
+    height, normal = materialize(_ground_plane(rig, terrain, axles, yaw))
+    return rest_pose_on(rig, world, height, normal, yaw, speed)
 
 
 def rest_pose_on(

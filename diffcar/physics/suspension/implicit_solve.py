@@ -43,9 +43,8 @@ class EffectiveInertia(eqx.Module):
         per_y = 1 / at_least(own.y - yz * yz * per_z, body.y)
         xy -= xz * yz * per_z
         per_x = 1 / at_least(own.x - xz * xz * per_z - xy * xy * per_y, body.x)
-        return materialize(
-            EffectiveInertia(Vec3(per_x, per_y, per_z), Vec3(xz * per_z, yz * per_z, xy * per_y))
-        )
+        lower = Vec3(xz * per_z, yz * per_z, xy * per_y)
+        return materialize(EffectiveInertia(Vec3(per_x, per_y, per_z), lower))
 
     def acceleration(self, load: Vec3) -> Vec3:
         xz, yz, xy = self.lower.x, self.lower.y, self.lower.z
@@ -80,9 +79,8 @@ class StrutSystem(eqx.Module):
         (force, slope), lever = self.stroke.tangent(around), self.lever
         force, slope = at_least(force, 0.0), jnp.where(force < 0, 0.0, slope)
         share = 1 / (1 + slope * self.give)
-        force, slope = materialize(
-            ((force + slope * (self.rate_m_per_s - around)) * share, slope * share)
-        )
+        force = materialize((force + slope * (self.rate_m_per_s - around)) * share)
+        slope = materialize(slope * share)
         inertia = EffectiveInertia.of(self.body, lever, materialize(slope * self.lead_s))
         loads = self.others + (lever * force).map(total)
         change = -self.lead_s * lever.dot(inertia.acceleration(loads))

@@ -90,21 +90,20 @@ class Suspension(eqx.Module):
     spring_ns_per_m: PerWheel
     stop_ns_per_m: PerWheel
 
-    @staticmethod
-    def of(car: Car, chassis: Chassis, gravity: Real, dt: float) -> "Suspension":
-        dials = car.suspension
+    def __init__(self, car: Car, chassis: Chassis, gravity: Real, dt: float) -> None:
+        dials, inertia = car.suspension, chassis.inertia_kg_m2
         weight = chassis.weight_share * chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2
-        spring = per_wheel(dials.spring_n_per_m)
-        radius = dials.cast_radius_scale * car.tire.radius_m
-        rest_length = per_wheel(dials.rest_length_scale * dials.travel_m)
-        stop = spring * per_wheel(dials.bump_stop_scale)
-        travel = at_most(per_wheel(dials.travel_m), rest_length)
-        sag = _compression_under(weight, spring, stop, travel)
-        roll = total(chassis.wheel_y_m**2) / chassis.inertia_kg_m2.x
-        pitch = total(chassis.wheel_x_m**2) / chassis.inertia_kg_m2.y
-        mobility = at_least(at_least(roll, pitch), 4 / chassis.mass_kg)
-
-        bump, rebound = per_wheel(dials.bump_ns_per_m), per_wheel(dials.rebound_ns_per_m)
+        self.spring_n_per_m = spring = per_wheel(dials.spring_n_per_m)
+        self.cast_radius_m = dials.cast_radius_scale * car.tire.radius_m
+        self.reach_m = per_wheel(dials.rest_length_scale * dials.travel_m)
+        self.stop_n_per_m = stop = spring * per_wheel(dials.bump_stop_scale)
+        self.travel_m = at_most(per_wheel(dials.travel_m), self.reach_m)
+        self.sag_m = self.compression_under(weight)
+        roll = total(chassis.wheel_y_m**2) / inertia.x
+        pitch = total(chassis.wheel_x_m**2) / inertia.y
+        self.mobility_per_kg = mobility = at_least(at_least(roll, pitch), 4 / chassis.mass_kg)
+        self.bump_ns_per_m = bump = per_wheel(dials.bump_ns_per_m)
+        self.rebound_ns_per_m = rebound = per_wheel(dials.rebound_ns_per_m)
 
         def buzz_damping(rate: PerWheel) -> PerWheel:
             share = smoothstep((rate * mobility * dt**2 - _RESOLVED) / (_TOO_FAST - _RESOLVED))
@@ -115,43 +114,27 @@ class Suspension(eqx.Module):
         # Both bars give way alike, which keeps the balance.
         bars = per_wheel(dials.anti_roll_n_per_m)
         bars /= at_least(most(bars) * (2 * roll * dt**2 / _STIFFEST_BAR), 1.0)
-        spring_damping, stop_damping = buzz_damping(spring), buzz_damping(stop)
-        damping = at_least(bump, rebound) + spring_damping
-        lead = dt * (1 - 1 / at_least((damping + stop_damping) * mobility * dt, 2.0))
+        self.anti_roll_n_per_m = bars
+        self.spring_ns_per_m, self.stop_ns_per_m = buzz_damping(spring), buzz_damping(stop)
+        damping = at_least(bump, rebound) + self.spring_ns_per_m
+        self.lead_s = dt * (1 - 1 / at_least((damping + self.stop_ns_per_m) * mobility * dt, 2.0))
         # The tires rock a tall body as they push it.
-        rocking = chassis.com_height_m**2 / at_most(
-            chassis.inertia_kg_m2.x, chassis.inertia_kg_m2.y
-        )
-        returned = (
-            mobility * dt * at_least(rocking / (rocking + 1 / chassis.mass_kg), _LEAST_RETURN)
-        )
-        return Suspension(
-            # The ride height is a dial, so the mounts go wherever the springs then need them.
-            mount_z_m=radius + rest_length - sag - chassis.com_height_m,
-            reach_m=rest_length,
-            cast_radius_m=radius,
-            travel_m=travel,
-            solid_m=at_least(travel, sag + car.chassis.clearance_m)
-            + _SOLID_SHARE * car.tire.radius_m,
-            sag_m=sag,
-            spring_n_per_m=spring,
-            stop_n_per_m=stop,
-            anti_roll_n_per_m=bars,
-            bump_ns_per_m=bump,
-            rebound_ns_per_m=rebound,
-            weight_n=weight * at_least(gravity / STANDARD_GRAVITY_M_PER_S2, 1.0),
-            load_cap_scale=per_wheel(dials.load_cap_scale),
-            mobility_per_kg=mobility,
-            gain_kg=(dt / 4) * (bump + rebound + (spring + 2 * bars) * dt),
-            loop_gain=(damping + (spring + 2 * bars) * dt) * returned,
-            stop_loop_gain=2 * stop * dt * returned,
-            lead_s=lead,
-            spring_ns_per_m=spring_damping,
-            stop_ns_per_m=stop_damping,
-        )
+        rocking = chassis.com_height_m**2 / at_most(inertia.x, inertia.y)
+        returned = mobility * dt
+        returned *= at_least(rocking / (rocking + 1 / chassis.mass_kg), _LEAST_RETURN)
+        # The ride height is a dial, so the mounts go wherever the springs then need them.
+        self.mount_z_m = self.cast_radius_m + self.reach_m - self.sag_m - chassis.com_height_m
+        bottomed = at_least(self.travel_m, self.sag_m + car.chassis.clearance_m)
+        self.solid_m = bottomed + _SOLID_SHARE * car.tire.radius_m
+        self.weight_n = weight * at_least(gravity / STANDARD_GRAVITY_M_PER_S2, 1.0)
+        self.load_cap_scale = per_wheel(dials.load_cap_scale)
+        self.gain_kg = (dt / 4) * (bump + rebound + (spring + 2 * bars) * dt)
+        self.loop_gain = (damping + (spring + 2 * bars) * dt) * returned
+        self.stop_loop_gain = 2 * stop * dt * returned
 
     def compression_under(self, load: PerWheel) -> PerWheel:
-        return _compression_under(load, self.spring_n_per_m, self.stop_n_per_m, self.travel_m)
+        spring, stop = self.spring_n_per_m, self.stop_n_per_m
+        return at_most(load / spring, (load + stop * self.travel_m) / (spring + stop))
 
     def extension_m_per_s(self, compression: PerWheel, dt: Real) -> PerWheel:
         """How fast a wheel with no ground under it drops: its spring must push its damper."""
@@ -212,9 +195,3 @@ class Suspension(eqx.Module):
         rolling_off = load * self.cast_radius_m / (2 * (self.rebound_ns_per_m * speed**2 * dt + 1))
         ticks = jnp.where(drop_share > 0, at_most(1 - drop_share + rolling_off, 1.0) + 0.5, 1.0)
         return load * ticks
-
-
-def _compression_under(
-    load: PerWheel, spring: PerWheel, stop: PerWheel, travel: PerWheel
-) -> PerWheel:
-    return at_most(load / spring, (load + stop * travel) / (spring + stop))

@@ -121,9 +121,8 @@ def _strut_system(
     aside = arm.z**2 / chassis.inertia_kg_m2.z + askew.dot(askew) / chassis.mass_kg
     aside *= 4 * struts.lead_s * leverage
     start = rate + aside * last.load_n
-    return materialize(
-        StrutSystem(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
-    )
+    system = StrutSystem(stroke, start, struts.lead_s, lever, aside * leverage, _body(rig), others)
+    return materialize(system)
 
 
 def _late_n(chassis: Chassis, last: PerWheel, load: PerWheel, tires: Vec3) -> PerWheel:

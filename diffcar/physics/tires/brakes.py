@@ -16,13 +16,10 @@ class Brakes(eqx.Module):
     pedal_nm: PerWheel
     handbrake_nm: PerWheel
 
-    @staticmethod
-    def of(car: Car) -> "Brakes":
+    def __init__(self, car: Car) -> None:
         dials = car.brakes
-        return Brakes(
-            pedal_nm=by_axle(dials.front_share, 1 - dials.front_share) * dials.torque_nm / 2,
-            handbrake_nm=by_axle(jnp.zeros_like(dials.handbrake_nm), dials.handbrake_nm),
-        )
+        self.pedal_nm = by_axle(dials.front_share, 1 - dials.front_share) * dials.torque_nm / 2
+        self.handbrake_nm = by_axle(jnp.zeros_like(dials.handbrake_nm), dials.handbrake_nm)
 
 
 def rim_speed_at(slip: Scalar, forward: PerWheel, reference: PerWheel) -> PerWheel:

@@ -51,10 +51,8 @@ def find_contacts(
         bend = terrain._bend_per_m(center.x, center.y, REACH * radius + length / 2)
         uneven = smoothstep(bend * length**2 * (1 / (24 * _STRAIGHT_M)) - 1)
         if obstacles:
-            feet = center + down * radius
-            uneven = jnp.where(
-                obstacles.tops_within(feet, radius + length, 2 * radius), 1.0, uneven
-            )
+            by_top = obstacles.tops_within(center + down * radius, radius + length, 2 * radius)
+            uneven = jnp.where(by_top, 1.0, uneven)
         stretch = materialize(Stretch.of(rig, velocity, pressed, uneven, bend))
         path = materialize(frame.to_world(stretch.path_m))
 
@@ -74,9 +72,8 @@ def find_contacts(
     surface, x, y, bare = touch.surface
     sinkage = surface.sinkage_m
     if ruts:
-        depth, along_x, along_y = materialize(
-            [bare * z for z in depth_and_slopes(terrain, ruts, x, y)]
-        )
+        rut = depth_and_slopes(terrain, ruts, x, y)
+        depth, along_x, along_y = materialize([bare * z for z in rut])
         rise = frame.to_body(Vec3(along_x, along_y, jnp.zeros_like(depth)))
         normal = materialize((normal + rise * frame.to_world(normal).z).unit())
         sinkage += depth

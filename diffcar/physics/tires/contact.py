@@ -117,7 +117,7 @@ def filter_contacts(
     else:
         center = point + normal * struts.cast_radius_m
         path, turn = over_ground(center) * dt, spin * dt
-        plane, was_rate, depth, normal = _follow(rig, last, contacts.hit, depth, normal, path, turn)
+        plane, was_rate, depth, normal = _follow(rig, last, contacts, depth, path, turn)
         point = center - normal * struts.cast_radius_m
         passing, rate = closing(point, normal)
     depth = jnp.where(contacts.hit, depth, -struts.reach_m)
@@ -126,20 +126,14 @@ def filter_contacts(
 
 
 def _follow(
-    rig: Rig,
-    last: ContactPlane,
-    hit: WheelFlags,
-    depth: PerWheel,
-    normal: Vec3,
-    path: Vec3,
-    turn: Vec3,
+    rig: Rig, last: ContactPlane, contacts: Contacts, depth: PerWheel, path: Vec3, turn: Vec3
 ) -> tuple[ContactPlane, PerWheel, PerWheel, Vec3]:
     """The plane to remember, the rate on the one before, and the felt depth and normal.
 
     In the last tick the wheel went this `path` over the ground, and the body made this `turn`.
     """
-    radius, per_dt = rig.tire.radius_m, 1 / rig.tick_s
-    ahead, left = slopes(normal)
+    radius, per_dt, hit = rig.tire.radius_m, 1 / rig.tick_s, contacts.hit
+    ahead, left = slopes(contacts.normal)
     was = Vec3(-last.ahead, -last.left, jnp.ones_like(ahead))
     was_ahead, was_left = slopes(was - turn.cross(was))
     sunk = was_ahead * path.x + was_left * path.y - path.z
@@ -150,7 +144,8 @@ def _follow(
     bend, steepening = root(bend_x**2 + bend_y**2), bend_x * path.x + bend_y * path.y
 
     rolling = depth, *tilted(ahead, left, path, _unseen_rise(rig, last, depth, over, steepening))
-    cornered, over, room = _corner(rig, last, path, hit, over, bend, steepening)
+    cornered, over, room = _corner(rig, last, path, over, bend, steepening)
+    cornered &= hit
     old_share = room * (3 * room - 2)
     dented = depth - over * room**2, ahead - bend_x * old_share, left - bend_y * old_share
 
@@ -184,13 +179,7 @@ def _unseen_rise(
 
 
 def _corner(
-    rig: Rig,
-    last: ContactPlane,
-    path: Vec3,
-    hit: WheelFlags,
-    over: PerWheel,
-    bend: PerWheel,
-    steepening: PerWheel,
+    rig: Rig, last: ContactPlane, path: Vec3, over: PerWheel, bend: PerWheel, steepening: PerWheel
 ) -> tuple[WheelFlags, PerWheel, PerWheel]:
     """Whether a tire is in a corner, how far `over` the old plane it is, and the dent's 1 - u."""
     radius, dt = rig.tire.radius_m, rig.tick_s
@@ -203,5 +192,4 @@ def _corner(
     smooth = at_most(jnp.abs(path.x) + jnp.abs(path.y), _LEAST_CORNER * radius) + 1e-3 * radius
     sudden = bend * (bend * radius - smooth) > 2 * jnp.abs(steepening)
     cornered = (last.stage == _CORNERED) | ((last.stage == _ROLLING) & sudden)
-    cornered &= hit & (over > 0) & (room > 0)
-    return cornered, over, clip(room)
+    return cornered & (over > 0) & (room > 0), over, clip(room)

@@ -45,14 +45,10 @@ class Stretch(eqx.Module):
         seconds *= wanted * smoothstep(speed * seconds / (_SHORTEST_SHARE * radius) - 1)
         fine = lax.rsqrt(at_least(bend, 1.0) / (8 * _HIDDEN_M))
         spacing = clip(fine, _SPACING_SHARES[0] * radius, _SPACING_SHARES[1] * radius)
-        step = spacing / at_least(speed * seconds, spacing)
+        step = at_least(spacing / at_least(speed * seconds, spacing), 1 / (MOST_CASTS - 1))
         drop = struts.extension_m_per_s(at_least(compression, struts.sag_m), seconds) * seconds
-        return Stretch(
-            velocity * seconds,
-            at_least(step, 1 / (MOST_CASTS - 1)),
-            drop,
-            jnp.broadcast_to(struts.cast_radius_m, drop.shape),
-        )
+        sphere = jnp.broadcast_to(struts.cast_radius_m, drop.shape)
+        return Stretch(velocity * seconds, step, drop, sphere)
 
     def share(self, cast: Index) -> PerWheel:
         """How far along it this cast is."""
@@ -65,10 +61,8 @@ class Stretch(eqx.Module):
         """
         path = self.path_m
         per_length = lax.rsqrt(path.x**2 + path.y**2 + 1e-8)
-        fall, lean = (
-            (self.drop_m - path.z) * per_length,
-            (normal.x * path.x + normal.y * path.y) * per_length,
-        )
+        fall = (self.drop_m - path.z) * per_length
+        lean = (normal.x * path.x + normal.y * path.y) * per_length
         over = root((1 + fall**2) * (lean**2 + normal.z**2)) - normal.z - lean * fall
         return jnp.where(lean > fall * normal.z, over * self.radius_m, 0.0)
 
@@ -77,7 +71,7 @@ class Stretch(eqx.Module):
 
 
 def stretch_s(rig: Rig) -> Scalar:
-    return at_least(rig.tire.envelope_s, rig.tick_s)
+    return at_least(rig.tire.dials.envelope_s, rig.tick_s)
 
 
 class CastSample(eqx.Module):
@@ -104,13 +98,11 @@ class Envelope(eqx.Module):
         before, share, first = stretch.share(cast - 1), stretch.share(cast), cast == 0
         # The wheel flies over a hollow that it cannot drop into in time, as it does past a lip.
         lowest = self.last.distance_m + stretch.drop_m * (share - before)
-        flown = at_least(
-            jnp.where(first, 0.0, touch.distance_m - lowest), stretch.flown_m(touch.normal)
-        )
+        lagging = jnp.where(first, 0.0, touch.distance_m - lowest)
+        flown = at_least(lagging, stretch.flown_m(touch.normal))
         felt = 1 / (1 + flown / at_least(stretch.drop_m, 1e-6))
-        touch = dataclasses.replace(
-            _moved(self.last, self.last, touch, felt), distance_m=touch.distance_m - flown
-        )
+        blended = _moved(self.last, self.last, touch, felt)
+        touch = dataclasses.replace(blended, distance_m=touch.distance_m - flown)
         mean = _moved(self.mean, self.last, touch, 1 - (before + share) / 2)
         return Envelope(jnp.where(first, touch.distance_m, self.first_m), touch, mean)
 

@@ -40,29 +40,25 @@ class Stiction(eqx.Module):
     # has less far to settle.
     leaning: TreadBend
 
-    @staticmethod
-    def of(car: Car, tire: Tire, gravity: Real) -> "Stiction":
+    def __init__(self, car: Car, tire: Tire, gravity: Real) -> None:
         below, curves = car.tire.stiction_m_per_s, (tire.longitudinal, tire.lateral)
         along, side = (1 / (c.stiffness() * c.peak_slip * at_least(gravity, 0.01)) for c in curves)
-        return Stiction(below, 2 / at_least(below, 1e-3), TreadBend(-along, side))
+        self.below_m_per_s = below
+        self.fade_rate = 2 / at_least(below, 1e-3)
+        self.leaning = TreadBend(-along, side)
 
     def hold_share(self, controls: Controls, speed: Scalar) -> Scalar:
         slow = smoothstep((self.below_m_per_s - speed) * self.fade_rate)
         return slow * smoothstep((controls.brake + controls.handbrake) / _BRAKE_ON)
 
     def bend(
-        self,
-        gathered: TreadBend,
-        gravity: Vec3,
-        hold: PerWheel,
-        load: PerWheel,
-        last_load: PerWheel,
+        self, last: TreadBend, gravity: Vec3, hold: PerWheel, load: PerWheel, last_load: PerWheel
     ) -> TreadBend:
         """In this tick: none past the peak, on a lifted wheel, or off the brake."""
         # A bend that a light load gathered would kick the car under a heavy one.
         kept = at_most(_MOST_GROWTH * last_load / at_least(load, 1e-6), 1.0)
-        along = gathered.along * kept + self.leaning.along * gravity.x
-        side = gathered.side * kept + self.leaning.side * gravity.y
+        along = last.along * kept + self.leaning.along * gravity.x
+        side = last.side * kept + self.leaning.side * gravity.y
         share = jnp.where(load > 0, hold * lax.rsqrt(at_least(along**2 + side**2, 1.0)), 0.0)
         return TreadBend(along * share, side * share)
 

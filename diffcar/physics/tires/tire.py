@@ -18,6 +18,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, lerp, root, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
+from diffcar.car import hardware
 from diffcar.car.model import Car
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.tires.slip_curves import Curve, curve_of
@@ -37,6 +38,7 @@ class TireContact(eqx.Module):
     side_m_per_s: PerWheel
     load_n: PerWheel
     friction: PerWheel | Scalar
+    drag: Real
 
 
 class Footprint(eqx.Module):
@@ -51,20 +53,15 @@ class Footprint(eqx.Module):
 
 
 class Tire(eqx.Module):
+    dials: hardware.Tire
     radius_m: Scalar
-    inertia_kg_m2: Scalar
     rolling_resistance: Scalar
     grip_scale: PerWheel
-    load_sensitivity: Scalar
     stiffness_scale: PerWheel
-    stiffness_load_sensitivity: Scalar
     per_sliding_slip: Scalar  # one over the slip ratio from the peak to the tail
     quarter_weight_n: Scalar
     per_budget: Scalar
     max_damping_ns_per_m: Scalar
-    relaxation_m: Scalar
-    envelope_s: Scalar
-    low_speed_m_per_s: Scalar
     longitudinal: Curve
     lateral: Curve  # its slip is the tangent of the slip angle
     locked_grip: Scalar  # force over load at a slip ratio of 1
@@ -74,56 +71,38 @@ class Tire(eqx.Module):
     held_share: Scalar  # of the forward one, for a wheel that turns
     reversed_m_per_s: Scalar  # per newton of grip, the most that one tick can take off the speed
 
-    @staticmethod
-    def of(car: Car, chassis: Chassis, dt: float, shape: Real) -> "Tire":
+    def __init__(self, car: Car, chassis: Chassis, dt: float, shape: Real) -> None:
         dials, along, side = car.tire, car.tire.longitudinal, car.tire.lateral
-        longitudinal = curve_of(
-            dials, shape, along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
-        )
-        lateral = curve_of(
-            dials,
-            shape,
-            jnp.tan(side.peak_slip_deg * RAD_PER_DEG),
-            side.peak_grip,
-            jnp.tan(side.tail_slip_deg * RAD_PER_DEG),
-            side.tail_grip,
-        )
-        damping = dials.max_damping_ns_per_m
+        points = along.peak_slip, along.peak_grip, along.tail_slip, along.tail_grip
+        self.longitudinal = curve_of(dials, shape, *points)
+        peak, tail = (jnp.tan(x * RAD_PER_DEG) for x in (side.peak_slip_deg, side.tail_slip_deg))
+        self.lateral = curve_of(dials, shape, peak, side.peak_grip, tail, side.tail_grip)
+        budget, damping = dials.grip_budget, dials.max_damping_ns_per_m
         forward, sideways = _mobilities_per_kg(car, chassis)
         # A wheel with as much inertia as the body gives way no more than a held one.
-        low_gear = (
-            at_least(car.gearbox.ratios[0], car.gearbox.reverse_ratio) * car.gearbox.final_drive
-        )
-        rim_kg = (
-            dials.inertia_kg_m2 + car.engine.inertia_kg_m2 * low_gear**2 / 2
-        ) / dials.radius_m**2
-        return Tire(
-            radius_m=dials.radius_m,
-            inertia_kg_m2=dials.inertia_kg_m2,
-            rolling_resistance=dials.rolling_resistance,
-            grip_scale=per_wheel(dials.grip_scale),
-            load_sensitivity=dials.load_sensitivity,
-            stiffness_scale=per_wheel(dials.cornering_stiffness_scale),
-            stiffness_load_sensitivity=dials.stiffness_load_sensitivity,
-            per_sliding_slip=1 / at_least(along.tail_slip - along.peak_slip, 1e-3),
-            quarter_weight_n=chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4,
-            per_budget=jnp.where(dials.grip_budget > 0, 1 / at_least(dials.grip_budget, 1e-3), 0.0),
-            max_damping_ns_per_m=jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M),
-            envelope_s=dials.envelope_s,
-            relaxation_m=dials.relaxation_m,
-            low_speed_m_per_s=dials.low_speed_m_per_s,
-            longitudinal=longitudinal,
-            lateral=lateral,
-            locked_grip=longitudinal.grip(1.0),
-            steady_forward_m_per_s=longitudinal.stiffness() * forward * dt / _MAX_GAIN,
-            steady_side_m_per_s=lateral.stiffness() * sideways * dt / _MAX_GAIN,
-            held_share=at_least(1 - _MAX_GAIN / (forward * rim_kg), 0.0),
-            reversed_m_per_s=along.peak_grip * forward * dt,
-        )
+        box = car.gearbox
+        low_gear = at_least(box.ratios[0], box.reverse_ratio) * box.final_drive
+        rim_kg_m2 = dials.inertia_kg_m2 + car.engine.inertia_kg_m2 * low_gear**2 / 2
+        rim_kg = rim_kg_m2 / dials.radius_m**2
+        self.dials = dials
+        self.radius_m = dials.radius_m
+        self.rolling_resistance = dials.rolling_resistance
+        self.grip_scale = per_wheel(dials.grip_scale)
+        self.stiffness_scale = per_wheel(dials.cornering_stiffness_scale)
+        self.per_sliding_slip = 1 / at_least(along.tail_slip - along.peak_slip, 1e-3)
+        self.quarter_weight_n = chassis.mass_kg * STANDARD_GRAVITY_M_PER_S2 / 4
+        self.per_budget = jnp.where(budget > 0, 1 / at_least(budget, 1e-3), 0.0)
+        self.max_damping_ns_per_m = jnp.where(damping > 0, damping, _UNCAPPED_NS_PER_M)
+        self.locked_grip = self.longitudinal.grip(1.0)
+        self.steady_forward_m_per_s = self.longitudinal.stiffness() * forward * dt / _MAX_GAIN
+        self.steady_side_m_per_s = self.lateral.stiffness() * sideways * dt / _MAX_GAIN
+        self.held_share = at_least(1 - _MAX_GAIN / (forward * rim_kg), 0.0)
+        self.reversed_m_per_s = along.peak_grip * forward * dt
 
     def grip_share(self, load: Real) -> PerWheel:
         """What the tire itself scales both curves by."""
-        return self.grip_scale / (1 + self.load_sensitivity * (load / self.quarter_weight_n - 1))
+        overload = load / self.quarter_weight_n - 1
+        return self.grip_scale / (1 + self.dials.load_sensitivity * overload)
 
     def stiffness_share(self, load: Real, slip_ratio: Real = 0.0) -> PerWheel:
         """What the side curve's slip is scaled by. A tread that is locked or spins only slides.
@@ -131,11 +110,10 @@ class Tire(eqx.Module):
         It stands for all that makes an axle give way: the tire, bushings, camber and roll steer.
         So it sets the balance below the limit, and grip sets which end lets go at it.
         """
-        softening = 1 + self.stiffness_load_sensitivity * (load / self.quarter_weight_n - 1)
+        softening = 1 + self.dials.stiffness_load_sensitivity * (load / self.quarter_weight_n - 1)
         past_peak = jnp.abs(slip_ratio) - self.longitudinal.peak_slip
-        return lerp(
-            self.stiffness_scale / softening, 1.0, smoothstep(past_peak * self.per_sliding_slip)
-        )
+        sliding = smoothstep(past_peak * self.per_sliding_slip)
+        return lerp(self.stiffness_scale / softening, 1.0, sliding)
 
     def peak_tangent(self, load: Real, slip_ratio: Real = 0.0) -> PerWheel:
         """Of the slip angle at which each tire has its most side grip."""
@@ -174,20 +152,19 @@ class Tire(eqx.Module):
         """
         forward, share = contact.forward_m_per_s, self.grip_share(contact.load_n)
         speed, grip = jnp.abs(forward), materialize(contact.load_n * contact.friction * share)
-        rolling = at_least(speed, self.low_speed_m_per_s)
+        rolling = at_least(speed, self.dials.low_speed_m_per_s)
         # Only a wheel held still is that stiff along its heading; a turning one gives way.
-        slow = 1 - speed / at_least(self.low_speed_m_per_s, 4 * grip * self.reversed_m_per_s)
+        slow = 1 - speed / at_least(self.dials.low_speed_m_per_s, 4 * grip * self.reversed_m_per_s)
         held = grip * self.steady_forward_m_per_s * at_least(slow, self.held_share)
-        lag = (1 - hold) * self.relaxation_m / dt
+        lag = (1 - hold) * self.dials.relaxation_m / dt
         stiffness = materialize(self.stiffness_share(contact.load_n, last_ratio))
         across = at_least(rolling + lag, grip * stiffness * self.steady_side_m_per_s)
         # A rolling tire takes that limit as more lag, which leaves its steady force as it is.
         lag += (1 - hold) * (across - rolling - lag)
         tangent = (last_tangent * lag + contact.side_m_per_s) / across
-        side, reference = tangent * stiffness / self.lateral.peak_slip, at_least(rolling, held)
-        return Footprint(
-            forward, materialize(reference), tangent, side, grip, self._over_budget(share)
-        )
+        side = tangent * stiffness / self.lateral.peak_slip
+        reference = materialize(at_least(rolling, held))
+        return Footprint(forward, reference, tangent, side, grip, self._over_budget(share))
 
     def secants(self, along: PerWheel, side: PerWheel) -> tuple[PerWheel, PerWheel]:
         """Grip over slip on each axis, for slips in units of their peaks.
