@@ -6,13 +6,11 @@ import contextlib
 import importlib.util
 import os
 import socket
-import sys
 import threading
 import time
 import webbrowser
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError
-from pathlib import Path
 from typing import Any, Self
 
 from rich.text import Text
@@ -22,17 +20,16 @@ from diffcar.car.build import plain_dials
 from diffcar.car.car_file import read_car
 from diffcar.car.paths import changed_dials
 from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source, bundled_name
+from diffcar.io.files import Source, bundled_name, user_path
 from diffcar.io.shell import command_line
 from diffcar.live.catalog import sources
-from diffcar.live.options import read_options
+from diffcar.live.options import PageOptions
+from diffcar.live.saving.storage import altered_kinds
 from diffcar.live.session import Session
 from diffcar.tuning.bands import limits_text
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.recipes import Recipe
 
-# The clock waits this long for the interpreter, several times a tick, while a fit has it.
-_SWITCH_INTERVAL_S = 0.0005
 # On Windows, Ctrl-C does not break a wait. It is heard between two waits.
 _WAIT_S = 0.1
 
@@ -91,19 +88,18 @@ def drive(
             "the page needs the drive extra. Run `uv run --extra drive diffcar drive …`, "
             'or `pip install ".[drive]"` in the clone.'
         )
-    from diffcar.live.server import address_of, listening
+    from diffcar.live.server import listening
 
     if not (
         isinstance(car, Recipe | str | os.PathLike) and isinstance(bands or "", str | os.PathLike)
     ):
         raise InputError("the page opens files. Name one for the car, and any for the bands.")
     named = {"car": out, "bands": bands_out, "replay": record}
-    outputs = {kind: Path(os.path.expanduser(x)) if x else None for kind, x in named.items()}
-    options = read_options(car, bands, track, against, changes, plugins, outputs, replace)
+    outputs = {kind: user_path(x) if x else None for kind, x in named.items()}
+    options = PageOptions(car, bands, track, against, changes, plugins, outputs, replace)
     with located(car.source if isinstance(car, Recipe) else car):
         session = Session(options)
-    listener = listening(port)
-    page = TuningPage(session, listener, address_of(listener))
+    page = TuningPage(session, listening(port))
     if browser:
         threading.Thread(target=webbrowser.open, args=[page.url], daemon=True).start()
     return page
@@ -118,8 +114,9 @@ class TuningPage(Shown):
         The page's address.
     """
 
-    def __init__(self, session: Session, listener: socket.socket, url: str) -> None:
-        self.url, self._session = url, session
+    def __init__(self, session: Session, listener: socket.socket) -> None:
+        self.url = "http://{}:{}/".format(*listener.getsockname())
+        self._session = session
         self._notes = list(_earlier_work(session))
         self._stopping: Future[None] = Future()
         self._unsaved: list[str] = []
@@ -139,7 +136,7 @@ class TuningPage(Shown):
         self.stop()
 
     def parts(self) -> Iterator[Part]:
-        yield f"Drive {self._session.options.name} at {self.url} and stop with Ctrl-C."
+        yield f"Drive {self._session.options.setup.name} at {self.url} and stop with Ctrl-C."
         yield "Car: {car}. Bands: {bands}.".format(**sources(self._session.options))
         yield from (Text(note, "yellow") for note in self._notes)
 
@@ -168,14 +165,11 @@ class TuningPage(Shown):
     async def _serve(self, listener: socket.socket) -> None:
         from diffcar.live.server import serving
 
-        usual_interval_s = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL_S)
         try:
             async with serving(self._session, listener):
                 await asyncio.wrap_future(self._stopping)
                 self._unsaved = _wind_up(self._session)
         finally:
-            sys.setswitchinterval(usual_interval_s)
             self.request_stop()
 
 
@@ -183,11 +177,11 @@ def _earlier_work(session: Session) -> Iterator[str]:
     options = session.options
     yield from (note.text for note in session.autosave.notes.values())
     is_own = options.bands_path and not bundled_name(options.bands_path, "bands")
-    if options.bands_recalled and is_own and not options.outputs["bands"]:
+    if options.recalled and is_own and not options.outputs["bands"]:
         flag = command_line(["--bands-out", str(options.bands_path)])
         yield f"To save bands to that file, add {flag}."
     for kind, how in (("car", "as CAR"), ("bands", "after --bands")):
-        if (path := options.outputs[kind]) and path.exists() and path not in options.overwritten():
+        if (path := options.outputs[kind]) and path.exists() and kind not in options.overwritten:
             yield f"{path} exists, so Save will ask first. To go on from it, name it {how}."
 
 
@@ -197,11 +191,11 @@ def _wind_up(session: Session) -> list[str]:
     if recording := session.game_loop.take_recording():
         recorded, out = saver.finish(recording), options.outputs["replay"]
         if out and recorded.is_driven:
-            with session.background.reporting_errors(lines.append):
-                saver.storage.write("replay", recorded)
+            with session.context.reporting_errors(lines.append):
+                saver.storage.write("replay", recorded, out)
                 lines.append(f"Saved {out}.")
     session.autosave.prepare_write(last=True)()
-    altered = {kind for kind, known in saver.storage.known.items() if not known.is_intact()}
+    altered = altered_kinds(saver.storage.known)
     lost = []
     if not saver.storage.holds("car", now) or "car" in altered:
         lost.append("The dials were not saved.")

@@ -1,11 +1,9 @@
 """What the page opens with: its cars, bands and tracks, and the files that it may write."""
 
 import contextlib
-import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.car.build import plain_dials
@@ -14,90 +12,72 @@ from diffcar.io.files import Source, bundled, bundled_name, find, same_file
 from diffcar.io.outputs import Destination
 from diffcar.io.toml import is_of_kind
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.dial_space import Dials
-from diffcar.tuning.fit_options import Options
 from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.recipes import Recipe, load_recipe, recipe_setup
-from diffcar.world.track import Track
 from diffcar.world.track_file import heightmaps_of, read_track
 
 _FLAGS = {"car": "--out", "bands": "--bands-out", "replay": "--record"}
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class PageOptions:
-    name: str
-    dials: Dials
-    car_path: Path
-    recipe_path: Path | None
-    other: Dials  # the A side, and the ghost
-    other_path: Path | None
-    bands: Bands
-    bands_path: Path | None
-    bands_recalled: bool  # nothing named them, and they are those that the car had last time
-    settings: Mapping[str, Any]  # of the world and the maneuvers, that flags changed
-    fit_options: Options
-    tracks: Mapping[str, tuple[Path, Track]]  # it starts on the first
-    outputs: Mapping[str, Path | None]  # for "car", "bands" and "replay"
-    drafts: Sequence[Draft]  # of earlier runs on this car
-    replace: bool = False  # what those files hold now, without asking
+    """The arguments of `drive`, with their files read and checked."""
 
-    def overwritten(self) -> list[Path]:
-        """The outputs that were asked to be replaced, as by naming the car's own file."""
-        if self.replace:
-            return [out for out in self.outputs.values() if out]
-        pairs = (self.outputs["car"], self.car_path), (self.outputs["bands"], self.bands_path)
-        return [out for out, source in pairs if out and source and same_file(out, source)]
+    def __init__(
+        self,
+        car: Recipe | Source,
+        bands: Source | None,
+        track: Source,
+        against: Source | None,
+        changes: Overrides,
+        plugins: Sequence[Source],
+        outputs: Mapping[str, Path | None],  # for "car", "bands" and "replay"
+        replace: bool = False,
+    ) -> None:
+        recipe = car if isinstance(car, Recipe) else load_recipe(car)
+        self.drafts = drafts_for(recipe.car, outputs["car"])
+        # If nothing names the bands, they are those that the car had last time.
+        self.recalled = None if bands or recipe.bands else _last_bands(self.drafts, recipe.car)
+        try:
+            self.setup = setup = recipe_setup(recipe, bands or self.recalled, changes, plugins)
+        except InputError as error:
+            if not (self.recalled and self.recalled in str(error)):
+                raise
+            fix = "The car had these bands last time. --bands names others."
+            raise InputError(f"{error} {fix}") from None
+        self.dials, self.bands = plain_dials(setup.car), setup.bands
+        self.car_path, self.bands_path = recipe.car, setup.bands_path
+        self.fit_options = recipe.options
+        self.inputs = {"car": self.car_path, "bands": self.bands_path}
+        self.outputs = outputs
 
+        track = find(track, "tracks")
+        self.other_path = find(against, "cars") if against else _untuned(recipe.car)
+        # The outputs that are replaced without asking, as when one is the car's own file.
+        self.overwritten = {
+            kind: path
+            for kind, path in outputs.items()
+            if path and (replace or same_file(path, self.inputs.get(kind) or Path()))
+        }
+        self._check_outputs(track)
+        # The A side, and the ghost.
+        self.other = plain_dials(read_car(self.other_path)[0]) if self.other_path else self.dials
+        # The page starts on the first.
+        paths = {bundled_name(track, "tracks") or track.name: track}
+        paths |= {name: path for name, path in bundled("tracks").items() if name not in paths}
+        self.tracks = {name: (path, read_track(path)) for name, path in paths.items()}
 
-def read_options(
-    car: Recipe | Source,
-    bands: Source | None,
-    track_source: Source,
-    against: Source | None,
-    changes: Overrides,
-    plugins: Sequence[Source],
-    outputs: Mapping[str, Path | None],
-    replace: bool = False,
-) -> PageOptions:
-    recipe = car if isinstance(car, Recipe) else load_recipe(car)
-    drafts = drafts_for(recipe.car, outputs["car"])
-    recalled = None if bands or recipe.bands else _last_bands(drafts, recipe.car)
-    try:
-        setup = recipe_setup(recipe, bands or recalled, changes, plugins)
-    except InputError as error:
-        if not (recalled and recalled in str(error)):
-            raise
-        raise InputError(
-            f"{error} The car had these bands last time. --bands names others."
-        ) from None
-    track = find(track_source, "tracks")
-    other_path = find(against, "cars") if against else _untuned(recipe.car)
-    tracks = bundled("tracks")
-    first = bundled_name(track, "tracks") or track.name
-    tracks = {first: track} | {name: path for name, path in tracks.items() if name != first}
-
-    files = [*setup.files(), ("track", track), *(("heightmap", f) for f in heightmaps_of(track))]
-    files += [("A car's", other_path)] * (not same_file(other_path or Path(), recipe.car))
-    for kind, path in outputs.items():
-        if path:
-            # The page asks before it replaces a file of the right kind.
-            is_own = functools.partial(is_of_kind, kind=kind)
-            others = [(_FLAGS[k], file) for k, file in outputs.items() if k != kind]
-            inputs = [file for file in files if file[0] != kind] + others
-            is_source = any(role == kind and file and same_file(path, file) for role, file in files)
-            Destination(path, replace or is_source, is_own).check(inputs, _FLAGS[kind])
-    dials = plain_dials(setup.car)
-    return PageOptions(
-        name=setup.name, dials=dials, car_path=recipe.car,
-        other=plain_dials(read_car(other_path)[0]) if other_path else dials,
-        other_path=other_path, bands=setup.bands, bands_path=setup.bands_path,
-        recipe_path=setup.recipe_path,
-        bands_recalled=bool(recalled), drafts=drafts,
-        settings=setup.settings, fit_options=recipe.options, outputs=outputs, replace=replace,
-        tracks={name: (path, read_track(path)) for name, path in tracks.items()},
-    )  # fmt: skip
+    def _check_outputs(self, track: Path) -> None:
+        files = [*self.setup.files(), ("track", track)]
+        files += [("heightmap", file) for file in heightmaps_of(track)]
+        if self.other_path and not same_file(self.other_path, self.car_path):
+            files.append(("A car's", self.other_path))
+        for kind, path in self.outputs.items():
+            others = [(role, file) for role, file in files if role != kind]
+            others += [(_FLAGS[k], file) for k, file in self.outputs.items() if k != kind]
+            if path:
+                # The page asks before it replaces a file of the right kind.
+                is_own = functools.partial(is_of_kind, kind=kind)
+                Destination(path, kind in self.overwritten, is_own).check(others, _FLAGS[kind])
 
 
 def _last_bands(drafts: Sequence[Draft], car: Path) -> str | None:

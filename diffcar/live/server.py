@@ -5,25 +5,22 @@ import contextlib
 import math
 import re
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable
+import sys
+from collections.abc import AsyncIterator
 from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import WSMsgType, web
+from aiohttp.typedefs import Handler
 
 from diffcar.base.errors import InputError
+from diffcar.live.context import in_thread
 from diffcar.live.messages import MOST_BYTES
 from diffcar.live.session import Session
 
 ADDRESS = "127.0.0.1"
 USUAL_PORT = 8750
-_PAGE = Path(__file__).with_name("page")
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
+_PAGE = Path(__file__).resolve().with_name("page")
 # Any port, for the sake of a tunnel. A name that only resolves to loopback is another site's.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = {
@@ -35,8 +32,8 @@ _HEADERS = {
 _SESSION = web.AppKey("session", Session)
 _HEARTBEAT_S = 20.0
 _FARTHEST_M = 1e7
-
-Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+# The clock waits this long for the interpreter, several times a tick, while a fit has it.
+_SWITCH_INTERVAL_S = 0.0005
 
 
 def listening(port: int | None) -> socket.socket:
@@ -52,31 +49,25 @@ def listening(port: int | None) -> socket.socket:
         raise InputError(f"--port {port}: {reason}. Choose another, or 0 for any.") from None
 
 
-def address_of(listener: socket.socket) -> str:
-    return f"http://{ADDRESS}:{listener.getsockname()[1]}/"
-
-
 @contextlib.asynccontextmanager
-async def serving(session: Session, listener: socket.socket) -> AsyncIterator[str]:
-    """Gives the page's address."""
+async def serving(session: Session, listener: socket.socket) -> AsyncIterator[None]:
     app = web.Application(middlewares=[_guard])
     app[_SESSION] = session
     app.on_response_prepare.append(_add_headers)
     routes = {"/socket": _socket, "/ground": _ground, "/run": _run, "/download/{what}": _download}
     app.add_routes([web.get(path, handler) for path, handler in routes.items()])
-    files = {
-        f"/{f.relative_to(_PAGE).as_posix()}": f for f in _PAGE.rglob("*") if f.suffix in _TYPES
-    }
-    files["/"] = files["/index.html"]
-    app.add_routes([web.get(path, _static(file)) for path, file in files.items()])
+    app.add_routes([web.get("/", _index), web.static("/", _PAGE)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
+    usual_interval_s = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
     session.start()
     try:
         await web.SockSite(runner, listener).start()
-        yield address_of(listener)
+        yield
     finally:
-        session.close()
+        sys.setswitchinterval(usual_interval_s)
+        session.context.close()
         await runner.cleanup()
 
 
@@ -100,13 +91,8 @@ async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
-def _static(file: Path) -> Handler:
-    body = file.read_bytes()
-
-    async def send(_: web.Request) -> web.Response:
-        return web.Response(body=body, content_type=_TYPES[file.suffix], charset="utf-8")
-
-    return send
+async def _index(_: web.Request) -> web.FileResponse:
+    return web.FileResponse(_PAGE / "index.html")
 
 
 async def _socket(request: web.Request) -> web.WebSocketResponse:
@@ -116,7 +102,7 @@ async def _socket(request: web.Request) -> web.WebSocketResponse:
         heartbeat=_HEARTBEAT_S, compress=False, max_msg_size=16 * MOST_BYTES
     )
     await websocket.prepare(request)
-    tab = session.tabs.join()
+    tab = session.context.tabs.join()
 
     async def write() -> None:
         with contextlib.suppress(ConnectionError):
@@ -143,7 +129,7 @@ async def _ground(request: web.Request) -> web.Response:
         raise InputError("name a scene that was sent, and numbers for x, y and cell.") from None
     if not math.hypot(x, y, cell) <= _FARTHEST_M:
         raise InputError(f"x, y and cell must be within {_FARTHEST_M:g} m.")
-    tile = await session.background.in_thread(scenery.tile, x, y, cell)
+    tile = await in_thread(scenery.tile, x, y, cell)
     return web.Response(body=tile.tobytes(), content_type="application/octet-stream")
 
 
@@ -154,7 +140,6 @@ async def _run(request: web.Request) -> web.Response:
 
 async def _download(request: web.Request) -> web.Response:
     name, text = await request.app[_SESSION].saver.download(request.match_info["what"])
-    headers = {
-        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
-    }
+    disposition = f"attachment; filename*=UTF-8''{quote(name, errors='replace')}"
+    headers = {"Content-Disposition": disposition}
     return web.Response(text=text, content_type="application/toml", headers=headers)

@@ -5,14 +5,21 @@ from collections.abc import Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from diffcar.base.units import RAD_PER_S_PER_RPM
+from diffcar.battery.pilot import axle_peaks
 from diffcar.car.model import Car
 from diffcar.car.paths import changed_dials
-from diffcar.report.characteristics import characteristics
+from diffcar.physics.step import rig_for
 from diffcar.tuning.bands import Bands, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.verdict import Verdict
+from diffcar.world.model import World
+
+_POINTS = 200
+_MOST_SLIP_DEG = 45.0
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,8 +44,28 @@ def measure_cars(cars: Sequence[tuple[Car, Bands]], only: Sequence[str] | None) 
     last.battery.prepare(last.battery.on_plain_ground(), slopes=True)
     return Measurements(
         traces=[baseline.battery.traces(baseline.row) for baseline in baselines],
-        curves=[jax.device_get(characteristics(car)) for car, _ in cars],
+        curves=[jax.device_get(_curves(car)) for car, _ in cars],
         verdicts=verdicts,
         changed=changed_dials(baselines[0].dials, last.dials),
         baseline=last,
     )
+
+
+@jax.jit
+def _curves(car: Car) -> dict[str, jax.Array]:
+    """A car's tire and torque curves, as the step uses them."""
+    rig, along = rig_for(car, World()), jnp.linspace(0, 1, _POINTS)
+    speed = jnp.linspace(rig.engine.idle_rad_per_s, rig.engine.redline_rad_per_s, _POINTS)
+    torque = rig.engine.torque_nm(speed)
+    tangent = jnp.tan(jnp.radians(_MOST_SLIP_DEG * along))
+    front, rear = axle_peaks(rig) / rig.tire.lateral.peak_slip
+    return {
+        "slip_angle_deg": _MOST_SLIP_DEG * along,
+        "front_side_grip": rig.tire.lateral.grip(tangent / front),
+        "rear_side_grip": rig.tire.lateral.grip(tangent / rear),
+        "slip_ratio": along,
+        "forward_grip": rig.tire.longitudinal.grip(along),
+        "rpm": speed / RAD_PER_S_PER_RPM,
+        "torque_nm": torque,
+        "power_kw": torque * speed / 1000,
+    }

@@ -8,7 +8,6 @@ from diffcar.io.display import Part, to_html
 from diffcar.io.html.document import Section, charts, document
 from diffcar.io.html.markup import fold, from_terminal, join, tag
 from diffcar.report import plots
-from diffcar.report.band_bars import bands_table
 from diffcar.report.measurements import Measurements
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.result import (
@@ -68,7 +67,7 @@ def _metrics(measured: Measurements, fit: FitResult | None) -> Iterator[Section]
         if fit.conditions:
             problems += [conditions_table(fit), "; ".join(fit.conditions)]
     key = "The ring is before, and the dot is after." if earlier else "The dot is the car."
-    table = bands_table(measured.verdicts, ("before", "after") if earlier else ("value",))
+    table = plots.bands_table(measured.verdicts, ("before", "after") if earlier else ("value",))
     intro = tag("p", f"The green bar is the band. {key}")
     yield "Bands", (intro, table, to_html(problems), fold("Every metric", everything))
 

@@ -1,13 +1,12 @@
 """`write_report`: a result as one HTML file."""
 
-import os
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from diffcar.base.errors import InputError
 from diffcar.comparison import Comparison
 from diffcar.explain import Sensitivity
-from diffcar.io.files import Source, typed_name
+from diffcar.io.files import Source, typed_name, user_path
 from diffcar.io.html.document import is_document
 from diffcar.io.outputs import Destination, Inputs
 from diffcar.report.measurements import measure_cars
@@ -53,7 +52,7 @@ def check_report(
     path: Source, replace: bool, inputs: Inputs, label: str = "--report"
 ) -> Destination:
     """Where a report will go. Ask before the work begins, so that a refusal wastes none."""
-    destination = Destination(Path(os.path.expanduser(path)), replace, is_document)
+    destination = Destination(user_path(path), replace, is_document)
     destination.check(inputs, label)
     return destination
 

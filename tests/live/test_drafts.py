@@ -9,7 +9,7 @@ import pytest
 
 from diffcar import load_bands
 from diffcar.base.errors import InputWarning
-from diffcar.live.options import read_options
+from diffcar.live.options import PageOptions
 from diffcar.live.session import Session
 from tests.live.test_server import in_a_loop
 
@@ -22,17 +22,17 @@ class Run:
 
     def __init__(self, car="my.toml", out="my.toml", bands=None, bands_out=None, flags=()):
         named = {"car": out and Path(out), "bands": bands_out and Path(bands_out), "replay": None}
-        self.session = Session(read_options(car, bands, "pad", None, flags, [], named))
+        self.session = Session(PageOptions(car, bands, "pad", None, flags, [], named))
         self.session.tuner.refresh = self.session._changed
         self.session.tuner._begin = lambda *_: None
         self.session.game_loop.use_dials = lambda *_: None
-        self.tab, self.notices = self.session.tabs.join(), []
+        self.tab, self.notices = self.session.context.tabs.join(), []
         self.heard = self.tab.outgoing()
 
     async def say(self, kind="stop", **fields):
         """The state that follows."""
         self.session.receive(self.tab, json.dumps({"type": kind, **fields}))
-        while tasks := self.session.background._tasks:
+        while tasks := self.session.context._tasks:
             await asyncio.wait(tasks)
         while self.tab._waiting:
             message = json.loads(await anext(self.heard))
@@ -272,7 +272,7 @@ async def test_a_draft_of_the_first_format_opens(old_draft):
     state = await (run := Run("hatch", None)).restore()
     assert (state["dials"][MASS], state["limits"]["launch.time_s"]["max"]) == (1000, 11)
     assert "gearbox.final_drive" not in state["unlocked"]
-    text = (await run.session.saving.download(state["shelf"][0]["about"]))[1]
+    text = (await run.session.saver.download(state["shelf"][0]["about"]))[1]
     assert f'"{MASS}" = 1000' in text
 
 

@@ -9,8 +9,8 @@ from pytest import approx
 import diffcar
 from diffcar.car.build import plain_dials
 from diffcar.live.driving.controls import HELD, Controls
-from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Recording
-from diffcar.live.driving.rival import FARTHEST_M, Rival
+from diffcar.live.driving.driven_car import FARTHEST_M, CarOnTrack, DrivenCar, Rival
+from diffcar.live.driving.recordings import Recording
 from diffcar.live.driving.scenery import TILE_POINTS, Scenery
 from diffcar.physics.body.poses import DRAWN
 from diffcar.physics.wheels import WHEELS
@@ -80,9 +80,11 @@ def test_a_chosen_mode_outlasts_a_car_whose_dial_differs_and_is_recorded(control
         ride.setup = setup
         assert after(ride, 3)["manual"].all()
     ride.restart()
-    ride.recording = Recording(ride.setup)
-    assert after(ride, 3)["manual"].all()
-    assert [inputs["shift_mode"] for inputs in ride.recording.inputs.values()] == [1, 0]
+    recording = Recording(ride.setup)
+    for _ in range(3):
+        assert after(ride, 1)["manual"].all()
+        recording.add(ride)
+    assert [inputs["shift_mode"] for inputs in recording.inputs.values()] == [1, 0]
 
 
 def test_the_other_car_drives_as_it_would_alone_until_it_strays(controls):

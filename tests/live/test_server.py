@@ -14,7 +14,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.io.files import bundled
-from diffcar.live.options import read_options
+from diffcar.live.options import PageOptions
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.body.poses import DRAWN
@@ -78,8 +78,10 @@ class Page:
 async def running(car="hatch", *, flags=(), out=None, bands=None, text=BANDS):
     Path("bands.toml").write_text(text, encoding="utf-8")
     named = {"car": out and Path(out), "bands": bands and Path(bands), "replay": None}
-    session = Session(read_options(car, "bands.toml", "pad", None, flags, [], named))
-    async with serving(session, listening(0)) as address, ClientSession(address) as client:
+    session = Session(PageOptions(car, "bands.toml", "pad", None, flags, [], named))
+    listener = listening(0)
+    address = "http://{}:{}/".format(*listener.getsockname())
+    async with serving(session, listener), ClientSession(address) as client:
 
         async def open_page():
             page = Page(await client.ws_connect("socket"))

@@ -1,24 +1,24 @@
-"""The car that is being driven, a tick at a time, and the recording of it."""
+"""The car that is being driven and the one beside it, a tick at a time."""
 
 import dataclasses
+import math
 from pathlib import Path
 
 import numpy as np
 
-from diffcar.live.driving.controls import Controls
+from diffcar.live.driving.controls import Controls, Shifter, Switch
 from diffcar.live.driving.scenery import looks
-from diffcar.live.driving.shifter import Shifter
 from diffcar.live.tuning.design import as_car
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.body.poses import DRAWN, POSITION
 from diffcar.playback.play import INPUTS, PLAYED, Packed, Playback
-from diffcar.playback.scripts import LIMIT_TICKS
-from diffcar.replays import MOTION, checkpoint_ticks
 from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World
 from diffcar.world.track import Track
 
-LONGEST_RECORDING_S = 1800
-_DRAWN, _MOTION = ([PLAYED.index(name) for name in names] for names in (DRAWN, MOTION))
+FARTHEST_M = 15.0
+_CRASH_M_PER_S = 1.0
+_DRAWN = [PLAYED.index(name) for name in DRAWN]
+_TIME, _IMPACT, *_PLACE = map(PLAYED.index, ("time_s", "impact_m_per_s", *POSITION))
 _GEAR, _WAITING = PLAYED.index("gear"), PLAYED.index("shift_waiting")
 
 
@@ -37,34 +37,9 @@ class CarOnTrack:
         return state, row
 
 
-def drawn(row: np.ndarray) -> np.ndarray:
-    return row[_DRAWN]
-
-
-@dataclasses.dataclass
-class Recording:
-    setup: CarOnTrack
-    ticks: int = 0
-    inputs: dict[int, dict[str, float]] = dataclasses.field(default_factory=dict)  # as they change
-    motion: dict[int, np.ndarray] = dataclasses.field(default_factory=dict)  # after these ticks
-
-    def add(self, inputs: dict[str, float], motion: np.ndarray) -> None:
-        if inputs != next(reversed(self.inputs.values()), None):
-            self.inputs[self.ticks] = inputs
-        if self.ticks % checkpoint_ticks(self.setup.world.tick_hz):
-            del self.motion[self.ticks]
-        self.ticks += 1
-        self.motion[self.ticks] = motion
-
-    @property
-    def full(self) -> bool:
-        return self.ticks >= min(LONGEST_RECORDING_S * self.setup.world.tick_hz, LIMIT_TICKS)
-
-
 class DrivenCar:
     def __init__(self, setup: CarOnTrack, controls: Controls) -> None:
         self.setup, self._controls, self.shifter = setup, controls, Shifter()
-        self.recording: Recording | None = None
         self.inputs, self.row = dict[str, float](), np.zeros(len(PLAYED))  # of the last tick
         self.restart()
 
@@ -87,6 +62,32 @@ class DrivenCar:
             return None
         self.state, self.row = state, row
         self.shifter.saw(float(row[_GEAR]), bool(row[_WAITING]))
-        if self.recording:
-            self.recording.add(self.inputs, row[_MOTION])
-        return drawn(row)
+        return row[_DRAWN]
+
+
+class Rival:
+    """The car that is not driven. It gets the driven car's inputs, and never acts on that car.
+
+    Once it strays or crashes, the inputs no longer suit it. It rejoins the driven car.
+    """
+
+    def __init__(self, setup: CarOnTrack) -> None:
+        self.setup, self.joined_s = setup, 0.0
+        self._state: Packed | None = None
+        self._switch = Switch()
+
+    def drop_out(self) -> None:
+        self._state = None
+
+    def follow(self, driven: DrivenCar) -> np.ndarray:
+        """Its `DRAWN` columns, after the tick that the driven car has just made."""
+        if self._state is not None:
+            self._switch = self._switch.toward(driven.shifter.manual, self.setup.looks)
+            inputs = driven.inputs | {"shift_mode": float(self._switch.pressed)}
+            self._state, row = self.setup.step(self._state, inputs)
+            is_near = math.dist(row[_PLACE], driven.row[_PLACE]) <= FARTHEST_M
+            if is_near and row[_IMPACT] < _CRASH_M_PER_S and np.isfinite(row).all():
+                return row[_DRAWN]
+        self._state, self._switch = driven.state, driven.shifter.switch
+        self.joined_s = round(float(driven.row[_TIME]), 4)
+        return driven.row[_DRAWN]

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.live.background import Background, CoalescedTask
+from diffcar.live.context import CoalescedTask, Context, in_thread
 from diffcar.live.driving.controls import Controls
-from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Recording
-from diffcar.live.driving.rival import Rival
+from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Rival
+from diffcar.live.driving.recordings import Recording
 from diffcar.live.driving.scenery import Scenery
-from diffcar.live.options import PageOptions
-from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuning.design import same_dials
 from diffcar.physics.controls.inputs import LETTERS
 from diffcar.tuning.dial_space import Dials
@@ -30,26 +28,18 @@ _MOST_LATE_S = 0.1
 class GameLoop:
     """`recorded` gets each finished recording, and why it ended if nobody asked for that."""
 
-    def __init__(
-        self,
-        options: PageOptions,
-        tabs: Tabs,
-        background: Background,
-        changed: Callable[[], None],
-        recorded: Callable[[Recording, str], None],
-    ) -> None:
-        self._options, self._tabs, self._background = options, tabs, background
-        self._changed, self._recorded = changed, recorded
+    def __init__(self, context: Context, recorded: Callable[[Recording, str], None]) -> None:
+        self._options, self._tabs, self._changed = context.options, context.tabs, context.changed
+        self._recorded = recorded
         self.controls, self.scenery = Controls(), dict[str, Scenery]()
-        self._dials, self._track = options.dials, next(iter(options.tracks))
-        self._other = options.other
+        self._dials, self._other = self._options.dials, self._options.other
+        self._track = next(iter(self._options.tracks))
         self._driven: DrivenCar | None = None
         self._rival: Rival | None = None
         self._ground: Scenery | None = None
-        self._rebuild, self._rebuild_rival = (
-            CoalescedTask(background, self._build),
-            CoalescedTask(background, self._build_rival),
-        )
+        self.recording: Recording | None = None
+        self.builder = CoalescedTask(context, self._build)
+        self._rival_builder = CoalescedTask(context, self._build_rival)
         self._starts = 0  # A page that sees this change wipes its skid marks.
 
     def state(self) -> dict[str, Any]:
@@ -61,47 +51,20 @@ class GameLoop:
             "recording": bool(self.recording),
         }
 
-    def handle(self, tab: Tab, kind: str, fields: dict[str, Any]) -> None:
-        match kind:
-            case "hold" | "press" | "select" | "restart" if not tab.driving:
-                return None
-            case "hold":
-                return self.controls.hold(tab, fields)
-            case "press":
-                return self.controls.press(fields["request"])
-            case "select":
-                self.controls.select(fields["selector"])
-            case "presence":
-                tab.driving = fields["driving"]
-                if not tab.driving:
-                    self.leave(tab)
-            case "restart":
-                self.restart()
-            case "track":
-                self.use_track(fields["name"])
-        self._changed()
-
-    def leave(self, tab: Tab) -> None:
-        self.controls.release(tab)
-
-    @property
-    def recording(self) -> Recording | None:
-        return self._driven.recording if self._driven else None
-
     def use_dials(self, dials: Dials, other: Dials) -> None:
         """The car that is driven, and the one that it is compared with."""
         if dials is not self._dials:
             self._dials = dials
-            self._rebuild.request()
+            self.builder.request()
         if other is not self._other:
             self._other = other
-            self._rebuild_rival.request()
+            self._rival_builder.request()
 
     def use_track(self, name: str) -> None:
         if name not in self._options.tracks:
             raise InputError(f"unknown track {name}. {suggest(name, self._options.tracks)}")
         self._track = name
-        self._rebuild.request()
+        self.builder.request()
 
     def restart(self, why: str = "the car went back to the start") -> None:
         if self._driven:
@@ -113,35 +76,29 @@ class GameLoop:
             self._starts += 1
             self._changed()
 
-    async def ready(self) -> None:
-        await self._rebuild.finished()
-
-    async def prepare(self, dials: Dials) -> None:
-        """Compile for a car that may be asked for later."""
+    async def set_up(self, dials: Dials) -> CarOnTrack:
+        """On the chosen track. This compiles, so it also prepares for a car that may come later."""
         world, track = self._options.bands.world, self._options.tracks[self._track]
-        await self._background.in_thread(CarOnTrack, dials, world, *track)
+        return await in_thread(CarOnTrack, dials, world, *track)
 
     async def record(self) -> None:
-        await self.ready()
-        if self._driven and not self._driven.recording:
+        await self.builder.finished()
+        if self._driven and not self.recording:
             self.restart()
-            self._driven.recording = Recording(self._driven.setup)
-            self._changed()
+            self.recording = Recording(self._driven.setup)
 
     def end_recording(self, why: str = "") -> None:
         if recording := self.take_recording():
             self._recorded(recording, why)
 
     def take_recording(self) -> Recording | None:
-        if not (self._driven and (recording := self._driven.recording)):
-            return None
-        self._driven.recording = None
+        recording, self.recording = self.recording, None
         self._changed()
-        return recording if recording.ticks else None
+        return recording if recording and recording.ticks else None
 
     async def run(self) -> None:
         """Time stands still while no page is driving."""
-        self._rebuild.request()
+        self.builder.request()
         clock, rate = asyncio.get_running_loop().time, self._options.bands.world.tick_hz
         due, least = clock(), 1 / _MOST_FRAMES_PER_S if rate > _MOST_FRAMES_PER_S else 0
         while True:
@@ -164,8 +121,10 @@ class GameLoop:
             return []
         if driven.shifter.refusal:
             self._tabs.send("refusal", text=driven.shifter.refusal)
-        if driven.recording and driven.recording.full:
-            self.end_recording("it reached the longest that a recording can be")
+        if self.recording:
+            self.recording.add(driven)
+            if self.recording.full:
+                self.end_recording("it reached the longest that a recording can be")
         if self._rival and late:
             self._rival.drop_out()
         return [row, self._rival.follow(driven)] if self._rival and not late else [row]
@@ -189,18 +148,14 @@ class GameLoop:
         if not self._is_built():
             await self._change_car()
         # Afterwards, so that the driven car never waits for the other.
-        self._rebuild_rival.request()
+        self._rival_builder.request()
 
     async def _change_car(self) -> None:
-        name, dials, driven = self._track, self._dials, self._driven
-        path, track = self._options.tracks[name]
-        moved = driven is None or driven.setup.track_path != path
-        setup = await self._background.in_thread(
-            CarOnTrack, dials, self._options.bands.world, path, track
-        )
-        key = f"track {name}"
+        key, driven = f"track {self._track}", self._driven
+        setup = await self.set_up(self._dials)
+        moved = driven is None or driven.setup.track_path != setup.track_path
         if key not in self.scenery:
-            self.scenery[key] = await self._background.in_thread(Scenery, setup.world, track.line)
+            self.scenery[key] = await in_thread(Scenery, setup.world, setup.line)
         self.end_recording("the track changed" if moved else "the car changed")
         self._driven = driven or DrivenCar(setup, self.controls)
         self._driven.setup = setup
@@ -213,15 +168,13 @@ class GameLoop:
 
     async def _build_rival(self) -> None:
         """Sets the other car beside the driven one, unless they are the same."""
-        other, (path, track) = self._other, self._options.tracks[self._track]
+        other = self._other
         if same_dials(other, self._dials):
             self._rival = None
         elif not (self._rival and same_dials(self._rival.setup.dials, other)):
             self._rival = None
-            await self.ready()
-            setup = await self._background.in_thread(
-                CarOnTrack, other, self._options.bands.world, path, track
-            )
-            if self._driven and self._driven.setup.track_path == path:
+            await self.builder.finished()
+            setup = await self.set_up(other)
+            if self._driven and self._driven.setup.track_path == setup.track_path:
                 self._rival = Rival(setup)
                 self._tabs.send("rival", looks=setup.looks)

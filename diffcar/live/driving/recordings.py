@@ -1,18 +1,24 @@
-"""A recording, as far as it has got, with all that a replay of it needs."""
+"""A recording as it runs, and the drive that it holds, with all that a replay of it needs."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from diffcar.base.dial import declared, plain
-from diffcar.live.driving.driven_car import Recording
-from diffcar.playback.scripts import script_text
+from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar
+from diffcar.playback.play import PLAYED
+from diffcar.playback.scripts import LIMIT_TICKS, script_text
+from diffcar.replays import MOTION, checkpoint_ticks
 from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World
 
+LONGEST_RECORDING_S = 1800
+_MOTION = [PLAYED.index(name) for name in MOTION]
 # A car that went less far than this was not driven.
 _LEAST_M = 1.0
 
@@ -34,17 +40,39 @@ class RecordedDrive:
         return bool(np.trapezoid([0, *speeds], [0, *self.times_s]) >= _LEAST_M)
 
 
-def recorded_drive(recording: Recording, name: str, began_s: float) -> RecordedDrive:
-    setup, usual, rate = recording.setup, World(), recording.setup.world.tick_hz
-    world = {
-        f"world.{key}": value
-        for key in declared(World)
-        if (value := plain(getattr(setup.world, key))) != plain(getattr(usual, key))
-    }
-    last = next(reversed(recording.inputs.values()))
-    return RecordedDrive(
-        name=name, began_s=began_s, dials=setup.dials, track=setup.track_path, world=world,
-        script=script_text(recording.inputs | {recording.ticks: last}, rate),
-        times_s=[tick / rate for tick in recording.motion],
-        motion=np.array([*recording.motion.values()], float),
-    )  # fmt: skip
+class Recording:
+    def __init__(self, setup: CarOnTrack) -> None:
+        self.name, self._began_s = uuid.uuid4().hex, time.time()
+        self._setup, self._tick_hz = setup, setup.world.tick_hz
+        self.ticks = 0
+        self.inputs: dict[int, dict[str, float]] = {}  # as they change
+        self._motion: dict[int, np.ndarray] = {}  # after these ticks
+
+    def add(self, driven: DrivenCar) -> None:
+        """The tick that it has just made."""
+        if driven.inputs != next(reversed(self.inputs.values()), None):
+            self.inputs[self.ticks] = driven.inputs
+        if self.ticks % checkpoint_ticks(self._tick_hz):
+            del self._motion[self.ticks]
+        self.ticks += 1
+        self._motion[self.ticks] = driven.row[_MOTION]
+
+    @property
+    def full(self) -> bool:
+        return self.ticks >= min(LONGEST_RECORDING_S * self._tick_hz, LIMIT_TICKS)
+
+    def prepare_drive(self) -> Callable[[], RecordedDrive]:
+        """A job for any thread, which gives the drive as it stands now."""
+        setup, rate, usual = self._setup, self._tick_hz, World()
+        world = {
+            f"world.{key}": value
+            for key in declared(World)
+            if (value := plain(getattr(setup.world, key))) != plain(getattr(usual, key))
+        }
+        inputs = self.inputs | {self.ticks: next(reversed(self.inputs.values()))}
+        motion = dict(self._motion)
+        return lambda: RecordedDrive(
+            name=self.name, began_s=self._began_s, dials=setup.dials, track=setup.track_path,
+            world=world, script=script_text(inputs, rate), times_s=[tick / rate for tick in motion],
+            motion=np.array([*motion.values()], float),
+        )  # fmt: skip

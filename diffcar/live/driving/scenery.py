@@ -1,16 +1,22 @@
-"""What the page draws: a car's measures, and a world's blocks, walls, line, cones and ground."""
+"""What the page draws: a car's measures, a world's ground and what stands on it, and a maneuver."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
+from diffcar.base.errors import InputError, suggest
+from diffcar.battery.maneuvers.course import Course
 from diffcar.live.tuning.design import as_car
-from diffcar.physics.body.poses import MEASURES, footing, measures
+from diffcar.live.tuning.measuring import Measurer
+from diffcar.physics.body.poses import DRAWN, MEASURES, footing, measures
 from diffcar.runtime.program import Program
 from diffcar.tuning.dial_space import Dials
 from diffcar.world.model import World, ground_of
 from diffcar.world.obstacles import Box, Obstacle, Wall
+from diffcar.world.ramp import Ramp
 from diffcar.world.ruts import no_ruts
 from diffcar.world.surfaces import patches
 from diffcar.world.terrain import Terrain, is_planar, pieces
@@ -18,6 +24,9 @@ from diffcar.world.track import Line
 
 TILE_POINTS = 113
 _LINE_EVERY = 3
+_MOST_ROWS_PER_S = 50
+_SHOULDER_M = 2
+_X = DRAWN.index("x_m")
 _FOOTING, _MEASURES = Program(footing), Program(measures)
 
 
@@ -72,3 +81,39 @@ class Scenery:
         rows = np.asarray(rows, float)
         heights = self._sample(rows[:, :2])[:, 0]
         return np.insert(rows, 2, heights, axis=1).round(5).tolist()
+
+
+def maneuver_runs(
+    measurer: Measurer, name: str, cars: list[Dials]
+) -> tuple[Scenery, list[dict[str, Any]]]:
+    """As the battery drives a maneuver: the ground of the first car's run, and each car's run."""
+    bands = measurer.given
+    if name not in bands.maneuvers:
+        raise InputError(f"unknown maneuver {name}. {suggest(name, bands.maneuvers)}")
+    maneuver, runs = bands.maneuvers[name], []
+    every = max(1, int(bands.world.tick_hz / _MOST_ROWS_PER_S))
+    for dials in cars:
+        trace = measurer.trace(dials, name)
+        rows = np.stack([trace[column] for column in DRAWN], axis=1)
+        rows = rows[np.logical_and.accumulate(np.isfinite(rows).all(axis=1))]
+        if not len(rows):
+            raise InputError(f"the simulation diverged in {name}. Soften the car.")
+        grade, rows = float(trace["grade_pct"][0]), rows[::every].round(3)
+        runs.append({"rows": rows.tolist(), "grade_pct": grade, "looks": looks(dials)})
+    places = np.array([row[_X : _X + 2] for run in runs for row in run["rows"]])
+    terrain = _narrowed(maneuver.terrain() or bands.world.terrain, places)
+    world = dataclasses.replace(bands.world, terrain=terrain, grade_pct=runs[0]["grade_pct"])
+    line = maneuver.track.line if isinstance(maneuver, Course) else None
+    return Scenery(world, line, maneuver._cones()), runs
+
+
+def _narrowed(terrain: Terrain, places: np.ndarray) -> Terrain:
+    """With no ramp wider than the cars need. One that has no sides shows no shape."""
+
+    def narrow(piece: Any) -> Any:
+        if not isinstance(piece, Ramp):
+            return piece
+        reach = np.ceil(np.abs(piece._local(*places.T)[1]).max()) + _SHOULDER_M
+        return dataclasses.replace(piece, width_m=min(float(piece.width_m), 2 * float(reach)))
+
+    return jax.tree.map(narrow, terrain, is_leaf=lambda piece: isinstance(piece, Ramp))

@@ -2,20 +2,20 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from diffcar.base.errors import InputError
 from diffcar.car.paths import changed_dials
 from diffcar.io.files import bundled_name, same_file
 from diffcar.live.catalog import sources
+from diffcar.live.messages import Choices, Prompt
 from diffcar.live.options import PageOptions
-from diffcar.live.prompts import Prompt
 from diffcar.live.saving.drafts import Draft, DraftWriter, Work, last_on, name_of
-from diffcar.live.saving.merging import check_steps, merged, resumed
 from diffcar.live.saving.save import Saver, time_text
-from diffcar.live.tuning.design import Design
+from diffcar.live.tuning.design import Design, changed_bands, rebased
 from diffcar.live.tuning.tuner import Tuner
+from diffcar.tuning.bands import check_metric
 
 
 class Autosave:
@@ -24,38 +24,21 @@ class Autosave:
     def __init__(self, options: PageOptions, tuner: Tuner, saver: Saver) -> None:
         self._options, self._tuner, self._saver = options, tuner, saver
         self._writer, self._car = DraftWriter(options.dials), name_of(options.car_path)
-        self._offers = {draft.folder.name: draft for draft in reversed(options.drafts)}
+        self.offers = {draft.folder.name: self._offer(draft) for draft in reversed(options.drafts)}
         self._obsolete: list[Path] = []
         self._is_resumed, self.has_work, self.problem = False, False, ""
         self.notes: dict[str, Prompt] = {}
         if last := last_on(options.drafts, options.car_path):
             self._resume(last)
         self._unlocked_at_first = frozenset(tuner.locks.unlocked)
-        self._summaries = {name: self._summary(draft) for name, draft in self._offers.items()}
-        if newest := next(iter(self._offers.values()), None):
-            restore = functools.partial(self._restore, newest)
-            self._note(
-                "offer", self._summaries[newest.folder.name], {"Restore": restore}, "Not now"
-            )
-
-    def kept_items(self) -> dict[str, Prompt]:
-        acts = {"Restore": self._restore, "Discard": self._discard}
-        return {
-            name: Prompt(
-                self._summaries[name], {k: functools.partial(act, draft) for k, act in acts.items()}
-            )
-            for name, draft in self._offers.items()
-        }
+        if newest := next(iter(self.offers.values()), None):
+            self._note("offer", newest.text, {"Restore": newest.choices["Restore"]}, "Not now")
 
     def prepare_write(self, *, last: bool = False) -> Callable[[], None]:
         """A job for any thread, which writes the work as it stands now."""
         tuner, history, storage = self._tuner, self._tuner.history, self._saver.storage
-        steps, drives, obsolete, self._obsolete = (
-            history.steps(),
-            self._saver.drives,
-            self._obsolete,
-            [],
-        )
+        steps, drives = history.steps(), self._saver.drives
+        obsolete, self._obsolete = self._obsolete, []
         work = Work(
             car=self._car, origin=storage.origin, files=storage.file_records(history.now),
             bands=tuner.measurer.file_bands({metric for step in steps for metric in step.bands}),
@@ -94,11 +77,11 @@ class Autosave:
                 # If this run saves the car elsewhere, the opened file still needs its draft.
                 if (out := options.outputs["car"]) and not same_file(out, options.car_path):
                     self._obsolete[-1:] = last.drive_files()
-        for older in [draft for draft in self._offers.values() if draft is not last]:
+        for older in [draft for draft in reversed(options.drafts) if draft is not last]:
             if older.work.is_in_files and older.work.was_in("car", options.car_path):
                 self._adopt(older)
         back = {
-            f"the bands of {sources(options)['bands']}": options.bands_recalled,
+            f"the bands of {sources(options)['bands']}": options.recalled,
             "its padlocks": tuner.locks.unlocked != tuner.locks.usual,
             "the steps to undo": tuner.history.past,
             "its recordings, under Kept": self._saver.drives,
@@ -115,7 +98,9 @@ class Autosave:
     def _resume_steps(self, work: Work) -> None:
         """If the files were edited since, that is one more step."""
         if work.steps[1:]:
-            steps = self._checked([resumed(step, work, self._options) for step in work.steps])
+            # With another bands file, the steps bring only the bands that were moved.
+            left = {} if work.was_in("bands", self._options.bands_path) else work.read.bands
+            steps = self._checked(Design(x.dials, changed_bands(x.bands, left)) for x in work.steps)
             opened = self._tuner.history.now
             is_edited = not self._tuner.same(steps[work.at], opened)
             at, after = (work.at + 1, []) if is_edited else (work.at, steps[work.at + 1 :])
@@ -126,7 +111,7 @@ class Autosave:
         tuner, locks, work = self._tuner, self._tuner.locks, draft.work
         tuner.stop(forget=True)
         now = tuner.history.now
-        steps = self._checked([merged(step, work, self._options, now) for step in work.steps])
+        steps = self._checked([self._merged(step, work, now) for step in work.steps])
         own = [*tuner.history.past, *[now] * (not any(tuner.same(now, step) for step in steps))]
         tuner.history.resume([*own, *steps], len(own) + work.at)
         # Padlocks have no undo, so those that were turned in this run stay.
@@ -149,28 +134,51 @@ class Autosave:
         self._discard(draft)
 
     def _discard(self, draft: Draft) -> None:
-        if draft is next(iter(self._offers.values())):
+        if draft.folder.name == next(iter(self.offers)):
             self.notes.pop("offer", None)
-        self._obsolete.append(self._offers.pop(draft.folder.name).folder)
+        del self.offers[draft.folder.name]
+        self._obsolete.append(draft.folder)
 
     def _resume_locks(self, work: Work) -> None:
         """A recipe, or the same car's facts, may have been edited. A saved car has no recipe."""
         locks = self._tuner.locks
-        is_own = self._options.recipe_path or work.car == self._car
+        is_own = self._options.setup.recipe_path or work.car == self._car
         locks.resume(work.unlocked, work.usual if is_own else locks.usual)
 
-    def _checked(self, steps: list[Design]) -> list[Design]:
+    def _merged(self, step: Design, work: Work, onto: Design) -> Design:
+        """What this step changed of the opened files, made to another design."""
+        # Work that was saved, and has since been overwritten, counts from where it began.
+        is_lost = work.is_saved and not work.is_in_files
+        car, bands = (
+            work.written if work.was_in(kind, path) and not is_lost else work.read
+            for kind, path in self._options.inputs.items()
+        )
+        dials = rebased(step.dials, car.dials, onto.dials)
+        return Design(dials, {**onto.bands, **changed_bands(step.bands, bands.bands)})
+
+    def _checked(self, steps: Iterable[Design]) -> list[Design]:
+        """The page has sliders and lights only for what it opened."""
         steps = [Design(step.dials, self._tuner.measurer.changed(step.bands)) for step in steps]
-        check_steps(reversed(steps), self._options)
+        for step in reversed(steps):
+            for name, value in step.dials.items():
+                if value.shape != self._options.dials[name].shape:
+                    fix = f'To restore it, start with --set "{name}={value.tolist()}".'
+                    raise InputError(f"{name} has another length in that work. {fix}")
+            try:
+                for metric in step.bands:
+                    check_metric(metric, self._options.bands.maneuvers)
+            except InputError as error:
+                fix = "To restore that work, start with its --bands and --plugin."
+                raise InputError(f"{str(error).partition('. ')[0]}. {fix}") from None
         return steps
 
     def _differences(self, work: Work) -> tuple[int, int]:
         """How many of the opened dials and bands it would change."""
         opened = self._options.dials
-        now = merged(work.now, work, self._options, Design(opened))
+        now = self._merged(work.now, work, Design(opened))
         return len(changed_dials(opened, now.dials)), len(self._tuner.measurer.changed(now.bands))
 
-    def _summary(self, draft: Draft) -> str:
+    def _offer(self, draft: Draft) -> Prompt:
         work = draft.work
         counts = *self._differences(work), len(work.unlocked ^ work.usual), len(work.drives)
         kinds = "changed dial", "changed band", "turned padlock", "recording"
@@ -179,12 +187,12 @@ class Autosave:
         is_saved = work.is_in_files and car.path != work.car
         place = f", which was saved as {Path(car.path).name}," if is_saved else ""
         holds = _listed(parts or ["steps to undo"])
-        return f"Your work from {time_text(draft.changed_s)}{place} is kept, with {holds}."
+        text = f"Your work from {time_text(draft.changed_s)}{place} is kept, with {holds}."
+        restore, discard = (functools.partial(act, draft) for act in (self._restore, self._discard))
+        return Prompt(text, {"Restore": restore, "Discard": discard})
 
-    def _note(
-        self, about: str, text: str, choices: dict[str, Callable[[], object]], no: str
-    ) -> None:
-        self.notes[about] = Prompt(text, choices | {no: lambda: self.notes.pop(about)})
+    def _note(self, about: str, text: str, choices: Choices, no: str) -> None:
+        self.notes[about] = Prompt(text, {**choices, no: lambda: self.notes.pop(about)})
 
 
 def _listed(parts: list[str]) -> str:

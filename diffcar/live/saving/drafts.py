@@ -153,7 +153,7 @@ class DraftWriter:
         self._step_json = functools.lru_cache(4 * STEPS_KEPT)(self._step)
 
     def keep(self, work: Work | None, obsolete: Collection[Path], *, last: bool = False) -> None:
-        """The `spent` files and folders go, but only once this one holds what they did."""
+        """The `obsolete` files and folders go, but only once this one holds what they did."""
         with self._lock:
             if self._closed:
                 return

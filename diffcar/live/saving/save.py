@@ -1,22 +1,16 @@
 """The Save button, recordings and downloads, and whether each file holds what is on screen."""
 
 import asyncio
-import dataclasses
 import functools
 import time
-import uuid
-from collections.abc import Callable
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.live.background import Background
-from diffcar.live.driving.driven_car import Recording
-from diffcar.live.driving.recordings import RecordedDrive, recorded_drive
-from diffcar.live.options import PageOptions
-from diffcar.live.prompts import Prompt
+from diffcar.live.context import Context, in_thread
+from diffcar.live.driving.recordings import RecordedDrive, Recording
+from diffcar.live.messages import Prompt, Tab, Tabs
 from diffcar.live.saving.drafts import name_of
 from diffcar.live.saving.storage import Content, FileConflict, KnownFile, Storage
-from diffcar.live.tabs import Tab, Tabs
 from diffcar.live.tuning.tuner import Tuner
 from diffcar.replays import chaos_line, chaotic_from_s
 
@@ -24,22 +18,14 @@ from diffcar.replays import chaos_line, chaotic_from_s
 class Saver:
     """Whatever it writes is what is on screen at that moment, however long ago it was asked."""
 
-    def __init__(
-        self,
-        options: PageOptions,
-        tuner: Tuner,
-        tabs: Tabs,
-        background: Background,
-        changed: Callable[[], None],
-    ) -> None:
-        self._outputs, self._tuner, self._tabs = options.outputs, tuner, tabs
-        self._sources = {"car": options.car_path, "bands": options.bands_path}
-        self._names = {kind: path and name_of(path) for kind, path in options.outputs.items()}
-        self._background, self._changed = background, changed
-        self.storage, self._writing = Storage(options, tuner.measurer), asyncio.Lock()
+    def __init__(self, context: Context, tuner: Tuner) -> None:
+        self._context, self._tuner = context, tuner
+        self._outputs = context.options.outputs
+        self._names = {kind: path and name_of(path) for kind, path in self._outputs.items()}
+        self.storage, self._writing = Storage(context.options, tuner.measurer), asyncio.Lock()
         self.questions: dict[str, Prompt] = {}
         self.drives: dict[str, RecordedDrive] = {}
-        self._running: tuple[Recording, str, float] | None = None
+        self._running = ""  # the name of the drive that is still being recorded
 
     def state(self) -> dict[str, str]:
         """For the car and the bands, unless their files have changed on disk."""
@@ -52,7 +38,7 @@ class Saver:
                 return "saved"
             return "unchanged" if (known and known.path) == source else "not saved"
 
-        return {kind: word(kind, source) for kind, source in self._sources.items()}
+        return {kind: word(kind, source) for kind, source in self._context.options.inputs.items()}
 
     def is_settled(self, kind: str, known: KnownFile) -> bool:
         return self.storage.known[kind] is known and not self._writing.locked()
@@ -60,27 +46,22 @@ class Saver:
     def kept_items(self, altered: set[str]) -> dict[str, Prompt]:
         prompts, out = {}, self._outputs["replay"]
         for drive in sorted(self.drives.values(), key=lambda drive: -drive.began_s):
-            if self._running and drive.name == self._running[1]:
-                continue
-            is_saved = self.storage.holds("replay", drive) and "replay" not in altered
-            save = (
-                {f"Save as {out.name}": functools.partial(self._save_drive, drive)} if out else {}
-            )
-            place = (
-                f"saved as {self.storage.known['replay'].path.name}" if is_saved else "not saved"
-            )
-            prompts[drive.name] = Prompt(
-                f"A drive of {drive.times_s[-1]:.0f} s on {drive.track.stem}, from "
-                f"{time_text(drive.began_s)}, is {place}.",
-                ({} if is_saved else save)
-                | {"Download": drive.name, "Discard": functools.partial(self._discard, drive)},
-            )
+            choices, place = {}, "not saved"
+            if self.storage.holds("replay", drive) and "replay" not in altered:
+                place = f"saved as {self.storage.known['replay'].path.name}"
+            elif out:
+                choices[f"Save as {out.name}"] = functools.partial(self._save_drive, drive)
+            choices |= {"Download": drive.name, "Discard": functools.partial(self._discard, drive)}
+            what = f"A drive of {drive.times_s[-1]:.0f} s on {drive.track.stem}"
+            text = f"{what}, from {time_text(drive.began_s)}, is {place}."
+            prompts[drive.name] = Prompt(text, choices)
+        prompts.pop(self._running, None)
         return prompts
 
     def save(self, tab: Tab) -> None:
         moved = self._tuner.measurer.changed(self._tuner.history.now.bands)
         kinds = ["car", *["bands"] * bool(moved or self._outputs["bands"])]
-        self._background.start(self._save(tab, kinds))
+        self._context.start(self._save(tab, kinds))
 
     async def download(self, what: str) -> tuple[str, str]:
         """A file's name and text."""
@@ -88,22 +69,19 @@ class Saver:
         if kind not in ("car", "bands") and what not in self.drives:
             raise InputError("that recording is no longer there.")
         content = self.drives.get(what) or self._tuner.history.now
-        text = await self._background.in_thread(self.storage.text, kind, content, None)
+        text = await in_thread(self.storage.text, kind, content, None)
         return self.storage.download_name(kind), text
 
     async def follow(self, recording: Recording) -> None:
         """Take a recording as far as it has got."""
-        running = self._named(recording)
-        so_far = dataclasses.replace(
-            recording, inputs=dict(recording.inputs), motion=dict(recording.motion)
-        )
-        drive = await self._background.in_thread(recorded_drive, so_far, *running[1:])
-        if self._running is running:
+        self._running = recording.name
+        drive = await in_thread(recording.prepare_drive())
+        if self._running == drive.name:
             self.drives[drive.name] = drive
 
     def finish(self, recording: Recording) -> RecordedDrive:
-        drive, self._running = recorded_drive(*self._named(recording)), None
-        self.drives[drive.name] = drive
+        self._running = ""
+        self.drives[recording.name] = drive = recording.prepare_drive()()
         return drive
 
     def recorded(self, recording: Recording, why: str) -> None:
@@ -111,13 +89,7 @@ class Saver:
         if drive.is_driven:
             return self._save_drive(drive, first)
         text = "The car did not move, so that recording is only listed under Kept."
-        self._tabs.send("notice", text=f"{first} {text}".strip(), bad=False)
-
-    def _named(self, recording: Recording) -> tuple[Recording, str, float]:
-        if not (self._running and self._running[0] is recording):
-            began_s = time.time() - recording.ticks / recording.setup.world.tick_hz
-            self._running = recording, uuid.uuid4().hex, began_s
-        return self._running
+        self._context.tabs.send("notice", text=f"{first} {text}".strip(), bad=False)
 
     def _discard(self, drive: RecordedDrive) -> None:
         del self.drives[drive.name]
@@ -125,14 +97,12 @@ class Saver:
 
     def _save_drive(self, drive: RecordedDrive, first: str = "") -> None:
         async def save() -> None:
-            await self._save(self._tabs, ["replay"], drive, first)
-            replay = await self._background.in_thread(self.storage.replay, drive)
-            if since := await self._background.in_thread(
-                lambda: chaotic_from_s(replay.drive(), replay.checkpoints)
-            ):
-                self._tabs.send("notice", text=chaos_line(since), bad=False)
+            await self._save(self._context.tabs, ["replay"], drive, first)
+            replay = await in_thread(self.storage.replay, drive)
+            if since := await in_thread(lambda: chaotic_from_s(replay.drive(), replay.checkpoints)):
+                self._context.tabs.send("notice", text=chaos_line(since), bad=False)
 
-        self._background.start(save())
+        self._context.start(save())
 
     async def _save(
         self, to: Tab | Tabs, kinds: list[str], drive: RecordedDrive | None = None, first: str = ""
@@ -144,18 +114,18 @@ class Saver:
             content: Content = drive or self._tuner.history.now
             for kind in kinds:
                 what = drive.name if drive else kind
-                if not self._outputs[kind]:
+                if not (out := self._outputs[kind]):
                     lines.append(f"Downloading {self.storage.download_name(kind)}.")
                     downloads.append(what)
-                elif await self._written(kind, content, what):
-                    lines.append(f"Saved {self._outputs[kind]}.")
+                elif await self._written(kind, content, what, out):
+                    lines.append(f"Saved {out}.")
             if not drive and self._tuner.history.now is not content:
                 lines.append("What has changed since is not saved.")
         if text := " ".join(lines).strip():
             to.send("notice", text=text, bad=False, downloads=downloads)
-        self._changed()
+        self._context.changed()
 
-    async def _written(self, kind: str, content: Content, what: str) -> bool:
+    async def _written(self, kind: str, content: Content, what: str, out: Path) -> bool:
         """If not, it asks what to do."""
         about, choices = f"save {what}", {}
         self.questions.pop(about, None)
@@ -163,12 +133,12 @@ class Saver:
         def again(digest: str = "") -> None:
             del self.questions[about]
             if digest:
-                self.storage.allow(kind, digest)
+                self.storage.replaceable[kind] = digest
             drive = content if isinstance(content, RecordedDrive) else None
-            self._background.start(self._save(self._tabs, [kind], drive))
+            self._context.start(self._save(self._context.tabs, [kind], drive))
 
         try:
-            await self._background.in_thread(self.storage.write, kind, content)
+            await in_thread(self.storage.write, kind, content, out)
         except InputError as error:
             if isinstance(error, FileConflict):
                 choices["Replace it"] = functools.partial(again, error.digest)

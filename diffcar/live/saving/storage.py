@@ -5,6 +5,7 @@ import dataclasses
 import datetime
 import functools
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -44,8 +45,10 @@ class KnownFile:
         """It takes a look at the disk, and the clock's thread asks at every change."""
         return name_of(self.path)
 
-    def is_intact(self) -> bool:
-        return digest_of(self.path) == self.digest
+
+def altered_kinds(known: Mapping[str, KnownFile]) -> set[str]:
+    """Those whose files have changed on disk."""
+    return {kind for kind, file in known.items() if digest_of(file.path) != file.digest}
 
 
 class FileConflict(InputError):
@@ -60,18 +63,19 @@ class Storage:
     def __init__(self, options: PageOptions, measurer: Measurer) -> None:
         self._options, self._measurer = options, measurer
         car, bands, on_file = options.car_path, options.bands_path, None
+        settings = options.setup.settings
         self._bands_text = read_text(bands, LIMIT_MB) if bands else f"format = {FORMAT}\n"
         with contextlib.suppress(InputError):  # It may take a --set to make it valid.
             on_file = Design(plain_dials(read_car(car)[0]))
         self.known = {"car": KnownFile(car, digest_of(car), on_file)}
         if bands:
-            is_set = options.settings and options.outputs["bands"]
+            is_set = settings and options.outputs["bands"]
             self.known["bands"] = KnownFile(bands, digest_of(bands), None if is_set else Design({}))
         self.read = on_file or Design(options.dials)
         self.origin = {kind: known.digest for kind, known in self.known.items()}
-        self.origin["bands"] = self.origin.get("bands", "") + repr(sorted(options.settings.items()))
+        self.origin["bands"] = self.origin.get("bands", "") + repr(sorted(settings.items()))
         # What a file may hold and still be replaced unasked: what was read from it, or written.
-        self._own = {path: digest_of(path) for path in options.overwritten()}
+        self.replaceable = {kind: digest_of(path) for kind, path in options.overwritten.items()}
 
     def holds(self, kind: str, content: Content) -> bool:
         """Unless the file has changed since."""
@@ -105,7 +109,7 @@ class Storage:
 
     def resume(self, work: Work) -> None:
         """The files that this work was saved to are its files again, unless this run has others."""
-        for kind, source in (("car", self._options.car_path), ("bands", self._options.bands_path)):
+        for kind, source in self._options.inputs.items():
             file, out = work.files.get(kind), self._options.outputs[kind]
             if not (file and file.own_path and file.is_intact) or work.was_in(kind, source):
                 continue
@@ -116,22 +120,17 @@ class Storage:
             path = out if out and work.was_in(kind, out) else file.own_path
             content = work.written if is_alike or kind == "car" else None
             self.known[kind] = KnownFile(path, file.digest, content)
-            if is_alike:
-                self._own[path] = file.digest
+            if is_alike and path == out:
+                self.replaceable[kind] = file.digest
 
-    def allow(self, kind: str, digest: str) -> None:
-        """To be replaced while it holds just this."""
-        self._own[self._output(kind)] = digest
-
-    def write(self, kind: str, content: Content) -> None:
-        path = self._output(kind)
+    def write(self, kind: str, content: Content, path: Path) -> None:
         text = self.text(kind, content, path.parent)
         digest, found = hashlib.sha256(text.encode()).hexdigest(), digest_of(path)
-        if found and found not in (self._own.get(path), digest):
-            problem = "has changed on disk" if path in self._own else "exists already"
+        if found and found not in (self.replaceable.get(kind), digest):
+            problem = "has changed on disk" if kind in self.replaceable else "exists already"
             raise FileConflict(f"{path} {problem}.", found)
         Destination(path, replace=True).write(text)
-        self._own[path], self.known[kind] = digest, KnownFile(path, digest, content)
+        self.replaceable[kind], self.known[kind] = digest, KnownFile(path, digest, content)
 
     def download_name(self, kind: str) -> str:
         stem = self._options.car_path.stem.removesuffix("-tuned")
@@ -151,21 +150,16 @@ class Storage:
         )
         return replay.through(drive.times_s, drive.motion)
 
-    def _output(self, kind: str) -> Path:
-        path = self._options.outputs[kind]
-        assert path
-        return path
-
     def _car(self, dials: Dials) -> str:
         try:
-            return car_text(as_car(dials), self._options.car_path, self._options.name)
+            return car_text(as_car(dials), self._options.car_path, self._options.setup.name)
         except InputError:  # The source has since been moved or broken.
-            return car_text(as_car(dials), None, self._options.name)
+            return car_text(as_car(dials), None, self._options.setup.name)
 
     def _bands(self, moved: BandEdits, folder: Path | None) -> str:
         options, text = self._options, self._bands_text
         old = {band.metric: {"min": band.min, "max": band.max} for band in options.bands.bands}
-        added: dict[str, Any] = dict(options.settings)
+        added: dict[str, Any] = dict(options.setup.settings)
         for metric, band in self._measurer.changed(moved).items():
             if not (limits := band and self._measurer.file_limits(band)):
                 text = without(text, metric)

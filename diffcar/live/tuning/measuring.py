@@ -23,7 +23,7 @@ _SLACK = 1e-5
 
 class Measurer:
     def __init__(self, bands: Bands) -> None:
-        self._given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
+        self.given, self.maneuvers, self._lock = bands, bands.maneuvers, Lock()
         # The file's bands. A relative one joins them once the battery has given it its limits.
         self._file_bands = {band.metric: band for band in bands.bands if band.relative_to is None}
         self._batteries: dict[Any, BatchedBattery] = {}
@@ -31,12 +31,12 @@ class Measurer:
 
     @functools.cached_property
     def _absolute(self) -> dict[str, Band]:
-        self._file_bands = {band.metric: band for band in absolute(self._given).bands}
+        self._file_bands = {band.metric: band for band in absolute(self.given).bands}
         return self._file_bands
 
     def file_bands(self, metrics: Iterable[str]) -> dict[str, Band | None]:
         """The file's bands, and None for any other of these. One with no limits yet is left out."""
-        waiting = {band.metric for band in self._given.bands} - self._file_bands.keys()
+        waiting = {band.metric for band in self.given.bands} - self._file_bands.keys()
         return {metric: None for metric in metrics if metric not in waiting} | self._file_bands
 
     def changed(self, moved: BandEdits) -> dict[str, Band | None]:
@@ -52,14 +52,15 @@ class Measurer:
                 bands[metric] = dataclasses.replace(old, min=band.min, max=band.max)
             else:
                 bands.pop(metric, None)
-        return dataclasses.replace(self._given, bands=list(bands.values()))
+        return dataclasses.replace(self.given, bands=list(bands.values()))
 
     def file_limits(self, band: Band) -> dict[str, float | None]:
         """Its limits as its file would have them: multiples, if the file's band is relative."""
-        own = next((old for old in self._given.bands if old.metric == band.metric), band)
+        own = next((old for old in self.given.bands if old.metric == band.metric), band)
+        ends = {"min": band.min, "max": band.max}
         if own.relative_to is None:
-            return {"min": band.min, "max": band.max}
-        unit = dataclasses.replace(self._given, bands=[dataclasses.replace(own, min=1, max=1)])
+            return ends
+        unit = dataclasses.replace(self.given, bands=[dataclasses.replace(own, min=1, max=1)])
         value = absolute(unit).bands[0].low or 1.0
 
         def multiple(limit: float) -> float:
@@ -70,7 +71,6 @@ class Measurer:
                 (x for x in tries if abs(relative_limit(x, value) - limit) <= slack), tries[-1]
             )
 
-        ends = {"min": band.min, "max": band.max}
         return {end: None if x is None else multiple(x) for end, x in ends.items()}
 
     def verdict(self, dials: Dials, moved: BandEdits) -> Verdict:
@@ -90,9 +90,7 @@ class Measurer:
         key = tuple(x.shape for x in dials.values()), tuple(float(dials[k]) for k in STATIC)
         with self._lock:
             if key not in self._batteries:
-                self._batteries[key] = BatchedBattery(
-                    dials, self._given.world, self._given.maneuvers
-                )
+                self._batteries[key] = BatchedBattery(dials, self.given.world, self.given.maneuvers)
             return self._batteries[key]
 
     @staticmethod

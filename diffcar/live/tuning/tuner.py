@@ -2,14 +2,13 @@
 
 import asyncio
 import dataclasses
-from collections.abc import Callable, Hashable
+import functools
+from collections.abc import Hashable
 from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import extras
-from diffcar.live.background import Background, CoalescedTask
-from diffcar.live.options import PageOptions
-from diffcar.live.tabs import Tabs
+from diffcar.live.context import CoalescedTask, Context, in_thread
 from diffcar.live.tuning.design import Design, History, by_path, same_dials, with_ends
 from diffcar.live.tuning.locks import Locks
 from diffcar.live.tuning.measuring import Measurer
@@ -22,23 +21,19 @@ _REST_S = 0.12
 
 
 class Tuner:
-    """`changed` is called whenever what `state` says is no longer so."""
-
-    def __init__(
-        self, options: PageOptions, tabs: Tabs, background: Background, changed: Callable[[], None]
-    ) -> None:
-        self._tabs, self._background, self._changed = tabs, background, changed
-        bands = options.bands
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        options, bands = context.options, context.options.bands
         self.measurer = Measurer(bands)
         self.history, self.other = History(Design(options.dials)), options.other
         self.locks = Locks(options.dials, options.fit_options, extras(bands.world, bands.maneuvers))
-        self._lights = CoalescedTask(background, self._measure)
+        self._lights = CoalescedTask(context, self._measure)
         self._fitting: asyncio.Task[None] | None = None
         self._report: FitReport | None = None
         # Of that report's fit.
         self._gesture: Hashable = None
         self._start = options.dials
-        self._version, self._has_bands = 0, bool(bands.bands)
+        self._version = 0
         self._other_is = options.other_path.name if options.other_path else "the car as opened"
 
     def state(self) -> dict[str, Any]:
@@ -61,7 +56,7 @@ class Tuner:
 
     def refresh(self) -> None:
         self._version += 1
-        self._changed()
+        self._context.changed()
         self._lights.request()
 
     def dial(self, path: str, value: float, gesture: Hashable) -> None:
@@ -95,7 +90,7 @@ class Tuner:
             self._begin(start, gesture, leads, 0 if done else _REST_S)
 
     def fit(self) -> None:
-        if not (self._has_bands or any(self.history.now.bands.values())):
+        if not (self.measurer.given.bands or any(self.history.now.bands.values())):
             raise InputError("There is no band to fit to. Add one beside a metric.")
         self.stop()
         self._begin(self.history.now.dials, object(), [], 0)
@@ -118,7 +113,7 @@ class Tuner:
             report.phase = "stopped" if report.phase in ("fitting", "stopped") else "done"
         if forget:
             self._report = None
-        self._changed()
+        self._context.changed()
 
     def step(self, *, back: bool) -> None:
         # Undoing a fit of all that has moved nothing yet only stops it.
@@ -142,15 +137,13 @@ class Tuner:
 
     async def _measure(self) -> None:
         version, design, other = self._version, self.history.now, self.other
+        send = functools.partial(self._context.tabs.send, "lights")
         # A problem takes the lights' place, so that a page which opens later shows it too.
-        with self._background.reporting_errors(
-            lambda problem: self._tabs.send("lights", problem=problem)
-        ):
-            own, before = await self._background.in_thread(
-                lambda: [self.measurer.verdict(car, design.bands) for car in (design.dials, other)]
-            )
-            self._tabs.send("lights", version=version, other=before.metrics, **own.as_json())
-            await self._background.in_thread(self.measurer.prepare_fit, design.dials)
+        with self._context.reporting_errors(lambda problem: send(problem=problem)):
+            own = await in_thread(self.measurer.verdict, design.dials, design.bands)
+            before = await in_thread(self.measurer.verdict, other, design.bands)
+            send(version=version, other=before.metrics, **own.as_json())
+            await in_thread(self.measurer.prepare_fit, design.dials)
 
     def _show(self, dials: Dials) -> None:
         self.history.change(dataclasses.replace(self.history.now, dials=dials), self._gesture)
@@ -172,8 +165,7 @@ class Tuner:
         self._report, self._gesture, self._start = FitReport(leads), gesture, start
         refit = Refit(
             report=self._report, start=start, moved=self.history.now.bands, measurer=self.measurer,
-            locks=self.locks, background=self._background, show=self._show,
-            wait_for_lights=self._lights.finished,
+            locks=self.locks, show=self._show, lights=self._lights,
         )  # fmt: skip
-        self._fitting = self._background.start(run())
+        self._fitting = self._context.start(run())
         self.refresh()

@@ -1,4 +1,4 @@
-"""Slow work, kept off the thread that holds the clock."""
+"""What the parts of a session share, and how they keep slow work off the clock's thread."""
 
 import asyncio
 import contextlib
@@ -10,11 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from diffcar.base.errors import InputError
+from diffcar.live.messages import Tabs
+from diffcar.live.options import PageOptions
 
 Result = TypeVar("Result")
 _LOG = logging.getLogger("diffcar")
-# Most of them only wait, for a compile or for the battery's own threads.
-_THREADS = 32
 _NICENESS = 5
 
 
@@ -25,19 +25,26 @@ def _lower_priority() -> None:
             os.nice(_NICENESS)
 
 
-class Background:
-    """Tasks and worker threads. One that fails is reported, and stops nothing else."""
+# Most of them only wait, for a compile or for the battery's own threads.
+_THREADS = ThreadPoolExecutor(32, "background", _lower_priority)
 
-    def __init__(self, on_error: Callable[[str], None]) -> None:
-        self._on_error = on_error
-        self._threads = ThreadPoolExecutor(_THREADS, "background", _lower_priority)
+
+async def in_thread(work: Callable[..., Result], *args: Any) -> Result:
+    return await asyncio.get_running_loop().run_in_executor(_THREADS, work, *args)
+
+
+class Context:
+    """A part calls `changed` whenever what its `state` says is no longer so."""
+
+    def __init__(self, options: PageOptions, changed: Callable[[], None]) -> None:
+        self.options, self.changed = options, changed
+        self.tabs = Tabs()
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
-    async def in_thread(self, work: Callable[..., Result], *args: Any) -> Result:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work, *args)
-
     def start(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        """A task that fails is reported, and stops nothing else."""
+
         async def guarded() -> None:
             with self.reporting_errors():
                 await work
@@ -50,33 +57,33 @@ class Background:
         return task
 
     @contextlib.contextmanager
-    def reporting_errors(self, on_error: Callable[[str], None] | None = None) -> Iterator[None]:
+    def reporting_errors(self, report: Callable[[str], None] | None = None) -> Iterator[None]:
+        report = report or (lambda text: self.tabs.send("notice", text=text, bad=True))
         try:
             yield
         except InputError as error:
-            (on_error or self._on_error)(str(error))
+            report(str(error))
         except Exception as error:
             _LOG.exception("The tuning page failed at a task")
-            (on_error or self._on_error)(f"diffcar failed at that: {error!r}. See the terminal.")
+            report(f"diffcar failed at that: {error!r}. See the terminal.")
 
     def close(self) -> None:
         self._closed = True
         for task in self._tasks:
             task.cancel()
-        self._threads.shutdown(wait=False, cancel_futures=True)
 
 
 class CoalescedTask:
     """Runs on request. All the requests that come while it runs make it run just once more."""
 
-    def __init__(self, background: Background, work: Callable[[], Awaitable[None]]) -> None:
-        self._background, self._work, self._asked = background, work, False
+    def __init__(self, context: Context, work: Callable[[], Awaitable[None]]) -> None:
+        self._context, self._work, self._asked = context, work, False
         self._task: asyncio.Task[None] | None = None
 
     def request(self) -> None:
         self._asked = True
         if self._task is None or self._task.done():
-            self._task = self._background.start(self._run())
+            self._task = self._context.start(self._run())
 
     async def finished(self) -> None:
         if self._task:
@@ -85,5 +92,5 @@ class CoalescedTask:
     async def _run(self) -> None:
         while self._asked:
             self._asked = False
-            with self._background.reporting_errors():
+            with self._context.reporting_errors():
                 await self._work()
