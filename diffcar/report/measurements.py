@@ -1,12 +1,9 @@
 """All that a report shows of a car, or of two, measured."""
 
-import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.battery.pilot import axle_peaks
@@ -22,33 +19,23 @@ _POINTS = 200
 _MOST_SLIP_DEG = 45.0
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
 class Measurements:
     """Each list has an entry for each car."""
 
-    curves: list[dict[str, np.ndarray]]
-    verdicts: list[Verdict]
-    traces: list[dict[str, dict[str, np.ndarray]]]  # by maneuver and column
-    changed: dict[str, tuple[Any, Any]]  # the dials that differ from the first car to the last
-    baseline: Baseline  # of the last car
-
-
-def measure_cars(cars: Sequence[tuple[Car, Bands]], only: Sequence[str] | None) -> Measurements:
-    baselines, verdicts = [], []
-    for car, bands in cars:
-        maneuvers, bands = narrowed(bands, only)
-        baselines.append(Baseline(car, bands.world, maneuvers))
-        verdicts.append(baselines[-1].verdict(bands))
-    last = baselines[-1]
-    # The heat map's slopes compile while the traces are driven.
-    last.battery.prepare(last.battery.on_plain_ground(), slopes=True)
-    return Measurements(
-        traces=[baseline.battery.traces(baseline.row) for baseline in baselines],
-        curves=[jax.device_get(_curves(car)) for car, _ in cars],
-        verdicts=verdicts,
-        changed=changed_dials(baselines[0].dials, last.dials),
-        baseline=last,
-    )
+    def __init__(self, cars: Sequence[tuple[Car, Bands]], only: Sequence[str] | None) -> None:
+        baselines: list[Baseline] = []
+        self.verdicts: list[Verdict] = []
+        for car, bands in cars:
+            maneuvers, bands = narrowed(bands, only)
+            baselines.append(Baseline(car, bands.world, maneuvers))
+            self.verdicts.append(baselines[-1].verdict(bands))
+        self.baseline = last = baselines[-1]
+        # The heat map's slopes compile while the traces are driven.
+        last.battery.prepare(last.battery.on_plain_ground(), slopes=True)
+        # By maneuver and column.
+        self.traces = [baseline.battery.traces(baseline.row) for baseline in baselines]
+        self.curves = [jax.device_get(_curves(car)) for car, _ in cars]
+        self.changed = changed_dials(baselines[0].dials, last.dials)
 
 
 @jax.jit

@@ -9,7 +9,7 @@ from diffcar.explain import Sensitivity
 from diffcar.io.files import Source, typed_name, user_path
 from diffcar.io.html.document import is_document
 from diffcar.io.outputs import Destination, Inputs
-from diffcar.report.measurements import measure_cars
+from diffcar.report.measurements import Measurements
 from diffcar.report.page import page
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.car_setup import Setup
@@ -64,15 +64,15 @@ def report_page(result: Reportable) -> str:
     cars, last = [(setup.car, setup.bands) for setup in setups], setups[-1]
     if isinstance(result, Comparison):
         names = " against ".join(dict.fromkeys(setup.name for setup in reversed(setups)))
-        return page(f"Diff of {names}", result.notes, measure_cars(cars, last.only))
+        return page(f"Diff of {names}", result.notes, Measurements(cars, last.only))
     source = last.car_path and typed_name(last.car_path, "cars")
     if isinstance(result, FitResult):
         notes = [f"{when}: {x}." for when, x in (("Before", source), ("After", result.out)) if x]
         driven = [maneuver_of(metric) for metric in result.metrics]
-        measured = measure_cars([*cars, (result.car, result.bands)], driven)
+        measured = Measurements([*cars, (result.car, result.bands)], driven)
         return page(f"Fit of {last.name}", notes + last.notes(), measured, fit=result)
     notes = [f"Car: {source}.", *last.notes()] if source else last.notes()
-    measured = measure_cars(cars, last.only)
+    measured = Measurements(cars, last.only)
     if isinstance(result, Sensitivity):
         return page(f"Sensitivity of {last.name}", notes, measured, study=result)
     return page(f"Battery of {last.name}", notes, measured)

@@ -10,7 +10,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.io.html.chart import Line, chart
-from diffcar.report.measurements import measure_cars
+from diffcar.report.measurements import Measurements
 
 NAME = "<script>document.title = 'run'</script><img src=x> & \"co\""
 BANDS = """
@@ -130,7 +130,7 @@ def test_write_report_gives_the_commands_page_and_replaces_nothing_else(cli, fil
 
 def test_the_traces_are_the_runs_that_were_measured():
     names = ["launch", "brake", "skidpad", "step_steer", "hill"]
-    found = measure_cars([(diffcar.load_car("hatch"), diffcar.load_bands("hatch"))], names)
+    found = Measurements([(diffcar.load_car("hatch"), diffcar.load_bands("hatch"))], names)
     metrics, traces = found.verdicts[0].metrics, found.traces[0]
     assert set(traces) == set(names)
     assert traces["launch"]["time_s"][-1] == approx(metrics["launch.time_s"], abs=0.03)

@@ -37,12 +37,12 @@ class Autosave:
     def prepare_write(self, *, last: bool = False) -> Callable[[], None]:
         """A job for any thread, which writes the work as it stands now."""
         tuner, history, storage = self._tuner, self._tuner.history, self._saver.storage
-        steps, drives = history.steps(), self._saver.drives
+        steps, drives = history.steps, self._saver.drives
         obsolete, self._obsolete = self._obsolete, []
         work = Work(
             car=self._car, origin=storage.origin, files=storage.file_records(history.now),
             bands=tuner.measurer.file_bands({metric for step in steps for metric in step.bands}),
-            read=storage.read, written=storage.written(), steps=steps, at=len(history.past),
+            read=storage.read, written=storage.written(), steps=steps, at=history.at,
             other=None if tuner.other is self._options.other else tuner.other,
             unlocked=frozenset(tuner.locks.unlocked), usual=tuner.locks.usual,
             drives=list(drives.values()),
@@ -83,7 +83,7 @@ class Autosave:
         back = {
             f"the bands of {sources(options)['bands']}": options.recalled,
             "its padlocks": tuner.locks.unlocked != tuner.locks.usual,
-            "the steps to undo": tuner.history.past,
+            "the steps to undo": tuner.history.at,
             "its recordings, under Kept": self._saver.drives,
         }
         if parts := [part for part, is_back in back.items() if is_back]:
@@ -110,9 +110,9 @@ class Autosave:
         """Its steps are taken again, from the car that is on screen."""
         tuner, locks, work = self._tuner, self._tuner.locks, draft.work
         tuner.stop(forget=True)
-        now = tuner.history.now
+        now, past = tuner.history.now, tuner.history.steps[: tuner.history.at]
         steps = self._checked([self._merged(step, work, now) for step in work.steps])
-        own = [*tuner.history.past, *[now] * (not any(tuner.same(now, step) for step in steps))]
+        own = [*past, *[now] * (not any(tuner.same(now, step) for step in steps))]
         tuner.history.resume([*own, *steps], len(own) + work.at)
         # Padlocks have no undo, so those that were turned in this run stay.
         turned = {

@@ -1,7 +1,6 @@
 """The dials and bands on screen, and their history for undo and redo."""
 
 import dataclasses
-from collections import deque
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
@@ -47,34 +46,27 @@ class History:
     """All changes of one gesture, such as a drag and the fit that follows it, are one step."""
 
     def __init__(self, design: Design) -> None:
-        self.now = design
-        self.past: deque[Design] = deque(maxlen=STEPS_KEPT)
-        self.future: deque[Design] = deque()
-        self._gesture: Hashable = None
+        self.resume([design], 0)
 
-    def steps(self) -> list[Design]:
-        return [*self.past, self.now, *reversed(self.future)]
+    def resume(self, steps: Sequence[Design], at: int, gesture: Hashable = None) -> None:
+        """The step `at` is on screen, with Undo before it and Redo after."""
+        forgotten = max(at - STEPS_KEPT, 0)
+        self.steps, self.at = tuple(steps[forgotten:]), at - forgotten
+        self.now, self._gesture = steps[at], gesture
 
-    def resume(self, steps: Sequence[Design], at: int) -> None:
-        self.past, self.future = deque(steps[:at], STEPS_KEPT), deque(reversed(steps[at + 1 :]))
-        self.now, self._gesture = steps[at], None
-
-    def before(self, gesture: Hashable) -> Design:
-        return self.past[-1] if gesture is not None and gesture == self._gesture else self.now
+    def before(self, gesture: Hashable) -> Sequence[Design]:
+        """The steps up to where that gesture began."""
+        is_under_way = gesture is not None and gesture == self._gesture
+        return self.steps[: self.at if is_under_way else self.at + 1]
 
     def change(self, design: Design, gesture: Hashable) -> None:
-        if same_dials(design.dials, self.now.dials) and design.bands == self.now.bands:
-            return
-        if gesture is None or gesture != self._gesture:
-            self.past.append(self.now)
-        self.now, self._gesture = design, gesture
-        self.future.clear()
+        if not (same_dials(design.dials, self.now.dials) and design.bands == self.now.bands):
+            past = self.before(gesture)
+            self.resume([*past, design], len(past), gesture)
 
     def step(self, *, back: bool) -> None:
-        source, target = (self.past, self.future) if back else (self.future, self.past)
-        if source:
-            target.append(self.now)
-            self.now, self._gesture = source.pop(), None
+        if 0 <= (at := self.at - 1 if back else self.at + 1) < len(self.steps):
+            self.resume(self.steps, at)
 
 
 def with_ends(metric: str, old: Band | None, low: float | None, high: float | None) -> Band:

@@ -45,8 +45,8 @@ class Tuner:
             "other": by_path(self.other),
             "other_is": self._other_is,
             "unlocked": sorted(self.locks.unlocked),
-            "undo": len(self.history.past),
-            "redo": len(self.history.future),
+            "undo": self.history.at,
+            "redo": len(self.history.steps) - 1 - self.history.at,
             "fit": self._report and dataclasses.asdict(self._report),
         }
 
@@ -84,7 +84,7 @@ class Tuner:
             earlier = fit.leads if (fit := self._running() if is_new else self._report) else []
             if is_new:
                 self.stop()
-            start = self.history.before(gesture).dials
+            start = self.history.before(gesture)[-1].dials
             self.history.change(self.history.now.with_band(band), gesture)
             leads = list(dict.fromkeys([*earlier, metric]))
             self._begin(start, gesture, leads, 0 if done else _REST_S)
