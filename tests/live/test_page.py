@@ -188,6 +188,7 @@ def test_a_drag_that_fails_leaves_the_car_and_one_click_cures_it(hatch):
     page.wait_for_selector(f"#band-panel:has(#report.done:not(.missed)) {row}.green")
     assert torque in hatch.state["unlocked"] and hatch.dial(torque) > untuned[torque]
     # More torque also shortens the quarter mile, which has no band.
+    page.click("#effects summary")
     effect = page.inner_text('#effects .change:has([title="drag_strip.time_s"])')
     before, after = map(float, re.search(r"([\d.]+) → ([\d.]+) s", effect).groups())
     assert effect.startswith("Quarter mile") and after < 0.95 * before
