@@ -1,6 +1,6 @@
 """Seeded random cars, for the benchmarks and the tests."""
 
-import dataclasses
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from diffcar.car.model import ORDERED
 from diffcar.car.paths import DIALS, STATIC, assemble, from_vector
 from diffcar.car.sag import sag_share
 from diffcar.tuning.dial_space import Free, Space
-from diffcar.tuning.fit_job import Fit
-from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.solver.robustness import valid_ends
 
 CLASSES = ("hatch", "coupe", "kart", "pickup")
@@ -24,10 +22,10 @@ def space_of(name: str, free: Free | None = None) -> Space:
     return Space(plain_dials(diffcar.load_car(name)), free)
 
 
-def by_recipe(name: str, car: diffcar.Car | None = None, **changes: object) -> diffcar.FitResult:
+def by_recipe(name: str, car: diffcar.Car | None = None, **changes: Any) -> diffcar.FitResult:
     """A bundled class's fit, from its own car or another."""
-    options = dataclasses.replace(load_recipe(name).options, **changes)
-    return Fit(car or diffcar.load_car(name), diffcar.load_bands(name), options).run()
+    options = vars(diffcar.load_recipe(name).options) | changes
+    return diffcar.fit(car or diffcar.load_car(name), diffcar.load_bands(name), **options)
 
 
 def nearby(space: Space, count: int, seed: int, spread: float = 0.2) -> np.ndarray:
