@@ -84,6 +84,8 @@ def _argument_cells(argument: Argument) -> list[str]:
 
 
 def _python() -> Iterator[str]:
+    yield "These parameters mean the same in each function that has them, unless it says more."
+    yield _table(("Parameter", "Meaning"), _described(diffcar))
     # Functions first, and then classes.
     for name in sorted(diffcar.__all__, key=lambda name: (name[0].isupper(), name)):
         yield from _public(diffcar, name)
@@ -122,15 +124,18 @@ def _signature(function: Callable) -> str:
 
 def _docstring(item: object) -> Iterator[str]:
     yield _description(item.__doc__)
-    parsed = _parsed(item.__doc__)
-    rows = [(f"`{field.arg_name}`", field.description or "") for field in parsed.params]
-    rows += [
+    rows = _described(item) + [
         (f"`{name}`", member.__doc__)
         for name, member in vars(item).items()
         if isinstance(member, property) and member.__doc__ and not name.startswith("_")
     ]
     yield _table(("Field" if inspect.isclass(item) else "Parameter", "Meaning"), rows)
-    yield parsed.returns.description if parsed.returns else ""
+    if returns := _parsed(item.__doc__).returns:
+        yield returns.description
+
+
+def _described(item: object) -> list[tuple[str, str]]:
+    return [(f"`{x.arg_name}`", x.description or "") for x in _parsed(item.__doc__).params]
 
 
 def _methods(kind: type) -> str:
@@ -143,7 +148,7 @@ def _methods(kind: type) -> str:
 
 
 def _parsed(docstring: str | None) -> docstring_parser.Docstring:
-    return docstring_parser.parse(docstring or "")
+    return docstring_parser.parse(docstring or "", docstring_parser.DocstringStyle.GOOGLE)
 
 
 def _description(docstring: str | None) -> str:

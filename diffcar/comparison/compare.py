@@ -26,15 +26,11 @@ _LEAST_PCT = 0.1
 class Comparison(Shown):
     """What differs between two cars.
 
-    Attributes
-    ----------
-    changed
-        The dials that differ, as `{path: (before, after)}`.
-    moved
-        The metrics that differ by 0.1% or more, or whose band changes color. Each has `metric`,
-        `before`, `after`, `percent`, and `turns`, which is "red", "green" or `None`.
-    before, after
-        Each car's `metrics`, its `red` bands and its `unfinished` maneuvers.
+    Attributes:
+        changed: The dials that differ, as `{path: (before, after)}`.
+        moved: The metrics that differ by 0.1% or more, or whose band changes color. Each has
+            `metric`, `before`, `after`, `percent`, and `turns`, which is "red", "green" or `None`.
+        before, after: Each car's `metrics`, its `red` bands and its `unfinished` maneuvers.
     """
 
     changed: dict[str, tuple[Any, Any]]
@@ -81,19 +77,11 @@ def compare(
 ) -> Comparison:
     """Find the dials and the metrics that differ between two cars, as `diffcar diff` does.
 
-    Parameters
-    ----------
-    before, after
-        Each is a car, a car file or a bundled name.
-    bands
-        Bands, a bands file or a bundled name. Both cars run in their world. By default, if `after`
-        is a file or a name, they are the bundled bands of that car's name, if there are any.
-    only
-        The maneuvers to drive. By default, all of them.
-    changes
-        New values by path, as `--set` takes them. A dial changes in the second car alone.
-    plugins
-        Python files with maneuvers of your own.
+    Args:
+        bands: Bands, a bands file or a bundled name. Both cars run in their world. By default, if
+            `after` is a file or a name, they are the bundled bands of that car's name, if there are
+            any.
+        changes: New values by path, as `--set` takes them. A dial changes in the second car alone.
     """
     first = load_setup(before)
     second = load_setup(after, bands, changes, plugins, only=only, own_bands=True)

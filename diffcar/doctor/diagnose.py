@@ -31,19 +31,9 @@ def diagnose(
 ) -> Diagnosis:
     """Find out why a car feels wrong, and what cures it, as `diffcar doctor` does.
 
-    Parameters
-    ----------
-    car
-        A car, a car file or a bundled name.
-    bands
-        The bands that a remedy should keep green: bands, a file or a bundled name. By default,
-        if `car` is a file or a name, the bundled bands of its name, if there are any.
-    changes
-        New values by path, for dials, the world or the maneuvers, as `--set` takes them.
-    plugins
-        Python files with maneuvers of your own.
-    on_stage
-        A function that is told, in a sentence, of each stage as it begins.
+    Args:
+        bands: The bands that a remedy should keep green: bands, a file or a bundled name. By
+            default, if `car` is a file or a name, the bundled bands of its name, if there are any.
     """
     setup = load_setup(car, bands, changes, plugins, own_bands=True)
     car, bands = setup.car, setup.bands

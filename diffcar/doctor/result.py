@@ -33,18 +33,13 @@ class Remedy:
 class Diagnosis(Findings, Shown):
     """What the doctor found in one car.
 
-    Attributes
-    ----------
-    symptoms
-        The names of the symptoms that show, such as "oversteer". A healthy car has none.
-    unchecked
-        The symptoms that could not be checked, each with the reason.
-    readings
-        For each symptom, the measurement that decided it, with its `value`.
-    remedies
-        For each symptom that shows, up to three cures, the best first. Each has the dials that it
-        `changed`, as `{path: (before, after)}`, the new `reading`, its `side_effects` on other
-        metrics, and any symptoms that it `brings` or `uncovers`.
+    Attributes:
+        symptoms: The names of the symptoms that show, such as "oversteer". A healthy car has none.
+        unchecked: The symptoms that could not be checked, each with the reason.
+        readings: For each symptom, the measurement that decided it, with its `value`.
+        remedies: For each symptom that shows, up to three cures, the best first. Each has the dials
+            that it `changed`, as `{path: (before, after)}`, the new `reading`, its `side_effects`
+            on other metrics, and any symptoms that it `brings` or `uncovers`.
     """
 
     remedies: dict[str, list[Remedy]]

@@ -32,27 +32,22 @@ _MOSTLY_FINISHED = 0.9
 class Sensitivity(Shown):
     """Which dial moves which metric of one car.
 
-    Attributes
-    ----------
-    metrics
-        Each metric by name, with `None` for a run that did not finish.
-    effects
-        For each metric, the dials that move it, from the strongest. Each has `dial`, `percent`,
-        `slope` (in the metric's unit over the dial's), the real changes `at_minus_2_pct` and
-        `at_plus_2_pct`, and `linear`, which says whether the slope predicts those.
-    from_zero
-        The same for the dials that are 0, per percent of the top of their fit range.
-    skipped, inert
-        The metrics that have no effects, and the dials that do nothing, each with the reason.
-    together
-        Pairs of dials that the runs cannot tell apart: 1% more `dial` does what `same_as_pct`
-        more `other` does, but for `left_share` of it.
-    sobol, samples
-        For each metric, the `finished_share` of the sampled cars and the Sobol `indices`, from
-        so many samples. Each has `dial`, `first`, `total`, `first_interval` and `total_interval`.
-    room
-        For each dial, from the tightest: its `value`, how `low` and `high` it can go before a
-        band turns red, and which bands those are, `red_below` and `red_above`.
+    Attributes:
+        metrics: Each metric by name, with `None` for a run that did not finish.
+        effects: For each metric, the dials that move it, from the strongest. Each has `dial`,
+            `percent`, `slope` (in the metric's unit over the dial's), the real changes
+            `at_minus_2_pct` and `at_plus_2_pct`, and `linear`, which says whether the slope
+            predicts those.
+        from_zero: The same for the dials that are 0, per percent of the top of their fit range.
+        skipped, inert: The metrics that have no effects, and the dials that do nothing, each with
+            the reason.
+        together: Pairs of dials that the runs cannot tell apart: 1% more `dial` does what
+            `same_as_pct` more `other` does, but for `left_share` of it.
+        sobol, samples: For each metric, the `finished_share` of the sampled cars and the Sobol
+            `indices`, from so many samples. Each has `dial`, `first`, `total`, `first_interval` and
+            `total_interval`.
+        room: For each dial, from the tightest: its `value`, how `low` and `high` it can go before a
+            band turns red, and which bands those are, `red_below` and `red_above`.
     """
 
     metrics: dict[str, float | None]

@@ -31,27 +31,16 @@ def sensitivity(
 ) -> Sensitivity:
     """Find which dial moves which metric, and how far each can go, as `diffcar sensitivity` does.
 
-    Parameters
-    ----------
-    car
-        A car, a car file or a bundled name.
-    bands
-        The bands that each dial's room is measured against: bands, a file or a bundled name. By
-        default, if `car` is a file or a name, the bundled bands of its name, if there are any.
-    only
-        The maneuvers to study. By default, all of them, which is much slower.
-    free
-        The dials that roam for the Sobol indices, as `fit` takes them. By default, those of a fit.
-    samples
-        How many cars to drive for each dial's Sobol indices, from 16 to 4096. 0 leaves them out.
-    top
-        How many dials the tables show for each metric.
-    changes
-        New values by path, for dials, the world or the maneuvers, as `--set` takes them.
-    plugins
-        Python files with maneuvers of your own.
-    on_stage
-        A function that is told, in a sentence, of each stage as it begins.
+    Args:
+        bands: The bands that each dial's room is measured against: bands, a file or a bundled name.
+            By default, if `car` is a file or a name, the bundled bands of its name, if there are
+            any.
+        only: The maneuvers to study. By default, all of them, which is much slower.
+        free: The dials that roam for the Sobol indices, as `fit` takes them. By default, those of a
+            fit.
+        samples: How many cars to drive for each dial's Sobol indices, from 16 to 4096. 0 leaves
+            them out.
+        top: How many dials the tables show for each metric.
     """
     setup = load_setup(car, bands, changes, plugins, only=only, own_bands=True)
     if top < 1:

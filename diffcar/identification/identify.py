@@ -61,28 +61,21 @@ def identify(
 
     A log that had to be put right, and a result that looks wrong, give an `InputWarning`.
 
-    Parameters
-    ----------
-    car
-        The car to start from, or its file or bundled name. Its mass and sizes should be right.
-    logs
-        A file, or a list of them. Each is a table with the time, a speed and the pedals.
-    out, replace
-        Save the car here, as `Identified.save` does. The file is checked before the work begins.
-    columns
-        A channel's column and unit, as in {"speed": "GPS2:km/h", "brake": ":80", "roll": "none"}.
-    steering_ratio
-        The steering wheel's angle over the front wheels', for a log of the first.
-    rate_hz
-        Rows a second, for a log with no time.
-    free, fixed
-        The paths of the dials that may move, and of those that may not. "default" is the usual set.
-    window_s
-        How far ahead the model must predict, from 0.3 to 10 seconds. By default it is 2.
-    changes
-        Dials of the car or settings of the world to set first, as in {"world.grade_pct": 0}.
-    on_read
-        Called with what the logs hold, once they have been read.
+    Args:
+        car: The car to start from, or its file or bundled name. Its mass and sizes should be right.
+        logs: A file, or a list of them. Each is a table with the time, a speed and the pedals.
+        out, replace: Save the car here, as `Identified.save` does. The file is checked before the
+            work begins.
+        columns: A channel's column and unit, as in {"speed": "GPS2:km/h", "brake": ":80", "roll":
+            "none"}.
+        steering_ratio: The steering wheel's angle over the front wheels', for a log of the first.
+        rate_hz: Rows a second, for a log with no time.
+        free, fixed: The paths of the dials that may move, and of those that may not. "default" is
+            the usual set.
+        window_s: How far ahead the model must predict, from 0.3 to 10 seconds. By default it is 2.
+        changes: Dials of the car or settings of the world to set first, as in {"world.grade_pct":
+            0}.
+        on_read: Called with what the logs hold, once they have been read.
     """
     parsed, paths = Changes.parse(changes), log_paths(logs)
     (start, name, car_path), world = changed_car(car, parsed), parsed.on_world(World())

@@ -23,10 +23,8 @@ _RATE = Dial(1, "Hz", (1, 10_000), "Rows a second")
 class LogCheck(Shown):
     """What `check_logs` read.
 
-    Attributes
-    ----------
-    logs
-        Each log, with its `name`, its `time_s`, and its `channels` as arrays in SI units.
+    Attributes:
+        logs: Each log, with its `name`, its `time_s`, and its `channels` as arrays in SI units.
     """
 
     logs: Sequence[Log]

@@ -25,26 +25,21 @@ from diffcar.tuning.car_setup import UNNAMED
 class Identified(Shown):
     """What `identify` found.
 
-    Attributes
-    ----------
-    car, name
-        The car with the dials that the logs gave, and its name.
-    dials
-        By path, each dial that was fitted, with its `before`, `after` and `uncertainty`.
-    undetermined
-        By path, why each of the other free dials was left alone.
-    sensors
-        The size, in SI, of each flaw of the sensors that stands out from its uncertainty.
-    roads, pedals
-        By log, the road's grade unless that was given, and each pedal's `rest` and `full`.
-    held_out
-        The log and the model on the windows that were not fitted. `scores()` has the errors.
-    fitted_windows, window_s, tipped
-        How many windows were fitted, how long they are, and in how many the car tips over.
-    steps, seconds, compile_seconds
-        The steps that the search took, its time, and the time to compile or load before it.
-    logs, source, car_path, out
-        The logs as read, the starting car as it was named, its file, and where `identify` saved.
+    Attributes:
+        car, name: The car with the dials that the logs gave, and its name.
+        dials: By path, each dial that was fitted, with its `before`, `after` and `uncertainty`.
+        undetermined: By path, why each of the other free dials was left alone.
+        sensors: The size, in SI, of each flaw of the sensors that stands out from its uncertainty.
+        roads, pedals: By log, the road's grade unless that was given, and each pedal's `rest` and
+            `full`.
+        held_out: The log and the model on the windows that were not fitted. `scores()` has the
+            errors.
+        fitted_windows, window_s, tipped: How many windows were fitted, how long they are, and in
+            how many the car tips over.
+        steps, seconds, compile_seconds: The steps that the search took, its time, and the time to
+            compile or load before it.
+        logs, source, car_path, out: The logs as read, the starting car as it was named, its file,
+            and where `identify` saved.
     """
 
     car: Car

@@ -54,34 +54,19 @@ def drive(
     This returns at once, so that a notebook stays usable. In a script, call `wait()` on the result
     to keep the page open until Ctrl-C. It needs the `drive` extra.
 
-    Parameters
-    ----------
-    car
-        A car file, a recipe, or a bundled name. The page keeps your work by the car's file, so
-        save a `Car` first.
-    bands
-        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
-    track
-        A track file or a bundled name: "pad", "slope", "trail" or "city".
-    against
-        The file or bundled name of car A, which is also the ghost. By default it is NAME for
-        NAME-tuned, and otherwise the car as it was opened.
-    out
-        Where Save writes the car. Without it, the browser downloads the file.
-    bands_out
-        The same for the bands, once one has been dragged.
-    record
-        The same for a recorded drive, which is a golden replay.
-    replace
-        Whether those three may replace a file that holds something else.
-    port
-        The port on 127.0.0.1. By default it is 8750, or any free one if that is taken.
-    browser
-        Whether to open the page in your browser.
-    changes
-        Values to set first, by path, for dials, the world or a maneuver's settings.
-    plugins
-        Python files with maneuvers of your own.
+    Args:
+        car: A car file, a recipe, or a bundled name. The page keeps your work by the car's file, so
+            save a `Car` first.
+        bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
+            any.
+        track: A track file or a bundled name: "pad", "slope", "trail" or "city".
+        against: The file or bundled name of car A, which is also the ghost. By default it is NAME
+            for NAME-tuned, and otherwise the car as it was opened.
+        out: Where Save writes the car. Without it, the browser downloads the file.
+        bands_out: The same for the bands, once one has been dragged.
+        record: The same for a recorded drive, which is a golden replay.
+        port: The port on 127.0.0.1. By default it is 8750, or any free one if that is taken.
+        browser: Whether to open the page in your browser.
     """
     if importlib.util.find_spec("aiohttp") is None:
         raise InputError(
@@ -108,10 +93,8 @@ def drive(
 class TuningPage(Shown):
     """A page that is being served. It stops at `stop()`, after a `with` block, or with Python.
 
-    Attributes
-    ----------
-    url
-        The page's address.
+    Attributes:
+        url: The page's address.
     """
 
     def __init__(self, session: Session, listener: socket.socket) -> None:

@@ -27,14 +27,9 @@ def check_replay(
 ) -> ReplayResult:
     """Check that a car still drives as a golden replay says. The result's `ok` tells.
 
-    Parameters
-    ----------
-    replay
-        A replay file, or the name of a bundled car.
-    car
-        A car, a car file or a bundled name, to drive in place of the replay's own.
-    changes
-        Dials and settings of the world to change, such as `{"world.friction": 0.8}`.
+    Args:
+        replay: A replay file, or the name of a bundled car.
+        car: A car, a car file or a bundled name, to drive in place of the replay's own.
     """
     path = find(replay, "replays")
     _, replay_now, drive = _load(path, car, Changes.parse(changes))
@@ -55,14 +50,10 @@ def update_replay(
 
     The file keeps its times, tolerances and comments. The result's `stray` is what had changed.
 
-    Parameters
-    ----------
-    replay
-        A replay file.
-    car
-        A car file or a bundled name, to take the place of the replay's own in the file.
-    changes
-        Dials and settings of the world to change. They are saved in the file.
+    Args:
+        replay: A replay file.
+        car: A car file or a bundled name, to take the place of the replay's own in the file.
+        changes: Dials and settings of the world to change. They are saved in the file.
     """
     path = find(replay, "replays")
     stored, changed, drive = _load(path, car, Changes.parse(changes))
@@ -87,24 +78,15 @@ def make_replay(
 ) -> ReplayResult:
     """Drive an input script, and save it as a golden replay with a checkpoint each second.
 
-    Parameters
-    ----------
-    out
-        The replay file to write.
-    car
-        A car file or a bundled name. The replay names it, so that a later edit to the car shows.
-    script
-        A CSV file with the column time_s, and inputs such as throttle, brake and steer.
-    track
-        A track file or a bundled name. Without one, the ground is level.
-    speed_kmh
-        The speed at the start.
-    changes
-        Dials and settings of the world to change. They are saved in the file.
-    update
-        Whether to replace `out` if it is a replay.
-    replace
-        Whether to replace `out` whatever it holds.
+    Args:
+        out: The replay file to write.
+        car: A car file or a bundled name. The replay names it, so that a later edit to the car
+            shows.
+        script: A CSV file with the column time_s, and inputs such as throttle, brake and steer.
+        track: A track file or a bundled name. Without one, the ground is level.
+        speed_kmh: The speed at the start.
+        changes: Dials and settings of the world to change. They are saved in the file.
+        update: Whether to replace `out` if it is a replay.
     """
     out, script, parsed = user_path(out), user_path(script), Changes.parse(changes)
     with located(script):

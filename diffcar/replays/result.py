@@ -16,21 +16,15 @@ from diffcar.replays.checkpoints import CheckpointResult
 class ReplayResult(Shown):
     """How a car drove a replay, and what was saved.
 
-    Attributes
-    ----------
-    path
-        The replay's file.
-    checkpoints
-        How many checkpoints the file has now.
-    checked
-        The car's `position_error_m` and `velocity_error_m_per_s` at each checkpoint, up to the
-        first that strays. It is None for a new replay.
-    unchecked_from_s
-        The time of the last checkpoint, if the inputs go on after it.
-    saved
-        Whether the file was written.
-    chaotic_from_s
-        For a saved replay, the time from which it may stray on another machine, or None.
+    Attributes:
+        path: The replay's file.
+        checkpoints: How many checkpoints the file has now.
+        checked: The car's `position_error_m` and `velocity_error_m_per_s` at each checkpoint, up to
+            the first that strays. It is None for a new replay.
+        unchecked_from_s: The time of the last checkpoint, if the inputs go on after it.
+        saved: Whether the file was written.
+        chaotic_from_s: For a saved replay, the time from which it may stray on another machine, or
+            None.
     """
 
     path: Path

@@ -34,14 +34,9 @@ def write_report(result: Reportable, path: Source, *, replace: bool = False) -> 
 
     The page has no script and fetches nothing, so it opens offline.
 
-    Parameters
-    ----------
-    result
-        What `fit`, `run_battery`, `compare`, `sensitivity` or `identify` returned.
-    path
-        The file to write. An earlier report there is replaced.
-    replace
-        Whether to replace a file that holds something other than a report.
+    Args:
+        result: What `fit`, `run_battery`, `compare`, `sensitivity` or `identify` returned.
+        path: The file to write. An earlier report there is replaced.
     """
     sources = [result] if isinstance(result, HasPage) else _setups(result)
     inputs = [file for source in sources for file in source.files()]

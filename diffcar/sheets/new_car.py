@@ -27,16 +27,11 @@ def car_from_sheet(
 
     Figures that disagree, but still make a car, give an `InputWarning`.
 
-    Parameters
-    ----------
-    sheet
-        A spec sheet's file, or a bundled one: "370z", "mustang" or "mx5".
-    torque_curve
-        A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.
-    columns
-        Where that file has its rpm, torque or power, as in {"torque": "#2:Nm"}.
-    changes
-        Dials to set afterwards, as in {"chassis.com_height_m": 0.45}.
+    Args:
+        sheet: A spec sheet's file, or a bundled one: "370z", "mustang" or "mx5".
+        torque_curve: A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.
+        columns: Where that file has its rpm, torque or power, as in {"torque": "#2:Nm"}.
+        changes: Dials to set afterwards, as in {"chassis.com_height_m": 0.45}.
     """
     parsed, path = Changes.parse(changes), find(sheet, "sheets")
     if parsed.world:

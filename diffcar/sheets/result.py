@@ -50,20 +50,13 @@ _FACTS_NOTE = "# The sheet settles these, so a fit moves one only if it is freed
 class SheetResult(Shown):
     """What `car_from_sheet` made.
 
-    Attributes
-    ----------
-    car, name
-        The car, and the name on its sheet.
-    estimated
-        How each estimated dial was worked out, by its path.
-    facts
-        The paths of the dials that the sheet settles, which a fit leaves alone.
-    tests
-        The sheet's test results. They play no part in the car until it is fitted.
-    warnings
-        The text of each warning about the sheet or its torque curve.
-    inputs
-        The files that were read, each after its role. Saving never replaces one.
+    Attributes:
+        car, name: The car, and the name on its sheet.
+        estimated: How each estimated dial was worked out, by its path.
+        facts: The paths of the dials that the sheet settles, which a fit leaves alone.
+        tests: The sheet's test results. They play no part in the car until it is fitted.
+        warnings: The text of each warning about the sheet or its torque curve.
+        inputs: The files that were read, each after its role. Saving never replaces one.
     """
 
     car: Car

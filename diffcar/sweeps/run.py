@@ -42,24 +42,15 @@ class SweepResult(ColumnTable):
     is NaN where its run did not finish. The rows of a sweep with `out` stay in that file until
     they are asked for.
 
-    Attributes
-    ----------
-    name
-        The car's name.
-    variants
-        How many variants the sweep has.
-    resumed
-        How many of them an earlier run had measured.
-    unfinished
-        How many have a maneuver that did not finish.
-    green
-        How many are inside every band, or None if there are no bands.
-    out
-        The file that holds the rows, or None.
-    seconds
-        How long the sweep took.
-    measured
-        For a process other than 0, how many variants it measured. Its table has no rows.
+    Attributes:
+        name: The car's name.
+        variants: How many variants the sweep has.
+        resumed: How many of them an earlier run had measured.
+        unfinished: How many have a maneuver that did not finish.
+        green: How many are inside every band, or None if there are no bands.
+        out: The file that holds the rows, or None.
+        seconds: How long the sweep took.
+        measured: For a process other than 0, how many variants it measured. Its table has no rows.
     """
 
     name: str
@@ -120,50 +111,31 @@ def sweep(
 
     Give the variants in one of three ways: `grid`, `sobol` or `table`.
 
-    Parameters
-    ----------
-    car
-        A car, a car file or a bundled name.
-    grid
-        The values of each path, such as `{"brakes.torque_nm": [2000, 4000]}`. Every combination
-        is measured, and the last path changes fastest. "2000:6000:9" stands for nine even steps.
-    sobol
-        How many variants to draw from a Sobol sequence.
-    vary
-        What that sample varies: a list of paths, or a dict of each path's `(low, high)`, with None
-        for its fit range. By default it varies the dials of a fit.
-    seed
-        Picks the sample. The default is 0.
-    table
-        A row for each variant, with a column for each path and perhaps one called `name`. It may
-        be a CSV file, a pandas DataFrame, a dict of columns or a list of dicts.
-    bands
-        Bands, a bands file or a bundled name. With them, each row says which bands are red.
-    only
-        The maneuvers to run, where "core" stands for the six of the core battery. By default, all.
-    changes
-        Dials and settings to change in every variant, such as `{"world.friction": 0.8}`.
-    plugins
-        Python files with maneuvers of your own.
-    out
-        A .csv or .parquet file for the rows. With one, memory does not grow with the sweep, and
-        the same call resumes a sweep that was stopped. Of a maneuver's code, only a change to a
-        plugin's file counts as a different sweep.
-    replace
-        Whether to replace an existing `out`, and to drop the progress of a different sweep.
-    chunk
-        How many variants to measure between saves. The default is 4096.
-    coordinator
-        For a sweep on several machines, the "HOST:PORT" at which process 0 listens.
-    processes
-        How many processes share the sweep. Each makes the same call.
-    process_id
-        This process's number, from 0. Process 0 gets the rows.
-    wait_s
-        How long to wait for all the processes to start. The default is 60 s.
-    on_progress
-        Process 0 calls this with the number of variants done and the number in all, once at the
-        start and again after each chunk.
+    Args:
+        grid: The values of each path, such as `{"brakes.torque_nm": [2000, 4000]}`. Every
+            combination is measured, and the last path changes fastest. "2000:6000:9" stands for
+            nine even steps.
+        sobol: How many variants to draw from a Sobol sequence.
+        vary: What that sample varies: a list of paths, or a dict of each path's `(low, high)`, with
+            None for its fit range. By default it varies the dials of a fit.
+        seed: Picks the sample. The default is 0.
+        table: A row for each variant, with a column for each path and perhaps one called `name`. It
+            may be a CSV file, a pandas DataFrame, a dict of columns or a list of dicts.
+        bands: Bands, a bands file or a bundled name. With them, each row says which bands are red.
+        only: The maneuvers to run, where "core" stands for the six of the core battery. By default,
+            all.
+        out: A .csv or .parquet file for the rows. With one, memory does not grow with the sweep,
+            and the same call resumes a sweep that was stopped. Of a maneuver's code, only a change
+            to a plugin's file counts as a different sweep.
+        replace: Whether to replace an existing `out`, and to drop the progress of a different
+            sweep.
+        chunk: How many variants to measure between saves. The default is 4096.
+        coordinator: For a sweep on several machines, the "HOST:PORT" at which process 0 listens.
+        processes: How many processes share the sweep. Each makes the same call.
+        process_id: This process's number, from 0. Process 0 gets the rows.
+        wait_s: How long to wait for all the processes to start. The default is 60 s.
+        on_progress: Process 0 calls this with the number of variants done and the number in all,
+            once at the start and again after each chunk.
     """
     began = time.perf_counter()
     group_options = coordinator, processes, process_id, wait_s

@@ -35,14 +35,10 @@ class Trace(ColumnTable):
     `pandas.DataFrame(trace)` takes it, and `trace["speed_m_per_s"]` is a NumPy array. A trace that
     was saved is not also kept in memory: the car drives again when its rows are asked for.
 
-    Attributes
-    ----------
-    ticks
-        How many rows there are.
-    time_s
-        How long the drive lasts.
-    out
-        The file that it was saved to, or None.
+    Attributes:
+        ticks: How many rows there are.
+        time_s: How long the drive lasts.
+        out: The file that it was saved to, or None.
     """
 
     ticks: int
@@ -73,23 +69,12 @@ def run_script(
 ) -> Trace:
     """Drive a car by an input script, and return the trace of the drive.
 
-    Parameters
-    ----------
-    car
-        A car, a car file or a bundled name.
-    script
-        A CSV file with the column time_s, and inputs such as throttle, brake and steer.
-    track
-        A track, a track file or a bundled name. The car starts on its line. Without one, it starts
-        at the origin, on level ground.
-    speed_kmh
-        The speed at the start.
-    changes
-        Dials and settings of the world to change, such as `{"world.friction": 0.8}`.
-    out
-        A CSV file to save the trace to.
-    replace
-        Whether to replace `out` even if it holds something other than a trace.
+    Args:
+        script: A CSV file with the column time_s, and inputs such as throttle, brake and steer.
+        track: A track, a track file or a bundled name. The car starts on its line. Without one, it
+            starts at the origin, on level ground.
+        speed_kmh: The speed at the start.
+        out: A CSV file to save the trace to.
     """
     parsed = Changes.parse(changes)
     car, _, car_path = changed_car(car, parsed)

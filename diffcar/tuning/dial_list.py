@@ -24,12 +24,10 @@ _WORLD = {f"world.{name}": spec for name, spec in declared(World).items()}
 class DialList(Shown):
     """The dials of a car and of the world.
 
-    Attributes
-    ----------
-    dials
-        By path, a dict with the dial's "value", "unit" and "meaning", its valid "min" and "max",
-        its named "choices", the range that a "fit" keeps it in, and whether it is "free" in a fit
-        by default.
+    Attributes:
+        dials: By path, a dict with the dial's "value", "unit" and "meaning", its valid "min" and
+            "max", its named "choices", the range that a "fit" keeps it in, and whether it is "free"
+            in a fit by default.
     """
 
     dials: dict[str, dict[str, Any]]
@@ -48,12 +46,8 @@ class DialList(Shown):
 def list_dials(car: Car | Source | None = None, *, changes: Overrides = ()) -> DialList:
     """List every dial, with its value, unit, ranges and meaning.
 
-    Parameters
-    ----------
-    car
-        A `Car`, a car file or a bundled name. Without one, the values are the defaults.
-    changes
-        Values to set first, by path.
+    Args:
+        car: A `Car`, a car file or a bundled name. Without one, the values are the defaults.
     """
     parsed = Changes.parse(changes)
     if car is None:

@@ -55,49 +55,29 @@ def fit(
     recipe's, but `fixed`, `tied`, `ordered` and `unguarded` add to the recipe's own lists.
     Ctrl-C ends the fit early, with the best car so far.
 
-    Parameters
-    ----------
-    car
-        A `Car`, a `Recipe`, or the file or bundled name of either. A `Car` holds only dials, so
-        it brings no bands and no facts.
-    bands
-        `Bands`, a bands file or a bundled name. By default they are the recipe's, or else the
-        bundled bands of the car's name.
-    optimizer
-        "gauss-newton", which is the default, an optax optimizer, or the name of one.
-    free
-        The dials that may move, as a list of paths, or as a dict from each path to its
-        `(low, high)` bounds or None. The path "default" stands for the usual set, or the recipe's.
-    fixed
-        Paths to take out of `free`.
-    tied
-        Lists of paths. The dials of each list move together, and keep their ratios.
-    ordered
-        Lists of paths, each from the lowest dial to the highest. The fit keeps that order.
-    starts
-        How many cars to search from at once: yours, and seeded others. The default is 1.
-    robust
-        True keeps the bands green with 5% more mass and on 5% less friction, or across the
-        recipe's ranges. A dict gives your own `(low, high)` for "payload_kg" and "friction".
-    plausible
-        False lets the design figures, such as the ride frequency, leave their usual ranges. A dict
-        gives your own `(low, high)` for some of them.
-    unguarded
-        What may change although it has no band: "stability", "character", a maneuver or a metric.
-    max_steps
-        The most steps to take. The default is 40, or 400 with an optax optimizer.
-    changes
-        Values to set before the fit, by path, for dials, the world or a maneuver's settings.
-    plugins
-        Python files with maneuvers of your own.
-    out
-        Where to save the tuned car. If settings were changed or fitted, a copy of the bands file
-        with those settings is saved beside it. Without `out`, nothing is saved.
-    replace
-        Whether `out` may replace a file that holds something else.
-    on_progress
-        A function to call after each step. It gets the best car's `step`, `loss`, counts of `red`
-        bands and `changed` dials, and free `dials` by path.
+    Args:
+        car: A `Car`, a `Recipe`, or the file or bundled name of either. A `Car` holds only dials,
+            so it brings no bands and no facts.
+        bands: `Bands`, a bands file or a bundled name. By default they are the recipe's, or else
+            the bundled bands of the car's name.
+        optimizer: "gauss-newton", which is the default, an optax optimizer, or the name of one.
+        free: The dials that may move, as a list of paths, or as a dict from each path to its `(low,
+            high)` bounds or None. The path "default" stands for the usual set, or the recipe's.
+        fixed: Paths to take out of `free`.
+        tied: Lists of paths. The dials of each list move together, and keep their ratios.
+        ordered: Lists of paths, each from the lowest dial to the highest. The fit keeps that order.
+        starts: How many cars to search from at once: yours, and seeded others. The default is 1.
+        robust: True keeps the bands green with 5% more mass and on 5% less friction, or across the
+            recipe's ranges. A dict gives your own `(low, high)` for "payload_kg" and "friction".
+        plausible: False lets the design figures, such as the ride frequency, leave their usual
+            ranges. A dict gives your own `(low, high)` for some of them.
+        unguarded: What may change although it has no band: "stability", "character", a maneuver or
+            a metric.
+        max_steps: The most steps to take. The default is 40, or 400 with an optax optimizer.
+        out: Where to save the tuned car. If settings were changed or fitted, a copy of the bands
+            file with those settings is saved beside it. Without `out`, nothing is saved.
+        on_progress: A function to call after each step. It gets the best car's `step`, `loss`,
+            counts of `red` bands and `changed` dials, and free `dials` by path.
     """
     free = tuple(free) if isinstance(free, Iterator) else free
     given = locals()

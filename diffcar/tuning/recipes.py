@@ -25,19 +25,14 @@ _KEYS = ("car", "bands", "optimizer", "free", *_PLAIN)
 class Recipe:
     """A fit that is written down in a file. Get one from `load_recipe`, and give it to `fit`.
 
-    Attributes
-    ----------
-    source
-        The recipe's file.
-    car
-        The file of the car that the fit starts from.
-    bands
-        The bands file, or None for the bundled bands of the car's name.
-    facts
-        The dials that the car's file states as facts, and that the recipe does not free or tie.
-    options
-        What the recipe says of `free`, `fixed`, `tied` and the other options of `fit`. The facts
-        are among the fixed dials.
+    Attributes:
+        source: The recipe's file.
+        car: The file of the car that the fit starts from.
+        bands: The bands file, or None for the bundled bands of the car's name.
+        facts: The dials that the car's file states as facts, and that the recipe does not free or
+            tie.
+        options: What the recipe says of `free`, `fixed`, `tied` and the other options of `fit`. The
+            facts are among the fixed dials.
     """
 
     source: Path
@@ -50,11 +45,9 @@ class Recipe:
 def load_recipe(source: Source) -> Recipe:
     """Read a recipe, which names a car, its bands and the dials that a fit may move.
 
-    Parameters
-    ----------
-    source
-        A recipe file or a bundled name, such as "hatch". A car is a recipe too: it names only
-        itself, and its facts stay fixed.
+    Args:
+        source: A recipe file or a bundled name, such as "hatch". A car is a recipe too: it names
+            only itself, and its facts stay fixed.
     """
     recipe = _read(find(source, "fit", others=bundled("cars")))
     facts = read_facts(recipe.car)

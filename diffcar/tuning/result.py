@@ -25,55 +25,35 @@ from diffcar.tuning.verdict_tables import measured_text, tally_line, unfinished_
 class FitResult(Shown):
     """The car that a fit found, and how it got there.
 
-    Attributes
-    ----------
-    car
-        The best car that was found, even if the fit failed or was interrupted.
-    bands
-        The bands, with relative limits worked out and with free settings as they were fitted.
-    before
-        What the fit started from: its `car` and `bands`, and the car's `name`.
-    ok
-        Whether every band is green, in every condition of a robust fit.
-    centered
-        Whether every metric is also in the middle half of its band.
-    red
-        The metrics that are outside their bands.
-    metrics
-        Each measured metric by name, with None for a run that did not finish.
-    conditions
-        The metrics in each other condition of a robust fit.
-    design
-        Each design figure, with its `value`, its range from `low` to `high`, and `plausible`.
-    conflicts
-        Why a band stayed red. Each has the `metric`, its `nearest` value in this car, its nearest
-        value `alone` with no other band, and whether it is `reachable` then. `rivals` are the
-        bands that it cannot be met with, or only not with all `together`. `at_bound` maps dials to
-        the bounds that hold it back, and `to_free` maps fixed dials to a value that would help
-        and the metric at that value.
-    broken_guards
-        Each guard that does not hold, with its `name`, `kind`, `min`, `max`, `before`, `after`
-        and `held_before`.
-    side_effects
-        `(before, after)` for each metric that has no band and moved by over 5%.
-    changed
-        `(before, after)` for each dial that moved, by path.
-    at_bound
-        The moved dials that ended within 2% of their range from a bound.
-    history
-        What `on_progress` gets, from the start at step 0. The last entry is for `car`.
-    iterations
-        How many steps were taken.
-    seconds
-        How long the fit took, apart from compiling.
-    compile_seconds
-        How long it waited for programs to compile or load.
-    interrupted
-        Whether Ctrl-C ended it early.
-    out
-        The file that the car was saved as, if any.
-    bands_out
-        The file that the bands were saved as, if any.
+    Attributes:
+        car: The best car that was found, even if the fit failed or was interrupted.
+        bands: The bands, with relative limits worked out and with free settings as they were
+            fitted.
+        before: What the fit started from: its `car` and `bands`, and the car's `name`.
+        ok: Whether every band is green, in every condition of a robust fit.
+        centered: Whether every metric is also in the middle half of its band.
+        red: The metrics that are outside their bands.
+        metrics: Each measured metric by name, with None for a run that did not finish.
+        conditions: The metrics in each other condition of a robust fit.
+        design: Each design figure, with its `value`, its range from `low` to `high`, and
+            `plausible`.
+        conflicts: Why a band stayed red. Each has the `metric`, its `nearest` value in this car,
+            its nearest value `alone` with no other band, and whether it is `reachable` then.
+            `rivals` are the bands that it cannot be met with, or only not with all `together`.
+            `at_bound` maps dials to the bounds that hold it back, and `to_free` maps fixed dials to
+            a value that would help and the metric at that value.
+        broken_guards: Each guard that does not hold, with its `name`, `kind`, `min`, `max`,
+            `before`, `after` and `held_before`.
+        side_effects: `(before, after)` for each metric that has no band and moved by over 5%.
+        changed: `(before, after)` for each dial that moved, by path.
+        at_bound: The moved dials that ended within 2% of their range from a bound.
+        history: What `on_progress` gets, from the start at step 0. The last entry is for `car`.
+        iterations: How many steps were taken.
+        seconds: How long the fit took, apart from compiling.
+        compile_seconds: How long it waited for programs to compile or load.
+        interrupted: Whether Ctrl-C ended it early.
+        out: The file that the car was saved as, if any.
+        bands_out: The file that the bands were saved as, if any.
     """
 
     car: Car

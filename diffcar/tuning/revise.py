@@ -24,20 +24,13 @@ from diffcar.tuning.bands_file import files_of, moved_text, read_bands
 class RevisedBand(Shown):
     """A band whose limits were changed in its file.
 
-    Attributes
-    ----------
-    out
-        The file that was saved.
-    metric
-        The band's metric.
-    old
-        Its "min" and "max" before, with None for an open end.
-    new
-        Its "min" and "max" now.
-    reason
-        Why it changed.
-    date
-        The day that the file gives for the change.
+    Attributes:
+        out: The file that was saved.
+        metric: The band's metric.
+        old: Its "min" and "max" before, with None for an open end.
+        new: Its "min" and "max" now.
+        reason: Why it changed.
+        date: The day that the file gives for the change.
     """
 
     out: Path
@@ -68,24 +61,13 @@ def revise_band(
 ) -> RevisedBand:
     """Change a band's limits in its file, and keep the old ones there with the reason.
 
-    Parameters
-    ----------
-    bands
-        A bands file, or a bundled name together with `out`.
-    metric
-        The band, such as "launch.time_s".
-    reason
-        Why it changes.
-    min
-        The new lower limit, or "none" for an open end. By default it stays as it is.
-    max
-        The new upper limit, or "none" for an open end. By default it stays as it is.
-    out
-        Where to save the bands. By default they are saved over their own file.
-    replace
-        Whether `out` may replace a file that holds something else.
-    plugins
-        Python files with the maneuvers of your own that the bands use.
+    Args:
+        bands: A bands file, or a bundled name together with `out`.
+        metric: The band, such as "launch.time_s".
+        reason: Why it changes.
+        min: The new lower limit, or "none" for an open end. By default it stays as it is.
+        max: The new upper limit, or "none" for an open end. By default it stays as it is.
+        out: Where to save the bands. By default they are saved over their own file.
     """
     source, path, today = os.fspath(bands), find(bands, "bands"), datetime.date.today()
     given = {"min": min, "max": max}

@@ -19,18 +19,12 @@ from diffcar.tuning.verdict_tables import tally_line, unfinished_lines, verdict_
 class BatteryResult(Verdict, Shown):
     """What the battery measured of one car.
 
-    Attributes
-    ----------
-    ok
-        Whether every band is green.
-    red
-        The metrics that are outside their bands.
-    metrics
-        Each metric by name, with `None` for a run that did not finish.
-    unfinished
-        The maneuvers that did not finish, each with the reason.
-    bands
-        The bands of the maneuvers that were driven.
+    Attributes:
+        ok: Whether every band is green.
+        red: The metrics that are outside their bands.
+        metrics: Each metric by name, with `None` for a run that did not finish.
+        unfinished: The maneuvers that did not finish, each with the reason.
+        bands: The bands of the maneuvers that were driven.
     """
 
     setup: Setup = dataclasses.field(compare=False)
@@ -57,18 +51,8 @@ def run_battery(
 ) -> BatteryResult:
     """Drive a car through the maneuvers and compare it with its bands, as `diffcar battery` does.
 
-    Parameters
-    ----------
-    car
-        A car, a car file or a bundled name.
-    bands
-        Bands, a bands file or a bundled name. Without them, the car is only measured.
-    only
-        The maneuvers to drive. By default, all of them.
-    changes
-        New values by path, for dials, the world or the maneuvers, as `--set` takes them.
-    plugins
-        Python files with maneuvers of your own.
+    Args:
+        bands: Bands, a bands file or a bundled name. Without them, the car is only measured.
     """
     setup = load_setup(car, bands, changes, plugins, only=only)
     return BatteryResult(**vars(judge(setup.car, setup.bands, setup.only)), setup=setup)

@@ -27,16 +27,12 @@ def new(
 ) -> None:
     """Make a car from a spec sheet, and bands and a recipe from its test results.
 
-    Parameters
-    ----------
-    sheet
-        A spec sheet, or a bundled one: 370z, mustang or mx5.
-    out
-        Where to save the car. The bands and the recipe go beside it, as -bands.toml and -fit.toml.
-    torque_curve
-        A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.
-    column
-        NAME=COLUMN:UNIT: where the curve's file has its rpm, torque or power. Repeats.
+    Args:
+        sheet: A spec sheet, or a bundled one: 370z, mustang or mx5.
+        out: Where to save the car. The bands and the recipe go beside it, as -bands.toml and
+            -fit.toml.
+        torque_curve: A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.
+        column: NAME=COLUMN:UNIT: where the curve's file has its rpm, torque or power. Repeats.
     """
     made = diffcar.car_from_sheet(sheet, torque_curve=torque_curve, columns=column, changes=changes)
     files, output = [str(file) for file in made.save(out, replace=replace)], Output(json)
@@ -67,25 +63,16 @@ def identify(
 ) -> int:
     """Fit a car's dials to recordings, so that the logged inputs give the logged motion.
 
-    Parameters
-    ----------
-    car
-        The car to start from: a file or a bundled name. Its mass and sizes should be right.
-    logs
-        One or more tables with the time, a speed, the pedals, and any other channels.
-    out
-        Where to save the car.
-    column
-        CHANNEL=COLUMN:UNIT, as in speed=GPS2:km/h, speed=:mph, yaw_rate=-Gyro or roll=none.
-        Repeats.
-    steering_ratio
-        The steering wheel's angle over the front wheels', for a log of the first.
-    rate_hz
-        Rows a second, for a log with no time.
-    check
-        Only read the logs, and say what is in them.
-    window_s
-        How far ahead the model must predict: 2 s by default.
+    Args:
+        car: The car to start from: a file or a bundled name. Its mass and sizes should be right.
+        logs: One or more tables with the time, a speed, the pedals, and any other channels.
+        out: Where to save the car.
+        column: CHANNEL=COLUMN:UNIT, as in speed=GPS2:km/h, speed=:mph, yaw_rate=-Gyro or roll=none.
+            Repeats.
+        steering_ratio: The steering wheel's angle over the front wheels', for a log of the first.
+        rate_hz: Rows a second, for a log with no time.
+        check: Only read the logs, and say what is in them.
+        window_s: How far ahead the model must predict: 2 s by default.
     """
     output = start(device, json)
     from diffcar.report import check_report
@@ -143,13 +130,10 @@ def export(
 ) -> None:
     """Write the vehicle as code for a game engine, or a car's dials for that code to load.
 
-    Parameters
-    ----------
-    to
-        c writes diffcar.c and diffcar.h, and csharp Diffcar.cs: each runs any car, and has this one
-        built in. json writes the dials alone, as CAR.json.
-    out
-        The folder to write to, which is made if need be. By default, this one.
+    Args:
+        to: c writes diffcar.c and diffcar.h, and csharp Diffcar.cs: each runs any car, and has this
+            one built in. json writes the dials alone, as CAR.json.
+        out: The folder to write to, which is made if need be. By default, this one.
     """
     output = Output(json)
     with output.waiting("Translating the model"):
@@ -162,9 +146,7 @@ def dials(
 ) -> None:
     """List the dials, with value, unit, ranges and meaning.
 
-    Parameters
-    ----------
-    car
-        A car file or a bundled name. Without it, the defaults.
+    Args:
+        car: A car file or a bundled name. Without it, the defaults.
     """
     Output(json).show(diffcar.list_dials(car, changes=changes))

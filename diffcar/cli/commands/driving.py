@@ -26,16 +26,13 @@ def run(
 ) -> None:
     """Play an input script, and write the trace as CSV.
 
-    Parameters
-    ----------
-    script
-        CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector, shift_up.
-    out
-        Where to write the trace.
-    track
-        A track file or a bundled name: pad, slope, trail or city. The car starts on its line.
-    speed_kmh
-        Speed at the start.
+    Args:
+        script: CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector,
+            shift_up.
+        out: Where to write the trace.
+        track: A track file or a bundled name: pad, slope, trail or city. The car starts on its
+            line.
+        speed_kmh: Speed at the start.
     """
     output = start(device, json)
     with output.waiting("Driving (the first run compiles)"):
@@ -65,26 +62,18 @@ def drive(
 ) -> None:
     """Drive the car in a browser, and tune it by its dials or by its bands.
 
-    Parameters
-    ----------
-    car
-        A car file, a recipe file, or a bundled name.
-    bands
-        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
-    track
-        A track file or a bundled name: pad (the default), slope, trail or city.
-    against
-        Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as opened.
-    out
-        Where Save writes the car. Without it, the browser downloads the file.
-    bands_out
-        The same for the bands, once one has been dragged.
-    record
-        The same for a recorded drive, which is a golden replay.
-    port
-        The port on 127.0.0.1. By default 8750, or any free one if that is taken.
-    no_browser
-        Only print the address.
+    Args:
+        car: A car file, a recipe file, or a bundled name.
+        bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
+            any.
+        track: A track file or a bundled name: pad (the default), slope, trail or city.
+        against: Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as
+            opened.
+        out: Where Save writes the car. Without it, the browser downloads the file.
+        bands_out: The same for the bands, once one has been dragged.
+        record: The same for a recorded drive, which is a golden replay.
+        port: The port on 127.0.0.1. By default 8750, or any free one if that is taken.
+        no_browser: Only print the address.
     """
     output = start(device, json)
     page = diffcar.drive(
@@ -127,20 +116,13 @@ def replay(
 ) -> int:
     """Check that a car still drives as a golden replay says, or make one from a script.
 
-    Parameters
-    ----------
-    file
-        A replay file, or the name of a bundled car.
-    update
-        Accept a change: rewrite the checkpoints, and keep any --car and --set in the file.
-    car
-        Drive this car in place of the replay's own.
-    script
-        Make FILE anew from this input script, with --car.
-    track
-        For a new replay: a track file or a bundled name.
-    speed_kmh
-        For a new replay: speed at the start.
+    Args:
+        file: A replay file, or the name of a bundled car.
+        update: Accept a change: rewrite the checkpoints, and keep any --car and --set in the file.
+        car: Drive this car in place of the replay's own.
+        script: Make FILE anew from this input script, with --car.
+        track: For a new replay: a track file or a bundled name.
+        speed_kmh: For a new replay: speed at the start.
     """
     output = start(device, json)
     if script is None and (track is not None or speed_kmh is not None):

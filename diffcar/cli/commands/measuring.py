@@ -22,10 +22,8 @@ def battery(
 ) -> int:
     """Measure a car, and compare it with its bands.
 
-    Parameters
-    ----------
-    bands
-        A bands file or a bundled name. Without it, the car is only measured.
+    Args:
+        bands: A bands file or a bundled name. Without it, the car is only measured.
     """
     output = shared.start()
     page = report and _check_report(report, replace, [car], bands, shared)
@@ -50,18 +48,13 @@ def sensitivity(
 ) -> None:
     """Show which dial moves which metric, and how far each can go.
 
-    Parameters
-    ----------
-    bands
-        A bands file or a bundled name. By default, the bundled bands of the car's name, if any.
-    only
-        Study only this maneuver, which is much quicker. Repeats.
-    free
-        Let only these dials roam for the Sobol indices. Repeats. By default, those of a fit.
-    samples
-        Cars for each dial's Sobol indices: 64 by default, or 0 to leave them out.
-    top
-        How many dials to list for each metric: 5 by default.
+    Args:
+        bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
+            any.
+        only: Study only this maneuver, which is much quicker. Repeats.
+        free: Let only these dials roam for the Sobol indices. Repeats. By default, those of a fit.
+        samples: Cars for each dial's Sobol indices: 64 by default, or 0 to leave them out.
+        top: How many dials to list for each metric: 5 by default.
     """
     output = shared.start()
     page = report and _check_report(report, replace, [car], bands, shared)
@@ -84,11 +77,9 @@ def doctor(
 ) -> int:
     """Find out why a car feels wrong, and what cures it.
 
-    Parameters
-    ----------
-    bands
-        The bands that a remedy should keep green: a file or a bundled name. By default, the
-        bundled bands of the car's name, if any.
+    Args:
+        bands: The bands that a remedy should keep green: a file or a bundled name. By default, the
+            bundled bands of the car's name, if any.
     """
     output = shared.start()
     with output.waiting("Examining (the first run compiles)") as status:
@@ -110,12 +101,10 @@ def diff(
 ) -> None:
     """Show what differs between two cars, in dials and in metrics.
 
-    Parameters
-    ----------
-    after
-        Another, or the same one. A dial that --set names changes in this car alone.
-    bands
-        A bands file or a bundled name. By default, the bundled bands of the second car's name.
+    Args:
+        after: Another, or the same one. A dial that --set names changes in this car alone.
+        bands: A bands file or a bundled name. By default, the bundled bands of the second car's
+            name.
     """
     output = shared.start()
     page = report and _check_report(report, replace, [before, after], bands, shared)

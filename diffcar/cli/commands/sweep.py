@@ -38,36 +38,22 @@ def sweep(
 ) -> None:
     """Measure many variants of a car. The same command resumes a sweep that was stopped.
 
-    Parameters
-    ----------
-    out
-        Where to write the rows: a .csv or .parquet file.
-    grid
-        PATH=LOW:HIGH:COUNT or PATH=A,B,C. Repeats, for every combination.
-    sobol
-        Draw this many variants from a Sobol sequence.
-    vary
-        PATH or PATH=LOW:HIGH: what the sample varies. Repeats. By default, the dials of a fit.
-    seed
-        Picks the sample: 0 by default.
-    table
-        CSV with a column for each dial, a row for each variant, and perhaps a name column.
-    bands
-        A bands file or a bundled name. With it, each row says which bands are red.
-    only
-        Run only this maneuver, or `core` for the six of the core battery. Repeats.
-    replace
-        Replace an existing output, and drop the progress of a different sweep.
-    chunk
-        How many variants to measure between saves: 4096 by default.
-    coordinator
-        HOST:PORT, where process 0 listens, for a sweep on several machines.
-    processes
-        How many processes share the sweep.
-    process_id
-        This one's number, from 0. Process 0 writes the output.
-    wait_s
-        How long to wait for all processes to start: 60 by default.
+    Args:
+        out: Where to write the rows: a .csv or .parquet file.
+        grid: PATH=LOW:HIGH:COUNT or PATH=A,B,C. Repeats, for every combination.
+        sobol: Draw this many variants from a Sobol sequence.
+        vary: PATH or PATH=LOW:HIGH: what the sample varies. Repeats. By default, the dials of a
+            fit.
+        seed: Picks the sample: 0 by default.
+        table: CSV with a column for each dial, a row for each variant, and perhaps a name column.
+        bands: A bands file or a bundled name. With it, each row says which bands are red.
+        only: Run only this maneuver, or `core` for the six of the core battery. Repeats.
+        replace: Replace an existing output, and drop the progress of a different sweep.
+        chunk: How many variants to measure between saves: 4096 by default.
+        coordinator: HOST:PORT, where process 0 listens, for a sweep on several machines.
+        processes: How many processes share the sweep.
+        process_id: This one's number, from 0. Process 0 writes the output.
+        wait_s: How long to wait for all processes to start: 60 by default.
     """
     output = shared.start()
     opening = coordinator and f"Waiting for {processes} processes at {coordinator}."

@@ -35,29 +35,20 @@ def fit(
 ) -> int:
     """Fit a car's dials to its bands, and save the tuned car.
 
-    Parameters
-    ----------
-    car
-        A car file, a recipe file, or a bundled class: hatch, coupe, kart, pickup, cop, offroader
-        or chase.
-    bands
-        A bands file or a bundled name.
-    tie
-        PATH or PATH,PATH: these dials move together and keep their ratio; a bare per-axle path
-        ties its two axles. Repeats.
-    starts
-        Search from this many cars at once: yours, and seeded others.
-    robust
-        Stay green with 5% more mass and on 5% less friction, or across the recipe's [robust] table.
-    unguard
-        Let this change, though it has no band: stability, character, a maneuver or a metric.
-        Repeats.
-    optimizer
-        gauss-newton (the default), or the name of an optax optimizer, such as adam.
-    max_steps
-        Stop after this many steps.
-    out
-        Where to save the tuned car. By default here, as CAR-tuned.toml.
+    Args:
+        car: A car file, a recipe file, or a bundled class: hatch, coupe, kart, pickup, cop,
+            offroader or chase.
+        bands: A bands file or a bundled name.
+        tie: PATH or PATH,PATH: these dials move together and keep their ratio; a bare per-axle path
+            ties its two axles. Repeats.
+        starts: Search from this many cars at once: yours, and seeded others.
+        robust: Stay green with 5% more mass and on 5% less friction, or across the recipe's
+            [robust] table.
+        unguard: Let this change, though it has no band: stability, character, a maneuver or a
+            metric. Repeats.
+        optimizer: gauss-newton (the default), or the name of an optax optimizer, such as adam.
+        max_steps: Stop after this many steps.
+        out: Where to save the tuned car. By default here, as CAR-tuned.toml.
     """
     output = shared.start()
     from diffcar.io.files import typed_name
@@ -129,20 +120,13 @@ def revise(
 ) -> None:
     """Change a band's limits, and keep the old ones in the file with the reason.
 
-    Parameters
-    ----------
-    bands
-        A bands file, or a bundled name with --out.
-    metric
-        The band, such as launch.time_s.
-    reason
-        Why it changes.
-    min
-        The new lower limit, or none for an open end.
-    max
-        The new upper limit, or none for an open end.
-    out
-        Where to save the bands. By default, over their file.
+    Args:
+        bands: A bands file, or a bundled name with --out.
+        metric: The band, such as launch.time_s.
+        reason: Why it changes.
+        min: The new lower limit, or none for an open end.
+        max: The new upper limit, or none for an open end.
+        out: Where to save the bands. By default, over their file.
     """
     revised = diffcar.revise_band(
         bands, metric, reason=reason, min=min, max=max, out=out, replace=replace, plugins=plugin
