@@ -11,17 +11,7 @@ import numpy as np
 import diffcar
 from diffcar import Car, World, get_dial, set_dials
 from diffcar.terrain import Heightfield
-from harness.driving import (
-    KMH,
-    G,
-    Trace,
-    at,
-    drive,
-    first,
-    hasty_jit,
-    reference_car,
-    wheels,
-)
+from harness.driving import KMH, G, Trace, at, drive, first, hasty_jit, reference_car, wheels
 from validation.dials import dead_dials
 from validation.figures import Figure, at_least, at_most, between, near
 

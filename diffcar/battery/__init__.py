@@ -7,5 +7,3 @@ from diffcar.base.dial import setting
 from diffcar.battery import pilot
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Run, Score
 from diffcar.physics.controls.inputs import Inputs
-
-__all__ = ["Entry", "Inputs", "Maneuver", "Memory", "Metric", "Run", "Score", "pilot", "setting"]

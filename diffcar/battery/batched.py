@@ -16,7 +16,8 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.programs import BATCH, ManeuverRunner, Trace
 from diffcar.runtime.backend import is_native
 from diffcar.runtime.sharded import rows_per_call
-from diffcar.world.model import NUMBERS, World
+from diffcar.world import World
+from diffcar.world.model import NUMBERS
 
 Only = Collection[str] | None
 

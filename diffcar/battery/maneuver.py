@@ -12,13 +12,12 @@ from jax import Array
 
 from diffcar.base.dial import Dial, Settings, declared, setting
 from diffcar.base.safe_math import Real, floats
+from diffcar.car import Car
 from diffcar.car.feel import LEVELS
-from diffcar.car.model import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
-from diffcar.world.model import World
-from diffcar.world.terrain import Terrain
+from diffcar.world import Terrain, World
 
 # Named numbers that a pilot carries from tick to tick, or a maneuver from leg to leg.
 Memory = dict[str, Array]

@@ -15,11 +15,11 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.plugins import check_kind
 from diffcar.battery.runner import Leg, run_leg, widths
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.car.paths import get_dial
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.primitive import run_natively
-from diffcar.world.model import World
+from diffcar.world import World
 
 Selection = Sequence[str | Maneuver] | Mapping[str, Maneuver] | str | Maneuver | None
 

@@ -19,16 +19,17 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.measure import ground_key, with_defaults
 from diffcar.battery.plugins import is_builtin, user_code_of
 from diffcar.battery.runner import Leg, run_leg, widths
-from diffcar.car.model import Car
-from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.car import Car, assemble, from_vector
+from diffcar.car.paths import STATIC
 from diffcar.physics.body.poses import DRAWN, untraced
 from diffcar.physics.observe import Observation
 from diffcar.physics.rig import Rig
 from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.program import Bound, Program
-from diffcar.world.model import NUMBERS, World, changed
-from diffcar.world.terrain import Bank, Plane, Slope, pieces
+from diffcar.world import Plane, World, changed
+from diffcar.world.model import NUMBERS
+from diffcar.world.terrain import Bank, Slope, pieces
 
 # So many cars take no longer than one, where vectors are widest.
 BATCH = 16

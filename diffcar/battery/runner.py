@@ -24,8 +24,8 @@ from diffcar.battery.maneuver import Maneuver, Memory, Run
 from diffcar.battery.pilot import as_taps, control_response, side_grip
 from diffcar.battery.plugins import is_builtin, user_code_of
 from diffcar.battery.signals import ROLLED
+from diffcar.car import Car
 from diffcar.car.hardware import MODES
-from diffcar.car.model import Car
 from diffcar.car.paths import set_dials
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, Observation, read
@@ -34,8 +34,7 @@ from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for, step
 from diffcar.physics.wheels import total
-from diffcar.world.model import World, changed
-from diffcar.world.terrain import Plane
+from diffcar.world import Plane, World, changed
 
 _CONTROLS = ("throttle", "brake", "steer", "handbrake", "selector")
 _tick = functools.partial(step, unflips=False)

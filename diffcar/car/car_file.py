@@ -15,10 +15,8 @@ from diffcar.car.build import build_car, check_order, plain_dials
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, flatten, leaves, locate
 from diffcar.car.sag import check_sag
-from diffcar.io.files import Source, find, same_file, user_path
-from diffcar.io.outputs import Destination
+from diffcar.io import Destination, Source, find, read_text, same_file, user_path
 from diffcar.io.stamps import made_by, unstamped
-from diffcar.io.text import read_text
 from diffcar.io.toml import FORMAT, LIMIT_MB, check_kind, read_toml, text_at
 
 _COMMENTED_HEADER = re.compile(r"""^((?:[ \t]*#.*\n)+)([ \t]*\[[ \t]*[A-Za-z"'].*\n)""", re.M)

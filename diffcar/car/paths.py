@@ -17,6 +17,8 @@ from diffcar.base.jax_internals import is_traced
 from diffcar.base.safe_math import floats
 from diffcar.car.model import Car
 
+# A car as plain arrays, by the name of each dial.
+Dials = Mapping[str, np.ndarray]
 # In the order of the car's fields.
 DIALS: dict[str, Dial] = declared(Car)
 STATIC = tuple(name for name, spec in DIALS.items() if spec.static)
@@ -88,9 +90,7 @@ def _entries(name: str, shape: tuple[int, ...]) -> Mapping[str, tuple[int, ...]]
     return {".".join([name, *map(str, at)]): at for at in np.ndindex(shape)}
 
 
-def changed_dials(
-    before: Mapping[str, np.ndarray], after: Mapping[str, np.ndarray]
-) -> dict[str, tuple[Any, Any]]:
+def changed_dials(before: Dials, after: Dials) -> dict[str, tuple[Any, Any]]:
     """By single number, but whole for a list whose length differs."""
     found = {}
     for name in DIALS:
@@ -186,7 +186,7 @@ def stack_cars(cars: Sequence[Car]) -> Car:
     return jax.tree.map(lambda *dials: jnp.stack(dials), *cars)
 
 
-def to_vector(values: Mapping[str, np.ndarray]) -> np.ndarray:
+def to_vector(values: Dials) -> np.ndarray:
     """Every number of a car in one row."""
     return np.concatenate([np.ravel(values[name]) for name in DIALS])
 

@@ -11,7 +11,7 @@ from rich.text import Text
 from diffcar.base.dial import Dial, plain
 from diffcar.car.model import Car
 from diffcar.car.paths import DIALS, leaves
-from diffcar.io.display import table
+from diffcar.io import table
 from diffcar.io.html.markup import Html, fold, grid, join, tag
 
 

@@ -10,8 +10,7 @@ from typing import Any
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from diffcar.io.display import Shown
-from diffcar.io.outputs import Destination
+from diffcar.io import Destination, Shown
 
 # Each warning about the input that this command line has shown so far.
 WARNED: list[str] = []

@@ -1,5 +1,3 @@
 """What differs between two cars."""
 
 from diffcar.comparison.compare import Comparison, compare
-
-__all__ = ["Comparison", "compare"]

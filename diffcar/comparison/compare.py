@@ -6,17 +6,10 @@ from typing import Any
 
 from rich.text import Text
 
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
-from diffcar.car.paths import changed_dials
+from diffcar.car import Car, changed_dials, plain_dials
 from diffcar.car.tables import changes_table
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.car_setup import Setup, load_setup
-from diffcar.tuning.metric_changes import Shift, shifts
-from diffcar.tuning.overrides import Overrides
-from diffcar.tuning.verdict import Verdict, judge
+from diffcar.io import Part, Shown, Source
+from diffcar.tuning import Bands, Overrides, Setup, Shift, Verdict, judge, load_setup, shifts
 from diffcar.tuning.verdict_tables import shifts_table, unfinished_lines
 
 _LEAST_PCT = 0.1

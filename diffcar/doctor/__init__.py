@@ -2,5 +2,3 @@
 
 from diffcar.doctor.diagnose import diagnose
 from diffcar.doctor.result import Diagnosis
-
-__all__ = ["Diagnosis", "diagnose"]

@@ -2,21 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.doctor.maneuvers import diagnostic_runs
 from diffcar.doctor.remedies import Change, count_out_of_range, cures
 from diffcar.doctor.result import Diagnosis, Remedy
 from diffcar.doctor.symptoms import SYMPTOMS, Findings, Symptom, read_symptoms
-from diffcar.io.files import Source
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.car_setup import load_setup
+from diffcar.io import Source
+from diffcar.tuning import Bands, Overrides, Verdict, absolute, load_setup, read_verdict, shifts
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
-from diffcar.tuning.metric_changes import shifts
-from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.verdict import Verdict, absolute, read_verdict
-from diffcar.world.model import changed
-from diffcar.world.terrain import Plane
+from diffcar.world import Plane, changed
 
 MOST_REMEDIES = 3
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from diffcar.base.dial import AXLES
-from diffcar.car.sag import sag_share
+from diffcar.car import sag_share
 from diffcar.doctor.symptoms import SYMPTOMS, Row, Symptom, read_symptoms
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.inactive_dials import why_disabled

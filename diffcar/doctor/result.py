@@ -8,13 +8,11 @@ from typing import Any
 from rich.text import Text
 
 from diffcar.base.dial import OFF
-from diffcar.car.paths import DIALS
+from diffcar.car import DIALS
 from diffcar.doctor.symptoms import Findings, Reading
-from diffcar.io.display import Part, Shown, table
-from diffcar.tuning.car_setup import Setup
+from diffcar.io import Part, Shown, table
+from diffcar.tuning import Setup, Shift, measured_text
 from diffcar.tuning.guards import SIDE_EFFECT_PCT
-from diffcar.tuning.metric_changes import Shift
-from diffcar.tuning.verdict_tables import measured_text
 
 _MOST_SIDE_EFFECTS = 6
 _NO_REMEDY = "None was found in the fit ranges. Mend any other symptom, or check the world."

@@ -3,5 +3,3 @@
 from diffcar.explain.report_sections import heat_map, sensitivity_sections
 from diffcar.explain.result import Sensitivity
 from diffcar.explain.sensitivity import sensitivity
-
-__all__ = ["Sensitivity", "heat_map", "sensitivity", "sensitivity_sections"]

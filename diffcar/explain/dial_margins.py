@@ -10,7 +10,7 @@ import numpy as np
 
 from diffcar.battery.batched import Only
 from diffcar.explain.elasticities import Elasticities
-from diffcar.tuning.bands import Band, maneuver_of
+from diffcar.tuning import Band, maneuver_of
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.inactive_dials import why_disabled, why_saturated, why_unreached
 

@@ -7,7 +7,8 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from diffcar.car.paths import DIALS, split_path
+from diffcar.car import DIALS
+from diffcar.car.paths import split_path
 from diffcar.explain import result
 from diffcar.explain.dial_margins import DialMargin
 from diffcar.explain.elasticities import NOISE, Effect, Elasticities

@@ -12,11 +12,8 @@ from diffcar.explain.confounded_dials import ConfoundedPair
 from diffcar.explain.dial_margins import DialMargin
 from diffcar.explain.elasticities import Effect
 from diffcar.explain.sobol import Interval, SobolIndices
-from diffcar.io.display import Part, Shown, table
-from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.car_setup import Setup
-from diffcar.tuning.verdict import Verdict
-from diffcar.tuning.verdict_tables import measured_text, unfinished_lines
+from diffcar.io import Part, Shown, table
+from diffcar.tuning import Setup, Verdict, maneuver_of, measured_text, unfinished_lines
 
 TOP = 5
 TOP_SOBOL = 3

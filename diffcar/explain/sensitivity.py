@@ -3,17 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from diffcar.base.errors import InputError
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.explain.confounded_dials import confounded_pairs
 from diffcar.explain.dial_margins import dial_margins, inert_dials
 from diffcar.explain.elasticities import Elasticities
 from diffcar.explain.result import TOP, Sensitivity
 from diffcar.explain.sobol import DEFAULT_SAMPLES, check_samples, sobol_indices
-from diffcar.io.files import Source
-from diffcar.tuning.bands import Bands, maneuver_of, narrowed
-from diffcar.tuning.car_setup import load_setup
+from diffcar.io import Source
+from diffcar.tuning import Bands, Overrides, load_setup, maneuver_of, narrowed
 from diffcar.tuning.dial_space import Free, Space
-from diffcar.tuning.overrides import Overrides
 from diffcar.tuning.perturbation.baseline import Baseline
 
 

@@ -6,5 +6,3 @@
 """
 
 from diffcar.export.export import ExportResult, export_car
-
-__all__ = ["ExportResult", "export_car"]

@@ -11,7 +11,7 @@ from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
 from diffcar.export.statements import MATH, TYPES, Dialect, Writer, block, indented
 from diffcar.export.templating import assignments, faults, filled, unset, world_cases, wrapped
-from diffcar.world.model import World
+from diffcar.world import World
 
 C = Dialect(
     member="->",

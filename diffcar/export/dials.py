@@ -10,8 +10,8 @@ import numpy as np
 from jax import Array
 
 from diffcar.base.dial import AXLES, MAX_LIST_LENGTH, Dial, plain
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, flatten
+from diffcar.car import DIALS, Car
+from diffcar.car.paths import flatten
 from diffcar.compiler.ir.graph import F32
 from diffcar.export.records import Field, Record
 

@@ -9,17 +9,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
+from diffcar.car import Car, plain_dials
 from diffcar.export import c, csharp
 from diffcar.export.dials import json_text
-from diffcar.io.display import Shown
-from diffcar.io.files import Source, user_path
-from diffcar.io.outputs import Destination
+from diffcar.io import Destination, Shown, Source, user_path
 from diffcar.io.stamps import made_by, origin, stamped, stamped_json, unstamped
-from diffcar.tuning.car_setup import changed_car
-from diffcar.tuning.overrides import Changes, Overrides
-from diffcar.world.model import World
+from diffcar.tuning import Changes, Overrides, changed_car
+from diffcar.world import World
 
 _WRITERS = {"c": c.files, "csharp": csharp.files}
 # The code serves any car, so each export of it is the same file again.

@@ -14,7 +14,8 @@ from diffcar.base.branching import if_any
 from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Frame, Quaternion, Vec3
-from diffcar.car.paths import STATIC, assemble
+from diffcar.car import assemble
+from diffcar.car.paths import STATIC
 from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials

@@ -12,7 +12,7 @@ from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.forces import VehicleState
 from diffcar.physics.tires.envelope import CastSample, Envelope, Stretch
 from diffcar.physics.tires.moving_ground import GroundMotion
-from diffcar.world.model import World
+from diffcar.world import World
 
 
 class DynamicRig(rig.Rig):

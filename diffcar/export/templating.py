@@ -16,7 +16,7 @@ from diffcar.export import dials
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Leaf, Record
 from diffcar.export.statements import INDENT, Dialect, indented
-from diffcar.world.model import World
+from diffcar.world import World
 
 _WIDTH = 92
 

@@ -8,5 +8,3 @@
 from diffcar.identification.identify import identify
 from diffcar.identification.log_check import LogCheck, check_logs
 from diffcar.identification.result import Identified
-
-__all__ = ["Identified", "LogCheck", "check_logs", "identify"]

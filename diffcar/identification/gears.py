@@ -12,17 +12,15 @@ from scipy.ndimage import maximum_filter1d, median_filter
 from diffcar.base.safe_math import all_floats, floats, pick
 from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
+from diffcar.car import Car, Dials, assemble
 from diffcar.car.hardware import MODES
-from diffcar.car.model import Car
-from diffcar.car.paths import assemble
 from diffcar.identification.timeline import Timeline
 from diffcar.physics.controls.inputs import REQUESTS, Controls
 from diffcar.physics.powertrain.drivetrain import rolling_wheels
 from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.powertrain.shift_logic import next_gears
 from diffcar.physics.step import rig_for
-from diffcar.tuning.dial_space import Dials
-from diffcar.world.model import World
+from diffcar.world import World
 
 UPSHIFT = "gearbox.shift_up_rpm"
 # Slower than this, the clutch may slip.

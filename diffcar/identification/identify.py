@@ -11,10 +11,7 @@ import numpy as np
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, InputWarning, located
 from diffcar.base.safe_math import all_floats, floats
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
-from diffcar.car.paths import assemble
-from diffcar.car.sag import check_sag
+from diffcar.car import Car, assemble, check_sag, plain_dials
 from diffcar.identification import gears, priors
 from diffcar.identification.estimates import ErrorBudget, estimates, roads, with_upshift
 from diffcar.identification.log_check import LogCheck, check_logs, log_paths
@@ -29,11 +26,10 @@ from diffcar.identification.tables import caveats
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.uncertainty import STANDS_OUT
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
+from diffcar.io import Source
 from diffcar.io.columns import Choice, Columns, parse_choices
-from diffcar.io.files import Source
-from diffcar.tuning.car_setup import changed_car
-from diffcar.tuning.overrides import Changes, Overrides
-from diffcar.world.model import World, changed
+from diffcar.tuning import Changes, Overrides, changed_car
+from diffcar.world import World, changed
 
 WINDOW_S = 2.0
 _WINDOW = Dial(WINDOW_S, "s", (0.3, 10), "Length of a window")

@@ -10,9 +10,8 @@ from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.logs.log_file import read_log
+from diffcar.io import Shown, Source, same_file, user_path
 from diffcar.io.columns import Columns, parse_choices
-from diffcar.io.display import Shown
-from diffcar.io.files import Source, same_file, user_path
 from diffcar.io.samples import check_size
 
 _RATIO = Dial(1, "", (0.1, 60), "Steering wheel over front wheels")

@@ -5,14 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.car.paths import DIALS
+from diffcar.car import DIALS, Dials
 from diffcar.identification import gears, road, sensors
 from diffcar.identification.logs.channels import MOTION, SIDEWAYS
 from diffcar.identification.multiple_shooting import GUIDES, PEDALS, Rows
 from diffcar.identification.pedals import Stated, pedal_ranges
 from diffcar.identification.timeline import Timeline
 from diffcar.identification.windows import RUN_IN_S, Windows
-from diffcar.tuning.dial_space import Dials
 
 FULL_LOCK_DEG = DIALS["steering.lock_deg"].valid[1]
 _FULL_LOCK_RAD = FULL_LOCK_DEG * RAD_PER_DEG

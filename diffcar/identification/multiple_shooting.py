@@ -22,7 +22,8 @@ from jax import Array, lax
 from diffcar.base.safe_math import at_most, clip, floats, root
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
-from diffcar.car.paths import STATIC, assemble, from_vector
+from diffcar.car import Dials, assemble, from_vector
+from diffcar.car.paths import STATIC
 from diffcar.identification.logs.channels import MOTION
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import read
@@ -32,8 +33,7 @@ from diffcar.physics.spawn import settle
 from diffcar.physics.step import State, rig_for, step
 from diffcar.physics.wheels import WHEELS, total
 from diffcar.runtime.program import Bound, Program
-from diffcar.tuning.dial_space import Dials
-from diffcar.world.model import World, changed
+from diffcar.world import World, changed
 
 PEDALS = ("throttle", "brake", "handbrake", "steer")
 # What the run-in follows, and the most of a difference that it heeds, so that a glitch does little.

@@ -4,16 +4,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from diffcar.car.paths import DIALS, locate
-from diffcar.tuning.dial_space import (
-    DEFAULT,
-    Bounds,
-    Dials,
-    Space,
-    expand,
-    fit_range,
-    plausible_range,
-)
+from diffcar.car import DIALS, Dials
+from diffcar.car.paths import locate
+from diffcar.tuning.dial_space import DEFAULT, Bounds, Space, expand, fit_range, plausible_range
 
 # Besides those of a fit. Mass and sizes are not here: they are known, and give the rest its scale.
 _ALSO = (

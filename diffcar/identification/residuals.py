@@ -20,7 +20,7 @@ from diffcar.identification.loss import DIVERGED
 from diffcar.identification.model_inputs import START_SPREADS, ModelInputs, Sizes, WindowBatch
 from diffcar.identification.multiple_shooting import JVP_ROWS, OUTPUTS, Rows, compile_windows
 from diffcar.tuning.dial_space import Space
-from diffcar.world.model import World
+from diffcar.world import World
 
 _STEP = 0.01
 

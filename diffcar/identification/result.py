@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from diffcar.car.car_file import car_destination, car_text
-from diffcar.car.model import Car
+from diffcar.car import Car, car_text
+from diffcar.car.car_file import car_destination
 from diffcar.identification import tables
 from diffcar.identification.estimates import Estimate, Road
 from diffcar.identification.log_check import LogCheck
@@ -14,9 +14,7 @@ from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.pedals import PedalRange
 from diffcar.identification.report_page import page
 from diffcar.identification.scores import Prediction
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source, user_path
-from diffcar.io.outputs import Destination, Inputs
+from diffcar.io import Destination, Inputs, Part, Shown, Source, user_path
 from diffcar.io.stamps import origin, stamped
 from diffcar.tuning.car_setup import UNNAMED
 

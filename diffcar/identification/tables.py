@@ -15,7 +15,7 @@ from diffcar.identification.model_inputs import BETWEEN_ROWS
 from diffcar.identification.pedals import NEAR
 from diffcar.identification.sensors import CENTER
 from diffcar.identification.uncertainty import DETERMINED
-from diffcar.io.display import table
+from diffcar.io import table
 
 if TYPE_CHECKING:
     from diffcar.identification.result import Identified

@@ -8,8 +8,10 @@ from typing import Any
 
 from diffcar.base.dial import plain
 from diffcar.battery.maneuver import Maneuver
-from diffcar.car.paths import DIALS, entries, split_path
-from diffcar.io.files import Folder, bundled_name
+from diffcar.car import DIALS
+from diffcar.car.paths import entries, split_path
+from diffcar.io import bundled_name
+from diffcar.io.files import Folder
 from diffcar.live.driving.scenery import TILE_POINTS
 from diffcar.live.options import PageOptions
 from diffcar.live.tuning.locks import can_unlock

@@ -16,18 +16,14 @@ from typing import Any, Self
 from rich.text import Text
 
 from diffcar.base.errors import InputError, located
-from diffcar.car.build import plain_dials
-from diffcar.car.car_file import read_car
-from diffcar.car.paths import changed_dials
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source, bundled_name, user_path
+from diffcar.car import changed_dials, plain_dials, read_car
+from diffcar.io import Part, Shown, Source, bundled_name, user_path
 from diffcar.io.shell import command_line
 from diffcar.live.catalog import sources
 from diffcar.live.options import PageOptions
 from diffcar.live.saving.storage import altered_kinds
 from diffcar.live.session import Session
-from diffcar.tuning.bands import limits_text
-from diffcar.tuning.overrides import Overrides
+from diffcar.tuning import Overrides, limits_text
 from diffcar.tuning.recipes import Recipe
 
 # On Windows, Ctrl-C does not break a wait. It is heard between two waits.

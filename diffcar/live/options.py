@@ -6,13 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.car.build import plain_dials
-from diffcar.car.car_file import read_car
-from diffcar.io.files import Source, bundled, bundled_name, find, same_file
-from diffcar.io.outputs import Destination
+from diffcar.car import plain_dials, read_car
+from diffcar.io import Destination, Source, bundled, bundled_name, find, same_file
 from diffcar.io.toml import is_of_kind
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
-from diffcar.tuning.overrides import Overrides
+from diffcar.tuning import Overrides
 from diffcar.tuning.recipes import Recipe, load_recipe, recipe_setup
 from diffcar.world.track_file import heightmaps_of, read_track
 

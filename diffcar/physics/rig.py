@@ -9,7 +9,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real
 from diffcar.base.shapes import PerWheel
 from diffcar.base.vectors import Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.car.profile import blended
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.body.damage import Damage

@@ -17,7 +17,8 @@ from diffcar.physics.suspension.equilibrium import RestPose, rest_pose
 from diffcar.physics.suspension.struts import StrutState
 from diffcar.physics.tires.contact import ContactPlane
 from diffcar.physics.tires.stiction import TreadBend
-from diffcar.world.model import World, ground_of
+from diffcar.world import World
+from diffcar.world.model import ground_of
 from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import no_ruts
 

@@ -9,7 +9,7 @@ from diffcar.base.deferred import Deferred
 from diffcar.base.fusion import materialize
 from diffcar.base.shapes import Scalar
 from diffcar.base.vectors import Frame, Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.body.chassis import Body, counted_turns, integrate
 from diffcar.physics.body.collisions import resolve_collisions
 from diffcar.physics.body.glancing_hit import WallAlignment
@@ -19,10 +19,9 @@ from diffcar.physics.forces import Forces, Motion, VehicleState, vehicle_forces
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.casts import find_contacts
 from diffcar.physics.tires.moving_ground import GroundMotion
-from diffcar.world.model import World
+from diffcar.world import Terrain, World
 from diffcar.world.nearby import ground_around, origin_near
 from diffcar.world.ruts import Ruts, check_ruts, deepen_ruts
-from diffcar.world.terrain import Terrain
 
 
 def step(rig: Rig, world: World, state: "State", inputs: Inputs, unflips: bool = True) -> "State":

@@ -17,7 +17,7 @@ from jax.flatten_util import ravel_pytree
 
 from diffcar.base.safe_math import floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.body.poses import UNTRACED, untraced
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import COLUMNS, read
@@ -25,8 +25,7 @@ from diffcar.physics.step import State, rig_for, step
 from diffcar.playback.scripts import Script
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import spawn
-from diffcar.world.model import World
-from diffcar.world.track import Line, Track
+from diffcar.world import Line, Track, World
 
 INPUTS = tuple(field.name for field in dataclasses.fields(Inputs))
 PLAYED = (*COLUMNS, *UNTRACED)

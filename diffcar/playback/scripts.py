@@ -10,10 +10,10 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located, suggest
+from diffcar.io import read_text
 from diffcar.io.columns import Column
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import NOTES, is_comment, open_table
-from diffcar.io.text import read_text
 from diffcar.io.units import kinds_of, size_of
 from diffcar.physics.controls.inputs import (
     LETTERS,

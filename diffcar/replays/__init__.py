@@ -4,16 +4,3 @@ from diffcar.replays.checkpoints import MOTION, chaotic_from_s, checkpoint_ticks
 from diffcar.replays.replay import check_replay, make_replay, update_replay
 from diffcar.replays.replay_file import Replay, replay_text
 from diffcar.replays.result import ReplayResult, chaos_line
-
-__all__ = [
-    "MOTION",
-    "Replay",
-    "ReplayResult",
-    "chaos_line",
-    "chaotic_from_s",
-    "check_replay",
-    "checkpoint_ticks",
-    "make_replay",
-    "replay_text",
-    "update_replay",
-]

@@ -7,7 +7,7 @@ import numpy as np
 
 from diffcar.physics.body.poses import POSITION, VELOCITY
 from diffcar.playback.play import Drive
-from diffcar.world.model import changed
+from diffcar.world import changed
 
 MOTION = (*POSITION, *VELOCITY)
 _SPACING_S = 1.0

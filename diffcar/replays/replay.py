@@ -7,18 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from diffcar.base.errors import InputError, located
-from diffcar.car.model import Car
-from diffcar.io.files import Source, find, is_by_bundled_name, user_path
-from diffcar.io.outputs import Destination
-from diffcar.io.text import read_text
+from diffcar.car import Car
+from diffcar.io import Destination, Source, find, read_text, user_path
+from diffcar.io.files import is_by_bundled_name
 from diffcar.io.toml import is_of_kind
 from diffcar.playback import scripts
 from diffcar.playback.play import Drive
 from diffcar.replays.checkpoints import chaotic_from_s, check_in_order, motion_at, unchecked_times_s
 from diffcar.replays.replay_file import Replay, read_replay, replay_text, updated_text
 from diffcar.replays.result import ReplayResult
-from diffcar.tuning.overrides import Changes, Overrides
-from diffcar.world.model import World
+from diffcar.tuning import Changes, Overrides
+from diffcar.world import World
 from diffcar.world.track_file import heightmaps_of
 
 

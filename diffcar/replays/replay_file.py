@@ -14,18 +14,17 @@ from tomlkit.items import AoT
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.car.paths import flatten
-from diffcar.io.files import Folder, find, reference
-from diffcar.io.text import read_text, read_verbatim
+from diffcar.io import find, read_text
+from diffcar.io.files import Folder, reference
+from diffcar.io.text import read_verbatim
 from diffcar.io.toml import FORMAT, check_keys, check_top_keys, read_toml, text_at
 from diffcar.playback.play import Drive
 from diffcar.playback.scripts import LIMIT_S, SPEED, parse_script
 from diffcar.replays.checkpoints import Checkpoint
-from diffcar.tuning.car_setup import changed_car
-from diffcar.tuning.overrides import Changes
-from diffcar.world.model import World
-from diffcar.world.track import Track
+from diffcar.tuning import Changes, changed_car
+from diffcar.world import Track, World
 from diffcar.world.track_file import read_track
 
 LIMIT_MB = 10

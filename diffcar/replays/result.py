@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.text import Text
 
-from diffcar.io.display import Part, Shown
+from diffcar.io import Part, Shown
 from diffcar.replays.checkpoints import CheckpointResult
 
 

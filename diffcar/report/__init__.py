@@ -1,5 +1,3 @@
 """The HTML report on a car, a fit or a comparison."""
 
 from diffcar.report.write import check_report, report_page, write_report
-
-__all__ = ["check_report", "report_page", "write_report"]

@@ -7,13 +7,11 @@ import jax.numpy as jnp
 
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.battery.pilot import axle_peaks
-from diffcar.car.model import Car
-from diffcar.car.paths import changed_dials
+from diffcar.car import Car, changed_dials
 from diffcar.physics.step import rig_for
-from diffcar.tuning.bands import Bands, narrowed
+from diffcar.tuning import Bands, Verdict, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline
-from diffcar.tuning.verdict import Verdict
-from diffcar.world.model import World
+from diffcar.world import World
 
 _POINTS = 200
 _MOST_SLIP_DEG = 45.0

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from diffcar.car.tables import changes_table
 from diffcar.explain import Sensitivity, heat_map, sensitivity_sections
-from diffcar.io.display import Part, to_html
+from diffcar.io import Part
+from diffcar.io.display import to_html
 from diffcar.io.html.document import Section, charts, document
 from diffcar.io.html.markup import fold, from_terminal, join, tag
 from diffcar.report import plots
 from diffcar.report.measurements import Measurements
-from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning import maneuver_of, measured_text, unfinished_lines
 from diffcar.tuning.result import (
     FitResult,
     conditions_table,
@@ -18,7 +19,7 @@ from diffcar.tuning.result import (
     guard_lines,
     side_effects_table,
 )
-from diffcar.tuning.verdict_tables import measured_text, unfinished_lines, verdict_table
+from diffcar.tuning.verdict_tables import verdict_table
 
 
 def page(

@@ -8,10 +8,9 @@ from diffcar.base.dial import AXLES
 from diffcar.io.html.bars import MIDDLE, WIDTH, bar, span
 from diffcar.io.html.chart import Axis, Line, chart
 from diffcar.io.html.markup import Html, grid, styled, tag
-from diffcar.tuning.bands import Band, limits_text
+from diffcar.tuning import Band, Verdict, limits_text, measured_text
 from diffcar.tuning.solver.search import Progress
-from diffcar.tuning.verdict import Verdict
-from diffcar.tuning.verdict_tables import light, measured_text
+from diffcar.tuning.verdict_tables import light
 
 Trace = Mapping[str, np.ndarray]
 

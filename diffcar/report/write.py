@@ -6,13 +6,12 @@ from typing import Protocol, runtime_checkable
 from diffcar.base.errors import InputError
 from diffcar.comparison import Comparison
 from diffcar.explain import Sensitivity
-from diffcar.io.files import Source, typed_name, user_path
+from diffcar.io import Destination, Inputs, Source, user_path
+from diffcar.io.files import typed_name
 from diffcar.io.html.document import is_document
-from diffcar.io.outputs import Destination, Inputs
 from diffcar.report.measurements import Measurements
 from diffcar.report.page import page
-from diffcar.tuning.bands import maneuver_of
-from diffcar.tuning.car_setup import Setup
+from diffcar.tuning import Setup, maneuver_of
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.run_battery import BatteryResult
 

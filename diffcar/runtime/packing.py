@@ -18,7 +18,7 @@ from jax import Array
 
 from diffcar.base.jax_internals import is_traced
 from diffcar.base.safe_math import floats
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64

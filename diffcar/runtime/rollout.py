@@ -15,7 +15,7 @@ from diffcar.base.errors import InputError
 from diffcar.base.safe_math import all_floats, floats
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.controls.inputs import Inputs
 from diffcar.physics.observe import Observation, read
 from diffcar.physics.spawn import settle
@@ -23,7 +23,7 @@ from diffcar.physics.step import State, rig_for
 from diffcar.physics.step import step as pure_step
 from diffcar.runtime import packing
 from diffcar.runtime.primitive import run_natively
-from diffcar.world.model import World
+from diffcar.world import World
 from diffcar.world.ruts import check_ruts, depth_m
 
 Policy = Callable[[Observation], Inputs]

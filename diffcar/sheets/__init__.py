@@ -2,5 +2,3 @@
 
 from diffcar.sheets.new_car import car_from_sheet
 from diffcar.sheets.result import SheetResult
-
-__all__ = ["SheetResult", "car_from_sheet"]

@@ -11,9 +11,9 @@ import numpy as np
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
+from diffcar.io import read_text
 from diffcar.io.numbers import number_in
 from diffcar.io.samples import Wanted, open_samples
-from diffcar.io.text import read_text
 from diffcar.sheets.torque_curve import TorqueCurve
 
 _LIMIT_MB = 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.dial import rounded
-from diffcar.car.paths import DIALS
+from diffcar.car import DIALS
 
 # An estimate deserves no more digits than these, and a converted figure needs no more.
 _ESTIMATE_DIGITS = 3

@@ -10,7 +10,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
-from diffcar.car.build import build_car, plain_dials
+from diffcar.car import build_car, plain_dials
 from diffcar.sheets.car_builder import CarBuilder
 from diffcar.sheets.powertrain import estimate_powertrain
 from diffcar.sheets.sheet_file import Specs, TireSize

@@ -4,16 +4,16 @@ import dataclasses
 import warnings
 
 from diffcar.base.errors import InputError, InputWarning, located
-from diffcar.car.build import build_car
-from diffcar.car.paths import DIALS, split_path
+from diffcar.car import DIALS, build_car
+from diffcar.car.paths import split_path
+from diffcar.io import Source, find, user_path
 from diffcar.io.columns import Columns
-from diffcar.io.files import Source, find, user_path
 from diffcar.sheets.assetto import files_beside
 from diffcar.sheets.dyno_file import read_curve
 from diffcar.sheets.estimates import estimate
 from diffcar.sheets.result import SheetResult
 from diffcar.sheets.sheet_file import read_sheet
-from diffcar.tuning.overrides import Changes, Overrides
+from diffcar.tuning import Changes, Overrides
 
 
 def car_from_sheet(

@@ -12,17 +12,13 @@ from rich.text import Text
 from diffcar.base.dial import rounded
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import KINDS
-from diffcar.car.build import plain_dials
-from diffcar.car.car_file import car_text
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS
+from diffcar.car import DIALS, Car, car_text, plain_dials
 from diffcar.car.tables import value_text
-from diffcar.io.display import Part, Shown, table
-from diffcar.io.files import Source, user_path
-from diffcar.io.outputs import Destination, Inputs, check_writable
+from diffcar.io import Destination, Inputs, Part, Shown, Source, table, user_path
+from diffcar.io.outputs import check_writable
 from diffcar.io.toml import FORMAT
 from diffcar.sheets.road_tests import RoadTest
-from diffcar.tuning.bands import Band, Bands
+from diffcar.tuning import Band, Bands
 from diffcar.tuning.fit import fit
 from diffcar.tuning.result import FitResult
 

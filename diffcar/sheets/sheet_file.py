@@ -11,7 +11,7 @@ from typing import Any
 from diffcar.base.dial import AXLES
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import RAD_PER_S_PER_RPM
-from diffcar.io.files import user_path
+from diffcar.io import user_path
 from diffcar.io.toml import check_kind, read_toml, text_at
 from diffcar.io.units import size_of
 from diffcar.sheets.quantities import AT, Quantity, shown, tidy

@@ -1,5 +1,3 @@
 """The battery over many variants of a car, on one machine or several."""
 
 from diffcar.sweeps.run import SweepResult, sweep
-
-__all__ = ["SweepResult", "sweep"]

@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from diffcar.battery import plugins
-from diffcar.io.text import read_text
+from diffcar.io import read_text
 from diffcar.runtime.backend import is_native
 from diffcar.sweeps.measuring import Sweep
 

@@ -11,10 +11,10 @@ import numpy as np
 from diffcar.base.dial import Dial, declared
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.batched import BatchedBattery, extras
-from diffcar.car.build import check_order
+from diffcar.car import DIALS, check_order, from_vector, to_vector
 from diffcar.car.model import ORDERED
-from diffcar.car.paths import DIALS, entries, from_vector, locate, to_vector
-from diffcar.tuning.bands import Bands, narrowed
+from diffcar.car.paths import entries, locate
+from diffcar.tuning import Bands, narrowed
 
 _CHECKED_AT_ONCE = 16_384
 

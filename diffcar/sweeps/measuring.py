@@ -5,10 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diffcar.car.build import plain_dials
+from diffcar.car import plain_dials
 from diffcar.io.display import Columns
 from diffcar.sweeps.layout import Layout, Variable, Variants
-from diffcar.tuning.bands import Band, maneuver_of, relative_limit
+from diffcar.tuning import Band, maneuver_of
+from diffcar.tuning.bands import relative_limit
+from diffcar.tuning.verdict import read_run
 
 
 class Sweep:
@@ -71,17 +73,11 @@ class Sweep:
 
 
 def _results(layout: Layout, rows: np.ndarray) -> Columns:
-    """By the rules of `read_verdict`, for many cars at once."""
     found = dict(zip(layout.battery.columns, layout.battery.values(rows).T, strict=True))
     metrics, unfinished = {}, {}
     for name, maneuver in layout.maneuvers.items():
-        own = {key: found[f"{name}.{key}"] for key in maneuver.metrics}
-        shortfall = found[f"{name}.shortfall"]
-        finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
-        finished = finite & (found[f"{name}.rolled"] == 0) & (shortfall <= 0)
-        for key, values in own.items():
-            counts = finished | (finite & maneuver.metrics[key].count & (values > 0))
-            metrics[f"{name}.{key}"] = np.where(counts, values, np.nan)
+        own, _, finished = read_run(name, maneuver, found)
+        metrics |= own
         unfinished[name] = ~finished
     return metrics | unfinished
 

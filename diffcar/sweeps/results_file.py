@@ -12,8 +12,8 @@ from typing import Any, TextIO
 import numpy as np
 
 from diffcar.base.errors import InputError
+from diffcar.io import Destination
 from diffcar.io.display import Columns
-from diffcar.io.outputs import Destination
 from diffcar.io.toml import FORMAT
 
 # What a spreadsheet takes for the start of a formula.

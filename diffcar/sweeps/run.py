@@ -12,11 +12,10 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
+from diffcar.car import Car, plain_dials
+from diffcar.io import Destination, Inputs, Source, user_path
 from diffcar.io.display import Columns, ColumnTable
-from diffcar.io.files import Source, user_path
-from diffcar.io.outputs import Destination, Inputs, check_apart, check_writable
+from diffcar.io.outputs import check_apart, check_writable
 from diffcar.sweeps.distributed import ProcessGroup, measure_chunks
 from diffcar.sweeps.fingerprint import fingerprint
 from diffcar.sweeps.journal import Journal, journal_path, open_journal
@@ -24,10 +23,7 @@ from diffcar.sweeps.layout import Layout
 from diffcar.sweeps.measuring import Sweep
 from diffcar.sweeps.results_file import check_results, write_results
 from diffcar.sweeps.variants import ByPath, check_whole, read_variants
-from diffcar.tuning.bands import Bands
-from diffcar.tuning.car_setup import load_setup
-from diffcar.tuning.overrides import Overrides
-from diffcar.tuning.verdict import absolute
+from diffcar.tuning import Bands, Overrides, absolute, load_setup
 
 DEFAULT_CHUNK = 4096
 MAX_CHUNK = 65_536

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError, located
-from diffcar.car.paths import DIALS
+from diffcar.car import DIALS
 from diffcar.io.numbers import number_in
 from diffcar.sweeps.layout import Layout, Variable, Variants, check_distinct
 from diffcar.sweeps.variants_file import read_table

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError, located
+from diffcar.io import read_text
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import LABELS, NOTES, is_comment, open_table
-from diffcar.io.text import read_text
 from diffcar.sweeps.layout import Layout, Variable, Variants, check_distinct
 
 LIMIT_MB = 50

@@ -10,18 +10,15 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.car.model import Car
+from diffcar.car import Car
+from diffcar.io import Destination, Source, find, user_path
 from diffcar.io.display import Columns, ColumnTable
-from diffcar.io.files import Source, find, user_path
-from diffcar.io.outputs import Destination
 from diffcar.physics.controls.inputs import LETTERS, REQUESTS
 from diffcar.physics.observe import COLUMNS
 from diffcar.playback.play import Drive
 from diffcar.playback.scripts import SPEED, read_script
-from diffcar.tuning.car_setup import changed_car
-from diffcar.tuning.overrides import Changes, Overrides
-from diffcar.world.model import World
-from diffcar.world.track import Track
+from diffcar.tuning import Changes, Overrides, changed_car
+from diffcar.world import Track, World
 from diffcar.world.track_file import heightmaps_of, read_track
 
 _WHOLE = ("gear", *REQUESTS, "manual")

@@ -12,9 +12,9 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.measure import select
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.io.html.markup import grid
-from diffcar.world.model import World
+from diffcar.world import World
 
 _LARGEST_LIMIT = 1e9
 _WEIGHT = Dial(1.0, "", (0.01, 100), "How much a band counts where not all can be met")

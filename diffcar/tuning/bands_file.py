@@ -15,12 +15,12 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.plugins import Kinds, user_code_of
 from diffcar.battery.plugins import check_kind as check_class
-from diffcar.car.car_file import read_car
-from diffcar.io.files import Source, find, relative
-from diffcar.io.text import read_text
+from diffcar.car import read_car
+from diffcar.io import Source, find, read_text
+from diffcar.io.files import relative
 from diffcar.io.toml import LIMIT_MB, check_keys, check_kind, is_of_kind, read_toml, text_at
 from diffcar.tuning.bands import Band, Bands, check_metric
-from diffcar.world.model import World
+from diffcar.world import World
 from diffcar.world.track_file import heightmaps_of, read_track
 
 MAX_MANEUVERS = 64

@@ -8,11 +8,8 @@ from typing import Any, Literal
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
-from diffcar.car.build import build_car, plain_dials
-from diffcar.car.car_file import read_car
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS
-from diffcar.io.files import Source, bundled, bundled_name, find, user_path
+from diffcar.car import DIALS, Car, build_car, plain_dials, read_car
+from diffcar.io import Source, bundled, bundled_name, find, user_path
 from diffcar.tuning.bands import Bands, narrowed, with_settings
 from diffcar.tuning.bands_file import files_of, read_bands, usual_runs
 from diffcar.tuning.overrides import Changes, Overrides

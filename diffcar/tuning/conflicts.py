@@ -11,9 +11,8 @@ import numpy as np
 
 from diffcar.base.dial import significant
 from diffcar.battery.programs import BATCH
-from diffcar.car import feel
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, entries
+from diffcar.car import DIALS, Car, feel
+from diffcar.car.paths import entries
 from diffcar.tuning.bands import maneuver_of
 from diffcar.tuning.dial_space import Bounds, Space, fit_range
 from diffcar.tuning.solver.feasibility import SMALL_STEPS, fit_alone, small_fit

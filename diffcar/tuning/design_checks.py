@@ -7,8 +7,8 @@ import numpy as np
 
 from diffcar.base.dial import AXLES
 from diffcar.base.errors import InputError, suggest
+from diffcar.car import sag_share
 from diffcar.car.defaults import axle_shares, front_share_in_a_stop
-from diffcar.car.sag import sag_share
 
 Range = tuple[float, float]
 # True for the usual ranges, False for none, or some ranges of your own by name.

@@ -6,16 +6,14 @@ from typing import Any
 
 from diffcar.base.dial import declared, plain
 from diffcar.base.errors import located
-from diffcar.car.build import build_car, plain_dials
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, entries
+from diffcar.car import DIALS, Car, Dials, build_car, plain_dials
+from diffcar.car.paths import entries
 from diffcar.car.tables import dial_lines
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source
+from diffcar.io import Part, Shown, Source
 from diffcar.tuning.car_setup import changed_car
-from diffcar.tuning.dial_space import Dials, fit_range
+from diffcar.tuning.dial_space import fit_range
 from diffcar.tuning.overrides import Changes, Overrides
-from diffcar.world.model import World
+from diffcar.world import World
 
 _WORLD = {f"world.{name}": spec for name, spec in declared(World).items()}
 

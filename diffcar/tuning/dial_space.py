@@ -13,14 +13,13 @@ import numpy as np
 
 from diffcar.base.dial import OFF, Dial, significant
 from diffcar.base.errors import InputError, suggest
-from diffcar.car.build import check_order
+from diffcar.car import DIALS, Dials, check_order, from_vector, sag_share, to_vector
 from diffcar.car.model import ORDERED
-from diffcar.car.paths import DIALS, entries, from_vector, is_within, locate, split_path, to_vector
-from diffcar.car.sag import SAG_DIALS, sag_share
+from diffcar.car.paths import entries, is_within, locate, split_path
+from diffcar.car.sag import SAG_DIALS
 
 Bounds = tuple[float, float]
 Free = Iterable[str] | Mapping[str, Bounds | None]
-Dials = Mapping[str, np.ndarray]
 # Each is a path that stands for several numbers, or a list of paths.
 Groups = Iterable[str | Sequence[str]]
 # The numbers of the world and the maneuvers, by path.

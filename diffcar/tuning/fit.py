@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError, located
-from diffcar.car.build import plain_dials
-from diffcar.car.car_file import car_destination, car_text, load_car
-from diffcar.car.model import Car
-from diffcar.car.sag import check_sag
-from diffcar.io.files import Folder, Source, bundled, same_file, user_path
-from diffcar.io.outputs import Destination, check_folder
+from diffcar.car import Car, car_text, check_sag, plain_dials
+from diffcar.car.car_file import car_destination, load_car
+from diffcar.io import Destination, Source, bundled, same_file, user_path
+from diffcar.io.files import Folder
+from diffcar.io.outputs import check_folder
 from diffcar.io.stamps import made_by, origin, stamped
 from diffcar.tuning.bands import Bands, maneuver_of
 from diffcar.tuning.bands_file import bands_text

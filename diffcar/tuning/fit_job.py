@@ -11,17 +11,13 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import all_floats
 from diffcar.battery.batched import BatchedBattery
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
-from diffcar.car.paths import assemble
-from diffcar.car.sag import check_sag
+from diffcar.car import Car, Dials, assemble, check_sag, plain_dials
 from diffcar.tuning import design_checks, guards
 from diffcar.tuning.bands import Bands, maneuver_of, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain
-from diffcar.tuning.dial_space import Dials, Space
+from diffcar.tuning.dial_space import Space
 from diffcar.tuning.fit_options import Options
-from diffcar.tuning.metric_changes import shifts
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
 from diffcar.tuning.solver.evaluator import Evaluator, conditions
@@ -31,7 +27,7 @@ from diffcar.tuning.solver.pruning import prune, revert_needless_moves
 from diffcar.tuning.solver.robustness import make_robust
 from diffcar.tuning.solver.search import Progress, Search, Trial
 from diffcar.tuning.solver.stages import Optimize, search_in_stages
-from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+from diffcar.tuning.verdict import Verdict, absolute, read_verdict, shifts
 
 DEFAULT_OPTIMIZER = "gauss-newton"
 MAX_STARTS = 64

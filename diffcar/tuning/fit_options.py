@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from diffcar.car.paths import DIALS, is_within
+from diffcar.car import DIALS, Dials
+from diffcar.car.paths import is_within
 from diffcar.tuning import design_checks
-from diffcar.tuning.dial_space import DEFAULT, Bounds, Dials, Free, Groups, expand
+from diffcar.tuning.dial_space import DEFAULT, Bounds, Free, Groups, expand
 from diffcar.tuning.guards import lifted
 from diffcar.tuning.solver.evaluator import Robust
 

@@ -9,7 +9,7 @@ from diffcar.base.dial import plain
 from diffcar.base.errors import InputError, located
 from diffcar.car.paths import flatten
 from diffcar.tuning.bands_file import changed_world
-from diffcar.world.model import World
+from diffcar.world import World
 
 # Values by path, or "PATH=VALUE" texts.
 Overrides = Mapping[str, Any] | Sequence[str]

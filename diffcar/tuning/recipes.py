@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from diffcar.base.errors import InputError, located
+from diffcar.car import DIALS
 from diffcar.car.car_file import read_facts
-from diffcar.car.paths import DIALS, flatten, is_within
-from diffcar.io.files import Source, bundled, find
+from diffcar.car.paths import flatten, is_within
+from diffcar.io import Source, bundled, find
 from diffcar.io.toml import check_top_keys, read_toml, text_at
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import Setup, load_setup

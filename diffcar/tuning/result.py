@@ -8,9 +8,9 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.car.tables import changes_table
-from diffcar.io.display import Part, Shown, table
+from diffcar.io import Part, Shown, table
 from diffcar.tuning.bands import Band, Bands, limits_text, maneuver_of
 from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict

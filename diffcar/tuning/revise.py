@@ -11,9 +11,8 @@ from typing import Any
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source, find, is_by_bundled_name, same_file, user_path
-from diffcar.io.outputs import Destination
+from diffcar.io import Destination, Part, Shown, Source, find, same_file, user_path
+from diffcar.io.files import is_by_bundled_name
 from diffcar.io.text import read_verbatim
 from diffcar.io.toml import LIMIT_MB
 from diffcar.tuning.band_revisions import Limits, revised, revised_as_in

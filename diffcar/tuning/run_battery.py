@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.text import Text
 
-from diffcar.car.model import Car
-from diffcar.io.display import Part, Shown
-from diffcar.io.files import Source
+from diffcar.car import Car
+from diffcar.io import Part, Shown, Source
 from diffcar.tuning.bands import Bands
 from diffcar.tuning.car_setup import Setup, load_setup
 from diffcar.tuning.overrides import Overrides

@@ -1,4 +1,4 @@
-"""A measured car against its bands."""
+"""A measured car against its bands, and against another car."""
 
 import dataclasses
 import math
@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError
+from diffcar.battery import Maneuver
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.plugins import is_builtin
-from diffcar.car.build import plain_dials
-from diffcar.car.model import Car
-from diffcar.car.paths import to_vector
+from diffcar.car import Car, plain_dials, to_vector
+from diffcar.io.display import Columns
 from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed, relative_limit
 
 ROLLED_OVER = "rolled over"
+# Of a metric that starts at 0, in its own unit. Less is rounding error.
+_LEAST = 1e-3
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -86,23 +88,63 @@ def absolute(bands: Bands) -> Bands:
     return dataclasses.replace(bands, bands=[resolved(band) for band in bands.bands])
 
 
+def read_run(name: str, maneuver: Maneuver, found: Columns) -> tuple[Columns, Any, Any]:
+    """A run's metrics, with NaN for none, and whether it stayed finite and whether it finished.
+
+    The battery's columns may be of one car or of many.
+    """
+    own, shortfall = {k: found[f"{name}.{k}"] for k in maneuver.metrics}, found[f"{name}.shortfall"]
+    finite = np.isfinite([*own.values(), shortfall]).all(axis=0)
+    finished = finite & (found[f"{name}.rolled"] == 0) & (shortfall <= 0)
+    metrics = {}
+    for key, values in own.items():
+        # A flip or a struck cone is why the run did not finish, so its count still shows.
+        counts = finished | (finite & maneuver.metrics[key].count & (values > 0))
+        metrics[f"{name}.{key}"] = np.where(counts, values, np.nan)
+    return metrics, finite, finished
+
+
 def read_verdict(battery: BatchedBattery, values: np.ndarray, bands: Sequence[Band]) -> Verdict:
-    row = dict(zip(battery.columns, values.tolist(), strict=True))
-    metrics: dict[str, float | None] = {}
-    unfinished = {}
+    row, metrics, unfinished = dict(zip(battery.columns, values, strict=True)), {}, {}
     for name, maneuver in battery.maneuvers.items():
-        paths = [f"{name}.{metric}" for metric in maneuver.metrics]
-        finite = all(math.isfinite(row[path]) for path in (*paths, f"{name}.shortfall"))
+        own, finite, finished = read_run(name, maneuver, row)
+        metrics |= {path: None if np.isnan(value) else float(value) for path, value in own.items()}
         if not finite:
             unfinished[name] = "the simulation diverged; raise world.tick_hz or soften the car"
             if not is_builtin(kind := type(maneuver)):
                 unfinished[name] = f"{kind.__name__} gave no finite number, or {unfinished[name]}"
-        elif row[f"{name}.rolled"]:
-            unfinished[name] = ROLLED_OVER
-        elif row[f"{name}.shortfall"] > 0:
-            unfinished[name] = maneuver._why_unfinished()
-        for path, metric in zip(paths, maneuver.metrics.values(), strict=True):
-            # A flip or a struck cone is why the run did not finish, so its count still shows.
-            known = name not in unfinished or (finite and metric.count and row[path] > 0)
-            metrics[path] = row[path] if known else None
+        elif not finished:
+            unfinished[name] = ROLLED_OVER if row[f"{name}.rolled"] else maneuver._why_unfinished()
     return Verdict(metrics=metrics, unfinished=unfinished, bands=tuple(bands))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Shift:
+    metric: str
+    before: float | None  # None for a run that did not finish
+    after: float | None
+    percent: float | None  # None without two values, or from 0
+    turns: str | None  # "red" or "green", if its band does
+
+    @property
+    def size_pct(self) -> float:
+        return math.inf if self.percent is None else abs(self.percent)
+
+
+def shifts(before: Verdict, after: Verdict, least_pct: float) -> list[Shift]:
+    """The metrics that moved this much or changed color, in the battery's order."""
+    found = []
+    for metric, old in before.metrics.items():
+        new, percent = after.metrics[metric], None
+        was_red, is_red = metric in before.red, metric in after.red
+        turns = None if was_red == is_red else "red" if is_red else "green"
+        if old is None or new is None:
+            moved = old != new
+        elif abs(old) < _LEAST:
+            moved = abs(new - old) >= _LEAST
+        else:
+            percent = 100 * (new - old) / abs(old)
+            moved = abs(percent) >= least_pct
+        if moved or turns:
+            found.append(Shift(metric=metric, before=old, after=new, percent=percent, turns=turns))
+    return found

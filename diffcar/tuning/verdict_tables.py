@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from rich.table import Table
 from rich.text import Text
 
-from diffcar.io.display import table
+from diffcar.io import table
 from diffcar.tuning.bands import Band, limits_text
-from diffcar.tuning.metric_changes import Shift
-from diffcar.tuning.verdict import Verdict
+from diffcar.tuning.verdict import Shift, Verdict
 
 
 def verdict_table(verdict: Verdict, before: Verdict | None = None, *, everything: bool) -> Table:

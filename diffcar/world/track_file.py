@@ -10,7 +10,7 @@ from diffcar import terrain
 from diffcar.base.dial import declared
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.safe_math import floats
-from diffcar.io.files import Source, find
+from diffcar.io import Source, find
 from diffcar.io.toml import check_keys, check_top_keys, read_with_format
 from diffcar.world import heightmap_file
 from diffcar.world.heightfield import Heightfield

@@ -10,9 +10,7 @@ from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import GAPS, ROLLED, per_wheel, share_off_ground
 from diffcar.physics.wheels import least, total
-from diffcar.world.surfaces import surface_at
-from diffcar.world.terrain import Plane, Terrain
-from diffcar.world.track import Line, Track
+from diffcar.world import Line, Plane, Terrain, Track, surface_at
 
 _LOST_M = 6.0
 # The pilot brakes for the line this far ahead.

@@ -4,8 +4,8 @@ from jax import Array
 from diffcar.base.safe_math import Real, at_least, floats, lerp, smoothstep
 from diffcar.battery import Entry, Inputs, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, value_at
+from diffcar.car import Car
 from diffcar.car.feel import LEVELS
-from diffcar.car.model import Car
 
 _TURN_DEG = 180.0
 _FRONT_DRIVE_THROTTLE = 0.6

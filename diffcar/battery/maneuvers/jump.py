@@ -13,8 +13,8 @@ from diffcar.battery.signals import (
     value_at,
 )
 from diffcar.physics.wheels import least
-from diffcar.world.ramp import Ramp
-from diffcar.world.terrain import Ridges, Terrain, pieces
+from diffcar.world import Ramp, Terrain
+from diffcar.world.terrain import Ridges, pieces
 
 _AFTER_S = 3.0
 _SETTLED_M = 0.02

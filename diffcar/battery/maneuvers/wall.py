@@ -5,8 +5,7 @@ from diffcar.base.safe_math import Real, floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, setting
 from diffcar.battery.signals import value_at
-from diffcar.world import obstacles
-from diffcar.world.terrain import Terrain
+from diffcar.world import Terrain, obstacles
 
 # The front corner meets the wall after this long: inside a tick, at the usual rates.
 _HIT_S = 0.113

@@ -5,7 +5,8 @@ from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.maneuvers.jump import bumps
 from diffcar.battery.signals import GAPS, per_wheel, share_off_ground
-from diffcar.world.terrain import Ridges, Terrain
+from diffcar.world import Terrain
+from diffcar.world.terrain import Ridges
 
 _RIDGES = 20
 # More than from any center of mass to an axle.

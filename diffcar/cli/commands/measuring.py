@@ -5,7 +5,7 @@ from pathlib import Path
 
 import diffcar
 from diffcar.cli import flags
-from diffcar.io.outputs import Destination
+from diffcar.io import Destination
 
 _MEASURING = "Measuring (the first run compiles)"
 

@@ -6,14 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from diffcar.car import Dials
 from diffcar.live.driving.controls import Controls, Shifter, Switch
 from diffcar.live.driving.scenery import looks
 from diffcar.live.tuning.design import as_car
 from diffcar.physics.body.poses import DRAWN, POSITION
 from diffcar.playback.play import INPUTS, PLAYED, Packed, Playback
-from diffcar.tuning.dial_space import Dials
-from diffcar.world.model import World
-from diffcar.world.track import Track
+from diffcar.world import Track, World
 
 FARTHEST_M = 15.0
 _CRASH_M_PER_S = 1.0

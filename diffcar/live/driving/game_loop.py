@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.errors import InputError, suggest
+from diffcar.car import Dials
 from diffcar.live.context import CoalescedTask, Context, in_thread
 from diffcar.live.driving.controls import Controls
 from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Rival
@@ -15,7 +16,6 @@ from diffcar.live.driving.recordings import Recording
 from diffcar.live.driving.scenery import Scenery
 from diffcar.live.tuning.design import same_dials
 from diffcar.physics.controls.inputs import LETTERS
-from diffcar.tuning.dial_space import Dials
 
 # A higher tick rate runs several ticks for each frame.
 _MOST_FRAMES_PER_S = 125

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from diffcar.base.dial import declared, plain
+from diffcar.car import Dials
 from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar
 from diffcar.playback.play import PLAYED
 from diffcar.playback.scripts import LIMIT_TICKS, script_text
 from diffcar.replays import MOTION, checkpoint_ticks
-from diffcar.tuning.dial_space import Dials
-from diffcar.world.model import World
+from diffcar.world import World
 
 LONGEST_RECORDING_S = 1800
 _MOTION = [PLAYED.index(name) for name in MOTION]

@@ -9,18 +9,17 @@ import numpy as np
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuvers.course import Course
+from diffcar.car import Dials
 from diffcar.live.tuning.design import as_car
 from diffcar.live.tuning.measuring import Measurer
 from diffcar.physics.body.poses import DRAWN, MEASURES, footing, measures
 from diffcar.runtime.program import Program
-from diffcar.tuning.dial_space import Dials
-from diffcar.world.model import World, ground_of
+from diffcar.world import Line, Ramp, Terrain, World
+from diffcar.world.model import ground_of
 from diffcar.world.obstacles import Box, Obstacle, Wall
-from diffcar.world.ramp import Ramp
 from diffcar.world.ruts import no_ruts
 from diffcar.world.surfaces import patches
-from diffcar.world.terrain import Terrain, is_planar, pieces
-from diffcar.world.track import Line
+from diffcar.world.terrain import is_planar, pieces
 
 TILE_POINTS = 113
 _LINE_EVERY = 3

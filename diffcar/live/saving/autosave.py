@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from diffcar.base.errors import InputError
-from diffcar.car.paths import changed_dials
-from diffcar.io.files import bundled_name, same_file
+from diffcar.car import changed_dials
+from diffcar.io import bundled_name, same_file
 from diffcar.live.catalog import sources
 from diffcar.live.messages import Choices, Prompt
 from diffcar.live.options import PageOptions

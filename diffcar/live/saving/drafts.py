@@ -21,14 +21,13 @@ import numpy as np
 import platformdirs
 
 from diffcar.base.errors import InputError, InputWarning
-from diffcar.car.build import check_order, completed
-from diffcar.car.paths import DIALS
-from diffcar.io.files import bundled, bundled_name, reference
-from diffcar.io.outputs import Destination
+from diffcar.car import DIALS, Dials, check_order
+from diffcar.car.build import completed
+from diffcar.io import Destination, bundled, bundled_name
+from diffcar.io.files import reference
 from diffcar.live.driving.recordings import RecordedDrive
 from diffcar.live.tuning.design import STEPS_KEPT, BandEdits, Design, limits_of
-from diffcar.tuning.bands import Band
-from diffcar.tuning.dial_space import Dials
+from diffcar.tuning import Band
 
 FORMAT = 1
 _WORK, _DRIVES = "work.json", "drive-*.json"

@@ -10,11 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError
-from diffcar.car.build import plain_dials
-from diffcar.car.car_file import car_text, read_car
-from diffcar.car.paths import changed_dials
-from diffcar.io.outputs import Destination
-from diffcar.io.text import read_text
+from diffcar.car import Dials, car_text, changed_dials, plain_dials, read_car
+from diffcar.io import Destination, read_text
 from diffcar.io.toml import FORMAT, LIMIT_MB
 from diffcar.live.driving.recordings import RecordedDrive
 from diffcar.live.options import PageOptions
@@ -24,7 +21,6 @@ from diffcar.live.tuning.measuring import Measurer
 from diffcar.replays import Replay, replay_text
 from diffcar.tuning.band_revisions import revised
 from diffcar.tuning.bands_file import moved_text, never_empty, with_values, without
-from diffcar.tuning.dial_space import Dials
 
 _REASON = "Dragged on the tuning page"
 _SUFFIXES = {"car": "tuned", "bands": "bands", "replay": "drive"}

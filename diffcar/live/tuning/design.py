@@ -7,12 +7,10 @@ import numpy as np
 
 from diffcar.base.dial import plain
 from diffcar.base.errors import InputError
-from diffcar.car.build import check_order
-from diffcar.car.model import Car
-from diffcar.car.paths import DIALS, assemble, entries, locate
-from diffcar.car.sag import SAG_DIALS, check_sag, sag_share
-from diffcar.tuning.bands import Band
-from diffcar.tuning.dial_space import Dials
+from diffcar.car import DIALS, Car, Dials, assemble, check_order, check_sag, sag_share
+from diffcar.car.paths import entries, locate
+from diffcar.car.sag import SAG_DIALS
+from diffcar.tuning import Band
 
 STEPS_KEPT = 200
 _DECIMALS = 9

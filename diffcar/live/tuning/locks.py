@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 from diffcar.base.dial import OFF
 from diffcar.base.errors import InputError
-from diffcar.car.paths import DIALS, split_path
+from diffcar.car import DIALS, Dials
+from diffcar.car.paths import split_path
 from diffcar.live.tuning.design import by_path
-from diffcar.tuning.dial_space import Dials, Settings, Space, fit_range
+from diffcar.tuning.dial_space import Settings, Space, fit_range
 from diffcar.tuning.fit_options import Options
 
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers import CORE
-from diffcar.car.paths import STATIC, to_vector
+from diffcar.car import Dials, to_vector
+from diffcar.car.paths import STATIC
 from diffcar.live.tuning.design import BandEdits, changed_bands
-from diffcar.tuning.bands import Band, Bands, relative_limit
-from diffcar.tuning.dial_space import Dials
-from diffcar.tuning.verdict import Verdict, absolute, read_verdict
+from diffcar.tuning import Band, Bands, Verdict, absolute, read_verdict
+from diffcar.tuning.bands import relative_limit
 
 _REMEMBERED = 256
 # A relative limit, and the value that it is a multiple of, are each rounded to six digits.

@@ -10,21 +10,18 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.battery.maneuvers import CORE
-from diffcar.car.paths import changed_dials
+from diffcar.car import Dials, changed_dials
 from diffcar.live.catalog import metric_names, words
 from diffcar.live.context import CoalescedTask, in_thread
 from diffcar.live.tuning.design import BandEdits, as_car
 from diffcar.live.tuning.locks import Locks
 from diffcar.live.tuning.measuring import Measurer
-from diffcar.tuning.bands import maneuver_of
+from diffcar.tuning import Shift, maneuver_of, measured_text, shifts
 from diffcar.tuning.conflicts import Conflict
-from diffcar.tuning.dial_space import Dials
 from diffcar.tuning.fit_job import Fit
 from diffcar.tuning.guards import SIDE_EFFECT_PCT, BrokenGuard
-from diffcar.tuning.metric_changes import Shift, shifts
 from diffcar.tuning.solver.evaluator import Cancelled
 from diffcar.tuning.solver.search import Progress
-from diffcar.tuning.verdict_tables import measured_text
 
 # Showing a step costs a whole battery, for its lights.
 _SHOWN_EVERY_S = 0.7

@@ -8,13 +8,13 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import extras
+from diffcar.car import Dials
 from diffcar.live.context import CoalescedTask, Context, in_thread
 from diffcar.live.tuning.design import Design, History, by_path, same_dials, with_ends
 from diffcar.live.tuning.locks import Locks
 from diffcar.live.tuning.measuring import Measurer
 from diffcar.live.tuning.refit import FitReport, Refit
 from diffcar.tuning.bands import check_metric
-from diffcar.tuning.dial_space import Dials
 
 # A band that is still being dragged is fitted once it has rested this long.
 _REST_S = 0.12

@@ -7,7 +7,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, floats
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Frame, Quaternion, Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.wheels import by_axle, total
 
 

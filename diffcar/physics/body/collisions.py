@@ -21,9 +21,8 @@ from diffcar.physics.body.impulses import apply_impulses
 from diffcar.physics.body.walls import collide_with_blocks, near_blocks
 from diffcar.physics.rig import Rig
 from diffcar.physics.suspension.equilibrium import rest_pose
-from diffcar.world.model import World
+from diffcar.world import Terrain, World
 from diffcar.world.obstacles import floor_m, obstacles_of
-from diffcar.world.terrain import Terrain
 
 
 class CollisionResult(eqx.Module):

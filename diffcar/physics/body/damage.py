@@ -7,8 +7,7 @@ from jax import lax
 from diffcar.base.safe_math import Real, at_least, at_most, floats
 from diffcar.base.shapes import PerGear, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
-from diffcar.car import feel
-from diffcar.car.model import Car
+from diffcar.car import Car, feel
 from diffcar.physics.powertrain.engine import Engine
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, Gearbox
 

@@ -10,8 +10,7 @@ from diffcar.base.safe_math import angle, at_least, at_most, floats, lerp, pick,
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Quaternion, Vec3
-from diffcar.car import feel
-from diffcar.car.model import Car
+from diffcar.car import Car, feel
 from diffcar.physics.body.chassis import Body
 
 # A face whose normal rises more than this is ground, and no wall.

@@ -15,12 +15,11 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, first_zero, floats, pick, root
 from diffcar.base.shapes import Batch, Index, PerPoint, Scalar, Xyz
 from diffcar.base.vectors import Frame, Vec3
-from diffcar.car import feel
-from diffcar.car.model import Car
+from diffcar.car import Car, feel
 from diffcar.physics.body.chassis import Body, Chassis
+from diffcar.world import Terrain, surface_at
 from diffcar.world.obstacles import Blocks
-from diffcar.world.surfaces import surface_at
-from diffcar.world.terrain import Terrain, is_planar, tangent_plane
+from diffcar.world.terrain import is_planar, tangent_plane
 
 CORNERS = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
 # Uneven ground can reach the floor or the roof between the corners.

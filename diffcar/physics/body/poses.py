@@ -7,16 +7,14 @@ from jaxtyping import Float
 
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.observe import Observation, in_peak_slips
 from diffcar.physics.rig import Rig
 from diffcar.physics.step import State, rig_for
 from diffcar.physics.wheels import wheel_names
-from diffcar.world.model import World
-from diffcar.world.ramp import Ramp
+from diffcar.world import Ramp, Terrain, World, surface_at
 from diffcar.world.ruts import depth_m
-from diffcar.world.surfaces import surface_at
-from diffcar.world.terrain import Bump, Ridges, Terrain, pieces
+from diffcar.world.terrain import Bump, Ridges, pieces
 
 POSITION = ("x_m", "y_m", "z_m")
 VELOCITY = tuple(f"velocity_{axis}_m_per_s" for axis in "xyz")

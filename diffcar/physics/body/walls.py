@@ -20,8 +20,8 @@ from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.body.hull import CORNERS, Hull, HullContacts
 from diffcar.physics.body.impulses import apply_impulses
 from diffcar.physics.rig import Rig
+from diffcar.world import Terrain
 from diffcar.world.obstacles import Blocks, Obstacles
-from diffcar.world.terrain import Terrain
 
 # Of many obstacles, a tick looks at this many of the nearest, and answers this many hits in turn.
 _NEAREST = 8

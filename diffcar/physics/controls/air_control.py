@@ -8,7 +8,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, lerp, smoothstep
 from diffcar.base.shapes import Flag, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.base.vectors import Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 
 # A car is in the air once the ground bears less than this share of its weight.
 _TOUCH_SHARE = 0.05

@@ -8,8 +8,7 @@ from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.shapes import Batch, PerWheel, Scalar
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.base.vectors import Vec3
-from diffcar.car import feel
-from diffcar.car.model import Car
+from diffcar.car import Car, feel
 from diffcar.physics.body.chassis import Chassis, Wrench
 from diffcar.physics.wheels import by_axle, total
 

@@ -10,8 +10,7 @@ import jax.numpy as jnp
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.car import feel
-from diffcar.car.model import Car
+from diffcar.car import Car, feel
 
 # The drift catch's window closes over this share of its length.
 _CLOSING_SHARE = 0.2

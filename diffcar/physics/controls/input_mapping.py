@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, clip, floats, smoothstep
 from diffcar.base.shapes import Flag, Scalar
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.controls.inputs import REQUESTS, Controls, Inputs, is_set, requests_of
 
 # A car goes forward or back, and not sideways, with this share of its speed along its length.

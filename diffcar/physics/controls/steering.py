@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from diffcar.base.safe_math import at_least, at_most, clip, lerp, sin_cos, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.wheels import by_axle
 

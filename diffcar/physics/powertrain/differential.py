@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from diffcar.base.safe_math import clip
 from diffcar.base.shapes import PerWheel, Scalar
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.wheels import across, by_axle, per_wheel
 
 

@@ -14,7 +14,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, lerp, smoothstep
 from diffcar.base.shapes import Batch, Scalar
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_S_PER_RPM
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.powertrain.gearbox import NEVER_M_PER_S, SHORT_TABLE, is_direct
 
 _LIGHTEST_KG_M2 = 1e-6

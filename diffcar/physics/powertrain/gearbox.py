@@ -7,8 +7,8 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import at_least, at_most, floats, lerp, mean_smoothstep, smoothstep
 from diffcar.base.shapes import Batch, Flag, PerGear, Scalar
 from diffcar.base.units import RAD_PER_S_PER_RPM, STANDARD_GRAVITY_M_PER_S2
+from diffcar.car import Car
 from diffcar.car.hardware import MODES
-from diffcar.car.model import Car
 
 # A shift point that is never reached.
 NEVER_M_PER_S = 1e6

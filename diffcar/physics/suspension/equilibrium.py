@@ -10,9 +10,8 @@ from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.physics.body.chassis import downforce_n
 from diffcar.physics.rig import Rig
 from diffcar.physics.wheels import total
+from diffcar.world import Terrain, World
 from diffcar.world.cast import sphere_cast
-from diffcar.world.model import World
-from diffcar.world.terrain import Terrain
 
 
 class RestPose(eqx.Module):

@@ -11,7 +11,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.wheels import across, most, per_wheel, total
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from diffcar.base.safe_math import at_least, at_most, clip
 from diffcar.base.shapes import PerWheel, Scalar
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.wheels import by_axle
 
 # A force at the rim, and the rim speed below which it lets go.

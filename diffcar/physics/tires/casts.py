@@ -12,11 +12,11 @@ from diffcar.physics.body.chassis import Body
 from diffcar.physics.rig import Rig
 from diffcar.physics.tires.contact import Contacts
 from diffcar.physics.tires.envelope import MOST_CASTS, CastSample, Envelope, Stretch, stretch_s
+from diffcar.world import Terrain, World
 from diffcar.world.cast import MIN_FACING, REACH, sphere_cast
-from diffcar.world.model import World
 from diffcar.world.obstacles import obstacles_of
 from diffcar.world.ruts import Ruts, depth_and_slopes
-from diffcar.world.terrain import Terrain, is_planar
+from diffcar.world.terrain import is_planar
 
 # Where the mean of a stretch must be within this of its middle, one cast stands for it.
 _STRAIGHT_M = 1e-3

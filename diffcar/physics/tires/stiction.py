@@ -14,7 +14,7 @@ from jax import lax
 from diffcar.base.safe_math import Real, at_least, at_most, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.vectors import Vec3
-from diffcar.car.model import Car
+from diffcar.car import Car
 from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.tires.tire import Tire
 

@@ -18,8 +18,7 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, lerp, root, smoothstep
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
-from diffcar.car import hardware
-from diffcar.car.model import Car
+from diffcar.car import Car, hardware
 from diffcar.physics.body.chassis import Chassis
 from diffcar.physics.tires.slip_curves import Curve, curve_of
 from diffcar.physics.wheels import per_wheel, total

@@ -9,13 +9,13 @@ import numpy as np
 from diffcar.base.dial import OFF, Dial
 from diffcar.battery.batched import BatchedBattery, Only
 from diffcar.battery.maneuver import Maneuver
-from diffcar.car.build import plain_dials
-from diffcar.car.model import ORDERED, Car
-from diffcar.car.paths import DIALS, entries, from_vector, to_vector
+from diffcar.car import DIALS, Car, from_vector, plain_dials, to_vector
+from diffcar.car.model import ORDERED
+from diffcar.car.paths import entries
 from diffcar.tuning.bands import Bands, maneuver_of
 from diffcar.tuning.dial_space import fit_range, plausible_range
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
-from diffcar.world.model import World
+from diffcar.world import World
 
 # How near a dial may come to one that it must stay below.
 _ORDER_GAP = 0.99

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.base.errors import InputError, suggest
 from diffcar.battery.batched import BatchedBattery
-from diffcar.car.paths import from_vector
+from diffcar.car import from_vector
 from diffcar.tuning.design_checks import Range, checked_range, figures
 from diffcar.tuning.dial_space import Space
 

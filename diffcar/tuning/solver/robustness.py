@@ -11,8 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from diffcar.battery.programs import BATCH
-from diffcar.car.paths import DIALS, to_vector
-from diffcar.tuning.dial_space import Dials
+from diffcar.car import DIALS, Dials, to_vector
 from diffcar.tuning.solver.goals import Goal, Tier
 from diffcar.tuning.solver.loss import Loss
 from diffcar.tuning.solver.search import Search, Trial
