@@ -15,7 +15,7 @@ from diffcar.tuning.verdict_tables import shifts_table, unfinished_lines
 _LEAST_PCT = 0.1
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Comparison(Shown):
     """What differs between two cars.
 
@@ -32,9 +32,6 @@ class Comparison(Shown):
     after: Verdict
     setups: tuple[Setup, Setup] = dataclasses.field(compare=False)
     notes: list[str]  # where the cars and the bands came from
-
-    def __repr__(self) -> str:
-        return f"Comparison({len(self.changed)} dials changed, {len(self.moved)} metrics moved)"
 
     def parts(self) -> Iterator[Part]:
         before, after = self.before, self.after

@@ -27,7 +27,7 @@ class Remedy:
     side_effects: list[Shift]  # bands that turn red first, and then by size
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Diagnosis(Findings, Shown):
     """What the doctor found in one car.
 
@@ -42,9 +42,6 @@ class Diagnosis(Findings, Shown):
 
     remedies: dict[str, list[Remedy]]
     setup: Setup = dataclasses.field(compare=False)
-
-    def __repr__(self) -> str:
-        return f"Diagnosis(symptoms={self.symptoms})"
 
     def parts(self) -> Iterator[Part]:
         yield from (Text(" ".join([f"{self.setup.name}.", *self.setup.notes()]), "bold"), "")

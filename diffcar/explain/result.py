@@ -25,7 +25,7 @@ _LEAST_INDEX = 0.05
 _MOSTLY_FINISHED = 0.9
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Sensitivity(Shown):
     """Which dial moves which metric of one car.
 
@@ -61,9 +61,6 @@ class Sensitivity(Shown):
     verdict: Verdict
     top: int
     _dials: tuple[str, ...]
-
-    def __repr__(self) -> str:
-        return f"Sensitivity({len(self.metrics)} metrics, {len(self._dials)} dials)"
 
     def percent(self, metric: str, dial: str) -> float:
         """The metric's change in percent, for 1% more of the dial."""

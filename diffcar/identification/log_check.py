@@ -52,9 +52,6 @@ class LogCheck(Shown):
         ]
         return {"ok": True, "logs": logs, "warnings": [x for y in self.logs for x in y.warnings]}
 
-    def __repr__(self) -> str:
-        return f"LogCheck({', '.join(log.name for log in self.logs)})"
-
 
 def check_logs(
     logs: Source | Sequence[Source],

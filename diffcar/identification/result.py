@@ -133,9 +133,6 @@ class Identified(Shown):
             **({"out": str(self.out)} if self.out else {}),
         }
 
-    def __repr__(self) -> str:
-        return f"Identified({len(self.dials)} dials, {len(self.undetermined)} left alone)"
-
 
 def checked_destination(
     out: Source, car: Path | None, logs: Sequence[Path], replace: bool

@@ -3,11 +3,13 @@
 import abc
 import dataclasses
 import functools
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from rich import box
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -31,18 +33,28 @@ class Shown(abc.ABC):
     def as_json(self) -> dict[str, Any]:
         """What `--json` prints."""
 
+    def __str__(self) -> str:
+        text = io.StringIO()
+        console = Console(
+            file=text, markup=False, emoji=False, force_terminal=False, force_jupyter=False
+        )
+        console.print(*self.parts(), sep="\n")
+        return text.getvalue().rstrip()
+
+    __repr__ = __str__
+
     def _repr_html_(self) -> str:
         parts = (part for part in self.parts() if isinstance(part, Table) or part)
         # Indents and line breaks carry meaning, as they do in a terminal.
         return tag("div", to_html(parts), style="white-space:pre-wrap")
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class ColumnTable(Shown):
     """A long table, such as a sweep. Iterating gives a dict for each row, which pandas takes."""
 
     # It gives the table, some thousands of rows at a time at most.
-    stretches: Callable[[], Iterable[Columns]] = dataclasses.field(default=list, repr=False)
+    stretches: Callable[[], Iterable[Columns]] = list
 
     @functools.cached_property
     def columns(self) -> Columns:

@@ -105,9 +105,6 @@ class TuningPage(Shown):
         self._thread.start()
         atexit.register(self.stop)
 
-    def __repr__(self) -> str:
-        return f"TuningPage({self.url})"
-
     def __enter__(self) -> Self:
         return self
 

@@ -12,7 +12,7 @@ from diffcar.io import Part, Shown
 from diffcar.replays.checkpoints import CheckpointResult
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class ReplayResult(Shown):
     """How a car drove a replay, and what was saved.
 
@@ -29,7 +29,7 @@ class ReplayResult(Shown):
 
     path: Path
     checkpoints: int
-    checked: Sequence[CheckpointResult] | None = dataclasses.field(default=None, repr=False)
+    checked: Sequence[CheckpointResult] | None = None
     unchecked_from_s: float | None = None
     saved: bool = False
     chaotic_from_s: float | None = None

@@ -118,9 +118,6 @@ class SheetResult(Shown):
         estimated = {k: {"value": dials[k].tolist(), "how": v} for k, v in self.estimated.items()}
         return {"ok": True, "name": self.name, "estimated": estimated, "warnings": self.warnings}
 
-    def __repr__(self) -> str:
-        return f"SheetResult({self.name!r}, {len(self.estimated)} dials estimated)"
-
     def _car_text(self) -> str:
         """Every dial, with a comment on each estimate, and a list of the facts."""
         # A tire's curve is one line, which takes the reason of its first dial.

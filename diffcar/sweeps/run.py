@@ -30,7 +30,7 @@ MAX_CHUNK = 65_536
 _CORE = "core"
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class SweepResult(ColumnTable):
     """A table with a row for each variant, and the columns of the file that a sweep writes.
 

@@ -25,7 +25,7 @@ _WHOLE = ("gear", *REQUESTS, "manual")
 _LAST_IN_ALL = "gap_rr_m"
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class Trace(ColumnTable):
     """A table with a row for each tick of a drive, and the columns of a trace file.
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from diffcar.base.dial import AXLES
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError
 from diffcar.car import sag_share
 from diffcar.car.defaults import axle_shares, front_share_in_a_stop
+from diffcar.io.toml import check_keys
 
 Range = tuple[float, float]
 # True for the usual ranges, False for none, or some ranges of your own by name.
@@ -93,11 +94,9 @@ def ranges(plausible: Plausible | None) -> dict[str, Range]:
     if not isinstance(plausible, bool | Mapping | None):
         raise InputError(f"plausible is {plausible!r}. Use true, false or a table of ranges.")
     found = {name: check.plausible for name, check in CHECKS.items()}
-    for name, given in (plausible if isinstance(plausible, Mapping) else {}).items():
-        if name not in CHECKS:
-            raise InputError(f"unknown key plausible.{name}. {suggest(name, CHECKS)}")
-        found[name] = checked_range(f"plausible.{name}", given, 0, 1e3)
-    return found
+    given = plausible if isinstance(plausible, Mapping) else {}
+    check_keys(given, CHECKS, "plausible.")
+    return found | {k: checked_range(f"plausible.{k}", ends, 0, 1e3) for k, ends in given.items()}
 
 
 def checked_range(name: str, given: object, least: float, most: float) -> Range:

@@ -30,9 +30,6 @@ class DialList(Shown):
 
     dials: dict[str, dict[str, Any]]
 
-    def __repr__(self) -> str:
-        return f"DialList({len(self.dials)} dials)"
-
     def parts(self) -> Iterator[Part]:
         for path, spec in (DIALS | _WORLD).items():
             yield dial_lines(path, spec, self.dials[path]["value"], self.dials[path]["fit"])

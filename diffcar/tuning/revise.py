@@ -19,7 +19,7 @@ from diffcar.tuning.band_revisions import Limits, revised, revised_as_in
 from diffcar.tuning.bands_file import files_of, moved_text, read_bands
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class RevisedBand(Shown):
     """A band whose limits were changed in its file.
 

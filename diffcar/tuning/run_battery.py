@@ -14,7 +14,7 @@ from diffcar.tuning.verdict import Verdict, judge
 from diffcar.tuning.verdict_tables import tally_line, unfinished_lines, verdict_table
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
+@dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
 class BatteryResult(Verdict, Shown):
     """What the battery measured of one car.
 
@@ -27,9 +27,6 @@ class BatteryResult(Verdict, Shown):
     """
 
     setup: Setup = dataclasses.field(compare=False)
-
-    def __repr__(self) -> str:
-        return f"BatteryResult(ok={self.ok}, red={self.red})"
 
     def parts(self) -> Iterator[Part]:
         yield from (Text(self.setup.title, "bold"), verdict_table(self, everything=True), "")

@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car import from_vector
+from diffcar.io.toml import check_keys
 from diffcar.tuning.design_checks import Range, checked_range, figures
 from diffcar.tuning.dial_space import Space
 
@@ -45,9 +46,8 @@ def conditions(robust: Robust | None, mass_kg: float) -> list[Condition]:
         robust = usual if robust else {}
     valid = {"payload_kg": (-mass_kg / 2, 10 * mass_kg), "friction": (0.05, 3)}
     ranges = {"payload_kg": (0.0, 0.0), "friction": (1.0, 1.0)}
+    check_keys(robust, valid, "robust.")
     for name, given in robust.items():
-        if name not in valid:
-            raise InputError(f"unknown key robust.{name}. {suggest(name, valid)}")
         ranges[name] = checked_range(f"robust.{name}", given, *valid[name])
     corners = itertools.starmap(Condition, itertools.product(*ranges.values()))
     return list(dict.fromkeys([Condition(), *corners]))
