@@ -6,4 +6,4 @@ The names here are what a file in `maneuvers/` starts from.
 from diffcar.base.dial import setting
 from diffcar.battery import pilot
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Metric, Run, Score
-from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics import Inputs

@@ -10,7 +10,7 @@ from diffcar.base.errors import InputError
 from diffcar.base.safe_math import Real, at_least, floats
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Run, Score, setting
-from diffcar.physics.observe import COLUMNS, Observation
+from diffcar.physics import COLUMNS, Observation
 
 MAX_SECONDS = 300
 

@@ -14,9 +14,7 @@ from diffcar.base.dial import Dial, Settings, declared, setting
 from diffcar.base.safe_math import Real, floats
 from diffcar.car import Car
 from diffcar.car.feel import LEVELS
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
+from diffcar.physics import Inputs, Observation, Rig
 from diffcar.world import Terrain, World
 
 # Named numbers that a pilot carries from tick to tick, or a maneuver from leg to leg.

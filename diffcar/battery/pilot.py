@@ -16,11 +16,9 @@ from diffcar.base.units import (
 )
 from diffcar.battery.maneuver import Entry, Maneuver, Memory, Run
 from diffcar.battery.signals import per_wheel, share_above, shortfall_to
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation
+from diffcar.physics import Inputs, Observation, Rig, least, total
 from diffcar.physics.powertrain.gearbox import in_gear
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import least, most, total
+from diffcar.physics.wheels import most
 from diffcar.world.track import Spot
 
 # A gear with this much speed in hand keeps the outer wheels clear of the limiter.

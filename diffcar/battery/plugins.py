@@ -12,7 +12,7 @@ from pathlib import Path
 from diffcar.base.errors import InputError, gist, located, suggest
 from diffcar.battery.maneuver import Maneuver, Metric
 from diffcar.io import read_text
-from diffcar.physics.observe import COLUMNS
+from diffcar.physics import COLUMNS
 
 LIMIT_MB = 1
 

@@ -21,10 +21,8 @@ from diffcar.battery.plugins import is_builtin, user_code_of
 from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car import Car, assemble, from_vector
 from diffcar.car.paths import STATIC
+from diffcar.physics import Observation, Rig, State
 from diffcar.physics.body.poses import DRAWN, untraced
-from diffcar.physics.observe import Observation
-from diffcar.physics.rig import Rig
-from diffcar.physics.step import State
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import Plane, World, changed

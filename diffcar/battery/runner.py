@@ -27,13 +27,11 @@ from diffcar.battery.signals import ROLLED
 from diffcar.car import Car
 from diffcar.car.hardware import MODES
 from diffcar.car.paths import set_dials
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import COLUMNS, Observation, read
+from diffcar.physics import COLUMNS, Inputs, Observation, Rig, State, rig_for, total
+from diffcar.physics.observe import read
 from diffcar.physics.powertrain.gearbox import is_direct
-from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for, step
-from diffcar.physics.wheels import total
+from diffcar.physics.step import step
 from diffcar.world import Plane, World, changed
 
 _CONTROLS = ("throttle", "brake", "steer", "handbrake", "selector")

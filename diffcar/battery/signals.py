@@ -6,7 +6,7 @@ from jax import Array, lax
 from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, clip, lerp
 from diffcar.battery.maneuver import Memory, Run
-from diffcar.physics.wheels import WHEELS
+from diffcar.physics import WHEELS
 
 # The height of the roof's unit normal, below which a car has rolled over.
 ROLLED = 0.3

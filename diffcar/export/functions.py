@@ -20,16 +20,15 @@ from diffcar.export import interface as game
 from diffcar.export.boundary import Axes
 from diffcar.export.dials import Dials
 from diffcar.export.game_state import DynamicRig, Rig, State
+from diffcar.physics import REQUESTS, WHEELS, Inputs
 from diffcar.physics.body.chassis import Body
 from diffcar.physics.body.glancing_hit import WallAlignment
 from diffcar.physics.controls.input_mapping import held_share
-from diffcar.physics.controls.inputs import REQUESTS, Inputs
 from diffcar.physics.forces import Motion, vehicle_forces
 from diffcar.physics.observe import read_vehicle
 from diffcar.physics.spawn import settled_vehicle
 from diffcar.physics.suspension.equilibrium import RestPose, rest_pose_on
 from diffcar.physics.tires.contact import Contacts
-from diffcar.physics.wheels import WHEELS
 from diffcar.world.cast import MIN_FACING
 
 _TURN = 2 * jnp.pi

@@ -15,11 +15,11 @@ from diffcar.base.vectors import Vec3
 from diffcar.car import Car, Dials, assemble
 from diffcar.car.hardware import MODES
 from diffcar.identification.timeline import Timeline
-from diffcar.physics.controls.inputs import REQUESTS, Controls
+from diffcar.physics import REQUESTS, rig_for
+from diffcar.physics.controls.inputs import Controls
 from diffcar.physics.powertrain.drivetrain import rolling_wheels
 from diffcar.physics.powertrain.gearbox import GearState
 from diffcar.physics.powertrain.shift_logic import next_gears
-from diffcar.physics.step import rig_for
 from diffcar.world import World
 
 UPSHIFT = "gearbox.shift_up_rpm"

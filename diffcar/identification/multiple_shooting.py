@@ -25,13 +25,11 @@ from diffcar.base.vectors import Vec3
 from diffcar.car import Dials, assemble, from_vector
 from diffcar.car.paths import STATIC
 from diffcar.identification.logs.channels import MOTION
-from diffcar.physics.controls.inputs import Inputs
+from diffcar.physics import WHEELS, Inputs, Rig, State, rig_for, total
 from diffcar.physics.observe import read
 from diffcar.physics.powertrain.gearbox import GearState, ShiftHistory, in_gear
-from diffcar.physics.rig import Rig
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for, step
-from diffcar.physics.wheels import WHEELS, total
+from diffcar.physics.step import step
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import World, changed
 

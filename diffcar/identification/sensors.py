@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.identification.logs.channels import ROLLING
-from diffcar.physics.wheels import WHEELS
+from diffcar.physics import WHEELS
 
 PEDALS_LATE, STEERING_LATE, CENTER = "pedals.late_s", "steering.late_s", "steering.offset"
 MOST_LATE_S = 0.6

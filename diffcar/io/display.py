@@ -3,7 +3,6 @@
 import abc
 import dataclasses
 import functools
-import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -34,12 +33,10 @@ class Shown(abc.ABC):
         """What `--json` prints."""
 
     def __str__(self) -> str:
-        text = io.StringIO()
-        console = Console(
-            file=text, markup=False, emoji=False, force_terminal=False, force_jupyter=False
-        )
-        console.print(*self.parts(), sep="\n")
-        return text.getvalue().rstrip()
+        console = Console(markup=False, emoji=False, color_system=None, force_jupyter=False)
+        with console.capture() as captured:
+            console.print(*self.parts(), sep="\n")
+        return captured.get().rstrip()
 
     __repr__ = __str__
 

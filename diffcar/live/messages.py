@@ -7,7 +7,8 @@ from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from typing import Any
 
 from diffcar.base.errors import InputError
-from diffcar.physics.controls.inputs import REQUESTS, SELECTORS
+from diffcar.physics import REQUESTS
+from diffcar.physics.controls.inputs import SELECTORS
 
 MOST_BYTES = 4096
 _LARGEST = 1e9

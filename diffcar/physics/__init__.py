@@ -14,3 +14,9 @@ the compiler translates, and put rare work under `if_any`.
 No gradient of the dynamics is clipped or stopped. To keep it true, solve what is stiff implicitly,
 let an event fall at its own fraction of a tick, and make a gate smooth and zero below its onset.
 """
+
+from diffcar.physics.controls.inputs import REQUESTS, Inputs
+from diffcar.physics.observe import COLUMNS, Observation
+from diffcar.physics.rig import Rig
+from diffcar.physics.step import State, rig_for
+from diffcar.physics.wheels import WHEELS, least, total

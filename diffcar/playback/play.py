@@ -18,10 +18,10 @@ from jax.flatten_util import ravel_pytree
 from diffcar.base.safe_math import floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.car import Car
+from diffcar.physics import COLUMNS, Inputs, State, rig_for
 from diffcar.physics.body.poses import UNTRACED, untraced
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import COLUMNS, read
-from diffcar.physics.step import State, rig_for, step
+from diffcar.physics.observe import read
+from diffcar.physics.step import step
 from diffcar.playback.scripts import Script
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import spawn

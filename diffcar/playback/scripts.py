@@ -15,13 +15,8 @@ from diffcar.io.columns import Column
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import NOTES, is_comment, open_table
 from diffcar.io.units import kinds_of, size_of
-from diffcar.physics.controls.inputs import (
-    LETTERS,
-    MOST_MULTIPLIER,
-    MULTIPLIERS,
-    REQUESTS,
-    SELECTORS,
-)
+from diffcar.physics import REQUESTS
+from diffcar.physics.controls.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, SELECTORS
 
 LIMIT_MB = 50
 LIMIT_S = 14_400

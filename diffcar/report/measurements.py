@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.battery.pilot import axle_peaks
 from diffcar.car import Car, changed_dials
-from diffcar.physics.step import rig_for
+from diffcar.physics import rig_for
 from diffcar.tuning import Bands, Verdict, narrowed
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.world import World

@@ -19,8 +19,7 @@ from jax import Array
 from diffcar.base.jax_internals import is_traced
 from diffcar.base.safe_math import floats
 from diffcar.car import Car
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.step import State
+from diffcar.physics import Inputs, State
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.primitive import can_use_kernels
 

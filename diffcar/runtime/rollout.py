@@ -16,10 +16,9 @@ from diffcar.base.safe_math import all_floats, floats
 from diffcar.base.units import RAD_PER_DEG
 from diffcar.base.vectors import Vec3
 from diffcar.car import Car
-from diffcar.physics.controls.inputs import Inputs
-from diffcar.physics.observe import Observation, read
+from diffcar.physics import Inputs, Observation, State, rig_for
+from diffcar.physics.observe import read
 from diffcar.physics.spawn import settle
-from diffcar.physics.step import State, rig_for
 from diffcar.physics.step import step as pure_step
 from diffcar.runtime import packing
 from diffcar.runtime.primitive import run_natively

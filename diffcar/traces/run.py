@@ -13,8 +13,8 @@ from diffcar.base.errors import InputError
 from diffcar.car import Car
 from diffcar.io import Destination, Source, find, user_path
 from diffcar.io.display import Columns, ColumnTable
-from diffcar.physics.controls.inputs import LETTERS, REQUESTS
-from diffcar.physics.observe import COLUMNS
+from diffcar.physics import COLUMNS, REQUESTS
+from diffcar.physics.controls.inputs import LETTERS
 from diffcar.playback.play import Drive
 from diffcar.playback.scripts import SPEED, read_script
 from diffcar.tuning import Changes, Overrides, changed_car

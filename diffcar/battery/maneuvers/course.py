@@ -9,7 +9,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, root
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import GAPS, ROLLED, per_wheel, share_off_ground
-from diffcar.physics.wheels import least, total
+from diffcar.physics import least, total
 from diffcar.world import Line, Plane, Terrain, Track, surface_at
 
 _LOST_M = 6.0

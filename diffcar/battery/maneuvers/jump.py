@@ -12,7 +12,7 @@ from diffcar.battery.signals import (
     settling_ticks,
     value_at,
 )
-from diffcar.physics.wheels import least
+from diffcar.physics import least
 from diffcar.world import Ramp, Terrain
 from diffcar.world.terrain import Ridges, pieces
 

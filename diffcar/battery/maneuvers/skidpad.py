@@ -5,9 +5,8 @@ from diffcar.base.fusion import materialize
 from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.units import RAD_PER_DEG, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
+from diffcar.physics import Rig, total
 from diffcar.physics.body.chassis import downforce_n
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import total
 
 _SECONDS = 22.0
 _SETTLE_S = 2.0

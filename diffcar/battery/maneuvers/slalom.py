@@ -7,8 +7,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, clip, floats, lerp, 
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, value_at
-from diffcar.physics.rig import Rig
-from diffcar.physics.wheels import least
+from diffcar.physics import Rig, least
 
 _CONES = 8
 _CONE_RADIUS_M = 0.1

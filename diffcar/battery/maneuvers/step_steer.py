@@ -5,7 +5,7 @@ from diffcar.base.safe_math import Real, at_least, at_most, floats, smoothstep
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
 from diffcar.battery import Entry, Inputs, Maneuver, Memory, Metric, Run, Score, pilot, setting
 from diffcar.battery.signals import first_reaching, shortfall_to
-from diffcar.physics.wheels import least
+from diffcar.physics import least
 
 _STEADY_S = 1.0
 _LEAST_G = 0.01

@@ -6,9 +6,9 @@ from diffcar.base.safe_math import at_least, at_most, clip, floats, lerp, smooth
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Entry, Memory, Metric, Run, Score, pilot
 from diffcar.battery.signals import first_reaching, value_at
+from diffcar.physics import total
 from diffcar.physics.powertrain.gearbox import ShiftHistory
 from diffcar.physics.powertrain.shift_logic import gear_margins
-from diffcar.physics.wheels import total
 
 _WINDOW_S = 2.0
 _POINTS_PER_GEAR = 48

@@ -8,7 +8,7 @@ import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
 from diffcar.io.units import size_of
-from diffcar.physics.wheels import WHEELS
+from diffcar.physics import WHEELS
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,7 +5,8 @@ from collections import deque
 from collections.abc import Hashable, Mapping
 
 from diffcar.base.errors import InputError
-from diffcar.physics.controls.inputs import MULTIPLIERS, REQUESTS, SELECTORS
+from diffcar.physics import REQUESTS
+from diffcar.physics.controls.inputs import MULTIPLIERS, SELECTORS
 
 HELD = ("throttle", "brake", "steer", "handbrake")
 _MOST_WAITING = 64
