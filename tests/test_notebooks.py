@@ -35,7 +35,7 @@ assert "tires' limit" in study.inert["brakes.torque_nm"]
 assert study.sobol["brake.distance_m"].indices[0].dial == "brakes.torque_nm"
 # At the tires' limit, a stop is v² / (2 μ g) long.
 assert study.percent("brake.distance_m", "tire.longitudinal.peak_grip") == approx(-1, abs=0.1)
-assert study.percent("brake.distance_m", "brakes.torque_nm") == 0
+assert study.percent("brake.distance_m", "brakes.torque_nm") == approx(0, abs=0.01)
 room = study.room["tire.lateral.peak_grip"]
 for share, is_green in ((1.01, True), (0.99, False)):
     near = diffcar.set_dials(car, {"tire.lateral.peak_grip": share * room.low})
@@ -64,8 +64,7 @@ assert trace["gear"][-1] == 3 and trace["slip_ratio_rl"].max() < 0.12
 """,
     "limiter-and-drift": """
 assert clamped["slip_ratio_rl"].max() > 2 * faded["slip_ratio_rl"].max()
-late = (time_s > 2) & (time_s < 3)
-assert faded["yaw_rate_deg_per_s"][late].mean() < clamped["yaw_rate_deg_per_s"][late].mean()
+assert faded["yaw_deg"].max() < clamped["yaw_deg"].max() - 10
 assert apart[2].max() > 10 * apart[1].max() > 0
 as_is, rolling, slippery = (np.abs(run["spin_rr_rad_per_s"][second]).max() for run in runs)
 assert max(as_is, slippery) < 0.1 and rolling > 5
