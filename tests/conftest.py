@@ -17,6 +17,13 @@ DATA = Path(__file__).parent / "data"
 gc.set_threshold(200_000)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """One folder of compiled programs for the whole run, child processes included."""

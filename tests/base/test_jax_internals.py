@@ -34,6 +34,7 @@ def test_importing_registers_nothing_and_opens_no_device_and_changes_no_setting(
     child(IMPORTING)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
 def test_the_ffi_offsets_are_those_of_xlas_own_header(tmp_path):
     lines = ['#include "xla/ffi/api/c_api.h"']

@@ -126,6 +126,7 @@ def test_an_unfinished_run_says_why_and_has_no_value(reference, changes, maneuve
     assert {v for k, v in found.metrics.items() if k.startswith(maneuver)} == {None}
 
 
+@pytest.mark.slow
 def test_measure_under_vmap_matches_each_car_alone():
     hatch = diffcar.load_car("hatch")
     cars = [hatch, scaled(hatch, "brakes.torque_nm", 1.5), scaled(hatch, "brakes.torque_nm", 0)]

@@ -40,6 +40,7 @@ def test_the_battery_keeps_its_order_and_its_core():
     assert list(CORE) == FIRST[:6]
 
 
+@pytest.mark.slow
 def test_a_new_file_is_a_public_maneuver_that_comes_after_those(tmp_path):
     copy = shutil.copytree(Path(diffcar.__file__).parent, tmp_path / "diffcar")
     (copy / "battery" / "maneuvers" / "amble.py").write_text(NEW_FILE, encoding="utf-8")

@@ -53,6 +53,7 @@ def test_a_drop_overshoots_as_a_damped_spring_does(reference):
         assert found["settle_s"] == approx(np.log(20) / (ratio * 10), abs=np.pi / 10)
 
 
+@pytest.mark.slow
 def test_a_washboard_shakes_the_body_by_its_springs_transmissibility(reference):
     # With a ridge to each wheelbase, both axles rise together.
     found = measured(reference, m.Washboard(height_m=0.01, spacing_m=2.6, speed_kmh=20))
@@ -63,6 +64,7 @@ def test_a_washboard_shakes_the_body_by_its_springs_transmissibility(reference):
     assert found["contact_loss_pct"] == 0
 
 
+@pytest.mark.slow
 def test_wheels_leave_ridges_that_are_higher_than_the_springs_sag(reference):
     stiff = set_dials(reference, {"suspension.spring_n_per_m": 100_000})
     low, high = (measured(stiff, m.Washboard(height_m=height)) for height in (0.01, 0.1))

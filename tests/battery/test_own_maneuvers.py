@@ -12,6 +12,7 @@ from harness.driving import REFERENCE, G
 PLUGIN, BANDS = (block.text for block in blocks("how-to/add-a-maneuver.md", "python|toml"))
 
 
+@pytest.mark.slow
 def test_the_documented_maneuver_and_metric_are_measured_and_fitted(cli):
     Path("mine.py").write_text(PLUGIN, encoding="utf-8")
     Path("mine.toml").write_text(BANDS, encoding="utf-8")

@@ -26,12 +26,14 @@ PARTIAL = {
 CARS = {name: build_car(dials.items()) for name, dials in PARTIAL.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CARS)
 def test_it_understeers_like_a_road_car_and_takes_a_tap(name):
     cells, holds = stability.checked(name, CARS[name])
     assert holds, cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*CARS, *NAMES])
 def test_its_front_brakes_lock_first(name):
     car = stability.unassisted(CARS[name] if name in CARS else from_sheet(name))
@@ -101,6 +103,7 @@ def test_a_fit_keeps_off_the_bump_stops():
     assert 0.7 < (wheels(trace, "compression_{}_m")[:, -1] / travel).max() < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_partial_car_ends_green_and_stable(seed):
     unfitted, result, fitted = trial(seed)

@@ -2,11 +2,14 @@
 
 import jax
 import numpy as np
+import pytest
 from pytest import approx
 
 import diffcar
 from diffcar.physics.step import rig_for
 from validation.dials import CONTINUOUS, dead_dials, gradients
+
+pytestmark = pytest.mark.slow
 
 
 def test_no_dial_is_dead():

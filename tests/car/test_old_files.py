@@ -65,6 +65,7 @@ def test_one_that_was_saved_on_its_bump_stops_opens_but_is_not_fitted(cli):
     assert (status, "bump stops" in error) == (2, True)
 
 
+@pytest.mark.slow
 def test_the_doctor_finds_the_oversteer_of_the_coupe_and_cures_it(cli):
     status, out, _ = cli("doctor", OLD / "coupe.toml", "--json")
     found = json.loads(out)

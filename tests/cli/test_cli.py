@@ -40,6 +40,7 @@ def test_the_main_job_shows_red_then_progress_then_green_and_saves(cli):
     assert cli("battery", "hatch-tuned.toml", "--bands", "hatch")[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FLEET[1:])
 def test_a_recipes_verdict_is_the_saved_files(cli, name):
     status, out, _ = cli("fit", name, "--out", "car.toml", "--json")
@@ -76,6 +77,7 @@ def test_a_fit_never_replaces_a_file_unless_it_is_named(cli):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_a_fit_with_its_best_car(tmp_path, name):

@@ -180,6 +180,7 @@ ARRAYS = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(4, 3), (6, 7)], ids=["unrolled", "looped"])
 @pytest.mark.parametrize("name", ARRAYS)
 def test_arrays_and_their_gradients_whichever_arguments_are_rows(name, shape):
@@ -221,6 +222,7 @@ def test_branches_and_loops_that_all_rows_share():
         assert_agrees(function, x, np.array(which, np.int32), mapped=[True, False], atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_program_long_enough_for_many_blocks(seed):
     def function(x):

@@ -38,6 +38,7 @@ def test_every_symptom_has_a_spoiled_car():
     assert {name for name, _ in SPOILED} == {symptom.name for symptom in SYMPTOMS}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("symptom", "spoil"), SPOILED)
 def test_the_doctor_finds_it_and_its_first_remedy_cures_it(cli, symptom, spoil):
     status, out, _ = examine(cli, spoil.split(), "--json")

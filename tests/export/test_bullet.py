@@ -16,6 +16,8 @@ from examples.bullet.scene import Scene
 from tests.export.test_export import CONVENTIONS
 from validation import bullet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):

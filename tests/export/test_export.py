@@ -27,6 +27,8 @@ from diffcar.physics.powertrain.engine import Engine
 from validation import exported
 from validation.exported_program import Harness, Refused, compile_csharp, dotnet
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 # From each engine's own manual: units in a meter, and where forward, left and up point.
 CONVENTIONS = {

@@ -11,6 +11,8 @@ from tests.export.game import Game, Ground, array
 from tests.export.test_export import CONVENTIONS
 from validation.exported_program import export_hatch
 
+pytestmark = pytest.mark.slow
+
 # Of the reference car, which has no air drag.
 HEIGHT_M, WHEEL_N, SPRING_N_PER_M, KMH = 0.5, 1200 * 9.81 / 4, 30_000, 1 / 3.6
 CASTS = pytest.mark.parametrize("casts", ["one", "further"])

@@ -19,6 +19,8 @@ from tests.conftest import DATA
 from validation import jolt
 from validation.logs import SPEED_SHARE, WITHIN, YAW_SHARE, identified, jolt_shares
 
+pytestmark = pytest.mark.slow
+
 LOGS = DATA / "logs"
 TRUTH = DATA / "format-1" / "coupe.toml"
 FEW = ("engine.peak_torque_nm", "brakes.torque_nm", "tire.lateral.peak_grip", "gearbox.final_drive")

@@ -19,6 +19,8 @@ from tests.conftest import DATA
 from validation import intervals
 from validation.logs import WITHIN, identified
 
+pytestmark = pytest.mark.slow
+
 TRUTH = DATA / "format-1" / "coupe.toml"
 TORQUE, BRAKES, ROLLING = "engine.peak_torque_nm", "brakes.torque_nm", "tire.rolling_resistance"
 HEIGHT, GRIP = "chassis.com_height_m", "tire.lateral.peak_grip"

@@ -105,6 +105,7 @@ def test_the_walk_knows_every_output_of_every_command():
     assert {c for c, _ in walked} == {c for c, flags in found.items() if "replace" in flags}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", OUTPUTS, ids=lambda case: f"{case[0]} {case[1]} {case[3]}")
 def test_no_output_replaces_a_foreign_file(cli, monkeypatch, case):
     *_, line, name, own_kind = case
@@ -123,6 +124,7 @@ QUICK = [case for case in OUTPUTS if case[0] not in ("drive", "identify", "sensi
 QUICK = [case for case in QUICK if "--update" not in case[2] and "csharp" not in case[2]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", QUICK, ids=lambda case: f"{case[0]} {case[1]} {case[3]}")
 def test_each_replaces_it_when_asked_and_then_goes_over_its_own(cli, case):
     command, _, line, name, _ = case

@@ -12,6 +12,8 @@ from diffcar.car.paths import DIALS
 from diffcar.io.files import bundled
 from tests.live.pages import tabs
 
+pytestmark = pytest.mark.slow
+
 NAME = "<img src=x onerror=alert(1)> & co"
 
 

@@ -14,6 +14,8 @@ from diffcar.maneuvers import Jump
 from diffcar.physics.body.poses import DRAWN
 from tests.live.pages import tabs
 
+pytestmark = pytest.mark.slow
+
 MUD_BEHIND_A_MOUND = """
 [[patch]]
 surface = "mud"

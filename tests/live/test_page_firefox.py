@@ -16,6 +16,8 @@ from aiohttp import ClientSession
 from diffcar import get_dial, load_car
 from harness.browser import PATIENCE_MS, served
 
+pytestmark = pytest.mark.slow
+
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 ENTER, CONTROL = "\ue006", "\ue009"
 ROW = '[data-metric="launch.time_s"]'

@@ -7,6 +7,8 @@ import pytest
 
 from tests.live.pages import tabs
 
+pytestmark = pytest.mark.slow
+
 HILL = "[[wall]]\ny_m = 4\nyaw_deg = 90\nspan_m = 10000\nx_m = -3000\nrise_m = 2\n"
 GROUNDS = {
     "plane": "[[slope]]\ngrade_pct = 10\n",

@@ -12,6 +12,8 @@ from diffcar import get_dial, load_bands, load_car
 from diffcar.io.files import bundled
 from tests.live.pages import tabs
 
+pytestmark = pytest.mark.slow
+
 MASS, TORQUE, LAUNCH = "chassis.mass_kg", "engine.peak_torque_nm", "launch.time_s"
 OWN = ("my.toml", "--out=my.toml")
 

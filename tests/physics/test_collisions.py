@@ -160,6 +160,7 @@ def test_wheels_drive_on_a_box_and_a_low_wall_stops_the_hull(reference):
     assert drive(reference, 3, among({"x_m": 6, "rise_m": 0.5}), at(8))["x_m"].max() < 4
 
 
+@pytest.mark.slow
 def test_a_cliff_in_the_terrain_is_a_wall(reference):
     trace = drive(reference, 2, World(terrain=Curb(x_m=10, rise_m=3)), at(30))
     assert trace["x_m"].max() < 8.1
@@ -236,6 +237,7 @@ def test_damage_costs_grip_top_speed_and_steering():
     assert drive(car, 1, start=wrecked(0), steer=1)["steer_angle_deg"][-1] == approx(19.2, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_bounce_has_the_gradient_of_its_closed_form():
     def ending(numbers):
         wall_x, restitution, speed = numbers

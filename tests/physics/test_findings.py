@@ -5,6 +5,8 @@ from pytest import approx
 
 from validation import findings, ledger
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("case", findings.CASES)
 def test_published_finding(case):

@@ -20,6 +20,8 @@ from diffcar.car.paths import from_vector, to_vector
 from harness.driving import hasty_jit
 from harness.sampling import CLASSES, EVERY_FIT_DIAL, anywhere, nearby, space_of
 
+pytestmark = pytest.mark.slow
+
 TICKS = 100
 
 

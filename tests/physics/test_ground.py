@@ -16,6 +16,8 @@ from harness.driving import G, at, drive, measured, wheels
 from harness.sampling import any_valid
 from validation.rough import coast_over_ridges, quarter_car_lift_m
 
+pytestmark = pytest.mark.slow
+
 FLEET = ("hatch", "coupe", "pickup", "offroader")
 
 

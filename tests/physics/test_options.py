@@ -125,6 +125,7 @@ def test_a_locked_axle_turns_as_one():
     assert trace["spin_fr_rad_per_s"][-1] > 1.1 * trace["spin_fl_rad_per_s"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("curvature", [-3, 0, 0.9])
 def test_pacejkas_curve_peaks_at_the_named_point_and_tends_to_the_tail(curvature):
     car = reference_car({"tire.curve": "pacejka", "tire.pacejka_curvature": curvature})
@@ -133,6 +134,7 @@ def test_pacejkas_curve_peaks_at_the_named_point_and_tends_to_the_tail(curvature
     assert (slip[np.argmax(grip)], grip.max(), grip[-1]) == approx((1, 1, 0.8), abs=0.011)
 
 
+@pytest.mark.slow
 def test_the_linear_curve_rises_to_a_cap_that_a_locked_wheel_keeps():
     car = reference_car(NO_ROLLING | {"tire.curve": "linear", "brakes.torque_nm": 1e5})
     assert drive(car, 1, start=at(30), brake=1)["longitudinal_g"][-1] == approx(-1, rel=0.01)

@@ -109,11 +109,13 @@ def test_the_battery_finds_the_top_speed_of_the_gear_that_is_kept(reference):
     assert top * KMH == approx(trace["forward_m_per_s"][-1], rel=0.005)
 
 
+@pytest.mark.slow
 def test_soft_ground_is_a_load_too(reference):
     world = World(terrain=Patch(length_m=2000, width_m=20, surface=Surface(drag=0.15)))
     assert gears_of(drive(reference, 40, world, throttle=0.36)) == [1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("throttle", [0, 1])
 def test_after_a_crash_from_top_gear_one_shift_finds_first(reference, throttle):
     trace = drive(reference, 3, World(terrain=Wall(x_m=50)), at(48), throttle=throttle)
@@ -207,6 +209,7 @@ def returns(gear, after_s):
     return np.array([np.sum(np.diff(row) != 0) for row in moves])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_no_steady_throttle_hunts_on_any_grade(seed):
     _, gear, _ = fleet(seed, lambda random: np.minimum(random.uniform(0.05, 1.4, (COUNT, 1)), 1))

@@ -114,6 +114,7 @@ def test_left_mirrors_right(drawn):
         assert mirrored[f"load_{wheel}_n"] == approx(trace[f"load_{other}_n"], abs=1)
 
 
+@pytest.mark.slow
 def test_a_batch_equals_its_cars_run_alone(drawn):
     cars, seed, trace = drawn
     for index in range(CARS):
@@ -123,6 +124,7 @@ def test_a_batch_equals_its_cars_run_alone(drawn):
             assert alone[name] == approx(trace[name][index], abs=1e-3), name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", bundled("cars"))
 def test_random_driving_among_walls_stays_sound(name):
     report = endurance.report(name, minutes=1, rams=6)

@@ -1,5 +1,8 @@
+import pytest
 import subprocess
 import sys
+
+pytestmark = pytest.mark.slow
 
 # The checker must be in place before the modules are imported, so this runs in its own process.
 TRACE = """

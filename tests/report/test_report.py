@@ -50,6 +50,7 @@ def files(cli):
     Path("bands.toml").write_text(BANDS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "more"),
     [

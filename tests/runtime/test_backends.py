@@ -24,7 +24,10 @@ from diffcar.runtime.rollout import drive
 from diffcar.terrain import Heightfield, Patch
 from harness.sampling import as_car, nearby, space_of
 
-pytestmark = pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(jax.default_backend() != "cpu", reason="kernels are for CPUs"),
+]
 
 INPUTS = Inputs(throttle=0.7, steer=0.2)
 ROUGH = World(

@@ -164,11 +164,13 @@ assert diffcar.fit(car, bands, free=["brakes.torque_nm"], unguarded=["stability"
 """
 
 
+@pytest.mark.slow
 def test_after_use_cache_a_fit_in_a_new_process_traces_nothing(tmp_path):
     child(FIT, tmp_path, "cached")
     child(FIT, tmp_path, "cached", "untraced")
 
 
+@pytest.mark.slow
 def test_without_use_cache_a_fit_writes_nothing(tmp_path):
     places = ("DIFFCAR_CACHE_DIR", "HOME", "XDG_CACHE_HOME", "TMPDIR")
     child(FIT, tmp_path, **dict.fromkeys(places, str(tmp_path)))

@@ -13,6 +13,8 @@ from diffcar import load_bands, load_car
 from diffcar.tuning.verdict import judge
 from tests.cli.test_cli import ROOT
 
+pytestmark = pytest.mark.slow
+
 SAYS = "No native kernel"
 # Every Python that the test starts runs one of these first, as if its packages were like that.
 FAULTS = {

@@ -55,6 +55,7 @@ def launch_s():
     return judge(load_car("car.toml"), Bands(), ["launch"]).metrics["launch.time_s"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", road_cars.NAMES)
 def test_a_road_car_meets_its_tests_with_its_mass_gearing_and_power_kept(name):
     car, fitted, rows = road_cars.compared(name)

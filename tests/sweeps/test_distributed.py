@@ -9,6 +9,8 @@ import pytest
 
 from tests.sweeps.sweeping import BRAKING, started, until_held
 
+pytestmark = pytest.mark.slow
+
 # This process is one of each pair, and JAX has already picked its device.
 DEVICE = ("--device", jax.default_backend())
 SAMPLE = (*BRAKING, "--bands", "hatch", "--sobol", 60, "--chunk", 8, *DEVICE)

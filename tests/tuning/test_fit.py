@@ -34,6 +34,7 @@ def tail_share(car):
     return float(get_dial(car, "tire.lateral.tail_grip") / get_dial(car, "tire.lateral.peak_grip"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("optimizer", "bands_of"),
     [("gauss-newton", load_bands), (optax.adam(0.03), core_bands)],
@@ -53,12 +54,14 @@ def test_each_class_reaches_its_bands(name, optimizer, bands_of):
         assert DIALS[split_path(path)[0]].follows or bounds[path][0] <= after <= bounds[path][1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLASSES)
 def test_moved_starts_reach_them_too(name):
     space, bands = space_of(name), core_bands(name)
     assert all(diffcar.fit(as_car(space, row), bands).ok for row in nearby(space, 2, seed=7))
 
 
+@pytest.mark.slow
 def test_a_six_speed_all_wheel_drive_car_needs_no_recipe():
     car, bands = load_car(DATA / "rally.toml"), load_bands(DATA / "rally-bands.toml")
     assert len(judge(car, bands).red) >= 3
@@ -78,6 +81,7 @@ def test_a_centered_car_is_left_alone():
     assert (result.ok, result.changed, result.iterations) == (True, {}, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "changes", "maneuver", "reason"),
     [
@@ -127,12 +131,14 @@ def test_a_fixed_dial_can_be_freed_within_given_bounds():
     assert result.at_bound == ["chassis.mass_kg"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("optimizer", ["lbfgs", "rmsprop", optax.sgd(0.01, momentum=0.5)])
 def test_other_optax_optimizers_work(optimizer):
     bands = Bands(bands=[Band(metric="brake.distance_m", min=44, max=52)])
     assert diffcar.fit(load_car("hatch"), bands, optimizer=optimizer, free=["brakes"]).ok
 
 
+@pytest.mark.slow
 def test_a_second_car_of_the_same_structure_compiles_nothing():
     compiles = []
 

@@ -16,6 +16,8 @@ from harness.driving import KMH, measured, metrics
 from tests.conftest import DATA
 from validation import stability
 
+pytestmark = pytest.mark.slow
+
 
 def only(metric, **limits):
     return Bands(bands=[Band(metric=metric, **limits)])

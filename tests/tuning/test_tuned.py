@@ -14,7 +14,7 @@ from diffcar.tuning.recipes import load_recipe
 from diffcar.tuning.verdict import judge
 from harness.sampling import FLEET
 
-pytestmark = pytest.mark.parametrize("name", FLEET)
+pytestmark = [pytest.mark.slow, pytest.mark.parametrize("name", FLEET)]
 
 
 def test_it_is_green_and_does_not_lock_in(name):

@@ -61,6 +61,7 @@ def test_a_heightfield_has_a_continuous_normal_across_cells():
     assert np.abs(rough.normal(seams - 1e-4, 0.3) - rough.normal(seams + 1e-4, 0.3)).max() < 2e-3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("terrain", [Slope(grade_pct=40), field(0.4 * X)])
 def test_a_sphere_rests_one_radius_from_a_slope(terrain):
     center, hit = drop(terrain, 1.0)
@@ -68,6 +69,7 @@ def test_a_sphere_rests_one_radius_from_a_slope(terrain):
     assert hit.normal.x == approx(-0.4 / np.hypot(1, 0.4), abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_sphere_meets_a_curb_before_its_center_does():
     before = np.array([0.3, 0.2, 0.15, 0.1, 0.05])
     center, hit = drop(Curb(rise_m=0.12, edge_m=0.01, x_m=-0.01), -before)
@@ -75,6 +77,7 @@ def test_a_sphere_meets_a_curb_before_its_center_does():
     assert hit.normal.x[1:] == approx(-before[1:] / RADIUS, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_curb_met_at_an_angle_lifts_the_sphere_without_a_jump():
     places, aside = np.linspace(-0.4, 0.1, 201), np.linspace(-RADIUS, RADIUS, 3001)
     ground = Curb().height_m(floats(places[:, None] * np.cos(np.radians(20)) + aside), floats(0))
@@ -82,11 +85,13 @@ def test_a_curb_met_at_an_angle_lifts_the_sphere_without_a_jump():
     assert drop(Curb(yaw_deg=20), places)[0] == approx(highest, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_a_sphere_bridges_a_gap_narrower_than_itself():
     gap = Curb(x_m=-0.1, rise_m=-1, edge_m=0.01) + Curb(x_m=0.09, rise_m=1, edge_m=0.01)
     assert drop(gap, 0.0)[0] == approx(np.sqrt(RADIUS**2 - 0.1**2), abs=2e-3)
 
 
+@pytest.mark.slow
 def test_the_cast_matches_a_search_of_every_point_on_rough_ground():
     random = np.random.default_rng(1)
     rough, places = field(random.normal(0, 0.04, X.shape)), random.uniform(0, 20, 40)
@@ -98,6 +103,7 @@ def test_the_cast_matches_a_search_of_every_point_on_rough_ground():
     assert drop(rough, places)[0] == approx(highest, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_the_cast_is_differentiable_in_place_and_in_the_terrain(float64):
     def result(numbers):
         x, rise, radius, grid = numbers
@@ -111,6 +117,7 @@ def test_the_cast_is_differentiable_in_place_and_in_the_terrain(float64):
     assert slopes == approx(np.array(central), rel=0.02, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_on_a_bank_it_spawns_leaning_as_its_springs_say_and_does_not_rock(reference):
     trace, bank = drive(reference, 2, World(terrain=Bank(angle_deg=10)), brake=1), np.radians(10)
     weight = 1200 * G * np.cos(bank)
@@ -150,6 +157,7 @@ def test_a_ramps_radius_has_a_floor_that_flattens_it_and_keeps_its_rise(blend):
     assert Ramp(speed_kmh=10, **shape).exit_deg == approx(30, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_a_jump_does_not_hang_on_the_tick_in_which_the_lip_comes(reference):
     car = set_dials(reference, {"air.leveling_strength": 0})
     ramps = (Ramp(x_m=5 + 0.08 * i, rise_m=1, angle_deg=10) for i in range(5))
@@ -157,6 +165,7 @@ def test_a_jump_does_not_hang_on_the_tick_in_which_the_lip_comes(reference):
     assert np.ptp([pitch[-1] - pitch[-2] for pitch in pitches]) < 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("surface", "friction"), [("asphalt", 1), ("wet", 0.7), ("gravel", 0.6), ("ice", 0.1)]
 )
@@ -180,6 +189,7 @@ def muddy(**soil):
     return World(terrain=Patch(length_m=30, width_m=6, surface=surface))
 
 
+@pytest.mark.slow
 def test_the_soil_that_a_pass_moves_is_the_work_that_it_lost(reference):
     world, car = muddy(rut_depth_m=1), set_dials(reference, {"tire.rolling_resistance": 0})
     state, trace = drive_on(car, 2, world, at(6), selector="N")
@@ -204,6 +214,7 @@ def test_wheelspin_digs_to_a_limit_and_the_next_pass_meets_the_rut(reference):
     assert fresh["pitch_deg"].max() < 0.2 < 0.5 < rutted["pitch_deg"].max()
 
 
+@pytest.mark.slow
 def test_wheels_on_a_deck_neither_dig_nor_feel_the_mud_under_it(reference):
     world = World(terrain=muddy().terrain + Box(length_m=30, width_m=6, rise_m=0.1))
     start = placed(reference, world)
