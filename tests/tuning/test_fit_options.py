@@ -57,6 +57,7 @@ def test_a_bound_that_holds_a_band_back_is_named():
     assert conflict.nearest == approx(best["distance_m"], rel=0.01)
 
 
+@pytest.mark.slow
 def test_a_three_second_launch_with_the_engine_fixed_names_the_engine(cli):
     assert cli("bands", "revise", "coupe", "launch.time_s", *THREE_SECONDS)[0] == 0
     status, out, _ = cli("fit", "coupe", "--bands", "quick.toml", "--fix", "engine")

@@ -199,6 +199,7 @@ def test_the_soil_that_a_pass_moves_is_the_work_that_it_lost(reference):
     assert depth[(np.abs(np.abs(y) - 0.75) > 0.65) | (x < -2)].max() == 0
 
 
+@pytest.mark.slow
 def test_wheelspin_digs_to_a_limit_and_the_next_pass_meets_the_rut(reference):
     world = muddy(rut_depth_m=0.06)
     stuck = set_dials(reference, {"brakes.front_share": 1, "brakes.torque_nm": 1e5})

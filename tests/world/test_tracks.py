@@ -257,6 +257,7 @@ def test_the_citys_line_is_clear_of_its_buildings():
         assert np.maximum(past_x, past_y).min() > 4
 
 
+@pytest.mark.slow
 def test_a_run_starts_on_the_line_warns_once_and_spares_its_inputs(cli):
     save("a.npy", np.full((2, 2), 255, np.uint8))
     Path("t.toml").write_text(
