@@ -4,9 +4,12 @@ uv run --group bench python -m benchmarks.optimizers [--cars hatch ...] [--cma 0
 
 The fit is timed from call to result, with its pruning, its test of robustness and its side effects.
 CMA-ES takes the place of that fit's search, so it has the same loss, guards, free dials and
-battery, on all cores. Its clock stops at the first car that it tries with no more red bands and
-no more broken guards than the fit's. It is spared all that the fit does after its search.
-Compiling is on neither clock.
+battery, on all cores. It is spared all that the fit does after its search. Compiling is on neither
+clock.
+
+A car is "green" when every band is. CMA-ES's is "guarded" when it also breaks no more guards than
+the fit's, and "done" when it also has as low a loss, which means bands as well centered. The lead
+compares the times until done.
 
 Each class starts from its untuned car, and from cars with each free dial moved by up to 20%. A cell
 is a median, in which a failure counts as slower than any success.
@@ -32,13 +35,15 @@ from diffcar.tuning.solver.search import Progress, Search, Trial
 from harness.sampling import FLEET, as_car, by_recipe, nearby, space_of, valid
 
 TARGET = 4
+_SETTINGS = ["0.025:16", "0.05:16", "0.1:16"]
 
 
 @dataclasses.dataclass
 class Run:
-    """Seconds until every band is green and until the end, and the dials that had then moved."""
+    """The seconds until each mark, and how many dials had moved by the last."""
 
     green_s: float = math.inf
+    guarded_s: float = math.inf
     end_s: float = math.inf
     dials: float = math.nan
 
@@ -56,6 +61,7 @@ def _fit(name: str, car: diffcar.Car) -> tuple[Run, diffcar.FitResult]:
 
     result = by_recipe(name, car, on_progress=on_progress)
     run.end_s, run.dials = time.perf_counter() - began, len(result.changed)
+    run.guarded_s = run.end_s
     return run, result
 
 
@@ -72,17 +78,21 @@ def _cma(name: str, car: diffcar.Car, ours: diffcar.FitResult, setting: str, lim
 
     run, (spread, population) = Run(), setting.split(":")
 
-    def judge(loss: Loss, trials: Sequence[Trial], seconds: float) -> None:
+    def judge(loss: Loss, trials: Sequence[Trial], goal: Trial, seconds: float) -> None:
         if seconds > limit_s:
             raise _Over
-        for trial in trials:
+        for trial in (trial for trial in trials if trial.score.red <= goal.score.red):
             if not trial.score.red:
                 run.green_s = min(run.green_s, seconds)
-            if trial.score.red <= len(ours.red) and _broken(loss, trial) <= len(ours.broken_guards):
-                run.end_s, run.dials = seconds, np.count_nonzero(trial.moves)
-                raise _Over
+            if _broken(loss, trial) <= _broken(loss, goal):
+                run.guarded_s = min(run.guarded_s, seconds)
+                if trial.score.centered or trial.score.loss <= goal.score.loss:
+                    run.end_s, run.dials = seconds, np.count_nonzero(trial.moves)
+                    raise _Over
 
     def evolve(search: Search, starts: Sequence[Trial], *_: object) -> None:
+        fitted = np.array([ours.history[-1].dials[path] for path in search.space.bounds])
+        [goal] = search.evaluate(search.space.point(fitted)[None])
         began = time.perf_counter()
         for restart in itertools.count():
             options = {"bounds": [0, 1], "popsize": int(population) << restart, "verbose": -9}
@@ -91,7 +101,7 @@ def _cma(name: str, car: diffcar.Car, ours: diffcar.FitResult, setting: str, lim
             while not strategy.stop():
                 points = strategy.ask()
                 trials = search.evaluate(np.array(points))
-                judge(search.loss, trials, time.perf_counter() - began)
+                judge(search.loss, trials, goal, time.perf_counter() - began)
                 strategy.tell(points, [trial.score.loss for trial in trials])
 
     with mock.patch("diffcar.tuning.fit_job.search_in_stages", evolve), contextlib.suppress(_Over):
@@ -100,14 +110,14 @@ def _cma(name: str, car: diffcar.Car, ours: diffcar.FitResult, setting: str, lim
 
 
 def _cells(runs: Sequence[Run], limit_s: float) -> list[str]:
-    def seconds(times: list[float]) -> str:
+    def seconds(times: Sequence[float]) -> str:
         median = np.median(times)
-        text = f"{median:.1f} s" if np.isfinite(median) else f"over {limit_s:g} s"
+        text = f"{median:.2f} s" if np.isfinite(median) else f"over {limit_s:g} s"
         return f"{text}, {np.isfinite(times).sum()} of {len(times)}"
 
     dials = [run.dials for run in runs if np.isfinite(run.dials)]
-    green, end = seconds([run.green_s for run in runs]), seconds([run.end_s for run in runs])
-    return [green, end, f"{np.median(dials):g}" if dials else ""]
+    times = zip(*((run.green_s, run.guarded_s, run.end_s) for run in runs), strict=True)
+    return [*map(seconds, times), f"{np.median(dials):g}" if dials else ""]
 
 
 def _row(name: str, races: Sequence[Sequence[Run]], limit_s: float) -> float:
@@ -125,14 +135,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cars", nargs="+", default=FLEET)
     parser.add_argument("--starts", type=int, default=3)
-    parser.add_argument("--limit-s", type=float, default=20)
-    parser.add_argument("--cma", nargs="+", default=["0.1:16"], metavar="SPREAD:POPULATION")
+    parser.add_argument("--limit-s", type=float, default=10)
+    parser.add_argument("--cma", nargs="+", default=_SETTINGS, metavar="SPREAD:POPULATION")
     options = parser.parse_args()
     diffcar.use_cache()
     row = functools.partial(_row, limit_s=options.limit_s)
 
     methods = ["fit", *(f"CMA-ES {setting}" for setting in options.cma)]
-    columns = [f"{method}: {x}" for method in methods for x in ("green", "done", "dials")]
+    columns = [
+        f"{method}: {x}" for method in methods for x in ("green", "guarded", "done", "dials")
+    ]
     print(f"| Car | {' | '.join(columns)} | Lead |\n|{'---|' * (len(columns) + 2)}")
     everything = []
     for name in options.cars:
