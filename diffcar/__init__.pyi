@@ -1,6 +1,7 @@
 from . import maneuvers as maneuvers
 from . import terrain as terrain
 from .base.errors import InputError as InputError
+from .base.errors import InputWarning as InputWarning
 from .battery.maneuver import Maneuver as Maneuver
 from .battery.measure import measure as measure
 from .car.car_file import load_car as load_car
