@@ -7,7 +7,7 @@ from pytest import approx
 
 import diffcar
 from diffcar.physics.step import rig_for
-from validation.dials import CONTINUOUS, dead_dials, gradients
+from validation.gradients import CONTINUOUS, dead_dials, gradients
 
 pytestmark = pytest.mark.slow
 

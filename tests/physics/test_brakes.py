@@ -1,0 +1,42 @@
+"""The brakes, ABS and the handbrake, against closed forms."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from diffcar import World
+from harness.driving import G, at, drive, wheels
+from validation.scenarios import stop_m
+
+HUNDRED = 100 / 3.6
+BEST_STOP_M = HUNDRED**2 / (2 * G)
+
+
+@pytest.mark.parametrize("friction", [1, 0.5])
+def test_abs_stops_near_the_peak_grip_and_never_beats_it(friction):
+    changes = {"brakes.torque_nm": 1e5, "assists.level": "sport"}
+    distance = stop_m(changes, HUNDRED, World(friction=friction))
+    assert BEST_STOP_M / friction <= distance <= 1.1 * BEST_STOP_M / friction
+
+
+def test_braked_to_a_stop_it_stays_and_no_wheel_reverses(reference):
+    trace = drive(reference, 6, start=at(15), brake=1)
+    stopped = np.argmax(trace["forward_m_per_s"] < 0.05)
+    assert 0 < stopped < 150
+    assert trace["speed_m_per_s"][stopped + 150] < 1e-3
+    assert np.abs(trace["yaw_deg"]).max() < 1e-3
+    assert wheels(trace, "spin_{}_rad_per_s").min() > -0.5
+
+
+def test_the_handbrake_locks_the_rear_wheels_only(reference):
+    spin = wheels(drive(reference, 0.5, start=at(20), handbrake=1), "spin_{}_rad_per_s")[:, -1]
+    assert spin[:2].min() > 55
+    assert spin[2:] == approx(0)
+
+
+def test_a_brake_too_weak_for_the_slope_lets_the_car_roll(reference):
+    slope = np.arctan(0.2)
+    enough = 1200 * G * (np.sin(slope) - 0.012 * np.cos(slope)) * 0.3 / 6000
+    weak, firm = (drive(reference, 6, World(grade_pct=20), brake=s * enough) for s in (0.9, 1.1))
+    assert weak["forward_m_per_s"][-1] < -1
+    assert firm["speed_m_per_s"][-1] < 1e-4
