@@ -12,9 +12,9 @@ import diffcar
 from diffcar.io.files import bundled
 from validation import (
     bicycle,
-    dials,
     endurance,
     findings,
+    gradients,
     intervals,
     ledger,
     logs,
@@ -51,7 +51,7 @@ def _ledger() -> Rows:
 def _gradients() -> Rows:
     yield "Table", "Dials", "Largest difference", ""
     errors: dict[str, list[float]] = {}
-    for path, _, reverse, central in dials.gradients():
+    for path, _, reverse, central in gradients.gradients():
         errors.setdefault(path.split(".")[0], []).append(abs(reverse / central - 1))
     for table, found in errors.items():
         said = verdict(all(error < 1e-3 for error in found))
@@ -75,7 +75,7 @@ CHECKS: dict[str, tuple[Callable[[], Rows], object]] = {
     "multibody": (multibody.rows, multibody),
     "findings": (lambda: _figures(findings.CASES, "Finding", "Ours", "Published"), findings),
     "ledger": (_ledger, ledger),
-    "gradients": (_gradients, dials),
+    "gradients": (_gradients, gradients),
     "endurance": (_endurance, endurance),
     "road_cars": (road_cars.rows, road_cars),
     "own_logs": (logs.own_rows, logs.own_rows),

@@ -12,8 +12,8 @@ import diffcar
 from diffcar import Car, World, get_dial, set_dials
 from diffcar.terrain import Heightfield
 from harness.driving import KMH, G, Trace, at, drive, first, hasty_jit, reference_car, wheels
-from validation.dials import dead_dials
 from validation.figures import Figure, at_least, at_most, between, near
+from validation.gradients import dead_dials
 
 Figures = Iterator[Figure]
 

@@ -22,7 +22,7 @@ from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car import Car, assemble, from_vector
 from diffcar.car.paths import STATIC
 from diffcar.physics import Observation, Rig, State
-from diffcar.physics.body.poses import DRAWN, untraced
+from diffcar.physics.drawing import DRAWN, drawing_columns
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import Plane, World, changed
@@ -62,7 +62,7 @@ def _trace(
 
 
 def _watch(rig: Rig, world: World, state: State, seen: Observation) -> Array:
-    shown = seen | untraced(rig, state, seen) | {"grade_pct": world.grade_pct}
+    shown = seen | drawing_columns(rig, state, seen) | {"grade_pct": world.grade_pct}
     return jnp.stack([shown[name] for name in WATCHED])
 
 

@@ -195,7 +195,7 @@ def compute_forces(
     torque = found.wrench.torque_nm * (1 - held) - spin.times(car.chassis.inertia_kg_m2) * stop
 
     seen = read_vehicle(car, found.state, velocity.x, root(velocity.x**2 + velocity.y**2))
-    pedals = car.driver.controls(found.state.driver, dt)
+    pedals = car.input_mapping.controls(found.state.driver, dt)
     slip_deg = jnp.stack([seen[f"slip_angle_{name}_deg"] for name in WHEELS])
     tire = game.Tire(found.state.struts.load_n, found.slip_work_j, found.state.slip_ratio, slip_deg)
     turns = (state.roll_rad + found.state.wheels.rim_m_per_s * (dt / car.tire.radius_m)) / _TURN
@@ -247,7 +247,7 @@ def to_engine(
 def cap_spin(rig: Rig, state: State, body: game.Body) -> game.Body:
     """After the engine's step: limits the angular velocity of a car in the air."""
     # The cap reads only the size, which is the same in any frame.
-    spin = rig.car.air.capped(body.spin_rad_per_s, state.airborne)
+    spin = rig.car.air_control.capped(body.spin_rad_per_s, state.airborne)
     return dataclasses.replace(body, spin_rad_per_s=spin)
 
 

@@ -15,7 +15,7 @@ from diffcar.io.files import Folder
 from diffcar.live.driving.scenery import TILE_POINTS
 from diffcar.live.options import PageOptions
 from diffcar.live.tuning.locks import can_unlock
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.drawing import DRAWN
 from diffcar.tuning.dial_space import fit_range
 
 _UNIT = re.compile(

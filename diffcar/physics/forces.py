@@ -146,8 +146,8 @@ def _begin_tick(rig: Rig, last: VehicleState, inputs: Inputs, motion: Motion) ->
     velocity = motion.velocity_m_per_s - motion.deck.velocity_m_per_s
     yaw_rate = motion.spin_rad_per_s.z - motion.deck.yaw_rate_rad_per_s
     speed = root(velocity.x**2 + velocity.y**2)
-    driver, pressed = rig.driver.update(last.driver, inputs, velocity.x, speed, rig.tick_s)
-    controls = rig.driver.controls(driver, rig.tick_s)
+    driver, pressed = rig.input_mapping.update(last.driver, inputs, velocity.x, speed, rig.tick_s)
+    controls = rig.input_mapping.controls(driver, rig.tick_s)
     grip, park = multipliers_of(inputs, "grip"), multipliers_of(inputs, "park")
     damage = rig.damage.after(last.damage, motion.impulse_n_s)
     return _Tick(motion, velocity, yaw_rate, speed, driver, pressed, controls, grip, park, damage)
@@ -214,7 +214,7 @@ def _body_wrench(
     tires = materialize(tires)
     force, carried = materialize((tires.force_n + air.force_n, total(load)))
     grounded = at_most(carried / rig.tire.quarter_weight_n, 1.0)
-    airborne = rig.air.airborne_share(carried + tick.motion.impulse_n_s / rig.tick_s)
+    airborne = rig.air_control.airborne_share(carried + tick.motion.impulse_n_s / rig.tick_s)
     sliding = rig.tire.sliding_n(slip.contact)
     spare_n, spare_nm = rig.arcade.spare_grip(sliding, tires, tick.velocity, tick.yaw_rate)
     force += _slowing_n(rig, tick, force, grounded, spare_n)
@@ -236,7 +236,7 @@ def _steadying_nm(
 ) -> Vec3:
     """Leveling in the air; on the ground and off the handbrake, the stability assist."""
     motion, spin, handbrake = tick.motion, tick.motion.spin_rad_per_s, tick.controls.handbrake
-    leveling = rig.air.leveling_rad_per_s2(motion.gravity_m_per_s2, spin) * airborne
+    leveling = rig.air_control.leveling_rad_per_s2(motion.gravity_m_per_s2, spin) * airborne
     fast = rig.steering.fast_share(tick.speed)
     damping = rig.assists.yaw_damping_per_s(slip.rear_tangent, fast, rig.tick_s)
     yaw = -damping * (1 - handbrake) * grounded * (spin.z - motion.deck.yaw_rate_rad_per_s)
@@ -250,6 +250,7 @@ def _final_slip(
     rig: Rig, tick: _Tick, slip: _Slip, rim: PerWheel, along_n: PerWheel, side_n: PerWheel
 ) -> tuple[PerWheel, TreadBend, PerWheel]:
     """Once the wheels have spun: each slip ratio, the tread's bend, and the work lost to slip."""
+    # κ = (u - v_x) / v_ref, and W = (F_x (u - v_x) - F_y v_y + N drag |u|) dt
     contact, footprint = slip.contact, slip.footprint
     sliding = rim - contact.forward_m_per_s
     ratio = sliding / footprint.reference_m_per_s

@@ -61,7 +61,7 @@ def in_peak_slips(rig: Rig, vehicle: VehicleState) -> PerWheel:
 
 def read_vehicle(rig: Rig, vehicle: VehicleState, forward: Scalar, planar: Scalar) -> Observation:
     """The columns that need only these two speeds of the body."""
-    selector = rig.driver.controls(vehicle.driver, rig.tick_s).selector
+    selector = rig.input_mapping.controls(vehicle.driver, rig.tick_s).selector
     steer = steer_angle_rad(
         rig, vehicle.rack, vehicle.damage, vehicle.slip_tangent, forward, planar
     )

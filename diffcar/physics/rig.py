@@ -40,10 +40,10 @@ class Rig(eqx.Module):
     governor: Governor
     brakes: Brakes
     steering: Steering
-    driver: InputMapping
+    input_mapping: InputMapping
     assists: Assists
     arcade: Arcade
-    air: AirControl
+    air_control: AirControl
     hull: Hull
     glance: GlancingHit
     damage: Damage
@@ -64,10 +64,10 @@ class Rig(eqx.Module):
         self.governor = Governor(car)
         self.brakes = Brakes(car)
         self.steering = Steering(car, self.chassis, tick_s)
-        self.driver = InputMapping(car, tick_s)
+        self.input_mapping = InputMapping(car, tick_s)
         self.assists = Assists(car)
         self.arcade = Arcade(car, self.chassis)
-        self.air = AirControl(car, gravity, tick_s)
+        self.air_control = AirControl(car, gravity, tick_s)
         self.hull = Hull(car, self.chassis)
         self.glance = GlancingHit(car)
         self.damage = Damage(car, self.engine, self.gearbox, density)

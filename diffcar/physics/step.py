@@ -87,7 +87,7 @@ def about_local_origin(world: World, state: State) -> tuple[Vec3, Terrain, Body]
 
 
 def compensated_sum(origin: Vec3, offset: Vec3) -> tuple[Vec3, Vec3]:
-    """Their sum, and what rounding took off it."""
+    """Their sum, and what rounding took off it. That is 0 in exact arithmetic, so has no slope."""
     position = origin + offset
     return position, lax.stop_gradient(offset - (position - origin))
 

@@ -19,7 +19,7 @@ from diffcar.base.safe_math import floats
 from diffcar.base.units import M_PER_S_PER_KMH, RAD_PER_DEG
 from diffcar.car import Car
 from diffcar.physics import COLUMNS, Inputs, State, rig_for
-from diffcar.physics.body.poses import UNTRACED, untraced
+from diffcar.physics.drawing import DRAWING_COLUMNS, drawing_columns
 from diffcar.physics.observe import read
 from diffcar.physics.step import step
 from diffcar.playback.scripts import Script
@@ -28,7 +28,7 @@ from diffcar.runtime.rollout import spawn
 from diffcar.world import Line, Track, World
 
 INPUTS = tuple(field.name for field in dataclasses.fields(Inputs))
-PLAYED = (*COLUMNS, *UNTRACED)
+PLAYED = (*COLUMNS, *DRAWING_COLUMNS)
 STRETCH_TICKS = 200
 
 # A state as few arrays, because each costs time in Python: all its numbers, and then its ruts.
@@ -59,7 +59,7 @@ def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array
         index, state, trace = carry
         state = step(rig, world, state, Inputs(**dict(zip(INPUTS, inputs[index], strict=True))))
         seen = read(rig, state)
-        seen |= untraced(rig, state, seen)
+        seen |= drawing_columns(rig, state, seen)
         row = jnp.stack([seen[name] for name in PLAYED])
         return index + 1, state, lax.dynamic_update_slice_in_dim(trace, row[None], index, 0)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from diffcar.physics.body.poses import POSITION, VELOCITY
+from diffcar.physics.drawing import POSITION, VELOCITY
 from diffcar.playback.play import Drive
 from diffcar.world import changed
 

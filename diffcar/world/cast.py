@@ -100,8 +100,8 @@ def sphere_cast(
         gentle, sharp = _on_tangents(*sphere, near, bend), bend > _SHARP
         distance, normal = only_where(sharp, lambda _: _on_probes(*sphere, near, side), gentle)
     point = origin + direction * distance - normal * radius
-    footing = surface_at(terrain, point.x, point.y)
-    hit = Hit(distance, point, normal, footing, on_block=jnp.zeros(distance.shape, bool))
+    surface = surface_at(terrain, point.x, point.y)
+    hit = Hit(distance, point, normal, surface, on_block=jnp.zeros(distance.shape, bool))
     if obstacles := obstacles_of(terrain):
         top = _top_hit(obstacles, hit, origin, direction, radius, near)
         return pick(top.distance_m < distance, top, hit)
@@ -136,8 +136,8 @@ def _top_hit(
         lambda x: jnp.take_along_axis(x, first[None], axis=0)[0], (distance, point)
     )
     normal = (origin + direction * distance - point).unit()
-    footing = jax.tree.map(lambda x: x[first], obstacles.surfaces)
-    return Hit(distance, point, normal, footing, on_block=jnp.ones(distance.shape, bool))
+    surface = jax.tree.map(lambda x: x[first], obstacles.surfaces)
+    return Hit(distance, point, normal, surface, on_block=jnp.ones(distance.shape, bool))
 
 
 def _distance_to_plane(over: Vec3, normal: Vec3, direction: Vec3, radius: Scalar) -> Batch:

@@ -90,7 +90,7 @@ class Obstacles(Flat):
             (o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m(), SurfaceValues.of(o.surface))
             for o in found
         ]
-        x, y, yaw, rise, length, width, footing = jax.tree.map(lambda *xs: floats(xs), *rows)
+        x, y, yaw, rise, length, width, surface = jax.tree.map(lambda *xs: floats(xs), *rows)
         sin, cos, zero = jnp.sin(yaw * RAD_PER_DEG), jnp.cos(yaw * RAD_PER_DEG), jnp.zeros_like(x)
         axes = jnp.stack([cos, sin, zero, -sin, cos, zero, zero, zero, zero + 1], axis=-1)
         is_wall = jnp.array([isinstance(o, Wall) for o in found])
@@ -98,7 +98,7 @@ class Obstacles(Flat):
         center = jnp.stack([x - origin.x, y - origin.y, z], axis=-1)
         half = jnp.stack([length, width, zero + _DEPTH_M], axis=-1) / 2
         blocks = Blocks(center, axes.reshape(-1, 3, 3), half)
-        return Obstacles(blocks=blocks, surfaces=footing, rise_m=rise, is_wall=is_wall)
+        return Obstacles(blocks=blocks, surfaces=surface, rise_m=rise, is_wall=is_wall)
 
     def rows(self) -> tuple[Blocks, SurfaceValues, Batch, Flags]:
         return self.blocks, self.surfaces, self.rise_m, self.is_wall

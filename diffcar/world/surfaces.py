@@ -103,8 +103,8 @@ def patches(terrain: Terrain) -> list[Patch]:
 
 
 def surface_at(terrain: Terrain, x: Batch, y: Batch) -> SurfaceValues:
-    footing = SurfaceValues.of(Surface())
+    surface = SurfaceValues.of(Surface())
     for patch in patches(terrain):
         inside, own = patch._inside(x, y), SurfaceValues.of(patch.surface)
-        footing = jax.tree.map(lambda old, new, share=inside: lerp(old, new, share), footing, own)
-    return footing
+        surface = jax.tree.map(lambda old, new, share=inside: lerp(old, new, share), surface, own)
+    return surface

@@ -5,7 +5,7 @@ import json
 import re
 from pathlib import Path
 
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.drawing import DRAWN
 from harness.browser import PATIENCE_MS, served
 
 NO_WEBGL = """{

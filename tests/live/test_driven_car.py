@@ -12,7 +12,7 @@ from diffcar.live.driving.controls import HELD, Controls
 from diffcar.live.driving.driven_car import FARTHEST_M, CarOnTrack, DrivenCar, Rival
 from diffcar.live.driving.recordings import Recording
 from diffcar.live.driving.scenery import TILE_POINTS, Scenery
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.drawing import DRAWN
 from diffcar.physics.wheels import WHEELS
 from diffcar.terrain import Box, Patch, Slope
 from diffcar.world.track import Track

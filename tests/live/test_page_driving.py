@@ -11,7 +11,7 @@ from pytest import approx
 
 from diffcar.io.files import bundled
 from diffcar.maneuvers import Jump
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.drawing import DRAWN
 from tests.live.pages import tabs
 
 pytestmark = pytest.mark.slow

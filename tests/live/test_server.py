@@ -17,7 +17,7 @@ from diffcar.io.files import bundled
 from diffcar.live.options import PageOptions
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
-from diffcar.physics.body.poses import DRAWN
+from diffcar.physics.drawing import DRAWN
 
 BANDS = """
 [launch.time_s]  # the getaway

@@ -1,1 +1,1 @@
-"""Each command is its flags, one call of the library, and what it prints."""
+"""The commands. Each is flags, a call of the library, and printing."""

@@ -10,7 +10,7 @@ from diffcar.car import Dials
 from diffcar.live.driving.controls import Controls, Shifter, Switch
 from diffcar.live.driving.scenery import looks
 from diffcar.live.tuning.design import as_car
-from diffcar.physics.body.poses import DRAWN, POSITION
+from diffcar.physics.drawing import DRAWN, POSITION
 from diffcar.playback.play import INPUTS, PLAYED, Packed, Playback
 from diffcar.world import Track, World
 

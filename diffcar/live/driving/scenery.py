@@ -1,4 +1,4 @@
-"""What the page draws: a car's measures, a world's ground and what stands on it, and a maneuver."""
+"""What the page draws: a car's dimensions, the ground and what stands on it, and a maneuver."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from diffcar.battery.maneuvers.course import Course
 from diffcar.car import Dials
 from diffcar.live.tuning.design import as_car
 from diffcar.live.tuning.measuring import Measurer
-from diffcar.physics.body.poses import DRAWN, MEASURES, footing, measures
+from diffcar.physics.drawing import DIMENSIONS, DRAWN, dimensions, ground_sample
 from diffcar.runtime.program import Program
 from diffcar.world import Line, Ramp, Terrain, World
 from diffcar.world.model import ground_of
@@ -26,11 +26,11 @@ _LINE_EVERY = 3
 _MOST_ROWS_PER_S = 50
 _SHOULDER_M = 2
 _X = DRAWN.index("x_m")
-_FOOTING, _MEASURES = Program(footing), Program(measures)
+_GROUND_SAMPLE, _DIMENSIONS = Program(ground_sample), Program(dimensions)
 
 
 def looks(dials: Dials) -> dict[str, float]:
-    return dict(zip(MEASURES, _MEASURES(as_car(dials))[0].tolist(), strict=True))
+    return dict(zip(DIMENSIONS, _DIMENSIONS(as_car(dials))[0].tolist(), strict=True))
 
 
 def _rows(ground: Terrain, kind: type[Obstacle]) -> list[tuple[Any, ...]]:
@@ -47,7 +47,7 @@ class Scenery:
         ground = ground_of(world)
         self.ruts: Sequence[np.ndarray] = [np.asarray(grid) for grid in no_ruts(ground)]
         shared = [np.zeros((), np.float32), *self.ruts]
-        self._footing = _FOOTING.bind(ground, shared=shared, row=[np.zeros(2, np.float32)])
+        self._sampler = _GROUND_SAMPLE.bind(ground, shared=shared, row=[np.zeros(2, np.float32)])
         path = [] if line is None else line.samples()[::_LINE_EVERY, :2]
         self.summary: dict[str, Any] = {
             # Then one flat sheet draws it.
@@ -65,13 +65,13 @@ class Scenery:
         }
 
     def tile(self, x_m: float, y_m: float, cell_m: float) -> np.ndarray:
-        """The `footing` on a square grid around a place, x fastest."""
+        """The `ground_sample` on a square grid around a place, x fastest."""
         steps = (np.arange(TILE_POINTS) - TILE_POINTS // 2) * cell_m
         places = np.stack(np.meshgrid(x_m + steps, y_m + steps), axis=-1).reshape(-1, 2)
         return self._sample(places, cell_m).astype("<f4")
 
     def _sample(self, places: np.ndarray, cell_m: float = 0.0) -> np.ndarray:
-        return self._footing(np.array(cell_m), *self.ruts, rows=[places])[0]
+        return self._sampler(np.array(cell_m), *self.ruts, rows=[places])[0]
 
     def _standing(self, rows: Any) -> list[list[float]]:
         """Rows that start with x and y, with the ground's height put in after those."""

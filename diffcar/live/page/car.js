@@ -1,4 +1,4 @@
-// A car's picture, made from its measures. As in the physics, x is forward, y left and z up.
+// A car's picture, made from its dimensions. As in the physics, x is forward, y left and z up.
 
 import * as THREE from "./vendor/three.min.js";
 import { WHEELS } from "./motion.js";

@@ -43,7 +43,7 @@ def resolve_collisions(
 ) -> CollisionResult:
     obstacles = obstacles_of(terrain)
     clear = clearances(rig.hull, terrain, body)
-    needed = jnp.any(clear < 0) | rig.air.too_fast(body.spin_rad_per_s, airborne)
+    needed = jnp.any(clear < 0) | rig.air_control.too_fast(body.spin_rad_per_s, airborne)
     if obstacles:
         needed |= near_blocks(obstacles, rig.hull, before, body) | (turning.left_s > 0)
     if unflip is not None:
@@ -52,7 +52,7 @@ def resolve_collisions(
     # Going backward, only a tick that had a collision works it out again.
     @jax.checkpoint  # pyright: ignore[reportPrivateImportUsage]
     def resolve(now: CollisionResult) -> CollisionResult:
-        spin, turning = rig.air.capped(now.body.spin_rad_per_s, airborne), now.turning
+        spin, turning = rig.air_control.capped(now.body.spin_rad_per_s, airborne), now.turning
         start, body = before, dataclasses.replace(now.body, spin_rad_per_s=spin)
         if unflip is not None:
             body = only_where(unflip, lambda old: _unflipped(rig, world, terrain, old), body)

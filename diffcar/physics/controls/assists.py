@@ -70,6 +70,7 @@ class Assists(eqx.Module):
         self, slip_now: PerWheel, coasting: PerWheel, push: PerWheel, per_reference: PerWheel
     ) -> PerWheel:
         """The share of throttle left. The whole would add `push` to the slip speed `coasting`."""
+        # s = 1 - k (κ' - κ_onset), solved for s with κ' = (coasting + s push) / v_ref
         gain = self.traction_gain * per_reference
         share = 1 + self.traction_gain * self.traction_onset_slip - gain * coasting
         fade = smoothstep((slip_now - self.dials.traction_floor_fade_slip) * self.floor_fade_rate)

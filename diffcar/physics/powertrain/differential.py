@@ -1,9 +1,9 @@
-"""How drive torque is shared among the wheels: between the axles, and across each by friction."""
+"""The torque split between the axles, and an open, limited-slip or locked differential on each."""
 
 import equinox as eqx
 import jax.numpy as jnp
 
-from diffcar.base.safe_math import clip
+from diffcar.base.safe_math import at_least, clip
 from diffcar.base.shapes import PerWheel, Scalar
 from diffcar.car import Car
 from diffcar.physics.wheels import across, by_axle, per_wheel
@@ -29,12 +29,13 @@ class Differential(eqx.Module):
         drag = drag * clip(forward, -1.0)
         return (across(drag) - drag) * ((1 - self.inertia_share) / 2)
 
-    def passed_n(
+    def locking_force_n(
         self, speed: PerWheel, per_speed: PerWheel, for_drag: PerWheel, drive: PerWheel
     ) -> PerWheel:
         """The force that would bring each pair to one speed, as far as the plates can hold it.
 
         P = m (u - u_across) / 2h, within ±(preload + lock_share · drive). `per_speed` is m / h.
+        It is one-way: on the overrun, only the preload locks.
         """
-        most = self.preload_n + self.lock_share * drive
+        most = self.preload_n + self.lock_share * at_least(drive, 0.0)
         return clip((speed - across(speed)) * (per_speed / 2) + for_drag, -most, most)

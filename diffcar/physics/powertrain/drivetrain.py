@@ -60,7 +60,7 @@ class WheelDemand(eqx.Module):
 def rolling_wheels(rig: Rig, gears: GearState) -> WheelState:
     """With no slip, at the speed that these gears have settled at."""
     still, speed, one = floats([0, 0, 0, 0]), gears.speed_m_per_s, floats(1)
-    backing = (speed < 0) & (rig.driver.two_key > 0)
+    backing = (speed < 0) & (rig.input_mapping.two_key > 0)
     ratio = jnp.where(backing, -rig.gearbox.reverse_ratio, gears.from_ratio)
     revs = at_least(speed * ratio / rig.tire.radius_m, rig.engine.idle_rad_per_s)
     return WheelState(still + speed, one, still, revs, floats(0), one)
@@ -139,7 +139,7 @@ def spin_wheels(
         along_secant = at_most(along_secant, steepest)
         along_secant, side_secant = materialize_in_jvp((along_secant, side_secant))
         damper = peak_n * along_secant * per_peak
-        give = h / (mass + h * damper)
+        give = h / (mass + h * damper)  # the speed that a newton adds
         force, yields = direction * driving - passed - damper * slip, shares * give
         # The wheels' equations, summed by their shares, with F the other forces on each:
         #     M (ū' - ū) / h = (M/h) Σ s give F / (1 + (M/h) Σ s² give)
@@ -153,8 +153,8 @@ def spin_wheels(
         # The differentials, with the tire's force now fixed.
         give = h / mass
         dragged = materialize(rim - give * peak_n * along_grip)
-        through = at_least(driving - braking - shares * (direction * inertial), 0.0)
-        passed = rig.differential.passed_n(dragged, mass / h, for_drag, through)
+        axle_drive = driving - braking - shares * (direction * inertial)
+        passed = rig.differential.locking_force_n(dragged, mass / h, for_drag, axle_drive)
 
         # From here on, speeds are in the direction of the gear.
         coasting, yields = direction * (dragged - give * passed), shares * give
@@ -170,7 +170,7 @@ def spin_wheels(
         capped = demand.cap_m_per_s - most(jnp.where(shares > 0, braked, 0.0))
         most_yield = at_least(yields[0], yields[2])
 
-        def trimmed(_: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
+        def cut_drive(_: tuple[Scalar, Scalar]) -> tuple[Scalar, Scalar]:
             ratio, unpushed = direction * slip * per_reference, braked - direction * rolling
             share = assists.traction_share(ratio, unpushed, yields * drive, per_reference)
             share = materialize(least(materialize_in_jvp(jnp.where(shares > 0, share, 1.0))))
@@ -182,7 +182,8 @@ def spin_wheels(
         # Most of the time, the whole drive wakes neither traction control nor the limiter.
         near = (at_most(room, capped) - most_yield * drive) * per_span < 1
         spinning = least(gripping - braked - yields * drive) < 0
-        share, given = materialize(if_any(near | spinning, trimmed, (jnp.ones_like(drive), drive)))
+        uncut = jnp.ones_like(drive), drive
+        share, given = materialize(if_any(near | spinning, cut_drive, uncut))
         driven = direction * (coasting - yields * inertial) + direction * yields * given
         rim = braked_speed(materialize_in_jvp(driven), give, resist, *brakes)
         return rim, share, passed, along_sum + along_grip, side_sum + side_grip

@@ -77,7 +77,7 @@ class Engine(eqx.Module):
         return smoothstep((geared - held) * self.per_bite)
 
     def revved(self, speed: Scalar, throttle: Scalar, dt: float) -> Scalar:
-        """The speed a tick later, with nothing to drive."""
+        """The speed a tick later, in neutral: I (ω' - ω) / dt = throttle T(ω) / η - c ω'."""
         drag, redline = (1 - throttle) * self.braking_nms, self.redline_rad_per_s
         give = dt / at_least(self.inertia_kg_m2 + dt * drag, _LIGHTEST_KG_M2)
         coasting, per_span = speed - give * drag * speed, 1 / (self.limiter_span * redline)

@@ -30,7 +30,7 @@ def rim_speed_at(slip: Scalar, forward: PerWheel, reference: PerWheel) -> PerWhe
 def braked_speed(speed: PerWheel, give: PerWheel, friction: PerWheel, *eased: Eased) -> PerWheel:
     """A rim speed after friction, each newton of which takes `give` off it.
 
-    It stops a wheel and never reverses it.
+    u' = u - clip(u, ±give F), so it never reverses. The `eased` forces are ABS and the handbrake.
     """
     most = give * friction
     for force, until in eased:

@@ -1,4 +1,4 @@
-"""What it takes to draw a car: its measures, and how it moves in each tick, and its ground."""
+"""What it takes to draw a car: its dimensions, and how it moves in each tick, and its ground."""
 
 import jax.numpy as jnp
 import numpy as np
@@ -26,13 +26,13 @@ DRAWN = (
     *wheel_names("grip_forward_{}", "grip_left_{}"),
 )  # fmt: skip
 # Beside the trace's columns. Grip is in shares of the tire's ellipse, and slip in peak slips.
-UNTRACED = (
+DRAWING_COLUMNS = (
     *VELOCITY,
     "shift_waiting",
     *wheel_names("grip_forward_{}", "grip_left_{}", "steer_{}_deg", "slip_{}"),
 )
 # From the center of mass, in the body frame. A wheel's center rises from its droop by compression.
-MEASURES = (
+DIMENSIONS = (
     "center_x_m", "center_z_m", "half_x_m", "half_y_m", "half_z_m", "radius_m", "redline_rpm",
     "two_key", "gears", "manual", "ground_z_m", *wheel_names("x_{}_m", "y_{}_m", "droop_{}_m"),
 )  # fmt: skip
@@ -41,26 +41,26 @@ _BUILT = (Ramp, Ridges, Bump)
 _IN_CELL = (np.mgrid[:4, :4].reshape(2, -1) - 1.5) / 4
 
 
-def untraced(rig: Rig, state: State, seen: Observation) -> Observation:
-    """The values of `UNTRACED`, which a drawing needs and a trace does not have."""
+def drawing_columns(rig: Rig, state: State, seen: Observation) -> Observation:
+    """The values of `DRAWING_COLUMNS`, which a drawing needs and a trace does not have."""
     vehicle, velocity = state.vehicle, state.body.velocity_m_per_s
     used = jnp.where(vehicle.struts.load_n > 0, vehicle.grip_used, 0.0)
     values = velocity.x, velocity.y, velocity.z, jnp.abs(vehicle.gears.asked), *used[0], *used[1]
     steer = rig.steering.wheel_angles_rad(seen["steer_angle_deg"] * RAD_PER_DEG) / RAD_PER_DEG
-    return dict(zip(UNTRACED, (*values, *steer, *in_peak_slips(rig, vehicle)), strict=True))
+    return dict(zip(DRAWING_COLUMNS, (*values, *steer, *in_peak_slips(rig, vehicle)), strict=True))
 
 
-def measures(car: Car) -> Float[Array, " measure"]:
+def dimensions(car: Car) -> Float[Array, " measure"]:
     rig = rig_for(car, World())
     center, half = rig.hull.center_m, rig.hull.half_m
     body = center.x, center.z, half.x, half.y, half.z, rig.tire.radius_m, car.engine.redline_rpm
     ground = -rig.chassis.com_height_m
     wheels = rig.chassis.wheel_x_m, rig.chassis.wheel_y_m, rig.droop_m()
-    controls = rig.driver.two_key, rig.gearbox.shiftable, rig.gearbox.manual
+    controls = rig.input_mapping.two_key, rig.gearbox.shiftable, rig.gearbox.manual
     return jnp.concatenate([jnp.stack([*body, *controls, ground]), *wheels])
 
 
-def footing(
+def ground_sample(
     terrain: Terrain, cell_m: Scalar, *ruts_and_place: Float[Array, "..."]
 ) -> Float[Array, "5"]:
     """A place's height, friction and drag, the built part of that height, and its rut's depth."""
