@@ -111,3 +111,35 @@ def test_a_policy_drives_from_what_it_sees():
     assert trace["speed_m_per_s"][-1] == approx(8, abs=0.2)
     with pytest.raises(InputError, match="ticks is not given"):
         diffcar.rollout(car, world, start, Inputs())
+
+
+def test_one_cars_output_is_not_anothers_own(tmp_path):
+    hatch, kart, bands = load_car("hatch"), load_car("kart"), diffcar.load_bands("hatch")
+    for write in (
+        lambda car: diffcar.export_car(car, to="json", out=tmp_path),
+        lambda car: diffcar.fit(car, bands, max_steps=0, out=tmp_path / "tuned.toml"),
+    ):
+        write(hatch)
+        write(hatch)
+        with pytest.raises(InputError, match="holds something else"):
+            write(kart)
+
+
+def test_a_report_never_replaces_the_car_that_its_fit_saved(tmp_path):
+    result = diffcar.fit("hatch", max_steps=0, out=tmp_path / "tuned.toml")
+    with pytest.raises(InputError, match="is the tuned car's file"):
+        diffcar.write_report(result, result.out, replace=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: diffcar.car_from_sheet({}), "a dict names no file"),
+        (lambda: diffcar.revise_band(diffcar.load_bands("hatch"), "", reason=""), "names no file"),
+        (lambda: diffcar.run_battery(diffcar.car_from_sheet("mx5")), "Give its .car"),
+        (lambda: diffcar.run_battery("hatch", plugins="mine.py"), "mine.py: cannot be read"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_gets_its_fix(call, message):
+    with pytest.raises(InputError, match=message):
+        call()

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.car import Car, plain_dials
+from diffcar.car import Car, plain_dials, to_vector
 from diffcar.export import c, csharp
 from diffcar.export.dials import json_text
 from diffcar.io import Destination, Shown, Source, user_path
@@ -74,7 +74,7 @@ def export_car(
 
     stem = name or (path.stem if path else own_name)
     if to == "json":
-        made_from = origin("export", out / f"{stem}.json", [("cars", path)] if path else [])
+        made_from = origin("export", out / f"{stem}.json", [("cars", path or to_vector(dials))])
         files = {f"{stem}.json": stamped_json(json_text(dials, name or own_name), made_from)}
         return ExportResult(_write(out, files, path, replace, made_by(made_from)), None)
     code = _WRITERS[to](dials, stem, world)

@@ -14,7 +14,7 @@ from diffcar.base.safe_math import all_floats, floats
 from diffcar.car import Car, assemble, check_sag, plain_dials
 from diffcar.identification import gears, priors
 from diffcar.identification.estimates import ErrorBudget, estimates, roads, with_upshift
-from diffcar.identification.log_check import LogCheck, check_logs, log_paths
+from diffcar.identification.log_check import LogCheck, check_logs
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.model_inputs import ModelInputs
 from diffcar.identification.pedals import Stated
@@ -26,7 +26,7 @@ from diffcar.identification.tables import caveats
 from diffcar.identification.timeline import timeline_of
 from diffcar.identification.uncertainty import STANDS_OUT
 from diffcar.identification.windows import USUAL_FOLD, cut, held_out
-from diffcar.io import Source
+from diffcar.io import Source, user_paths
 from diffcar.io.columns import Choice, Columns, parse_choices
 from diffcar.tuning import Changes, Overrides, changed_car
 from diffcar.world import World, changed
@@ -73,7 +73,7 @@ def identify(
             0}.
         on_read: Called with what the logs hold, once they have been read.
     """
-    parsed, paths = Changes.parse(changes), log_paths(logs)
+    parsed, paths = Changes.parse(changes), user_paths(logs)
     (start, name, car_path), world = changed_car(car, parsed), parsed.on_world(World())
     window_s = WINDOW_S if window_s is None else _WINDOW.number("--window-s", window_s)
     saving = checked_destination(out, car_path, paths, replace) if out else None

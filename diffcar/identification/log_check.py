@@ -1,16 +1,14 @@
 """`check_logs`: reads the logs of a run, and says what is in them."""
 
 import dataclasses
-import os
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError, located
 from diffcar.identification.logs.channels import CHANNELS, Log
 from diffcar.identification.logs.log_file import read_log
-from diffcar.io import Shown, Source, same_file, user_path
+from diffcar.io import Shown, Source, same_file, user_paths
 from diffcar.io.columns import Columns, parse_choices
 from diffcar.io.samples import check_size
 
@@ -64,7 +62,7 @@ def check_logs(
     ratio = None if steering_ratio is None else _RATIO.number("--steering-ratio", steering_ratio)
     rate_hz = None if rate_hz is None else _RATE.number("--rate-hz", rate_hz)
     choices = parse_choices(columns, CHANNELS)
-    if not (paths := log_paths(logs)):
+    if not (paths := user_paths(logs)):
         raise InputError("there is no log. Name at least one file.")
     with located(", ".join(map(str, paths))):
         check_size(paths)
@@ -72,8 +70,3 @@ def check_logs(
         if any(same_file(path, other) for other in paths[:index]):
             raise InputError(f"{path} is given twice, and would be its own test. Name it once.")
     return LogCheck([read_log(path, choices, ratio, rate_hz) for path in paths])
-
-
-def log_paths(logs: Source | Sequence[Source]) -> list[Path]:
-    listed = [logs] if isinstance(logs, str | os.PathLike) else logs
-    return [user_path(path) for path in listed]

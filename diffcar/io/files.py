@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -25,6 +25,10 @@ def user_path(source: Source) -> Path:
     return Path(os.path.expanduser(source))
 
 
+def user_paths(sources: Source | Iterable[Source]) -> list[Path]:
+    return [*map(user_path, [sources] if isinstance(sources, str | os.PathLike) else sources)]
+
+
 def bundled(folder: Folder) -> dict[str, Path]:
     """The bundled files of one kind, by name: inside an installed package, or in a checkout."""
     installed = _PACKAGE / "bundled" / folder
@@ -43,6 +47,8 @@ def find(
     Inside a file, which is in the folder `beside`, a bundled name always means the bundled one:
     what is stored must not change with the files around it.
     """
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"a {type(source).__name__} names no file. Give a path or a bundled name.")
     given, names = os.fspath(source), {**(others or {}), **bundled(folder)}
     path, name = (beside or Path()) / os.path.expanduser(given), given.removeprefix(_BUNDLED)
     toml, bundle = Path(f"{path}.toml"), names.get(name)

@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from diffcar.io.files import Folder, reference
 
@@ -17,8 +18,10 @@ _LINE = re.compile(
 )
 
 
-def origin(command: str, out: Path, inputs: Iterable[tuple[Folder, Path]]) -> str:
-    return repr([command, *(reference(path, kind, out.parent) for kind, path in inputs)])
+def origin(command: str, out: Path, inputs: Iterable[tuple[Folder, Any]]) -> str:
+    """Each input is a path, or else an array: a car from no file is known by its numbers."""
+    names = (reference(x, k, out.parent) if isinstance(x, Path) else x.tolist() for k, x in inputs)
+    return repr([command, *names])
 
 
 def unstamped(text: str) -> str:

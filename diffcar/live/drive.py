@@ -4,7 +4,6 @@ import asyncio
 import atexit
 import contextlib
 import importlib.util
-import os
 import socket
 import threading
 import time
@@ -16,14 +15,14 @@ from typing import Any, Self
 from rich.text import Text
 
 from diffcar.base.errors import InputError, located
-from diffcar.car import changed_dials, plain_dials, read_car
+from diffcar.car import Car, changed_dials, plain_dials, read_car
 from diffcar.io import Part, Shown, Source, bundled_name, user_path
 from diffcar.io.shell import command_line
 from diffcar.live.catalog import sources
 from diffcar.live.options import PageOptions
 from diffcar.live.saving.storage import altered_kinds
 from diffcar.live.session import Session
-from diffcar.tuning import Overrides, limits_text
+from diffcar.tuning import Bands, Overrides, limits_text
 from diffcar.tuning.recipes import Recipe
 
 # On Windows, Ctrl-C does not break a wait. It is heard between two waits.
@@ -71,9 +70,7 @@ def drive(
         )
     from diffcar.live.server import listening
 
-    if not (
-        isinstance(car, Recipe | str | os.PathLike) and isinstance(bands or "", str | os.PathLike)
-    ):
+    if isinstance(car, Car) or isinstance(bands, Bands):
         raise InputError("the page opens files. Name one for the car, and any for the bands.")
     named = {"car": out, "bands": bands_out, "replay": record}
     outputs = {kind: user_path(x) if x else None for kind, x in named.items()}

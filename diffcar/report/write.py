@@ -39,6 +39,8 @@ def write_report(result: Reportable, path: Source, *, replace: bool = False) -> 
     """
     sources = [result] if isinstance(result, HasPage) else _setups(result)
     inputs = [file for source in sources for file in source.files()]
+    if isinstance(result, FitResult):
+        inputs += [("tuned car's", result.out), ("fitted bands'", result.bands_out)]
     return check_report(path, replace, inputs, "the report").keep(report_page(result))
 
 

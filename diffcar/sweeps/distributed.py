@@ -18,7 +18,7 @@ from diffcar.base.errors import InputError, LostProcess
 from diffcar.base.threads import start_thread
 from diffcar.sweeps import coordinator
 from diffcar.sweeps.fingerprint import Fingerprint, differences
-from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.result_columns import Sweep
 from diffcar.sweeps.variants import check_whole
 
 MAX_PROCESSES = 256

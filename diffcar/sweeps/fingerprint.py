@@ -12,7 +12,7 @@ import numpy as np
 from diffcar.battery import plugins
 from diffcar.io import read_text
 from diffcar.runtime.backend import is_native
-from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.result_columns import Sweep
 
 Fingerprint = Mapping[str, str]
 

@@ -31,6 +31,9 @@ _DIFFERS = "is from a sweep that differs in: "
 _READ_AT_ONCE = 8192
 # Long enough that, of two sweeps which start together, one goes on.
 _LOCK_WAIT_S = 0.2
+BUSY = "another sweep is writing {}. Let it end, or choose another --out."
+# This process must not open these again: closing any handle of a file would drop its lock.
+OPEN: set[Path] = set()
 
 
 class Journal:
@@ -100,10 +103,12 @@ def open_journal(out: Path | None, fingerprint: Fingerprint, replace: bool) -> I
     path = journal_path(out)
     try:
         with contextlib.closing(_resume(path, fingerprint, replace)) as journal:
+            OPEN.add(held := path.resolve())
             try:
                 yield journal
                 journal.done = 0
             finally:
+                OPEN.discard(held)
                 if not journal.done:
                     if sys.platform == "win32":  # It cannot remove an open file.
                         journal.close()
@@ -111,9 +116,7 @@ def open_journal(out: Path | None, fingerprint: Fingerprint, replace: bool) -> I
     except (OSError, sqlite3.Error) as error:
         # The second is a file that its last holder removed after it was opened here.
         if getattr(error, "sqlite_errorname", "") in ("SQLITE_BUSY", "SQLITE_READONLY_DBMOVED"):
-            raise InputError(
-                f"another sweep is writing {out}. Let it end, or choose another --out."
-            ) from None
+            raise InputError(BUSY.format(out)) from None
         why = getattr(error, "strerror", error)
         raise InputError(
             f"{path}: cannot be written: {why}. Mend that, and run the sweep again."
@@ -145,7 +148,5 @@ def _resume(path: Path, fingerprint: Fingerprint, replace: bool) -> Journal:
 
 def _refuse_unless(replace: bool, path: Path | None, why: str) -> None:
     if not replace:
-        raise InputError(
-            f"{path} {why}. Finish that sweep, choose another --out, "
-            "or add --replace to drop its rows."
-        )
+        other = "Choose" if why == "is damaged" else "Finish that sweep, choose"
+        raise InputError(f"{path} {why}. {other} another --out, or add --replace to drop its rows.")

@@ -18,9 +18,9 @@ from diffcar.io.display import Columns, ColumnTable
 from diffcar.io.outputs import check_apart, check_writable
 from diffcar.sweeps.distributed import ProcessGroup, measure_chunks
 from diffcar.sweeps.fingerprint import fingerprint
-from diffcar.sweeps.journal import Journal, journal_path, open_journal
+from diffcar.sweeps.journal import BUSY, OPEN, Journal, journal_path, open_journal
 from diffcar.sweeps.layout import Layout
-from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.result_columns import Sweep
 from diffcar.sweeps.results_file import check_results, write_results
 from diffcar.sweeps.variants import ByPath, check_whole, read_variants
 from diffcar.tuning import Bands, Overrides, absolute, load_setup
@@ -181,6 +181,8 @@ def sweep(
 
 def _check_output(out: Path, inputs: Inputs) -> None:
     for path in (out, journal_path(out)) if out.name else (out,):
+        if path.resolve() in OPEN:
+            raise InputError(BUSY.format(out))
         check_writable(path)
         check_apart(path, inputs)
     check_results(out)

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
 from diffcar.car import DIALS, Car, build_car, plain_dials, read_car
-from diffcar.io import Source, bundled, bundled_name, find, user_path
+from diffcar.io import Source, bundled, bundled_name, find, user_paths
 from diffcar.tuning.bands import Bands, narrowed, with_settings
 from diffcar.tuning.bands_file import files_of, read_bands, usual_runs
 from diffcar.tuning.overrides import Changes, Overrides
@@ -79,7 +79,7 @@ def load_setup(
         bands = (own_bands and bundled("bands").get(name)) or Bands()
     elif not isinstance(bands, Bands):
         bands = _found(bands, "bands")
-    plugin_paths = [user_path(path) for path in plugins or ()]
+    plugin_paths = user_paths(plugins or ())
     kinds = load_plugins(plugin_paths)
     if isinstance(bands, Path):
         given = read_bands(bands, kinds)
@@ -125,6 +125,7 @@ def changed_car(car: Car | Source, changes: Changes) -> tuple[Car, str, Path | N
 def _found(source: Source, folder: Literal["cars", "bands"]) -> Path:
     if not isinstance(source, str | os.PathLike):
         role = "car" if folder == "cars" else folder
-        raise InputError(f"{role} is a {type(source).__name__}. Use load_{role}, or a name.")
+        fix = f"Give its .{role}" if hasattr(source, role) else f"Use load_{role}, or a name"
+        raise InputError(f"{role} is a {type(source).__name__}. {fix}.")
     # A path that was found before, such as a recipe's, is not taken for a bundled name again.
     return source if isinstance(source, Path) and os.path.isfile(source) else find(source, folder)

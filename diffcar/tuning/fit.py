@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from diffcar.base.errors import InputError, located
-from diffcar.car import Car, car_text, check_sag, plain_dials
+from diffcar.car import Car, car_text, check_sag, plain_dials, to_vector
 from diffcar.car.car_file import car_destination, load_car
 from diffcar.io import Destination, Source, bundled, same_file, user_path
 from diffcar.io.files import Folder
@@ -132,8 +132,10 @@ class FitFiles:
         source = setup.car_path
         stem = source.stem.removesuffix("-tuned") if source else setup.name
         self.path, self._replace = out or Path(f"{stem}-tuned.toml"), replace
-        inputs: dict[Folder, Path | None] = {"cars": source, "bands": setup.bands_path}
-        self._origin = origin("fit", self.path, [(k, path) for k, path in inputs.items() if path])
+        inputs: list[tuple[Folder, Any]] = [("cars", source or to_vector(plain_dials(setup.car)))]
+        if setup.bands_path:
+            inputs.append(("bands", setup.bands_path))
+        self._origin = origin("fit", self.path, inputs)
         if out or replace:
             self._car = car_destination(self.path, source, self._origin, replace)
             self._car.check([*setup.files()][1:])

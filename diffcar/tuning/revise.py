@@ -11,7 +11,7 @@ from typing import Any
 
 from diffcar.base.errors import InputError, located
 from diffcar.battery.plugins import load_plugins
-from diffcar.io import Destination, Part, Shown, Source, find, same_file, user_path
+from diffcar.io import Destination, Part, Shown, Source, find, same_file, user_path, user_paths
 from diffcar.io.files import is_by_bundled_name
 from diffcar.io.text import read_verbatim
 from diffcar.io.toml import LIMIT_MB
@@ -68,7 +68,7 @@ def revise_band(
         max: The new upper limit, or "none" for an open end. By default it stays as it is.
         out: Where to save the bands. By default they are saved over their own file.
     """
-    source, path, today = os.fspath(bands), find(bands, "bands"), datetime.date.today()
+    path, source, today = find(bands, "bands"), os.fspath(bands), datetime.date.today()
     given = {"min": min, "max": max}
     limits = {key: _limit(key, str(value)) for key, value in given.items() if value is not None}
     if not limits:
@@ -80,7 +80,7 @@ def revise_band(
     is_bundled = is_by_bundled_name(source, path)
     if is_bundled and out is None:
         raise InputError(f"{source} is bundled, and stays as it is. Add --out FILE to save a copy.")
-    target, *plugin_paths = map(user_path, (out or path, *plugins))
+    target, plugin_paths = user_path(out or path), user_paths(plugins)
     kinds = load_plugins(plugin_paths)
     read_bands(path, kinds)
     with located(path):

@@ -12,7 +12,7 @@ BRAKING = ("sweep", "hatch", "--only", "brake")
 # Holds a sweep once it has measured two chunks, so that no test races it to its end.
 HELD = """
 import pathlib, threading
-from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.result_columns import Sweep
 from diffcar.cli.main import main
 
 usual, calls = Sweep.measure, []

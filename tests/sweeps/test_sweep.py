@@ -4,6 +4,7 @@ import contextlib
 import json
 import signal
 import sqlite3
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 from pyarrow import parquet
 
 from diffcar import InputError, load_car, sweep
-from diffcar.sweeps.measuring import Sweep
+from diffcar.sweeps.result_columns import Sweep
 from tests.sweeps.sweeping import BRAKING, rows_of, started, until_held
 
 GRID = (*BRAKING, "--grid", "brakes.torque_nm=2000:5900:40", "--chunk", 8)
@@ -416,3 +417,16 @@ def test_a_missing_gpu_names_the_extra(cli, command):
 def test_a_number_in_a_name_says_nothing_of_the_decimal_mark(cli):
     Path("in.csv").write_text("name;brakes.torque_nm\n1.6 GTI;4.500\n")
     assert "Write 4500 or 4.5" in cli(*BRAKING, "--table", "in.csv", "--out", "out.csv")[2]
+
+
+def test_a_refused_sweep_in_the_same_process_leaves_the_first_its_lock(tmp_path):
+    out, grid = tmp_path / "out.csv", {"brakes.torque_nm": [2000, 4000]}
+    journal = f"{out}.progress"
+    lock = f"import sqlite3; sqlite3.connect({journal!r}, 0).execute('BEGIN EXCLUSIVE')"
+
+    def meanwhile(done, total):
+        with pytest.raises(InputError, match="another sweep is writing"):
+            sweep("hatch", grid=grid, only="brake", out=out)
+        assert b"locked" in subprocess.run([sys.executable, "-c", lock], capture_output=True).stderr
+
+    assert len(sweep("hatch", grid=grid, only="brake", out=out, on_progress=meanwhile)) == 2
