@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from aiohttp import ClientSession
@@ -151,7 +152,7 @@ def test_a_replay_finds_its_car_on_another_drive(cli, folder):
 @only_on_windows
 def test_an_entry_of_the_cache_that_another_user_wrote_is_not_loaded(folder, monkeypatch):
     def as_user(name):
-        monkeypatch.setattr(cache, "_users_folder", lambda: folder / name)
+        monkeypatch.setattr(cache, "_PLACES", SimpleNamespace(user_cache_path=folder / name))
         cache.use_cache(folder / "shared")
 
     try:
