@@ -22,7 +22,7 @@ from diffcar.cli.app import app
 from diffcar.export.boundary import ENGINES
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.identification.logs.loggers import known_loggers
-from diffcar.io.units import UNITS
+from diffcar.io.unit_spellings import UNITS
 from diffcar.tuning.design_checks import CHECKS
 from diffcar.world.surfaces import SURFACES
 from diffcar.world.terrain import Placed

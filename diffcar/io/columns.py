@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 
 from diffcar.base.errors import InputError, suggest
-from diffcar.io.units import kinds_of
+from diffcar.io.unit_spellings import kinds_of
 
 # What `--column` says: "COLUMN:UNIT" by name, or "NAME=COLUMN:UNIT" texts.
 Columns = Mapping[str, str] | Sequence[str]

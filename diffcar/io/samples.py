@@ -13,7 +13,7 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.io.columns import Choice, Column
 from diffcar.io.numbers import ANY, Span, is_number, unit_in, value_in, without_note
 from diffcar.io.tables import Known, Row, Table, filled, is_comment, is_value, open_table
-from diffcar.io.units import kinds_of
+from diffcar.io.unit_spellings import kinds_of
 
 LIMIT_MB = 500
 LIMIT_LINES = 3_000_000

@@ -17,7 +17,7 @@ from diffcar.base.errors import InputError
 from diffcar.io.columns import Column, column_of
 from diffcar.io.numbers import decimal_marks, is_number, unit_in, without_note
 from diffcar.io.text import NOT_TEXT, Opener, opener
-from diffcar.io.units import kinds_of
+from diffcar.io.unit_spellings import kinds_of
 
 LIMIT_LINE_CHARACTERS = 50_000
 NOTES = re.compile(r"(note|comment|remark)s?")

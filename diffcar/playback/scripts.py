@@ -14,7 +14,7 @@ from diffcar.io import read_text
 from diffcar.io.columns import Column
 from diffcar.io.numbers import dial_in, is_number
 from diffcar.io.tables import NOTES, is_comment, open_table
-from diffcar.io.units import kinds_of, size_of
+from diffcar.io.unit_spellings import kinds_of, size_of
 from diffcar.physics import REQUESTS
 from diffcar.physics.controls.inputs import LETTERS, MOST_MULTIPLIER, MULTIPLIERS, SELECTORS
 

@@ -12,7 +12,7 @@ from diffcar.base.errors import InputError, located
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.io.columns import Choice, Column, Columns, parse_choices
 from diffcar.io.samples import Samples, Wanted, open_samples
-from diffcar.io.units import kinds_of, size_of, usual_units
+from diffcar.io.unit_spellings import kinds_of, size_of, usual_units
 from diffcar.sheets.assetto import with_boost
 from diffcar.sheets.torque_curve import TorqueCurve
 

@@ -8,7 +8,7 @@ from typing import Any
 from diffcar.base.dial import rounded
 from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import M_PER_S_PER_KMH, STANDARD_GRAVITY_M_PER_S2
-from diffcar.sheets.quantities import AT, Quantity, shown, tidy
+from diffcar.sheets.figure_parser import AT, Quantity, shown, tidy
 
 # About what two testers of the same car differ by.
 _TOLERANCE = 0.02

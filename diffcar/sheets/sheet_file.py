@@ -13,8 +13,8 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.base.units import RAD_PER_S_PER_RPM
 from diffcar.io import user_path
 from diffcar.io.toml import check_kind, read_toml, text_at
-from diffcar.io.units import size_of
-from diffcar.sheets.quantities import AT, Quantity, shown, tidy
+from diffcar.io.unit_spellings import size_of
+from diffcar.sheets.figure_parser import AT, Quantity, shown, tidy
 from diffcar.sheets.road_tests import RoadTest, is_test, read_tested
 from diffcar.sheets.torque_curve import Peak, TorqueCurve
 

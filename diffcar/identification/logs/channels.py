@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from diffcar.base.units import RAD_PER_DEG, RAD_PER_S_PER_RPM
-from diffcar.io.units import size_of
+from diffcar.io.unit_spellings import size_of
 from diffcar.physics import WHEELS
 
 

@@ -15,7 +15,7 @@ from diffcar.identification.logs.repairs import Repairs
 from diffcar.identification.logs.scales import elapsed_s, in_si, sizes_of, span_of
 from diffcar.io.columns import Choice, Column
 from diffcar.io.samples import Samples, Wanted, open_samples
-from diffcar.io.units import kinds_of
+from diffcar.io.unit_spellings import kinds_of
 
 # Our own trace says "steer_angle" for the front wheels. Elsewhere, that is the steering wheel.
 _OWN_ANGLE = "steer_angle_deg"

@@ -10,7 +10,7 @@ from diffcar.base.errors import InputError
 from diffcar.identification.logs.channels import CHANNELS
 from diffcar.io.columns import Choice, Column
 from diffcar.io.numbers import ANY, Span
-from diffcar.io.units import size_of, usual_units
+from diffcar.io.unit_spellings import size_of, usual_units
 
 Warn = Callable[[str], None]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from diffcar.base.errors import InputError
 from diffcar.io.numbers import number_in
-from diffcar.io.units import kinds_of, size_of, usual_units
+from diffcar.io.unit_spellings import kinds_of, size_of, usual_units
 
 _ABOUT = r"(?i:(?:about|approx\.?|approximately|around|ca?\.|[~≈]) ?)?"
 _FIGURE = re.compile(_ABOUT + r"([.,]?\d(?:[\d.,']|\s(?=\d{3}))*)\s*(.*)", re.S)
