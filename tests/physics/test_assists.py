@@ -1,10 +1,22 @@
-"""Traction control, the stability assist and the levels that choose them."""
+"""ABS, traction control, the stability assist and the levels that choose them."""
 
 import numpy as np
+import pytest
 
 import diffcar
 from diffcar import World, set_dials
-from harness.driving import at, drive
+from harness.driving import G, at, drive
+from validation.scenarios import stop_m
+
+HUNDRED = 100 / 3.6
+BEST_STOP_M = HUNDRED**2 / (2 * G)
+
+
+@pytest.mark.parametrize("friction", [1, 0.5])
+def test_abs_stops_near_the_peak_grip_and_never_beats_it(friction):
+    changes = {"brakes.torque_nm": 1e5, "assists.level": "sport"}
+    distance = stop_m(changes, HUNDRED, World(friction=friction))
+    assert BEST_STOP_M / friction <= distance <= 1.1 * BEST_STOP_M / friction
 
 
 def test_traction_control_holds_slip_that_sim_lets_run():

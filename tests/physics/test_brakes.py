@@ -1,22 +1,10 @@
-"""The brakes, ABS and the handbrake, against closed forms."""
+"""The brakes and the handbrake, against closed forms."""
 
 import numpy as np
-import pytest
 from pytest import approx
 
 from diffcar import World
 from harness.driving import G, at, drive, wheels
-from validation.scenarios import stop_m
-
-HUNDRED = 100 / 3.6
-BEST_STOP_M = HUNDRED**2 / (2 * G)
-
-
-@pytest.mark.parametrize("friction", [1, 0.5])
-def test_abs_stops_near_the_peak_grip_and_never_beats_it(friction):
-    changes = {"brakes.torque_nm": 1e5, "assists.level": "sport"}
-    distance = stop_m(changes, HUNDRED, World(friction=friction))
-    assert BEST_STOP_M / friction <= distance <= 1.1 * BEST_STOP_M / friction
 
 
 def test_braked_to_a_stop_it_stays_and_no_wheel_reverses(reference):
