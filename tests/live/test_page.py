@@ -198,6 +198,50 @@ def test_a_drag_that_fails_leaves_the_car_and_one_click_cures_it(hatch):
     hatch.settled(lambda state: state["dials"] == untuned and not state["limits"])
 
 
+def drag_half_heard(page, selector, widths):
+    """Drag in two moves, with the page's clock stopped. The server hears only the first."""
+    moves = []
+
+    def relay(socket):
+        def forward(text):
+            is_move = "gesture" in json.loads(text)
+            if not (is_move and moves):
+                server.send(text)
+            moves.extend([text] * is_move)
+
+        server = socket.connect_to_server()
+        socket.on_message(forward)
+
+    page.route_web_socket("**/socket", relay)
+    page.clock.install(time=0)
+    page.reload()
+    page.hover(selector)
+    box = page.locator(selector).bounding_box()
+    page.clock.pause_at(3600)
+    page.mouse.down()
+    page.mouse.move(box["x"] + (0.5 + widths) * box["width"], box["y"] + box["height"] / 2, steps=2)
+    page.mouse.up()
+    return [json.loads(text) for text in moves]
+
+
+def test_a_band_stays_where_it_is_let_go_while_the_server_catches_up(hatch):
+    drag_half_heard(hatch.page, '[data-metric="launch.time_s"] .band', 1)
+    hatch.page.wait_for_selector("#report.done")
+    assert hatch.limits("launch.time_s") == approx([10, 12], abs=0.15)
+    # The page does not go on showing what the server never took.
+    hatch.page.clock.fast_forward(5000)
+    assert hatch.limits("launch.time_s") == approx([9, 11], abs=0.15)
+
+
+def test_a_slider_stays_where_it_is_let_go_while_the_server_catches_up(hatch):
+    path = "engine.peak_torque_nm"
+    heard, *_, last = drag_half_heard(hatch.page, f'[data-path="{path}"] [type=range]', 0.3)
+    hatch.page.wait_for_selector(f'[data-path="{path}"] .changed')
+    assert hatch.dial(path) == last["value"] > heard["value"]
+    hatch.page.clock.fast_forward(5000)
+    assert hatch.dial(path) == heard["value"]
+
+
 def test_a_report_does_not_scroll_away_from_the_band_in_hand(hatch):
     page, box = hatch.page, '[data-metric="hill.grade_pct"] .number.min'
     hatch.type_band("launch.time_s", 1, 2)

@@ -111,10 +111,10 @@ async def use(page):
     await page.until('[data-path="chassis.mass_kg"] .changed')
     await page.click(f"{ROW} .number.max")
     await page.type(f"9.5{ENTER}")
-    await page.until("#report.done")
+    await page.click('#report.done [aria-label="Close"]')
+    await page.until("#report:not(.done)")
 
     await page.drag(f"{ROW} .band", -1)
-    await page.until(f"{ROW} .number.max", "x.value < 8.5")
     await page.until(f"#band-panel:has(#report.done) {ROW}.green")
     limits = [float(await page.until(f"{ROW} .number.{end}", "x.value")) for end in ("min", "max")]
     await page.key("Down", CONTROL)

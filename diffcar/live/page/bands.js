@@ -1,7 +1,7 @@
 // The band lights. Each band can be dragged, whole or by an end.
 
 import {
-  brief, button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, setText,
+  brief, button, byId, clamp, Echo, html, newGesture, numberBox, rounded, setPressed, setText,
 } from "./dom.js";
 import { send } from "./link.js";
 
@@ -20,7 +20,7 @@ function measured(value, band) {
 
 class Metric {
   constructor(metric, { label, unit, meaning, count }) {
-    Object.assign(this, { metric, unit, count });
+    Object.assign(this, { metric, unit, count, echo: new Echo() });
     this.ends = ENDS.map((end) => html("i", { class: `end ${end}`, "data-end": end }));
     // Only the typed end is sent, because this page's idea of the other may be out of date.
     this.boxes = ENDS.map((end) =>
@@ -41,9 +41,11 @@ class Metric {
   }
 
   show(value, other, band) {
+    this.told = [value, other, band];
+    if (this.echo.awaited && ENDS.every((end) => (band?.[end] ?? null) === (this.band[end] ?? null))) this.release();
     if (this.shown === (this.shown = JSON.stringify([value, other, band, this.band]))) return;
     Object.assign(this, { value, other });
-    if (!this.held) this.band = band;
+    if (!this.held && !this.echo.awaited) this.band = band;
     this.node.classList.toggle("green", band?.ok === true);
     this.node.classList.toggle("red", band?.ok === false);
     const figure = known(value) ? [measured(value, band), html("small", {}, this.unit)] : ["–"];
@@ -95,6 +97,7 @@ class Metric {
     const step = this.count ? 1 : 10 ** Math.floor(Math.log10(2 * perPixel));
     let moved = false;
     this.held = true;
+    this.echo.end();
     this.zone.classList.add("held");
     this.zone.setPointerCapture(down.pointerId);
     this.zone.onpointermove = (event) => {
@@ -114,13 +117,20 @@ class Metric {
     };
     this.zone.onlostpointercapture = () => {
       this.release();
-      if (moved) this.#send(this.band, gesture, true);
+      if (!moved) return;
+      this.#send(this.band, gesture, true);
+      this.echo.expect(() => {
+        this.release();
+        this.show(...this.told);
+      });
+      this.show(...this.told);
     };
   }
 
   release() {
     this.zone.onpointermove = this.zone.onlostpointercapture = null;
     this.zone.classList.remove("held");
+    this.echo.end();
     Object.assign(this, { held: false, shown: null });
   }
 

@@ -1,7 +1,7 @@
 // The sliders, made from the dials' declarations.
 
 import {
-  button, byId, clamp, html, newGesture, numberBox, rounded, setPressed, svg,
+  button, byId, clamp, Echo, html, newGesture, numberBox, rounded, setPressed, svg,
 } from "./dom.js";
 import { send } from "./link.js";
 
@@ -16,6 +16,7 @@ class Entry {
     const { path } = (this.spec = spec);
     const set = (value, gesture = null) => send("dial", { path, value, gesture });
     this.range = [...spec.range];
+    this.echo = new Echo();
     this.lock = button({ class: "lock", "aria-label": `Lock ${path}` },
       () => send("lock", { path, locked: this.unlocked }), padlock());
     this.lock.disabled = !spec.lockable;
@@ -31,15 +32,15 @@ class Entry {
     this.tick = html("i");
     this.box = numberBox({ "aria-label": `${path}, as a number` }, set, spec.choices);
     this.slider.oninput = () => {
-      const value = clamp(rounded(this.slider.valueAsNumber), ...spec.valid);
-      this.place(value);
-      this.answered = false;
-      set(value, (this.gesture ??= newGesture()));
+      this.wanted = clamp(rounded(this.slider.valueAsNumber), ...spec.valid);
+      this.place(this.wanted);
+      this.echo.end();
+      set(this.wanted, (this.gesture ??= newGesture()));
     };
     // A value that was refused springs back.
     this.slider.onchange = this.slider.onblur = () => {
+      if (this.gesture && this.wanted !== this.value) this.echo.expect(() => this.place(this.value));
       this.gesture = null;
-      if (this.answered) this.place(this.value);
     };
     this.row.append(html("div", { class: "slide" }, this.tick, this.slider), this.box);
     if (this.words.length) this.node.append(choices);
@@ -47,7 +48,7 @@ class Entry {
 
   show(value, other, unlocked, moved) {
     // Most of them stay as they were, and leaving those alone keeps the page quick.
-    if (this.shown === (this.shown = `${[value, other, unlocked, moved]}`) && this.answered) return;
+    if (this.shown === (this.shown = `${[value, other, unlocked, moved]}`)) return;
     Object.assign(this, { value, unlocked, changed: value !== other });
     this.main ||= unlocked || this.changed || this.spec.usual;
     this.row.classList.toggle("changed", this.changed);
@@ -55,7 +56,6 @@ class Entry {
     setPressed(this.lock, !unlocked);
     this.lock.title = unlocked ? "A fit may move this. Click to lock it." : "Locked: no fit moves it.";
     for (const [meant, node] of this.words) setPressed(node, meant === value);
-    this.answered = true;
     if (!this.slider) return;
     if (value >= this.spec.valid[0]) {
       this.range = [Math.min(this.range[0], value), Math.max(this.range[1], value)];
@@ -63,7 +63,8 @@ class Entry {
     [this.slider.min, this.slider.max] = this.range;
     this.tick.hidden = !this.changed || other === undefined;
     this.tick.style.setProperty("--other", this.share(other));
-    if (!this.gesture) this.place(value);
+    if (value === this.wanted) this.echo.end();
+    if (!this.gesture && !this.echo.awaited) this.place(value);
   }
 
   share(value) {
@@ -109,7 +110,7 @@ export class Dials {
 
   /** Back to the last state, whatever was being done. */
   reset(state) {
-    for (const entry of this.entries.values()) Object.assign(entry, { gesture: null, shown: null });
+    for (const entry of this.entries.values()) Object.assign(entry, { gesture: null, shown: null }).echo.end();
     this.show(state);
   }
 

@@ -82,3 +82,19 @@ export function notify(text, bad = false, ...more) {
 let gestures = 0;
 /** All the messages of one drag carry the same number, and are undone together. */
 export const newGesture = () => ++gestures;
+
+const ECHO_MS = 1000;
+/** The server's answers lag a drag, so what was let go waits for its echo. A refused one gives up. */
+export class Echo {
+  expect(giveUp) {
+    this.end();
+    this.awaited = setTimeout(() => {
+      this.end();
+      giveUp();
+    }, ECHO_MS);
+  }
+
+  end() {
+    this.awaited = clearTimeout(this.awaited);
+  }
+}
