@@ -35,7 +35,7 @@ _RESTART_SPREAD = 0.1
 @dataclasses.dataclass(frozen=True)
 class _Iterate:
     here: Trial
-    price: float
+    price: float = PRICE
 
 
 def gauss_newton(
@@ -43,11 +43,10 @@ def gauss_newton(
     starts: Sequence[Trial],
     max_steps: int,
     restarts: int = _RESTARTS,
-    price: float = PRICE,
     worth_restart: Callable[[Trial], bool] = lambda best: best.score.red > 0,
 ) -> None:
     """From all the starts at once: each step tries the moves of all of them as one stack."""
-    iterates, random = [_Iterate(start, price) for start in starts], np.random.default_rng(0)
+    iterates, random = [_Iterate(start) for start in starts], np.random.default_rng(0)
     while search.best and not search.best.score.centered and search.steps < max_steps:
         if not iterates:
             if not (restarts and worth_restart(search.best)):
@@ -55,9 +54,7 @@ def gauss_newton(
             restarts -= 1
             offsets = random.normal(0, _RESTART_SPREAD, (_RESTART_CARS, len(search.best.point)))
             nearby = search.evaluate(search.best.point + offsets)
-            iterates = [
-                _Iterate(min(nearby, key=lambda trial: _merit(search, trial, price)), price)
-            ]
+            iterates = [_Iterate(min(nearby, key=lambda trial: _merit(search, trial, PRICE)))]
         iterates = _step(search, iterates)
         search.step_done()
 

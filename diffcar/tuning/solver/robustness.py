@@ -34,12 +34,12 @@ def valid_ends(dials: Dials) -> list[np.ndarray]:
 
 
 def perturbed_cars(
-    dials: Dials, row: np.ndarray, share: float, count: int, seed: int = 0
+    dials: Dials, row: np.ndarray, share: float, count: int, seed: int
 ) -> np.ndarray:
     """Copies of a row with every dial moved by a share: all up, all down, and then at random."""
     # A value with a name, such as "rwd" or "off", is a choice, and a curve's positions are fixed.
     movable = {
-        name: np.isin(value, [*(DIALS[name].choices or {}).values()], invert=True)
+        name: np.isin(value, [*DIALS[name].choices.values()], invert=True)
         for name, value in dials.items()
     }
     movable["engine.torque_curve"][:, 0] = False
