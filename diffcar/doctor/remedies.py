@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from diffcar.base.dial import AXLES
+from diffcar.base.dial import AXLES, rounded
 from diffcar.car import sag_share
 from diffcar.doctor.symptoms import SYMPTOMS, Row, Symptom, read_symptoms
+from diffcar.tuning import maneuver_of
 from diffcar.tuning.perturbation.baseline import Baseline
 from diffcar.tuning.perturbation.inactive_dials import why_disabled
 from diffcar.tuning.perturbation.jacobian import jacobian
@@ -34,7 +35,7 @@ class _Move:
         def value(start: float, end: float) -> float:
             by_ratio = start > 0 and end > 0
             x = start * (end / start) ** share if by_ratio else start + share * (end - start)
-            return min(max(float(f"{x:.{_DIGITS}g}"), min(start, end)), max(start, end))
+            return min(max(rounded(x, _DIGITS), min(start, end)), max(start, end))
 
         return {path: value(baseline[path], end) for path, end in self.ends.items()}
 
@@ -80,9 +81,7 @@ def _cures(baseline: Baseline, symptom: Symptom) -> list[Change]:
 
 def _moves(baseline: Baseline, column: str, sign: float) -> Iterator[_Move]:
     paths = [path for path in baseline.paths if not why_disabled(baseline, path)]
-    slopes = jacobian(baseline, paths, [column.rpartition(".")[0]])[
-        :, baseline.columns([column])[0]
-    ]
+    slopes = jacobian(baseline, paths, [maneuver_of(column)])[:, baseline.columns([column])[0]]
     slope = dict(zip(paths, np.where(np.isfinite(slopes), sign * slopes, 0), strict=True))
 
     def gain(path: str, end: float) -> float:

@@ -61,7 +61,7 @@ def _sobol_bars(indices: Mapping[str, Sequence[SobolIndex]]) -> Html:
             whisker = f"M{low} {MIDDLE - 4}v8M{low} {MIDDLE}H{high}M{high} {MIDDLE - 4}v8"
             picture = bar(
                 span(x(0), x(index.total), "total"),
-                span(x(0), x(min(index.first, index.total)), "alone"),
+                span(x(0), x(index.first), "alone"),
                 tag("path", d=whisker, class_="whisker"),
             )
             alone = result.index_text(index.first, index.first_interval)

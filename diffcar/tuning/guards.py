@@ -64,7 +64,7 @@ class BrokenGuard:
 def lifted(unguarded: Collection[str] | str) -> set[str]:
     """The metrics that these names stand for. "character" lifts only that kind of guard."""
     core = [f"{name}.{key}" for name, kind in CORE.items() for key in kind.metrics]
-    metrics, stable = list(dict.fromkeys([*core, *STABLE, *_NO_WORSE])), [*STABLE, *_NO_WORSE]
+    metrics, stable = [*core, *STABLE, *_NO_WORSE], [*STABLE, *_NO_WORSE]
     groups = {STABILITY: stable, CHARACTER: [CHARACTER]}
     groups |= {name: [m for m in metrics if maneuver_of(m) == name] for name in GUARDED}
     groups |= {metric: [metric] for metric in metrics}

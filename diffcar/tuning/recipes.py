@@ -89,7 +89,7 @@ def _read(path: Path) -> Recipe:
         if not table.keys() & set(_KEYS):
             return Recipe(source=path, car=path)
         check_top_keys(table, _KEYS, "recipe")
-        if not text_at(table, "car"):
+        if not (car := text_at(table, "car")):
             raise InputError('car is missing. Add car = "…", a file or a bundled name.')
         if not isinstance(table.get("free", {}), dict):
             raise InputError('free is not a table. Under [free], write "dial.path" = [low, high].')
@@ -102,7 +102,7 @@ def _read(path: Path) -> Recipe:
         free = {k: None if v is True else v for k, v in listed.items() if v is not False}
         if listed.get(DEFAULT) is False and not free:
             raise InputError("default is false, and no other dial is free. Free at least one.")
-        car, bands = text_at(table, "car"), text_at(table, "bands")
+        bands = text_at(table, "bands")
         return Recipe(
             source=path,
             car=find(car, "cars", path.parent),
