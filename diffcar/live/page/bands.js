@@ -95,6 +95,7 @@ class Metric {
     const start = this.band, gesture = newGesture(), end = down.target.dataset.end;
     const perPixel = this.span / this.bar.clientWidth;
     const step = this.count ? 1 : 10 ** Math.floor(Math.log10(2 * perPixel));
+    const wasWaiting = this.echo.awaited;
     let moved = false;
     this.held = true;
     this.echo.end();
@@ -117,8 +118,8 @@ class Metric {
     };
     this.zone.onlostpointercapture = () => {
       this.release();
-      if (!moved) return;
-      this.#send(this.band, gesture, true);
+      if (moved) this.#send(this.band, gesture, true);
+      else if (!wasWaiting) return;
       this.echo.expect(() => {
         this.release();
         this.show(...this.told);
