@@ -91,8 +91,8 @@ def _last_bands(drafts: Sequence[Draft], car: Path) -> str | None:
 
 def _untuned(path: Path) -> Path | None:
     """The car that `diffcar fit` would have made this one from, by its name."""
-    stem, tuned, _ = path.stem.rpartition("-tuned")
-    source = path.with_stem(stem) if stem and tuned else None
+    stem = path.stem.rpartition("-tuned")[0]
+    source = path.with_stem(stem) if stem else None
     source = source if source is None or source.is_file() else bundled("cars").get(stem)
     with contextlib.suppress(InputError):
         if source and read_car(source)[1] == read_car(path)[1]:

@@ -134,7 +134,7 @@ function live(elapsed) {
 let last = performance.now();
 function animate(now) {
   requestAnimationFrame(animate);
-  const elapsed = Math.min(Math.max(now - last, 0) / 1000, LONGEST_FRAME_S);
+  const elapsed = clamp((now - last) / 1000, 0, LONGEST_FRAME_S);
   last = now;
   setText(byId("status"), status());
   byId("view").classList.toggle("offline", !isConnected() && !watch.name);
