@@ -2,7 +2,7 @@
 
 import collections
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -86,14 +86,10 @@ def by_ground(named: Mapping[str, Maneuver]) -> list[dict[str, Maneuver]]:
     """In groups that one program can run."""
     groups = collections.defaultdict(dict)
     for name, maneuver in named.items():
-        groups[ground_key(maneuver)][name] = maneuver
+        numbers, structure = jax.tree.flatten(maneuver.terrain())
+        ground = id(maneuver) if any(map(jnp.ndim, numbers)) else structure
+        groups[ground][name] = maneuver
     return list(groups.values())
-
-
-def ground_key(maneuver: Maneuver) -> Hashable:
-    """The same for maneuvers that one program can run."""
-    numbers, structure = jax.tree.flatten(maneuver.terrain())
-    return id(maneuver) if any(map(jnp.ndim, numbers)) else structure
 
 
 def select(maneuvers: Selection) -> dict[str, Maneuver]:

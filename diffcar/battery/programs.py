@@ -16,7 +16,7 @@ from jax import Array
 from diffcar.battery.loops import forward_only
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
-from diffcar.battery.measure import ground_key, with_defaults
+from diffcar.battery.measure import by_ground, with_defaults
 from diffcar.battery.plugins import is_builtin, user_code_of
 from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car import Car, assemble, from_vector
@@ -179,5 +179,5 @@ def _program_groups(
 ) -> dict[type, tuple[Maneuver, list[Maneuver]]]:
     """Each of these kinds, or else the battery's, with all those on its ground."""
     shared = kinds or [kind for kind in KINDS.values() if kind._shares_program]
-    keyed = [(m, ground_key(m)) for m in (with_defaults(kind, wide) for kind in shared)]
-    return {type(m): (m, [other for other, k in keyed if k == key]) for m, key in keyed}
+    groups = by_ground({kind.kind: with_defaults(kind, wide) for kind in shared})
+    return {type(m): (m, list(group.values())) for group in groups for m in group.values()}
