@@ -17,7 +17,7 @@ from jax import Array, lax
 
 from diffcar.base.errors import InputError
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import at_least, floats, pick
+from diffcar.base.safe_math import all_floats, at_least, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.battery.loops import Loop
 from diffcar.battery.maneuver import Maneuver, Memory, Run
@@ -90,7 +90,7 @@ def run_leg(
     with user_code_of(type(kinds[0])):
         terrain = kinds[0].terrain()
     if terrain and len(kinds) > 1:
-        terrain = choose(lambda m: jax.tree.map(floats, m.terrain()))
+        terrain = choose(lambda m: all_floats(m.terrain()))
     world = changed(world, terrain=(terrain or world.terrain)._solved())
     rig = rig_for(as_driven(car, choose(lambda m: m._level(car))), world)
 
@@ -171,7 +171,7 @@ def _start(m: Maneuver, run: Run, leg: Leg) -> tuple[Array, Memory]:
     at = m._start(run, before | {"leg": leg.number})
     grade = run.world.grade_pct if at.grade_pct is None else at.grade_pct
     entry = at.speed_m_per_s, at.headroom, at.hold_gear, at.x_m, at.y_m, at.lift_m, at.yaw_rad
-    return floats([*entry, grade]), jax.tree.map(floats, at.memory)
+    return floats([*entry, grade]), all_floats(at.memory)
 
 
 def _seen(rig: Rig, world: World, state: State) -> Observation:
