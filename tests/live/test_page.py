@@ -233,6 +233,15 @@ def test_a_band_stays_where_it_is_let_go_while_the_server_catches_up(hatch):
     assert hatch.limits("launch.time_s") == approx([9, 11], abs=0.15)
 
 
+def test_a_click_on_a_band_does_not_keep_what_the_server_never_took(hatch):
+    drag_half_heard(hatch.page, '[data-metric="launch.time_s"] .band', 1)
+    hatch.page.wait_for_selector("#report.done")
+    hatch.page.locator('[data-metric="launch.time_s"] .band').click(force=True)
+    assert hatch.limits("launch.time_s") == approx([10, 12], abs=0.15)
+    hatch.page.clock.fast_forward(5000)
+    assert hatch.limits("launch.time_s") == approx([9, 11], abs=0.15)
+
+
 def test_a_slider_stays_where_it_is_let_go_while_the_server_catches_up(hatch):
     path = "engine.peak_torque_nm"
     heard, *_, last = drag_half_heard(hatch.page, f'[data-path="{path}"] [type=range]', 0.3)
