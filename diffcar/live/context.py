@@ -39,7 +39,7 @@ class Context:
     def __init__(self, options: PageOptions, changed: Callable[[], None]) -> None:
         self.options, self.changed = options, changed
         self.tabs = Tabs()
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._closed = False
 
     def start(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
@@ -49,12 +49,15 @@ class Context:
             with self.reporting_errors():
                 await work
 
-        self._tasks.add(task := asyncio.create_task(guarded()))
-        if self._closed:  # One that is cancelled may start another as it ends.
-            task.cancel()
-        task.add_done_callback(self._tasks.discard)
+        self.cancel_at_close(task := asyncio.create_task(guarded()))
         task.add_done_callback(lambda _: work.close())  # It may have been cancelled unstarted.
         return task
+
+    def cancel_at_close(self, task: "asyncio.Task[Any]") -> None:
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        if self._closed:  # One that is cancelled may start another as it ends.
+            task.cancel()
 
     @contextlib.contextmanager
     def reporting_errors(self, report: Callable[[str], None] | None = None) -> Iterator[None]:

@@ -51,7 +51,7 @@ def listening(port: int | None) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(session: Session, listener: socket.socket) -> AsyncIterator[None]:
-    app = web.Application(middlewares=[_guard])
+    app = web.Application(middlewares=[_end_with_session, _guard])
     app[_SESSION] = session
     app.on_response_prepare.append(_add_headers)
     routes = {"/socket": _socket, "/ground": _ground, "/run": _run, "/download/{what}": _download}
@@ -69,6 +69,14 @@ async def serving(session: Session, listener: socket.socket) -> AsyncIterator[No
         sys.setswitchinterval(usual_interval_s)
         session.context.close()
         await runner.cleanup()
+
+
+@web.middleware
+async def _end_with_session(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Left to aiohttp, a request that ends just as its shutdown times out prints a traceback."""
+    if task := asyncio.current_task():
+        request.app[_SESSION].context.cancel_at_close(task)
+    return await handler(request)
 
 
 @web.middleware

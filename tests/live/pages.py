@@ -139,4 +139,5 @@ def tabs(browser, *arguments, size=(1280, 720), drawn=True):
         is_stopped = process.poll() is not None
     # A server that the test has stopped drops what was on its way, and the page keeps trying it.
     assert not [text for text in trouble if not (is_stopped and "net::ERR_" in str(text))], trouble
-    assert "Traceback" not in Path("errors.txt").read_text()
+    errors = Path("errors.txt").read_text()
+    assert "Traceback" not in errors, errors

@@ -5,11 +5,12 @@ import contextlib
 import functools
 import json
 import socket
+import time
 import tomllib
 from pathlib import Path
 
 import pytest
-from aiohttp import ClientSession, WSServerHandshakeError
+from aiohttp import ClientError, ClientSession, WSServerHandshakeError
 from pytest import approx
 
 import diffcar
@@ -132,6 +133,29 @@ async def test_other_origins_and_host_names_are_refused():
         assert (await client.get("/vendor/..%2F..%2Fserver.py")).status == 404
         for route in ("/run?maneuver=x", "/ground", "/ground?scene=track+pad&x=nan&y=0&cell=1"):
             assert (await client.get(route)).status == 400
+
+
+@in_a_loop
+async def test_a_stop_drops_the_requests_on_their_way_and_logs_nothing(monkeypatch, caplog):
+    asked = asyncio.Event()
+
+    async def watch(*_):
+        asked.set()
+        # The loop stalls, as in a compile, until the answer and the stop are both overdue.
+        asyncio.get_running_loop().call_later(0.02, time.sleep, 0.3)
+        return await asyncio.sleep(0.05, "{}")
+
+    monkeypatch.setattr(Session, "watch", watch)
+    named = dict.fromkeys(("car", "bands", "replay"))
+    session = Session(PageOptions("hatch", None, "pad", None, (), [], named))
+    listener = listening(0)
+    async with ClientSession("http://{}:{}/".format(*listener.getsockname())) as client:
+        async with serving(session, listener):
+            request = asyncio.create_task(client.get("run?maneuver=brake"))
+            await asked.wait()
+        assert not caplog.text
+        with pytest.raises(ClientError):
+            await request
 
 
 @in_a_loop
