@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
-from diffcar.cli.main import dispatch
+from diffcar.cli.dispatch import dispatch
 from harness.peers import STEER, THROTTLE, TICK_HZ, Timed, best_rates, jolt
 
 TICKS, ROUNDS, CARS = 240, 15, 256

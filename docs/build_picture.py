@@ -13,7 +13,7 @@ from pathlib import Path
 from PIL import Image
 from playwright.sync_api import Browser, Page
 
-from diffcar.cli.main import dispatch
+from diffcar.cli.dispatch import dispatch
 from docs.code_blocks import blocks
 from harness.browser import PATIENCE_MS, chromium, served
 

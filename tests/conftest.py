@@ -6,7 +6,7 @@ from pathlib import Path
 import jax
 import pytest
 
-from diffcar.cli.main import dispatch
+from diffcar.cli.dispatch import dispatch
 from diffcar.runtime import cache
 from harness.browser import chromium, chromium_path
 from harness.driving import reference_car

@@ -1,16 +1,10 @@
-"""How a command sets up its process: the device, the cache and the signals that stop it."""
+"""How a command sets up its process: the device and the cache."""
 
 import logging
-import signal
 
 import diffcar
 from diffcar.base.errors import InputError
 from diffcar.cli.output import Output
-
-# A polite kill, a closed terminal, and on Windows Ctrl-Break. Each is to act as Ctrl-C does.
-STOP_SIGNALS = [
-    getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
-]
 
 
 def start(device: str | None, as_json: bool) -> Output:

@@ -181,8 +181,27 @@ def test_dials_lists_every_dial_with_the_cars_value(cli):
     assert "gearbox.layout = fwd" in cli("dials", "hatch")[1]
 
 
+@pytest.mark.parametrize("library", ["cyclopts", "numpy", "rich"])
+def test_the_process_is_set_up_before_a_library_loads(library):
+    """So a Ctrl-C in its import is no traceback, and NumPy starts no threads that spin."""
+    code = f"""
+import os, runpy, sys
+def interrupt(event, arguments):
+    if event == "import" and arguments[0].partition(".")[0] == {library!r}:
+        print("threads:", os.environ.get("OPENBLAS_NUM_THREADS"))
+        raise KeyboardInterrupt
+os.environ.pop("OPENBLAS_NUM_THREADS", None)
+sys.addaudithook(interrupt)
+runpy.run_module("diffcar", run_name="__main__")
+"""
+    with child("-c", code, "dials", "hatch", stderr=subprocess.STDOUT) as process:
+        out = process.stdout.read()
+    assert out.splitlines() == ["threads: 1", "Interrupted."]
+    assert process.returncode == 130
+
+
 def test_help_does_not_wait_for_jax():
-    code = "import sys; from diffcar.cli.main import dispatch; dispatch(['--help']);"
+    code = "import sys; from diffcar.cli.dispatch import dispatch; dispatch(['--help']);"
     with child("-c", code + "print('jax' in sys.modules)") as process:
         out = process.stdout.read()
     assert "battery" in out

@@ -236,7 +236,7 @@ def test_so_do_the_programs_of_the_battery_and_the_fit():
 SHARDED = """
 import os, sys, jax, numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
-from diffcar.cli.main import dispatch
+from diffcar.cli.dispatch import dispatch
 from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 

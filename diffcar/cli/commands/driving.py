@@ -7,8 +7,9 @@ from pathlib import Path
 import diffcar
 from diffcar.base.errors import InputError
 from diffcar.cli import flags
+from diffcar.cli.main import STOP_SIGNALS
 from diffcar.cli.output import note
-from diffcar.cli.process import STOP_SIGNALS, start
+from diffcar.cli.process import start
 
 
 def run(
@@ -70,7 +71,7 @@ def drive(
         against: Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as
             opened.
         out: Where Save writes the car. Without it, the browser downloads the file.
-        bands_out: The same for the bands, once one has been dragged.
+        bands_out: The same for the bands, which are downloaded only if one has changed.
         record: The same for a recorded drive, which is a golden replay.
         port: The port on 127.0.0.1. By default 8750, or any free one if that is taken.
         no_browser: Only print the address.
