@@ -58,7 +58,7 @@ def drive(
         against: The file or bundled name of car A, which is also the ghost. By default it is NAME
             for NAME-tuned, and otherwise the car as it was opened.
         out: Where Save writes the car. Without it, the browser downloads the file.
-        bands_out: The same for the bands, once one has been dragged.
+        bands_out: The same for the bands, which are downloaded only if one has changed.
         record: The same for a recorded drive, which is a golden replay.
         port: The port on 127.0.0.1. By default it is 8750, or any free one if that is taken.
         browser: Whether to open the page in your browser.
@@ -141,7 +141,8 @@ class TuningPage(Shown):
         try:
             async with serving(self._session, listener):
                 await asyncio.wrap_future(self._stopping)
-                self._unsaved = _wind_up(self._session)
+                async with self._session.saver.writing:
+                    self._unsaved = _wind_up(self._session)
         finally:
             self.request_stop()
 

@@ -16,6 +16,7 @@ from pytest import approx
 import diffcar
 from diffcar.io.files import bundled
 from diffcar.live.options import PageOptions
+from diffcar.live.saving.storage import Storage
 from diffcar.live.server import listening, serving
 from diffcar.live.session import Session
 from diffcar.physics.drawing import DRAWN
@@ -449,3 +450,22 @@ async def test_python_serves_the_page_beside_a_running_loop_and_says_what_was_no
     assert "--set chassis.mass_kg=901.0" in served.stop()
     with pytest.raises(diffcar.InputError, match="opens files"):
         diffcar.drive(diffcar.load_car("hatch"))
+
+
+@in_a_loop
+async def test_a_stop_waits_for_a_save_that_is_being_written(monkeypatch):
+    write = Storage.write
+
+    def slowly(*arguments):
+        served.request_stop()
+        time.sleep(0.3)
+        write(*arguments)
+
+    monkeypatch.setattr(Storage, "write", slowly)
+    with diffcar.drive("hatch", out="my.toml", port=0, browser=False) as served:
+        async with ClientSession(served.url) as client:
+            page = Page(await client.ws_connect("socket"))
+            await page.say("dial", path="chassis.mass_kg", value=901)
+            await page.say("save")
+            assert await asyncio.to_thread(served.wait) == []
+    assert diffcar.get_dial(diffcar.load_car("my.toml"), "chassis.mass_kg") == 901

@@ -23,7 +23,7 @@ export class Toolbar {
     for (const type of ["keep", "undo", "redo", "save"]) byId(type).onclick = () => send(type);
     byId("fit").onclick = once(() => send(isFitting(this.state) ? "stop" : "fit"));
     const place = (kind) => (outputs[kind] ? `to ${outputs[kind]}` : "as a download");
-    byId("save").title = `Save car B ${place("car")}, and any dragged bands ${place("bands")} (Ctrl+S)`;
+    byId("save").title = `Save car B ${place("car")}, and the bands ${place("bands")} (Ctrl+S)`;
     byId("record").title = `Record a golden replay from the start line, ${place("replay")}`;
   }
 

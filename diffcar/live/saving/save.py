@@ -22,7 +22,7 @@ class Saver:
         self._context, self._tuner = context, tuner
         self._outputs = context.options.outputs
         self._names = {kind: path and name_of(path) for kind, path in self._outputs.items()}
-        self.storage, self._writing = Storage(context.options, tuner.measurer), asyncio.Lock()
+        self.storage, self.writing = Storage(context.options, tuner.measurer), asyncio.Lock()
         self.questions: dict[str, Prompt] = {}
         self.drives: dict[str, RecordedDrive] = {}
         self._running = ""  # the name of the drive that is still being recorded
@@ -41,7 +41,7 @@ class Saver:
         return {kind: word(kind, source) for kind, source in self._context.options.inputs.items()}
 
     def is_settled(self, kind: str, known: KnownFile) -> bool:
-        return self.storage.known[kind] is known and not self._writing.locked()
+        return self.storage.known[kind] is known and not self.writing.locked()
 
     def kept_items(self, altered: set[str]) -> dict[str, Prompt]:
         prompts, out = {}, self._outputs["replay"]
@@ -110,7 +110,7 @@ class Saver:
         lines, downloads = [first], []
         if not drive:
             await self._tuner.followed()
-        async with self._writing:
+        async with self.writing:
             content: Content = drive or self._tuner.history.now
             for kind in kinds:
                 what = drive.name if drive else kind
