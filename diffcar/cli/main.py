@@ -1,5 +1,6 @@
 """The program's entry. It sets up the process and its signals before any library loads."""
 
+import _thread
 import contextlib
 import gc
 import io
@@ -12,6 +13,15 @@ INTERRUPTED = 130
 STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
 ]
+
+
+def _interrupt_again(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a finalizer, or in JAX's hook on the collector."""
+    if dropped.exc_type is KeyboardInterrupt:
+        # From another thread, or it would land in here. A background job ignores SIGINT.
+        _thread.start_new_thread(_thread.interrupt_main, (signal.SIGTERM,))
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def main() -> None:
@@ -28,6 +38,7 @@ def main() -> None:
     for number in STOP_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
     try:
         from diffcar.cli.dispatch import dispatch
 

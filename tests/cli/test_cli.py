@@ -200,6 +200,27 @@ runpy.run_module("diffcar", run_name="__main__")
     assert process.returncode == 130
 
 
+def test_an_interrupt_in_a_callback_of_the_collector_is_not_lost():
+    """JAX has such a callback, and Python drops what is raised in one."""
+    code = """
+import gc, runpy, time, diffcar.cli.dispatch
+def interrupt(*_):
+    gc.callbacks.clear()
+    raise KeyboardInterrupt
+def command(_):
+    gc.callbacks.append(interrupt)
+    gc.collect()
+    for _ in range(1000):
+        time.sleep(0.01)
+    return 0
+diffcar.cli.dispatch.dispatch = command
+runpy.run_module("diffcar", run_name="__main__")
+"""
+    with child("-c", code, stderr=subprocess.STDOUT) as process:
+        out = process.stdout.read()
+    assert (out, process.returncode) == ("Interrupted.\n", 130)
+
+
 def test_help_does_not_wait_for_jax():
     code = "import sys; from diffcar.cli.dispatch import dispatch; dispatch(['--help']);"
     with child("-c", code + "print('jax' in sys.modules)") as process:
