@@ -30,7 +30,16 @@ _DIGEST_BYTES = 32
 _PLACES = platformdirs.PlatformDirs("diffcar", appauthor=False, opinion=False)
 # The folders whose source is part of the key: of the self-test's answer, and of a program.
 _COMPILER = ("base", "compiler", "runtime")
-_SIMULATION = ("car", "world", "physics", "playback", "battery", "doctor", "identification")
+_SIMULATION = (
+    "car",
+    "world",
+    "physics",
+    "playback",
+    "racing",
+    "battery",
+    "doctor",
+    "identification",
+)
 
 Compiled = TypeVar("Compiled")
 _folder: Path | None = None

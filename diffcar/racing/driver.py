@@ -1,0 +1,243 @@
+"""A driver for one tick: it follows a racing line, and finds its way back to it.
+
+It only produces inputs. It holds no table, so a game passes it the two waypoints around the car.
+"""
+
+import dataclasses
+
+import equinox as eqx
+import jax.numpy as jnp
+from jax import Array
+
+from diffcar.base.fusion import materialize
+from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.shapes import Scalar
+from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
+from diffcar.physics import Inputs, Rig, least
+from diffcar.physics.body.chassis import Body
+from diffcar.physics.forces import VehicleState
+from diffcar.physics.wheels import most
+
+_CRAWL_M_PER_S = 3.0
+# The steepest angle at which it heads back to the line.
+_APPROACH_RAD = 0.5
+# It slows to this speed as it heads away from the line by these angles, or is this far off it.
+_LOST_M_PER_S, _LOST_RAD, _LOST_M = 5.0, (0.35, 1.0), (3.0, 12.0)
+# It backs away after standing for so long, and for as long again.
+_STUCK_M_PER_S, _STUCK_S = 0.4, 1.5
+_TOPPLED_UP = 0.5
+# With no skill, it uses these shares of the grip and of the throttle.
+_NOVICE_GRIP, _NOVICE_THROTTLE = 0.55, 0.7
+# Beside the line: how fast it moves over, how far it stays from an edge, and the grip it spares.
+_ASIDE_M_PER_S, _ASIDE_MARGIN_M, _ASIDE_GRIP_PER_M = 1.5, 1.2, 0.05
+_FEEL_S = 0.3
+# It lets the car run this far wide before it lifts.
+_WIDE_M = 0.3
+_NO_LIMIT_M_PER_S = 1000.0
+
+
+class Waypoint(eqx.Module):
+    """A place on the racing line, and what to do there."""
+
+    x_m: Scalar
+    y_m: Scalar
+    curvature_per_m: Scalar
+    speed_m_per_s: Scalar  # the pedals work toward it; on a straight it is out of reach
+    steer_rad: Scalar  # added to what the curvature needs
+    left_m: Scalar  # to the edge, like the next
+    right_m: Scalar
+    grip: Scalar  # of the tires on the ground that this was tuned for
+
+
+class Gains(eqx.Module):
+    """How hard the driver answers each error. All are positive, and are tuned for the car."""
+
+    line_per_s: Scalar = 1.2  # closing speed for each meter off the line
+    course_per_s: Scalar = 3.0  # turn rate for each radian off course
+    yaw_s: Scalar = 0.12  # steering for each rad/s of turn rate that is lacking
+    understeer_rad_per_g: Scalar = 0.03
+    preview_s: Scalar = 0.15
+    hands_per_s: Scalar = 15.0
+    front_slip: Scalar = 1.4  # the most that it steers the front tires to, in peak slips
+    throttle_s_per_m: Scalar = 0.5
+    brake_s_per_m: Scalar = 0.4
+    wide_per_s: Scalar = 1.0  # speed given up for each meter that the car runs wide
+    # The share of a pedal given up for each peak slip past the peak.
+    wheelspin: Scalar = 0.15
+    lockup: Scalar = 0.15
+    slide: Scalar = 0.5
+
+
+class Orders(eqx.Module):
+    """What a game asks of the driver."""
+
+    skill: Scalar = 1.0  # from 0 to 1
+    aside_m: Scalar = 0.0  # to the left of the line, as far as the edges allow
+    most_m_per_s: Scalar = _NO_LIMIT_M_PER_S
+
+
+class Mind(eqx.Module):
+    """What the driver carries from tick to tick."""
+
+    waypoint: Scalar  # the one behind the car, counted on over the laps
+    aside_m: Scalar = 0.0
+    grip_share: Scalar = 1.0  # of the waypoints'
+    stuck_s: Scalar = 0.0  # negative while it backs away
+
+
+class Seen(eqx.Module):
+    """What the driver knows of its car."""
+
+    x_m: Scalar
+    y_m: Scalar
+    nose_x: Scalar
+    nose_y: Scalar
+    up_z: Scalar
+    forward_m_per_s: Scalar
+    left_m_per_s: Scalar
+    yaw_rate_rad_per_s: Scalar
+    rack: Scalar
+    most_slip_ratio: Scalar
+    least_slip_ratio: Scalar
+    friction: Scalar  # of the ground, less what damage has cost
+    manual: Scalar
+    requests: Scalar  # not 0 if a button was down in the last tick
+
+    @staticmethod
+    def of(rig: Rig, body: Body, vehicle: VehicleState, friction: Scalar) -> "Seen":
+        frame, slips = materialize(body.orientation.frame()), vehicle.slip_ratio
+        velocity = frame.to_body(body.velocity_m_per_s)
+        return Seen(
+            body.position_m.x, body.position_m.y, frame.forward.x, frame.forward.y, frame.up.z,
+            velocity.x, velocity.y, body.spin_rad_per_s.z, vehicle.rack, most(slips), least(slips),
+            friction * (1 - rig.damage.dials.grip_loss * vehicle.damage),
+            floats(rig.gearbox.is_manual(vehicle.gears)), vehicle.driver.requests,
+        )  # fmt: skip
+
+
+class Place(eqx.Module):
+    """Where the car is, as seen from the line between two waypoints."""
+
+    line: Waypoint  # abreast of the car
+    share: Scalar  # of the way from one to the other
+    span_m: Scalar
+    off_m: Scalar  # to the left
+    course_rad: Scalar  # to the left
+
+
+def drive(
+    rig: Rig, gains: Gains, orders: Orders, behind: Waypoint, ahead: Waypoint, seen: Seen,
+    mind: Mind,
+) -> tuple[Inputs, Mind]:  # fmt: skip
+    """The next inputs. `behind` is the waypoint `mind.waypoint`, and `ahead` the next."""
+    place, dt = place_between(behind, ahead, seen), rig.tick_s
+    line, forward, skill = place.line, seen.forward_m_per_s, clip(orders.skill)
+    speed = at_least(jnp.abs(forward), _CRAWL_M_PER_S)
+    left, right = (at_least(x - _ASIDE_MARGIN_M, 0.0) for x in (line.left_m, line.right_m))
+    move = clip((orders.aside_m - mind.aside_m) / (_ASIDE_M_PER_S * dt), -1.0)
+    aside = clip(mind.aside_m + move * _ASIDE_M_PER_S * dt, -right, left)
+    felt = at_most(seen.friction * side_grip(rig) / line.grip, 1.0)
+    grip = lerp(mind.grip_share, felt, floats(dt / _FEEL_S))
+    pace = grip * lerp(_NOVICE_GRIP, 1.0, skill) / (1 + _ASIDE_GRIP_PER_M * jnp.abs(aside))
+
+    off = place.off_m - aside
+    approach = clip(gains.line_per_s * off / speed, -_APPROACH_RAD, _APPROACH_RAD)
+    tightening = (ahead.curvature_per_m - behind.curvature_per_m) / place.span_m
+    curvature = line.curvature_per_m + gains.preview_s * speed * tightening
+    curvature -= gains.course_per_s * (place.course_rad + approach) / speed
+    steer = _steer(rig, gains, seen, speed, curvature, line.steer_rad * pace)
+
+    turning = clip(line.curvature_per_m * speed**2 / (line.grip * STANDARD_GRAVITY_M_PER_S2), -1.0)
+    wide = at_least(-off * turning - _WIDE_M, 0.0)
+    target = line.speed_m_per_s * root(pace) - gains.wide_per_s * wide
+    lost = at_least(_past(place.course_rad, _LOST_RAD), _past(off, _LOST_M))
+    slow = at_most(line.speed_m_per_s, _LOST_M_PER_S)
+    target = at_most(lerp(at_least(target, slow / 2), slow, lost), orders.most_m_per_s)
+    throttle, brake = _pedals(rig, gains, seen, speed, target)
+    throttle = at_most(throttle, lerp(_NOVICE_THROTTLE, 1.0, skill))
+
+    toppled = seen.up_z < _TOPPLED_UP
+    standing = (jnp.abs(forward) < _STUCK_M_PER_S) & (target > 2 * _STUCK_M_PER_S)
+    backing, gives_up = mind.stuck_s < 0, mind.stuck_s > _STUCK_S
+    stuck = jnp.where(gives_up, -_STUCK_S, jnp.where(standing | backing, mind.stuck_s + dt, 0.0))
+    # With two keys, the brake's key is the one that goes back.
+    by_brake, back = rig.input_mapping.two_key > 0, floats(forward > -_CRAWL_M_PER_S)
+    inputs = Inputs(
+        throttle=jnp.where(backing, jnp.where(by_brake, 0.0, back), throttle),
+        brake=jnp.where(backing, jnp.where(by_brake, back, 0.0), brake),
+        steer=jnp.where(backing, jnp.sign(place.course_rad + approach), steer),
+        selector=jnp.where(backing, -1.0, 1.0),
+        shift_mode=seen.manual * (seen.requests == 0),
+        unflip=floats(toppled & gives_up),
+    )
+    passed = place.share + at_least(forward, 0.0) * dt / place.span_m
+    return inputs, Mind(mind.waypoint + jnp.floor(clip(passed, -1.0, 8.0)), aside, grip, stuck)
+
+
+def place_between(behind: Waypoint, ahead: Waypoint, seen: Seen) -> Place:
+    span = root((ahead.x_m - behind.x_m) ** 2 + (ahead.y_m - behind.y_m) ** 2)
+    cos, sin = (ahead.x_m - behind.x_m) / span, (ahead.y_m - behind.y_m) / span
+    x, y = seen.x_m - behind.x_m, seen.y_m - behind.y_m
+    share = (x * cos + y * sin) / span
+    within = clip(share, -0.5, 1.5)
+    pairs = zip(vars(behind).values(), vars(ahead).values(), strict=True)
+    line = Waypoint(*(lerp(*pair, within) for pair in pairs))
+    # The line is an arc, and not its chord.
+    bend = line.curvature_per_m * span
+    off = y * cos - x * sin + bend * span * within * (1 - within) / 2
+    nose = angle(seen.nose_y * cos - seen.nose_x * sin, seen.nose_x * cos + seen.nose_y * sin)
+    slip = jnp.arctan(seen.left_m_per_s / at_least(jnp.abs(seen.forward_m_per_s), _CRAWL_M_PER_S))
+    return materialize(Place(line, share, span, off, nose + slip - bend * (within - 0.5)))
+
+
+def side_grip(rig: Rig) -> Scalar:
+    """The most side force over load of the weakest tire, at its static load."""
+    return least(rig.tire.most_grip(rig.tire.lateral, _static_load_n(rig)))
+
+
+def rear_slide(rig: Rig, seen: Seen) -> Scalar:
+    """The size of the rear axle's slip, in peak slips."""
+    aside = seen.left_m_per_s + seen.yaw_rate_rad_per_s * rig.chassis.axle_x_m[1]
+    speed = at_least(jnp.abs(seen.forward_m_per_s), _CRAWL_M_PER_S)
+    return jnp.abs(aside) / (speed * rig.tire.peak_tangent(_static_load_n(rig))[2])
+
+
+def _steer(rig: Rig, gains: Gains, seen: Seen, speed: Array, bend: Array, trim: Array) -> Array:
+    steering, yaw_rate = rig.steering, seen.yaw_rate_rad_per_s
+    turning_g = clip(bend * speed**2 / STANDARD_GRAVITY_M_PER_S2, -4.0, 4.0)
+    wheels = jnp.arctan(rig.chassis.wheelbase_m() * bend) + gains.understeer_rad_per_g * turning_g
+    wheels += gains.yaw_s * (speed * bend - yaw_rate)
+    wheels = wheels / (1 - steering.wheel_share[2]) + trim
+    # More would only scrub the front tires. In a slide, this is the countersteer.
+    travel = jnp.arctan((seen.left_m_per_s + yaw_rate * rig.chassis.axle_x_m[0]) / speed)
+    room = gains.front_slip * rig.tire.peak_tangent(_static_load_n(rig))[0]
+    room += (_CRAWL_M_PER_S / speed) ** 2
+    wheels = clip(wheels, travel - room, travel + room)
+    move = wheels / at_least(steering.lock_at(speed), 1e-3) - seen.rack
+    lag = jnp.where(move < 0, *(steering.gain_toward(x, seen.rack, speed) for x in (-1.0, 1.0)))
+    return clip(seen.rack - move * jnp.expm1(-gains.hands_per_s * rig.tick_s) / lag, -1.0)
+
+
+def _pedals(rig: Rig, gains: Gains, seen: Seen, speed: Array, target: Array) -> tuple[Array, Array]:
+    forward, peak = seen.forward_m_per_s, rig.tire.longitudinal.peak_slip
+    lacking = target - root(forward**2 + seen.left_m_per_s**2) * (forward > 0)
+    # At a crawl, any slip is large and harmless.
+    moving = smoothstep(speed / _CRAWL_M_PER_S - 1)
+    slide = gains.slide * moving * at_least(rear_slide(rig, seen) - 1, 0.0)
+    spin = gains.wheelspin * moving * at_least(seen.most_slip_ratio / peak - 1, 0.0)
+    lock = gains.lockup * moving * at_least(-seen.least_slip_ratio / peak - 1, 0.0)
+    throttle = clip(gains.throttle_s_per_m * lacking) / (1 + spin + slide)
+    brake = clip(-gains.brake_s_per_m * lacking) / (1 + lock + slide)
+    stops = (rig.input_mapping.two_key == 0) & ((forward < -_CRAWL_M_PER_S) | (target <= 0))
+    return jnp.where(stops, 0.0, throttle), jnp.where(stops, 1.0, brake)
+
+
+def _past(x: Array, limits: tuple[float, float]) -> Array:
+    return smoothstep((jnp.abs(x) - limits[0]) / (limits[1] - limits[0]))
+
+
+def _static_load_n(rig: Rig) -> Array:
+    return rig.chassis.wheel_kg * STANDARD_GRAVITY_M_PER_S2
+
+
+WAYPOINT = tuple(field.name for field in dataclasses.fields(Waypoint))
