@@ -207,6 +207,13 @@ class Maneuver(Settings):
         """A maneuver to run first, whose score the first leg gets."""
         return None
 
+    def _renewed(self, dials: Dials, world: World) -> Self:
+        """For one that is right only near the car that it was made for: one made for this car.
+
+        It has the same metrics and settings. The same object means that nothing had to change.
+        """
+        return self
+
     @classmethod
     def _numbers(cls) -> dict[str, Dial]:
         """The settings that are arguments of the compiled program."""

@@ -14,7 +14,7 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
 from diffcar.battery.maneuvers.pit import Pit
 from diffcar.battery.measure import battery_for, select
-from diffcar.car import Car
+from diffcar.car import Car, Dials
 from diffcar.io.html.markup import grid
 from diffcar.world import World
 
@@ -151,6 +151,11 @@ def narrowed(bands: Bands, only: Iterable[str] | str | None) -> tuple[dict[str, 
     kept = [band for band in bands.bands if maneuver_of(band.metric) in names]
     maneuvers = {name: run for name, run in runs.items() if name in names}
     return maneuvers, dataclasses.replace(bands, bands=kept)
+
+
+def renewed(maneuvers: Mapping[str, Maneuver], dials: Dials, world: World) -> dict[str, Maneuver]:
+    """Each as it should be for this car."""
+    return {name: run._renewed(dials, world) for name, run in maneuvers.items()}
 
 
 def is_rival(path: str, maneuvers: Mapping[str, Maneuver]) -> bool:

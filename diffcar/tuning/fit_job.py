@@ -10,9 +10,9 @@ import numpy as np
 
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import BatchedBattery
-from diffcar.car import Car, Dials, car_from_dials, check_sag, plain_dials
+from diffcar.car import Car, Dials, car_from_dials, check_sag, from_vector, plain_dials
 from diffcar.tuning import design_checks, guards
-from diffcar.tuning.bands import Bands, maneuver_of, with_settings
+from diffcar.tuning.bands import Bands, maneuver_of, renewed, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain
 from diffcar.tuning.dial_space import Space
@@ -32,6 +32,8 @@ DEFAULT_OPTIMIZER = "gauss-newton"
 MAX_STARTS = 64
 _START_SPREAD = 0.15
 _ROBUSTNESS_PARTS = 8
+# The most times that it fits, if its maneuvers have to be renewed for each car that it finds.
+MAX_ROUNDS = 6
 # For a band that was just moved. If it stays red, the others are made to give way.
 _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
@@ -72,7 +74,10 @@ class Fit:
         self._plausible = design_checks.ranges(options.plausible)
         among = conditions(options.robust, float(dials["chassis.mass_kg"]))
         self._evaluator = Evaluator(self.space, battery, among)
+        rest = {name: run for name, run in bands.maneuvers.items() if name not in measured}
+        self._others = BatchedBattery(dials, bands.world, rest)
         self._latest: Search | None = None
+        self._renewed_for: np.ndarray | None = None
 
     def cancel(self) -> None:
         """From another thread: the run soon raises `Cancelled`."""
@@ -88,6 +93,7 @@ class Fit:
 
         It mends no other band, and does not test for robustness.
         """
+        self._renew(None)
         evaluator, bands = self._evaluator, absolute(self._bands).bands
         given = evaluator.values(self.space.vector[None], evaluator.battery.maneuvers)[0]
         kept = following_goals(band_goals(evaluator, bands), given, lead)
@@ -130,10 +136,11 @@ class Fit:
         on_start: Callable[[Verdict], None] | None = None,
         on_interrupt: Callable[[], None] | None = None,
     ) -> FitResult:
-        space, evaluator, battery = self.space, self._evaluator, self._evaluator.battery
+        space, evaluator = self.space, self._evaluator
         began, interrupted, conflicts = time.perf_counter(), False, []
-        rest = {k: run for k, run in self._bands.maneuvers.items() if k not in battery.maneuvers}
-        others = BatchedBattery(space.dials_given, self._bands.world, rest)
+        self._renew(None)
+        first_row, first = space.vector.copy(), (evaluator.battery, self._others)
+        battery, others = first
         # One that is quick to trace gives the other core work, and then the slowest goes.
         battery.prepare(battery.on_plain_ground())
         battery.prepare(battery.on_plain_ground(), slopes=True)
@@ -150,17 +157,16 @@ class Fit:
             if on_start:
                 on_start(start)
             ticks = guards.tick_guards(evaluator, plain.goals, self._bands.world.tick_hz)
-            self._search(search, [*guard_goals, *ticks])
-            prune(search)
-            if search.steps:
-                make_robust(search, lambda: self._search_on(search))
+            search.set_goals([*plain.goals, *guard_goals, *ticks])
+            self._search_in_rounds(search)
             conflicts = explain(search, self._max_steps) if search.steps else []
             others.wait(slopes=False)
         except KeyboardInterrupt:
             interrupted = True
             if on_interrupt:
                 on_interrupt()
-        best = search.best or search.evaluate(space.start[None])[0]
+        self._renew_for_best(search)
+        best, battery = search.best or search.evaluate(space.start[None])[0], evaluator.battery
         search.note(best)
         values = evaluator.values(space.cars(best.point[None]), battery.maneuvers)[0]
         verdicts = {
@@ -172,13 +178,14 @@ class Fit:
         dials, changed = space.dials(best.point), space.changes(best.point)
         settings = {path: new for path, (_, new) in changed.items() if path in space.settings}
         # A fit that is stopped does not wait for the rest of the battery to compile.
-        batteries = [battery] if interrupted else [battery, others]
-        effects = self._side_effects(batteries, space.cars(best.point[None])[0]) if changed else {}
-        waited_s = battery.waited_s + others.waited_s
+        batteries = [*zip(first, (battery, self._others), strict=True)][: 1 if interrupted else 2]
+        rows = np.array([first_row, *space.cars(best.point[None])])
+        effects = self._side_effects(batteries, rows) if changed else {}
+        waited_s = sum(each.waited_s for each in first)
         ends = zip(space.bounds, best.point, best.moves, strict=True)
         return FitResult(
             car=car_from_dials(dials),
-            bands=with_settings(dataclasses.replace(self._bands, bands=bands), settings),
+            bands=dataclasses.replace(self._bands_at(rows[1]), bands=bands),
             ok=not red,
             centered=plain.score(values).centered,
             red=red,
@@ -202,6 +209,38 @@ class Fit:
             history=list(search.history.values()),
         )
 
+    def _renew(self, point: np.ndarray | None) -> bool:
+        """Renew the maneuvers for the car at a point, or the given one. True if any changed."""
+        space, last = self.space, self._renewed_for
+        row = space.vector if point is None else space.cars(point[None])[0]
+        if last is not None and np.array_equal(row, last):
+            return False
+        dials, fitted = from_vector(row, space.shapes), self._bands_at(row)
+        runs = renewed(fitted.maneuvers, dials, fitted.world)
+        new = {name: run for name, run in runs.items() if run is not fitted.maneuvers[name]}
+        if new:
+            runs = {**self._bands.maneuvers, **new}
+            self._bands = dataclasses.replace(self._bands, maneuvers=runs)
+
+            def anew(old: BatchedBattery) -> BatchedBattery:
+                own = {name: runs[name] for name in old.maneuvers}
+                return BatchedBattery(space.dials_given, self._bands.world, own)
+
+            self._evaluator.measure_with(anew(self._evaluator.battery))
+            self._others = anew(self._others)
+        self._renewed_for = space.vector.copy() if point is None else space.cars(point[None])[0]
+        return bool(new)
+
+    def _bands_at(self, row: np.ndarray) -> Bands:
+        """With the free settings of a row."""
+        space, numbers = self.space, dict(zip(self.space.all_paths, row.tolist(), strict=True))
+        return with_settings(self._bands, {k: numbers[k] for k in space.settings if space.moves(k)})
+
+    def _renew_for_best(self, search: Search) -> bool:
+        if changed := bool(search.best and self._renew(search.best.point)):
+            search.set_goals(search.loss.goals)
+        return changed
+
     def _guards(self, given: np.ndarray, bands: Sequence[Goal], *, mend: bool) -> list[Goal]:
         exempt = self._lifted | {goal.name for goal in bands}
         found = guards.metric_guards(self._evaluator, given, exempt, mend=mend)
@@ -212,30 +251,41 @@ class Fit:
         return found
 
     def _side_effects(
-        self, batteries: Sequence[BatchedBattery], car: np.ndarray
+        self, batteries: Sequence[tuple[BatchedBattery, BatchedBattery]], rows: np.ndarray
     ) -> dict[str, tuple[float | None, float | None]]:
-        rows, found = np.array([self.space.vector, car]), {}
-        for battery in batteries:
+        """The batteries and the rows are pairs: for the given car, and for the fitted one."""
+        found = {}
+        for pair in batteries:
             # Each battery has the world's numbers, and then the settings of its own maneuvers.
-            width = rows.shape[1] - len(self.space.settings.keys() - battery.extras.keys())
-            before, after = (read_verdict(battery, x, ()) for x in battery.values(rows[:, :width]))
+            width = rows.shape[1] - len(self.space.settings.keys() - pair[0].extras.keys())
+            values = {battery: battery.values(rows[:, :width]) for battery in {*pair}}
+            before, after = (read_verdict(b, values[b][i], ()) for i, b in enumerate(pair))
             moved = shifts(before, after, guards.SIDE_EFFECT_PCT)
             found |= {shift.metric: (shift.before, shift.after) for shift in moved}
         banded = {band.metric for band in self._bands.bands}
         return {metric: pair for metric, pair in found.items() if metric not in banded}
 
-    def _search(self, search: Search, guard_goals: list[Goal]) -> None:
-        search.set_goals([*search.loss.goals, *guard_goals])
+    def _search_in_rounds(self, search: Search) -> None:
+        """One round, and more while the maneuvers that are renewed for its car find it wanting."""
         shape = self._starts, len(self.space.start)
         offsets = np.random.default_rng(0).normal(0, _START_SPREAD, shape)
         offsets[0] = 0
         starts = search.evaluate(self.space.start + offsets)
         search.note(starts[0])
-        search_in_stages(search, starts, self._optimize, self._max_steps)
+        for _ in range(MAX_ROUNDS):
+            first = search.steps
+            search_in_stages(search, starts, self._optimize, self._max_steps)
+            prune(search)
+            if search.steps > first:
+                make_robust(search, functools.partial(self._search_on, search, first))
+            if not (self._renew_for_best(search) and search.best and search.best.score.red):
+                return
+            starts = [search.best]
 
-    def _search_on(self, search: Search) -> None:
+    def _search_on(self, search: Search, first_step: int) -> None:
         if search.best:
-            steps = min(search.steps + self._max_steps // _ROBUSTNESS_PARTS, self._max_steps)
+            most = first_step + self._max_steps
+            steps = min(search.steps + self._max_steps // _ROBUSTNESS_PARTS, most)
             self._optimize(search, [search.best], steps)
             revert_needless_moves(search)
 

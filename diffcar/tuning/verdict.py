@@ -13,7 +13,7 @@ from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.plugins import is_builtin
 from diffcar.car import Car, plain_dials, to_vector
 from diffcar.io.display import Columns
-from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed, relative_limit
+from diffcar.tuning.bands import Band, Bands, maneuver_of, narrowed, relative_limit, renewed
 
 ROLLED_OVER = "rolled over"
 # Of a metric that starts at 0, in its own unit. Less is rounding error.
@@ -60,7 +60,7 @@ class Verdict:
 def judge(car: Car, bands: Bands, only: Collection[str] | None = None) -> Verdict:
     """The whole battery, or only these maneuvers."""
     dials, (maneuvers, bands) = plain_dials(car), narrowed(bands, only)
-    battery = BatchedBattery(dials, bands.world, maneuvers)
+    battery = BatchedBattery(dials, bands.world, renewed(maneuvers, dials, bands.world))
     battery.prepare()
     limits = absolute(bands).bands
     return read_verdict(battery, battery.values(to_vector(dials)[None])[0], limits)

@@ -70,6 +70,14 @@ class Evaluator:
         self._copies: list[tuple[str, np.ndarray, np.ndarray]] = []
         self._known: dict[tuple[frozenset[str], bytes], np.ndarray] = {}
 
+    def measure_with(self, battery: BatchedBattery) -> None:
+        """In place of its battery, one with the same columns and with settings of its own."""
+        self.battery = battery
+        self._known.clear()
+        for path, (value, _) in battery.extras.items():
+            if not self.space.moves(path):
+                self.space.vector[self.space.all_paths.index(path)] = value
+
     def add_copy(self, maneuver: str, column: int, scale: np.ndarray) -> int:
         """A copy in the condition of `column`. Its own columns are later by the result."""
         width = len(self.battery.columns)

@@ -27,15 +27,16 @@ def search_in_stages(
     bands = [goal for goal in search.loss.goals if not goal.guard]
     guards = [goal for goal in search.loss.goals if goal.guard]
     stability = [goal for goal in guards if goal.tier == Tier.STABILITY]
+    first = search.steps
 
     def best() -> Trial:
         return search.best or starts[0]
 
     def until(share: float, trials: Sequence[Trial]) -> None:
-        optimize(search, trials, math.ceil(max_steps * share))
+        optimize(search, trials, first + math.ceil(max_steps * share))
 
     until(_GUARDED_SHARE, starts)
-    if not search.steps:
+    if search.steps == first:
         return
     reachable, far = _reachable(search, best(), max_steps)
     # The loss lets a band that is far out pull weakly. These can be met, so they now pull harder:
