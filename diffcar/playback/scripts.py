@@ -42,6 +42,7 @@ _COLUMNS = {
     "boost": _PEDAL,
     "hop": Dial(0.0, "", (0, 1), "1 while it is held", shape="count"),
 }
+_START = "start_kmh"
 _TRACED = {"forward_m_per_s": Dial(0.0, "m/s", (-1000, 1000), "Speed along the nose")}
 _TICK = declared(World)["tick_hz"]
 _AT_REST_KMH = 0.5
@@ -55,7 +56,7 @@ class Script:
     ticks: int
     inputs: dict[str, np.ndarray]
     tick_hz: float
-    # Of a trace: how fast its car went at the start.
+    # At the start: its start_kmh, or how fast the car of a trace went.
     speed_kmh: float = 0.0
 
 
@@ -68,7 +69,7 @@ def parse_script(text: str, tick_hz: float | None) -> Script:
     """With no tick rate, a trace keeps its own, and any other script has the usual one."""
     sheet = open_table(text, lambda column: _name(column) == "time_s" or None)
     is_trace = _is_trace(sheet)
-    rows, speed_kmh = _trace_rows(sheet) if is_trace else (list(_rows(sheet)), 0.0)
+    rows, speed_kmh = _trace_rows(sheet) if is_trace else _script_rows(sheet)
     times = np.array([row[0] for row in rows])
     if tick_hz is None:
         own = round(1 / float(times[1]), 3) if is_trace and rows else 0
@@ -86,7 +87,9 @@ def parse_script(text: str, tick_hz: float | None) -> Script:
     return Script(ticks, dict(list(zip(_COLUMNS, held.T, strict=True))[1:]), tick_hz, speed_kmh)
 
 
-def script_text(rows: Mapping[int, Mapping[str, float]], tick_hz: float) -> str:
+def script_text(
+    rows: Mapping[int, Mapping[str, float]], tick_hz: float, speed_kmh: float = 0.0
+) -> str:
     """From the inputs that begin at each tick. One that keeps its default is left out."""
     names = [
         name
@@ -97,6 +100,12 @@ def script_text(rows: Mapping[int, Mapping[str, float]], tick_hz: float) -> str:
     for tick, row in rows.items():
         cells = [LETTERS[row[k]] if k == "selector" else f"{row[k]:.9g}" for k in names]
         lines.append(",".join([f"{round(tick / tick_hz, 10):.15g}", *cells]))
+    if speed_kmh:
+        lines = [
+            f"{lines[0]},{_START}",
+            f"{lines[1]},{speed_kmh:.9g}",
+            *(f"{x}," for x in lines[2:]),
+        ]
     return "\n".join(lines) + "\n"
 
 
@@ -115,6 +124,13 @@ def _is_trace(table: Table) -> bool:
     return set(COLUMNS[: COLUMNS.index("rpm")]) <= set(map(_name, table.columns))
 
 
+def _script_rows(table: Table) -> tuple[list[list[float]], float]:
+    rows = list(_rows(table, _COLUMNS | {_START: SPEED}))
+    if len({row[-1] for row in rows}) > 1:
+        raise InputError(f"{_START} changes after the first row. Leave it blank below that.")
+    return [row[:-1] for row in rows], rows[0][-1] if rows else 0.0
+
+
 def _trace_rows(table: Table) -> tuple[list[list[float]], float]:
     """Each row from the time of the one before, counted from the start of the first tick."""
     rows = np.array(list(_rows(table, _COLUMNS | _TRACED, columns_of(EVERY_PART))))
@@ -129,7 +145,7 @@ def _trace_rows(table: Table) -> tuple[list[list[float]], float]:
 
 
 def _rows(
-    table: Table, specs: Mapping[str, Dial] = _COLUMNS, unread: Sequence[str] = ()
+    table: Table, specs: Mapping[str, Dial], unread: Sequence[str] = ()
 ) -> Iterator[list[float]]:
     names = [_name(column) for column in table.columns]
     if "time_s" not in names:
@@ -138,7 +154,7 @@ def _rows(
         )
     for name in filter(None, names):
         if name not in (*specs, *unread) and not NOTES.fullmatch(name):
-            fix = suggest(name, _COLUMNS)
+            fix = suggest(name, [*_COLUMNS, _START])
             raise InputError(f"line {table.header_line}: unknown column {name}. {fix}")
     row = {name: spec.default for name, spec in specs.items()}
     last_time = -math.inf

@@ -70,7 +70,7 @@ def make_replay(
     car: Source,
     script: Source,
     track: Source | None = None,
-    speed_kmh: float = 0.0,
+    speed_kmh: float | None = None,
     changes: Overrides = (),
     update: bool = False,
     replace: bool = False,
@@ -83,17 +83,21 @@ def make_replay(
             shows.
         script: A CSV file with the column time_s, and inputs such as throttle, brake and steer.
         track: A track file or a bundled name. Without one, the ground is level.
-        speed_kmh: The speed at the start.
+        speed_kmh: The speed at the start. By default it is 0, or the script's own.
         changes: Dials and settings of the world to change. They are saved in the file.
         update: Whether to replace `out` if it is a replay.
     """
     out, script, parsed = user_path(out), user_path(script), Changes.parse(changes)
     with located(script):
         text = read_text(script, scripts.LIMIT_MB)
+    world = parsed.on_world(World())
+    # Apart, so that a fault of the script's names its file.
+    with located(script):
+        own_kmh = scripts.parse_script(text, world.tick_hz).speed_kmh
     replay = Replay(
         car=_find_car(car),
         track=find(track, "tracks") if track else None,
-        speed_kmh=scripts.SPEED.number("--speed-kmh", speed_kmh),
+        speed_kmh=scripts.SPEED.number("--speed-kmh", own_kmh if speed_kmh is None else speed_kmh),
         script=text,
     ).changed(parsed)
     target = Destination(out, replace, lambda text: is_of_kind(text, "replay"))
@@ -103,10 +107,6 @@ def make_replay(
     # A golden replay is there to catch a change, so not even a rerun accepts one unasked.
     if not (update or Destination(out, replace).is_free()):
         raise InputError(f"{out} exists already. Choose another name, or add --update.")
-    # Apart, so that a fault of the script's names its file.
-    world = parsed.on_world(World())
-    with located(script):
-        scripts.parse_script(text, world.tick_hz)
     drive = replay.drive(parsed.label)
     replay = _with_new_checkpoints(replay, drive, out)
     target.write(replay_text(replay, out.parent))

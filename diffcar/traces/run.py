@@ -72,7 +72,8 @@ def run_script(
             It may be a trace, such as the log of a drive in a game.
         track: A track, a track file or a bundled name. The car starts on its line. Without one, it
             starts at the origin, on level ground.
-        speed_kmh: The speed at the start. By default it is 0, or a trace's own.
+        speed_kmh: The speed at the start. By default it is 0, or the script's own: its start_kmh,
+            or a trace's first speed.
         out: A CSV file to save the trace to.
     """
     parsed = Changes.parse(changes)

@@ -41,6 +41,16 @@ def test_the_function_gives_the_trace_of_the_command_with_or_without_a_file(cli)
     assert "r&amp;d.csv" in trace._repr_html_() and ">x_m</th>" in trace._repr_html_()
 
 
+def test_a_script_can_carry_its_speed(cli):
+    Path("s.csv").write_text("time_s,selector,start_kmh\n0,N,36\n1,N,\n")
+    assert run_script("hatch", "s.csv", changes=ICE)["x_m"][-1] == approx(10, abs=0.01)
+    assert run_script("hatch", "s.csv", changes=ICE, speed_kmh=0)["x_m"][-1] == approx(0, abs=0.01)
+    assert cli("replay", "r.toml", "--script=s.csv", "--car=hatch")[0] == 0
+    assert tomllib.loads(Path("r.toml").read_text())["speed_kmh"] == 36
+    Path("s.csv").write_text("time_s,start_kmh\n0,36\n1,50\n")
+    assert "start_kmh changes" in cli("run", "hatch", "--script=s.csv", "--out=t.csv")[2]
+
+
 def test_a_trace_is_a_script_that_repeats_its_drive(cli):
     Path("s.csv").write_text("time_s,throttle,steer,shift_mode\n0,1,0,0\n0.5,0.2,0.4,1\n1,0,0,0\n")
     first = run_script("hatch", "s.csv", out="first.csv", changes={"world.tick_hz": 60})

@@ -33,7 +33,7 @@ def run(
         out: Where to write the trace.
         track: A track file or a bundled name: pad, slope, trail or city. The car starts on its
             line.
-        speed_kmh: Speed at the start. By default 0, or a trace's own.
+        speed_kmh: Speed at the start. By default 0, or the script's own.
     """
     output = start(device, json)
     with output.waiting("Driving (the first run compiles)"):
@@ -146,7 +146,7 @@ def replay(
                 car=car,
                 script=script,
                 track=track,
-                speed_kmh=speed_kmh or 0.0,
+                speed_kmh=speed_kmh,
                 changes=changes,
                 update=update,
                 replace=replace,
