@@ -62,7 +62,8 @@ def drive(
             save a `Car` first.
         bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
             any.
-        track: A track file or a bundled name: "pad", "slope", "trail" or "city".
+        track: A track file, a CSV of a circuit, or a bundled name: "pad", "slope", "trail", "city",
+            "tight" or "fast".
         against: The file or bundled name of car A, which is also the ghost. By default it is NAME
             for NAME-tuned, and otherwise the car as it was opened.
         solid: Whether car A starts as a rival that drives itself and can be hit, and no ghost.

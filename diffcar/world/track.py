@@ -8,20 +8,16 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from diffcar.base.dial import Dial
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import clip, floats, lerp
 from diffcar.base.shapes import Batch, Scalar
-from diffcar.world.terrain import PLACE_M, Plane, Terrain
+from diffcar.world.layout import CORNER, WIDTH, Layout, distances, layout_of
+from diffcar.world.terrain import Plane, Terrain
 
-MAX_POINTS = 10_000
 # One size for every line, so that a new line compiles nothing.
 _SAMPLES = 1024
 # Points of an arc for each sample. With few, the curvature would jump about.
 _FINER = 16
-_CORNER = Dial(15.0, "m", (1, 1e4), "Radius that corners are rounded to, where there is room")
-_SAME_M = 1e-3
-_SHARPEST_DEG = 170.0
 _STRAIGHT_M = 1e4
 
 
@@ -37,16 +33,29 @@ class Spot(eqx.Module):
 
 
 class Line(eqx.Module):
-    """A path through points (x, y), with its corners rounded. A closed one is a lap."""
+    """A road through points (x, y), with its corners rounded. A closed one is a lap.
+
+    `corner_m` is the radius of every corner, or a list with one for each point. A lap starts in the
+    middle of its first side. With `corner_m="off"`, the points are a surveyed center line: they
+    stay as they are, and a lap starts at the first. `width_m` is the road's whole width, or a pair
+    for each point: the distance to the right edge, and to the left.
+    """
 
     length_m: Scalar
     _table: Float[Array, "sample 5"]
+    _layout: Layout = eqx.field(static=True)
 
     def __init__(
-        self, *, points_m: Any, closed: bool = False, corner_m: float = _CORNER.default
+        self,
+        *,
+        points_m: Any,
+        closed: bool = False,
+        corner_m: Any = CORNER.default,
+        width_m: Any = WIDTH.default,
     ) -> None:
-        path = _rounded(_checked(points_m, closed), _CORNER.number("corner_m", corner_m))
-        along = np.append(0, np.cumsum(np.abs(np.diff(path))))
+        self._layout = layout = layout_of(points_m, closed, corner_m, width_m)
+        path, _ = layout.rounded(np.abs(np.diff(layout.points)).sum() / (_FINER * _SAMPLES))
+        along = distances(path)
         at, step = np.linspace(0, along[-1], _SAMPLES, retstep=True)
         path = np.interp(at, along, path)
         heading = np.unwrap(np.angle(np.gradient(path)))
@@ -55,6 +64,20 @@ class Line(eqx.Module):
         room = np.minimum.accumulate(room[::-1])[::-1] - 2 * at
         self.length_m = floats(along[-1])
         self._table = floats(np.stack([path.real, path.imag, heading, curvature, room], axis=-1))
+
+    @property
+    def closed(self) -> bool:
+        """Whether it is a lap."""
+        return self._layout.closed
+
+    def outline(self) -> np.ndarray:
+        """Rows of x_m, y_m, right_m and left_m: the center line, and how far off each edge is.
+
+        They are float64, from the start, and a lap does not repeat its first. Surveyed points are
+        as given, and others are about a meter apart. Call it outside `jit`, which tells lines apart
+        only by their samples.
+        """
+        return self._layout.outline()
 
     def samples(self) -> np.ndarray:
         """Rows of x, y and heading in radians, evenly spaced from end to end."""
@@ -81,49 +104,3 @@ class Track(eqx.Module):
     def __check_init__(self) -> None:
         if not isinstance(self.terrain, Terrain) or not isinstance(self.line, Line | None):
             raise InputError("a track needs terrain from diffcar.terrain, and a Line or None.")
-
-
-def _checked(points_m: Any, closed: bool) -> np.ndarray:
-    """The points as complex numbers. A lap starts and ends in the middle of its first side."""
-    try:
-        points = np.array(points_m, float)
-    except (TypeError, ValueError, OverflowError):
-        points = np.zeros(0)
-    if points.shape[1:] != (2,) or len(points) > MAX_POINTS:
-        raise InputError(
-            f"points_m must be a list of at most {MAX_POINTS:,} pairs, such as [[0, 0], [80, 0]]."
-        )
-    if len(bad := np.flatnonzero(~(np.abs(points) <= PLACE_M[1]).all(axis=1))):
-        raise InputError(f"points_m.{bad[0]} is not a place. Use numbers within ±{PLACE_M[1]:g} m.")
-    path = points[:, 0] + 1j * points[:, 1]
-    path = path[np.abs(np.diff(path, prepend=np.inf)) > _SAME_M]
-    if closed and len(path) > 1 and abs(path[-1] - path[0]) <= _SAME_M:
-        path = path[:-1]
-    if len(path) < 2 + closed:
-        raise InputError(f"points_m has too few different points. Give at least {2 + closed}.")
-    if closed:
-        middle = (path[0] + path[1]) / 2
-        path = np.concatenate([[middle], path[1:], [path[0], middle]])
-    return path
-
-
-def _rounded(path: np.ndarray, radius: float) -> np.ndarray:
-    sides = np.diff(path)
-    # A corner may take half of a side that it shares, and all of one at an end.
-    spare = np.abs(sides) / 2
-    spare[[0, -1]] *= 2
-    parts, step = [path[:1]], np.abs(sides).sum() / (_FINER * _SAMPLES)
-    for i, corner in enumerate(path[1:-1]):
-        turn, inward = np.angle(sides[i + 1] / sides[i]), sides[i] / abs(sides[i])
-        if abs(turn) > np.radians(_SHARPEST_DEG):
-            raise InputError(
-                f"points_m turns back on itself at [{corner.real:g}, {corner.imag:g}]. "
-                "Add a point to make that turn two corners."
-            )
-        if abs(turn) < 1e-6:
-            continue
-        cut = min(radius * np.tan(abs(turn) / 2), spare[i], spare[i + 1])
-        to_center = 1j * inward * cut / np.tan(turn / 2)
-        swept = np.exp(1j * np.linspace(0, turn, 2 + int(abs(to_center * turn) / step)))
-        parts.append(corner - inward * cut + to_center * (1 - swept))
-    return np.concatenate([*parts, path[-1:]])

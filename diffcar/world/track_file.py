@@ -13,6 +13,7 @@ from diffcar.base.safe_math import floats
 from diffcar.io import Source, find
 from diffcar.io.toml import check_keys, check_top_keys, read_with_format
 from diffcar.world import heightmap_file
+from diffcar.world.circuit_file import is_circuit, read_circuit
 from diffcar.world.heightfield import Heightfield
 from diffcar.world.obstacles import Obstacle
 from diffcar.world.surfaces import SURFACES, Patch, Soil, Surface
@@ -35,12 +36,18 @@ Table = dict[str, Any]
 
 
 def load_track(source: Source) -> Track:
-    """The track in a file, or the bundled one of that name."""
+    """The track in a file, or the bundled one of that name.
+
+    A CSV file is a level circuit: a closed center line, with the columns x_m, y_m, w_tr_right_m
+    and w_tr_left_m. The lap starts at its first point.
+    """
     return read_track(find(source, "tracks"))
 
 
 def read_track(path: Path) -> Track:
     with located(path):
+        if is_circuit(path):
+            return Track(line=read_circuit(path))
         document, is_stored = _document(path)
         surfaces = _surfaces(document.get("surfaces", {}))
         pieces = [_ground(document["surface"], surfaces)] if "surface" in document else []
@@ -60,6 +67,8 @@ def read_track(path: Path) -> Track:
 def heightmaps_of(path: Path) -> list[Path]:
     """The files that a track file names."""
     with located(path):
+        if is_circuit(path):
+            return []
         tables = [table for _, kind, table in _tables(_document(path)[0]) if kind is Heightfield]
         return [heightmap_file.heightmap_path(table, path.parent) for table in tables]
 

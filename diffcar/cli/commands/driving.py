@@ -31,8 +31,8 @@ def run(
         script: CSV with time_s, and inputs such as throttle, brake, handbrake, steer, selector,
             shift_up. It may be a trace, such as the log of a drive in a game.
         out: Where to write the trace.
-        track: A track file or a bundled name: pad, slope, trail or city. The car starts on its
-            line.
+        track: A track file, a CSV of a circuit, or a bundled name: pad, slope, trail, city, tight
+            or fast. The car starts on its line.
         speed_kmh: Speed at the start. By default 0, or the script's own.
     """
     output = start(device, json)
@@ -69,7 +69,8 @@ def drive(
         car: A car file, a recipe file, or a bundled name.
         bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
             any.
-        track: A track file or a bundled name: pad (the default), slope, trail or city.
+        track: A track file, a CSV of a circuit, or a bundled name: pad (the default), slope, trail,
+            city, tight or fast.
         against: Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as
             opened.
         solid: Make car A a rival that drives itself, and that you can hit.
@@ -128,7 +129,7 @@ def replay(
         update: Accept a change: rewrite the checkpoints, and keep any --car and --set in the file.
         car: Drive this car in place of the replay's own.
         script: Make FILE anew from this input script, with --car.
-        track: For a new replay: a track file or a bundled name.
+        track: For a new replay: a track file, a CSV of a circuit, or a bundled name.
         speed_kmh: For a new replay: speed at the start.
     """
     output = start(device, json)
