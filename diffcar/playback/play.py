@@ -40,22 +40,27 @@ def played(structure: Structure) -> tuple[str, ...]:
     return (*columns_of(structure), *drawing_names(structure))
 
 
+def input_row(**given: float) -> np.ndarray:
+    """A row of `INPUTS`, in which the rest are idle."""
+    return np.array([*vars(Inputs(**given)).values()])
+
+
 def _spawned(car: Car, world: World, entry: Array) -> State:
     return spawn(car, world, speed_m_per_s=entry[0], position_m=entry[1:3], yaw_deg=entry[3])
 
 
-def _packed(state: State) -> list[Array]:
+def pack(state: State) -> list[Array]:
     return [ravel_pytree(dataclasses.replace(state, ruts=()))[0], *state.ruts]
 
 
-def _unpacked(car: Car, world: World, numbers: Array, ruts: Sequence[Array]) -> State:
+def unpack(car: Car, world: World, numbers: Array, ruts: Sequence[Array]) -> State:
     like = jax.eval_shape(_spawned, car, world, floats([0] * 4))
     _, unravel = ravel_pytree(jax.tree.map(jnp.zeros_like, dataclasses.replace(like, ruts=())))
     return dataclasses.replace(unravel(numbers), ruts=tuple(ruts))
 
 
 def _start(car: Car, world: World, entry: Array) -> list[Array]:
-    return _packed(_spawned(car, world, entry))
+    return pack(_spawned(car, world, entry))
 
 
 def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array) -> list[Array]:
@@ -70,19 +75,19 @@ def _stretch(car: Car, world: World, count: Array, inputs: Array, *packed: Array
         return index + 1, state, lax.dynamic_update_slice_in_dim(trace, row[None], index, 0)
 
     blank = jnp.zeros((STRETCH_TICKS, len(names)), inputs.dtype)
-    state = _unpacked(car, world, packed[0], packed[1:])
+    state = unpack(car, world, packed[0], packed[1:])
     # The state may be that of a car with more gears.
     gear = jnp.minimum(state.vehicle.gears.gear, rig.gearbox.shiftable)
     first = jnp.zeros_like(count), eqx.tree_at(lambda s: s.vehicle.gears.gear, state, gear), blank
     _, state, trace = lax.while_loop(lambda carry: carry[0] < count, advance, first)
-    return [trace, *_packed(state)]
+    return [trace, *pack(state)]
 
 
 def _crash(cars: tuple[Car, Car], world: World, *numbers: Array) -> list[Array]:
     """From the numbers of both states before a tick, and then of both after it."""
-    states = [_unpacked(car, world, x, ()) for car, x in zip(cars * 2, numbers, strict=True)]
+    states = [unpack(car, world, x, ()) for car, x in zip(cars * 2, numbers, strict=True)]
     rigs = [rig_for(car, world) for car in cars]
-    return [_packed(state)[0] for state in collide(rigs, states[:2], states[2:])]
+    return [pack(state)[0] for state in collide(rigs, states[:2], states[2:])]
 
 
 _START, _STRETCH, _CRASH = Program(_start), Program(_stretch), Program(_crash)

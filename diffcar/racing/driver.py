@@ -10,7 +10,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.safe_math import (
+    Real,
+    angle,
+    at_least,
+    at_most,
+    clip,
+    floats,
+    lerp,
+    root,
+    smoothstep,
+)
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics import Inputs, Rig, least
@@ -30,7 +40,8 @@ _TOPPLED_UP = 0.5
 _NOVICE_GRIP, _NOVICE_THROTTLE = 0.55, 0.7
 # Beside the line: how fast it moves over, how far it stays from an edge, and the grip it spares.
 _ASIDE_M_PER_S, _ASIDE_MARGIN_M, _ASIDE_GRIP_PER_M = 1.5, 1.2, 0.05
-_FEEL_S = 0.3
+# It learns of a change of grip over this time. It trusts little more, since brakes have limits.
+_FEEL_S, _MOST_GRIP = 0.3, 1.02
 # It lets the car run this far wide before it lifts.
 _WIDE_M = 0.3
 _NO_LIMIT_M_PER_S = 1000.0
@@ -57,6 +68,7 @@ class Gains(eqx.Module):
     yaw_s: Scalar = 0.12  # steering for each rad/s of turn rate that is lacking
     understeer_rad_per_g: Scalar = 0.03
     preview_s: Scalar = 0.15
+    trim_fade: Scalar = 2.0  # of the waypoints' steering, for each share of grip that it spares
     hands_per_s: Scalar = 15.0
     front_slip: Scalar = 1.4  # the most that it steers the front tires to, in peak slips
     throttle_s_per_m: Scalar = 0.5
@@ -136,16 +148,23 @@ def drive(
     left, right = (at_least(x - _ASIDE_MARGIN_M, 0.0) for x in (line.left_m, line.right_m))
     move = clip((orders.aside_m - mind.aside_m) / (_ASIDE_M_PER_S * dt), -1.0)
     aside = clip(mind.aside_m + move * _ASIDE_M_PER_S * dt, -right, left)
-    felt = at_most(seen.friction * side_grip(rig) / line.grip, 1.0)
+    felt = at_most(seen.friction * side_grip(rig) / line.grip, _MOST_GRIP)
     grip = lerp(mind.grip_share, felt, floats(dt / _FEEL_S))
-    pace = grip * lerp(_NOVICE_GRIP, 1.0, skill) / (1 + _ASIDE_GRIP_PER_M * jnp.abs(aside))
+    pace = grip * grip_share(skill) / (1 + _ASIDE_GRIP_PER_M * jnp.abs(aside))
 
     off = place.off_m - aside
     approach = clip(gains.line_per_s * off / speed, -_APPROACH_RAD, _APPROACH_RAD)
     tightening = (ahead.curvature_per_m - behind.curvature_per_m) / place.span_m
     curvature = line.curvature_per_m + gains.preview_s * speed * tightening
     curvature -= gains.course_per_s * (place.course_rad + approach) / speed
-    steer = _steer(rig, gains, seen, speed, curvature, line.steer_rad * pace)
+    steer = _steer(
+        rig,
+        gains,
+        seen,
+        speed,
+        curvature,
+        line.steer_rad * clip(1 - gains.trim_fade * (1 - pace), 0.0, 2.0),
+    )
 
     turning = clip(line.curvature_per_m * speed**2 / (line.grip * STANDARD_GRAVITY_M_PER_S2), -1.0)
     wide = at_least(-off * turning - _WIDE_M, 0.0)
@@ -172,6 +191,11 @@ def drive(
     )
     passed = place.share + at_least(forward, 0.0) * dt / place.span_m
     return inputs, Mind(mind.waypoint + jnp.floor(clip(passed, -1.0, 8.0)), aside, grip, stuck)
+
+
+def grip_share(skill: Real) -> Real:
+    """How much of the waypoints' grip it uses."""
+    return _NOVICE_GRIP + (1 - _NOVICE_GRIP) * skill
 
 
 def place_between(behind: Waypoint, ahead: Waypoint, seen: Seen) -> Place:

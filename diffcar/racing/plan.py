@@ -1,0 +1,102 @@
+"""What the search for a lap moves: the line, the pace and the steering on it, and the gains."""
+
+import dataclasses
+from typing import Self
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import CubicSpline
+
+from diffcar.racing.driver import WAYPOINT, Gains, grip_share
+from diffcar.racing.edges import Edges, chords, curvature_per_m, normals
+from diffcar.racing.point_mass import Limits, speed_limits, times_s
+from diffcar.racing.stint import MOST_WAYPOINTS
+from diffcar.runtime.program import Bound
+
+_WAYPOINT_S, _FEWEST_WAYPOINTS = 0.08, 128
+_EVENED = 6  # waypoints, over which their spacing is smoothed
+# The first pace uses this share of the grip. Its straights ask for more than the top speed.
+_FIRST_GRIP, _BEYOND_TOP = 0.85, 1.3
+# The pace falls at most this many times as fast as the car can slow down.
+_STEEPEST = 2.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    """An entry for each waypoint. They are about evenly spaced in time."""
+
+    path: np.ndarray  # x + iy
+    speed_m_per_s: np.ndarray
+    steer_rad: np.ndarray
+    left_m: np.ndarray
+    right_m: np.ndarray
+    grip: np.ndarray
+    steps: np.ndarray  # of the center line, beside it
+    gains: np.ndarray
+    # How far inside the edges a penalty begins. It grows wherever the car would cut a corner.
+    margin_m: np.ndarray
+
+    def waypoints(self) -> np.ndarray:
+        found = {"x_m": self.path.real, "y_m": self.path.imag}
+        found |= {"curvature_per_m": curvature_per_m(self.path), **vars(self)}
+        return np.stack([found[name] for name in WAYPOINT], axis=1)
+
+    def moved(
+        self, shift_m: np.ndarray, pace: np.ndarray, steer: np.ndarray, gains: np.ndarray
+    ) -> Self:
+        """Shifted to the left. The steps of the pace and the gains are of their logarithms."""
+        return dataclasses.replace(
+            self,
+            path=self.path + normals(self.path) * shift_m,
+            speed_m_per_s=self.speed_m_per_s * np.exp(pace),
+            steer_rad=self.steer_rad + steer,
+            left_m=self.left_m - shift_m,
+            right_m=self.right_m + shift_m,
+            gains=self.gains * np.exp(gains),
+        )
+
+    def at_skill(self, skill: float) -> Self:
+        """With the pace that the driver would keep at this skill."""
+        return self.moved(0, np.log(grip_share(skill)) / 2, 0, 0)
+
+    def tamed(self, limits: Limits) -> Self:
+        """Where a pedal is floored, the pace has no slope to bring it back. So it has bounds."""
+        spans = np.abs(chords(self.path))
+        shed = np.cumsum(np.tile(np.roll(spans, 1), 2)) * (2 * _STEEPEST * limits.braking.max())
+        most = np.minimum.accumulate((np.tile(self.speed_m_per_s**2, 2) + shed)[::-1])[::-1] - shed
+        speed = np.clip(np.sqrt(most[: len(spans)]), 1.0, _BEYOND_TOP * limits.speeds_m_per_s[-1])
+        return dataclasses.replace(self, speed_m_per_s=speed)
+
+    def slopes(self, of_waypoints: np.ndarray, of_gains: np.ndarray) -> list[np.ndarray]:
+        """To each argument of `moved`, from those to the waypoints' first fields and the gains."""
+        x, y, curvature, speed, steer = of_waypoints.T
+        across, spans = normals(self.path), np.abs(chords(self.path))
+        bend = 2 * curvature / (spans + np.roll(spans, 1))
+        turn = (np.roll(bend, -1) - bend) / spans
+        shift = x * across.real + y * across.imag + turn - np.roll(turn, 1)
+        shift += curvature * curvature_per_m(self.path) ** 2
+        return [shift, speed * self.speed_m_per_s, steer, of_gains * self.gains]
+
+    def surveyed(self, edges: Edges, grip: Bound) -> Self:
+        """With the edges and the ground looked up anew, where the line now runs."""
+        steps = edges.nearest(self.path, self.steps)
+        left, right = edges.room_m(self.path, steps)
+        found = grip(rows=[np.stack([self.path.real, self.path.imag, 0 * left], axis=1)])[0]
+        return dataclasses.replace(self, left_m=left, right_m=right, steps=steps, grip=found)
+
+
+def first_plan(line: np.ndarray, steps: np.ndarray, limits: Limits) -> Plan:
+    """A cautious one on a smooth line, which is yet to be `surveyed`."""
+    clock = np.append(0, np.cumsum(times_s(line, limits)))
+    # In round numbers, for the Fourier transforms of the search.
+    count = 64 * round(np.clip(clock[-1] / _WAYPOINT_S, _FEWEST_WAYPOINTS, MOST_WAYPOINTS) / 64)
+    along = np.append(0, np.cumsum(np.abs(chords(line))))
+    spans = np.diff(np.interp(np.linspace(0, clock[-1], count + 1), clock, along))
+    # A shift that is smooth from waypoint to waypoint is then smooth along the road too.
+    at = np.append(0, np.cumsum(ndimage.gaussian_filter1d(spans, _EVENED, mode="wrap"))[:-1])
+    path = CubicSpline(along, np.append(line, line[0]), bc_type="periodic")(at)
+    pace, zero = speed_limits(path, limits.scaled(_FIRST_GRIP), _BEYOND_TOP), np.zeros(count)
+    steps = steps[np.searchsorted(along, at, side="right") - 1]
+    return Plan(
+        path, pace, zero, zero, zero, zero, steps, np.array([*vars(Gains()).values()]), zero
+    )
