@@ -42,14 +42,20 @@ class Axis:
 
 
 def chart(
-    title: str, x_label: str, lines: Sequence[Line], *, to_scale: bool = False, steps: bool = False
+    title: str,
+    x_label: str,
+    lines: Sequence[Line],
+    *,
+    to_scale: bool = False,
+    steps: bool = False,
+    width: int = _WIDTH,
 ) -> Html:
     """`to_scale` is for a map, and `steps` for whole numbers along x, each with a dot."""
     lines = [line for line in map(_finite, lines) if len(line.x)]
     if not lines:
         return Html()
     xs, ys = np.concatenate([a.x for a in lines]), np.concatenate([a.y for a in lines])
-    wide, tall = _WIDTH - _LEFT - _RIGHT, _HEIGHT - _TOP - _BOTTOM
+    wide, tall = width - _LEFT - _RIGHT, _HEIGHT - _TOP - _BOTTOM
     x_size, y_size = np.ptp(xs) or 1.0, 1.1 * np.ptp(ys) or 1.0
     if to_scale:
         x_size = max(1.1 * x_size, y_size * wide / tall, 1.0)
@@ -72,7 +78,7 @@ def chart(
             for a, b in points if steps else points[:1] if to_scale else []:
                 yield tag("circle", cx=a, cy=b, r=2.5, class_=line.style)
 
-    picture = tag("svg", marks(), viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=title)
+    picture = tag("svg", marks(), viewBox=f"0 0 {width} {_HEIGHT}", role="img", aria_label=title)
     return tag("figure", tag("figcaption", title), picture)
 
 
