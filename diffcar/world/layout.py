@@ -90,6 +90,13 @@ def distances(path: np.ndarray) -> np.ndarray:
     return np.append(0, np.cumsum(np.abs(np.diff(path))))
 
 
+def leftward(path: np.ndarray, closed: bool) -> np.ndarray:
+    """At each point of a path, the unit step to the left: halfway between those of its sides."""
+    sides = np.diff(np.r_[path[-1], path, path[0]]) if closed else np.pad(np.diff(path), 1, "edge")
+    sides /= np.abs(sides)
+    return 1j * np.exp(1j * np.angle(sides[:-1] + sides[1:]))
+
+
 def layout_of(points_m: Any, closed: bool, corner_m: Any, width_m: Any) -> Layout:
     """From the arguments of a `Line`, checked."""
     points = _points(points_m)

@@ -1,0 +1,1 @@
+"""The fastest lap of a track, and its map."""
