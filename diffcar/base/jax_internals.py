@@ -118,6 +118,16 @@ def evaluate(jaxpr: Any, constants: Sequence[Any]) -> list[Array]:
     return jax.core.eval_jaxpr(jaxpr, constants)  # pyright: ignore[reportAttributeAccessIssue]
 
 
+def apply(eqn: Any, args: Sequence[Any]) -> list[Array]:
+    """Do what one equation of a jaxpr does, to other arguments."""
+    from jax.extend.core import Var
+
+    names = [Var(atom.aval) for atom in eqn.invars]
+    empty = jax.make_jaxpr(lambda: ())().jaxpr
+    alone = empty.replace(constvars=names, eqns=[eqn.replace(invars=names)], outvars=eqn.outvars)
+    return evaluate(alone, args)
+
+
 def without_last_updates(jaxpr: Any, least_size: int) -> tuple[Any, Callable[..., list[Array]]]:
     """The jaxpr, up to where it adds into a large constant only to return it.
 

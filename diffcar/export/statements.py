@@ -20,7 +20,7 @@ from diffcar.compiler.ir.graph import (
     Region,
     Storage,
 )
-from diffcar.compiler.llvm.layout import needed
+from diffcar.compiler.ir.uses import needed
 from diffcar.export.records import Leaf
 from diffcar.export.routines import Routine, untranslatable
 

@@ -20,6 +20,8 @@ class FlatFunction:
     x64: bool
     # If it is the `jvp` of another function: that function, and which of its arguments move.
     tangent_of: "tuple[FlatFunction, Flags] | None" = None
+    # The same, if it is the `vjp` of another.
+    cotangent_of: "tuple[FlatFunction, Flags] | None" = None
     # Whether it takes less time than one pass over a large array.
     single_tick: bool = False
 
@@ -34,6 +36,9 @@ class FlatFunction:
             return self
         if self.tangent_of:
             return self.tangent_of[0].with_results(wanted).jvp(self.tangent_of[1])
+        if self.cotangent_of:
+            whole, moving = self.cotangent_of
+            return whole.vjp(tuple(merge(moving, wanted, moving)))
         return FlatFunction(
             lambda *args: select(self.function(*args), wanted),
             self.in_types,
@@ -60,7 +65,8 @@ class FlatFunction:
             return jax.vjp(of_moving(self.function, own, moving), *select(own, moving))[1](back)
 
         in_types = [*self.in_types, *self.out_types]
-        return FlatFunction(cotangents, in_types, select(self.in_types, moving), self.x64)
+        out_types = select(self.in_types, moving)
+        return FlatFunction(cotangents, in_types, out_types, self.x64, cotangent_of=(self, moving))
 
 
 def of_moving(function: Callable[..., Any], args: Sequence[Array], moving: Flags) -> Any:

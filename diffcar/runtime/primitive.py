@@ -85,9 +85,17 @@ class _Call:
         with jax.enable_x64(self.flat.x64):
             return jax.make_jaxpr(self.through_xla)(*types)
 
+    @property
+    def pullback_of(self) -> tuple[FlatFunction, Flags] | None:
+        """For the compiler, which takes the `vjp` of one row by itself."""
+        return None if any(self.mapped) else self.flat.cotangent_of
+
     def on_one_cpu(self, *args: Array) -> Sequence[Array]:
+        one_row, count = _Call(self.flat, (False,) * len(args)), math.prod(self._rows(args))
         # What fails to trace would fail under XLA too.
-        jaxpr, count = self.flat.jaxpr, math.prod(self._rows(args))
+        with jax.enable_x64(self.flat.x64):
+            is_whole = one_row.pullback_of
+            jaxpr = jax.make_jaxpr(one_row)(*self.flat.in_types) if is_whole else self.flat.jaxpr
         with falling_back_to_xla():
             kernel = kernel_of(source_of(jaxpr, self.mapped))
             _register(kernel.name, kernel.address("handler"))

@@ -222,32 +222,33 @@ def test_branches_and_loops_that_all_rows_share():
         assert_agrees(function, x, np.array(which, np.int32), mapped=[True, False], atol=1e-5)
 
 
+def random_program(x, seed):
+    random = np.random.default_rng(seed)
+
+    def grow(values, steps, depth):
+        values = list(values)
+        for _ in range(steps):
+            a, b, c = (values[i] for i in random.integers(len(values), size=3))
+            kind = random.integers(40 if depth else 38)
+            if kind == 38:
+                body = lambda own, _: (grow([*own, *values[-9:]], 15, depth - 1)[-2:], None)  # noqa: B023, E731
+                values += lax.scan(body, [a, b], length=3)[0]
+            elif kind == 39:
+                work = lambda _: grow(values, 15, depth - 1)[-1]  # noqa: B023, E731
+                values.append(lax.cond(bool(random.integers(2)), work, lambda a: a, a))
+            else:
+                choices = [a * b - c, jnp.minimum(a, b) + c, jnp.roll(a, 1) + b, a - b.max()]
+                values.append(jnp.sin(choices[kind % 4] * 0.7 + 0.3))
+        return values
+
+    return grow([x, -x], 80, 2)[-20:]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(6))
 def test_a_random_program_long_enough_for_many_blocks(seed):
-    def function(x):
-        random = np.random.default_rng(seed)
-
-        def grow(values, steps, depth):
-            values = list(values)
-            for _ in range(steps):
-                a, b, c = (values[i] for i in random.integers(len(values), size=3))
-                kind = random.integers(40 if depth else 38)
-                if kind == 38:
-                    body = lambda own, _: (grow([*own, *values[-9:]], 15, depth - 1)[-2:], None)  # noqa: B023, E731
-                    values += lax.scan(body, [a, b], length=3)[0]
-                elif kind == 39:
-                    work = lambda _: grow(values, 15, depth - 1)[-1]  # noqa: B023, E731
-                    values.append(lax.cond(bool(random.integers(2)), work, lambda a: a, a))
-                else:
-                    choices = [a * b - c, jnp.minimum(a, b) + c, jnp.roll(a, 1) + b, a - b.max()]
-                    values.append(jnp.sin(choices[kind % 4] * 0.7 + 0.3))
-            return values
-
-        return grow([x, -x], 80, 2)[-20:]
-
     x = np.random.default_rng(seed).normal(size=(ROWS, (3, 20)[seed % 2])).astype(np.float32)
-    assert_agrees(function, x, atol=1e-4)
+    assert_agrees(lambda x: random_program(x, seed), x, atol=1e-4)
 
 
 def test_float64(float64):

@@ -317,6 +317,7 @@ VIEWS: dict[str, Callable[..., Tensor]] = {
     "rev": _reverse,
     "slice": _slice,
     "squeeze": lambda out, x, **_: _reshape(out, x),
+    "stop_gradient": lambda out, x: out.view(lambda index: x.at(index).with_slope_of(0)),
     "tile": _tile,
     "transpose": _transpose,
 }

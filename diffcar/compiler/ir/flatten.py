@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from diffcar.compiler.ir import arrays, scalars
+from diffcar.compiler.ir import arrays, jax_slopes, scalars
 from diffcar.compiler.ir.graph import Unsupported
 
 # The parameter that holds the body of each kind of call.
@@ -53,9 +53,10 @@ class Flat:
     outputs: list[Value]
 
 
-def flatten(closed: Any) -> Flat:
+def flatten(closed: Any, sloped: bool = False) -> Flat:
+    """With `sloped`, it keeps all that decides the derivative, for a graph to reverse."""
     inputs, equations = [_like(var) for var in getattr(closed, "jaxpr", closed).invars], []
-    outputs = _inline(closed, inputs, equations)
+    outputs = _inline(closed, inputs, equations, sloped)
     for number, value in enumerate(outputs):
         _read(value, number)
     needed = [equation for equation in reversed(equations) if _plan(equation)]
@@ -70,7 +71,9 @@ def _like(var: Any, fixed: Any = None) -> Value:
     return Value(var.aval.shape, var.aval.dtype, None if fixed is None else np.asarray(fixed))
 
 
-def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[Value]:
+def _inline(
+    closed: Any, inputs: Sequence[Value], into: list[Equation], sloped: bool
+) -> list[Value]:
     jaxpr = getattr(closed, "jaxpr", closed)
     known = dict(zip(jaxpr.invars, inputs, strict=True))
     for var, content in zip(jaxpr.constvars, getattr(closed, "consts", ()), strict=True):
@@ -81,13 +84,17 @@ def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[
 
     for eqn in jaxpr.eqns:
         name, given = eqn.primitive.name, [read(atom) for atom in eqn.invars]
-        if name in _IDENTITIES:
+        if sloped and name == "stop_gradient":
+            found = [_added(into, name, *given)]
+        elif sloped and jax_slopes.is_needed(eqn):
+            found = _with_slopes(eqn, given, into)
+        elif name in _IDENTITIES:
             found = given
         elif name in _CALLS:
-            found = _inline(eqn.params[_CALLS[name]], given, into)
-        elif name == KERNEL:
+            found = _inline(eqn.params[_CALLS[name]], given, into, sloped)
+        elif name == KERNEL and (sloped or not eqn.params["call"].pullback_of):
             avals = [atom.aval for atom in eqn.invars]
-            found = _inline(eqn.params["call"].jaxpr(avals), given, into)
+            found = _inline(eqn.params["call"].jaxpr(avals), given, into, sloped)
         else:
             found = [_like(var) for var in eqn.outvars]
             if name in ("split", "unstack"):
@@ -96,6 +103,25 @@ def _inline(closed: Any, inputs: Sequence[Value], into: list[Equation]) -> list[
                 into.append(Equation(name, eqn.params, given, found))
         known.update(zip(eqn.outvars, found, strict=True))
     return [read(atom) for atom in jaxpr.outvars]
+
+
+def _with_slopes(eqn: Any, given: list[Value], into: list[Equation]) -> list[Value]:
+    """JAX's tangent is linear in the arguments, so the arguments themselves can stand in for it."""
+    moving = tuple(x.fixed is None and jax_slopes.is_real(x) for x in given)
+    held = [_added(into, "stop_gradient", x) if x.fixed is None else x for x in given]
+    along = itertools.compress(given, moving)
+    found = _inline(jax_slopes.jvp(eqn, moving), [*held, *along], into, False)
+    values, tangents = found[: len(eqn.outvars)], iter(found[len(eqn.outvars) :])
+    return [
+        _added(into, "with_slope", x, next(tangents)) if jax_slopes.is_real(x) else x
+        for x in values
+    ]
+
+
+def _added(into: list[Equation], name: str, *inputs: Value) -> Value:
+    result = Value(inputs[0].shape, inputs[0].dtype)
+    into.append(Equation(name, {}, list(inputs), [result]))
+    return result
 
 
 def _slices(whole: Value, parts: list[Value], axis: int) -> list[Equation]:

@@ -35,6 +35,10 @@ class Region:
         self.graph, self.repeats = graph, repeats
         self.steps: list[Node] = []
         self.owner: Node | None = None
+        # Of a loop: its variables, and the most rounds, if the first of those counts them.
+        self.variables: list[Node] = []
+        self.rounds: int | None = None
+        self.has_checkpoint = False
         self.path: list[Region] = [*(parent.path if parent else ()), self]
         self.depth = len(self.path) - 1
         # Where work goes whose operands are known at each depth: before every loop that it can.
@@ -85,6 +89,12 @@ class Node:
             return chosen if self.detail else other
         return self.region.graph.pure("select", typed.kind, (self, chosen, other))
 
+    def with_slope_of(self, other: "Number") -> "Node":
+        """This value with the other's derivative. It is only for a graph that will be reversed."""
+        if self.kind not in FLOATS or self.op == (other := self.like(other)).op == "constant":
+            return self
+        return self.region.graph.pure("sloped", self.kind, (_bare(self), other))
+
     def __rsub__(self, other: float) -> "Node":
         return self.like(other) - self
 
@@ -104,12 +114,17 @@ class Node:
 Number = Node | float
 
 
+def _bare(node: Node) -> Node:
+    return node.args[0] if node.op == "sloped" else node
+
+
 class Graph:
     """Builds a program. It folds constants, computes nothing twice, and hoists out of loops."""
 
     def __init__(self) -> None:
         self.root = self.here = Region(self, None, repeats=False)
         self._known: dict[Any, Node] = {}
+        self.hoisted: set[Node] = set()
 
     def constant(self, value: Any, kind: str) -> Node:
         value = DTYPES[kind](value)
@@ -136,6 +151,10 @@ class Graph:
         return self.pure(op, kind, args)
 
     def _sum(self, op: str, left: Node, right: Node) -> Node:
+        if any(x.op == "sloped" and x.args[0].op == "mul" for x in (left, right)):
+            # It must round as it does in the graph that is not reversed.
+            plain = self.pure(op, left.kind, (left, right))
+            return self._sum(op, _bare(left), _bare(right)).with_slope_of(plain)
         # Two products stay apart, or the forces of a left and a right wheel would not cancel.
         if (left.op == "mul") == (right.op == "mul"):
             return self.pure(op, left.kind, (left, right))
@@ -153,6 +172,8 @@ class Graph:
             home = self.here.homes[max([depth, *(arg.region.depth for arg in args)])]
             node = self._known[key] = Node(op, kind, args, home, detail)
             home.steps.append(node)
+            if home is not self.here:
+                self.hoisted.add(node)
         return node
 
     def state(self, op: str, *args: Node, detail: Any = None) -> Node:
@@ -179,11 +200,12 @@ class Graph:
         self.here = outer
 
     @contextlib.contextmanager
-    def loop(self, start: Sequence[Node]) -> Iterator[list[Node]]:
+    def loop(self, start: Sequence[Node], rounds: int | None = None) -> Iterator[list[Node]]:
         """Variables that start so. The body must `leave_unless`, and `assign` them last of all."""
         variables = [self.variable(value.kind) for value in start]
         self.assign(variables, start)
         with self.inside(Region(self, self.here, repeats=True)) as body:
+            body.variables, body.rounds = variables, rounds
             for variable in variables:
                 variable.region = body
             yield variables

@@ -127,4 +127,5 @@ RULES: dict[str, Callable[..., Node]] = {
     "select_n": _select,
     "sign": lambda x: (x > 0).pick(1, (x < 0).pick(-1, x)),
     "square": lambda x: x * x,
+    "with_slope": Node.with_slope_of,
 }

@@ -55,7 +55,7 @@ def fold(
             return step(outer, carried)
         if shape[len(outer)] == 1:
             return nested((*outer, 0), carried)
-        with graph.loop([graph.index(0), *carried]) as variables:
+        with graph.loop([graph.index(0), *carried], shape[len(outer)]) as variables:
             count, *carried = variables
             graph.leave_unless(count < shape[len(outer)])
             graph.assign(variables, [count + 1, *nested((*outer, count), carried)])
@@ -140,7 +140,7 @@ class Stored(Tensor):
         self, graph: Graph, shape: Shape, storage: Storage, row: Node | None = None
     ) -> None:
         super().__init__(graph, shape, storage.kind)
-        self.storage, self.region, self._row = storage, graph.here, row
+        self.storage, self.region, self.row = storage, graph.here, row
         # Called if this is read after an update that took its memory.
         self.on_stale_read: Callable[[], None] | None = None
 
@@ -152,7 +152,7 @@ class Stored(Tensor):
 
     def again(self) -> "Stored":
         """The same memory, with what it holds now."""
-        return Stored(self.graph, self.shape, self.storage, self._row)
+        return Stored(self.graph, self.shape, self.storage, self.row)
 
     def at(self, index: Index) -> Node:
         if self.on_stale_read:
@@ -165,7 +165,7 @@ class Stored(Tensor):
     def unrolled(self) -> Table:
         table = super().unrolled()
         # What one loop stacks, the next reads in place. The caller's rows would need gathers.
-        table.in_memory = self if self._row is None else None
+        table.in_memory = self if self.row is None else None
         return table
 
     def put(self, index: Index, value: Node) -> None:
@@ -177,7 +177,7 @@ class Stored(Tensor):
 
     def _place(self, index: Index) -> Node:
         place = self.graph.index(offset(index, self.shape))
-        return place if self._row is None else self._row * self.size + convert(place, I64)
+        return place if self.row is None else self.row * self.size + convert(place, I64)
 
 
 def fixed(graph: Graph, values: np.ndarray, kind: str) -> Tensor:

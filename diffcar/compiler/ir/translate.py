@@ -8,32 +8,35 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from diffcar.compiler.ir import arrays
-from diffcar.compiler.ir.flatten import Equation, Flat, Value, flatten
+from diffcar.compiler.ir.flatten import KERNEL, Equation, Flat, Value, flatten
 from diffcar.compiler.ir.graph import I64, Graph, Node, Storage, Unsupported
+from diffcar.compiler.ir.reverse import pull_back
+from diffcar.compiler.ir.reverse_plan import Plan
 from diffcar.compiler.ir.scalars import kind_of
 from diffcar.compiler.ir.tensors import SMALL, Shape, Stored, Table, Tensor, Unset, View, fixed
 
 _MOST_ELEMENTS = 2**31 - 1
 
 
-def translate(closed: Any, mapped: Sequence[bool] | None) -> Graph:
+def translate(closed: Any, mapped: Sequence[bool] | None, sloped: bool = False) -> Graph:
     """The program for one row. The `mapped` inputs and all outputs have a first axis of rows.
 
-    With None, nothing has.
+    With None, nothing has. A `sloped` graph is not to be run, but reversed.
     """
     copied: set[int] = set()
     # An update writes in place, unless an earlier try showed that the old array is read later.
     while True:
         before, graph = len(copied), Graph()
         with np.errstate(all="ignore"):
-            _Translator(graph, copied).program(closed, mapped)
+            _Translator(graph, copied, sloped).program(closed, mapped)
         if len(copied) == before:
             return graph
 
 
 class _Translator:
-    def __init__(self, graph: Graph, copied: set[int]) -> None:
+    def __init__(self, graph: Graph, copied: set[int], sloped: bool) -> None:
         self._graph, self._copied, self._updates = graph, copied, itertools.count()
+        self._sloped = sloped
 
     def program(self, closed: Any, mapped: Sequence[bool] | None) -> None:
         graph, slots = self._graph, itertools.count()
@@ -57,7 +60,7 @@ class _Translator:
 
     def _run(self, closed: Any, given: Sequence[Tensor], carried: int = 0) -> list[Tensor]:
         """For a loop's body, the last so many inputs are its only results."""
-        flat, graph = flatten(closed), self._graph
+        flat, graph = flatten(closed, self._sloped), self._graph
         known = {
             v: x.unrolled() if x.size <= SMALL else x
             for v, x in zip(flat.inputs, given, strict=True)
@@ -93,6 +96,8 @@ class _Translator:
             return self._while(params, given)
         if name == "cond":
             return self._cond(equation, given[0].at(()), given[1:])
+        if name == KERNEL:
+            return self._pullback(params["call"], given)
         if name not in arrays.RULES:
             raise Unsupported(f"the operation {name}")
         (out,) = equation.outputs
@@ -103,6 +108,18 @@ class _Translator:
         if name in ("add", "sub", "mul") and given[0].kind != result.kind:
             raise Unsupported(f"{name} into another type")
         return [found]
+
+    def _pullback(self, call: Any, given: list[Tensor]) -> list[Tensor]:
+        """From a function's arguments and its results' cotangents, those of the ones that move."""
+        function, moving = call.pullback_of
+        try:
+            plan = Plan(translate(function.jaxpr, None, sloped=True), moving)
+        except Unsupported:
+            # Such as a `custom_vjp`. JAX takes several times as long, but knows every rule.
+            return self._run(call.flat.jaxpr, given)
+        arguments = [x if isinstance(x, Stored) and not x.row else x.stored() for x in given]
+        _still_needed(arguments)
+        return list(pull_back(self._graph, plan, arguments))
 
     def _writable(self, x: Tensor) -> Stored:
         number = next(self._updates)
@@ -123,7 +140,8 @@ class _Translator:
             Stored.blank(graph, v.shape, kind_of(v.dtype)) for v in equation.outputs[carried:]
         ]
         carry = _Carry(graph, given[whole - carried : whole])
-        with graph.loop([graph.index(0), *carry.numbers]) as variables:
+        with graph.loop([graph.index(0), *carry.numbers], length) as variables:
+            graph.here.has_checkpoint = any(x.primitive.name == "remat2" for x in body.eqns)
             count = variables[0]
             graph.leave_unless(count < length)
             at = length - 1 - count if equation.params["reverse"] else count

@@ -6,19 +6,17 @@ through the frame. So LLVM works on one block at a time, and its time grows as t
 
 import collections
 import heapq
-from typing import Any
 
 import numpy as np
 
 from diffcar.compiler.ir.graph import BOOL, DTYPES, FLOATS, I32, Node, Region, Storage, Unsupported
+from diffcar.compiler.ir.uses import Kept, needed, touched
 from diffcar.compiler.llvm import schedule
-from diffcar.compiler.llvm.schedule import CONTROL, WRITES
+from diffcar.compiler.llvm.schedule import CONTROL
 
 # The table of the caller's arrays, the first row, and the last.
 HEADER_BYTES = 64
 _BLOCK_STEPS = 1000
-
-Kept = Node | Storage
 
 
 class Layout:
@@ -60,7 +58,7 @@ class Layout:
                 for branch in node.detail:
                     self._cut(branch, loops)
         for block in blocks:
-            self._framed |= set().union(*map(_touched, block)) - {*block}
+            self._framed |= set().union(*map(touched, block)) - {*block}
         for block in blocks:
             self.evicted |= schedule.evictions(
                 block, self._registers - 1, self._is_in_a_vector, self._framed
@@ -73,7 +71,7 @@ class Layout:
         """The first and last steps at which each thing in the frame must be whole."""
         spans: dict[Kept, list[int]] = {}
         for node, number in self._numbers.items():
-            for kept in _touched(node):
+            for kept in touched(node):
                 if isinstance(kept, Storage):
                     if kept.argument is not None or kept.content is not None:
                         continue
@@ -104,38 +102,6 @@ class Layout:
                 offsets[kept] = free.pop()
                 heapq.heappush(taken, (spans[kept][1], offsets[kept]))
         return offsets, end + -end % HEADER_BYTES
-
-
-def _touched(node: Node) -> tuple[Kept, ...]:
-    if node.op == "load":
-        return *node.args, node.detail.storage
-    return (*node.args, node.detail) if node.op in WRITES else node.args
-
-
-def needed(root: Region) -> tuple[set[Kept], dict[Kept, list[Kept]]]:
-    """All that the outputs depend on, and for each, what takes its value."""
-    writers: dict[Any, list[Node]] = collections.defaultdict(list)
-    for node in schedule.walk(root):
-        if node.op in WRITES:
-            writers[node.detail].append(node)
-        elif node.op == "leave":
-            writers[node.region.owner].append(node)
-    waiting: list[Kept] = [x for x in writers if isinstance(x, Storage) and x.argument is not None]
-    live, readers = set(waiting), collections.defaultdict(list)
-    while waiting:
-        item = waiting.pop()
-        sources: list[Any] = list(writers.get(item, ()))
-        if isinstance(item, Node):
-            sources += _touched(item) if item.op == "load" else item.args
-        for source in sources:
-            readers[source].append(item)
-        if isinstance(item, Node) and item.op != "phi" and item.region.owner:
-            sources.append(item.region.owner)
-        for source in sources:
-            if source not in live:
-                live.add(source)
-                waiting.append(source)
-    return live, readers
 
 
 def _varying(live: set[Kept], readers: dict[Kept, list[Kept]]) -> set[Kept]:

@@ -7,13 +7,13 @@ copies them between the frame and the stack, and that takes a fifth of the time.
 import collections
 import heapq
 import itertools
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from diffcar.compiler.ir.graph import BOOL, Node, Region
+from diffcar.compiler.ir.uses import WRITES, walk, within
 
 CONTROL = ("loop", "switch", "leave")
-WRITES = ("set", "store", "allocate")
 # About how many other steps fit in the time that one takes.
 _WAITS = {
     "add": 9, "sub": 9, "mul": 9, "mul_add": 12, "mul_sub": 12, "sub_mul": 12, "div": 33,
@@ -21,17 +21,6 @@ _WAITS = {
 }  # fmt: skip
 # It is this much dearer to evict a value that must first be stored.
 _STORE_COST = 4
-
-
-def walk(region: Region) -> Iterator[Node]:
-    for node in region.steps:
-        yield node
-        yield from _inside(node)
-
-
-def _inside(node: Node) -> Iterator[Node]:
-    for region in node.detail if node.op in ("loop", "switch") else ():
-        yield from walk(region)
 
 
 def join_extremes(root: Region) -> None:
@@ -64,7 +53,7 @@ def _with_early_sets(steps: list[Node]) -> list[Node]:
         elif node.op == "set":
             place = max(left, last.get(node.detail, -1), last.get(node.args[0], -1))
         places[node] = last[node] = place
-        for step in (node, *_inside(node)):
+        for step in (node, *within(node)):
             for used in (*step.args, step.detail) if step.op == "set" else step.args:
                 if used.op == "phi":
                     last[used] = max(place, last.get(used, -1))
