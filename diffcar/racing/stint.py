@@ -23,6 +23,7 @@ from diffcar.physics.traffic import units_of
 from diffcar.playback.play import pack, unpack
 from diffcar.racing import driver
 from diffcar.racing.driver import WAYPOINT, Gains, Mind, Orders, Seen, Waypoint
+from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 from diffcar.world import World, changed, surface_at
 from diffcar.world.ruts import no_ruts
@@ -89,7 +90,10 @@ def _stint(
         own = dials or (car, world)
         state = unpack(car, world, start, ())
         given = table, count, Gains(*gains), Terms(*terms)
-        time_s, penalty, last, memory, trace = _driven(*own, *given, state, Mind(*mind), nudges)
+        # As a kernel, so that the compiler reverses it, in half of JAX's time.
+        time_s, penalty, last, memory, trace = run_natively(
+            lambda: _driven(*own, *given, state, Mind(*mind), nudges)
+        )
         end = pack(last)[0]
         return time_s + penalty + jnp.sum(price * end), (
             end,
