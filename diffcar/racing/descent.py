@@ -8,11 +8,11 @@ import numpy as np
 
 # For the shift in m, the pace's logarithm and the steering in rad: each scale in s, and its step.
 _SCALES = (
-    {0.3: 0.001, 0.8: 0.006, 2.0: 0.012},
+    {0.3: 0.003, 0.8: 0.018, 2.0: 0.04},
     {0.1: 0.0015, 0.35: 0.0015, 1.2: 0.001},
-    {0.1: 0.0004, 0.5: 0.0004},
+    {0.1: 0.0005, 0.5: 0.0005},
 )
-_GAIN_STEP = 0.004
+_GAIN_STEP = 0.008
 _MOMENTUM, _MEMORY = 0.8, 0.98
 # One gradient counts for at most this many of the usual size.
 _OUTLIER = 4.0

@@ -66,7 +66,11 @@ class Gains(eqx.Module):
     line_per_s: Scalar = 1.2  # closing speed for each meter off the line
     course_per_s: Scalar = 3.0  # turn rate for each radian off course
     yaw_s: Scalar = 0.12  # steering for each rad/s of turn rate that is lacking
-    understeer_rad_per_g: Scalar = 0.03
+    learning: Scalar = 0.3  # and how fast, in rad/s, that adds to what it holds
+    forgetting_per_s: Scalar = 1.5
+    # Steering for a turn that takes all the grip: a part that grows with it, and a late one.
+    understeer_rad: Scalar = 0.03
+    limit_rad: Scalar = 0.03
     preview_s: Scalar = 0.15
     trim_fade: Scalar = 2.0  # of the waypoints' steering, for each share of grip that it spares
     hands_per_s: Scalar = 15.0
@@ -74,10 +78,14 @@ class Gains(eqx.Module):
     throttle_s_per_m: Scalar = 0.5
     brake_s_per_m: Scalar = 0.4
     wide_per_s: Scalar = 1.0  # speed given up for each meter that the car runs wide
-    # The share of a pedal given up for each peak slip past the peak.
-    wheelspin: Scalar = 0.15
-    lockup: Scalar = 0.15
-    slide: Scalar = 0.5
+    # How fast it eases a pedal for each peak slip past an onset, which is in peak slips too.
+    wheelspin: Scalar = 0.1
+    wheelspin_onset: Scalar = 1.0
+    lockup: Scalar = 0.1
+    slide_throttle: Scalar = 0.7
+    slide_brake: Scalar = 0.7
+    slide_onset: Scalar = 0.7
+    countersteer_rad: Scalar = 0.05
 
 
 class Orders(eqx.Module):
@@ -94,6 +102,7 @@ class Mind(eqx.Module):
     waypoint: Scalar  # the one behind the car, counted on over the laps
     aside_m: Scalar = 0.0
     grip_share: Scalar = 1.0  # of the waypoints'
+    held_rad: Scalar = 0.0  # the steering that it has found the car to lack
     stuck_s: Scalar = 0.0  # negative while it backs away
 
 
@@ -157,16 +166,11 @@ def drive(
     tightening = (ahead.curvature_per_m - behind.curvature_per_m) / place.span_m
     curvature = line.curvature_per_m + gains.preview_s * speed * tightening
     curvature -= gains.course_per_s * (place.course_rad + approach) / speed
-    steer = _steer(
-        rig,
-        gains,
-        seen,
-        speed,
-        curvature,
-        line.steer_rad * clip(1 - gains.trim_fade * (1 - pace), 0.0, 2.0),
-    )
+    trim = line.steer_rad * clip(1 - gains.trim_fade * (1 - pace), 0.0, 2.0)
+    most_turning = line.grip * grip * STANDARD_GRAVITY_M_PER_S2
+    steer, held = _steer(rig, gains, seen, speed, curvature, most_turning, trim, mind.held_rad)
 
-    turning = clip(line.curvature_per_m * speed**2 / (line.grip * STANDARD_GRAVITY_M_PER_S2), -1.0)
+    turning = clip(line.curvature_per_m * speed**2 / most_turning, -1.0)
     wide = at_least(-off * turning - _WIDE_M, 0.0)
     target = line.speed_m_per_s * root(pace) - gains.wide_per_s * wide
     lost = at_least(_past(place.course_rad, _LOST_RAD), _past(off, _LOST_M))
@@ -190,7 +194,9 @@ def drive(
         unflip=floats(toppled & gives_up),
     )
     passed = place.share + at_least(forward, 0.0) * dt / place.span_m
-    return inputs, Mind(mind.waypoint + jnp.floor(clip(passed, -1.0, 8.0)), aside, grip, stuck)
+    return inputs, Mind(
+        mind.waypoint + jnp.floor(clip(passed, -1.0, 8.0)), aside, grip, held, stuck
+    )
 
 
 def grip_share(skill: Real) -> Real:
@@ -220,18 +226,25 @@ def side_grip(rig: Rig) -> Scalar:
 
 
 def rear_slide(rig: Rig, seen: Seen) -> Scalar:
-    """The size of the rear axle's slip, in peak slips."""
+    """The rear axle's slip to the left, in peak slips."""
     aside = seen.left_m_per_s + seen.yaw_rate_rad_per_s * rig.chassis.axle_x_m[1]
     speed = at_least(jnp.abs(seen.forward_m_per_s), _CRAWL_M_PER_S)
-    return jnp.abs(aside) / (speed * rig.tire.peak_tangent(_static_load_n(rig))[2])
+    return aside / (speed * rig.tire.peak_tangent(_static_load_n(rig))[2])
 
 
-def _steer(rig: Rig, gains: Gains, seen: Seen, speed: Array, bend: Array, trim: Array) -> Array:
+def _steer(
+    rig: Rig, gains: Gains, seen: Seen, speed: Array, bend: Array, most_turning: Array, trim: Array,
+    held: Array,
+) -> tuple[Array, Array]:  # fmt: skip
+    """The input, and the next of what is `held`."""
     steering, yaw_rate = rig.steering, seen.yaw_rate_rad_per_s
-    turning_g = clip(bend * speed**2 / STANDARD_GRAVITY_M_PER_S2, -4.0, 4.0)
-    wheels = jnp.arctan(rig.chassis.wheelbase_m() * bend) + gains.understeer_rad_per_g * turning_g
-    wheels += gains.yaw_s * (speed * bend - yaw_rate)
-    wheels = wheels / (1 - steering.wheel_share[2]) + trim
+    used, lacking = clip(bend * speed**2 / most_turning, -1.2, 1.2), speed * bend - yaw_rate
+    held += (gains.learning * clip(lacking, -0.2, 0.2) - gains.forgetting_per_s * held) * rig.tick_s
+    wheels = jnp.arctan(rig.chassis.wheelbase_m() * bend) + gains.yaw_s * lacking
+    wheels += gains.understeer_rad * used + gains.limit_rad * used**5
+    slide = rear_slide(rig, seen)
+    wheels += gains.countersteer_rad * (slide - clip(slide, -gains.slide_onset, gains.slide_onset))
+    wheels = wheels / (1 - steering.wheel_share[2]) + trim + held
     # More would only scrub the front tires. In a slide, this is the countersteer.
     travel = jnp.arctan((seen.left_m_per_s + yaw_rate * rig.chassis.axle_x_m[0]) / speed)
     room = gains.front_slip * rig.tire.peak_tangent(_static_load_n(rig))[0]
@@ -239,7 +252,7 @@ def _steer(rig: Rig, gains: Gains, seen: Seen, speed: Array, bend: Array, trim: 
     wheels = clip(wheels, travel - room, travel + room)
     move = wheels / at_least(steering.lock_at(speed), 1e-3) - seen.rack
     lag = jnp.where(move < 0, *(steering.gain_toward(x, seen.rack, speed) for x in (-1.0, 1.0)))
-    return clip(seen.rack - move * jnp.expm1(-gains.hands_per_s * rig.tick_s) / lag, -1.0)
+    return clip(seen.rack - move * jnp.expm1(-gains.hands_per_s * rig.tick_s) / lag, -1.0), held
 
 
 def _pedals(rig: Rig, gains: Gains, seen: Seen, speed: Array, target: Array) -> tuple[Array, Array]:
@@ -247,11 +260,17 @@ def _pedals(rig: Rig, gains: Gains, seen: Seen, speed: Array, target: Array) -> 
     lacking = target - root(forward**2 + seen.left_m_per_s**2) * (forward > 0)
     # At a crawl, any slip is large and harmless.
     moving = smoothstep(speed / _CRAWL_M_PER_S - 1)
-    slide = gains.slide * moving * at_least(rear_slide(rig, seen) - 1, 0.0)
-    spin = gains.wheelspin * moving * at_least(seen.most_slip_ratio / peak - 1, 0.0)
+    slide = moving * at_least(jnp.abs(rear_slide(rig, seen)) - gains.slide_onset, 0.0)
+    spin = (
+        gains.wheelspin
+        * moving
+        * at_least(seen.most_slip_ratio / peak - gains.wheelspin_onset, 0.0)
+    )
     lock = gains.lockup * moving * at_least(-seen.least_slip_ratio / peak - 1, 0.0)
-    throttle = clip(gains.throttle_s_per_m * lacking) / (1 + spin + slide)
-    brake = clip(-gains.brake_s_per_m * lacking) / (1 + lock + slide)
+    throttle = (
+        clip(gains.throttle_s_per_m * lacking) / (1 + spin + gains.slide_throttle * slide) ** 2
+    )
+    brake = clip(-gains.brake_s_per_m * lacking) / (1 + lock + gains.slide_brake * slide) ** 2
     stops = (rig.input_mapping.two_key == 0) & ((forward < -_CRAWL_M_PER_S) | (target <= 0))
     return jnp.where(stops, 0.0, throttle), jnp.where(stops, 1.0, brake)
 

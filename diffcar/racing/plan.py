@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 from scipy.interpolate import CubicSpline
 
-from diffcar.racing.driver import WAYPOINT, Gains, grip_share
+from diffcar.racing.driver import WAYPOINT, Gains
 from diffcar.racing.edges import Edges, chords, curvature_per_m, normals
 from diffcar.racing.point_mass import Limits, speed_limits, times_s
 from diffcar.racing.stint import MOST_WAYPOINTS
@@ -54,10 +54,6 @@ class Plan:
             right_m=self.right_m + shift_m,
             gains=self.gains * np.exp(gains),
         )
-
-    def at_skill(self, skill: float) -> Self:
-        """With the pace that the driver would keep at this skill."""
-        return self.moved(0, np.log(grip_share(skill)) / 2, 0, 0)
 
     def tamed(self, limits: Limits) -> Self:
         """Where a pedal is floored, the pace has no slope to bring it back. So it has bounds."""

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
@@ -32,10 +33,11 @@ TICKS = 96
 MOST_WAYPOINTS = 4096
 # A waypoint's first fields, which the search moves.
 TUNED = WAYPOINT.index("left_m")
+_MIND = len(dataclasses.fields(Mind))
 
 # What a second costs, in seconds, for the square of each fault.
 _PAST_EDGE_PER_M2 = 1.5
-_OFF_LINE_PER_M2 = 0.01
+_OFF_LINE_PER_M2 = 0.04
 _SLIDE_FROM, _SLIDE = 1.5, 0.05  # in peak slips
 _TIPPING_FROM, _TIPPING = 0.92, 20.0  # in shares of the load that has gone to one side
 _LIFTED_PER_M2 = 100.0
@@ -47,19 +49,21 @@ _HIT_S2_PER_M = 1.0
 class Terms(NamedTuple):
     """What a stint is driven on."""
 
-    until: Any  # the waypoint that ends it
-    ticks: Any  # the most that it lasts
-    skill: Any
-    grip: Any  # multiplies the ground's, and the driver is not told
-    wetness: Any  # the same, but the driver feels it
-    push_m_per_s: Any  # to the left, as it begins
+    until: Any = 0  # the waypoint that ends it
+    ticks: Any = TICKS  # the most that it lasts
+    skill: Any = 1
+    grip: Any = 1  # multiplies the ground's, and the driver is not told
+    wetness: Any = 1  # the same, but the driver feels it
+    push_m_per_s: Any = 0  # to the left, as it begins
+
+    def rows(self) -> np.ndarray:
+        return np.stack(np.broadcast_arrays(*map(np.atleast_1d, self)), axis=1)
 
 
 class Stint(NamedTuple):
     """What it gives. The slopes are those of its cost, with the price of its last state."""
 
-    state: Any
-    mind: Any
+    end: Any  # like its start: the numbers of the driver's mind, and then of the car's state
     penalty_s: Any
     # For each tick: the waypoint behind the car, the share of the way on, how far the car is past
     # an edge, how far off the line, and whether the stint was still on.
@@ -84,23 +88,18 @@ def around(table: Array, count: Array, mind: Mind) -> Array:
 
 def _stint(
     to_dials: bool, car: Car, world: World, table: Array, count: Array, gains: Array, start: Array,
-    mind: Array, price: Array, terms: Array,
+    price: Array, terms: Array,
 ) -> Stint:  # fmt: skip
     def cost(start: Array, gains: Array, nudges: Array, dials: Any) -> tuple[Array, Any]:
         own = dials or (car, world)
-        state = unpack(car, world, start, ())
+        mind, state = Mind(*start[:_MIND]), unpack(car, world, start[_MIND:], ())
         given = table, count, Gains(*gains), Terms(*terms)
         # As a kernel, so that the compiler reverses it, in half of JAX's time.
         time_s, penalty, last, memory, trace = run_natively(
-            lambda: _driven(*own, *given, state, Mind(*mind), nudges)
+            lambda: _driven(*own, *given, state, mind, nudges)
         )
-        end = pack(last)[0]
-        return time_s + penalty + jnp.sum(price * end), (
-            end,
-            ravel_pytree(memory)[0],
-            penalty,
-            trace,
-        )
+        end = jnp.concatenate([ravel_pytree(memory)[0], pack(last)[0]])
+        return time_s + penalty + jnp.sum(price * end), (end, penalty, trace)
 
     nudges = jnp.zeros((TICKS, 2, TUNED), start.dtype)
     moving = start, gains, nudges, (car, world) if to_dials else None
@@ -171,7 +170,7 @@ def _set_back(state: State, time_s: Array) -> State:
 
 def _faults(rig: Rig, state: State, seen: Seen, past_m: Array, off_m: Array) -> Array:
     faults = _PAST_EDGE_PER_M2 * _squared(past_m) + _OFF_LINE_PER_M2 * _squared(jnp.abs(off_m))
-    faults += _SLIDE * _squared(driver.rear_slide(rig, seen) - _SLIDE_FROM)
+    faults += _SLIDE * _squared(jnp.abs(driver.rear_slide(rig, seen)) - _SLIDE_FROM)
     for own, unit in zip(units_of(rig), units_of(state), strict=True):
         struts, left = unit.vehicle.struts, own.chassis.wheel_y_m > 0
         moved = total(jnp.where(left, struts.load_n, -struts.load_n))
