@@ -78,11 +78,7 @@ def run_script(
     """
     parsed = Changes.parse(changes)
     car, _, car_path = changed_car(car, parsed)
-    world = parsed.on_world(World())
-    tick_hz = world.tick_hz if "tick_hz" in parsed.world else None
-    inputs = read_script(script := user_path(script), tick_hz)
-    world = dataclasses.replace(world, tick_hz=inputs.tick_hz)
-    speed_kmh = SPEED.number("--speed-kmh", inputs.speed_kmh if speed_kmh is None else speed_kmh)
+    drive = scripted_drive(car, script := user_path(script), parsed, speed_kmh)
     files = [("car", car_path), ("script", script)]
     if track is None:
         track = Track()
@@ -90,13 +86,23 @@ def run_script(
         track = read_track(path := find(track, "tracks"))
         files += [("track", path), *(("heightmap", file) for file in heightmaps_of(path))]
     out = None if out is None else user_path(out)
-    read = functools.partial(_stretches, Drive(car, world, track, speed_kmh, inputs), out)
+    read = functools.partial(_stretches, dataclasses.replace(drive, track=track), out)
     if out:
         (target := Destination(out, replace, _is_trace)).check(files)
         _write(target, columns_of(Structure.of(car)), read())
     else:
         read = list(read()).copy
-    return Trace(ticks=inputs.ticks, time_s=inputs.ticks / world.tick_hz, out=out, stretches=read)
+    ticks = drive.script.ticks
+    return Trace(ticks=ticks, time_s=ticks / drive.world.tick_hz, out=out, stretches=read)
+
+
+def scripted_drive(car: Car, script: Path, changes: Changes, speed_kmh: float | None) -> Drive:
+    """On level ground, with the script's own tick rate and speed unless others are given."""
+    world = changes.on_world(World())
+    inputs = read_script(script, world.tick_hz if "tick_hz" in changes.world else None)
+    world = dataclasses.replace(world, tick_hz=inputs.tick_hz)
+    speed_kmh = SPEED.number("--speed-kmh", inputs.speed_kmh if speed_kmh is None else speed_kmh)
+    return Drive(car, world, Track(), speed_kmh, inputs)
 
 
 def _is_trace(text: str) -> bool:
