@@ -1,7 +1,7 @@
 """A circuit as a table: the points of a closed center line, with the distance to each edge."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -61,13 +61,19 @@ def _rows(table: Table) -> Iterator[list[float]]:
         if column.unit and size_of(column.unit, "length") != 1:
             raise InputError(f"line {table.header_line}: {column} is not in meters. Use {name}_m.")
     marks = dict(zip(names, table.marks, strict=True))
-    for count, (line, cells) in enumerate(table.records(names, is_comment), 1):
+    for count, (line, cells) in enumerate(table.records(names, _is_aside), 1):
         if count > MAX_POINTS:
             raise InputError(f"it has over {MAX_POINTS:,} points. Keep one every meter or more.")
         with located(f"line {line}"):
             row = [_number(name, cells.get(name, ""), marks[name]) for name in _COLUMNS]
             WIDTH.number("w_tr_right_m + w_tr_left_m", sum(row[2:]))
         yield row
+
+
+def _is_aside(cells: Sequence[str]) -> bool:
+    """A comment, or a row of units."""
+    meters = sum(size_of(cell.strip("()[]"), "length") == 1 for cell in cells)
+    return is_comment(cells) or meters >= len(_COLUMNS)
 
 
 def _number(name: str, cell: str, marks: str) -> float:

@@ -32,6 +32,7 @@ class Layout:
     edges_m: np.ndarray  # right and left
     radii_m: np.ndarray | None  # None if the points are surveyed
     closed: bool
+    has_width: bool  # of its own
 
     # JAX sees no difference between two layouts, so that a new line compiles nothing.
     def __eq__(self, other: object) -> bool:
@@ -82,7 +83,7 @@ class Layout:
             at = np.interp(np.arange(counts[-1] + 1), counts, along)
             at[0] = 0
             path, edges = np.interp(at, along, path), [np.interp(at, passed, x) for x in edges]
-        return np.column_stack([path.real, path.imag, *edges])[: -1 if self.closed else None]
+        return np.column_stack([np.real(path), np.imag(path), *edges])[: -1 if self.closed else None]
 
 
 def distances(path: np.ndarray) -> np.ndarray:
@@ -100,7 +101,9 @@ def leftward(path: np.ndarray, closed: bool) -> np.ndarray:
 def layout_of(points_m: Any, closed: bool, corner_m: Any, width_m: Any) -> Layout:
     """From the arguments of a `Line`, checked."""
     points = _points(points_m)
-    edges, radii = _edges(width_m, len(points)), _radii(corner_m, len(points))
+    has_width = width_m is not None
+    edges = _edges(width_m if has_width else WIDTH.default, len(points))
+    radii = _radii(corner_m, len(points))
     kept = np.flatnonzero(np.abs(np.diff(points, prepend=np.inf)) > _SAME_M)
     if closed and len(kept) > 1 and abs(points[kept[-1]] - points[0]) <= _SAME_M:
         kept = kept[:-1]
@@ -115,7 +118,8 @@ def layout_of(points_m: Any, closed: bool, corner_m: Any, width_m: Any) -> Layou
         kept = np.r_[-1, kept[1:], 0, -1]
     elif closed:
         kept = np.r_[kept, 0]
-    return Layout(points[kept], edges[kept], None if radii is None else radii[kept], bool(closed))
+    radii = None if radii is None else radii[kept]
+    return Layout(points[kept], edges[kept], radii, bool(closed), has_width)
 
 
 def _points(points_m: Any) -> np.ndarray:

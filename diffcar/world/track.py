@@ -11,7 +11,7 @@ from jaxtyping import Float
 from diffcar.base.errors import InputError
 from diffcar.base.safe_math import clip, floats, lerp
 from diffcar.base.shapes import Batch, Scalar
-from diffcar.world.layout import CORNER, WIDTH, Layout, distances, layout_of
+from diffcar.world.layout import CORNER, Layout, distances, layout_of
 from diffcar.world.terrain import Plane, Terrain
 
 # One size for every line, so that a new line compiles nothing.
@@ -38,7 +38,8 @@ class Line(eqx.Module):
     `corner_m` is the radius of every corner, or a list with one for each point. A lap starts in the
     middle of its first side. With `corner_m="off"`, the points are a surveyed center line: they
     stay as they are, and a lap starts at the first. `width_m` is the road's whole width, or a pair
-    for each point: the distance to the right edge, and to the left.
+    for each point: the distance to the right edge, and to the left. Without it, the road is 10 m
+    wide.
     """
 
     length_m: Scalar
@@ -51,7 +52,7 @@ class Line(eqx.Module):
         points_m: Any,
         closed: bool = False,
         corner_m: Any = CORNER.default,
-        width_m: Any = WIDTH.default,
+        width_m: Any = None,
     ) -> None:
         self._layout = layout = layout_of(points_m, closed, corner_m, width_m)
         path, _ = layout.rounded(np.abs(np.diff(layout.points)).sum() / (_FINER * _SAMPLES))
@@ -69,6 +70,11 @@ class Line(eqx.Module):
     def closed(self) -> bool:
         """Whether it is a lap."""
         return self._layout.closed
+
+    @property
+    def is_circuit(self) -> bool:
+        """Whether it is made for racing: a lap that was given a width."""
+        return self.closed and self._layout.has_width
 
     def outline(self) -> np.ndarray:
         """Rows of x_m, y_m, right_m and left_m: the center line, and how far off each edge is.

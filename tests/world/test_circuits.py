@@ -96,6 +96,7 @@ def test_a_bad_width_or_radius_is_named(keys, message):
     "text",
     [
         HEADER + ROWS,
+        HEADER + "[m],[m],[m],[m]\n" + ROWS,
         "x_m, y_m, w_tr_right_m, w_tr_left_m\n" + ROWS + "0.5,0,4,6\n",
         (HEADER + ROWS).replace(",", ";").replace(".", ","),
         "Our circuit\nw_tr_left_m,z_m,x_m,y_m,w_tr_right_m\n"
