@@ -101,6 +101,7 @@ def catalog(options: PageOptions) -> dict[str, Any]:
             for name, maneuver in maneuvers.items()
         },
         "name": options.setup.name,
+        "script": options.script and options.script.name,
         "dials": dials,
         "metrics": metrics,
         "tracks": list(options.tracks),

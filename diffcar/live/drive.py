@@ -35,7 +35,9 @@ def drive(
     car: Recipe | Source,
     *,
     bands: Source | None = None,
-    track: Source = "pad",
+    track: Source | None = None,
+    script: Source | None = None,
+    speed_kmh: float | None = None,
     against: Source | None = None,
     solid: bool = False,
     out: Source | None = None,
@@ -63,7 +65,12 @@ def drive(
         bands: A bands file or a bundled name. By default, the bundled bands of the car's name, if
             any.
         track: A track file, a CSV of a circuit, or a bundled name: "pad", "slope", "trail", "city",
-            "tight" or "fast".
+            "tight" or "fast". By default it is "pad". On any lap, your laps are timed, and Driver
+            shows the racing line and a ghost that drives it. That starts by itself if the line has
+            a width.
+        script: An input script to watch, as `run_script` plays it: on `track`, or else on bare
+            ground. It repeats, and is driven again after each change of a dial.
+        speed_kmh: The speed at the script's start. By default it is 0, or the script's own.
         against: The file or bundled name of car A, which is also the ghost. By default it is NAME
             for NAME-tuned, and otherwise the car as it was opened.
         solid: Whether car A starts as a rival that drives itself and can be hit, and no ghost.
@@ -86,10 +93,11 @@ def drive(
         raise InputError("the page opens files. Name one for the car, and any for the bands.")
     named = {"car": out, "bands": bands_out, "replay": record}
     outputs = {kind: user_path(x) if x else None for kind, x in named.items()}
-    fed = user_path(export) if export else None
+    fed, played = (user_path(path) if path else None for path in (export, script))
     options = PageOptions(
-        car, bands, track, against, changes, plugins, outputs, replace, fed, solid
-    )
+        car, bands, track, against, changes, plugins, outputs, replace, fed, solid,
+        script=played, speed_kmh=speed_kmh,
+    )  # fmt: skip
     with located(car.source if isinstance(car, Recipe) else car):
         session = Session(options)
     with contextlib.ExitStack() as undo:

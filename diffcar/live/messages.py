@@ -14,9 +14,9 @@ MOST_BYTES = 4096
 _LARGEST = 1e9
 _WORDS = {"request": REQUESTS, "selector": SELECTORS, "side": ("A", "B")}
 # Each of these replaces the one before, so a slow page neither falls behind nor fills memory.
-_LATEST_ONLY = ("hello", "scene", "car", "rival", "state", "lights", "frame")
+_LATEST_ONLY = ("hello", "scene", "car", "rival", "driver", "state", "lights", "frame")
 # These say what the numbers of a frame are, so no older frame may come after one.
-_LOOKS = ("car", "rival")
+_LOOKS = ("car", "rival", "driver")
 _MOST_WAITING = 64
 
 # By label: what to do, or the name of a download.
@@ -43,7 +43,7 @@ class Message:
 def _is_valid(field: str, value: Any) -> bool:
     is_number = type(value) in (int, float) and abs(value) <= _LARGEST
     match field:
-        case "throttle" | "brake" | "handbrake":
+        case "throttle" | "brake" | "handbrake" | "skill":
             return is_number and 0 <= value <= 1
         case "boost" | "hop":  # Buttons, which are up unless they are named.
             return value is None or (is_number and value in (0, 1))

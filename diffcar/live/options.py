@@ -1,6 +1,7 @@
 """What the page opens with: its cars, bands and tracks, and the files that it may write."""
 
 import contextlib
+import dataclasses
 import functools
 import os
 from collections.abc import Mapping, Sequence
@@ -14,8 +15,11 @@ from diffcar.car.exported_car import ExportedCar
 from diffcar.io import Destination, Source, bundled, bundled_name, find, read_text, same_file
 from diffcar.io.toml import LIMIT_MB, is_of_kind
 from diffcar.live.saving.drafts import Draft, drafts_for, last_on
-from diffcar.tuning import Overrides
+from diffcar.playback.play import Drive
+from diffcar.traces import scripted_drive
+from diffcar.tuning import Changes, Overrides
 from diffcar.tuning.recipes import Recipe, load_recipe, recipe_setup
+from diffcar.world import Track
 from diffcar.world.track_file import heightmaps_of, read_track
 
 _FLAGS = {"car": "--out", "bands": "--bands-out", "replay": "--record"}
@@ -28,7 +32,7 @@ class PageOptions:
         self,
         car: Recipe | Source,
         bands: Source | None,
-        track: Source,
+        track: Source | None,
         against: Source | None,
         changes: Overrides,
         plugins: Sequence[Source],
@@ -36,6 +40,8 @@ class PageOptions:
         replace: bool = False,
         export: Path | None = None,
         solid: bool = False,
+        script: Path | None = None,
+        speed_kmh: float | None = None,
     ) -> None:
         recipe = car if isinstance(car, Recipe) else load_recipe(car)
         # A car that is exported onto its own file is saved at each change.
@@ -58,7 +64,10 @@ class PageOptions:
         self.inputs = {"car": self.car_path, "bands": self.bands_path}
         self.outputs, self.export, self.solid = outputs, export, solid
 
-        track = find(track, "tracks")
+        self.script, self._speed_kmh, self._changes = script, speed_kmh, Changes.parse(changes)
+        if speed_kmh is not None and not script:
+            raise InputError("--speed-kmh is the speed at a script's start. Add --script FILE.")
+        named, track = track, find(track or "pad", "tracks")
         self.other_path = find(against, "cars") if against else _untuned(recipe.car)
         # The outputs that are replaced without asking, as when one is the car's own file.
         self.overwritten = {
@@ -74,6 +83,16 @@ class PageOptions:
         paths = {bundled_name(track, "tracks") or track.name: track}
         paths |= {name: path for name, path in bundled("tracks").items() if name not in paths}
         self.tracks = {name: (path, read_track(path)) for name, path in paths.items()}
+        # With no track, `run` drives on bare ground.
+        self._script_track = next(iter(self.tracks.values()))[1] if named else Track()
+        if script:
+            self.scripted_drive()
+
+    def scripted_drive(self) -> Drive:
+        """As `run` drives the script. Its file is read anew, so that an edit shows."""
+        assert self.script
+        drive = scripted_drive(self.setup.car, self.script, self._changes, self._speed_kmh)
+        return dataclasses.replace(drive, track=self._script_track)
 
     def _exported_car(self, path: Path) -> ExportedCar:
         # `export` names its file for the car's, so no other relative of this car could want it.
@@ -91,6 +110,7 @@ class PageOptions:
     def _check_outputs(self, track: Path, replace: bool) -> None:
         files = [*self.setup.files(), ("track", track)]
         files += [("heightmap", file) for file in heightmaps_of(track)]
+        files += [("script", self.script)] if self.script else []
         if self.other_path and not same_file(self.other_path, self.car_path):
             files.append(("A car's", self.other_path))
         for kind, path in self.outputs.items():

@@ -10,7 +10,7 @@ from diffcar.live.catalog import catalog
 from diffcar.live.context import CoalescedTask, Context, in_thread
 from diffcar.live.driving.controls import HELD
 from diffcar.live.driving.game_loop import GameLoop
-from diffcar.live.driving.scenery import maneuver_runs
+from diffcar.live.driving.scenery import maneuver_runs, script_runs
 from diffcar.live.messages import Message, Prompt, Tab, answer, prompts_json
 from diffcar.live.options import PageOptions
 from diffcar.live.saving.autosave import Autosave
@@ -23,6 +23,8 @@ from diffcar.live.tuning.tuner import Tuner
 _POLL_S = 1.0
 # A long recording is written less often, so that this takes a small share of the time.
 _POLL_SHARE = 0.05
+# What the page watches a script by, among the maneuvers.
+_SCRIPT = "--script"
 
 
 class Session:
@@ -98,6 +100,12 @@ class Session:
                 self._side = message["side"]
             case "solid":
                 game_loop.use_solid(message["on"])
+            case "driver":
+                game_loop.time_trial.use_driver(message["on"])
+            case "skill":
+                game_loop.time_trial.skill = message["skill"]
+            case "retune":
+                game_loop.time_trial.tune_again()
             case "keep":
                 tuner.compare_with(tuner.history.now.dials)
                 tuner.refresh()
@@ -135,7 +143,11 @@ class Session:
     async def watch(self, name: str) -> str:
         """As JSON: B's run and A's, and their scene."""
         cars, key = [self.tuner.history.now.dials, self.tuner.other], f"run {name}"
-        scenery, runs = await in_thread(maneuver_runs, self.tuner.measurer, name, cars)
+        if name == _SCRIPT and self.options.script:
+            drive = await in_thread(self.options.scripted_drive)
+            scenery, runs = await in_thread(script_runs, drive, cars)
+        else:
+            scenery, runs = await in_thread(maneuver_runs, self.tuner.measurer, name, cars)
         self.game_loop.scenery[key] = scenery
         content = {"scene": {"key": key, **scenery.summary}, "runs": runs}
         return json.dumps(content, allow_nan=False, separators=(",", ":"))

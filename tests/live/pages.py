@@ -31,6 +31,7 @@ class Tab:
     def __init__(self, context, address, trouble):
         self.page, self.frames, self.said = context.new_page(), [], []
         self.ready, self.state, self.scene, self.looks = False, None, None, {}
+        self.racing_line = []
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.on("pageerror", trouble.append)
         self.page.on("console", lambda m: m.type == "error" and trouble.append(m.text))
@@ -44,6 +45,8 @@ class Tab:
                 self.frames.append(named(message, self.looks))
             elif message["type"] in ("car", "rival"):
                 self.looks[message["type"]] = message["looks"]
+            elif message["type"] == "driver":
+                self.looks["driver"], self.racing_line = message["looks"], message["line"]
             elif message["type"] == "state":
                 self.ready, self.state = message["ready"], message
             elif message["type"] == "scene":
@@ -150,7 +153,8 @@ def unlit(browser, car, *, drawn=False, size=(1280, 720), **options):
         diffcar.drive(car, port=0, browser=False, **options) as served_page,
         contextlib.closing(window(browser, size, drawn)) as context,
     ):
-        (tab := Tab(context, served_page.url, trouble)).page.wait_for_selector("#hint:visible")
+        tab = Tab(context, served_page.url, trouble)
+        tab.page.locator("#hint:visible, #player:visible").first.wait_for()
         try:
             yield tab
         finally:

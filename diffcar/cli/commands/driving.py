@@ -48,7 +48,9 @@ def drive(
     /,
     *,
     bands: str | None = None,
-    track: str = "pad",
+    track: str | None = None,
+    script: Path | None = None,
+    speed_kmh: float | None = None,
     against: str | None = None,
     solid: bool = False,
     out: flags.UserPath | None = None,
@@ -71,6 +73,8 @@ def drive(
             any.
         track: A track file, a CSV of a circuit, or a bundled name: pad (the default), slope, trail,
             city, tight or fast.
+        script: An input script to watch, as `run` plays it.
+        speed_kmh: Speed at the script's start. By default 0, or the script's own.
         against: Car A, which is also the ghost. By default NAME for NAME-tuned, and else CAR as
             opened.
         solid: Make car A a rival that drives itself, and that you can hit.
@@ -86,6 +90,8 @@ def drive(
         car,
         bands=bands,
         track=track,
+        script=script,
+        speed_kmh=speed_kmh,
         against=against,
         solid=solid,
         out=out,

@@ -25,7 +25,7 @@ class CarOnTrack:
     """A car on a track. Making one may compile, so that is no work for the clock's thread."""
 
     def __init__(self, dials: Dials, world: World, track_path: Path, track: Track) -> None:
-        self.dials, self.track_path, self.line = dials, track_path, track.line
+        self.dials, self.track_path, self.track, self.line = dials, track_path, track, track.line
         self.world = dataclasses.replace(world, terrain=track.terrain)
         self.car: Car = as_car(dials)
         self.playback = Playback(self.car, self.world)

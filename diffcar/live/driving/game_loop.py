@@ -15,6 +15,7 @@ from diffcar.live.driving.driven_car import CarOnTrack, DrivenCar, Rival
 from diffcar.live.driving.recordings import Recording
 from diffcar.live.driving.scenery import Scenery
 from diffcar.live.driving.solid_rival import SolidRival, piloted
+from diffcar.live.driving.time_trial import TimeTrial
 from diffcar.live.tuning.design import same_dials
 from diffcar.physics.controls.inputs import LETTERS
 
@@ -42,6 +43,7 @@ class GameLoop:
         self._rival_dials = self._other
         self._ground: Scenery | None = None
         self.recording: Recording | None = None
+        self.time_trial = TimeTrial(context)
         self.builder = CoalescedTask(context, self._build)
         self.rival_builder = CoalescedTask(context, self._build_rival)
         self._starts = 0  # A page that sees this change wipes its skid marks.
@@ -54,6 +56,7 @@ class GameLoop:
             "alike": same_dials(self._dials, self._other),
             "solid": self._solid,
             "recording": bool(self.recording),
+            "trial": self.time_trial.state(),
         }
 
     def use_dials(self, dials: Dials, other: Dials) -> None:
@@ -81,6 +84,7 @@ class GameLoop:
         if self._driven:
             self.end_recording(why)
             self._driven.restart()
+            self.time_trial.restart()
             self._show_ruts()
             if self._rival:
                 self._rival.drop_out()
@@ -136,6 +140,7 @@ class GameLoop:
             self.recording.add(driven)
             if self.recording.full:
                 self.end_recording("it reached the longest that a recording can be")
+        self.time_trial.follow(driven)
         if not (rival := self._rival):
             return [row]
         if isinstance(rival, Rival) and late:
@@ -150,7 +155,8 @@ class GameLoop:
         (row, *other), rival = (row.round(4).tolist() for row in rows), None
         if self._rival and other:
             rival = {"row": other[0], "joined_s": self._rival.joined_s, "solid": self._solid}
-        self._tabs.send("frame", start=self._starts, at_s=time.time(), row=row, rival=rival)
+        shown = {"row": row, "rival": rival, "trial": self.time_trial.frame()}
+        self._tabs.send("frame", start=self._starts, at_s=time.time(), **shown)
 
     def _show_ruts(self) -> None:
         if self._driven and self._ground:
@@ -176,6 +182,7 @@ class GameLoop:
         self._driven = driven or DrivenCar(setup, self.controls)
         self._driven.change(setup)
         self._tabs.send("car", looks=setup.looks)
+        self.time_trial.use(setup, self.scenery[key])
         self._changed()
         if moved:
             self._rival, self._ground = None, self.scenery[key]

@@ -1,6 +1,8 @@
-"""What the page draws: a car's dimensions, the ground and what stands on it, and a maneuver."""
+"""What the page draws: a car's dimensions, the ground and what stands on it, and a run."""
 
 import dataclasses
+import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +18,10 @@ from diffcar.live.tuning.measuring import Measurer
 from diffcar.physics.drawing import dimension_names, dimensions, drawn, ground_sample
 from diffcar.physics.observe import TRAILER
 from diffcar.physics.wheels import wheels_of
+from diffcar.playback.play import STRETCH_TICKS, Drive, played
 from diffcar.runtime.program import Program
 from diffcar.world import Line, Ramp, Terrain, World
+from diffcar.world.layout import distances, leftward
 from diffcar.world.model import ground_of
 from diffcar.world.obstacles import Box, Obstacle, Wall
 from diffcar.world.ruts import no_ruts
@@ -25,8 +29,8 @@ from diffcar.world.surfaces import patches
 from diffcar.world.terrain import is_planar, pieces
 
 TILE_POINTS = 113
-_LINE_EVERY = 3
-_MOST_ROWS_PER_S = 50
+_ROAD_STEP_M, _MOST_ROAD_ROWS = 1.0, 8192
+_MOST_ROWS_PER_S, _MOST_SCRIPT_ROWS = 50, 12_000
 _SHOULDER_M = 2
 # The page shows the keys and gauges of a part if one of its dials is above 0.
 _PARTS = {
@@ -59,6 +63,17 @@ def _rows(ground: Terrain, kind: type[Obstacle]) -> list[tuple[Any, ...]]:
     return [(o.x_m, o.y_m, o.yaw_deg, o.rise_m, *o._size_m()) for o in found]
 
 
+def _road(line: Line) -> list[np.ndarray]:
+    """The center line and the right and left edges, from end to end, in even steps of the first."""
+    x, y, right, left = line.outline().T
+    across = leftward(center := x + 1j * y, line.closed)
+    paths = [center, center - right * across, center + left * across]
+    paths = [np.append(path, path[:1] if line.closed else []) for path in paths]
+    along = distances(paths[0])
+    at = np.linspace(0, along[-1], min(2 + int(along[-1] / _ROAD_STEP_M), _MOST_ROAD_ROWS))
+    return [np.interp(at, along, path).view(float).reshape(-1, 2) for path in paths]
+
+
 class Scenery:
     """Making one may compile."""
 
@@ -69,20 +84,23 @@ class Scenery:
         self.ruts: Sequence[np.ndarray] = [np.asarray(grid) for grid in no_ruts(ground)]
         shared = [np.zeros((), np.float32), *self.ruts]
         self._sampler = _GROUND_SAMPLE.bind(ground, shared=shared, row=[np.zeros(2, np.float32)])
-        path = [] if line is None else line.samples()[::_LINE_EVERY, :2]
+        center, *edges = _road(line) if line else ([], [], [])
         self.summary: dict[str, Any] = {
             # Then one flat sheet draws it.
             "plain": is_planar(ground) and not patches(ground),
-            "plane": self._standing([(0, 0), (1, 0), (0, 1)]),
+            "plane": self.standing([(0, 0), (1, 0), (0, 1)]),
             "soil": [
                 [float(x) for x in (p.x_m, p.y_m, p.yaw_deg, p.length_m, p.width_m)]
                 for p in patches(ground)
                 if p._cells
             ],
-            "blocks": self._standing(_rows(ground, Box)),
-            "walls": self._standing(_rows(ground, Wall)),
-            "line": self._standing(path),
-            "cones": self._standing(cones),
+            "blocks": self.standing(_rows(ground, Box)),
+            "walls": self.standing(_rows(ground, Wall)),
+            "line": self.standing(center),
+            "edges": [self.standing(edge) for edge in edges],
+            "lap": bool(line and line.closed),
+            "circuit": bool(line and line.is_circuit),
+            "cones": self.standing(cones),
         }
 
     def tile(self, x_m: float, y_m: float, cell_m: float) -> np.ndarray:
@@ -94,7 +112,7 @@ class Scenery:
     def _sample(self, places: np.ndarray, cell_m: float = 0.0) -> np.ndarray:
         return self._sampler(np.array(cell_m), *self.ruts, rows=[places])[0]
 
-    def _standing(self, rows: Any) -> list[list[float]]:
+    def standing(self, rows: Any) -> list[list[float]]:
         """Rows that start with x and y, with the ground's height put in after those."""
         if not len(rows):
             return []
@@ -118,24 +136,47 @@ def maneuver_runs(
         maneuver._needs.check(name, cars[0])
     every, rival = max(1, int(bands.world.tick_hz / _MOST_ROWS_PER_S)), maneuver._rival()
 
-    def run_of(dials: Dials, table: np.ndarray, names: list[str], prefix: str = "") -> Any:
-        own = looks(dials)
-        rows = table[::every, [names.index(prefix + column) for column in own["columns"]]]
-        return {"rows": rows.round(3).tolist(), "looks": own}
-
     for dials in [car for car in cars if name not in measurer.unsuited(car)]:
         trace = measurer.trace(dials, name)
-        table = np.stack([*trace.values()], axis=1)
-        table = table[np.logical_and.accumulate(np.isfinite(table).all(axis=1))]
-        if not len(table):
-            raise InputError(f"the simulation diverged in {name}. Soften the car.")
+        table = _until_diverged(np.stack([*trace.values()], axis=1), name)
         places.append(np.c_[trace["x_m"], trace["y_m"]][: len(table)])
-        runs.append(run_of(dials, table, [*trace]) | {"grade_pct": float(trace["grade_pct"][0])})
-        runs[-1]["rival"] = rival and run_of(plain_dials(rival), table, [*trace], RIVAL)
+        table, grade = table[::every], float(trace["grade_pct"][0])
+        runs.append(_run_of(dials, table, [*trace]) | {"grade_pct": grade})
+        runs[-1]["rival"] = rival and _run_of(plain_dials(rival), table, [*trace], RIVAL)
     terrain = _narrowed(maneuver.terrain() or bands.world.terrain, np.concatenate(places))
     world = dataclasses.replace(bands.world, terrain=terrain, grade_pct=runs[0]["grade_pct"])
     line = maneuver.track.line if isinstance(maneuver, Course) else None
     return Scenery(world, line, maneuver._cones(cars[0])), runs
+
+
+def script_runs(drive: Drive, cars: list[Dials]) -> tuple[Scenery, list[dict[str, Any]]]:
+    """As `maneuver_runs`, for each car in the place of the drive's own."""
+    ticks, runs = drive.script.ticks, []
+    every = max(int(drive.world.tick_hz / _MOST_ROWS_PER_S), math.ceil(ticks / _MOST_SCRIPT_ROWS))
+    # Counted back from the last tick, so that it ends where `run` does.
+    shown = np.arange(ticks)[::-1] % every == 0
+    for dials in cars:
+        parts, names = [], played(Structure.of(dials))
+        stretches = dataclasses.replace(drive, car=as_car(dials)).play()
+        for first, stretch in zip(itertools.count(0, STRETCH_TICKS), stretches):
+            parts.append(np.stack([*stretch.values()], 1)[shown[first : first + STRETCH_TICKS]])
+        table = _until_diverged(np.concatenate(parts), "the script")
+        runs.append(_run_of(dials, table, names) | {"grade_pct": float(drive.world.grade_pct)})
+    world = dataclasses.replace(drive.world, terrain=drive.track.terrain)
+    return Scenery(world, drive.track.line), runs
+
+
+def _until_diverged(table: np.ndarray, name: str) -> np.ndarray:
+    table = table[np.logical_and.accumulate(np.isfinite(table).all(axis=1))]
+    if not len(table):
+        raise InputError(f"the simulation diverged in {name}. Soften the car.")
+    return table
+
+
+def _run_of(dials: Dials, table: np.ndarray, names: Sequence[str], prefix: str = "") -> Any:
+    own = looks(dials)
+    rows = table[:, [names.index(prefix + column) for column in own["columns"]]]
+    return {"rows": rows.astype(float).round(3).tolist(), "looks": own}
 
 
 def _narrowed(terrain: Terrain, places: np.ndarray) -> Terrain:

@@ -4,8 +4,8 @@ import * as THREE from "./vendor/three.min.js";
 import { bodyOf, wheel } from "./bodies.js";
 import { bodiesOf } from "./motion.js";
 
-export const PAINT = { A: 0x2fa8e8, B: 0xff9a1a, rival: 0x4fbf6a };
-const OUTLINE = { A: 0x5ce0ff, B: 0xffc45e };
+export const PAINT = { A: 0x2fa8e8, B: 0xff9a1a, rival: 0x4fbf6a, driver: 0xe6d9ff };
+const OUTLINE = { A: 0x5ce0ff, B: 0xffc45e, driver: 0xffffff };
 const CREASE_DEG = 25;
 const BEHIND_LINES = { polygonOffset: true, polygonOffsetFactor: 1, polygonOffsetUnits: 1 };
 const BESIDE_CAR = { stencilWrite: true, stencilRef: 1, stencilFunc: THREE.NotEqualStencilFunc };

@@ -11,7 +11,7 @@ const HELD_KEYS = {
 const KEYS = {
   KeyE: "shift_up", KeyQ: "shift_down", KeyM: "shift_mode", KeyF: "unflip", KeyX: "reverse",
   KeyN: "neutral", KeyR: "restart", KeyB: "side", KeyC: "camera", KeyG: "ghost", KeyV: "sound", KeyT: "solid",
-  Escape: "leave",
+  KeyL: "driver", Escape: "leave",
 };
 const SHORTCUTS = { z: "undo", Z: "redo", y: "redo", s: "save" };
 const POLL_MS = 5;

@@ -65,18 +65,20 @@ export class Feed {
 
   clear() {
     // The driven car's, and each car's, whichever is driven.
-    Object.assign(this, { poses: [], cars: { A: [], B: [] }, heardAt: -Infinity });
+    Object.assign(this, { poses: [], cars: { A: [], B: [] }, driver: [], heardAt: -Infinity });
   }
 
-  /** `cars` has a pose for the driven car's side, and may have one for the other. */
-  add(pose, cars) {
+  /** `cars` has a pose for the driven car's side, and may have one for the other. `driver` is any racing ghost's. */
+  add(pose, cars, driver) {
     this.heardAt = performance.now() / 1000;
     const ahead = pose.time_s - this.heardAt;
     const isSteady = this.poses.length && Math.abs(ahead - this.ahead) < 0.5;
     this.ahead = isSteady ? MathUtils.lerp(this.ahead, ahead, ahead > this.ahead ? 0.3 : 0.03) : ahead;
     this.poses.push(pose);
     for (const side in cars) this.cars[side].push(cars[side]);
-    for (const poses of [this.poses, this.cars.A, this.cars.B]) {
+    if (driver) this.driver.push(driver);
+    else this.driver.length = 0;
+    for (const poses of [this.poses, this.cars.A, this.cars.B, this.driver]) {
       while (poses[0]?.time_s < pose.time_s - KEPT_S) poses.shift();
     }
   }

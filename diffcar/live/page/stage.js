@@ -7,6 +7,7 @@ import { clamp } from "./dom.js";
 import { Ground, SIGHT_M, SUN } from "./ground.js";
 import { Marks } from "./marks.js";
 import { HAZE, Props, sky } from "./props.js";
+import { RacingLine } from "./road.js";
 import { Walls } from "./walls.js";
 
 const SHADOW_M = 14;
@@ -34,11 +35,11 @@ export class Stage {
     this.camera = new Chase(canvas, clear);
     this.ground = new Ground(tilePoints, () => this.touch());
     Object.assign(this, {
-      car: new Car(), rival: new Car(), ghost: new Ghost(), props: new Props(), walls: new Walls(), marks: new Marks(), sky: sky(),
-      sun: new THREE.DirectionalLight(0xfff3e0, 2.1), fineness: 1, times: [], still: 0,
+      car: new Car(), rival: new Car(), ghost: new Ghost(), driver: new Ghost(), props: new Props(), walls: new Walls(), marks: new Marks(),
+      racingLine: new RacingLine(), sky: sky(), sun: new THREE.DirectionalLight(0xfff3e0, 2.1), fineness: 1, times: [], still: 0,
     });
     // A ghost may have climbed another grade, and is tilted onto this one.
-    this.tilt = new THREE.Scene().add(this.ghost);
+    this.tilt = new THREE.Scene().add(this.ghost, this.driver);
     this.sun.castShadow = true;
     this.sun.shadow.mapSize.setScalar(antialias ? 2048 : 768);
     this.sun.shadow.normalBias = 0.04;
@@ -46,7 +47,7 @@ export class Stage {
     const daylight = new THREE.HemisphereLight(0xdcebff, 0x80776a, 1.6);
     daylight.position.set(0, 0, 1);
     this.scene = new THREE.Scene().add(
-      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.walls, this.marks, this.car, this.rival,
+      daylight, this.sun, this.sun.target, this.sky, this.ground, this.props, this.racingLine, this.walls, this.marks, this.car, this.rival,
     );
     this.scene.fog = new THREE.Fog(HAZE, 0.15 * SIGHT_M, SIGHT_M);
     new ResizeObserver(() => this.touch()).observe(canvas);
@@ -63,6 +64,11 @@ export class Stage {
     this.restart();
   }
 
+  useRacingLine(line) {
+    this.racingLine.use(line, this.ground);
+    this.touch();
+  }
+
   restart() {
     this.marks.wipe();
     this.ground.smooth();
@@ -71,13 +77,15 @@ export class Stage {
   }
 
   /** `elapsed` is real time, and `played` simulated time, since the last call. */
-  show({ pose, ghost, rival, played }, elapsed) {
+  show({ pose, ghost, rival, driver, played }, elapsed) {
     if (pose.looks !== this.car.looks) this.touch();
     this.car.show(pose, played);
     this.rival.show(rival?.pose, played);
     if (rival) this.rival.materials.paint.color.set(rival.paint);
-    this.ghost.show(ghost?.strength && ghost.pose, played);
-    if (this.ghost.visible) this.ghost.paint(ghost);
+    for (const [shape, shown] of [[this.ghost, ghost], [this.driver, driver]]) {
+      shape.show(shown?.strength && shown.pose, played);
+      if (shape.visible) shape.paint(shown);
+    }
     this.ground.follow(pose.position);
     if (this.walls.follow(this.ground)) this.touch();
     this.camera.follow(pose, this.ground, elapsed);
@@ -87,7 +95,7 @@ export class Stage {
 
     const sight = [
       ...this.camera.position, ...this.camera.projectionMatrix.elements, pose.brake, +this.car.flame.visible,
-      ...[this.car, this.rival, this.ghost].flatMap((shape) => [+shape.visible, ...shape.sight()]),
+      ...[this.car, this.rival, this.ghost, this.driver].flatMap((shape) => [+shape.visible, ...shape.sight()]),
     ];
     const change = Math.max(...sight.map((value, i) => Math.abs(value - (this.drawn?.[i] ?? Infinity))));
     if (change > UNSEEN) {
@@ -111,7 +119,7 @@ export class Stage {
     if (canvas.width !== width || canvas.height !== height) this.renderer.setSize(width, height, false);
     this.renderer.clear();
     this.renderer.render(this.scene, this.camera);
-    if (this.ghost.visible) {
+    if (this.ghost.visible || this.driver.visible) {
       this.renderer.clearDepth();
       this.renderer.render(this.tilt, this.camera);
     }

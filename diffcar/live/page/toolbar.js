@@ -2,16 +2,18 @@
 
 import { byId, html, once, setPressed, setText } from "./dom.js";
 import { send } from "./link.js";
+import { watchable } from "./watch.js";
 
 const option = (value, text) => html("option", { value }, text);
 const isFitting = (state) => state?.fit?.phase === "fitting";
 
 export class Toolbar {
-  constructor({ name, tracks, outputs, maneuvers }, watch) {
+  constructor(hello, watch) {
+    const { name, tracks, outputs } = hello;
     document.title = `${name} · diffcar`;
     setText(byId("name"), name);
     byId("track").append(...tracks.map((track) => option(track, track)));
-    byId("maneuver").append(...Object.entries(maneuvers).map(([key, { title }]) => option(key, title)));
+    byId("maneuver").append(...Object.entries(watchable(hello)).map(([key, { title }]) => option(key, title)));
     byId("maneuver").onchange = (event) => watch(event.target.value);
     const driving = (type, fields) => {
       watch("");

@@ -9,7 +9,8 @@ import { CRAWL_M_PER_S, Feed, KEPT_S, poseAt, poseOf } from "./motion.js";
 import { Sound } from "./sound.js";
 import { Stage } from "./stage.js";
 import { showStrips } from "./strips.js";
-import { Watch } from "./watch.js";
+import { buildTrial, drawMap, showLaps, showOnMap, showSpeedKey, showTrial } from "./trial.js";
+import { SCRIPT, Watch } from "./watch.js";
 
 // A wait that is shorter than this is not worth a word.
 const PATIENCE_MS = 500;
@@ -24,7 +25,7 @@ const OTHER = { A: "B", B: "A" };
 const SAME = "A is the same car as B. Change a dial to see them part.";
 
 let hello, stage, watch, feed, sound, onWatched;
-let state, scene, looks, rivalLooks, rival, starts, showsGhost;
+let state, scene, looks, rivalLooks, rival, starts, showsGhost, trial, driver = { line: [] };
 let driven = "B", hasDriven = false, readyAt = 0, refusal = { until: 0 };
 
 /** `watched` gets the name of the maneuver that is watched, or "". */
@@ -39,6 +40,7 @@ export function buildView(message, watched) {
   }
   listen(act, isDriving, () => looks?.has ?? {});
   byId("solid").onclick = () => state && send("solid", { on: !state.solid });
+  buildTrial();
   sound = new Sound();
   buildSwitch("sound", true, (on) => (sound.on = on));
   buildSwitch("ghost", true, (on) => (showsGhost = on));
@@ -67,7 +69,15 @@ function showMode() {
   else if (shown) stage?.use(shown);
   if (shown) stage?.camera.sideOn(Boolean(watch.run?.sideOn));
   stage?.tilt.rotation.set(0, 0, 0);
+  if (shown) drawMap(shown);
+  showRacing();
   showSide();
+}
+
+function showRacing() {
+  stage?.useRacingLine(watch.name || !scene ? [] : driver.line);
+  showSpeedKey(driver.line);
+  showTrial(watch.name ? null : state?.trial);
 }
 
 function showSide() {
@@ -79,7 +89,7 @@ function showSide() {
 
 function act(name) {
   if (["undo", "redo", "save"].includes(name)) return send(name);
-  if (["sound", "ghost", "solid"].includes(name)) return byId(name).click();
+  if (["sound", "ghost", "solid", "driver"].includes(name)) return byId(name).click();
   if (name === "camera") return stage?.camera.next();
   if (name === "leave") return watch.name && watch.open("");
   if (!isDriving() || !state) return;
@@ -117,14 +127,15 @@ function showHint(shown) {
 
 function legend() {
   if (watch.name && !watch.run.other) return "A lacks the part that this maneuver is about, so only B is shown.";
-  if (watch.name) return watch.run.isSame ? SAME : "A is the blue ghost. Both are driven as the battery drives them.";
+  const both = watch.name === SCRIPT ? "Both get the script's inputs." : "Both are driven as the battery drives them.";
+  if (watch.name) return watch.run.isSame ? SAME : `A is the blue ghost. ${both}`;
   if (state.solid) return `${OTHER[driven]} is solid, and drives itself. If it is lost or wrecked, it comes back ahead of you.`;
   return state.alike ? SAME : `${OTHER[driven]} gets your inputs too. If it strays or crashes, it rejoins you at a gray line.`;
 }
 
 function status() {
   if (!isConnected()) return watch.name ? "" : "The car is shown as it was last seen.";
-  if (watch.name) return watch.run ? "" : "Driving the maneuver… The first time, this compiles.";
+  if (watch.name) return watch.run ? "" : `Driving the ${watch.name === SCRIPT ? "script" : "maneuver"}… The first time, this compiles.`;
   if (state?.ready) readyAt = performance.now();
   return feed.poses.length && performance.now() - readyAt < PATIENCE_MS ? "" : "Getting the car ready…";
 }
@@ -134,8 +145,10 @@ function live(elapsed) {
   if (!feed.poses.length) return null;
   const time = feed.time(), pose = poseAt(feed.poses, time), side = OTHER[driven];
   const other = rival && poseAt(feed.cars[side], time);
-  const strength = other && clamp((other.position.distanceTo(pose.position) - PARTING_M) / (PARTED_M - PARTING_M));
-  const beside = other && { [rival.solid ? "rival" : "ghost"]: { pose: other, side, strength, paint: PAINT[side] } };
+  const apart = (car, side) => car && {
+    pose: car, side, paint: PAINT[side], strength: clamp((car.position.distanceTo(pose.position) - PARTING_M) / (PARTED_M - PARTING_M)),
+  };
+  const beside = { [rival?.solid ? "rival" : "ghost"]: apart(other, side), driver: apart(poseAt(feed.driver, time), "driver") };
   return { pose, ...beside, played: feed.isRunning() ? elapsed : 0, time, cars: feed.cars, span: KEPT_S };
 }
 
@@ -152,6 +165,8 @@ function animate(now) {
   if (!shown) return;
   showHud(shown.pose);
   showHint(shown);
+  showOnMap(shown.pose, shown.driver?.pose);
+  if (trial) showLaps(trial);
   showStrips(shown);
   setText(byId("legend"), legend());
   stage?.show(showsGhost ? shown : { ...shown, ghost: null }, elapsed);
@@ -159,7 +174,10 @@ function animate(now) {
 
 /** Of the server's messages. Each comes after the panels have had it. */
 export const viewHandlers = {
-  hello: () => (starts = null),
+  hello() {
+    // A server that was started again has no driver yet.
+    [starts, driver] = [null, { line: [] }];
+  },
   scene(message) {
     scene = message;
     if (!watch.name) showMode();
@@ -169,6 +187,10 @@ export const viewHandlers = {
     readyAt = performance.now();
   },
   rival: (message) => (rivalLooks = message.looks),
+  driver(message) {
+    driver = message;
+    showRacing();
+  },
   refusal: ({ text }) => (refusal = { text, until: performance.now() + REFUSAL_MS }),
   state(message) {
     const [before, cars] = [state, (one) => JSON.stringify([one?.dials, one?.other])];
@@ -177,7 +199,9 @@ export const viewHandlers = {
     if (state.ready) driven = state.side;
     showSide();
     setPressed(byId("solid"), state.solid);
-    if (cars(before) !== cars(state)) watch.refresh();
+    showTrial(watch.name ? null : state.trial);
+    if (!before && hello.script) watch.open(SCRIPT);
+    else if (cars(before) !== cars(state)) watch.refresh();
   },
   frame(message) {
     const pose = poseOf(looks, message.row), cars = { [driven]: pose };
@@ -189,7 +213,10 @@ export const viewHandlers = {
     rival = message.rival;
     if (rival || (state?.alike && !state.solid)) cars[OTHER[driven]] = rival ? poseOf(rivalLooks, rival.row) : pose;
     if (rival) cars[OTHER[driven]].joined = feed.poses.length > 0 && rival.joined_s !== before?.joined_s;
-    feed.add(pose, cars);
+    const ghost = message.trial?.ghost, racing = ghost && poseOf(driver.looks, ghost.row);
+    if (racing) racing.joined = ghost.joined_s !== trial?.ghost?.joined_s;
+    trial = message.trial;
+    feed.add(pose, cars, racing);
     if (watch.name) return;
     stage?.marks.lay(pose, stage.ground);
     if (rival?.solid) stage?.marks.lay(cars[OTHER[driven]], stage.ground, "rival");

@@ -1,4 +1,4 @@
-// A maneuver played back: car B as the battery drove it, with any rival of its run, and car A as a ghost.
+// A maneuver or a script played back: car B as it was driven, with any rival of its run, and car A as a ghost.
 
 import { PAINT } from "./car.js";
 import { byId, notify, setPressed, setText } from "./dom.js";
@@ -10,10 +10,18 @@ const END_PAUSE_S = 1.2;
 // A straight run that goes up or down is best seen from the side.
 const [RISE_M, STRAIGHT_DEG] = [0.08, 5];
 
+export const SCRIPT = "--script";
+
+/** What can be watched, by name: any script, and the maneuvers. */
+export const watchable = ({ script, maneuvers }) => ({
+  ...(script && { [SCRIPT]: { title: script, purpose: "Its inputs, as diffcar run plays them. Change a dial to see what that does." } }),
+  ...maneuvers,
+});
+
 export class Watch {
   /** `changed` is called when the name or the run is another. */
-  constructor({ maneuvers }, changed) {
-    Object.assign(this, { maneuvers, changed, name: "", run: null });
+  constructor(hello, changed) {
+    Object.assign(this, { maneuvers: watchable(hello), changed, name: "", run: null });
     byId("pause").onclick = () => this.#pause(!this.paused);
     byId("slow").onclick = () => setPressed(byId("slow"), (this.slow = !this.slow));
     byId("leave").onclick = () => this.open("");
