@@ -87,10 +87,7 @@ def test_a_script_is_watched_as_run_plays_it_and_again_for_a_changed_car(browser
     untuned = mock.patch.object(racing_ghost, "tune_driver", side_effect=InputError())
     with untuned, unlit(browser, "hatch-tuned", track="tight", script="s.csv") as tab:
         page = tab.page
-        with page.expect_response("**/run?*") as answer:
-            page.reload()
-        check(answer)
-        # It repeats.
+        # It begins by itself, and repeats.
         page.wait_for_function("() => document.getElementById('moment').valueAsNumber > 2")
         page.wait_for_function("() => document.getElementById('moment').valueAsNumber < 1")
         with page.expect_response("**/run?*") as answer:
@@ -99,6 +96,11 @@ def test_a_script_is_watched_as_run_plays_it_and_again_for_a_changed_car(browser
         page.keyboard.press("Escape")
         page.keyboard.down("w")
         tab.until(lambda frame: frame["throttle"])
+        page.click("#undo")
+        tab.settled(lambda state: state["redo"])
+        with page.expect_response("**/run?*") as answer:
+            page.select_option("#maneuver", label="s.csv")
+        check(answer)
 
 
 @pytest.mark.parametrize(
