@@ -22,6 +22,8 @@ from .identification import Identified as Identified
 from .identification import LogCheck as LogCheck
 from .identification import check_logs as check_logs
 from .identification import identify as identify
+from .laps import FastestLap as FastestLap
+from .laps import fastest_lap as fastest_lap
 from .live.drive import TuningPage as TuningPage
 from .live.drive import drive as drive
 from .physics.controls.inputs import Inputs as Inputs

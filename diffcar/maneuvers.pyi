@@ -23,6 +23,7 @@ from .battery.maneuvers.hop_drift import HopDrift as HopDrift
 from .battery.maneuvers.jturn import JTurn as JTurn
 from .battery.maneuvers.jump import Jump as Jump
 from .battery.maneuvers.lane_change import LaneChange as LaneChange
+from .battery.maneuvers.lap import Lap as Lap
 from .battery.maneuvers.launch import Launch as Launch
 from .battery.maneuvers.liftoff import Liftoff as Liftoff
 from .battery.maneuvers.off_tracking import OffTracking as OffTracking

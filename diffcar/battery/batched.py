@@ -50,7 +50,7 @@ class BatchedBattery:
         def runner(name: str, m: Maneuver) -> ManeuverRunner:
             # A prelude takes its settings from the maneuver that it is run for.
             own = [slots[f"{name}.{key}"] for key in m._numbers()]
-            return ManeuverRunner(m, own, like, world, programs)
+            return m._search(own, like, world) or ManeuverRunner(m, own, like, world, programs)
 
         self.lacking = {
             name: need

@@ -207,6 +207,10 @@ class Maneuver(Settings):
         """A maneuver to run first, whose score the first leg gets."""
         return None
 
+    def _search(self, slots: list[int], like: Dials, world: World) -> Any:
+        """For one that no pilot drives: what stands in for its `ManeuverRunner`."""
+        return None
+
     def _renewed(self, dials: Dials, world: World) -> Self:
         """For one that is right only near the car that it was made for: one made for this car.
 

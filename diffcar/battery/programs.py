@@ -19,12 +19,13 @@ from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.measure import by_ground, with_defaults
 from diffcar.battery.plugins import is_builtin, user_code_of
 from diffcar.battery.runner import Leg, run_leg, widths
-from diffcar.car import Car, Structure, assemble, from_vector
+from diffcar.car import Car, Structure
 from diffcar.physics import Observation, Rig, State
 from diffcar.physics.drawing import drawing_columns, drawn
 from diffcar.runtime.backend import is_float64
+from diffcar.runtime.numbers import with_numbers
 from diffcar.runtime.program import Bound, Program
-from diffcar.world import Plane, World, changed
+from diffcar.world import Plane, World
 from diffcar.world.model import NUMBERS
 from diffcar.world.terrain import Bank, Slope, pieces
 
@@ -43,10 +44,7 @@ class _Setup(eqx.Module):
 
 
 def _car_and_world(setup: _Setup, numbers: Array) -> tuple[Car, World]:
-    """`numbers` are the car's and then the world's."""
-    dials = from_vector(numbers[: -len(NUMBERS)], setup.shapes)
-    car = assemble(dials | setup.structure.dials())
-    return car, changed(setup.world, **dict(zip(NUMBERS, numbers[-len(NUMBERS) :], strict=True)))
+    return with_numbers(setup.world, setup.structure, setup.shapes, numbers)
 
 
 def _values(setup: _Setup, place: Array, numbers: Array, settings: Array, earlier: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from cyclopts import App, Parameter
 
-from diffcar.cli.commands import cars, driving, measuring, sweep, tuning
+from diffcar.cli.commands import cars, driving, lap, measuring, sweep, tuning
 
 app = App(
     name="diffcar",
@@ -20,6 +20,7 @@ app.command(measuring.doctor)
 app.command(measuring.diff)
 app.command(sweep.sweep)
 app.command(cars.identify)
+app.command(lap.lap)
 app.command(driving.run)
 app.command(driving.drive)
 app.command(driving.replay)

@@ -1,9 +1,10 @@
-"""A lap as one page: the driven line on a map, colored by speed, and charts along it."""
+"""A lap's line on a map, colored by speed: on a page with charts, and in a terminal."""
 
 import itertools
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from rich.text import Text
 
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.io.html.chart import Axis, Line, chart
@@ -17,6 +18,9 @@ _LABEL_GAP, _ARROW = 20, 28
 # From slow to fast. They also differ in lightness, for those who see few colors.
 _COLORS = np.array([[150, 10, 50], [235, 80, 30], [240, 180, 20], [40, 175, 150], [30, 100, 220]])
 _SHADES = 48
+# In a terminal: the map's size, and the bit of each dot in a Braille letter.
+_COLUMNS, _ROWS = 76, 16
+_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 # A lap at one speed must not look as if it had corners.
 _LEAST_SPAN_KMH = 10.0
 # A speed is marked if it is the least or the greatest within this share of the lap.
@@ -45,6 +49,30 @@ def map_page(
     note = "The line is the path of the center of mass. Bold numbers are speeds in km/h."
     sections = ("Map", _map(outline, path, kmh)), ("Along the lap", strips)
     return document(title, tally, [note], sections)
+
+
+def map_text(lap: Mapping[str, np.ndarray]) -> Iterator[Text]:
+    """The driven line in Braille dots, for a terminal, and then its key."""
+    x, y, kmh = (
+        lap["x_m"] - lap["x_m"].min(),
+        lap["y_m"].max() - lap["y_m"],
+        lap["speed_m_per_s"] / M_PER_S_PER_KMH,
+    )
+    scale = min((2 * _COLUMNS - 1) / x.max(), (4 * _ROWS - 1) / y.max())
+    (row, down), (column, across) = (
+        np.divmod((y * scale).astype(int), 4),
+        np.divmod((x * scale).astype(int), 2),
+    )
+    dots, shades = np.zeros((2, row.max() + 1, column.max() + 1), int)
+    np.bitwise_or.at(dots, (row, column), _DOTS[down, across])
+    low, span = kmh.min(), max(np.ptp(kmh), _LEAST_SPAN_KMH)
+    shades[row, column] = (kmh - low) / span * (_SHADES - 1)
+    for cells in np.stack([dots, shades], axis=-1):
+        yield Text.assemble(
+            *((chr(0x2800 + bits), _color(shade)) if bits else " " for bits, shade in cells)
+        )
+    key = (("■", _color(shade)) for shade in range(0, _SHADES, 3))
+    yield Text.assemble(f"{low:.0f} ", *key, f" {low + span:.0f} km/h")
 
 
 def _map(outline: np.ndarray, path: np.ndarray, kmh: np.ndarray) -> Html:

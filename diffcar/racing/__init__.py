@@ -2,6 +2,6 @@
 
 from diffcar.racing.autopilot import Autopilot, Driver
 from diffcar.racing.driver import WAYPOINT, Orders
-from diffcar.racing.search import tune_driver
+from diffcar.racing.training import tune_driver
 
 __all__ = ["WAYPOINT", "Autopilot", "Driver", "Orders", "tune_driver"]

@@ -50,18 +50,23 @@ class Autopilot:
         self._driver, self._given = driver, (car, world)
         self._gains = np.array([*vars(driver.gains).values()])
         self._call: Bound | None = None
-        self.mind: np.ndarray | None = None
+        self._mind: np.ndarray | None = None
+
+    @property
+    def waypoint(self) -> int:
+        """The one behind the car, counted on over the laps."""
+        return 0 if self._mind is None else int(self._mind[0])
 
     def reset(self, waypoint: int | None = None) -> None:
         """Begin anew from this waypoint, or else from the nearest."""
-        self.mind = None if waypoint is None else _numbers(Mind(waypoint))
+        self._mind = None if waypoint is None else _numbers(Mind(waypoint))
 
     def inputs(self, state: Packed, orders: Orders = _FLAT_OUT) -> np.ndarray:
         """The next row of `INPUTS`."""
-        if self.mind is None:
+        if self._mind is None:
             x, y, yaw = self._think(state, orders, _numbers(Mind(0)))[2]
-            self.mind = _numbers(Mind(self._driver.nearest(x, y, yaw / RAD_PER_DEG)))
-        inputs, self.mind, _ = self._think(state, orders, self.mind)
+            self._mind = _numbers(Mind(self._driver.nearest(x, y, yaw / RAD_PER_DEG)))
+        inputs, self._mind, _ = self._think(state, orders, self._mind)
         return inputs
 
     def _think(self, state: Packed, orders: Orders, mind: np.ndarray) -> Sequence[np.ndarray]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from diffcar.base.errors import InputError
-from diffcar.world import Track
+from diffcar.world import Line, Track
 
 _STEP_M = 0.2
 # In steps: a coarse search for some 30 m each way, and then a fine one.
@@ -14,18 +14,23 @@ class Edges:
     """A circuit's center line in short steps, each with its distance to either edge."""
 
     def __init__(self, track: Track) -> None:
-        if track.line is None or not track.line.closed:
-            raise InputError(
-                "the track is no circuit. Give it a [line] with closed = true, or use a CSV of a "
-                "center line, or the bundled tight or fast."
-            )
-        x, y, right, left = np.vstack([outline := track.line.outline(), outline[0]]).T
+        outline = self.check(track).outline()
+        x, y, right, left = np.vstack([outline, outline[0]]).T
         along = np.append(0, np.cumsum(np.hypot(np.diff(x), np.diff(y))))
         self.length_m = float(along[-1])
         at = np.linspace(0, self.length_m, round(self.length_m / _STEP_M), endpoint=False)
         self.center, self.left_m, self.right_m = (
             np.interp(at, along, column) for column in (x + 1j * y, left, right)
         )
+
+    @staticmethod
+    def check(track: Track) -> Line:
+        if track.line is None or not track.line.closed:
+            raise InputError(
+                "the track is no circuit. Give it a [line] with closed = true, or use a CSV of a "
+                "center line, or the bundled tight or fast."
+            )
+        return track.line
 
     def nearest(self, places: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The step that each place is abreast of. It is near the given one: a track may cross."""

@@ -41,6 +41,9 @@ class Plan:
         found |= {"curvature_per_m": curvature_per_m(self.path), **vars(self)}
         return np.stack([found[name] for name in WAYPOINT], axis=1)
 
+    def named_gains(self) -> Gains:
+        return Gains(*self.gains.tolist())
+
     def moved(
         self, shift_m: np.ndarray, pace: np.ndarray, steer: np.ndarray, gains: np.ndarray
     ) -> Self:

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from diffcar.base.threads import cores, start_thread
-from diffcar.car import Car
+from diffcar.car import Car, Structure
 from diffcar.playback.play import Playback
 from diffcar.racing.driver import WAYPOINT, Gains, Mind
 from diffcar.racing.edges import Edges
@@ -37,7 +37,7 @@ class Trial:
 
 class ProvingGround:
     def __init__(self, car: Car, world: World, track: Track) -> None:
-        self.edges, self.car, self.line = Edges(track), car, track.line
+        self.edges, self.car, self.structure = Edges(track), car, Structure.of(car)
         self.world = world = dataclasses.replace(world, terrain=track.terrain)
         self.grip, self.playback = grip_program(car, world), Playback(car, world)
         self.rest = self.playback.start(0.0, track.line)
@@ -69,8 +69,7 @@ class ProvingGround:
         first, *others = ([x[i : i + size] for x in rows] for i in range(0, len(rows[0]), size))
         tasks = [start_thread(lambda own=own: call(*table, rows=own)) for own in others]
         parts = [call(*table, rows=first), *(task.result() for task in tasks)]
-        found = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        return Stint(*found[: len(Stint._fields) - 1], found[len(Stint._fields) - 1 :])
+        return Stint(*map(np.concatenate, zip(*parts, strict=True)))
 
     def out_laps(self, plan: Plan) -> tuple[int, float]:
         """How many laps come before the timed one, and the most seconds for them all."""

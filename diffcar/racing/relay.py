@@ -7,7 +7,7 @@ import numpy as np
 
 from diffcar.racing.plan import Plan
 from diffcar.racing.proving_ground import LANES, LOST_M, ProvingGround
-from diffcar.racing.stint import TICKS, TUNED, Stint, Terms
+from diffcar.racing.stint import TICKS, TUNED, Terms
 from diffcar.runtime.program import Bound
 
 # A stint is cut to at most this share of its ticks, so that it has some to spare.
@@ -20,7 +20,7 @@ class Turn(NamedTuple):
     slopes: list[np.ndarray]  # to the arguments of `Plan.moved`
     lost: np.ndarray  # at each waypoint, up to 1 if a car soon left the line
     past_edge_m: np.ndarray
-    stints: Stint
+    dial_slopes: np.ndarray  # 0 unless the program gives them
 
 
 class Relay:
@@ -70,7 +70,8 @@ class Relay:
             near[np.arange(end - reach, end) % count] += np.hanning(reach)
         worst, on = np.full(count, -np.inf), (live > 0) & ~lost[:, None]
         np.maximum.at(worst, waypoint[on].astype(int) % count, past[on])
-        return Turn(plan.slopes(summed, found.gain_slopes[sound].sum(axis=0)), near, worst, found)
+        gains, dials = (x[sound].sum(axis=0) for x in (found.gain_slopes, found.dial_slopes))
+        return Turn(plan.slopes(summed, gains), near, worst, dials)
 
 
 def _last_lap(states: np.ndarray, count: int) -> np.ndarray:

@@ -17,13 +17,15 @@ from jax.flatten_util import ravel_pytree
 
 from diffcar.base.safe_math import at_least, at_most, floats, pick
 from diffcar.base.vectors import Quaternion, Vec3
-from diffcar.car import Car
+from diffcar.car import Car, Structure
+from diffcar.car.paths import leaves
 from diffcar.physics import Rig, State, least, rig_for, total
 from diffcar.physics.step import step
 from diffcar.physics.traffic import units_of
 from diffcar.playback.play import pack, unpack
 from diffcar.racing import driver
 from diffcar.racing.driver import WAYPOINT, Gains, Mind, Orders, Seen, Waypoint
+from diffcar.runtime.numbers import as_numbers, with_numbers
 from diffcar.runtime.primitive import run_natively
 from diffcar.runtime.program import Program
 from diffcar.world import World, changed, surface_at
@@ -71,7 +73,7 @@ class Stint(NamedTuple):
     start_slopes: Any
     gain_slopes: Any
     waypoint_slopes: Any  # for each tick, of the waypoints behind and ahead
-    dial_slopes: Any  # a car and a world, if they were asked for
+    dial_slopes: Any  # to the car's `to_vector` and the world's numbers, if they were asked for
 
 
 def sensed(rig: Rig, world: World, state: State) -> Seen:
@@ -90,8 +92,8 @@ def _stint(
     to_dials: bool, car: Car, world: World, table: Array, count: Array, gains: Array, start: Array,
     price: Array, terms: Array,
 ) -> Stint:  # fmt: skip
-    def cost(start: Array, gains: Array, nudges: Array, dials: Any) -> tuple[Array, Any]:
-        own = dials or (car, world)
+    def cost(start: Array, gains: Array, nudges: Array, numbers: Array) -> tuple[Array, Any]:
+        own = with_numbers(world, Structure.of(car), shapes, numbers) if to_dials else (car, world)
         mind, state = Mind(*start[:_MIND]), unpack(car, world, start[_MIND:], ())
         given = table, count, Gains(*gains), Terms(*terms)
         # As a kernel, so that the compiler reverses it, in half of JAX's time.
@@ -102,7 +104,8 @@ def _stint(
         return time_s + penalty + jnp.sum(price * end), (end, penalty, trace)
 
     nudges = jnp.zeros((TICKS, 2, TUNED), start.dtype)
-    moving = start, gains, nudges, (car, world) if to_dials else None
+    shapes = tuple(np.shape(x) for x in leaves(car).values())
+    moving = start, gains, nudges, as_numbers(car, world) if to_dials else floats([0])
     slopes, found = jax.grad(cost, range(len(moving)), has_aux=True)(*moving)
     return Stint(*found, *slopes)
 

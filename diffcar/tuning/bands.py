@@ -12,6 +12,7 @@ from diffcar.base.errors import InputError, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
+from diffcar.battery.maneuvers.lap import Lap
 from diffcar.battery.maneuvers.pit import Pit
 from diffcar.battery.measure import battery_for, select
 from diffcar.car import Car, Dials
@@ -172,7 +173,7 @@ def with_settings(bands: Bands, changes: Mapping[str, Any]) -> Bands:
         name, _, key = path.rpartition(".")
         if name not in owners:
             raise InputError(f"unknown key {path}. {suggest(name, owners)}")
-        if key == "track" and isinstance(owners[name], Course):
+        if key == "track" and isinstance(owners[name], Course | Lap):
             raise InputError(f'{path} is a file. In the bands, write track = "…" under [{name}].')
         if not is_rival(path, owners):
             type(owners[name]).check_keys({key: value}, f"{name}.")

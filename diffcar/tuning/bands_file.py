@@ -13,6 +13,7 @@ from diffcar.base.errors import InputError, located, suggest
 from diffcar.battery.maneuver import Maneuver
 from diffcar.battery.maneuvers import KINDS
 from diffcar.battery.maneuvers.course import Course
+from diffcar.battery.maneuvers.lap import Lap
 from diffcar.battery.maneuvers.pit import Pit
 from diffcar.battery.plugins import Kinds, user_code_of
 from diffcar.battery.plugins import check_kind as check_class
@@ -149,7 +150,7 @@ def _maneuver(name: str, table: Mapping[str, Any], known: Kinds, folder: Path) -
         raise InputError(f"{name}.{key} is a metric. Write [{name}.{key}], with a min or a max.")
     for key in (table.keys() - settings.keys()) & declared(kind).keys():
         raise InputError(f"{name}.{key} is a setting. Write {key} = … under [{name}].")
-    if issubclass(kind, Course) and "track" in settings:
+    if issubclass(kind, Course | Lap) and "track" in settings:
         source = text_at(settings, "track", f"{name}.")
         with located(f"{name}.track"):
             more["track"] = read_track(find(source, "tracks", folder))

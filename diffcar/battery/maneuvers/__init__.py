@@ -14,7 +14,7 @@ _CORE = "launch top_speed brake skidpad step_steer jturn"
 _NEXT = """
     tap brake_in_turn power_oversteer wind_on handbrake_turn power_corner lane_change slalom liftoff
     catch drift drift_exit spin_recovery figure8 jump washboard drop hill park drag_strip wall
-    course overtake sway off_tracking jackknife tip_in coast boost hop_drift pit
+    course overtake sway off_tracking jackknife tip_in coast boost hop_drift pit lap
 """
 
 

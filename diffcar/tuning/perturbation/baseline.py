@@ -12,7 +12,7 @@ from diffcar.battery.maneuver import Maneuver
 from diffcar.car import DIALS, Car, from_vector, plain_dials, to_vector
 from diffcar.car.model import ORDERED
 from diffcar.car.paths import entries
-from diffcar.tuning.bands import Bands, maneuver_of
+from diffcar.tuning.bands import Bands, maneuver_of, renewed
 from diffcar.tuning.dial_space import fit_range, plausible_range
 from diffcar.tuning.parts import why_lacking
 from diffcar.tuning.verdict import Verdict, absolute, read_verdict
@@ -27,7 +27,8 @@ class Baseline:
 
     def __init__(self, car: Car, world: World, maneuvers: Mapping[str, Maneuver]) -> None:
         self.dials = plain_dials(car)
-        self.battery, self.row = BatchedBattery(self.dials, world, maneuvers), to_vector(self.dials)
+        self.battery = BatchedBattery(self.dials, world, renewed(maneuvers, self.dials, world))
+        self.row = to_vector(self.dials)
         every = [
             (p, name, at) for name in DIALS for p, at in entries(name, self.dials[name]).items()
         ]

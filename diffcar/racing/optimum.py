@@ -1,0 +1,96 @@
+"""A car's fastest lap, as it was really driven, and its slopes to the dials."""
+
+import dataclasses
+import functools
+import hashlib
+from typing import Any
+
+import jax
+import numpy as np
+
+from diffcar.car import Car
+from diffcar.racing.autopilot import Autopilot, Driver
+from diffcar.racing.driver import Orders
+from diffcar.racing.edges import Edges
+from diffcar.racing.plan import Plan
+from diffcar.racing.proving_ground import ProvingGround
+from diffcar.racing.search import CannotLap, Hazards, descend, improved, on_track, starting_plan
+from diffcar.racing.stint import DIAL_STINT, Terms
+from diffcar.world import Track, World
+
+_TURNS = 1500
+_REPLAYS = 8
+# The slopes are the mean of the last turns, with steps of this size. In any one turn, a pedal or an
+# edge is either at its limit or not, and only the mean weighs the two rightly.
+_SLOPE_TURNS, _SLOPES_KEPT, _SLOPE_STEPS = 300, 240, 0.5
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Optimum:
+    ground: ProvingGround
+    plan: Plan
+    time_s: float
+    start_s: float  # of the flying lap, in the drive
+    off_track_m: float  # the most in the whole drive
+    inputs: np.ndarray  # a row of `INPUTS` for each tick, from rest
+    trace: dict[str, np.ndarray]  # the played columns of the flying lap
+
+    @functools.cached_property
+    def slopes(self) -> np.ndarray:
+        """Of the time, to the car's `to_vector` and then the world's numbers.
+
+        At an optimum the plan has no slope, so it is enough to hold it as the dials move.
+        """
+        program = self.ground.bound(DIAL_STINT)
+        turns = descend(self.ground, self.plan, Hazards(), _SLOPE_TURNS, _SLOPE_STEPS, program)
+        return np.mean([turn.dial_slopes for _, turn in turns][-_SLOPES_KEPT:], axis=0)
+
+
+def find_optimum(car: Car, world: World, track: Track) -> Optimum:
+    ground = ProvingGround(car, world, track)
+    plan, laps = improved(ground, starting_plan(ground), Hazards(), _TURNS), []
+    # The playback rounds differently from the stints, and has the last word.
+    for candidate in on_track(ground, plan)[:_REPLAYS]:
+        if lap := _driven(ground, candidate.plan, candidate.skill):
+            laps.append(lap)
+            if lap.off_track_m <= candidate.past_edge_m:
+                break
+    if not laps:
+        raise CannotLap(ground.trial(plan, Terms()).ended)
+    return min(laps, key=lambda lap: lap.off_track_m)
+
+
+def fingerprint(track: Track, *others: Any) -> str:
+    """Equal for equal circuits, with equal cars, worlds or numbers."""
+    leaves, structure = jax.tree.flatten((track.terrain, vars(Edges(track)), others))
+    digest = hashlib.sha256(b"".join(np.asarray(leaf).tobytes() for leaf in leaves))
+    return f"{structure} {digest.hexdigest()}"
+
+
+def _driven(ground: ProvingGround, plan: Plan, skill: float) -> Optimum | None:
+    """A tick at a time, by the same code that plays a script. So its inputs replay exactly."""
+    playback, hz, count = ground.playback, ground.world.tick_hz, len(plan.path)
+    pilot = Autopilot(ground.car, ground.world, Driver(plan.waypoints(), plan.named_gains(), 0, 0))
+    state, orders, (laps, longest_s) = ground.rest, Orders(skill), ground.out_laps(plan)
+    inputs, rows, passed = [], [], [0]
+    pilot.reset(0)
+    while passed[-1] < (laps + 1) * count + 2:
+        inputs.append(pilot.inputs(state, orders))
+        state, (row,) = playback.advance(state, inputs[-1][None])
+        if len(rows) > longest_s * hz or not np.isfinite(row).all():
+            return None
+        rows.append(row.copy())
+        passed.append(pilot.waypoint)
+    trace = dict(zip(playback.played, np.array(rows, float).T, strict=True))
+    places, waypoints = trace["x_m"] + 1j * trace["y_m"], np.array(passed[1:])
+    beyond = -np.min(ground.edges.room_m(places, plan.steps[waypoints % count]))
+    ahead = ((places - plan.path[0]) / (plan.path[1] - plan.path[-1])).real
+
+    def crossing(lap: int) -> float:
+        near = np.flatnonzero(np.abs(waypoints - lap * count) <= count / 64)
+        return float(np.interp(0, ahead[near], near))
+
+    first, last = crossing(laps), crossing(laps + 1)
+    lap = {name: column[round(first) : round(last) + 1] for name, column in trace.items()}
+    timing = (last - first) / hz, (first + 1) / hz
+    return Optimum(ground, plan, *timing, max(float(beyond), 0.0), np.array(inputs), lap)
