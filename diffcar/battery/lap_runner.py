@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
+import math
 
 import jax
 import jax.numpy as jnp
@@ -40,8 +40,8 @@ class LapRunner:
     ) -> None:  # fmt: skip
         self.maneuver, self.slots = maneuver, slots
         self._around = np.frombuffer(around, np.float32)
-        self._size = len(numbers_of(like, world))
         shapes = tuple(np.shape(value) for value in like.values())
+        self._size = sum(map(math.prod, shapes)) + len(NUMBERS)
         self._job = _Job(track, world, shapes, float(maneuver.assist))
 
     def prepare(self, slopes: bool) -> None:
@@ -56,7 +56,7 @@ class LapRunner:
         if not slopes:
             return np.array([self._results(row) for row in rows])
         first, along = self._results(rows[0]), np.zeros((len(rows) - 1, 4))
-        along[:, -1] = rows[1:, : self._size] @ self.gradient(rows[0])
+        along[:, -1] = rows[1:, : self._size] @ self._gradient(rows[0])
         return np.vstack([first, along])
 
     def trace(
@@ -70,7 +70,18 @@ class LapRunner:
             "grade_pct": 0 * trace["time_s"] + best.ground.world.grade_pct
         }
 
-    def gradient(self, row: np.ndarray) -> np.ndarray:
+    def differentiable(self, numbers: Array) -> Array:
+        """The `_results` for the numbers of a car and a world, as `jax.grad` can follow them."""
+        results = jax.custom_jvp(lambda numbers: floats(self._results(_known(numbers))))
+
+        @results.defjvp
+        def _(given: tuple[Array], along: tuple[Array]) -> tuple[Array, Array]:
+            slope = jnp.dot(floats(self._gradient(_known(*given))), *along)
+            return results(*given), floats([0, 0, 0, 1]) * slope
+
+        return results(numbers)
+
+    def _gradient(self, row: np.ndarray) -> np.ndarray:
         best, _, rates = self._near(row)
         return self._job.slopes(best) * rates if best else 0 * rates
 
@@ -137,23 +148,7 @@ def _optimum(job: _Job) -> Optimum | None:
     return None if best.off_track_m else best
 
 
-def differentiable(runner: LapRunner) -> Callable[[Array], Array]:
-    """From the numbers of a car and a world to the `_results`, as a function for `jax.grad`."""
-
-    def known(numbers: Array) -> np.ndarray:
-        if is_traced(numbers):
-            raise InputError(
-                "a lap is a search, which jit and vmap cannot trace. Measure it outside them."
-            )
-        return np.asarray(numbers)
-
-    @jax.custom_jvp
-    def results(numbers: Array) -> Array:
-        return floats(runner.run(False, known(numbers)[None], np.zeros(0))[0])
-
-    @results.defjvp
-    def _(given: tuple[Array], along: tuple[Array]) -> tuple[Array, Array]:
-        slope = jnp.dot(floats(runner.gradient(known(*given))), *along)
-        return results(*given), floats([0, 0, 0, 1]) * slope
-
-    return results
+def _known(numbers: Array) -> np.ndarray:
+    if is_traced(numbers):
+        raise InputError("a lap is a search, which jit and vmap cannot trace. Measure it outside.")
+    return np.asarray(numbers)

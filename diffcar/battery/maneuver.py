@@ -211,6 +211,10 @@ class Maneuver(Settings):
         """For one that no pilot drives: what stands in for its `ManeuverRunner`."""
         return None
 
+    def _exact(self) -> Self:
+        """Right for any car, as it was before it was `_renewed`."""
+        return self
+
     def _renewed(self, dials: Dials, world: World) -> Self:
         """For one that is right only near the car that it was made for: one made for this car.
 

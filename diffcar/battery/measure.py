@@ -19,6 +19,7 @@ from diffcar.battery.runner import Leg, run_leg, widths
 from diffcar.car import Car
 from diffcar.car.paths import get_dial, leaves
 from diffcar.runtime.backend import is_float64
+from diffcar.runtime.numbers import as_numbers
 from diffcar.runtime.primitive import run_natively
 from diffcar.world import World
 
@@ -36,13 +37,15 @@ def measure(
     """
     if get_dial(car, "chassis.mass_kg").ndim:
         raise InputError("measure got stacked cars. Wrap it in jax.vmap.")
-    dials, outcomes = leaves(car), {}
+    dials, outcomes, world = leaves(car), {}, world or World()
     named = select(battery_for(dials) if maneuvers is None else maneuvers)
     for name, maneuver in named.items():
         if maneuver._needs:
             maneuver._needs.check(name, dials)
-    for group in by_ground(named):
-        found = _measure(car, world or World(), tuple(group.values()))
+        if search := maneuver._search([], dials, world):
+            outcomes[name] = _named(maneuver, search.differentiable(as_numbers(car, world)))
+    for group in by_ground({name: m for name, m in named.items() if name not in outcomes}):
+        found = _measure(car, world, tuple(group.values()))
         outcomes |= dict(zip(group, found, strict=True))
     return {
         f"{name}.{key}": outcomes[name][key]
@@ -63,11 +66,12 @@ def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[di
         return (result := run_leg(car, world, kinds, leg, reversible)[0]), result
 
     table = run_natively(lambda: lax.scan(advance, floats([0] * results), jnp.array(plan))[1])
-    rows = [
-        dict(zip(m._results(), table[i], strict=False))
-        for m, i in zip(maneuvers, ends, strict=True)
-    ]
-    return [row | {"finished": row["shortfall"] <= 0} for row in rows]
+    return [_named(m, table[i]) for m, i in zip(maneuvers, ends, strict=True)]
+
+
+def _named(maneuver: Maneuver, results: Array) -> dict[str, Array]:
+    row = dict(zip(maneuver._results(), results, strict=False))
+    return row | {"finished": row["shortfall"] <= 0}
 
 
 def schedule(

@@ -25,7 +25,8 @@ from diffcar.tuning import Changes, Overrides, changed_car
 from diffcar.world import Plane, Track, World, changed
 from diffcar.world.track_file import heightmaps_of, read_track
 
-_HEADING = "# The inputs of a fastest lap."
+# The notes of a script, by which a later run also knows it for its own.
+_BEGINS, _ENDS = "fastest lap begins", "fastest lap ends"
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, repr=False)
@@ -111,7 +112,7 @@ def fastest_lap(
     if not isinstance(track, Track):
         track = read_track(path := find(track, "tracks"))
     files = lap_files(car_path, path)
-    target = out and Destination(user_path(out), replace, lambda text: text.startswith(_HEADING))
+    target = out and Destination(user_path(out), replace, lambda text: _BEGINS in text)
     if target:
         target.check(files)
     dials, level = plain_dials(car), changed(world, terrain=Plane(), grade_pct=0 * world.grade_pct)
@@ -152,5 +153,7 @@ def _estimate_s(best: Optimum, skidpad: dict[str, float]) -> float:
 
 def _script(best: Optimum) -> str:
     rows = [dict(zip(INPUTS, row, strict=True)) for row in best.inputs.tolist()]
-    text = script_text(dict(enumerate([*rows, rows[-1]])), best.ground.world.tick_hz)
-    return f"{_HEADING} It begins at {best.start_s:.2f} s and takes {best.time_s:.2f} s.\n{text}"
+    hz = best.ground.world.tick_hz
+    header, *lines = script_text(dict(enumerate([*rows, rows[-1]])), hz).splitlines()
+    notes = {round(best.start_s * hz): _BEGINS, round((best.start_s + best.time_s) * hz): _ENDS}
+    return f"{header},note\n" + "".join(f"{x},{notes.get(i, '')}\n" for i, x in enumerate(lines))

@@ -183,9 +183,11 @@ class Fit:
         effects = self._side_effects(batteries, rows) if changed else {}
         waited_s = sum(each.waited_s for each in first)
         ends = zip(space.bounds, best.point, best.moves, strict=True)
+        fitted = self._bands_at(rows[1])
+        exact = {name: run._exact() for name, run in fitted.maneuvers.items()}
         return FitResult(
             car=car_from_dials(dials),
-            bands=dataclasses.replace(self._bands_at(rows[1]), bands=bands),
+            bands=dataclasses.replace(fitted, bands=bands, maneuvers=exact),
             ok=not red,
             centered=plain.score(values).centered,
             red=red,

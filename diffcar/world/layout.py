@@ -83,7 +83,9 @@ class Layout:
             at = np.interp(np.arange(counts[-1] + 1), counts, along)
             at[0] = 0
             path, edges = np.interp(at, along, path), [np.interp(at, passed, x) for x in edges]
-        return np.column_stack([np.real(path), np.imag(path), *edges])[: -1 if self.closed else None]
+        return np.column_stack([np.real(path), np.imag(path), *edges])[
+            : -1 if self.closed else None
+        ]
 
 
 def distances(path: np.ndarray) -> np.ndarray:

@@ -55,6 +55,9 @@ class Lap(Maneuver):
     def _search(self, slots: list[int], like: Dials, world: World) -> LapRunner:
         return LapRunner(self, self.track, self._around, slots, like, world)
 
-    def _renewed(self, dials: Dials | None, world: World) -> Self:
-        around = numbers_of(dials, world).tobytes() if dials else b""
+    def _exact(self) -> Self:
+        return dataclasses.replace(self, _around=b"")
+
+    def _renewed(self, dials: Dials, world: World) -> Self:
+        around = numbers_of(dials, world).tobytes()
         return self if around == self._around else dataclasses.replace(self, _around=around)
