@@ -21,11 +21,14 @@ def godot_path() -> str | None:
 
 
 def export_here(car: Any, out: Path, **more: Any) -> ExportResult:
-    """With this machine's library alone, which takes a fifth of the time to build."""
+    """With this machine's library alone, which takes a fifth of the time to build.
+
+    It has a driver only if it is given a track.
+    """
     system = {"Darwin": "macos"}.get(platform.system(), platform.system().lower())
     tags = f"{system}.{'arm64' if platform.machine() in ('arm64', 'aarch64') else 'x86_64'}"
     with mock.patch.dict(LIBRARIES, {tags: LIBRARIES[tags]}, clear=True):
-        return export_car(car, to="godot", out=out, **more)
+        return export_car(car, to="godot", out=out, **{"driver": "track" in more} | more)
 
 
 def use_back_end(project: Path, back_end: str) -> None:

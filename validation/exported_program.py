@@ -106,8 +106,9 @@ def export_hatch(language: str, folder: Path, wheels: int = SMALL) -> None:
 
 
 def _jobs(wheels: int) -> dict[str, list[Parameter]]:
-    """The parameters of each public function, after the rig."""
+    """The parameters of each public function of the vehicle, after the rig."""
     jobs = {name: x.parameters[1:] for name, x in routines(wheels).items() if x.doc}
+    jobs = {name: given for name, given in jobs.items() if given[0].name != "driver"}
     inputs, _, state, forces = jobs["compute_forces"]
     return jobs | {"step": [inputs, *jobs["get_probes"][:2], state, forces]}
 

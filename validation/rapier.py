@@ -23,7 +23,7 @@ from validation.engines import (
 
 
 def exported(name: str, folder: Path) -> Path:
-    export_car(f"{name}-tuned", to="web", out=folder, bands=name)
+    export_car(f"{name}-tuned", to="web", out=folder, bands=name, driver=False)
     return folder
 
 

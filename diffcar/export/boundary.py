@@ -38,6 +38,11 @@ class Axes(eqx.Module):
     # -1 in a left-handed engine. A mirror reverses whatever turns: spin, torque, a quaternion.
     hand: Array
 
+    @staticmethod
+    def of(world: interface.World) -> "Axes":
+        hand = world.forward.cross(world.left).dot(world.up)
+        return Axes(Frame(world.forward, world.left, world.up), world.units_per_m, hand)
+
     def direction_in(self, v: Vec3) -> Vec3:
         return self.frame.to_body(v)
 

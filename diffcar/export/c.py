@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from diffcar.compiler.ir.graph import I64
-from diffcar.export import dials, elementary
+from diffcar.export import dials, driver_file, elementary
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Record
 from diffcar.export.routines import Parameter, Routine, records, routines
@@ -69,6 +69,8 @@ def files(
         dial_faults=[*faults(C, "dials", dials.RECORD), *axle_faults(C, "dials", wheels)],
         world_faults=faults(C, "world", known["World"]),
         places=_places(),
+        driver_places=_driver_places(known["Driver"]),
+        driver_format=[str(driver_file.FORMAT)],
         elementary=elementary.source("static inline"),
         functions=(line for routine in found for line in function(routine)),
     )
@@ -138,3 +140,11 @@ def _places() -> Iterator[str]:
     for path, leaves in dials.LISTS.items():
         count = C.length.format(path)
         yield f'{{"{path}", AT({path}), AT({count}), {len(leaves)}, {leaves[0].count}, MISSING}},'
+
+
+def _driver_places(record: Record) -> Iterator[str]:
+    for leaf in driver_file.singles(record):
+        yield f'{{"{leaf.name}", IN_DRIVER({leaf.name}), 0, 0, 0, MISSING}},'
+    for name, row in driver_file.tables(record).items():
+        sizes = f"{len(row)}, {row[0].count}"
+        yield f'{{"{name}", IN_DRIVER({name}), IN_DRIVER({name}_used), {sizes}, MISSING}},'

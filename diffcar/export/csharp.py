@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from diffcar.export import dials, elementary
+from diffcar.export import dials, driver_file, elementary
 from diffcar.export.boundary import ENGINES
 from diffcar.export.records import Field, Record
 from diffcar.export.routines import Routine, records, routines
@@ -59,6 +59,7 @@ def files(
         _class(record, car, world) if record in classes else _struct(record)
         for record in known.values()
     )
+    singles = driver_file.singles(known["Driver"])
     text = filled(
         "Diffcar.cs",
         name,
@@ -73,6 +74,9 @@ def files(
         paths=(f'"{leaf.name}",' for leaf in dials.SINGLES),
         unset=(f"dials.{x.name} = {unset(x, CSHARP, 'float.NaN')};" for x in dials.SINGLES),
         lists=_lists(),
+        driver_format=[str(driver_file.FORMAT)],
+        driver_values=_driver_values(known["Driver"]),
+        driver_keys=[str(len([*singles, *driver_file.tables(known["Driver"])]))],
         elementary=elementary.source("static"),
         empty_lists=(f"dials.{path} = {_new(path, 0)};" for path in dials.LISTS),
         functions=(line for routine in found for line in function(routine)),
@@ -125,8 +129,8 @@ def _class(record: Record, car: Mapping[str, np.ndarray], world: World) -> Itera
     elif name == "World":
         cases = block("switch (engine)", world_cases(CSHARP, "", record, world))
         methods = block("public World(Engine engine)", [*cases, ""])
-    elif name == "State":
-        methods = block("public void CopyFrom(State other)", map(_copy, record.fields))
+    elif name in ("State", "Racer"):
+        methods = block(f"public void CopyFrom({name} other)", map(_copy, record.fields))
     elif defaults := list(assignments(CSHARP, "", record)):
         methods = block(f"public {name}()", defaults)
     lines = [*_fields(record), "", *methods] if methods else _fields(record)
@@ -156,6 +160,23 @@ def _lists() -> Iterator[str]:
             "return true;",
         ]
         yield from (f'case "{path}":', *indented(lines))
+
+
+def _driver_values(record: Record) -> Iterator[str]:
+    for leaf in driver_file.singles(record):
+        yield f'case "{leaf.name}": driver.{leaf.name} = Number(); break;'
+    for name, row in driver_file.tables(record).items():
+        stores = (
+            f"{CSHARP.place('driver', leaf, 'i')} = numbers[{len(row)} * i + {n}];"
+            for n, leaf in enumerate(row)
+        )
+        lines = [
+            f"numbers = List({len(row)}, {row[0].count});",
+            f"driver.{name}_used = numbers.Count / {len(row)};",
+            *block(f"for (int i = 0; i < driver.{name}_used; i++)", stores),
+            "break;",
+        ]
+        yield from (f'case "{name}":', *indented(lines))
 
 
 def function(routine: Routine) -> Iterator[str]:

@@ -8,17 +8,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from diffcar.base.errors import InputError, suggest
+from diffcar.base.errors import InputError, located, suggest
 from diffcar.car import Car, plain_dials
 from diffcar.car.car_file import read_table
 from diffcar.car.exported_car import ExportedCar
-from diffcar.export import c, csharp, csharp_packages, godot, web
+from diffcar.export import c, csharp, csharp_packages, driver_file, godot, toolchain, web
 from diffcar.export.package import Package, Request, planned
 from diffcar.export.sizes import SMALL, wheels_for
 from diffcar.io import Destination, Shown, Source, same_file, user_path
 from diffcar.io.shell import command_line
 from diffcar.io.stamps import made_by, stamped, unstamped
+from diffcar.racing import tune_driver
 from diffcar.tuning import Bands, Overrides, Setup, load_setup
+from diffcar.world import Track
+from diffcar.world.track_file import load_track
 
 Target = Literal["godot", "web", "unity", "sbox", "c", "csharp", "json"]
 
@@ -29,6 +32,8 @@ _PACKAGES: dict[str, Callable[[Request], Package]] = {
     "unity": csharp_packages.unity,
     "sbox": csharp_packages.sbox,
 }
+# Their demos have rivals, and by default on this circuit.
+_WITH_A_DEMO, _CIRCUIT = ("godot", "web"), "tight"
 # The file of each that states the size of its code.
 _SIZED = {
     "godot": f"{godot.ADDON}/src/diffcar.h",
@@ -72,6 +77,8 @@ def export_car(
     to: Target,
     out: Source | None = None,
     name: str | None = None,
+    track: Track | Source | None = None,
+    driver: bool = True,
     bands: Bands | Source | None = None,
     changes: Overrides = (),
     replace: bool = False,
@@ -87,6 +94,11 @@ def export_car(
         out: The folder to write to, which is made if need be. By default a package gets one of its
             own, such as NAME-godot, and other files go in the current one.
         name: What to call the car. By default it is named for its file, or "car" if it has none.
+        track: A closed track, a file or a bundled name. A driver is tuned for this car on it, and
+            saved beside the car's JSON as NAME.TRACK.driver.json. It suits only those dials. By
+            default "godot" and "web" get one for the circuit "tight", if the car can lap that, and
+            their demos race on it, laid flat. Other exports get none.
+        driver: False leaves that default out, which saves the time to tune it.
         bands: Bands, a bands file or a bundled name. The export takes their world, such as the tick
             rate, and a selftest also takes their maneuvers' settings.
         changes: Dials to change, such as `{"chassis.mass_kg": 1200}`. Unless `to` is "json", these
@@ -95,24 +107,31 @@ def export_car(
     """
     if to not in (targets := [*_PACKAGES, *_WRITERS, "json"]):
         raise InputError(f"to is {to!r}. {suggest(str(to), targets)}")
+    if track is not None and not driver:
+        raise InputError("--track asks for a driver, and --no-driver for none. Leave one out.")
     setup = load_setup(car, bands, changes)
     for key in setup.settings:
-        if to == "json" or key == "world.grade_pct":
+        if (to == "json" and track is None) or key == "world.grade_pct":
             raise InputError(f"{key}: the game decides that. Leave it out.")
     stem = name or (setup.car_path.stem if setup.car_path else setup.name)
     folder = user_path(out if out is not None else f"{stem}-{to}" if to in _PACKAGES else ".")
     _check_folder(folder)
     dials = plain_dials(setup.car)
     wheels = wheels_for(dials, folder / _SIZED[to] if to in _SIZED else None)
-    request = Request(dials, stem, setup.bands.world, setup.bands.maneuvers, wheels)
+    if by_default := driver and to in _WITH_A_DEMO:
+        # Before the wait for a driver.
+        toolchain.check_installed()
+    tuned = _driver(setup, stem, track, by_default)
+    request = Request(dials, stem, setup.bands.world, setup.bands.maneuvers, wheels, tuned.track)
     room = f" The code has room for {wheels} wheels and a trailer." * (wheels > SMALL)
 
     kept = []
     if to in _PACKAGES:
         package = _PACKAGES[to](request)
-        car_file = _car_file(setup, folder / package.car, name, replace)
-        files, kept = planned(package, folder, car_file, replace)
-        summary = f"Saved {len(files)} files in {folder}.{room}\n"
+        path = folder / package.car
+        own = _car_file(setup, path, name, replace) | tuned.beside(path, replace)
+        files, kept = planned(package, folder, own, replace)
+        summary = f"Saved {len(files)} files in {folder}.{room}{tuned.note(path)}\n"
         summary += package.next_step.replace("{folder}", command_line([folder]))
     elif to in _WRITERS:
         code = _WRITERS[to](dials, stem, request.world, wheels)
@@ -121,12 +140,55 @@ def export_car(
             for file, text in code.items()
         }
         summary = f"Saved {' and '.join(str(file.path) for file in files)}, with {stem} built in."
-        summary += room
+        files |= tuned.beside(path := folder / f"{stem}.json", replace)
+        summary += room + tuned.note(path)
     else:
         files = _car_file(setup, path := folder / f"{stem}.json", name, replace)
         summary = f"Saved {path}." if files else f"{path} is this car already."
+        files |= tuned.beside(path, replace)
+        summary += tuned.note(path)
     _write(files, setup)
     return ExportResult([file.path for file in files], kept, summary)
+
+
+@dataclasses.dataclass(frozen=True)
+class _TunedDriver:
+    track: str | None = None  # its name, if there is a driver
+    text: str = ""
+    said: str = ""
+
+    def beside(self, car: Path, replace: bool) -> dict[Destination, str]:
+        if not self.track:
+            return {}
+        path = driver_file.beside(car, self.track)
+        return {Destination(path, replace, driver_file.is_own): self.text}
+
+    def note(self, car: Path) -> str:
+        saved = f"Its driver is {driver_file.beside(car, self.track)}. " if self.track else ""
+        return f"\n{saved}{self.said}" if self.said else ""
+
+
+def _driver(
+    setup: Setup, stem: str, given: Track | Source | None, by_default: bool
+) -> _TunedDriver:
+    if given is None and not by_default:
+        return _TunedDriver()
+    source = f"bundled:{_CIRCUIT}" if given is None else given
+    if isinstance(source, Track):
+        track, name = source, "track"
+    else:
+        track, name = load_track(source), Path(str(source).removeprefix("bundled:")).stem
+    try:
+        with located(name):
+            tuned = tune_driver(setup.car, setup.bands.world, track)
+    except InputError as error:
+        if given is not None:
+            raise
+        said = f"The demo has no rivals, since no driver could be tuned for {error}"
+        return _TunedDriver(said=f"{said}\nFor another circuit, add --track.")
+    assert track.line
+    said = f"It laps {name} in {tuned.lap_s:.2f} s, and the fastest lap is {tuned.optimum_s:.2f} s."
+    return _TunedDriver(name, driver_file.text(tuned, track.line, f"{stem} on {name}"), said)
 
 
 def _car_file(setup: Setup, path: Path, name: str | None, replace: bool) -> dict[Destination, str]:

@@ -12,7 +12,7 @@ from jax import Array
 
 from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, pick, root
 from diffcar.base.units import RAD_PER_DEG
-from diffcar.base.vectors import Frame, Quaternion, Vec3
+from diffcar.base.vectors import Quaternion, Vec3
 from diffcar.car import Car, Structure, assemble
 from diffcar.car.paths import STATIC
 from diffcar.car.towed import trailer_car
@@ -60,9 +60,7 @@ def make_rig(dials: Dials, world: game.World, towed: Flag, wheels: int) -> Rig:
     gravity, density = world.gravity_m_per_s2, world.air_density_kg_per_m3
     steps = 1 / world.tick_hz, world.substeps
     parts = DynamicRig(car, gravity, density, *steps, structure)  # pyright: ignore[reportArgumentType, reportCallIssue]
-    hand = world.forward.cross(world.left).dot(world.up)
-    axes = Axes(Frame(world.forward, world.left, world.up), world.units_per_m, hand)
-    return Rig(parts, axes, gravity, density, world.friction)
+    return Rig(parts, Axes.of(world), gravity, density, world.friction)
 
 
 def get_mass(rig: Rig) -> game.Mass:

@@ -30,6 +30,7 @@ class Request:
     world: World
     maneuvers: Mapping[str, Maneuver]  # with the settings that a selftest drives them at
     wheels: int  # the size of the code
+    track: str | None = None  # the name of the one that the car has a driver for
 
 
 @dataclasses.dataclass(frozen=True)

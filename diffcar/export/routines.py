@@ -14,7 +14,7 @@ from diffcar.base.errors import InputError
 from diffcar.base.safe_math import floats
 from diffcar.compiler.ir.graph import DTYPES, Graph, Unsupported
 from diffcar.compiler.ir.translate import translate
-from diffcar.export import dials, engine_step, extra_casts, functions, towing
+from diffcar.export import circuit, dials, engine_step, extra_casts, functions, rivals, towing
 from diffcar.export.records import Field, Leaf, Opaque, Record, flat_record, type_of
 from diffcar.export.sizes import SMALL
 
@@ -25,6 +25,7 @@ FUNCTIONS = (
     functions.to_engine, engine_step.get_reactions, functions.unflip, engine_step.precess,
     engine_step.cap_spin, engine_step.glance, functions.set_damage, functions.get_poses,
     towing.get_hitch, towing.spawn_trailer, towing.unflip_trailer, towing.get_trailer_inputs,
+    circuit.get_section, circuit.time_lap, rivals.watch, rivals.drive,
 )  # fmt: skip
 
 
@@ -62,6 +63,7 @@ def _routines(wheels: int) -> dict[str, Routine]:
     known: dict[Any, Record] = {dials.Dials: dials.RECORD}
     # In float32, one last digit of a wheel's speed is 1e-4 of what a differential passes.
     with jax.enable_x64(True):
+        known[rivals.Racer] = flat_record(rivals.Racer.like())
         return {function.__name__: traced(function, known, wheels) for function in FUNCTIONS}
 
 
@@ -88,7 +90,9 @@ def traced(function: Callable[..., Any], known: dict[Any, Record], wheels: int =
     results: list[Parameter] = []
 
     def flat(*leaves: jax.Array) -> list[jax.Array]:
-        rest = (floats(x) if x.dtype == jnp.float32 else x for x in leaves)
+        # A table is widened row by row, or each call would copy all of it.
+        narrow = (x.dtype == jnp.float32 and x.size != circuit.MOST_ROWS for x in leaves)
+        rest = (floats(x) if widen else x for x, widen in zip(leaves, narrow, strict=True))
         found = function(
             *(next(rest) if isinstance(p.type, str) else p.type.filled(rest) for p in given),
             **sized,

@@ -1,11 +1,14 @@
 """The package for the web: an ES module with its WebAssembly, a Rapier adapter and a demo."""
 
+import html
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 
-from diffcar.export import battery, toolchain, web_structs
+from diffcar.export import battery, driver_file, toolchain, web_structs
 from diffcar.export.package import Package, Request, tree
 
+_CAR = "car.json"
 _PILOTS = "selftest/pilots.c"
 _STARTERS = ("demo/", "index.html", "package.json", "README.md", "serve.mjs")
 # Nothing is imported, so no WASI is needed. The target only supplies the C library's math.
@@ -16,6 +19,8 @@ def package(request: Request) -> Package:
     toolchain.check_installed()
     files, sources = tree("web"), battery.sources(request.world, request.wheels)
     starters = {name: files.pop(name) for name in list(files) if name.startswith(_STARTERS)}
+    driver = driver_file.beside(Path(_CAR), request.track).name if request.track else ""
+    starters["index.html"] = starters["index.html"].replace("$driver_file", html.escape(driver))
     vehicle = {name: sources[name] for name in ("diffcar.h", "diffcar.c")}
     checked = "\n".join(['#include "diffcar.c"', *web_structs.checks(request.wheels), ""])
     pilots = files.pop(_PILOTS)
@@ -28,7 +33,7 @@ def package(request: Request) -> Package:
         "selftest/selftest.json": battery.plan(request),
     }
     next_step = "In {folder}, run `npm install`, and then `node serve.mjs` to drive the demo."
-    return Package(files | built, starters, "car.json", next_step)
+    return Package(files | built, starters, _CAR, next_step)
 
 
 def _names(prefix: str, code: str) -> list[str]:

@@ -161,6 +161,10 @@ namespace Tiny {
                         break;
                     case "hitch": engine.Hitch(); break;
                     case "spawn": car.Spawn(new(Number(), Number(), Number()), new(Number(), Number(), Number()), Number()); break;
+                    case "driver":
+                        try { car.Driver = Diffcar.Driver.FromJson(string.Join(" ", words)); }
+                        catch (FormatException fault) { World.warnings.Add(fault.Message); }
+                        break;
                     case "hold": World.held.Clear(); World.held.UnionWith(words); break;
                     case "press": World.pressed.UnionWith(words); engine.Frame(); World.pressed.Clear(); break;
                     case "freeze": World.box.frozen = Number() > 0; break;

@@ -322,6 +322,42 @@ func played(steps: Array, file := "") -> Array:
 	return rows
 
 
+## The demo's race: on the grid, after so many seconds, and after each of two presses of T.
+func raced(seconds: int) -> Array:
+	var demo: Node = load("res://diffcar_demo/main.tscn").instantiate()
+	root.add_child(demo)
+	var drivers: Array = demo.get_node("Race").drivers
+	var rows := []
+	for step: Array in [[false, 100], [false, 50 * seconds], [true, 10], [true, 100]]:
+		for pressed: bool in [true, false] if step[0] else []:
+			var event := InputEventKey.new()
+			event.physical_keycode = KEY_T
+			event.pressed = pressed
+			Input.parse_input_event(event)
+		await ticks(step[1])
+		var each := func(field: String) -> Array: return drivers.map(func(driver: Node) -> float: return driver.get(field))
+		rows.append({at = list(drivers[-1].car.position), along = each.call("distance_m"), best = each.call("best_lap_s")})
+	return rows
+
+
+## A driver whose circuit has had a sound file, and then gets each of these.
+func misdriven(paths: Array) -> Array:
+	level()
+	var sound := "res://cars/hatch-tuned.tight.driver.json"
+	var driver := DiffcarDriver.new()
+	driver.circuit = DiffcarCircuit.new()
+	driver.circuit.driver_file = sound
+	root.add_child(driver.circuit)
+	car_of("hatch").add_child(driver)
+	var rows := []
+	for path: String in paths:
+		for file in [sound, path]:
+			driver.circuit.driver_file = file
+			await ticks(10)
+		rows.append({error = driver.circuit.load_error, throttle = driver.car.throttle, handbrake = driver.car.handbrake})
+	return rows
+
+
 ## Cars coast into the demo's wall, from several places. Each row is how far one rose, its least
 ## upright, the share of its speed that it has half a second after the hit, and where it ends.
 func crashed(name: String, speeds_kmh: Array, angles_deg: Array) -> Array:

@@ -434,3 +434,19 @@ def test_a_train_is_rewound_and_its_trailer_comes_and_goes_with_the_file(heavy):
     heavy.send("file", text_of(semi))
     log = heavy.drive(3)
     assert log["tows"][-1] and log["trailer_up"][-1, 2] > 0.99 and not heavy.warnings
+
+
+def test_a_driver_laps_in_the_engines_axes_and_units_as_in_the_model(game, tmp_path):
+    _, path = export_car("hatch-tuned", to="json", out=tmp_path, track="tight").files
+    file = json.loads(path.read_text())
+    (x, y, *_), (next_x, next_y, *_) = file["waypoints"][:2]
+    game.plane().begin(load_car("hatch-tuned"))
+    game.send("spawn", *game.theirs((x, y, 0)), *game.theirs((next_x - x, next_y - y, 0)), 20)
+    for faulty in text_of(HATCH), json.dumps(file | {"gains": {}}):
+        game.send("driver", faulty)
+        assert "not a whole driver" in game.warnings.pop()
+    game.send("driver", json.dumps(file))
+    way = game.drive(2.1 * file["lap_s"])["position"][:, :2] - (x, y)
+    past = way @ (next_x - x, next_y - y)
+    first, second = np.flatnonzero((np.diff(np.sign(past)) > 0) & (np.hypot(*way[1:].T) < 5))[-2:]
+    assert (second - first) / game.tick_hz == approx(file["lap_s"], rel=0.005)

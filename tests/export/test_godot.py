@@ -325,7 +325,7 @@ def test_the_editor_opens_the_project_and_a_later_export_keeps_its_changes(proje
 
 @pytest.mark.exhaustive
 def test_each_library_is_for_its_platform_and_has_the_entry(tmp_path):
-    export_car("hatch-tuned", to="godot", out=tmp_path)
+    export_car("hatch-tuned", to="godot", out=tmp_path, driver=False)
     machines = {
         "linux.x86_64": (b"\x7fELF", 18, b"\x3e\x00"),
         "linux.arm64": (b"\x7fELF", 18, b"\xb7\x00"),

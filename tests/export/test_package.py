@@ -8,7 +8,7 @@ import pytest
 from diffcar.export import export
 from diffcar.export.package import Package
 
-ARGUMENTS = "export", "hatch", "--to", "godot"
+ARGUMENTS = "export", "hatch", "--to", "godot", "--no-driver"
 FOLDER = Path("hatch-godot")
 
 
@@ -81,10 +81,10 @@ def test_a_moved_package_takes_another_car_but_keeps_an_edited_one(cli, version)
     cli(*ARGUMENTS)
     Path("game").mkdir()
     car = FOLDER.rename(moved := Path("game/package")) / "cars/car.json"
-    assert cli("export", "kart", "--to", "godot", "--out", moved)[0] == 0
+    assert cli("export", "kart", *ARGUMENTS[2:], "--out", moved)[0] == 0
     assert '"name": "kart"' in car.read_text()
     car.write_text(mine := car.read_text().replace('"mass_kg": ', '"mass_kg": 1'))
     # Nor does an export of that very file make it the package's to replace.
     for source, status in ("kart", 2), (car, 0), ("kart", 2):
-        assert cli("export", source, "--to", "godot", "--out", moved)[0] == status
+        assert cli("export", source, *ARGUMENTS[2:], "--out", moved)[0] == status
     assert car.read_text() == mine

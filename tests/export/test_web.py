@@ -16,6 +16,7 @@ import pytest
 from diffcar import export_car, load_car
 from harness.browser import PATIENCE_MS
 from validation import rapier
+from validation.driver import Race
 from validation.engines import CLASSES, heavy_tolerance, tolerance
 
 pytestmark = pytest.mark.slow
@@ -327,7 +328,7 @@ def test_the_small_code_refuses_a_truck_and_a_later_export_keeps_the_large(packa
         done = subprocess.run(command, cwd=package, capture_output=True, text=True)
         assert "the code was exported for four wheels" in done.stderr
     folder = rapier.exported("semi", package / "grown")
-    export_car("hatch-tuned", to="web", out=folder, replace=True)
+    export_car("hatch-tuned", to="web", out=folder, replace=True, driver=False)
     wasm = "diffcar/diffcar.wasm"
     assert (folder / wasm).read_bytes() == (heavy / wasm).read_bytes()
 
@@ -344,15 +345,16 @@ def served(folder):
             server.terminate()
 
 
-def test_the_readmes_examples_and_every_call_pass_tsc_and_run(package):
+def test_the_readmes_examples_and_every_call_pass_tsc_and_run(package, racing):
     examples = re.findall(r"```js\n(.*?)```", (package / "README.md").read_text(), re.S)
     code = "\n".join([*examples, (SOURCES / "typed.ts").read_text()])
     with served(package) as url:
-        (package / "typed.ts").write_text(code.replace('"car.json"', f'"{url}car.json"'))
+        code = code.replace('"car.json"', f'"{url}car.json"')
+        (package / "typed.ts").write_text(code.replace('"car.tight', f'"{url}racing/car.tight'))
         flags = "--strict", "--module", "nodenext", "--target", "esnext"
         node(package, "node_modules/typescript/bin/tsc", *flags, "typed.ts")
         found = json.loads(node(package, "typed.js").splitlines()[-1])
-    assert len(examples) == 2 and all(size > 0 for size in found["sizes"])
+    assert len(examples) == 3 and all(size > 0 for size in found["sizes"])
     # It takes 9.2 s to 100 km/h, and pulls hardest at first.
     assert 3 / 9.2 < found["speed"] / 27.8 < 0.6
 
@@ -385,7 +387,7 @@ def test_the_server_explains_a_bad_port(package, port):
 @pytest.mark.usefixtures("package")
 def test_the_next_step_works_beside_a_games_own_package_json(tmp_path):
     (tmp_path / "package.json").write_text("{}")
-    done = export_car("hatch-tuned", to="web", out=tmp_path)
+    done = export_car("hatch-tuned", to="web", out=tmp_path, driver=False)
     assert "`node serve.mjs`" in str(done) and "npm start" not in str(done)
     assert (tmp_path / "package.json").read_text() == "{}"
     server = subprocess.run(["node", "serve.mjs"], cwd=tmp_path, capture_output=True, text=True)
@@ -499,6 +501,40 @@ def test_the_demo_drives_a_semi_and_then_boosts_and_hops_a_kart(demo, heavy):
     keys.down("h")
     until(page, "car.body.translation().y > car.mass.height + 0.15")
     (heavy / "car.json").write_text(semi)
+
+
+@pytest.fixture(scope="module")
+def racing(package):
+    export_car("hatch-tuned", to="web", out=package / "racing")
+    return package / "racing"
+
+
+def test_in_rapier_the_driver_laps_as_in_the_model_and_goes_round_a_parked_car(racing):
+    race = Race(racing, "hatch-tuned", "tight", "rapier")
+    lap_s = json.loads((racing / "car.tight.driver.json").read_text())["lap_s"]
+    (run,) = race.run(150, laps=2)
+    assert run.laps_s[1] == pytest.approx(lap_s, rel=0.005) and run.off_m.max() <= 0
+    assert run.own_laps_s == pytest.approx(run.laps_s, abs=0.02)
+    run, parked = race.run(10, {}, {"along_m": 30, "across": -0.8, "drives": False})
+    assert run.along_m[-1] > 60 and parked.jolt_m_per_s < 0.05
+
+
+def test_the_demo_races_from_a_grid_and_its_playground_is_a_key_away(demo, racing):
+    page, url = demo
+    (racing / "node_modules").symlink_to(racing.parent / "node_modules")
+    page.goto(f"{url}racing/index.html")
+    shows(page, "board", re.compile(r"1Novice.*4Ace.*5You"))
+    page.keyboard.down("w")
+    shows(page, "board", re.compile(r"Novice10:0"))
+    page.keyboard.up("w")
+    page.keyboard.press("t")
+    until(page, "Math.abs(car.body.translation().z + 19) < 0.5")
+    page.locator("#board").wait_for(state="hidden")
+
+    (racing / "car.tight.driver.json").write_text((racing / "car.json").read_text())
+    page.reload()
+    shows(page, "message", re.compile("car.tight.driver.json: .*not a whole driver.*no rivals"))
+    until(page, "car.vehicle.ticks > 0")
 
 
 def test_the_demo_drives_after_a_bundler(demo, package):

@@ -124,6 +124,8 @@ def export(
     *,
     to: Literal["godot", "web", "unity", "sbox", "c", "csharp", "json"],
     out: Path | None = None,
+    track: str | None = None,
+    no_driver: bool = False,
     bands: str | None = None,
     replace: flags.Replace = False,
     changes: flags.DialChanges = (),
@@ -137,13 +139,17 @@ def export(
             car. json writes the dials alone, as CAR.json.
         out: The folder to write to, which is made if need be. By default, CAR-godot or the like for
             a package, and this one for other files.
+        track: A closed track: a file or a bundled name. A driver is tuned for it, and saved beside
+            the car. By default godot and web get one for tight, which drives their demos' rivals.
+        no_driver: Leave that default driver out, which is quicker.
         bands: A bands file or a bundled name, for its world and its maneuvers' settings.
     """
     output = start(None, json)
-    with output.waiting("Exporting (the first package for Godot or the web compiles)"):
+    with output.waiting("Exporting (the first driver, or package for Godot or the web, compiles)"):
         result = diffcar.export_car(
-            car, to=to, out=out, bands=bands, changes=changes, replace=replace
-        )
+            car, to=to, out=out, track=track, driver=not no_driver, bands=bands, changes=changes,
+            replace=replace,
+        )  # fmt: skip
     output.show(result)
 
 

@@ -12,6 +12,9 @@
 // Once: PrepareTrailer, SpawnTrailer, and a joint of the engine's from GetHitch. Each tick:
 // GetTrailerInputs after the car's Step.
 //
+// A rival has a new Racer and new Orders. Once: Driver.FromJson, and GetSection for the road and the
+// grid. Each tick, before Step: Watch for each other car, Drive, and TimeLap.
+//
 // A length with no unit in its name is in the engine's units. Each function fills the objects that
 // come last, so a tick allocates nothing.
 
@@ -37,6 +40,12 @@ namespace Diffcar {
         public static Dials FromJson(string json) => new JsonReader(json ?? "").Read();
     }
 
+    public sealed partial class Driver {
+        /// <summary>From the text of the .driver.json that `diffcar export CAR --track TRACK` writes.</summary>
+        /// <exception cref="FormatException">Says what is wrong, and on which line.</exception>
+        public static Driver FromJson(string json) => new JsonReader(json ?? "").ReadDriver();
+    }
+
     internal static class Checks {
         internal static string Fault(Dials dials) {
             $dial_faults
@@ -58,6 +67,7 @@ namespace Diffcar {
     internal sealed class JsonReader {
         const string NotJson = "this is not JSON. Look for a comment, a stray comma, a decimal comma or a missing end.";
         const string Shape = "this is not a list like the exported one, or it is too long.";
+        const string NoDriver = "this is not a whole driver for this version of the code. Export both again, with --track.";
         const int LongestPath = 96;
 
         static readonly string[] Paths = {
@@ -67,6 +77,8 @@ namespace Diffcar {
         readonly Dials dials = new Dials();
         readonly HashSet<string> seen = new HashSet<string>();
         readonly string text;
+        // Null in a car's file.
+        Driver driver;
         int at;
 
         internal JsonReader(string json) { text = json.TrimStart('\uFEFF'); }
@@ -75,14 +87,26 @@ namespace Diffcar {
             // A dial that came later has the value that leaves a car from before it as it was.
             $unset
             $empty_lists
-            Need('{');
-            Table("");
-            if (text.Substring(at).Trim().Length > 0) throw Fail(NotJson);
+            Whole();
             string fault = Checks.Fault(dials);
             return fault == null ? dials : throw new FormatException(fault);
         }
 
-        Exception Fail(string fault) => new FormatException("line " + text.Substring(0, at).Split('\n').Length + ": " + fault);
+        internal Driver ReadDriver() {
+            driver = new Driver();
+            Whole();
+            bool whole = seen.Count == $driver_keys && driver.length_m > 0 && driver.waypoints_used > 2 && driver.outline_used > 2;
+            return whole ? driver : throw new FormatException(NoDriver);
+        }
+
+        void Whole() {
+            Need('{');
+            Table("");
+            if (text.Substring(at).Trim().Length > 0) throw Fail(NotJson);
+        }
+
+        Exception Fail(string fault) =>
+            new FormatException("line " + text.Substring(0, at).Split('\n').Length + ": " + (driver == null || fault == NotJson ? fault : NoDriver));
 
         bool Is(string any) => at < text.Length && any.IndexOf(text[at]) >= 0;
 
@@ -145,9 +169,10 @@ namespace Diffcar {
         void Value(string path) {
             if (path == "name" || path == "stamp") Quoted();
             else if (path == "format") {
-                if (Number() != $format) throw Fail("this format is not $format. Export the code again, with the diffcar that wrote this.");
+                if (Number() != (driver == null ? $format : $driver_format)) throw Fail("this format is not $format. Export the code again, with the diffcar that wrote this.");
             }
             else if (!seen.Add(path)) throw Fail("this dial is given twice. Remove one.");
+            else if (driver != null) SetDriver(path);
             else if (Array.IndexOf(Paths, path) >= 0) SetSingle(path, Number());
             else if (!SetList(path)) throw Fail("unknown dial. Spell it as in Diffcar.cs, and give a per-axle one as a table of front and rear.");
         }
@@ -158,6 +183,14 @@ namespace Diffcar {
                 $lists
             }
             return false;
+        }
+
+        void SetDriver(string path) {
+            List<float> numbers;
+            switch (path) {
+                $driver_values
+                default: throw Fail(NoDriver);
+            }
         }
 
         void SetSingle(string path, float x) {

@@ -48,6 +48,7 @@ namespace Diffcar {
     public sealed class Snapshot {
         internal readonly State state = new State();
         internal readonly Body body = new Body();
+        internal readonly Racer racer = new Racer();
         internal VehicleController.Carried carried;
         internal Snapshot trailer;
     }
@@ -77,6 +78,12 @@ namespace Diffcar {
         public readonly World World;
         /// <summary>What a collider multiplies the tires' grip by. Without this, all ground has 1.</summary>
         public Func<object, float> FrictionOf;
+
+        /// <summary>While it has one, that sets the Inputs in each tick, and keeps clear of the cars in Traffic.</summary>
+        public Driver Driver;
+        public readonly Orders Orders = new Orders();
+        /// <summary>Cars can share one list of them all.</summary>
+        public List<VehicleController> Traffic;
 
         /// <summary>Over the ground, as of the last tick.</summary>
         public float Speed_m_per_s { get; private set; }
@@ -121,6 +128,9 @@ namespace Diffcar {
         readonly List<CastHit> touches = new List<CastHit>();
         readonly object[] grounds = new object[Vehicle.Wheels];
         readonly Hitch hitch = new Hitch();
+        readonly Racer racer = new Racer();
+        readonly Other other = new Other();
+        readonly Body others = new Body();
         Pose[] drawn = { };
         VehicleController trailer, tower;
         Carried carried;
@@ -279,6 +289,7 @@ namespace Diffcar {
         public void Save(Snapshot into) {
             host.ReadBody(into.body);
             into.state.CopyFrom(state);
+            into.racer.CopyFrom(racer);
             into.carried = carried;
             if (Tows && trailer.carried.spawned) trailer.Save(into.trailer ??= new Snapshot());
             else into.trailer = null;
@@ -287,6 +298,7 @@ namespace Diffcar {
         public void Restore(Snapshot saved) {
             host.WriteBody(saved.body, teleport: true);
             state.CopyFrom(saved.state);
+            racer.CopyFrom(saved.racer);
             carried = saved.carried;
             if (Tows && saved.trailer != null) trailer.Restore(saved.trailer);
             else PutTrailerAway();
@@ -344,6 +356,7 @@ namespace Diffcar {
         void Drive(float tick_s) {
             if (carried.stepped) FinishLastTick();
             FeelGround();
+            if (Driver != null && !IsTrailer) Race();
             Step();
             if (Forces.unflip && IsTrailer) StandBehind(fresh: false);
             else if (Forces.unflip) Vehicle.Unflip(rig, GroundUnder(body.position, out CastHit ground), ground.normal, body);
@@ -355,6 +368,26 @@ namespace Diffcar {
             ReadGauges();
             (carried.stepped, carried.impulse, carried.wall_impulse, carried.wall) = (true, 0, 0, default);
         }
+
+        void Race() {
+            for (int i = 0; i < Traffic?.Count; i++) {
+                if (Traffic[i] == this || Traffic[i].IsTrailer) continue;
+                Watch(Traffic[i]);
+                if (Traffic[i].Tows) Watch(Traffic[i].trailer);
+            }
+            Vehicle.Drive(rig, Driver, Orders, body, hits, state, racer, Inputs);
+        }
+
+        void Watch(VehicleController car) {
+            car.host.ReadBody(others);
+            other.center = Along(others.position, Turned(others.rotation, car.Mass.box_center), 1);
+            (other.heading, other.velocity) = (Turned(others.rotation, World.forward), others.velocity);
+            (other.length, other.width) = (MathF.Abs(Dot(car.Mass.box_size, World.forward)), MathF.Abs(Dot(car.Mass.box_size, World.left)));
+            Vehicle.Watch(rig, Driver, body, other, racer);
+        }
+
+        /// <summary>Once in a tick, for any car on the driver's track.</summary>
+        public void TimeLap(Driver driver, Timing timing) => Vehicle.TimeLap(rig, driver, body, timing);
 
         void SetTick(float tick_s) {
             float before = World.tick_hz;

@@ -70,17 +70,24 @@ const char *diffcar_check_lockstep(void) {
 /* The reader of JSON */
 
 #define AT(field) offsetof(DiffcarDials, field)
+#define IN_DRIVER(field) offsetof(DiffcarDriver, field)
+#define END(array) (array + sizeof array / sizeof *array)
 /* Out of every dial's range. Unlike a NaN, it survives a compiler's fast math. */
 #define MISSING (-1e30f)
 
 /* An array has `width` numbers in an entry. A dial that came later is `unset` in older files. */
 typedef struct Place { const char *path; size_t at, count_at; int width, most; float unset; } Place;
 
-static const Place places[] = {
+static const Place dial_places[] = {
     $places
 };
 
-typedef struct Reader { const char *at, *fault; char path[96]; DiffcarDials dials; } Reader;
+static const Place driver_places[] = {
+    $driver_places
+};
+
+/* It fills the places of one structure, from a file of one format. */
+typedef struct Reader { const Place *places, *end; char *into; int format; const char *at, *fault; char path[96]; } Reader;
 
 static const char not_json[] = "this is not JSON. Look for a comment, a stray comma, a decimal comma or a missing end.";
 static const char unknown[] = "unknown dial. Spell it as in diffcar.h, and give a per-axle one as a table of front and rear.";
@@ -124,7 +131,7 @@ static bool read_number(Reader *r, float *number) {
 
 static bool read_list(Reader *r, const Place *place, float *numbers) {
     static const char shape[] = "this is not a list like the exported one, or it is too long.";
-    int *count = (int *)((char *)&r->dials + place->count_at);
+    int *count = (int *)(r->into + place->count_at);
     if (!takes(r, '[')) return fail(r, shape);
     do {
         if (++*count > place->most || takes(r, '[') != (place->width > 1)) return fail(r, shape);
@@ -146,13 +153,13 @@ static bool read_value(Reader *r) {
     if (!strcmp(r->path, "format")) {
         float format;
         return read_number(r, &format)
-            && (format == $format || fail(r, "this format is not $format. Export the code again, with the diffcar that wrote this."));
+            && (format == r->format || fail(r, "this format is not $format. Export the code again, with the diffcar that wrote this."));
     }
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        float *number = (float *)((char *)&r->dials + places[i].at);
-        if (strcmp(r->path, places[i].path)) continue;
+    for (const Place *place = r->places; place < r->end; place++) {
+        float *number = (float *)(r->into + place->at);
+        if (strcmp(r->path, place->path)) continue;
         if (*number != MISSING) return fail(r, "this dial is given twice. Remove one.");
-        return places[i].width ? read_list(r, &places[i], number) : read_number(r, number);
+        return place->width ? read_list(r, place, number) : read_number(r, number);
     }
     return fail(r, unknown);
 }
@@ -172,25 +179,42 @@ static bool read_table(Reader *r, size_t start) {
     return needs(r, '}');
 }
 
-const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line) {
-    Reader r;
-    int lines = 0;
-    memset(&r, 0, sizeof r);
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        *(float *)((char *)&r.dials + places[i].at) = MISSING;
-    r.at = json = json ? json : "";
-    if (!strncmp(json, "\xEF\xBB\xBF", 3)) r.at += 3;
-    if (needs(&r, '{') && read_table(&r, 0) && r.at[strspn(r.at, " \t\r\n")]) fail(&r, not_json);
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        float *number = (float *)((char *)&r.dials + places[i].at);
-        if (*number == MISSING) *number = places[i].unset;
+/* Into a structure whose counts are 0. Returns the line of the fault, or 0. */
+static int read_file(Reader *r, const char *json) {
+    int line = 0;
+    for (const Place *place = r->places; place < r->end; place++) *(float *)(r->into + place->at) = MISSING;
+    r->at = json = json ? json : "";
+    if (!strncmp(json, "\xEF\xBB\xBF", 3)) r->at += 3;
+    if (needs(r, '{') && read_table(r, 0) && r->at[strspn(r->at, " \t\r\n")]) fail(r, not_json);
+    for (const Place *place = r->places; place < r->end; place++) {
+        float *number = (float *)(r->into + place->at);
+        if (*number == MISSING) *number = place->unset;
     }
-    if (r.fault)
-        for (lines = 1; json < r.at; json++) lines += *json == '\n';
-    else if ((r.fault = dial_fault(&r.dials)) == NULL)
-        *dials = r.dials;
-    if (line) *line = lines;
+    if (r->fault)
+        for (line = 1; json < r->at; json++) line += *json == '\n';
+    return line;
+}
+
+const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line) {
+    DiffcarDials found;
+    Reader r = {dial_places, END(dial_places), (char *)&found, $format, NULL, NULL, {0}};
+    memset(&found, 0, sizeof found);
+    int at = read_file(&r, json);
+    if (!r.fault && (r.fault = dial_fault(&found)) == NULL) *dials = found;
+    if (line) *line = at;
     return r.fault;
+}
+
+const char *diffcar_load_driver(const char *json, DiffcarDriver *driver, int *line) {
+    Reader r = {driver_places, END(driver_places), (char *)driver, $driver_format, NULL, NULL, {0}};
+    memset(driver, 0, sizeof *driver);
+    int at = read_file(&r, json);
+    bool is_whole = !r.fault && driver->length_m > 0 && driver->waypoints_used > 2 && driver->outline_used > 2;
+    for (const Place *place = r.places; place < r.end; place++) is_whole &= *(float *)(r.into + place->at) != MISSING;
+    if (line) *line = at;
+    if (is_whole) return NULL;
+    memset(driver, 0, sizeof *driver);
+    return r.fault == not_json ? not_json : "this is not a whole driver for this version of the code. Export both again, with --track.";
 }
 
 /* The model */

@@ -12,6 +12,10 @@
    functions. Once: diffcar_prepare_trailer, diffcar_spawn_trailer, and a joint of the engine's from
    diffcar_get_hitch. Each tick: diffcar_get_trailer_inputs after the car's diffcar_step.
 
+   A rival has a DiffcarRacer of zeros, and orders from diffcar_default_orders. Once:
+   diffcar_load_driver, and diffcar_get_section for the road and the grid. Each tick, before
+   diffcar_step: diffcar_watch for each other car, diffcar_drive, and diffcar_time_lap.
+
    A length with no unit in its name is in the engine's units. No function allocates or keeps
    anything, so cars can run on any threads. */
 
@@ -53,6 +57,12 @@ DIFFCAR_API void diffcar_default_dials(DiffcarDials *dials);
    Returns NULL, or else what is wrong, and then leaves the dials as they were. `line` may be NULL.
    It gets the line of the fault, or 0 for a fault that the message names. */
 DIFFCAR_API const char *diffcar_load_dials(const char *json, DiffcarDials *dials, int *line);
+
+/* A driver, from the text of the .driver.json that `diffcar export CAR --track TRACK` writes.
+
+   It returns as diffcar_load_dials does, but leaves the driver empty after a fault. The track lies
+   at the world's origin, until you set the driver's first two fields. */
+DIFFCAR_API const char *diffcar_load_driver(const char *json, DiffcarDriver *driver, int *line);
 
 /* An engine's unit and axes, with the tick and gravity of the export. */
 DIFFCAR_API void diffcar_default_world(DiffcarEngine engine, DiffcarWorld *world);

@@ -1,5 +1,5 @@
 // Uses every declared call, so that the types and the code must agree.
-// The test puts the README's examples before it, which make `json` and `car`.
+// The test puts the README's examples before it, which make `json`, `car`, `driver` and `rival`.
 
 import { Vehicle, WHEELS, type Request, type Vec3 } from "./diffcar/diffcar.js";
 import { watchCar } from "./diffcar/watch.js";
@@ -42,6 +42,14 @@ while (vehicle.ticks < 300 && vehicle.isDue(0.01)) {
   vehicle.glance({ x: 0, y: 0, z: 0 });
 }
 sizes.push(vehicle.probes.wheel[0].end.z, -vehicle.reactions.wheel[0].force.y);
+vehicle.orders.aside_m = 1;
+vehicle.watch(driver, rival.vehicle);
+vehicle.watch(driver, { center: left, heading, velocity: up, length: 4, width: 2 });
+vehicle.drive(driver);
+vehicle.timeLap(driver);
+driver.place(up, 1);
+sizes.push(driver.lap_s - driver.optimum_s, driver.length_m, -vehicle.timing.along_m);
+driver.free();
 const speed = body.velocity.z;
 vehicle.unflip({ x: 0, y: 0, z: 0 }, up);
 watchCar("car.json", (text) => vehicle.load(text), (fault) => fault?.length)();

@@ -125,10 +125,18 @@ function* wheel(radius) {
 
 export class CarModel extends Ticked {
   #wheels = [];
+  // Its own copy of each material that differs between cars.
+  #own = new Map([PAINT, TAIL].map((material) => [material, material.clone()]));
+
+  constructor(color = PAINT.color) {
+    super();
+    this.#own.get(PAINT).color.set(color);
+  }
 
   fit(car, isTrailer = false) {
     const { box_size, box_center, wheel_radius } = car.mass, floor = box_center.y - box_size.y / 2;
     const shell = new THREE.Group().add(...bodywork(car, floor, isTrailer));
+    for (const part of shell.children) part.material = this.#own.get(part.material) ?? part.material;
     shell.position.set(0, floor, box_center.z);
     this.traverse((part) => part.geometry?.dispose());
     this.#wheels = car.wheels.map(() => new Ticked().add(...wheel(wheel_radius)));
@@ -139,7 +147,7 @@ export class CarModel extends Ticked {
   record(car, jump = false) {
     this.moveTo(car.vehicle.body.position, car.vehicle.body.rotation, jump);
     this.#moveWheels(car, jump);
-    TAIL.color.set(car.forces.brake > 0.05 ? 0xff3020 : 0x7a0d12);
+    this.#own.get(TAIL).color.set(car.forces.brake > 0.05 ? 0xff3020 : 0x7a0d12);
   }
 
   jump(car) {

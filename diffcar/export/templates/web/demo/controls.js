@@ -5,10 +5,10 @@ const HELD = {
   KeyW: "throttle", ArrowUp: "throttle", KeyS: "brake", ArrowDown: "brake", Space: "handbrake",
   KeyA: "left", ArrowLeft: "left", KeyD: "right", ArrowRight: "right", ShiftLeft: "boost", ShiftRight: "boost", KeyH: "hop",
 };
-const KEYS = { KeyE: "shift_up", KeyQ: "shift_down", KeyM: "shift_mode", KeyF: "unflip", KeyR: "restart", KeyC: "camera" };
+const KEYS = { KeyE: "shift_up", KeyQ: "shift_down", KeyM: "shift_mode", KeyF: "unflip", KeyR: "restart", KeyC: "camera", KeyT: "playground" };
 // Of the standard layout.
 const TRIGGERS = { throttle: 7, brake: 6, handbrake: 0 };
-const BUTTONS = { 1: "shift_mode", 3: "unflip", 4: "shift_down", 5: "shift_up", 8: "restart", 11: "camera", 12: "shift_mode" };
+const BUTTONS = { 1: "shift_mode", 3: "unflip", 4: "shift_down", 5: "shift_up", 8: "restart", 11: "camera", 12: "shift_mode", 13: "playground" };
 // In a car that has one of these, it takes the button.
 const EXTRAS = { boost: 1, hop: 2 };
 const [STICK_SLACK, TRIGGER_SLACK] = [0.1, 0.05];

@@ -1,5 +1,5 @@
 import type {
-  Body, Casts, Dials, Forces, Hitch, Hits, Inputs, Mass, Poses, Probes, Reactions, Request, Vec3, World,
+  Body, Casts, Dials, Forces, Hitch, Hits, Inputs, Mass, Orders, Other, Poses, Probes, Reactions, Request, Section, Timing, Vec3, World,
 } from "./structs.js";
 
 export type * from "./structs.js";
@@ -21,10 +21,32 @@ export const WHEELS: number;
  * A second body, on the same calls as its car and after the car's. Its `step` takes the brakes from the car. Its
  * `spawn` and `unflip` set it straight behind the car's `body`, with its wheels on the given ground.
  */
-export type Trailer = Omit<Vehicle, "trailer" | "load" | "tune" | "forgetTuning" | "press" | "save" | "restore" | "free">;
+export type Trailer = Omit<Vehicle, "trailer" | "orders" | "timing" | "watch" | "drive" | "timeLap" | "load" | "tune" | "forgetTuning" | "press" | "save" | "restore" | "free">;
 
 /** Loads the WebAssembly once, by default from beside this file. Await it before making a vehicle. */
 export function init(source?: string | URL | ArrayBuffer | ArrayBufferView | WebAssembly.Module): Promise<void>;
+
+/** A driver that is tuned for one car on one track. Cars of that kind can share it. */
+export class Driver {
+  /**
+   * From a .driver.json, as text or parsed. For a bad file it throws. The place is as for `place`, and
+   * `world` has any other axes or units that the vehicles have.
+   */
+  constructor(file: CarFile, options?: { origin?: Vec3; turn_rad?: number; world?: Partial<World> });
+
+  /** Its flying lap at full skill, and the car's fastest lap, both in diffcar. */
+  readonly lap_s: number;
+  readonly optimum_s: number;
+  /** Of the track's center line. */
+  readonly length_m: number;
+
+  /** Puts the track's origin here, with its x axis turned so far to the left of the world's forward. */
+  place(origin: Vec3, turn_rad?: number): void;
+  /** The track this far past its start line, or before it: for laying a road, or a grid. */
+  section(along_m: number): Section;
+  /** Gives its memory back. Any later use throws. */
+  free(): void;
+}
 
 /**
  * One car, for any engine. Each structure is a live view of the WebAssembly's memory: assigning to a
@@ -54,6 +76,10 @@ export class Vehicle {
   readonly hitch: Readonly<Hitch>;
   /** While the dials have one. It is spawned and saved with the car, whose `step` throws if it is left behind. */
   readonly trailer: Trailer | null;
+  /** For `drive`. */
+  readonly orders: Orders;
+  /** From `timeLap`, since the last spawn. */
+  readonly timing: Readonly<Timing>;
   /** Steps since the last spawn. */
   readonly ticks: number;
 
@@ -70,6 +96,13 @@ export class Vehicle {
   spawn(ground: Vec3, normal?: Vec3, heading?: Vec3, speed_m_per_s?: number): void;
   /** Acts once in the coming ticks, however many or few of them this frame has. */
   press(request: Request): void;
+
+  /** Before each `drive`, for each other car, trailer or obstacle: the driver follows it, or passes it. */
+  watch(driver: Driver, other: Vehicle | Trailer | Other): void;
+  /** Before `step`: fills `inputs` from `body` and `orders`. The driver finds its line by itself. */
+  drive(driver: Driver): void;
+  /** Once in a tick, whoever drives: fills `timing`. */
+  timeLap(driver: Driver): void;
 
   /** For slow motion, where the engine's step is under the shortest tick: counts the step, and says whether to tick. */
   isDue(step_s: number): boolean;

@@ -9,9 +9,10 @@ export { WHEELS, WORLD };
 // As in glTF, so that a model of a car needs no turn.
 const AXES = { units_per_m: 1, forward: { x: 0, y: 0, z: 1 }, left: { x: 1, y: 0, z: 0 }, up: { x: 0, y: 1, z: 0 } };
 const REQUESTS = STRUCTS.Presses.fields.map(([name]) => name);
-const SHOWN = ["dials", "world", "mass", "state", "body", "inputs", "casts", "probes", "hits", "forces", "reactions", "poses", "hitch"];
+const SHOWN = ["dials", "world", "mass", "state", "body", "inputs", "casts", "probes", "hits", "forces", "reactions", "poses", "hitch", "orders", "timing"];
 // A trailer's block lies after its car's.
 const BYTES = (CAN_TOW ? 2 : 1) * STRUCTS.Block.size;
+const DRIVER_BYTES = STRUCTS.Driver.size + STRUCTS.World.size + STRUCTS.Section.size;
 const TOWED = Symbol("towed");
 
 let c, heap, starting;
@@ -53,7 +54,69 @@ function check(fault, line = 0) {
   if (fault) throw new Error((line ? `line ${line}: ` : "") + heap.text(fault).replace("diffcar.h", "structs.d.ts"));
 }
 
-const FREED = { get heap() { throw new Error("This vehicle was freed. Make a new one."); } };
+/** Calls `read` with the address of a file's text. */
+function withText(file, read) {
+  const text = new TextEncoder().encode(typeof file === "string" ? file : JSON.stringify(file));
+  const at = heap.take(text.length + 1);
+  try {
+    heap.bytes(at).set(text);
+    read(at);
+  } finally {
+    heap.give(at, text.length + 1);
+  }
+}
+
+function release(owner, at, size, name) {
+  heap.give(at, size);
+  delete Object.setPrototypeOf(owner, { get heap() { throw new Error(`This ${name} was freed. Make a new one.`); } }).heap;
+}
+
+// Throws once the driver is freed.
+let driverAt;
+
+export class Driver {
+  #owner = { heap };
+  #data;
+  #world;
+  #section;
+
+  static {
+    driverAt = (driver) => driver.#owner.heap && addressOf(driver.#data);
+  }
+
+  constructor(file, { origin = vec(), turn_rad = 0, world = {} } = {}) {
+    if (!c) throw new Error("diffcar is not loaded yet. Await init() first.");
+    const { Driver, World } = STRUCTS, at = heap.take(DRIVER_BYTES);
+    this.#data = struct(this.#owner, at, "Driver");
+    this.#world = Object.assign(struct(this.#owner, at + Driver.size, "World"), WORLD, AXES, world);
+    this.#section = struct(this.#owner, at + Driver.size + World.size, "Section");
+    try {
+      withText(file, (text) => check(c.diffcar_load_driver(text, at, lineAt), heap.view.getInt32(lineAt, true)));
+    } catch (error) {
+      this.free();
+      throw error;
+    }
+    this.place(origin, turn_rad);
+  }
+
+  get lap_s() { return this.#data.lap_s; }
+  get optimum_s() { return this.#data.optimum_s; }
+  get length_m() { return this.#data.length_m; }
+
+  place(origin, turn_rad = 0) {
+    Object.assign(this.#data, { origin, turn_rad });
+  }
+
+  section(along_m) {
+    c.diffcar_get_section(addressOf(this.#world), driverAt(this), along_m, addressOf(this.#section));
+    const { left, right, heading } = this.#section;
+    return { left: { ...left }, right: { ...right }, heading: { ...heading } };
+  }
+
+  free() {
+    if (Object.hasOwn(this.#owner, "heap")) release(this.#owner, driverAt(this), DRIVER_BYTES, "driver");
+  }
+}
 
 export class Vehicle {
   #owner = { heap, onWrite: null };
@@ -68,10 +131,11 @@ export class Vehicle {
     if (world === TOWED) [this.#tower, this.#owner] = [car, car.#owner];
     const start = this.#tower ? addressOf(car.#block) + STRUCTS.Block.size : heap.take(BYTES);
     const block = (this.#block = struct(this.#owner, start, "Block"));
-    for (const name of [...SHOWN, "rig"]) this.#addresses[name] = addressOf(block[name]);
+    for (const name of [...SHOWN, "rig", "racer", "other"]) this.#addresses[name] = addressOf(block[name]);
     for (const name of SHOWN) Object.defineProperty(this, name, { value: block[name], enumerable: true });
     block.signature = SIGNATURE;
     c.diffcar_default_inputs(this.#at.inputs);
+    c.diffcar_default_orders(this.#at.orders);
     if (this.#tower) return;
     if (CAN_TOW) this.#trailer = new Vehicle(this, TOWED);
     try {
@@ -102,19 +166,14 @@ export class Vehicle {
   }
 
   load(car, edit) {
-    const text = new TextEncoder().encode(typeof car === "string" ? car : JSON.stringify(car));
-    const textAt = heap.take(text.length + 1);
-    try {
-      heap.bytes(textAt).set(text);
+    withText(car, (textAt) => {
       this.#change((dials, world) => {
         const bytes = bytesOf(dials, "Dials"), before = bytes.slice();
         check(c.diffcar_load_dials(textAt, this.#at.dials, lineAt), heap.view.getInt32(lineAt, true));
         bytesOf(this.#block.tuned, "Dials").forEach((tuned, i) => tuned && (bytes[i] = before[i]));
         edit?.(dials, world);
       });
-    } finally {
-      heap.give(textAt, text.length + 1);
-    }
+    });
   }
 
   tune(edit) {
@@ -163,7 +222,7 @@ export class Vehicle {
     if (car) c.diffcar_spawn_trailer(car.rig, at.rig, car.body, vector(0, ground), vector(1, normal), this.#tower.#speedAhead(), at.state, at.body);
     else c.diffcar_spawn(at.rig, vector(0, ground), vector(1, normal), vector(2, heading), speed_m_per_s, at.state, at.body);
     c.diffcar_default_hits(at.hits);
-    bytesOf(this.forces, "Forces").fill(0);
+    for (const name of ["Forces", "Racer", "Timing"]) bytesOf(this.#block[name.toLowerCase()], name).fill(0);
     this.#block.ticks = this.#block.lead_s = 0;
     c.diffcar_get_poses(at.rig, at.state, at.poses);
     this.#block.trailer_is_due = false;
@@ -179,6 +238,29 @@ export class Vehicle {
     if (!REQUESTS.includes(request)) throw new Error(`"${request}" is no request. Use one of ${REQUESTS.join(", ")}.`);
     // One tick down, and one tick up.
     this.#block.presses[request] += 2;
+  }
+
+  watch(driver, other) {
+    const at = this.#at, seen = this.#block.other;
+    if (other instanceof Vehicle) {
+      const { body, mass, world } = other;
+      moved(seen.center, body.position, turned(seen.center, mass.box_center, body.rotation), 1);
+      turned(seen.heading, world.forward, body.rotation);
+      seen.velocity = body.velocity;
+      seen.length = Math.abs(dot(mass.box_size, world.forward));
+      seen.width = Math.abs(dot(mass.box_size, world.left));
+    } else this.#block.other = other;
+    c.diffcar_watch(at.rig, driverAt(driver), at.body, at.other, at.racer);
+  }
+
+  drive(driver) {
+    const at = this.#at;
+    c.diffcar_drive(at.rig, driverAt(driver), at.orders, at.body, at.hits, at.state, at.racer, at.inputs);
+  }
+
+  timeLap(driver) {
+    const at = this.#at;
+    c.diffcar_time_lap(at.rig, driverAt(driver), at.body, at.timing);
   }
 
   isDue(step_s) {
@@ -263,8 +345,6 @@ export class Vehicle {
   }
 
   free() {
-    if (!Object.hasOwn(this.#owner, "heap")) return;
-    heap.give(this.#bytes.byteOffset, BYTES);
-    delete Object.setPrototypeOf(this.#owner, FREED).heap;
+    if (Object.hasOwn(this.#owner, "heap")) release(this.#owner, this.#bytes.byteOffset, BYTES, "vehicle");
   }
 }

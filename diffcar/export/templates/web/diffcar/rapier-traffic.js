@@ -21,8 +21,8 @@ export class Traffic {
     return traffics.get(world);
   }
 
-  add({ body, collider }) {
-    this.#courses.set(body, { body, collider, isSet: false, position: vec(), velocity: vec(), radius: 0 });
+  add({ body, collider, vehicle }) {
+    this.#courses.set(body, { vehicle, body, collider, isSet: false, position: vec(), velocity: vec(), radius: 0 });
   }
 
   remove(body) {
@@ -31,6 +31,13 @@ export class Traffic {
 
   has(body) {
     return this.#courses.has(body);
+  }
+
+  /** Shows a car's driver every other car and trailer. */
+  watch({ vehicle }, driver) {
+    for (const { vehicle: other, body } of this.#courses.values()) {
+      if (other !== vehicle && other !== vehicle.trailer && body.isEnabled()) vehicle.watch(driver, other);
+    }
   }
 
   /** Once the car has its velocity for the step. Each pair is looked at by the later of its two cars, unless one tows the other. */

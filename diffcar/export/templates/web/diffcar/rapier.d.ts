@@ -1,5 +1,5 @@
 import type Rapier from "@dimforge/rapier3d-compat";
-import type { CarFile, Edit, Hit, Request, Trailer, Vec3, Vehicle, World } from "./diffcar.js";
+import type { CarFile, Driver, Edit, Hit, Request, Trailer, Vec3, Vehicle, World } from "./diffcar.js";
 
 export interface Place {
   /** The car stands on the first ground under this point, or up to 1 m over it. */
@@ -19,6 +19,7 @@ export interface Options extends Place {
   isGround?(collider: Rapier.Collider): boolean;
   /** Lets the wheels climb on other cars, as a monster truck's do. */
   carsAreGround?: boolean;
+  driver?: Driver;
   /** Other axes, units or air. The tick rate and gravity always follow Rapier's world. */
   world?: Partial<Omit<World, "tick_hz" | "gravity_m_per_s2">>;
 }
@@ -41,6 +42,13 @@ export class RapierCar {
   /** The car's box. The wheels feel what both its collision groups and its solver groups meet. */
   readonly collider: Rapier.Collider;
   readonly inputs: Vehicle["inputs"];
+  /** While it has one, that sets `inputs` in each tick, keeps clear of the world's other cars, and fills `timing`. */
+  driver: Driver | null;
+  /** Turn it off for a player's car: its `driver` then only times the laps. */
+  drivesItself: boolean;
+  /** The driver's skill, and any lane or speed limit. */
+  readonly orders: Vehicle["orders"];
+  readonly timing: Vehicle["timing"];
   readonly dials: Vehicle["dials"];
   readonly mass: Vehicle["mass"];
   /** Gear, rpm, steering torque, and each tire's load and slip, as of the last tick. */

@@ -31,6 +31,8 @@ const lastGround = Array.from({ length: WHEELS }, vec), axles = new Float64Array
 export class RapierCar {
   furtherCasts = true;
   wheels = [];
+  driver = null;
+  drivesItself = true;
   #RAPIER;
   #options;
   // Once made it stays, disabled while the dials have none, so that a rewind can bring it back.
@@ -59,7 +61,7 @@ export class RapierCar {
   #pushed = { left: false, right: false, total: 0 };
   #isWall = false;
 
-  constructor(RAPIER, world, car, { isGround, carsAreGround = false, surface, world: settings, [TOWED]: tower = null, ...place } = {}) {
+  constructor(RAPIER, world, car, { isGround, carsAreGround = false, driver = null, surface, world: settings, [TOWED]: tower = null, ...place } = {}) {
     const up = settings?.up ?? { x: 0, y: 1, z: 0 };
     [this.#RAPIER, this.#options, this.#tower] = [RAPIER, { isGround, carsAreGround, surface }, tower];
     this.vehicle = tower?.vehicle.trailer ?? new Vehicle(car, { ...settings, ...follow(world, up, settings?.units_per_m ?? 1) });
@@ -74,6 +76,7 @@ export class RapierCar {
     const isCar = (body) => (carsAreGround ? body === this.#partner?.body : this.#traffic.has(body));
     this.#ground = new GroundFinder(RAPIER, this, (collider) => !isCar(bodyOf(collider)) && (isGround?.(collider) ?? true));
     this.#surface = surface;
+    this.driver = driver;
     this.#lacksGyroscopics = RAPIER.version().startsWith("0.19.");
     if (tower) return;
     this.#fitBodies();
@@ -86,6 +89,8 @@ export class RapierCar {
   }
 
   get inputs() { return this.vehicle.inputs; }
+  get orders() { return this.vehicle.orders; }
+  get timing() { return this.vehicle.timing; }
   get dials() { return this.vehicle.dials; }
   get mass() { return this.vehicle.mass; }
   get forces() { return this.vehicle.forces; }
@@ -205,6 +210,7 @@ export class RapierCar {
   #tick(tick_s) {
     const { vehicle, body, world } = this, { forces } = vehicle;
     this.#feelGround();
+    if (this.driver) this.#race();
     vehicle.step();
     vehicle.hits.impulse = 0;
     if (forces.unflip) this.#unflip();
@@ -213,6 +219,14 @@ export class RapierCar {
     // a share of each tick. An impulse moves it alike for any number of them.
     body.applyImpulse(moved(a, scaled(a, forces.force, tick_s), gravityOf(world, b), body.mass() * tick_s), true);
     body.applyTorqueImpulse(scaled(a, forces.torque, tick_s), true);
+  }
+
+  #race() {
+    const { vehicle, driver } = this;
+    vehicle.timeLap(driver);
+    if (!this.drivesItself) return;
+    this.#traffic.watch(this, driver);
+    vehicle.drive(driver);
   }
 
   afterStep() {

@@ -8,6 +8,8 @@ extends RigidBody3D
 ## The car's file has been read, at the start or after a change.
 signal loaded
 
+## A [DiffcarDriver] keeps clear of each body in this group, which they all join.
+const TRAFFIC := &"diffcar_traffic"
 # After the game's own scripts, so that their inputs act in the same tick.
 const _PRIORITY := 1000
 const _CONTACTS := 8
@@ -79,6 +81,7 @@ func _init() -> void:
 	add_child(_ray, false, INTERNAL_MODE_BACK)
 	add_child(_hull, false, INTERNAL_MODE_BACK)
 	process_physics_priority = _PRIORITY
+	add_to_group(TRAFFIC)
 
 
 # Not _ready and _physics_process, which a script that extends this one would replace.

@@ -19,6 +19,8 @@ typedef struct {
     DiffcarState state;
     DiffcarBody body;
     DiffcarForces forces;
+    DiffcarRacer racer;
+    DiffcarTiming timing;
 } Snapshot;
 
 typedef struct { Rid collider; Object body; int64_t mode; double friction; Vec origin; } Ground;
@@ -45,6 +47,9 @@ typedef struct {
     bool is_logging;
     DiffcarLog log;
     DiffcarLeg *leg;
+    /* Only a circuit's model has these two. */
+    DiffcarDriver *driver;
+    DiffcarSection section;
     Object body, ray;
     uint64_t wheels[WHEELS];
     Basis wheel_rests[WHEELS];

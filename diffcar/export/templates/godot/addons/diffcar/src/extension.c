@@ -79,13 +79,17 @@ static void call_write(const Call *call) {
 
 static void call_prepare(const Call *call) { give_text(call, prepare(call->car)); }
 
-/* The text, which ends in a zero, and its size. It takes effect with the next prepare. */
-static void call_load(const Call *call) {
+static void give_fault(const Call *call, const char *fault, int line) {
     char message[400];
-    int line = 0;
-    const char *fault = diffcar_load_dials(bytes_of(call, 0, WHOLE(1)), &call->car->dials, &line);
     if (line) snprintf(message, sizeof message, "line %d: %s", line, fault);
     give_text(call, line ? message : fault);
+}
+
+/* The text, which ends in a zero, and its size. It takes effect with the next prepare. */
+static void call_load(const Call *call) {
+    int line = 0;
+    const char *fault = diffcar_load_dials(bytes_of(call, 0, WHOLE(1)), &call->car->dials, &line);
+    give_fault(call, fault, line);
 }
 
 static void call_attach(const Call *call) { call->car->body = object_of(call, 0), call->car->ray = object_of(call, 1); }
@@ -137,6 +141,44 @@ static void call_tick_behind(const Call *call) {
     Car *car = car_of(call, 1);
     diffcar_get_trailer_inputs(&car->rig, &car->now.state, &call->car->inputs);
     give_bool(call, tick(call->car, car, NUMBER(0)));
+}
+
+/* These three are a circuit's. */
+
+static void call_load_driver(const Call *call) {
+    int line = 0;
+    if (!call->car->driver) call->car->driver = malloc(sizeof *call->car->driver);
+    const char *fault = call->car->driver ? diffcar_load_driver(bytes_of(call, 0, WHOLE(1)), call->car->driver, &line) : "out of memory.";
+    give_fault(call, fault, line);
+}
+
+static void call_place_track(const Call *call) {
+    DiffcarDriver *driver = call->car->driver;
+    if (driver) driver->origin = GIVEN(Vector3, VECTOR3, 0), driver->turn_rad = (float)NUMBER(1);
+}
+
+static void call_find_section(const Call *call) {
+    if (call->car->driver) diffcar_get_section(&call->car->world, call->car->driver, (float)NUMBER(0), &call->car->section);
+}
+
+/* These three are a car's, after its finish_step, and take a circuit's model first. */
+
+static void call_time_lap(const Call *call) {
+    Car *car = call->car, *circuit = car_of(call, 0);
+    if (circuit->driver) diffcar_time_lap(&car->rig, circuit->driver, &car->now.body, &car->now.timing);
+}
+
+static void call_watch(const Call *call) {
+    Car *car = call->car, *circuit = car_of(call, 0);
+    Vector3 size = GIVEN(Vector3, VECTOR3, 4);
+    DiffcarOther other = {GIVEN(Vector3, VECTOR3, 1), GIVEN(Vector3, VECTOR3, 2), GIVEN(Vector3, VECTOR3, 3), size.z, size.x};
+    if (circuit->driver) diffcar_watch(&car->rig, circuit->driver, &car->now.body, &other, &car->now.racer);
+}
+
+static void call_drive(const Call *call) {
+    Car *car = call->car, *circuit = car_of(call, 0);
+    DiffcarOrders orders = {(float)NUMBER(1), (float)NUMBER(2), (float)NUMBER(3)};
+    if (circuit->driver) diffcar_drive(&car->rig, circuit->driver, &orders, &car->now.body, &car->hits, &car->now.state, &car->now.racer, &car->inputs);
 }
 
 static void call_set_damage(const Call *call) { diffcar_set_damage(&call->car->rig, (float)NUMBER(0), &call->car->now.state); }
@@ -222,6 +264,12 @@ static const Method methods[] = {
     METHOD(prepare_behind, OBJECT),
     METHOD(spawn_behind, OBJECT),
     METHOD(tick_behind, FLOAT, OBJECT),
+    METHOD(load_driver, BYTES, INT),
+    METHOD(place_track, VECTOR3, FLOAT),
+    METHOD(find_section, FLOAT),
+    METHOD(time_lap, OBJECT),
+    METHOD(watch, OBJECT, VECTOR3, VECTOR3, VECTOR3, VECTOR3),
+    METHOD(drive, OBJECT, FLOAT, FLOAT, FLOAT),
     METHOD(set_damage, FLOAT),
     METHOD(saved_size, 0),
     METHOD(save, BYTES),
@@ -283,6 +331,7 @@ static Object create(void *data, uint8_t notify) {
 static void destroy(void *data, void *car) {
     (void)data;
     free(((Car *)car)->leg);
+    free(((Car *)car)->driver);
     free(car);
 }
 
