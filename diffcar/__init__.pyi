@@ -52,6 +52,8 @@ from .tuning.bands_file import load_bands as load_bands
 from .tuning.dial_list import DialList as DialList
 from .tuning.dial_list import list_dials as list_dials
 from .tuning.fit import fit as fit
+from .tuning.playtest import Playtest as Playtest
+from .tuning.playtest import playtest as playtest
 from .tuning.recipes import Recipe as Recipe
 from .tuning.recipes import load_recipe as load_recipe
 from .tuning.result import FitResult as FitResult

@@ -2,7 +2,7 @@
 
 from cyclopts import App, Parameter
 
-from diffcar.cli.commands import cars, driving, lap, measuring, sweep, tuning
+from diffcar.cli.commands import cars, driving, lap, measuring, playtest, sweep, tuning
 
 app = App(
     name="diffcar",
@@ -17,6 +17,7 @@ app.command(cars.new)
 app.command(measuring.battery)
 app.command(measuring.sensitivity)
 app.command(measuring.doctor)
+app.command(playtest.playtest)
 app.command(measuring.diff)
 app.command(sweep.sweep)
 app.command(cars.identify)

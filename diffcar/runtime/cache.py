@@ -36,6 +36,7 @@ _SIMULATION = (
     "physics",
     "playback",
     "racing",
+    "playtesting",
     "battery",
     "doctor",
     "identification",

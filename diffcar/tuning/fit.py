@@ -41,6 +41,7 @@ def fit(
     robust: Robust | None = None,
     plausible: Plausible | None = None,
     unguarded: Collection[str] = (),
+    playtest: bool | None = None,
     max_steps: int | None = None,
     changes: Overrides = (),
     plugins: Sequence[Source] = (),
@@ -81,7 +82,9 @@ def fit(
             ranges. A dict gives your own `(low, high)` for some of them.
         unguarded: What may change although it has no band: "stability", "character", a maneuver or
             a metric.
-        max_steps: The most steps to take. The default is 40, or 400 with an optax optimizer.
+        playtest: True playtests each car that the fit finds, takes the moves that upset it as
+            guards, and fits again until none is found, for up to 8 rounds. The bands come first.
+        max_steps: The most steps in a round. The default is 40, or 400 with an optax optimizer.
         out: Where to save the tuned car. If settings were changed or fitted, a copy of the bands
             file with those settings is saved beside it. Without `out`, nothing is saved.
         on_progress: A function to call after each step. It gets the best car's `step`, `loss`,

@@ -11,12 +11,14 @@ import numpy as np
 from diffcar.base.errors import InputError
 from diffcar.battery.batched import BatchedBattery
 from diffcar.car import Car, Dials, car_from_dials, check_sag, from_vector, plain_dials
+from diffcar.playtesting import Guard
 from diffcar.tuning import design_checks, guards
-from diffcar.tuning.bands import Bands, maneuver_of, renewed, with_settings
+from diffcar.tuning.bands import Band, Bands, maneuver_of, renewed, with_settings
 from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.fit_options import Options
+from diffcar.tuning.playtest import findings_of
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
 from diffcar.tuning.solver.evaluator import Evaluator, conditions
@@ -33,7 +35,7 @@ MAX_STARTS = 64
 _START_SPREAD = 0.15
 _ROBUSTNESS_PARTS = 8
 # The most times that it fits, if its maneuvers have to be renewed for each car that it finds.
-MAX_ROUNDS = 6
+MAX_ROUNDS = 8
 # For a band that was just moved. If it stays red, the others are made to give way.
 _LEAD_WEIGHT, _LEAD_STEPS = 3.5, 7
 _FORCED_WEIGHT, _FORCED_STEPS = 100.0, 4
@@ -50,11 +52,16 @@ class Fit:
         self._starts = 1 if options.starts is None else options.starts
         if type(self._starts) is not int or not 1 <= self._starts <= MAX_STARTS:
             raise InputError(f"starts is {self._starts!r}. Use a whole number, 1 to {MAX_STARTS}.")
-        dials, self._bands, self._options = plain_dials(car), bands, options
+        if not isinstance(options.playtest, bool | None):
+            raise InputError(f"playtest is {options.playtest!r}. Use true or false.")
         self.setup = setup or Setup(car=car, name=UNNAMED, bands=bands)
+        if options.playtest:
+            runs = {**bands.maneuvers, guards.PLAYTEST: Guard()}
+            bands = dataclasses.replace(bands, maneuvers=runs)
+        dials, self._bands, self._options = plain_dials(car), bands, options
         self._banded = {maneuver_of(band.metric) for band in bands.bands}
         self._lifted = guards.lifted(options.unguarded)
-        wanted = {*self._banded, *guards.GUARDED}
+        wanted = {*self._banded, *guards.GUARDED, guards.PLAYTEST}
         measured = {name: run for name, run in bands.maneuvers.items() if name in wanted}
         battery = BatchedBattery(dials, bands.world, measured)
         tables = {name.partition(".")[0] for name in dials}
@@ -152,12 +159,14 @@ class Fit:
         search = self._latest = Search(evaluator, plain, on_progress)
         given = evaluator.values(space.vector[None], battery.maneuvers)[0]
         guard_goals = self._guards(given, plain.goals, mend=True)
-        start = read_verdict(battery, evaluator.in_condition(given, 0), bands)
+        start = _verdict(battery, evaluator.in_condition(given, 0), bands)
         try:
             if on_start:
                 on_start(start)
             ticks = guards.tick_guards(evaluator, plain.goals, self._bands.world.tick_hz)
-            search.set_goals([*plain.goals, *guard_goals, *ticks])
+            search.set_goals(
+                [*plain.goals, *guard_goals, *ticks, *guards.playtest_guards(evaluator)]
+            )
             self._search_in_rounds(search)
             conflicts = explain(search, self._max_steps) if search.steps else []
             others.wait(slopes=False)
@@ -170,7 +179,7 @@ class Fit:
         search.note(best)
         values = evaluator.values(space.cars(best.point[None]), battery.maneuvers)[0]
         verdicts = {
-            str(condition): read_verdict(battery, evaluator.in_condition(values, index), bands)
+            str(condition): _verdict(battery, evaluator.in_condition(values, index), bands)
             for index, condition in enumerate(evaluator.conditions)
         }
         red = [b.metric for b in bands if not all(v.holds(b) for v in verdicts.values())]
@@ -183,12 +192,16 @@ class Fit:
         effects = self._side_effects(batteries, rows) if changed else {}
         waited_s = sum(each.waited_s for each in first)
         ends = zip(space.bounds, best.point, best.moves, strict=True)
-        fitted = self._bands_at(rows[1])
-        exact = {name: run._exact() for name, run in fitted.maneuvers.items()}
+        car, fitted = car_from_dials(dials), self._bands_at(rows[1])
+        runs = {k: run._exact() for k, run in fitted.maneuvers.items() if k != guards.PLAYTEST}
+        findings = (
+            findings_of(car, self.setup.name, fitted.world) if self._options.playtest else None
+        )
         return FitResult(
-            car=car_from_dials(dials),
-            bands=dataclasses.replace(fitted, bands=bands, maneuvers=exact),
-            ok=not red,
+            car=car,
+            bands=dataclasses.replace(fitted, bands=bands, maneuvers=runs),
+            ok=not (red or findings),
+            findings=findings,
             centered=plain.score(values).centered,
             red=red,
             metrics=verdict.metrics,
@@ -261,7 +274,7 @@ class Fit:
             # Each battery has the world's numbers, and then the settings of its own maneuvers.
             width = rows.shape[1] - len(self.space.settings.keys() - pair[0].extras.keys())
             values = {battery: battery.values(rows[:, :width]) for battery in {*pair}}
-            before, after = (read_verdict(b, values[b][i], ()) for i, b in enumerate(pair))
+            before, after = (_verdict(b, values[b][i], ()) for i, b in enumerate(pair))
             moved = shifts(before, after, guards.SIDE_EFFECT_PCT)
             found |= {shift.metric: (shift.before, shift.after) for shift in moved}
         banded = {band.metric for band in self._bands.bands}
@@ -280,7 +293,11 @@ class Fit:
             prune(search)
             if search.steps > first:
                 make_robust(search, functools.partial(self._search_on, search, first))
-            if not (self._renew_for_best(search) and search.best and search.best.score.red):
+            if not (self._renew_for_best(search) and search.best):
+                return
+            # The other guards had their turn, and have not changed.
+            musts = [g for g in search.loss.goals if not g.guard or g.maneuver == guards.PLAYTEST]
+            if Loss(musts).holds(search.best.values).all():
                 return
             starts = [search.best]
 
@@ -290,6 +307,14 @@ class Fit:
             steps = min(search.steps + self._max_steps // _ROBUSTNESS_PARTS, most)
             self._optimize(search, [search.best], steps)
             revert_needless_moves(search)
+
+
+def _verdict(battery: BatchedBattery, values: np.ndarray, bands: Sequence[Band]) -> Verdict:
+    """Without the playtest's guards, whose metrics mean nothing outside the fit."""
+    whole = read_verdict(battery, values, bands)
+    metrics = {k: x for k, x in whole.metrics.items() if maneuver_of(k) != guards.PLAYTEST}
+    unfinished = {k: why for k, why in whole.unfinished.items() if k != guards.PLAYTEST}
+    return dataclasses.replace(whole, metrics=metrics, unfinished=unfinished)
 
 
 def _check_settings(paths: Any, unbanded: Collection[str]) -> None:

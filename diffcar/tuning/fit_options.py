@@ -27,6 +27,7 @@ class Options:
     robust: Robust | None = None
     plausible: design_checks.Plausible | None = None
     unguarded: Collection[str] = ()
+    playtest: bool | None = None
     max_steps: int | None = None
 
     def named_dials(self) -> list[str]:
@@ -38,7 +39,7 @@ class Options:
 def overridden(own: Options, given: Options, dials: Dials) -> Options:
     """A recipe's `own` options, with those that are `given`. A list adds to the recipe's."""
     free = _listed(given.free)
-    single = ("optimizer", "starts", "robust", "plausible", "max_steps")
+    single = ("optimizer", "starts", "robust", "plausible", "playtest", "max_steps")
     replaced = {name: value for name in single if (value := getattr(given, name)) is not None}
     if given.robust is True:
         replaced["robust"] = own.robust or True

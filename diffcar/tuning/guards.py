@@ -43,6 +43,8 @@ _KEPT_WITHOUT = {
     "drag_coefficient": ("top_speed.speed_kmh", 0.75, 1.25),
 }
 STABILITY, CHARACTER = "stability", "character"
+# The name of the fit's own maneuver, which no run in a bands file can have.
+PLAYTEST = "(playtest)"
 
 _MARGIN = 0.01
 _CHARACTER_WEIGHT = 0.1
@@ -130,6 +132,13 @@ def rollover_guards(evaluator: Evaluator, given: np.ndarray, banded: Collection[
                 )
             )
     return goals
+
+
+def playtest_guards(evaluator: Evaluator) -> list[Goal]:
+    """On the moves that upset the fit's cars, if it has that maneuver."""
+    guard = evaluator.battery.maneuvers.get(PLAYTEST)
+    metrics = [f"{PLAYTEST}.{key}" for key in guard.metrics] if guard else []
+    return [_on_metric(evaluator, name, Tier.STABILITY, -math.inf, 1, 0.3) for name in metrics]
 
 
 def tick_guards(evaluator: Evaluator, bands: Sequence[Goal], tick_hz: float) -> list[Goal]:

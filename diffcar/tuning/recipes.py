@@ -18,7 +18,7 @@ from diffcar.tuning.fit_options import Options
 from diffcar.tuning.overrides import Overrides
 
 # Keys that are arguments of the fit as they stand.
-_PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible", "unguarded")
+_PLAIN = ("max_steps", "starts", "tied", "ordered", "robust", "plausible", "unguarded", "playtest")
 _KEYS = ("car", "bands", "optimizer", "free", *_PLAIN)
 
 

@@ -16,6 +16,7 @@ from diffcar.tuning.car_setup import Setup
 from diffcar.tuning.conflicts import MAX_EXPLAINED, Conflict
 from diffcar.tuning.design_checks import Figure
 from diffcar.tuning.guards import BrokenGuard
+from diffcar.tuning.playtest import Finding
 from diffcar.tuning.solver.search import Progress
 from diffcar.tuning.verdict import Verdict
 from diffcar.tuning.verdict_tables import measured_text, tally_line, unfinished_lines, verdict_table
@@ -30,7 +31,8 @@ class FitResult(Shown):
         bands: The bands, with relative limits worked out and with free settings as they were
             fitted.
         before: What the fit started from: its `car` and `bands`, and the car's `name`.
-        ok: Whether every band is green, in every condition of a robust fit.
+        ok: Whether every band is green, in every condition of a robust fit, and no finding is left.
+        findings: What a playtest still finds in the car, or None for a fit without `playtest`.
         centered: Whether every metric is also in the middle half of its band.
         red: The metrics that are outside their bands.
         metrics: Each measured metric by name, with None for a run that did not finish.
@@ -60,6 +62,7 @@ class FitResult(Shown):
     bands: Bands
     before: Setup
     ok: bool
+    findings: list[Finding] | None
     centered: bool
     red: list[str]
     metrics: dict[str, float | None]
@@ -109,8 +112,10 @@ class FitResult(Shown):
         if self.interrupted:
             yield "Interrupted: this is the best car so far."
         yield tally_line(self._all_red, len(verdict.bands))
-        if self.ok and not self.centered:
+        if not (self.red or self.centered):
             yield "Some are outside the middle half of their band."
+        if self.findings is not None:
+            yield from finding_lines(self.findings)
         if self.out:
             saved = " and ".join(str(path) for path in (self.out, self.bands_out) if path)
             yield (
@@ -120,7 +125,7 @@ class FitResult(Shown):
 
     def as_json(self) -> dict[str, Any]:
         return self._verdict.as_json() | {
-            "ok": not self._all_red,
+            "ok": not (self._all_red or self.findings),
             "red": self._all_red,
             "iterations": self.iterations,
             "seconds": self.seconds,
@@ -135,6 +140,7 @@ class FitResult(Shown):
             },
             "conflicts": [dataclasses.asdict(conflict) for conflict in self.conflicts],
             "broken_guards": [dataclasses.asdict(guard) for guard in self.broken_guards],
+            "findings": self.findings and [finding.as_json() for finding in self.findings],
             "side_effects": self.side_effects,
             "out": self.out and str(self.out),
             "bands_out": self.bands_out and str(self.bands_out),
@@ -198,6 +204,15 @@ def guard_lines(guards: Sequence[BrokenGuard]) -> Iterator[str]:
             "It may be hard to hold with the assists off. "
             "If that is meant, --unguard stability says so."
         )
+
+
+def finding_lines(findings: Sequence[Finding]) -> Iterator[Part]:
+    if not findings:
+        yield Text("A playtest finds no spin, rollover or wobble.", "green")
+        return
+    yield Text("A playtest still upsets this car:", "bold red")
+    yield from (f"  {finding} Its script is {finding.script}." for finding in findings)
+    yield "The fit ended before it found a cure. Free more dials, or widen a band."
 
 
 def conflict_lines(conflict: Conflict, bands: Sequence[Band]) -> Iterator[str]:

@@ -26,6 +26,7 @@ def fit(
     starts: int | None = None,
     robust: bool = False,
     unguard: Sequence[str] = (),
+    playtest: bool = False,
     optimizer: str | None = None,
     max_steps: int | None = None,
     out: flags.UserPath | None = None,
@@ -46,6 +47,8 @@ def fit(
             [robust] table.
         unguard: Let this change, though it has no band: stability, character, a maneuver or a
             metric. Repeats.
+        playtest: Guard against what `diffcar playtest` finds, and repeat until it finds nothing.
+            Exit 1 if it still does.
         optimizer: gauss-newton (the default), or the name of an optax optimizer, such as adam.
         max_steps: Stop after this many steps.
         out: Where to save the tuned car. By default here, as CAR-tuned.toml.
@@ -64,6 +67,7 @@ def fit(
         starts=starts,
         robust=robust or None,
         unguarded=unguard,
+        playtest=playtest or None,
         max_steps=max_steps,
     )
     job = prepare_fit(car, bands, options, **shared.keywords())
