@@ -55,7 +55,7 @@ window.front = () => loudest(1350, 1700).db;
 window.rear = () => loudest(620, 800).db;
 """
 LOUD, SILENT = "() => window.ear && loudest(20, 5000).db > -60", "() => loudest(20, 5000).db < -120"
-OVERLAYS = "#player, #status, #hint, #notices, #key-table, #hud > *"
+OVERLAYS = "#player, #trial, #status, #hint, #notices, #key-table, #hud > *"
 # The overlays and labels that do not hold their text, or that reach out of the view.
 CUT_OFF = """(overlays) => {
     const view = document.getElementById("view").getBoundingClientRect();
