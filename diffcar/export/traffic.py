@@ -16,6 +16,8 @@ from diffcar.racing.driver import Waypoint
 _BESIDE_M, _BRUSH_M, _EDGE_M = 0.9, 0.3, 1.2
 # It follows so far behind, and counts on this share of the tires' grip to brake with.
 _GAP_M, _GAP_S, _BRAKING = 1.5, 0.22, 0.7
+# When it is too near, it is only this much slower, or a pack would brake itself to a stop.
+_DROP_BACK_M_PER_S = 1.5
 # It pulls out when it is this near, or so long before it would brake for a much slower car.
 _PULL_OUT_M, _PULL_OUT_S, _MUCH_SLOWER_M_PER_S = 4.0, 2.5, 4.0
 # It stops this much further from a standing car, and creeps round it from there.
@@ -79,7 +81,8 @@ def room_left(driver: Driver, there: Array, me: Spot, it: Spot, lead_m: Array, g
     slack = gap - _GAP_M - _GAP_S * theirs - _SWERVE_M * clip(1 - theirs / (2 * _CREEP_M_PER_S))
     soon = apart + _DRIFT_S * (me.aside_m_per_s - it.aside_m_per_s)
     in_line = (at_most(jnp.abs(apart), jnp.abs(soon)) < wide + _BRUSH_M) | (apart * soon < 0)
-    safe = jnp.where((lead_m > 0) & in_line, root(theirs**2 + 2 * braking * slack), _FREE)
+    safe = at_least(root(theirs**2 + 2 * braking * slack), theirs - _DROP_BACK_M_PER_S)
+    safe = jnp.where((lead_m > 0) & in_line, safe, _FREE)
 
     # A car that is slow only for its corner is not worth leaving the line for.
     mine = at_least(at_most(me.along_m_per_s, it.line.speed_m_per_s) - _MUCH_SLOWER_M_PER_S, theirs)
