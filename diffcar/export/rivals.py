@@ -16,7 +16,7 @@ from diffcar.export.circuit import MOST_ROWS, Driver, has_leapt, nearest
 from diffcar.export.functions import BUTTONS, PEDALS, to_model
 from diffcar.export.game_state import Rig, State
 from diffcar.export.records import Opaque, documented
-from diffcar.export.traffic import Room, Spot, lane_and_limit, room_left
+from diffcar.export.traffic import Room, Spot, in_traffic, room_left
 from diffcar.physics.body.chassis import Body
 from diffcar.racing import driver as racing
 
@@ -115,10 +115,8 @@ def drive(
     seen = racing.Seen.of(rig.car, ours, state.vehicle, friction * rig.friction)
 
     number, speed = racer.mind.waypoint, at_least(seen.forward_m_per_s, 0.0)
-    lanes = racer.room, racer.mind.aside_m, orders.aside_m
-    aside, most = lane_and_limit(driver, number, *lanes, speed, rig.car.tick_s)
-    most = at_most(orders.most_m_per_s, most)
-    given = racing.Orders(skill=orders.skill, aside_m=aside, most_m_per_s=most)
+    given = racing.Orders(**vars(orders))
+    given = in_traffic(driver, racer.mind, given, racer.room, speed, rig.car.tick_s)
     pair = driver.waypoint(number), driver.waypoint(number + 1)
     asked, mind = racing.drive(rig.car, driver.gains, given, *pair, seen, racer.mind)
     mind = dataclasses.replace(mind, waypoint=mind.waypoint % driver.waypoints_used)

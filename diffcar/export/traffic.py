@@ -10,7 +10,7 @@ from jax import Array, lax
 from diffcar.base.safe_math import at_least, at_most, clip, floats, root
 from diffcar.base.vectors import Vec3
 from diffcar.export.circuit import Driver
-from diffcar.racing.driver import Waypoint
+from diffcar.racing.driver import Mind, Orders, Waypoint
 
 # The room that it leaves beside a car as it passes, the least that it goes by with, and to an edge.
 _BESIDE_M, _BRUSH_M, _EDGE_M = 0.9, 0.3, 1.2
@@ -22,6 +22,8 @@ _DROP_BACK_M_PER_S = 1.5
 _PULL_OUT_M, _PULL_OUT_S, _MUCH_SLOWER_M_PER_S = 4.0, 2.5, 4.0
 # It stops this much further from a standing car, and creeps round it from there.
 _SWERVE_M, _CREEP_M_PER_S = 5.0, 2.0
+# On a straight that costs nothing, so it does so from this much further back.
+_STRAIGHT_M = 8.0
 # How far ahead it reckons with a drift across the track.
 _DRIFT_S = 0.5
 # It looks at the edges ahead in these steps, and counts on leaving one so fast and so late.
@@ -92,35 +94,39 @@ def room_left(driver: Driver, there: Array, me: Spot, it: Spot, lead_m: Array, g
     is_beside = (gap < _GAP_M / 2) & (
         is_moving | (lead_m > 0) | (me.along_m_per_s > 2 * _CREEP_M_PER_S)
     )
-    is_racing = (slack < _PULL_OUT_M) & is_moving
-    passes = is_beside | ((lead_m > 0) & (slack < reach))
+    is_racing = (slack < _PULL_OUT_M + _STRAIGHT_M * (jnp.abs(apart) > wide)) & is_moving
+    (left, right), mean = _room_ahead(driver, there, theirs)
+    clear, spare = wide + _BESIDE_M, it.line.speed_m_per_s - theirs
+    is_straight = (at_least(left, right) > clear) & (spare > _MUCH_SLOWER_M_PER_S)
+    passes = is_beside | ((lead_m > 0) & (slack < reach + _STRAIGHT_M * is_straight))
 
     # It keeps to the side that it is on, unless it is yet to commit and only the other has room.
-    (left, right), mean = _room_ahead(driver, there, theirs)
     fits_left = at_least(mean[0] - _EDGE_M - it.aside_m, apart) > wide + _BRUSH_M
     fits_right = at_least(mean[1] - _EDGE_M + it.aside_m, -apart) > wide + _BRUSH_M
     is_settled = is_beside | (is_racing & (jnp.abs(apart) > _BRUSH_M))
     goes_left = jnp.where(is_settled | (fits_left == fits_right), apart > 0, fits_left)
 
-    clear = wide + _BESIDE_M
     over = jnp.where(passes, clear + jnp.where(goes_left, it.aside_m, -it.aside_m), -_FREE)
     # The line crosses the track, so it leaves the other a lane along the edge that is coming.
     yields = is_settled & is_racing & (is_beside | (lead_m < 0))
     over = at_least(over, jnp.where(yields, clear - jnp.where(goes_left, right, left), -_FREE))
     lane = jnp.where(goes_left, over, -_FREE), jnp.where(goes_left, _FREE, -over)
-    return Room(*lane, safe, _CREEP_M_PER_S * (fits_left | fits_right | (safe > _CREEP_M_PER_S)))
+    creep = _CREEP_M_PER_S * (fits_left | fits_right | (safe > _CREEP_M_PER_S))
+    return Room(*lane, safe, creep)
 
 
-def lane_and_limit(
-    driver: Driver, here: Array, room: Room, now_m: Array, wanted_m: Array, speed: Array, dt: float
-) -> tuple[Array, Array]:
-    """How far left of the line to drive, and how fast at most."""
-    merge = _MERGE_RAD * speed * dt
-    aside = clip(clip(wanted_m, now_m - merge, now_m + merge), room.least_m, room.most_m)
+def in_traffic(
+    driver: Driver, mind: Mind, orders: Orders, room: Room, speed: Array, dt: float
+) -> Orders:
+    """A game's orders, as far as the other cars and the edges ahead allow."""
+    merge, now = _MERGE_RAD * speed * dt, mind.aside_m
+    aside = clip(clip(orders.aside_m, now - merge, now + merge), room.least_m, room.most_m)
     is_between = room.least_m > room.most_m
     aside = jnp.where(is_between, (room.least_m + room.most_m) / 2, aside)
-    left, right = _room_ahead(driver, here, speed)[0]
-    return clip(aside, -right, left), at_least(room.most_m_per_s, room.creep_m_per_s * ~is_between)
+    left, right = _room_ahead(driver, mind.waypoint, speed)[0]
+    most = at_least(room.most_m_per_s, room.creep_m_per_s * ~is_between)
+    most = at_most(most, orders.most_m_per_s)
+    return dataclasses.replace(orders, aside_m=clip(aside, -right, left), most_m_per_s=most)
 
 
 def _room_ahead(driver: Driver, number: Array, speed: Array) -> tuple[Array, Array]:

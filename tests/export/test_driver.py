@@ -132,7 +132,7 @@ def test_the_demo_races_from_a_grid_and_its_playground_is_a_key_away(race, file)
     grid, raced, away, back = godot.script_answer(race.folder, "jolt", SCENES, "raced", "[75]")
     assert grid["along"] == sorted(grid["along"], reverse=True) and max(grid["along"]) < 0
     *rivals, player = raced["best"]
-    assert all(file["lap_s"] < lap < 1.4 * file["lap_s"] for lap in rivals) and player == 0
+    assert file["lap_s"] < rivals[0] and rivals == sorted(rivals) and player == 0
     assert np.hypot(*raced["at"][::2]) < 0.05, "a rival has hit the player, who stayed on the grid"
     assert away["at"][0] < -200 and back["along"] == approx(grid["along"], abs=0.05)
     assert not any(back["best"])

@@ -523,9 +523,9 @@ def test_the_demo_races_from_a_grid_and_its_playground_is_a_key_away(demo, racin
     page, url = demo
     (racing / "node_modules").symlink_to(racing.parent / "node_modules")
     page.goto(f"{url}racing/index.html")
-    shows(page, "board", re.compile(r"1Novice.*4Ace.*5You"))
+    shows(page, "board", re.compile(r"1Ace.*4Novice.*5You"))
     page.keyboard.down("w")
-    shows(page, "board", re.compile(r"Novice10:0"))
+    shows(page, "board", re.compile(r"Ace10:0"))
     page.keyboard.up("w")
     page.keyboard.press("t")
     until(page, "Math.abs(car.body.translation().z + 19) < 0.5")

@@ -8,12 +8,12 @@ const Board := preload("race_board.gd")
 const Road := preload("road.gd")
 const Track := preload("track.gd")
 
-# From the front of the grid, so that the best has the others to pass.
+# From the front of the grid, so that each is harder to catch than the last.
 const RIVALS := [
-	{name = "Novice", skill = 0.2, color = Color(0.2, 0.65, 0.3)},
-	{name = "Amateur", skill = 0.5, color = Color(0.95, 0.75, 0.1)},
-	{name = "Expert", skill = 0.8, color = Color(0.15, 0.45, 0.9)},
 	{name = "Ace", skill = 1.0, color = Color(0.6, 0.25, 0.8)},
+	{name = "Expert", skill = 0.8, color = Color(0.15, 0.45, 0.9)},
+	{name = "Amateur", skill = 0.5, color = Color(0.95, 0.75, 0.1)},
+	{name = "Novice", skill = 0.2, color = Color(0.2, 0.65, 0.3)},
 ]
 const COUNTDOWN_S := 3.0
 const GRID_GAP_M := 4.0

@@ -7,12 +7,12 @@ import { Board } from "./board.js";
 import { CarModel } from "./car-model.js";
 import { LAWN_M, Road, edgesOf } from "./road.js";
 
-// From the front of the grid, so that the best has the others to pass.
+// From the front of the grid, so that each is harder to catch than the last.
 const RIVALS = [
-  { name: "Novice", skill: 0.2, color: "#35b055" },
-  { name: "Amateur", skill: 0.5, color: "#f2c01a" },
-  { name: "Expert", skill: 0.8, color: "#3a86f0" },
   { name: "Ace", skill: 1, color: "#b05ce6" },
+  { name: "Expert", skill: 0.8, color: "#3a86f0" },
+  { name: "Amateur", skill: 0.5, color: "#f2c01a" },
+  { name: "Novice", skill: 0.2, color: "#35b055" },
 ];
 const PLAYER = { name: "You", color: "#ff6a1f" };
 const COUNTDOWN_S = 3;
