@@ -27,8 +27,9 @@ def export_here(car: Any, out: Path, **more: Any) -> ExportResult:
     """
     system = {"Darwin": "macos"}.get(platform.system(), platform.system().lower())
     tags = f"{system}.{'arm64' if platform.machine() in ('arm64', 'aarch64') else 'x86_64'}"
+    more.setdefault("driver", "track" in more)
     with mock.patch.dict(LIBRARIES, {tags: LIBRARIES[tags]}, clear=True):
-        return export_car(car, to="godot", out=out, **{"driver": "track" in more} | more)
+        return export_car(car, to="godot", out=out, **more)
 
 
 def use_back_end(project: Path, back_end: str) -> None:

@@ -134,8 +134,10 @@ def get_section(world: game.World, driver: Driver, along_m: Array) -> Section:
     """The track this far past its start line, or before it: for laying a road, or a grid."""
     site, at, ahead = driver.site(Axes.of(world)), driver.station(along_m), driver.heading(along_m)
     center, left = Vec3(at.x_m, at.y_m, floats(0)), Vec3(-ahead.y, ahead.x, floats(0))
-    edges = (driver.origin + site.length_out(center + left * x) for x in (at.left_m, -at.right_m))
-    return Section(*edges, site.direction_out(ahead))
+    on_left, on_right = (
+        driver.origin + site.length_out(center + left * x) for x in (at.left_m, -at.right_m)
+    )
+    return Section(on_left, on_right, site.direction_out(ahead))
 
 
 def time_lap(rig: Rig, driver: Driver, body: game.Body, timing: Timing) -> Timing:
