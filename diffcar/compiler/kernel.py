@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from diffcar.base.collector import without_collections
 from diffcar.compiler.ir.graph import Unsupported
 from diffcar.compiler.ir.translate import translate
 from diffcar.compiler.llvm import machine
@@ -82,6 +83,7 @@ def _addresses(arrays: Sequence[np.ndarray]) -> np.ndarray:
     return np.array([x.__array_interface__["data"][0] for x in arrays], np.uintp)
 
 
+@without_collections()
 def source_of(closed: Any, mapped: Sequence[bool]) -> Source:
     wide = any(aval.dtype == np.float64 for aval in closed.in_avals)
     lanes = machine.vector_bytes() // (8 if wide else 4) if any(mapped) else 1

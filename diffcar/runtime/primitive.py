@@ -16,6 +16,7 @@ import numpy as np
 from jax import Array, ShapeDtypeStruct, lax
 
 from diffcar.base import jax_internals
+from diffcar.base.collector import without_collections
 from diffcar.base.safe_math import Tree
 from diffcar.base.threads import cores
 from diffcar.compiler.ir.flatten import KERNEL
@@ -38,7 +39,8 @@ def can_use_kernels() -> bool:
 
 
 def run_as_kernel(function: Callable[[], Tree], single_tick: bool = False) -> Tree:
-    closed, shapes = jax.make_jaxpr(function, return_shape=True)()
+    with without_collections():
+        closed, shapes = jax.make_jaxpr(function, return_shape=True)()
 
     def run(*args: Array) -> list[Array]:
         return jax_internals.evaluate(jaxpr, merge(passed, args, fixed))

@@ -39,6 +39,8 @@ class Region:
         self.variables: list[Node] = []
         self.rounds: int | None = None
         self.has_checkpoint = False
+        # Whether so little of a run is spent here that it should rather compile quickly.
+        self.is_cold = False
         self.path: list[Region] = [*(parent.path if parent else ()), self]
         self.depth = len(self.path) - 1
         # Where work goes whose operands are known at each depth: before every loop that it can.

@@ -71,6 +71,8 @@ class _WayBack:
         graph, plan, steps = self._graph, self._plan, self._plan.steps(region)
         outer, self._here = self._here, _Sums(graph.here)
         self._sums[region] = self._here
+        if region.owner:
+            graph.here.is_cold = plan.is_cold(region)
         first_readers = {x: node for node in reversed(steps) for x in node.args}
         for node in steps:
             if node.op == "allocate" and (storage := node.detail) in plan.active:

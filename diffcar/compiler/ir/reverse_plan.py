@@ -39,6 +39,15 @@ class Plan:
     def has_cotangent(self, node: Node) -> bool:
         return (node.detail if node.op in ("set", "store") else node) in self.active
 
+    def is_cold(self, region: Region) -> bool:
+        """Whether it is outside the loops with a checkpoint, or skipped while no row needs it."""
+        for outer in region.path[:0:-1]:
+            if outer.has_checkpoint:
+                return False
+            if not outer.repeats and any(x.op == "any" for x in outer.owner.args[0].args):  # pyright: ignore[reportOptionalMemberAccess]
+                return True
+        return any(body.has_checkpoint for body in self.redone)
+
     def changes(self, storage: Storage, loop: Region) -> bool:
         """Whether the array is written in this loop, or after it."""
         return self._last_stores.get(storage, -1) > self._numbers[loop.owner]  # pyright: ignore[reportArgumentType]

@@ -126,6 +126,7 @@ class Tape:
         self._copies |= {x: graph.variable(x.kind) for x in results}
         for number in graph.branches(self.value(node.args[0]), len(node.detail)):
             self._rounds[graph.here] = rounds
+            graph.here.is_cold = self._plan.is_cold(node.detail[number])
             self.run(self._plan.steps(node.detail[number]))
         self._ready |= {self._copies[x]: graph.here.steps[-1] for x in results}
 
@@ -138,6 +139,7 @@ class Tape:
         saved = {x: self._saved(x, outer) for x in changing}
         with graph.loop([*map(self.value, carried)], original.rounds) as variables:
             body, rounds = graph.here, None
+            body.is_cold = self._plan.is_cold(original)
             self._copies |= (inside := dict(zip(carried, variables, strict=True)))
             if original.owner in self._plan.reversed:
                 index = _index(outer and outer.index, original, variables[0])

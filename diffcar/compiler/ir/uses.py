@@ -1,7 +1,6 @@
 """What in a graph uses what."""
 
 import collections
-from collections.abc import Iterator
 from typing import Any
 
 from diffcar.compiler.ir.graph import Node, Region, Storage
@@ -11,15 +10,15 @@ WRITES = ("set", "store", "allocate")
 Kept = Node | Storage
 
 
-def walk(region: Region) -> Iterator[Node]:
+def walk(region: Region) -> list[Node]:
+    """Its steps in order, each loop or switch followed by its own."""
+    found = []
     for node in region.steps:
-        yield node
-        yield from within(node)
-
-
-def within(node: Node) -> Iterator[Node]:
-    for region in node.detail if node.op in ("loop", "switch") else ():
-        yield from walk(region)
+        found.append(node)
+        if node.op in ("loop", "switch"):
+            for inner in node.detail:
+                found += walk(inner)
+    return found
 
 
 def touched(node: Node) -> tuple[Kept, ...]:

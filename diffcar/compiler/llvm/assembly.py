@@ -17,7 +17,7 @@ _ON_INTEGERS = {op: op for op in ("add", "sub", "mul", "and", "or", "xor")}
 _ON_INTEGERS |= {"div": "sdiv", "rem": "srem", "eq": "icmp eq", "ne": "icmp ne"}
 _ON_INTEGERS |= {op: f"icmp s{op}" for op in COMPARISONS[2:]}
 # A block at least this long is a function of its own.
-_OUTLINED_STEPS = 100
+_OUTLINED_STEPS, _OUTLINED_COLD_STEPS = 100, 30
 
 
 class Assembly:
@@ -33,8 +33,10 @@ class Assembly:
         self._function("void @rows(ptr noalias %frame)", [*self._lines, "ret void"])
         self.text = "\n".join(self._globals.values())
 
-    def _function(self, signature: str, lines: list[str]) -> None:
-        self._globals[signature] = "\n".join([f"define internal {signature} #0 {{", *lines, "}"])
+    def _function(self, signature: str, lines: list[str], is_cold: bool = False) -> None:
+        # LLVM then takes a third of the time, and its code gives the same results more slowly.
+        head = f"define internal {signature} #0{' optnone' * is_cold} {{"
+        self._globals[signature] = "\n".join([head, *lines, "}"])
 
     def _region(self, region: Region, exit: str) -> None:
         for block in self._layout.blocks[region]:
@@ -46,12 +48,12 @@ class Assembly:
                 self._step(node)
             test = self._value(last.args[0], False) if last and last.args else ""
             lines, self._lines = self._lines, outer
-            if len(block) < _OUTLINED_STEPS:
+            if len(block) < (_OUTLINED_COLD_STEPS if region.is_cold else _OUTLINED_STEPS):
                 outer += lines
             else:
                 kind = last.kind if last and test else "void"
                 signature = f"{kind} @block{next(self._numbers)}(ptr noalias %frame)"
-                self._function(signature, [*lines, f"ret {kind} {test}"])
+                self._function(signature, [*lines, f"ret {kind} {test}"], region.is_cold)
                 test = (
                     self._line(f"call {signature}") if test else outer.append(f"call {signature}")
                 )

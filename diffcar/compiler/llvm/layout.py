@@ -32,6 +32,7 @@ class Layout:
         self._numbers: dict[Node, int] = {}
         self._around: dict[Node, list[list[int]]] = {}
         self._framed: set[Kept] = set()
+        self._used_inside: dict[Node, set[Node]] = {}
         self._cut(root, [])
         self.offset, self.frame_bytes = self._place(self._spans())
 
@@ -44,7 +45,7 @@ class Layout:
     def _cut(self, region: Region, loops: list[list[int]]) -> None:
         blocks = self.blocks[region] = []
         # The others are for what LLVM needs within one step.
-        for node in schedule.ordered(region, self.live, self._registers - 2):
+        for node in schedule.ordered(region, self.live, self._registers - 2, self._used_inside):
             if not blocks or len(blocks[-1]) == _BLOCK_STEPS or blocks[-1][-1].op in CONTROL:
                 blocks.append([])
             blocks[-1].append(node)
@@ -59,7 +60,7 @@ class Layout:
                     self._cut(branch, loops)
         for block in blocks:
             self._framed |= set().union(*map(touched, block)) - {*block}
-        for block in blocks:
+        for block in () if region.is_cold else blocks:
             self.evicted |= schedule.evictions(
                 block, self._registers - 1, self._is_in_a_vector, self._framed
             )
@@ -77,9 +78,10 @@ class Layout:
                         continue
                 elif kept.op == "constant" or kept not in self._framed:
                     continue
-                span = spans.setdefault(kept, [self._numbers.get(kept, number), number])  # pyright: ignore
-                ends = (end for start, end in self._around[node] if start > span[0])
-                span[1] = max(span[1], next(ends, number))
+                span = spans.setdefault(kept, [self._numbers.get(kept, number), -1])  # pyright: ignore
+                if span[1] < number:
+                    ends = (end for start, end in self._around[node] if start > span[0])
+                    span[1] = next(ends, number)
         return spans
 
     def _place(self, spans: dict[Kept, list[int]]) -> tuple[dict[Kept, int], int]:

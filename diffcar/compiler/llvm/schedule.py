@@ -7,11 +7,11 @@ copies them between the frame and the stack, and that takes a fifth of the time.
 import collections
 import heapq
 import itertools
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from diffcar.compiler.ir.graph import BOOL, Node, Region
-from diffcar.compiler.ir.uses import WRITES, walk, within
+from diffcar.compiler.ir.uses import WRITES, walk
 
 CONTROL = ("loop", "switch", "leave")
 # About how many other steps fit in the time that one takes.
@@ -33,8 +33,13 @@ def join_extremes(root: Region) -> None:
                 node.op, node.args, node.detail = "extreme", (x, y), "lt" if is_least else "gt"
 
 
-def ordered(region: Region, live: Container[Any], registers: int) -> list[Node]:
-    steps = _with_early_sets([node for node in region.steps if node in live])
+def ordered(
+    region: Region, live: Container[Any], registers: int, used_inside: dict[Node, set[Node]]
+) -> list[Node]:
+    """`used_inside` keeps the variables of each loop and switch, from one call to the next."""
+    steps = _with_early_sets([node for node in region.steps if node in live], used_inside)
+    if region.is_cold:
+        return steps
     found = []
     for is_control, group in itertools.groupby(steps, lambda node: node.op in CONTROL):
         part = list(group)
@@ -42,7 +47,7 @@ def ordered(region: Region, live: Container[Any], registers: int) -> list[Node]:
     return found
 
 
-def _with_early_sets(steps: list[Node]) -> list[Node]:
+def _with_early_sets(steps: list[Node], used_inside: dict[Node, set[Node]]) -> list[Node]:
     """A variable is written as soon as it may be, while its new value is still in a register."""
     places: dict[Node, int] = {}
     last: dict[Node, int] = {}  # where each value was made, or each variable last used
@@ -53,11 +58,21 @@ def _with_early_sets(steps: list[Node]) -> list[Node]:
         elif node.op == "set":
             place = max(left, last.get(node.detail, -1), last.get(node.args[0], -1))
         places[node] = last[node] = place
-        for step in (node, *within(node)):
-            for used in (*step.args, step.detail) if step.op == "set" else step.args:
-                if used.op == "phi":
-                    last[used] = max(place, last.get(used, -1))
+        for used in _variables_used(node, used_inside):
+            last[used] = max(place, last.get(used, -1))
     return sorted(steps, key=places.__getitem__)
+
+
+def _variables_used(node: Node, used_inside: dict[Node, set[Node]]) -> Iterable[Node]:
+    found = [x for x in node.args if x.op == "phi"]
+    if node.op == "set":
+        return [*found, node.detail]
+    if node.op not in ("loop", "switch"):
+        return found
+    if node not in used_inside:
+        steps = (step for region in node.detail for step in region.steps)
+        used_inside[node] = set(found).union(*(_variables_used(x, used_inside) for x in steps))
+    return used_inside[node]
 
 
 def _prerequisites(steps: Sequence[Node], operands: Sequence[set[int]]) -> list[set[int]]:
