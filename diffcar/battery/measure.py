@@ -20,10 +20,11 @@ from diffcar.car import Car
 from diffcar.car.paths import get_dial, leaves
 from diffcar.runtime.backend import is_float64
 from diffcar.runtime.numbers import as_numbers
-from diffcar.runtime.primitive import run_natively
+from diffcar.runtime.primitive import run_each_natively
 from diffcar.world import World
 
 Selection = Sequence[str | Maneuver] | Mapping[str, Maneuver] | str | Maneuver | None
+_Group = tuple[Maneuver, ...]
 
 
 def measure(
@@ -44,9 +45,10 @@ def measure(
             maneuver._needs.check(name, dials)
         if search := maneuver._search([], dials, world):
             outcomes[name] = _named(maneuver, search.differentiable(as_numbers(car, world)))
-    for group in by_ground({name: m for name, m in named.items() if name not in outcomes}):
-        found = _measure(car, world, tuple(group.values()))
-        outcomes |= dict(zip(group, found, strict=True))
+    if groups := by_ground({name: m for name, m in named.items() if name not in outcomes}):
+        tables = _measure(car, world, [tuple(group.values()) for group in groups])
+        for group, rows in zip(groups, tables, strict=True):
+            outcomes |= dict(zip(group, rows, strict=True))
     return {
         f"{name}.{key}": outcomes[name][key]
         for name, maneuver in named.items()
@@ -55,18 +57,22 @@ def measure(
 
 
 @jax.jit
-def _measure(car: Car, world: World, maneuvers: tuple[Maneuver, ...]) -> list[dict[str, Array]]:
-    car, world, maneuvers = all_floats((car, world, maneuvers))
+def _measure(car: Car, world: World, groups: list[_Group]) -> list[list[dict[str, Array]]]:
+    car, world, groups = all_floats((car, world, groups))
+    tables = run_each_natively([functools.partial(_table, car, world, group) for group in groups])
+    return [[*map(_named, *pair)] for pair in zip(groups, tables, strict=True)]
+
+
+def _table(car: Car, world: World, maneuvers: _Group) -> Array:
+    """A row of results for each maneuver."""
     kinds, plan, ends, settings = schedule(maneuvers)
-    results = widths(kinds)[1]
 
     def advance(earlier: Array, planned: Array) -> tuple[Array, Array]:
         which, number, follows = planned
         leg = Leg(which, number, settings[which], jnp.where(follows, earlier, 0.0))
         return (result := run_leg(car, world, kinds, leg, reversible)[0]), result
 
-    table = run_natively(lambda: lax.scan(advance, floats([0] * results), jnp.array(plan))[1])
-    return [_named(m, table[i]) for m, i in zip(maneuvers, ends, strict=True)]
+    return lax.scan(advance, floats([0] * widths(kinds)[1]), jnp.array(plan))[1][jnp.array(ends)]
 
 
 def _named(maneuver: Maneuver, results: Array) -> dict[str, Array]:

@@ -6,6 +6,7 @@ a kernel cannot run, such as on a GPU, over several devices or in an export, it 
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,11 +19,19 @@ from jax import Array, ShapeDtypeStruct, lax
 from diffcar.base import jax_internals
 from diffcar.base.collector import without_collections
 from diffcar.base.safe_math import Tree
-from diffcar.base.threads import cores
+from diffcar.base.threads import Task, cores, start_thread
 from diffcar.compiler.ir.flatten import KERNEL
 from diffcar.compiler.kernel import source_of
 from diffcar.runtime.backend import falling_back_to_xla, is_float64, is_native, kernel_of
-from diffcar.runtime.flat_function import Flags, FlatFunction, merge, of_moving, select
+from diffcar.runtime.flat_function import (
+    Flags,
+    FlatFunction,
+    Part,
+    merge,
+    of_moving,
+    select,
+    side_by_side,
+)
 
 # A larger array that the function closes over is an argument, and not part of the code.
 _LARGEST_CONSTANT = 4096
@@ -30,35 +39,61 @@ _primitive = functools.cache(jax_internals.primitive)
 
 
 def run_natively(function: Callable[[], Tree], *, single_tick: bool = False) -> Tree:
-    """Return `function()`, computed by a native kernel if possible. It may close over tracers."""
-    return run_as_kernel(function, single_tick) if can_use_kernels() else function()
+    """Return `function()`, computed by a native kernel if possible. It may close over tracers.
+
+    Its reverse derivative compiles in a third of the time of JAX's own, inside a `Program` too.
+    """
+    return run_each_natively([function], single_tick)[0]
+
+
+def run_each_natively(
+    functions: Sequence[Callable[[], Tree]], single_tick: bool = False
+) -> list[Tree]:
+    """With a kernel for each, so that one is compiled while the next is translated."""
+    if can_use_kernels():
+        return run_as_kernels(functions, single_tick)
+    return [function() for function in functions]
 
 
 def can_use_kernels() -> bool:
     return is_native() and not jax.config.jax_disable_jit and jax.sharding.get_abstract_mesh().empty  # pyright: ignore[reportAttributeAccessIssue]
 
 
-def run_as_kernel(function: Callable[[], Tree], single_tick: bool = False) -> Tree:
+def run_as_kernels(
+    functions: Sequence[Callable[[], Tree]], single_tick: bool = False
+) -> list[Tree]:
     with without_collections():
-        closed, shapes = jax.make_jaxpr(function, return_shape=True)()
+        traced = [jax.make_jaxpr(function, return_shape=True)() for function in functions]
+    with falling_back_to_xla():
+        flats, given, finishes = zip(*(_opened(x, single_tick) for x, _ in traced), strict=True)
+        whole, args = side_by_side(flats), [*itertools.chain(*given)]
+        has_effects = any(closed.effects for closed, _ in traced)
+        found = iter((whole.function if has_effects else _Call(whole, (False,) * len(args)))(*args))
+        return [
+            jax.tree.unflatten(
+                jax.tree.structure(shapes), finish([next(found) for _ in flat.out_types])
+            )
+            for flat, finish, (_, shapes) in zip(flats, finishes, traced, strict=True)
+        ]
+    return [function() for function in functions]
+
+
+def _opened(closed: Any, single_tick: bool) -> tuple[FlatFunction, list[Array], Callable[..., Any]]:
+    """A function of what a jaxpr closes over, those arguments, and what finishes its results."""
+    passed = tuple(
+        jax_internals.is_traced(x) or np.size(x) > _LARGEST_CONSTANT for x in closed.consts
+    )
+    args = select(closed.consts, passed)
+    fixed = merge(passed, [None] * len(args), closed.consts)
+    # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
+    jaxpr, finish = jax_internals.without_last_updates(closed.jaxpr, _LARGEST_CONSTANT)
 
     def run(*args: Array) -> list[Array]:
         return jax_internals.evaluate(jaxpr, merge(passed, args, fixed))
 
-    with falling_back_to_xla():
-        passed = tuple(
-            jax_internals.is_traced(x) or np.size(x) > _LARGEST_CONSTANT for x in closed.consts
-        )
-        args = select(closed.consts, passed)
-        fixed = merge(passed, [None] * len(args), closed.consts)
-        # XLA digs a tick's ruts in place, where a kernel would copy their whole grid.
-        jaxpr, finish = jax_internals.without_last_updates(closed.jaxpr, _LARGEST_CONSTANT)
-        in_types, out_types = [jax.typeof(x) for x in args], [x.aval for x in jaxpr.outvars]
-        flat = FlatFunction(run, in_types, out_types, is_float64(), single_tick=single_tick)
-        call = run if closed.effects else _Call(flat, mapped=(False,) * len(args))
-        found = finish(closed.consts, call(*args))
-        return jax.tree.unflatten(jax.tree.structure(shapes), found)
-    return function()
+    in_types, out_types = [jax.typeof(x) for x in args], [x.aval for x in jaxpr.outvars]
+    flat = FlatFunction(run, in_types, out_types, is_float64(), single_tick=single_tick)
+    return flat, args, functools.partial(finish, closed.consts)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -93,17 +128,35 @@ class _Call:
         return None if any(self.mapped) else self.flat.cotangent_of
 
     def on_one_cpu(self, *args: Array) -> Sequence[Array]:
-        one_row, count = _Call(self.flat, (False,) * len(args)), math.prod(self._rows(args))
+        whole = Part(self.flat, (True,) * len(args), (True,) * len(self.flat.out_types))
+        parts = [part for part in self.flat.parts or [whole] if any(part.gives)]
+        calls = [_Call(flat, tuple(select(self.mapped, takes))) for flat, takes, _ in parts]
+        kernels = [call._start_compiling() for call in calls]
+        found: list[Any] = self.types(args)
+        for call, kernel, (_, takes, gives) in zip(calls, kernels, parts, strict=True):
+            pairs = zip(
+                call._through(kernel, select(args, takes)), select(found, gives), strict=True
+            )
+            found = merge(gives, [jnp.broadcast_to(x, like.shape) for x, like in pairs], found)
+        return found
+
+    def _start_compiling(self) -> Task | None:
+        flat, one_row = self.flat, _Call(self.flat, (False,) * len(self.mapped))
         # What fails to trace would fail under XLA too.
-        with jax.enable_x64(self.flat.x64):
-            is_whole = one_row.pullback_of
-            jaxpr = jax.make_jaxpr(one_row)(*self.flat.in_types) if is_whole else self.flat.jaxpr
+        with jax.enable_x64(flat.x64):
+            jaxpr = jax.make_jaxpr(one_row)(*flat.in_types) if flat.cotangent_of else flat.jaxpr
         with falling_back_to_xla():
-            kernel = kernel_of(source_of(jaxpr, self.mapped))
-            _register(kernel.name, kernel.address("handler"))
-            threads = max(1, min(cores(), math.ceil(count / kernel.lanes)))
-            types = [*self.types(args), ShapeDtypeStruct((threads, kernel.frame_bytes), np.uint8)]
-            return jax.ffi.ffi_call(kernel.name, types)(*args, np.int32(count))[:-1]
+            return start_thread(kernel_of, source_of(jaxpr, self.mapped))
+
+    def _through(self, compiling: Task | None, args: Sequence[Array]) -> Sequence[Array]:
+        with falling_back_to_xla():
+            if kernel := compiling and compiling.result():
+                _register(kernel.name, kernel.address("handler"))
+                count = math.prod(self._rows(args))
+                threads = max(1, min(cores(), math.ceil(count / kernel.lanes)))
+                frames = ShapeDtypeStruct((threads, kernel.frame_bytes), np.uint8)
+                call = jax.ffi.ffi_call(kernel.name, [*self.types(args), frames])
+                return call(*args, np.int32(count))[:-1]
         return self.through_xla(*args)
 
     def batch(self, args: Sequence[Array], axes: Sequence[Any]) -> Any:

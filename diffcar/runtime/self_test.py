@@ -95,7 +95,7 @@ def _disagreement() -> str:
     alone = compiled(source_of(jax.make_jaxpr(_program)(rows[0], scale), [True, False]))
     found = [
         *alone(len(rows), [rows, np.asarray(scale)]),
-        *with_slopes(lambda *args: primitive.run_as_kernel(lambda: _program(*args))),
+        *with_slopes(lambda *args: primitive.run_as_kernels([lambda: _program(*args)])[0]),
     ]
     for ours, theirs in zip(found, [*wanted[:2], *wanted], strict=True):
         if not np.allclose(ours, theirs, rtol=1e-4, atol=1e-4):

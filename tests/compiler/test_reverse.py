@@ -52,7 +52,10 @@ def numbers(*shape):
     return np.random.default_rng(1).normal(size=shape).astype(np.float32)
 
 
-@pytest.mark.parametrize("shape", [(4, 3), (6, 7)], ids=["unrolled", "looped"])
+UNROLLED = pytest.param((4, 3), marks=pytest.mark.exhaustive)
+
+
+@pytest.mark.parametrize("shape", [UNROLLED, (6, 7)], ids=["unrolled", "looped"])
 @pytest.mark.parametrize("name", ARRAYS)
 def test_arrays_with_a_place_for_each_row(plans, name, shape):
     at = np.arange(19, dtype=np.int32) - 9
@@ -86,6 +89,14 @@ def test_a_branch_that_is_not_taken_adds_nothing_though_its_work_is_hoisted(plan
         return lax.scan(tick, x[1], length=3)[0]
 
     assert_same_gradient(function, np.float32([0, 0.7]))
+    assert plans
+
+
+def test_a_cotangent_passes_a_loop_that_leaves_its_value_alone(plans):
+    def function(x):
+        return lax.fori_loop(0, 3, lambda _, y: y * np.float32([1, 2]), x)[0]
+
+    assert_same_gradient(function, np.float32([0.5, 0.7]))
     assert plans
 
 
@@ -138,10 +149,10 @@ def test_a_custom_vjp_is_left_to_jax(plans):
 
 def test_a_program_takes_it_in(plans):
     def slope(x):
-        return jax.grad(lambda x: total(run_natively(lambda: nested_loops(x))))(x)
+        return jax.grad(lambda x: run_natively(lambda: jnp.sin(x).cumsum())[-1] ** 2)(x)
 
-    rows = numbers(3, 4, 5) / 2
+    rows = numbers(3, 20)
     (found,) = Program(slope, foreign=True).bind(row=[rows[0]])(rows=[rows])
-    wanted = jax.jit(jax.vmap(jax.grad(lambda x: total(nested_loops(x)))))(rows)
-    np.testing.assert_allclose(found, wanted, 1e-3, 1e-3)
+    wanted = 2 * np.sin(rows).sum(axis=1, keepdims=True) * np.cos(rows)
+    np.testing.assert_allclose(found, wanted, 1e-4, 1e-5)
     assert plans

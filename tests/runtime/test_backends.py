@@ -18,7 +18,7 @@ from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.measure import select
 from diffcar.compiler.kernel import Kernel
 from diffcar.runtime import sharded
-from diffcar.runtime.primitive import run_natively
+from diffcar.runtime.primitive import run_each_natively, run_natively
 from diffcar.runtime.program import Program
 from diffcar.runtime.rollout import drive
 from diffcar.terrain import Heightfield, Patch
@@ -176,6 +176,23 @@ SCALES = np.float32([0.7, -0.4, 1.1])
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_a_kernel_transforms_like_its_function(name):
     ours, plain = TRANSFORMS[name](toy_kernel), TRANSFORMS[name](toy)
+    assert is_kernel(ours, X, SCALES)
+    found, wanted = (jax.tree.leaves(jax.jit(f)(X, SCALES)) for f in (ours, plain))
+    for x, y in zip(found, wanted, strict=True):
+        np.testing.assert_allclose(x, y, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["vmap", "jacfwd", "grad of vmap", "vmap of grad", "grad of grad"])
+def test_so_do_kernels_side_by_side_of_which_one_may_be_left_to_xla(name):
+    def joined(run):
+        def function(x, scale):
+            works = lambda: x * scale, lambda: jnp.cos(scale), lambda: jnp.sort(x), lambda: x**2
+            product, cosine, in_order, _ = run(works)
+            return product * cosine * in_order, product > 0
+
+        return TRANSFORMS[name](function)
+
+    ours, plain = joined(run_each_natively), joined(lambda works: [work() for work in works])
     assert is_kernel(ours, X, SCALES)
     found, wanted = (jax.tree.leaves(jax.jit(f)(X, SCALES)) for f in (ours, plain))
     for x, y in zip(found, wanted, strict=True):

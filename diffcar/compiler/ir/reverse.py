@@ -85,7 +85,8 @@ class _WayBack:
             elif not plan.has_cotangent(node):
                 continue
             elif node.op == "set":
-                if back := waiting.pop(node.detail, None):
+                # A loop that leaves a variable as it is may have nothing else to undo.
+                if back := waiting.pop(node.detail, None) or self._take(node.detail):
                     self._add(node.args[0], back)
             elif node.op == "store":
                 self._store(node)
