@@ -12,6 +12,7 @@ class Ran:
     output: str
     seconds: float
     peak_mb: float
+    cpu_s: float
 
 
 def python(*arguments: str, **environment: str) -> Ran:
@@ -26,4 +27,4 @@ def python(*arguments: str, **environment: str) -> Ran:
     if os.waitstatus_to_exitcode(status) not in (0, 1) or not output:
         sys.exit(f"This failed: {' '.join(command)}")
     peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-    return Ran(output, time.perf_counter() - began, peak_mb)
+    return Ran(output, time.perf_counter() - began, peak_mb, usage.ru_utime + usage.ru_stime)
