@@ -133,6 +133,7 @@ class _Job:
 
 
 @functools.lru_cache(_KEPT)
+@jax.ensure_compile_time_eval()
 def _optimum(job: _Job) -> Optimum | None:
     numbers = np.frombuffer(job.numbers, np.float32).astype(float)
     dials = from_vector(numbers, job.shapes) | (
