@@ -12,11 +12,13 @@ from jax import Array
 from diffcar.base.errors import InputError
 from diffcar.base.jax_internals import is_traced
 from diffcar.base.safe_math import floats
+from diffcar.base.threads import start_thread
 from diffcar.battery.maneuver import Maneuver
 from diffcar.car import Dials, car_from_dials, from_vector, to_vector
 from diffcar.physics.drawing import drawn
 from diffcar.racing.optimum import Optimum, find_optimum, fingerprint
 from diffcar.racing.search import CannotLap
+from diffcar.runtime.backend import is_float64
 from diffcar.world import Track, World, changed
 from diffcar.world.model import NUMBERS
 
@@ -76,7 +78,9 @@ class LapRunner:
 
         @results.defjvp
         def _(given: tuple[Array], along: tuple[Array]) -> tuple[Array, Array]:
-            slope = jnp.dot(floats(self._gradient(_known(*given))), *along)
+            # On a thread of its own, where JAX is tracing nothing.
+            gradient = start_thread(jax.enable_x64(is_float64())(self._gradient), _known(*given))
+            slope = jnp.dot(floats(gradient.result()), *along)
             return results(*given), floats([0, 0, 0, 1]) * slope
 
         return results(numbers)
@@ -133,7 +137,6 @@ class _Job:
 
 
 @functools.lru_cache(_KEPT)
-@jax.ensure_compile_time_eval()
 def _optimum(job: _Job) -> Optimum | None:
     numbers = np.frombuffer(job.numbers, np.float32).astype(float)
     dials = from_vector(numbers, job.shapes) | (

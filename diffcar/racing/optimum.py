@@ -51,7 +51,7 @@ def find_optimum(car: Car, world: World, track: Track) -> Optimum:
     plan, laps = improved(ground, starting_plan(ground), Hazards(), _TURNS), []
     # The playback rounds differently from the stints, and has the last word.
     for candidate in on_track(ground, plan)[:_REPLAYS]:
-        if lap := _driven(ground, candidate.plan, candidate.skill):
+        if lap := driven(ground, candidate.plan, candidate.skill):
             laps.append(lap)
             if lap.off_track_m <= candidate.past_edge_m:
                 break
@@ -67,7 +67,7 @@ def fingerprint(track: Track, *others: Any) -> str:
     return f"{structure} {digest.hexdigest()}"
 
 
-def _driven(ground: ProvingGround, plan: Plan, skill: float) -> Optimum | None:
+def driven(ground: ProvingGround, plan: Plan, skill: float) -> Optimum | None:
     """A tick at a time, by the same code that plays a script. So its inputs replay exactly."""
     playback, hz, count = ground.playback, ground.world.tick_hz, len(plan.path)
     pilot = Autopilot(ground.car, ground.world, Driver(plan.waypoints(), plan.named_gains(), 0, 0))

@@ -98,7 +98,7 @@ def _stint(
         given = table, count, Gains(*gains), Terms(*terms)
         # As a kernel, so that the compiler reverses it, in half of JAX's time.
         time_s, penalty, last, memory, trace = run_natively(
-            lambda: _driven(*own, *given, state, mind, nudges)
+            lambda: driven(*own, *given, state, mind, nudges)
         )
         end = jnp.concatenate([ravel_pytree(memory)[0], pack(last)[0]])
         return time_s + penalty + jnp.sum(price * end), (end, penalty, trace)
@@ -110,7 +110,7 @@ def _stint(
     return Stint(*found, *slopes)
 
 
-def _driven(
+def driven(
     car: Car, world: World, table: Array, count: Array, gains: Gains, terms: Terms, state: State,
     mind: Mind, nudges: Array,
 ) -> tuple[Array, Array, State, Mind, Array]:  # fmt: skip

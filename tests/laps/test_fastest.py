@@ -1,0 +1,106 @@
+import csv
+import json
+
+import jax
+import numpy as np
+import pytest
+from pytest import approx
+
+import diffcar
+from diffcar import Band, Bands, InputError, get_dial, load_car, measure
+from diffcar.maneuvers import Lap
+from validation import laps
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def ring(tmp_path):
+    """Between radii of 30 m and 36 m, clockwise, as the usual CSV."""
+    turn = np.linspace(0, -2 * np.pi, 120, endpoint=False)
+    rows = np.c_[32 * np.cos(turn), 32 * np.sin(turn), np.tile([2, 4], (120, 1))]
+    np.savetxt(
+        path := tmp_path / "ring.csv",
+        rows,
+        delimiter=",",
+        header="x_m,y_m,w_tr_right_m,w_tr_left_m",
+    )
+    return path
+
+
+def test_a_track_with_no_closed_line_is_refused(cli):
+    status, _, error = cli("lap", "hatch", "--track", "trail")
+    assert status == 2
+    assert "trail" in error and "closed = true" in error
+
+
+@pytest.mark.parametrize("flag", ["--out", "--report"])
+def test_it_writes_over_no_track_and_no_other_file(cli, ring, flag):
+    (other := ring.with_name("mine.csv")).write_text("time_s,throttle\n0,1\n1,1\n")
+    assert "is the track file" in cli("lap", "hatch", "--track", ring, flag, ring, "--replace")[2]
+    assert "--replace" in cli("lap", "hatch", "--track", ring, flag, other)[2]
+
+
+def test_a_lap_is_not_traced():
+    with pytest.raises(InputError, match="jit and vmap"):
+        jax.jit(lambda car: measure(car, "lap"))(load_car("hatch"))
+
+
+@slow
+def test_the_saved_inputs_replay_the_lap_inside_the_edges(cli, ring):
+    flags = "--track", ring, "--out", "lap.csv"
+    status, output, _ = cli("lap", "hatch-tuned", *flags, "--report", "lap.html", "--json")
+    found = json.loads(output)
+    assert (status, found["off_track_m"]) == (0, 0)
+    assert found["time_s"] == approx(found["estimate_s"], rel=0.02)
+    assert "<svg" in ring.with_name("lap.html").read_text(encoding="utf-8")
+    trace = diffcar.run_script("hatch-tuned", "lap.csv", track=ring)
+    places = trace["x_m"] + 1j * trace["y_m"]
+    assert 29.99 < np.abs(places).min() < 30.3
+    assert np.abs(places).max() < 36
+    turns = -np.unwrap(np.angle(places)) / (2 * np.pi)
+    begin, end = np.interp(np.floor(turns[-1]) - [1, 0], turns, trace["time_s"])
+    assert (begin, end - begin) == approx((found["start_s"], found["time_s"]), abs=0.03)
+    with ring.with_name("lap.csv").open() as file:
+        assert sum(bool(row["note"]) for row in csv.DictReader(file)) == 2
+
+
+@slow
+@pytest.mark.parametrize("shape", [(50, 0), (40, 200)])
+def test_a_circle_and_an_oval_take_the_time_of_the_closed_form(shape):
+    lap = diffcar.fastest_lap(laps.simple_car(), laps.oval(*shape))
+    assert lap.time_s == approx(laps.oval_s(*shape), rel=0.02)
+    assert lap.off_track_m == 0
+
+
+@slow
+def test_on_a_circle_the_time_goes_with_the_root_of_the_grip(ring):
+    car, run = load_car("hatch-tuned"), Lap(track=diffcar.load_track(ring))
+
+    def time_s(friction):
+        return measure(car, run, world=diffcar.World(friction=friction))["lap.time_s"]
+
+    found, slope = jax.value_and_grad(time_s)(1.0)
+    assert slope == approx(-found / 2, rel=0.1)
+
+
+@slow
+def test_a_car_is_fitted_to_within_a_percent_of_another(ring):
+    other = diffcar.set_dials(car := load_car("hatch-tuned"), {"tire.lateral.peak_grip": 1.1})
+    band = Band(metric="lap.time_s", min=0.99, max=1.01, relative_to=other)
+    bands = Bands(bands=[band], maneuvers={"lap": Lap(track=diffcar.load_track(ring))})
+    result = diffcar.fit(car, bands, free=["tire.lateral.peak_grip"])
+    assert result.ok
+    assert result.metrics["lap.time_s"] == approx(diffcar.fastest_lap(result.car, ring).time_s)
+    assert get_dial(result.car, "tire.lateral.peak_grip") == approx(1.1, rel=0.025)
+
+
+@slow
+@pytest.mark.exhaustive
+def test_a_wall_across_the_track_is_named(tmp_path):
+    line = "[line]\npoints_m = [[0, 0], [90, 0], [90, 40], [0, 40]]\nclosed = true\n"
+    (path := tmp_path / "shut.toml").write_text(
+        f"{line}[[box]]\nx_m = 90\ny_m = 20\nlength_m = 30\nwidth_m = 2\nheight_m = 3\n"
+    )
+    with pytest.raises(InputError, match=r"shut.toml.*cannot get round.*x = (8|9)\d m, y = 1\d m"):
+        diffcar.fastest_lap("hatch-tuned", path)
