@@ -10,17 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import (
-    Real,
-    angle,
-    at_least,
-    at_most,
-    clip,
-    floats,
-    lerp,
-    root,
-    smoothstep,
-)
+from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, lerp, root, smoothstep
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics import Inputs, Rig, least
@@ -44,6 +34,8 @@ _ASIDE_M_PER_S, _ASIDE_MARGIN_M, _ASIDE_GRIP_PER_M = 1.5, 1.2, 0.05
 _FEEL_S, _MOST_GRIP = 0.3, 1.02
 # It lets the car run this far wide before it lifts.
 _WIDE_M = 0.3
+# A waypoint's steering is for a car at the limit. It fades below this share of the usual turning.
+_TRIM_SHARE = 0.95
 _NO_LIMIT_M_PER_S = 1000.0
 
 
@@ -58,6 +50,7 @@ class Waypoint(eqx.Module):
     left_m: Scalar  # to the edge, like the next
     right_m: Scalar
     grip: Scalar  # of the tires on the ground that this was tuned for
+    usual_m_per_s: Scalar  # the speed that the car then had here
 
 
 class Gains(eqx.Module):
@@ -159,15 +152,16 @@ def drive(
     aside = clip(mind.aside_m + move * _ASIDE_M_PER_S * dt, -right, left)
     felt = at_most(seen.friction * side_grip(rig) / line.grip, _MOST_GRIP)
     grip = lerp(mind.grip_share, felt, floats(dt / _FEEL_S))
-    pace = grip * grip_share(skill) / (1 + _ASIDE_GRIP_PER_M * jnp.abs(aside))
+    pace = grip * lerp(_NOVICE_GRIP, 1.0, skill) / (1 + _ASIDE_GRIP_PER_M * jnp.abs(aside))
 
     off = place.off_m - aside
     approach = clip(gains.line_per_s * off / speed, -_APPROACH_RAD, _APPROACH_RAD)
     tightening = (ahead.curvature_per_m - behind.curvature_per_m) / place.span_m
     curvature = line.curvature_per_m + gains.preview_s * speed * tightening
     curvature -= gains.course_per_s * (place.course_rad + approach) / speed
-    trim = line.steer_rad * clip(1 - gains.trim_fade * (1 - pace), 0.0, 2.0)
-    most_turning = line.grip * grip * STANDARD_GRAVITY_M_PER_S2
+    spared = _TRIM_SHARE - (forward / line.usual_m_per_s) ** 2 / at_least(grip, 0.01)
+    trim = line.steer_rad * clip(1 - gains.trim_fade * spared)
+    most_turning = line.grip * at_least(grip, 0.01) * STANDARD_GRAVITY_M_PER_S2
     steer, held = _steer(rig, gains, seen, speed, curvature, most_turning, trim, mind.held_rad)
 
     turning = clip(line.curvature_per_m * speed**2 / most_turning, -1.0)
@@ -197,11 +191,6 @@ def drive(
     return inputs, Mind(
         mind.waypoint + jnp.floor(clip(passed, -1.0, 8.0)), aside, grip, held, stuck
     )
-
-
-def grip_share(skill: Real) -> Real:
-    """How much of the waypoints' grip it uses."""
-    return _NOVICE_GRIP + (1 - _NOVICE_GRIP) * skill
 
 
 def place_between(behind: Waypoint, ahead: Waypoint, seen: Seen) -> Place:
@@ -261,16 +250,11 @@ def _pedals(rig: Rig, gains: Gains, seen: Seen, speed: Array, target: Array) -> 
     # At a crawl, any slip is large and harmless.
     moving = smoothstep(speed / _CRAWL_M_PER_S - 1)
     slide = moving * at_least(jnp.abs(rear_slide(rig, seen)) - gains.slide_onset, 0.0)
-    spin = (
-        gains.wheelspin
-        * moving
-        * at_least(seen.most_slip_ratio / peak - gains.wheelspin_onset, 0.0)
-    )
-    lock = gains.lockup * moving * at_least(-seen.least_slip_ratio / peak - 1, 0.0)
-    throttle = (
-        clip(gains.throttle_s_per_m * lacking) / (1 + spin + gains.slide_throttle * slide) ** 2
-    )
-    brake = clip(-gains.brake_s_per_m * lacking) / (1 + lock + gains.slide_brake * slide) ** 2
+    spin = moving * at_least(seen.most_slip_ratio / peak - gains.wheelspin_onset, 0.0)
+    lock = moving * at_least(-seen.least_slip_ratio / peak - 1, 0.0)
+    throttle, brake = clip(gains.throttle_s_per_m * lacking), clip(-gains.brake_s_per_m * lacking)
+    throttle /= (1 + gains.wheelspin * spin + gains.slide_throttle * slide) ** 2
+    brake /= (1 + gains.lockup * lock + gains.slide_brake * slide) ** 2
     stops = (rig.input_mapping.two_key == 0) & ((forward < -_CRAWL_M_PER_S) | (target <= 0))
     return jnp.where(stops, 0.0, throttle), jnp.where(stops, 1.0, brake)
 

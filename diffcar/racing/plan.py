@@ -9,7 +9,7 @@ from scipy.interpolate import CubicSpline
 
 from diffcar.racing.driver import WAYPOINT, Gains
 from diffcar.racing.edges import Edges, chords, curvature_per_m, normals
-from diffcar.racing.point_mass import Limits, speed_limits, times_s
+from diffcar.racing.point_mass import Limits, lap_speeds, speed_limits, times_s
 from diffcar.racing.stint import MOST_WAYPOINTS
 from diffcar.runtime.program import Bound
 
@@ -31,6 +31,7 @@ class Plan:
     left_m: np.ndarray
     right_m: np.ndarray
     grip: np.ndarray
+    usual_m_per_s: np.ndarray
     steps: np.ndarray  # of the center line, beside it
     gains: np.ndarray
     # How far inside the edges a penalty begins. It grows wherever the car would cut a corner.
@@ -94,8 +95,8 @@ def first_plan(line: np.ndarray, steps: np.ndarray, limits: Limits) -> Plan:
     # A shift that is smooth from waypoint to waypoint is then smooth along the road too.
     at = np.append(0, np.cumsum(ndimage.gaussian_filter1d(spans, _EVENED, mode="wrap"))[:-1])
     path = CubicSpline(along, np.append(line, line[0]), bc_type="periodic")(at)
-    pace, zero = speed_limits(path, limits.scaled(_FIRST_GRIP), _BEYOND_TOP), np.zeros(count)
+    cautious = limits.scaled(_FIRST_GRIP)
+    pace, zero = speed_limits(path, cautious, _BEYOND_TOP), np.zeros(count)
     steps = steps[np.searchsorted(along, at, side="right") - 1]
-    return Plan(
-        path, pace, zero, zero, zero, zero, steps, np.array([*vars(Gains()).values()]), zero
-    )
+    usual, gains = lap_speeds(path, cautious), np.array([*vars(Gains()).values()])
+    return Plan(path, pace, zero, zero, zero, zero, usual, steps, gains, zero)

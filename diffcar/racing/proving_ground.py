@@ -91,7 +91,7 @@ class ProvingGround:
             whole = whole & (traces[-1][:, :, 2].max(axis=1) < LOST_M)
             going = whole & (found.end[:, 0] < lap[1] + 2)
 
-        waypoint, share, past, _, live = np.concatenate(traces, axis=1).T
+        waypoint, share, past, _, live, _ = np.concatenate(traces, axis=1).T
         clocks = (np.cumsum(live, axis=0) - live) / self.world.tick_hz
         lanes = zip(np.maximum.accumulate(waypoint + share).T, clocks.T, strict=True)
         times = [np.diff(np.interp(lap, *own))[0] for own in lanes]

@@ -20,6 +20,7 @@ class Turn(NamedTuple):
     slopes: list[np.ndarray]  # to the arguments of `Plan.moved`
     lost: np.ndarray  # at each waypoint, up to 1 if a car soon left the line
     past_edge_m: np.ndarray
+    speed_m_per_s: np.ndarray  # on the first of the terms, and NaN where no car passed
     dial_slopes: np.ndarray  # 0 unless the program gives them
 
 
@@ -54,7 +55,7 @@ class Relay:
         push = terms.push_m_per_s * self._random.uniform(-1, 1, len(self._starts))
         rows = self._starts, self._prices, terms._replace(push_m_per_s=push).rows()
         found = self._ground.drive(table, *rows, program=program)
-        waypoint, _, past, off, live = found.trace.transpose(2, 0, 1)
+        waypoint, _, past, off, live, speed = found.trace.transpose(2, 0, 1)
         sound = np.isfinite(np.c_[found.start_slopes, found.gain_slopes, found.end]).all(axis=1)
         lost = ~sound | (np.abs(off).max(axis=1) > LOST_M)
 
@@ -70,8 +71,10 @@ class Relay:
             near[np.arange(end - reach, end) % count] += np.hanning(reach)
         worst, on = np.full(count, -np.inf), (live > 0) & ~lost[:, None]
         np.maximum.at(worst, waypoint[on].astype(int) % count, past[on])
+        speeds, on[self._lasts[0] + 1 :] = np.full(count, np.nan), False
+        speeds[waypoint[on].astype(int) % count] = speed[on]
         gains, dials = (x[sound].sum(axis=0) for x in (found.gain_slopes, found.dial_slopes))
-        return Turn(plan.slopes(summed, gains), near, worst, dials)
+        return Turn(plan.slopes(summed, gains), near, worst, speeds, dials)
 
 
 def _last_lap(states: np.ndarray, count: int) -> np.ndarray:

@@ -25,6 +25,7 @@ _COOLING = 0.67
 _SLOWED = 0.003
 # In a turn, a margin moves by a share of what it lacks, within these limits.
 _MARGIN_RATE, _LACKING_M, _MOST_MARGIN_M = 0.02, (-0.1, 0.5), 1.5
+_USUAL_RATE = 0.05
 # A first lap is slowed by this share, so many times at most, until it strays no further than this.
 _SLOWING, _SLOWINGS, _RECOVERABLE_M = 0.05, 20, 3.0
 # A line is moved in, so many times at most, by a bump over so many waypoints each way.
@@ -80,7 +81,10 @@ def descend(
             plan = plan.surveyed(ground.edges, ground.grip)
         found = relay.turn(plan, program)
         margin = plan.margin_m + _MARGIN_RATE * np.clip(found.past_edge_m + least, *_LACKING_M)
-        plan = dataclasses.replace(plan, margin_m=np.clip(margin, least, least + _MOST_MARGIN_M))
+        margin = np.clip(margin, least, least + _MOST_MARGIN_M)
+        usual = np.where(found.speed_m_per_s > 1, found.speed_m_per_s, plan.usual_m_per_s)
+        usual = plan.usual_m_per_s + _USUAL_RATE * (usual - plan.usual_m_per_s)
+        plan = dataclasses.replace(plan, margin_m=margin, usual_m_per_s=usual)
         share = min(turn / _WARM_UP_TURNS, 1, (1 - turn / turns) / _COOLING)
         shift, pace, *rest = descent.step(found.slopes, size * share)
         plan = plan.moved(shift, pace - _SLOWED * found.lost, *rest).tamed(ground.limits)
