@@ -7,6 +7,7 @@ import numpy as np
 from equinox.internal import unvmap_any
 from jax import Array, lax
 
+from diffcar.base.safe_math import Real
 from diffcar.base.units import M_PER_S_PER_KMH
 from diffcar.battery import Run
 from diffcar.battery.maneuvers.top_speed import top_speed_entry
@@ -24,7 +25,7 @@ from diffcar.world import Plane, World, changed
 _NUDGE_TICKS = 0.005
 
 
-def _playtest_top_kmh(car: Car, world: World) -> Array:
+def _playtest_top_kmh(car: Car, world: World) -> Real:
     run = Run(rig_for(as_driven(car, car.assists.level), world), world, {})
     return top_speed_entry(run).speed_m_per_s / M_PER_S_PER_KMH
 

@@ -43,13 +43,13 @@ class Guard(Maneuver):
         return Plane()
 
     def _renewed(self, dials: Dials, world: World) -> Self:
-        """With the gentlest move of each kind, and the worst, which takes more to cure."""
+        """With the gentlest move of each kind, and two harsher ones, which take more to cure."""
         drives = Drives(car_from_dials(dials), world)
         tried, found = search_moves(drives), []
         for index, kind in enumerate(KINDS):
             if len((upsets := tried.upsets(kind)).moves):
-                middle, worst = len(upsets.moves) // 2, upsets.severities[:, index].argmax()
-                found += [*upsets.moves[np.unique([0, middle, worst])]]
+                middle, worst = len(upsets.moves) // 2, int(upsets.severities[:, index].argmax())
+                found += [*upsets.moves[sorted({0, middle, worst})]]
         if not found:
             return self
         moves = np.concatenate([found, self.moves])[:_SLOTS]

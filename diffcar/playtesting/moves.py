@@ -6,6 +6,7 @@ or for a pedal since the start. A level of 0 leaves it out.
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from diffcar.base.safe_math import at_least
 from diffcar.physics import Inputs
 
-CONTROLS = ("steer", "steer", "steer", "brake", "throttle")
+CONTROLS: Sequence[str] = ("steer", "steer", "steer", "brake", "throttle")
 STROKES = CONTROLS.count("steer")
 _COUNT = len(CONTROLS)
 # The places in a row. The travel is the time that a stick takes to its level, and 0 for keys.

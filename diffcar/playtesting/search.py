@@ -42,9 +42,8 @@ class Tried:
 
     @staticmethod
     def joined(parts: "list[Tried]") -> "Tried":
-        return Tried(
-            *(np.concatenate(x) for x in zip(*(vars(p).values() for p in parts), strict=True))
-        )
+        moves, severities = [x.moves for x in parts], [x.severities for x in parts]
+        return Tried(np.concatenate(moves), np.concatenate(severities))
 
 
 def drive(drives: Drives, moves: np.ndarray) -> Tried:
@@ -62,8 +61,7 @@ def search_moves(drives: Drives) -> Tried:
 
 def _race(drives: Drives, kind: int, sample: Tried) -> list[Tried]:
     random, tried = np.random.default_rng(kind), []
-    best = np.argsort(_ranks(sample, kind), kind="stable")[: _STAGES[0][0]]
-    climbers = [_Climber(sample.moves[i], _ranks(sample, kind)[i]) for i in best]
+    climbers = list(map(_Climber, sample.moves, _ranks(sample, kind).tolist()))
     for count, steps in _STAGES:
         climbers = sorted(climbers, key=lambda climber: climber.rank)[:count]
         for climber in climbers:
@@ -74,6 +72,7 @@ def _race(drives: Drives, kind: int, sample: Tried) -> list[Tried]:
 def _ranks(tried: Tried, kind: int) -> np.ndarray:
     """Lower is better: below 0 by effort for those that upset the car, and else by severity."""
     severity = np.nan_to_num(tried.severities[:, kind])
+    # At the same effort, the harsher move has more to spare.
     effort = effort_s(tried.moves) * (1 - _LEAST_GAIN * np.tanh(severity - 1))
     return np.where(severity >= 1, -1 / (effort + 1e-9), 1 / (severity + 1e-9))
 
@@ -100,24 +99,26 @@ class _Climber:
     def _tries(self, drives: Drives, kind: int, random: np.random.Generator) -> np.ndarray:
         move, scales = self.move, drives.moves.scales(self.move)
         free, harsher = scales > 0, np.zeros(SIZE)
-        harsher[free] = np.nan_to_num(
-            drives.slopes(move, np.diag(scales)[free])[:, kind], posinf=0, neginf=0
-        )
-        gentler = -effort_slopes(move) * scales if self.rank < 0 else harsher
+        slopes = drives.slopes(move, np.diag(scales)[free])[:, kind]
+        harsher[free] = np.where(np.isfinite(slopes), slopes, 0)
+
+        def onward(free: np.ndarray) -> np.ndarray:
+            """Up the severity, or once it is upset, down the effort at a level severity."""
+            up, gentler = _unit(harsher * free), -effort_slopes(move) * scales * free
+            return _unit(gentler - up * (gentler @ up)) if self.rank < 0 else up
+
         low, high = drives.moves.bounds(move)
         for _ in range(2):
-            up = _unit(harsher * free)
-            along = gentler * free - (up * (gentler @ up) if self.rank < 0 else 0)
-            free &= ~(((move <= low) & (along < 0)) | ((move >= high) & (along > 0)))
+            way = onward(free)
+            free &= ~(((move <= low) & (way < 0)) | ((move >= high) & (way > 0)))
         others = drives.moves.variants(move, random)
         shape = _TRIES - len(others), 1
-        ways = _unit(along * free) + up * _ACROSS * random.standard_cauchy(shape)
-        # One steep number would hold back all the rest, so each try weighs them anew.
-        ways = _unit(
-            ways * np.exp(random.normal(0, 1, ways.shape) * random.integers(2, size=shape))
-        )
+        ways = onward(free) + _unit(harsher * free) * _ACROSS * random.standard_cauchy(shape)
+        # One steep number would hold back all the rest, so half of the tries weigh them anew.
+        ways *= np.exp(random.normal(0, 1, ways.shape) * random.integers(2, size=shape))
         lengths = _SHORTEST_STEP * (_LONGEST_STEP / _SHORTEST_STEP) ** random.random(shape)
-        return np.concatenate([drives.moves.nearest(move + ways * lengths * scales, move), others])
+        steps = _unit(ways) * lengths * scales
+        return np.concatenate([drives.moves.nearest(move + steps, move), others])
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

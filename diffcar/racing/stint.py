@@ -139,7 +139,9 @@ def driven(
         faults += _SAWING_S2 * ((inputs.steer - state.vehicle.driver.controls.steer) / dt) ** 2
         hits = sum(unit.impulse_n_s for unit in units_of(after)) / rig.chassis.mass_kg
         live = (mind.waypoint < terms.until) & (tick < terms.ticks)
-        row = jnp.stack([mind.waypoint, place.share, past, place.off_m, floats(live), seen.forward_m_per_s])
+        row = jnp.stack(
+            [mind.waypoint, place.share, past, place.off_m, floats(live), seen.forward_m_per_s]
+        )
         moved = after, thought, penalty + faults * dt + _HIT_S2_PER_M * hits
         return pick(live, moved, carry), lax.stop_gradient(row)
 
