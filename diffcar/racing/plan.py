@@ -19,6 +19,8 @@ _EVENED = 6  # waypoints, over which their spacing is smoothed
 _FIRST_GRIP, _BEYOND_TOP = 0.85, 1.3
 # The pace falls at most this many times as fast as the car can slow down.
 _STEEPEST = 2.5
+# The shares of the way to the next waypoint at which the edges are looked up.
+_SURVEYED = np.arange(4) / 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,8 +81,14 @@ class Plan:
 
     def surveyed(self, edges: Edges, grip: Bound) -> Self:
         """With the edges and the ground looked up anew, where the line now runs."""
-        steps = edges.nearest(self.path, self.steps)
-        left, right = edges.room_m(self.path, steps)
+        steps, count = edges.nearest(self.path, self.steps), len(self.path)
+        curve = CubicSpline(range(count + 1), [*self.path, self.path[0]], bc_type="periodic")
+        places = curve(np.arange(count)[:, None] + _SURVEYED).ravel()
+        rooms = np.reshape(edges.room_m(places, steps.repeat(len(_SURVEYED))), (2, count, -1))
+        # The driver takes an edge to be straight between two waypoints, but it may jut in there.
+        own = rooms[..., :1]
+        juts = np.max(own + (np.roll(own, -1, axis=1) - own) * _SURVEYED - rooms, axis=2)
+        left, right = own[..., 0] - np.maximum(juts, np.roll(juts, 1, axis=1))
         found = grip(rows=[np.stack([self.path.real, self.path.imag, 0 * left], axis=1)])[0]
         return dataclasses.replace(self, left_m=left, right_m=right, steps=steps, grip=found)
 

@@ -23,6 +23,8 @@ LOST_M = 4.0
 _RUN_IN_S = 20.0
 # A lap is given up after this many times a point mass's.
 _PATIENCE = 2.5
+# This near, a trial goes by the edge itself, and not by what the waypoints say of it.
+_NEAR_EDGE_M = 1.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +93,10 @@ class ProvingGround:
             whole = whole & (traces[-1][:, :, 2].max(axis=1) < LOST_M)
             going = whole & (found.end[:, 0] < lap[1] + 2)
 
-        waypoint, share, past, _, live, _ = np.concatenate(traces, axis=1).T
+        waypoint, share, past, _, live, _, x, y = np.concatenate(traces, axis=1).T
+        near = np.abs(past) < _NEAR_EDGE_M
+        steps = plan.steps[waypoint[near].astype(int) % count]
+        past[near] = -np.min(self.edges.room_m((x + 1j * y)[near], steps), axis=0)
         clocks = (np.cumsum(live, axis=0) - live) / self.world.tick_hz
         lanes = zip(np.maximum.accumulate(waypoint + share).T, clocks.T, strict=True)
         times = [np.diff(np.interp(lap, *own))[0] for own in lanes]

@@ -55,7 +55,7 @@ class Relay:
         push = terms.push_m_per_s * self._random.uniform(-1, 1, len(self._starts))
         rows = self._starts, self._prices, terms._replace(push_m_per_s=push).rows()
         found = self._ground.drive(table, *rows, program=program)
-        waypoint, _, past, off, live, speed = found.trace.transpose(2, 0, 1)
+        waypoint, _, past, off, live, speed, *_ = found.trace.transpose(2, 0, 1)
         sound = np.isfinite(np.c_[found.start_slopes, found.gain_slopes, found.end]).all(axis=1)
         lost = ~sound | (np.abs(off).max(axis=1) > LOST_M)
 

@@ -68,7 +68,7 @@ class Stint(NamedTuple):
     end: Any  # like its start: the numbers of the driver's mind, and then of the car's state
     penalty_s: Any
     # For each tick: the waypoint behind the car, the share of the way on, how far the car is past
-    # an edge, how far off the line, whether the stint was still on, and the speed.
+    # an edge, how far off the line, whether the stint was still on, the speed, and x and y.
     trace: Any
     start_slopes: Any
     gain_slopes: Any
@@ -139,9 +139,8 @@ def driven(
         faults += _SAWING_S2 * ((inputs.steer - state.vehicle.driver.controls.steer) / dt) ** 2
         hits = sum(unit.impulse_n_s for unit in units_of(after)) / rig.chassis.mass_kg
         live = (mind.waypoint < terms.until) & (tick < terms.ticks)
-        row = jnp.stack(
-            [mind.waypoint, place.share, past, place.off_m, floats(live), seen.forward_m_per_s]
-        )
+        row = mind.waypoint, place.share, past, place.off_m, floats(live)
+        row = jnp.stack([*row, seen.forward_m_per_s, seen.x_m, seen.y_m])
         moved = after, thought, penalty + faults * dt + _HIT_S2_PER_M * hits
         return pick(live, moved, carry), lax.stop_gradient(row)
 
