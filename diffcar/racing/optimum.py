@@ -18,7 +18,7 @@ from diffcar.racing.search import CannotLap, Hazards, descend, improved, on_trac
 from diffcar.racing.stint import DIAL_STINT, Terms
 from diffcar.world import Track, World
 
-_TURNS = 1500
+_ROUNDS = (100, 1.0), (200, 1.0), (400, 1.0), (400, 0.5), (400, 0.15)
 _REPLAYS = 8
 # The slopes are the mean of the last turns, with steps of this size. In any one turn, a pedal or an
 # edge is either at its limit or not, and only the mean weighs the two rightly.
@@ -48,7 +48,7 @@ class Optimum:
 
 def find_optimum(car: Car, world: World, track: Track) -> Optimum:
     ground = ProvingGround(car, world, track)
-    plan, laps = improved(ground, starting_plan(ground), Hazards(), _TURNS), []
+    plan, laps = improved(ground, starting_plan(ground), Hazards(), _ROUNDS), []
     # The playback rounds differently from the stints, and has the last word.
     for candidate in on_track(ground, plan)[:_REPLAYS]:
         if lap := driven(ground, candidate.plan, candidate.skill):

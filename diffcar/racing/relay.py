@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from diffcar.racing.plan import Plan
-from diffcar.racing.proving_ground import LANES, LOST_M, ProvingGround
+from diffcar.racing.proving_ground import LOST_M, ProvingGround
 from diffcar.racing.stint import TICKS, TUNED, Terms
 from diffcar.runtime.program import Bound
 
 # A stint is cut to at most this share of its ticks, so that it has some to spare.
 _FILLED = 0.9
+# Those of the narrowest vectors. More would make a small lap's stints short, and its prices late.
+_LANES = 8
 
 
 class Turn(NamedTuple):
@@ -35,7 +37,7 @@ class Relay:
         self._ground, self._random, count = ground, np.random.default_rng(0), len(plan.path)
         ticks = ground.trial(plan, terms).time_s * ground.world.tick_hz
         # The lanes that are left over shorten every stint.
-        lanes = LANES * math.ceil(np.ceil(ticks / (_FILLED * TICKS)).sum() / LANES)
+        lanes = _LANES * math.ceil(np.ceil(ticks / (_FILLED * TICKS)).sum() / _LANES)
         stints = np.floor(lanes * ticks / ticks.sum())
         trial = ground.trial(plan, terms._replace(ticks=np.ceil(ticks / stints)))
         laps = [_last_lap(states, count) for states in trial.states]

@@ -2,7 +2,7 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,8 @@ _SLOWING, _SLOWINGS, _RECOVERABLE_M = 0.05, 20, 3.0
 # A line is moved in, so many times at most, by a bump over so many waypoints each way.
 _MENDS, _MEND_WAYPOINTS, _MEND_SHARE = 12, 6, 1.3
 _CLEAR_M = 0.02
+# About what that costs.
+_MENDING_S_PER_M = 0.1
 
 
 class CannotLap(InputError):
@@ -63,9 +65,21 @@ def starting_plan(ground: ProvingGround) -> Plan:
     return first_plan(line, steps, ground.limits).surveyed(ground.edges, ground.grip)
 
 
-def improved(ground: ProvingGround, plan: Plan, hazards: Hazards, turns: int) -> Plan:
-    ((plan, _),) = collections.deque(descend(ground, plan, hazards, turns), maxlen=1)
-    return plan.surveyed(ground.edges, ground.grip)
+def improved(
+    ground: ProvingGround, plan: Plan, hazards: Hazards, rounds: Sequence[tuple[int, float]]
+) -> Plan:
+    """Each round has its turns and its size of step, and starts from the best plan so far.
+
+    In a long turn at full lock, the prices trail so far that large steps can spoil a plan.
+    """
+    least_s = np.inf
+    for turns, size in rounds:
+        ((found, _),) = collections.deque(descend(ground, plan, hazards, turns, size), maxlen=1)
+        trial = ground.trial(found := found.surveyed(ground.edges, ground.grip), hazards.terms)
+        cost_s = trial.time_s.sum() + _MENDING_S_PER_M * max(trial.past_edge_m.max(), 0)
+        if cost_s <= least_s:
+            plan, least_s = found, cost_s
+    return plan
 
 
 def descend(

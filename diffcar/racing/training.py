@@ -10,7 +10,7 @@ from diffcar.racing.stint import Terms
 from diffcar.runtime import cache
 from diffcar.world import Track, World
 
-_TURNS = 500
+_ROUNDS = ((500, 1.0),)
 # A lap each: in the dry, with less grip that it does not feel, with less that it does, as a novice.
 _IN_A_GAME = Hazards(
     margin_m=0.4,
@@ -28,7 +28,7 @@ def tune_driver(car: Car, world: World, track: Track) -> Driver:
     if found := cache.load(key := f"driver {fingerprint(track, car, world)}"):
         return found
     best = find_optimum(car, world, track)
-    plan = improved(best.ground, best.plan, _IN_A_GAME, _TURNS)
+    plan = improved(best.ground, best.plan, _IN_A_GAME, _ROUNDS)
     trial = best.ground.trial(plan, Terms())
     if not np.isfinite(lap_s := float(trial.time_s[0])):
         raise CannotLap(trial.ended)
