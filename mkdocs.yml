@@ -33,6 +33,7 @@ nav:
       - how-to/use-game-systems.md
       - how-to/build-any-vehicle.md
       - how-to/build-a-track.md
+      - how-to/race-and-playtest.md
       - how-to/add-a-maneuver.md
       - how-to/sweep-variants.md
       - how-to/catch-regressions.md
@@ -57,3 +58,4 @@ nav:
       - notebooks/limiter-and-drift.md
       - notebooks/ramps.md
       - notebooks/driving-policy.md
+      - notebooks/balance.md

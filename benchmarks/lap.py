@@ -223,10 +223,8 @@ def main() -> int:
             f"{100 * (found / best - 1):+.1f}%" if found < math.inf else "none",
         )
         leads.append(seconds / whole_s)
-        print(
-            f"| {name} | {size} | {seconds:.0f} | {lap} | {more}{leads[-1]:.0f} | {more}{seconds / near_s:.0f} |",
-            flush=True,
-        )
+        ratios = f"{more}{leads[-1]:.0f} | {more}{seconds / near_s:.0f}"
+        print(f"| {name} | {size} | {seconds:.0f} | {lap} | {ratios} |", flush=True)
     return int(lap_s > TARGET_FITS * fit_s or min(leads) < TARGET_LEAD)
 
 

@@ -85,6 +85,13 @@ assert off[0] > 3 and off[1] < 0.5, off
 assert np.abs(after["speed_m_per_s"] - SPEED_M_PER_S).max() < 1.5
 assert np.mean(losses[-5:]) < np.mean(losses[:5]) / 4
 """,
+    "balance": """
+old, new = (np.array([[x.time_s for x in own] for own in y.values()]) for y in (before, after))
+assert (old.max(0) / old.min(0) > 1.1).all() and (new.max(0) / new.min(0) < 1.006).all()
+assert not any(lap.off_track_m for own in after.values() for lap in own)
+for old, new in found.values():
+    assert [new[x] for x in FEEL] == approx([old[x] for x in FEEL], rel=0.1)
+""",
 }
 WITH_TABLES = {"fit-a-car": 3, "sensitivity": 1, "two-dial-map": 1}
 
@@ -119,7 +126,9 @@ def test_it_is_saved_with_the_outputs_of_one_clean_run(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", CHECKS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.exhaustive] * (x == "balance")) for x in CHECKS]
+)
 def test_it_answers_its_question(kernel, name):
     notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
     assert notebook.cells[0].source.splitlines()[0].endswith("?")

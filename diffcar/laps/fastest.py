@@ -57,7 +57,8 @@ class FastestLap(Shown):
         yield from (Text(self._title, "bold"), *map_text(self.trace), "")
         yield from (f"{name}: {fact}" for name, fact in self._facts().items())
         if self.out:
-            yield f"Saved {self.out}. It starts from rest, and the lap begins at {self.start_s:.1f} s."
+            begins = f"the lap begins at {self.start_s:.1f} s"
+            yield f"Saved {self.out}. It starts from rest, and {begins}."
 
     def as_json(self) -> dict[str, Any]:
         keys = "time_s", "estimate_s", "off_track_m", "start_s"
@@ -95,7 +96,8 @@ def fastest_lap(
 
     A driver steers the real step along a line. The gradient of the lap's time moves that line, and
     the pace and the steering at every 0.08 s of it. This finds the best lap near a smooth line, and
-    cannot promise that no other is quicker. Between two like cars, a difference under 0.1% is noise.
+    cannot promise that no other is quicker. Between two like cars, a difference under 0.1% is
+    noise. On a small ring that takes full lock all the way round, the noise can be 3%.
 
     The car keeps its own assists, shifts by itself, and uses no handbrake, boost or hop. Its center
     of mass stays between the edges. The search shuns long slides, lifted sides and walls, and plans

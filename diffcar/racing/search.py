@@ -31,8 +31,8 @@ _SLOWING, _SLOWINGS, _RECOVERABLE_M = 0.05, 20, 3.0
 # A line is moved in, so many times at most, by a bump over so many waypoints each way.
 _MENDS, _MEND_WAYPOINTS, _MEND_SHARE = 12, 6, 1.3
 _CLEAR_M = 0.02
-# About what that costs.
-_MENDING_S_PER_M = 0.1
+# About what that costs, by the square of how far the car was past an edge.
+_MENDING_S_PER_M2 = 0.7
 
 
 class CannotLap(InputError):
@@ -76,7 +76,7 @@ def improved(
     for turns, size in rounds:
         ((found, _),) = collections.deque(descend(ground, plan, hazards, turns, size), maxlen=1)
         trial = ground.trial(found := found.surveyed(ground.edges, ground.grip), hazards.terms)
-        cost_s = trial.time_s.sum() + _MENDING_S_PER_M * max(trial.past_edge_m.max(), 0)
+        cost_s = trial.time_s.sum() + _MENDING_S_PER_M2 * trial.past_edge_m.max(initial=0) ** 2
         if cost_s <= least_s:
             plan, least_s = found, cost_s
     return plan

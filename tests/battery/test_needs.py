@@ -21,7 +21,7 @@ PARTS = {
     "hop.drift_deg": ["hop_drift"],
 }
 NAMES = [name for names in PARTS.values() for name in names]
-PLAIN = [name for name in KINDS if name not in (*NAMES, "pit")]
+PLAIN = [name for name in KINDS if name not in (*NAMES, "pit", "lap")]
 
 
 @pytest.mark.parametrize("dial", PARTS)

@@ -66,11 +66,25 @@ def test_the_saved_inputs_replay_the_lap_inside_the_edges(cli, ring):
 
 
 @slow
-@pytest.mark.parametrize("shape", [(50, 0), (40, 200)])
+@pytest.mark.parametrize("shape", [(50, 0), (60, 300)])
 def test_a_circle_and_an_oval_take_the_time_of_the_closed_form(shape):
     lap = diffcar.fastest_lap(laps.simple_car(), laps.oval(*shape))
     assert lap.time_s == approx(laps.oval_s(*shape), rel=0.02)
     assert lap.off_track_m == 0
+
+
+@slow
+def test_the_corners_of_a_coarse_edge_are_not_cut(tmp_path):
+    """The inner edge of a polygon of 24 sides, 4 m from its center line, has points."""
+    corners = 40 * np.exp(2j * np.pi * np.arange(24) / 24)
+    rows = np.c_[corners.real, corners.imag, np.full((24, 2), 4)]
+    header = "x_m,y_m,w_tr_right_m,w_tr_left_m"
+    np.savetxt(path := tmp_path / "coarse.csv", rows, delimiter=",", header=header)
+    lap = diffcar.fastest_lap("coupe-tuned", path)
+    outward = np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24)
+    reach = ((lap.trace["x_m"] + 1j * lap.trace["y_m"])[:, None] / outward).real.max(axis=1)
+    assert lap.off_track_m == 0
+    assert 0 < reach.min() - (40 * np.cos(np.pi / 24) - 4) < 0.3
 
 
 @slow

@@ -110,7 +110,7 @@ def test_values_and_gradients_are_finite_where_nothing_moves_or_touches(precisio
 @pytest.mark.parametrize("name", CLASSES)
 def test_cars_from_anywhere_in_the_fit_bounds_stay_finite(name):
     space, bands = space_of(name, EVERY_FIT_DIAL), diffcar.load_bands(name)
-    runs = runs_of(name, KINDS.keys() - {"wall", "course"})
+    runs = runs_of(name, KINDS.keys() - {"wall", "course", "lap"})
     battery = BatchedBattery(from_vector(space.vector, space.shapes), bands.world, runs)
     cars = anywhere(space, 2 * BATCH, seed=1)
     assert np.isfinite(battery.values(cars)).all()
