@@ -167,8 +167,8 @@ def _on_inputs(ground: ProvingGround) -> tuple[Objective, int]:
 
 def _cma(objective: Objective, size: int, goal_s: float, limit_s: float) -> tuple[float, float]:
     """The seconds that it took, and its best lap."""
-    with warnings.catch_warnings(action="ignore"):
-        import cma
+    warnings.filterwarnings("ignore", module="cma")
+    import cma
 
     options = {"popsize": LANES * cores(), "CMA_diagonal": True, "seed": 1, "verbose": -9}
     strategy, best = cma.CMAEvolutionStrategy(np.zeros(size), 1.0, options), math.inf
