@@ -33,6 +33,10 @@ def diagnose(
     with a margin. Failing that, it tries the ends of every range, and then up to three dials
     together. For oversteer, one more remedy cures its three signs in turn.
 
+    Each cure is run through all the checks and the whole battery. Cures that leave fewer symptoms
+    come first. Ties go to those that bring dials back into their fit range, and then to those that
+    leave fewer red bands.
+
     Args:
         bands: The bands that a remedy should keep green: bands, a file or a bundled name. By
             default, if `car` is a file or a name, the bundled bands of its name, if there are any.

@@ -29,6 +29,27 @@ def sensitivity(
 ) -> Sensitivity:
     """Find which dial moves which metric, and how far each can go, as `diffcar sensitivity` does.
 
+    An effect is a slope, found as in a fit. Where that needs finite differences, the step is 1%.
+    Effects under 0.001 count as 0. Each dial is also moved by 2% each way, and if the slope
+    mispredicts either change by over 15%, the effect is not linear. A slope that is over 10, and
+    over ten times the real change, is replaced by that change. A change shows as `none` if the dial
+    left its valid range or the run did not finish.
+
+    A dial at 0 has no percent of its own, so it is ranked apart, per percent of the top of its fit
+    range. There are no effects for choices, the torque curve's positions, dials that are off, or
+    metrics that are 0 or unfinished.
+
+    A dial does nothing if a change of 2% moves no metric by 0.01%. Only the runs that finished
+    count, so `only` makes that list longer. Two dials only act together if their effects are in the
+    same proportion on three or more metrics, and one undoes nine tenths of the other's change.
+
+    The search for room takes five steps each way, and halves the first red step five times, so it
+    can miss a narrow red stretch. The value shown was measured to be green. Here a tire's tail grip
+    does not follow its peak.
+
+    For the Sobol indices, the free dials vary over their fit ranges, by ratio where a range is
+    positive. Only dials can be free, and no recipe applies.
+
     The Sobol indices use the estimators of Saltelli et al. (2010), kept within 0 to 1, on 16 to
     4,096 samples of a scrambled Sobol sequence with a fixed seed. Unfinished runs are left out.
     Their 95% intervals come from 200 bootstrap resamples, and four times the samples about halves

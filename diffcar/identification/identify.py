@@ -76,6 +76,18 @@ def identify(
     parts of the log, whichever is larger. It grows if something, such as a bound, keeps the answer
     from the best one.
 
+    The road is fitted too, with a steady grade for each log, and a grade, bank and curvature for
+    each window where the log shows them. A grade pulls as rolling resistance does.
+
+    Sensor flaws are fitted for all logs together, and are not saved with the car. They include
+    offsets, wrong scales of accelerations and wheel speeds, gravity in the accelerations, and a
+    mount that is askew or off center. The pedals, steering, yaw rate, accelerations and rpm may
+    also lag the speed by up to 0.6 s.
+
+    A pedal's range is read from the pedal itself, because motion cannot tell a weak engine from a
+    pedal that was not pressed far. The engine's or the brakes' torque is rough unless the pedal
+    spans 0 to 100% or you give its ends.
+
     A pedal's range runs from its resting level to 100%. If it rests above 0 and passes 60%, it ends
     at the highest reading instead. The resting level is where the pedal stays while the other one
     is pressed, or else the lowest level that it keeps returning to. That fallback, or a level above

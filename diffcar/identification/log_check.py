@@ -70,6 +70,10 @@ def check_logs(
 
     Impossible values become blanks. A channel with over 2% of them is left out, or is an error if
     it is an input or the speed.
+
+    In Forza, gear 0 is reverse and 11 is neutral. Its paused rows are dropped, and so are its roll
+    and pitch, which include the road's slope. TrackAddict's repeated values count as blanks. Its
+    calculated brake does not say how hard the driver braked, so those stretches are left out.
     """
     ratio = None if steering_ratio is None else _RATIO.number("--steering-ratio", steering_ratio)
     rate_hz = None if rate_hz is None else _RATE.number("--rate-hz", rate_hz)

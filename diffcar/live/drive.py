@@ -55,6 +55,12 @@ def drive(
     This returns at once, so that a notebook stays usable. In a script, call `wait()` on the result
     to keep the page open until Ctrl-C. It needs the `drive` extra.
 
+    The page cannot change a maneuver's settings, or add a gear, a point of a curve or a band's
+    second limit. Only Undo removes a band. The ground is sampled every 0.25 m, and more coarsely
+    beyond 14 m, so edges look rounded. Only the driven car leaves ruts, and never in a watched
+    maneuver. The car's shape and sound are sketches. Every engine has four cylinders, and tires
+    squeal alike on every surface.
+
     Drafts are JSON with `"format": 1`, and never expire. They know a car by its full path, and do
     not follow a move. They live in `DIFFCAR_DRAFTS_DIR`, or else in `diffcar/drafts` under
     `~/.local/state` (Linux), `%LOCALAPPDATA%` (Windows) or `~/Library/Application Support` (macOS).

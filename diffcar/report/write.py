@@ -34,7 +34,7 @@ def write_report(result: Reportable, path: Source, *, replace: bool = False) -> 
     The page has no script and fetches nothing, so it opens offline.
 
     Args:
-        result: What `fit`, `run_battery`, `compare`, `sensitivity` or `identify` returned.
+        result: That of `fit`, `run_battery`, `compare`, `sensitivity`, `identify` or `fastest_lap`.
         path: The file to write. An earlier report there is replaced.
     """
     sources = [result] if isinstance(result, HasPage) else _setups(result)
@@ -85,5 +85,5 @@ def _setups(result: Reportable) -> tuple[Setup, ...]:
             return (result.setup,)
     raise InputError(
         f"a {type(result).__name__} has no report. "
-        "Give the result of fit, run_battery, compare, sensitivity or identify."
+        "Give the result of fit, run_battery, compare, sensitivity, identify or fastest_lap."
     )

@@ -47,6 +47,13 @@ def car_from_sheet(
     is extended to idle and to the redline, which is its last rpm unless the sheet has one. It is
     then thinned to 13 points that keep both peaks.
 
+    For Assetto Corsa's `power.lut`, each turbo in `engine.ini` adds its full boost up to the
+    wastegate, and the torque is multiplied by one plus the boost. The curve ends at the `LIMITER`.
+    Controllers such as `ctrl_turbo0.ini` and `ctrl_wastegate0.ini` are followed at full throttle in
+    top gear, and may depend only on rpm, gear and pedals. That game takes no driveline loss, so
+    `gearbox.efficiency` is set to 1 and marked as a fact. `LAG_UP` becomes the turbo's lag. Hybrid
+    systems are not read.
+
     Args:
         sheet: A spec sheet's file, or a bundled one: "370z", "mustang" or "mx5".
         torque_curve: A dyno's CSV or an Assetto Corsa .lut, in place of the sheet's curve.

@@ -13,6 +13,7 @@ from diffcar.battery import plugins
 from diffcar.io import read_text
 from diffcar.runtime.backend import is_native
 from diffcar.sweeps.result_columns import Sweep
+from diffcar.world import Line
 
 Fingerprint = Mapping[str, str]
 
@@ -23,6 +24,9 @@ def fingerprint(sweep: Sweep, plugin_files: Sequence[Path]) -> Fingerprint:
     """Of content alone: other machines keep their files in other places."""
     layout, variants = sweep.layout, sweep.variants
     leaves, structure = jax.tree.flatten((layout.bands.world, list(layout.maneuvers.items())))
+    # A line's widths are no leaves.
+    parts_of = jax.tree.leaves(dict(layout.maneuvers), is_leaf=lambda x: isinstance(x, Line))
+    leaves += [part.outline() for part in parts_of if isinstance(part, Line)]
     limits = [(band.metric, band.min, band.max) for band in layout.bands.bands]
     references = [x for metric, car in sweep.references for x in (metric, *car.dials.values())]
     columns = [(each.path, each.in_words) for each in variants.variables]

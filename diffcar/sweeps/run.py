@@ -107,6 +107,14 @@ def sweep(
 
     Give the variants in one of three ways: `grid`, `sobol` or `table`.
 
+    A sample is a scrambled Sobol sequence, which is most even if its size is a power of two. Each
+    axle gets a value of its own. Dials that must stay in order, such as the shift points, are kept
+    about 5% apart, and the row has the value that was used.
+
+    During a sweep, the SQLite database `FILE.progress` holds the sweep's `fingerprint` and each
+    finished row's checksummed `results`, at 8 bytes per metric, maneuver and relative band. A kill
+    or power cut loses only the chunk under way, but a truncated copy cannot be resumed.
+
     Args:
         grid: The values of each path, such as `{"brakes.torque_nm": [2000, 4000]}`. Every
             combination is measured, and the last path changes fastest. "2000:6000:9" stands for

@@ -55,6 +55,17 @@ def fit(
     recipe's, but `fixed`, `tied`, `ordered` and `unguarded` add to the recipe's own lists.
     Ctrl-C ends the fit early, with the best car so far.
 
+    The search lowers a loss. Each band adds its `weight` times log(1 + miss²) / 2 to it twice:
+    steeply for missing the band, and gently for missing its middle half. The logarithm keeps an
+    unreachable band from dragging the others out. An unfinished run costs less as it comes closer
+    to finishing, so a fit can start from a car that rolls over.
+
+    Dials are scaled to their bounds, by ratio where they are positive, and rounded to four digits
+    before they are measured. Slopes come from forward-mode differentiation on plain ground. On
+    ramps, ridges, walls and tracks they come from finite differences, because the derivative would
+    take longer to compile than a whole fit. If a maneuver's metrics are already in the middle of
+    their bands, its slopes are reused until the search has moved far.
+
     Gauss-Newton, the default, solves for the best move under the metrics' slopes, with an L1
     penalty on leaving the starting car, so that few dials move. It tries 16 dampings at once, and
     corrects each move for what the slopes missed.
@@ -63,6 +74,16 @@ def fit(
     clipped gradient with a learning rate of 0.03 of each range. Adam has b1 = 0.7. Such an
     optimizer stops once every metric is centered, or after 40 steps with no gain, or 100 while a
     band is red.
+
+    With several starts, Gauss-Newton steps them together, and optax takes them in turn until one is
+    green.
+
+    If a band that could be met alone stays red, the search goes on with more weight on that band
+    and only the stability guards, and then with no guards. Afterward it restores those that it can.
+
+    The best car is the one with the least weight of red bands. Ties go to the fewest broken guards
+    of stability, design and character, then to the loss, and then to the least change. Last, the
+    fit lets some dials do the work of others, and puts back each that is not needed.
 
     Args:
         car: A `Car`, a `Recipe`, or the file or bundled name of either. A `Car` holds only dials,

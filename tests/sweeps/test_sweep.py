@@ -297,6 +297,17 @@ def test_another_sweep_never_takes_up_old_progress(cli, monkeypatch):
     assert_as_battery(cli, rows_of("out.csv")[0])
 
 
+def test_a_sweep_of_laps_on_a_wider_track_is_another_sweep(cli, monkeypatch):
+    monkeypatch.setattr(Sweep, "measure", lambda self, start, stop: np.zeros((stop - start, 2)))
+    Path("bands.toml").write_text('[lap]\ntrack = "ring.toml"\n[lap.time_s]\nmax = 20\n')
+    line = "[line]\npoints_m = [[0, 0], [90, 0], [90, 40], [0, 40]]\nclosed = true\nwidth_m = "
+    flags = "sweep", "hatch", "--only", "lap", "--bands", "bands.toml", *GRID[-4:], "--out", "a.csv"
+    Path("ring.toml").write_text(f"{line}8\n")
+    stop_after_one_chunk(cli, monkeypatch, *flags)
+    Path("ring.toml").write_text(f"{line}9\n")
+    assert "differs in: maneuvers" in cli(*flags)[2]
+
+
 def test_an_output_is_replaced_only_on_request_or_by_the_same_rows(cli, monkeypatch):
     out, usual = Path("out.csv"), Sweep.measure
 
