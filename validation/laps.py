@@ -1,7 +1,7 @@
 """Fastest laps against closed forms, a point mass on real circuits, and each other.
 
 The closed forms are for a simple car: a flat torque curve, no air, no load sensitivity, and a low
-center of mass. Its tracks are 0.2 m wide, so that the line is given. It corners at the tires' grip,
+center of mass. Its tracks are 0.4 m wide, so that the line is given. It corners at the tires' grip,
 and gains and loses speed at the rates of its torque and its brakes.
 
 The real circuits are those of TUMFTM/racetrack-database, whose folder DIFFCAR_RACETRACKS names. The
@@ -68,7 +68,7 @@ def simple_car() -> Car:
     return diffcar.set_dials(diffcar.load_car("ev-tuned"), dials)
 
 
-def oval(radius_m: float, straight_m: float, width_m: float = 0.2) -> Track:
+def oval(radius_m: float, straight_m: float, width_m: float = 0.4) -> Track:
     """With no straights, a circle."""
     arc = radius_m * np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 90)) + straight_m / 2
     points = np.append(arc, -arc)

@@ -207,7 +207,7 @@ class Maneuver(Settings):
         """A maneuver to run first, whose score the first leg gets."""
         return None
 
-    def _search(self, slots: list[int], like: Dials, world: World) -> Any:
+    def _search(self, slots: list[int], like: Mapping[str, Any], world: World) -> Any:
         """For one that no pilot drives: what stands in for its `ManeuverRunner`."""
         return None
 

@@ -114,7 +114,7 @@ def fastest_lap(
     if not isinstance(track, Track):
         track = read_track(path := find(track, "tracks"))
     files = lap_files(car_path, path)
-    target = out and Destination(user_path(out), replace, lambda text: _BEGINS in text)
+    target = Destination(user_path(out), replace, lambda text: _BEGINS in text) if out else None
     if target:
         target.check(files)
     dials, level = plain_dials(car), changed(world, terrain=Plane(), grade_pct=0 * world.grade_pct)

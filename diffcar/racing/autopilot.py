@@ -14,7 +14,7 @@ from diffcar.physics import rig_for
 from diffcar.playback.play import INPUTS, Packed, unpack
 from diffcar.racing.driver import Gains, Mind, Orders, Waypoint, drive
 from diffcar.racing.edges import chords
-from diffcar.racing.stint import sensed
+from diffcar.racing.stint import blank_mind, sensed
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import World
 
@@ -47,7 +47,7 @@ class Autopilot:
     """It keeps the driver's mind from tick to tick. Making the first of a kind compiles."""
 
     def __init__(self, car: Car, world: World, driver: Driver) -> None:
-        self._driver, self._given = driver, (car, world)
+        self.waypoints, self._given = driver.waypoints, (car, world)
         self._gains = np.array([*vars(driver.gains).values()])
         self._call: Bound | None = None
         self._mind: np.ndarray | None = None
@@ -59,35 +59,32 @@ class Autopilot:
 
     def reset(self, waypoint: int | None = None) -> None:
         """Begin anew from this waypoint, or else from the nearest."""
-        self._mind = None if waypoint is None else _numbers(Mind(waypoint))
+        self._mind = None if waypoint is None else blank_mind(waypoint)
 
     def inputs(self, state: Packed, orders: Orders = _FLAT_OUT) -> np.ndarray:
         """The next row of `INPUTS`."""
         if self._mind is None:
-            x, y, yaw = self._think(state, orders, _numbers(Mind(0)))[2]
-            self._mind = _numbers(Mind(self._driver.nearest(x, y, yaw / RAD_PER_DEG)))
+            x, y, yaw = self._think(state, orders, blank_mind(0))[2]
+            self._mind = blank_mind(nearest(self.waypoints, x, y, yaw / RAD_PER_DEG))
         inputs, self._mind, _ = self._think(state, orders, self._mind)
         return inputs
 
     def _think(self, state: Packed, orders: Orders, mind: np.ndarray) -> Sequence[np.ndarray]:
-        rows = self._driver.waypoints.take([int(mind[0]), int(mind[0]) + 1], axis=0, mode="wrap")
-        given = self._gains, _numbers(orders), rows, mind, state[0]
+        rows = self.waypoints.take([int(mind[0]), int(mind[0]) + 1], axis=0, mode="wrap")
+        given = self._gains, np.array([*vars(orders).values()], float), rows, mind, state[0]
         if self._call is None:
             blanks = [np.zeros(np.shape(x), state[0].dtype) for x in given]
             self._call = _INPUTS.bind(*self._given, shared=blanks)
         return [x[0] for x in self._call(*given)]
 
 
-def _numbers(module: Mind | Orders) -> np.ndarray:
-    return np.array([*vars(module).values()], float)
-
-
 def _inputs(
     car: Car, world: World, gains: Array, orders: Array, rows: Array, mind: Array, state: Array
 ) -> list[Array]:
     rig = rig_for(car, world)
-    seen, line = sensed(rig, world, unpack(car, world, state, ())), [Waypoint(*x) for x in rows]
-    inputs, thought = drive(rig, Gains(*gains), Orders(*orders), *line, seen, Mind(*mind))
+    seen = sensed(rig, world, unpack(car, world, state, ()))
+    behind, ahead = (Waypoint(*row) for row in rows)
+    inputs, thought = drive(rig, Gains(*gains), Orders(*orders), behind, ahead, seen, Mind(*mind))
     pose = seen.x_m, seen.y_m, jnp.arctan2(seen.nose_y, seen.nose_x)
     asked = [getattr(inputs, name) for name in INPUTS]
     return [jnp.stack(x) for x in (asked, jax.tree.leaves(thought), pose)]

@@ -10,7 +10,17 @@ import jax.numpy as jnp
 from jax import Array
 
 from diffcar.base.fusion import materialize
-from diffcar.base.safe_math import angle, at_least, at_most, clip, floats, lerp, root, smoothstep
+from diffcar.base.safe_math import (
+    Real,
+    angle,
+    at_least,
+    at_most,
+    clip,
+    floats,
+    lerp,
+    root,
+    smoothstep,
+)
 from diffcar.base.shapes import Scalar
 from diffcar.base.units import STANDARD_GRAVITY_M_PER_S2
 from diffcar.physics import Inputs, Rig, least
@@ -56,47 +66,47 @@ class Waypoint(eqx.Module):
 class Gains(eqx.Module):
     """How hard the driver answers each error. All are positive, and are tuned for the car."""
 
-    line_per_s: Scalar = 1.2  # closing speed for each meter off the line
-    course_per_s: Scalar = 3.0  # turn rate for each radian off course
-    yaw_s: Scalar = 0.12  # steering for each rad/s of turn rate that is lacking
-    learning: Scalar = 0.3  # and how fast, in rad/s, that adds to what it holds
-    forgetting_per_s: Scalar = 1.5
+    line_per_s: Real = 1.2  # closing speed for each meter off the line
+    course_per_s: Real = 3.0  # turn rate for each radian off course
+    yaw_s: Real = 0.12  # steering for each rad/s of turn rate that is lacking
+    learning: Real = 0.3  # and how fast, in rad/s, that adds to what it holds
+    forgetting_per_s: Real = 1.5
     # Steering for a turn that takes all the grip: a part that grows with it, and a late one.
-    understeer_rad: Scalar = 0.03
-    limit_rad: Scalar = 0.03
-    preview_s: Scalar = 0.15
-    trim_fade: Scalar = 2.0  # of the waypoints' steering, for each share of grip that it spares
-    hands_per_s: Scalar = 15.0
-    front_slip: Scalar = 1.4  # the most that it steers the front tires to, in peak slips
-    throttle_s_per_m: Scalar = 0.5
-    brake_s_per_m: Scalar = 0.4
-    wide_per_s: Scalar = 1.0  # speed given up for each meter that the car runs wide
+    understeer_rad: Real = 0.03
+    limit_rad: Real = 0.03
+    preview_s: Real = 0.15
+    trim_fade: Real = 2.0  # of the waypoints' steering, for each share of grip that it spares
+    hands_per_s: Real = 15.0
+    front_slip: Real = 1.4  # the most that it steers the front tires to, in peak slips
+    throttle_s_per_m: Real = 0.5
+    brake_s_per_m: Real = 0.4
+    wide_per_s: Real = 1.0  # speed given up for each meter that the car runs wide
     # How fast it eases a pedal for each peak slip past an onset, which is in peak slips too.
-    wheelspin: Scalar = 0.1
-    wheelspin_onset: Scalar = 1.0
-    lockup: Scalar = 0.1
-    slide_throttle: Scalar = 0.7
-    slide_brake: Scalar = 0.7
-    slide_onset: Scalar = 0.7
-    countersteer_rad: Scalar = 0.05
+    wheelspin: Real = 0.1
+    wheelspin_onset: Real = 1.0
+    lockup: Real = 0.1
+    slide_throttle: Real = 0.7
+    slide_brake: Real = 0.7
+    slide_onset: Real = 0.7
+    countersteer_rad: Real = 0.05
 
 
 class Orders(eqx.Module):
     """What a game asks of the driver."""
 
-    skill: Scalar = 1.0  # from 0 to 1
-    aside_m: Scalar = 0.0  # to the left of the line, as far as the edges allow
-    most_m_per_s: Scalar = _NO_LIMIT_M_PER_S
+    skill: Real = 1.0  # from 0 to 1
+    aside_m: Real = 0.0  # to the left of the line, as far as the edges allow
+    most_m_per_s: Real = _NO_LIMIT_M_PER_S
 
 
 class Mind(eqx.Module):
     """What the driver carries from tick to tick."""
 
     waypoint: Scalar  # the one behind the car, counted on over the laps
-    aside_m: Scalar = 0.0
-    grip_share: Scalar = 1.0  # of the waypoints'
-    held_rad: Scalar = 0.0  # the steering that it has found the car to lack
-    stuck_s: Scalar = 0.0  # negative while it backs away
+    aside_m: Real = 0.0
+    grip_share: Real = 1.0  # of the waypoints'
+    held_rad: Real = 0.0  # the steering that it has found the car to lack
+    stuck_s: Real = 0.0  # negative while it backs away
 
 
 class Seen(eqx.Module):
@@ -118,7 +128,7 @@ class Seen(eqx.Module):
     requests: Scalar  # not 0 if a button was down in the last tick
 
     @staticmethod
-    def of(rig: Rig, body: Body, vehicle: VehicleState, friction: Scalar) -> "Seen":
+    def of(rig: Rig, body: Body, vehicle: VehicleState, friction: Real) -> "Seen":
         frame, slips = materialize(body.orientation.frame()), vehicle.slip_ratio
         velocity = frame.to_body(body.velocity_m_per_s)
         return Seen(
@@ -223,7 +233,7 @@ def rear_slide(rig: Rig, seen: Seen) -> Scalar:
 
 def _steer(
     rig: Rig, gains: Gains, seen: Seen, speed: Array, bend: Array, most_turning: Array, trim: Array,
-    held: Array,
+    held: Real,
 ) -> tuple[Array, Array]:  # fmt: skip
     """The input, and the next of what is `held`."""
     steering, yaw_rate = rig.steering, seen.yaw_rate_rad_per_s

@@ -33,13 +33,13 @@ def _least_bent(
 ) -> np.ndarray:
     """The least of ∫ (κ² + 1 / radius²) ds, by Gauss-Newton steps inside a shrinking barrier."""
     count, diagonal = len(middle), sparse.diags_array
-    same = sparse.eye_array(count, format="csr")
+    same = sparse.csr_array(sparse.eye_array(count))
     following, before = (same[np.roll(np.arange(count), shift)] for shift in (-1, 1))
     shift, moves = np.zeros(count), (following - same) @ diagonal(across)
     for barrier in _BARRIERS:
         out = chords(middle + across * shift)
         # The real part is each chord's stretch, and the imaginary part its turn.
-        changes, length = diagonal(1 / out) @ moves, np.abs(out)
+        changes, length = sparse.csr_array(diagonal(1 / out) @ moves), np.abs(out)
         span, stretch = (length + before @ length) / 2, diagonal(length) @ changes.real
         bend = np.angle(out / (before @ out)) / np.sqrt(span)
         slopes = diagonal(span**-0.5) @ (same - before) @ changes.imag

@@ -15,7 +15,7 @@ from diffcar.racing.edges import Edges
 from diffcar.racing.plan import Plan
 from diffcar.racing.proving_ground import ProvingGround
 from diffcar.racing.search import CannotLap, Hazards, descend, improved, on_track, starting_plan
-from diffcar.racing.stint import DIAL_STINT, Terms
+from diffcar.racing.stint import DIAL_STINT, TICKS, Terms
 from diffcar.world import Track, World
 
 _ROUNDS = (100, 1.0), (200, 1.0), (400, 1.0), (400, 0.5), (400, 0.15)
@@ -53,11 +53,11 @@ def find_optimum(car: Car, world: World, track: Track) -> Optimum:
     for candidate in on_track(ground, plan)[:_REPLAYS]:
         if lap := driven(ground, candidate.plan, candidate.skill):
             laps.append(lap)
-            if lap.off_track_m <= candidate.past_edge_m:
-                break
+            if not lap.off_track_m:
+                return lap
     if not laps:
         raise CannotLap(ground.trial(plan, Terms()).ended)
-    return min(laps, key=lambda lap: lap.off_track_m)
+    return laps[0]
 
 
 def fingerprint(track: Track, *others: Any) -> str:
@@ -71,13 +71,15 @@ def driven(ground: ProvingGround, plan: Plan, skill: float) -> Optimum | None:
     """A tick at a time, by the same code that plays a script. So its inputs replay exactly."""
     playback, hz, count = ground.playback, ground.world.tick_hz, len(plan.path)
     pilot = Autopilot(ground.car, ground.world, Driver(plan.waypoints(), plan.named_gains(), 0, 0))
-    state, orders, (laps, longest_s) = ground.rest, Orders(skill), ground.out_laps(plan)
+    state, orders, (laps, warming, longest) = ground.rest, Orders(skill), ground.out_laps(plan)
     inputs, rows, passed = [], [], [0]
     pilot.reset(0)
     while passed[-1] < (laps + 1) * count + 2:
+        if len(rows) % TICKS == 0:
+            pilot.waypoints = plan.eased(1 - len(rows) / warming).waypoints()
         inputs.append(pilot.inputs(state, orders))
         state, (row,) = playback.advance(state, inputs[-1][None])
-        if len(rows) > longest_s * hz or not np.isfinite(row).all():
+        if len(rows) > longest or not np.isfinite(row).all():
             return None
         rows.append(row.copy())
         passed.append(pilot.waypoint)

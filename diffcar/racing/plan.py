@@ -21,6 +21,9 @@ _FIRST_GRIP, _BEYOND_TOP = 0.85, 1.3
 _STEEPEST = 2.5
 # The shares of the way to the next waypoint at which the edges are looked up.
 _SURVEYED = np.arange(4) / 4
+_EASED_PACE, _EASED_M, _NEAR_M = 0.1, 0.6, 2.0
+
+Step = np.ndarray | float
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,16 +43,14 @@ class Plan:
     margin_m: np.ndarray
 
     def waypoints(self) -> np.ndarray:
-        found = {"x_m": self.path.real, "y_m": self.path.imag}
+        found = {"x_m": np.real(self.path), "y_m": np.imag(self.path)}
         found |= {"curvature_per_m": curvature_per_m(self.path), **vars(self)}
         return np.stack([found[name] for name in WAYPOINT], axis=1)
 
     def named_gains(self) -> Gains:
         return Gains(*self.gains.tolist())
 
-    def moved(
-        self, shift_m: np.ndarray, pace: np.ndarray, steer: np.ndarray, gains: np.ndarray
-    ) -> Self:
+    def moved(self, shift_m: Step, pace: Step = 0, steer: Step = 0, gains: Step = 0) -> Self:
         """Shifted to the left. The steps of the pace and the gains are of their logarithms."""
         return dataclasses.replace(
             self,
@@ -60,6 +61,17 @@ class Plan:
             right_m=self.right_m + shift_m,
             gains=self.gains * np.exp(gains),
         )
+
+    def eased(self, share: float) -> Self:
+        """Slower, and further from the edges, by a share up to 1: for the start of an out lap.
+
+        A plan is for a flying lap. From rest, the car would cut one corner and run wide in another.
+        """
+        if share <= 0:
+            return self
+        inward = np.exp(-self.right_m / _NEAR_M) - np.exp(-self.left_m / _NEAR_M)
+        inward = ndimage.gaussian_filter1d(inward, 2, mode="wrap")
+        return self.moved(_EASED_M * share**0.5 * inward, -_EASED_PACE * share)
 
     def tamed(self, limits: Limits) -> Self:
         """Where a pedal is floored, the pace has no slope to bring it back. So it has bounds."""
@@ -75,7 +87,7 @@ class Plan:
         across, spans = normals(self.path), np.abs(chords(self.path))
         bend = 2 * curvature / (spans + np.roll(spans, 1))
         turn = (np.roll(bend, -1) - bend) / spans
-        shift = x * across.real + y * across.imag + turn - np.roll(turn, 1)
+        shift = x * np.real(across) + y * np.imag(across) + turn - np.roll(turn, 1)
         shift += curvature * curvature_per_m(self.path) ** 2
         return [shift, speed * self.speed_m_per_s, steer, of_gains * self.gains]
 
@@ -89,7 +101,7 @@ class Plan:
         own = rooms[..., :1]
         juts = np.max(own + (np.roll(own, -1, axis=1) - own) * _SURVEYED - rooms, axis=2)
         left, right = own[..., 0] - np.maximum(juts, np.roll(juts, 1, axis=1))
-        found = grip(rows=[np.stack([self.path.real, self.path.imag, 0 * left], axis=1)])[0]
+        found = grip(rows=[np.stack([np.real(self.path), np.imag(self.path), 0 * left], axis=1)])[0]
         return dataclasses.replace(self, left_m=left, right_m=right, steps=steps, grip=found)
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from diffcar.base.threads import cores, start_thread
 from diffcar.car import Car, Structure
 from diffcar.playback.play import Playback
-from diffcar.racing.driver import WAYPOINT, Gains, Mind
+from diffcar.racing.driver import WAYPOINT, Gains
 from diffcar.racing.edges import Edges
 from diffcar.racing.plan import Plan
 from diffcar.racing.point_mass import grip_program, limits_of, times_s
-from diffcar.racing.stint import MOST_WAYPOINTS, PLAN_STINT, Stint, Terms
+from diffcar.racing.stint import MOST_WAYPOINTS, PLAN_STINT, Stint, Terms, blank_mind
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import Track, World
 
@@ -21,6 +21,8 @@ LANES = 16
 LOST_M = 4.0
 # The laps before the timed one last at least this long, so that it is a flying lap.
 _RUN_IN_S = 20.0
+# Over this share of them, the driver works up to the plan.
+_WARMING = 0.6
 # A lap is given up after this many times a point mass's.
 _PATIENCE = 2.5
 # This near, a trial goes by the edge itself, and not by what the waypoints say of it.
@@ -33,6 +35,7 @@ class Trial:
 
     time_s: np.ndarray  # of that lap, and infinite if it was not finished
     past_edge_m: np.ndarray  # the most at each waypoint, in any lap
+    off_line_m: np.ndarray  # the most in that lap
     states: np.ndarray  # as each stint began
     ended: complex  # where the last of them did
 
@@ -43,7 +46,7 @@ class ProvingGround:
         self.world = world = dataclasses.replace(world, terrain=track.terrain)
         self.grip, self.playback = grip_program(car, world), Playback(car, world)
         self.rest = self.playback.start(0.0, track.line)
-        self._start = np.append([*vars(Mind(0)).values()], self.rest[0]).astype(self.rest[0].dtype)
+        self._start = np.append(blank_mind(0), self.rest[0]).astype(self.rest[0].dtype)
         self._stint = self.bound(PLAN_STINT)
         self.limits = limits_of(car, world)
 
@@ -73,27 +76,28 @@ class ProvingGround:
         parts = [call(*table, rows=first), *(task.result() for task in tasks)]
         return Stint(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def out_laps(self, plan: Plan) -> tuple[int, float]:
-        """How many laps come before the timed one, and the most seconds for them all."""
-        lap_s = times_s(plan.path, self.limits).sum()
+    def out_laps(self, plan: Plan) -> tuple[int, float, float]:
+        """How many laps come before the timed one, the ticks of warming up, and the most in all."""
+        lap_s, hz = times_s(plan.path, self.limits).sum(), self.world.tick_hz
         laps = math.ceil(_RUN_IN_S / lap_s)
-        return laps, _PATIENCE * lap_s * (laps + 1) + _RUN_IN_S
+        return laps, _WARMING * laps * lap_s * hz, (_PATIENCE * lap_s * (laps + 1) + _RUN_IN_S) * hz
 
     def trial(self, plan: Plan, terms: Terms) -> Trial:
         """With a lane for each entry of the terms' arrays. It sets their `until`."""
-        count, table, (laps, longest_s) = len(plan.path), self.table(plan), self.out_laps(plan)
+        count, (laps, warming, longest) = len(plan.path), self.out_laps(plan)
         lap, ticks = np.array([laps, laps + 1]) * count, np.min(terms.ticks)
         rows = terms._replace(until=lap[1] + 2).rows()
         states, traces = [np.tile(self._start, (len(rows), 1))], []
         whole = going = np.ones(len(rows), bool)
-        while going.any() and len(traces) * ticks < longest_s * self.world.tick_hz:
+        while going.any() and len(traces) * ticks < longest:
+            table = self.table(plan.eased(1 - len(traces) * ticks / warming))
             found = self.drive(table, states[-1], 0 * states[-1], rows)
             states.append(found.end)
             traces.append(np.nan_to_num(found.trace, nan=LOST_M).astype(float))
             whole = whole & (traces[-1][:, :, 2].max(axis=1) < LOST_M)
             going = whole & (found.end[:, 0] < lap[1] + 2)
 
-        waypoint, share, past, _, live, _, x, y = np.concatenate(traces, axis=1).T
+        waypoint, share, past, off, live, _, x, y = np.concatenate(traces, axis=1).T
         near = np.abs(past) < _NEAR_EDGE_M
         steps = plan.steps[waypoint[near].astype(int) % count]
         past[near] = -np.min(self.edges.room_m((x + 1j * y)[near], steps), axis=0)
@@ -104,4 +108,6 @@ class ProvingGround:
         np.maximum.at(worst, (np.arange(len(rows)), waypoint.astype(int) % count), past)
         ended = np.append(np.flatnonzero(past[:, -1] >= LOST_M), -1)[0]
         where = plan.path[int(waypoint[ended, -1]) % count]
-        return Trial(np.where(whole & ~going, times, np.inf), worst, np.stack(states, 1), where)
+        times = np.where(whole & ~going, times, np.inf)
+        strayed = np.abs(off).max(axis=0, where=waypoint >= lap[0], initial=0)
+        return Trial(times, worst, strayed, np.stack(states, 1), where)

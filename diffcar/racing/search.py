@@ -33,6 +33,8 @@ _MENDS, _MEND_WAYPOINTS, _MEND_SHARE = 12, 6, 1.3
 _CLEAR_M = 0.02
 # About what that costs, by the square of how far the car was past an edge.
 _MENDING_S_PER_M2 = 0.7
+# For ranking the laps that are still past one.
+_OFF_S_PER_M = 20.0
 
 
 class CannotLap(InputError):
@@ -121,15 +123,16 @@ def on_track(ground: ProvingGround, plan: Plan) -> list[Candidate]:
         bump = ndimage.maximum_filter1d(worst, 2 * _MEND_WAYPOINTS + 1, mode="wrap")
         bump *= _MEND_SHARE * np.sign(plan.left_m - plan.right_m)
         shift = ndimage.gaussian_filter1d(bump, _MEND_WAYPOINTS, mode="wrap")
-        plan = plan.moved(shift, 0, 0, 0).surveyed(ground.edges, ground.grip)
-    return sorted(tried, key=lambda candidate: candidate[:2])
+        plan = plan.moved(shift).surveyed(ground.edges, ground.grip)
+    return sorted(tried, key=lambda x: (x.past_edge_m > 0, x.time_s + _OFF_S_PER_M * x.past_edge_m))
 
 
 def _within_reach(ground: ProvingGround, plan: Plan, terms: Terms) -> tuple[Plan, float]:
     """Slowed as much as it takes to get round on all the terms, and its lap time then."""
     for _ in range(_SLOWINGS):
         trial = ground.trial(plan, terms)
-        if np.isfinite(trial.time_s).all() and trial.past_edge_m.max() < _RECOVERABLE_M:
+        strayed = max(trial.past_edge_m.max(), trial.off_line_m.max())
+        if np.isfinite(trial.time_s).all() and strayed < _RECOVERABLE_M:
             return plan, trial.time_s[0]
-        plan = plan.moved(0, -_SLOWING, 0, 0)
+        plan = plan.moved(0, -_SLOWING)
     raise CannotLap(ground.trial(plan, terms).ended)

@@ -76,6 +76,11 @@ class Stint(NamedTuple):
     dial_slopes: Any  # to the car's `to_vector` and the world's numbers, if they were asked for
 
 
+def blank_mind(waypoint: int) -> np.ndarray:
+    """The numbers of a `Mind` that begins at this waypoint."""
+    return np.array([waypoint, *(field.default for field in dataclasses.fields(Mind)[1:])], float)
+
+
 def sensed(rig: Rig, world: World, state: State) -> Seen:
     place = state.body.position_m
     friction = world.friction * surface_at(world.terrain, place.x, place.y).friction

@@ -1,5 +1,6 @@
 import dataclasses
-from typing import NoReturn, Self
+from collections.abc import Mapping
+from typing import Any, NoReturn, Self
 
 import equinox as eqx
 
@@ -52,7 +53,7 @@ class Lap(Maneuver):
 
     _score = _pilot  # pyright: ignore[reportAssignmentType]
 
-    def _search(self, slots: list[int], like: Dials, world: World) -> LapRunner:
+    def _search(self, slots: list[int], like: Mapping[str, Any], world: World) -> LapRunner:
         return LapRunner(self, self.track, self._around, slots, like, world)
 
     def _exact(self) -> Self:
