@@ -16,12 +16,15 @@ from diffcar.export.game_state import Rig
 from diffcar.export.records import Flag, Whole, documented
 from diffcar.physics.body.chassis import Body
 from diffcar.racing.driver import Gains, Waypoint
+from diffcar.world.track import CUT_M
 
 MOST_ROWS = 4096
 # A heading is that of the chord over twice this, since a surveyed line has corners.
 _CHORD_M = 2.5
-# A lap counts while the car stays this near the track, and the search looks so many rows each way.
-_ASTRAY_M, _NEAR_ROWS = 15.0, 12
+# On the road, the search looks so many rows each way.
+_NEAR_ROWS = 12
+# A way off the road that saves more than this is a short cut.
+_SHORT_CUT_M = 15.0
 _LEAP_M = 2.0
 
 
@@ -98,12 +101,14 @@ class Timing(eqx.Module):
     """The laps of one car. Start with zeros, and again for a new race."""
 
     laps: Whole = documented("How many are complete")
-    is_timed: Flag = documented("False until the start line, and after a leap or a short cut")
+    is_timed: Flag = documented("False until the start line, and after a leap")
+    is_cut: Flag = documented(f"This lap has been {CUT_M} m past an edge, so it cannot be the best")
     lap_s: Array = documented("Of this lap so far")
     last_s: Array = documented("Of the last lap, or 0")
     best_s: Array = documented("Of the best lap, or 0")
     along_m: Array = documented("From the start line. It is negative until the lap is timed")
     off_m: Array = documented("How far the center of mass is past an edge, or 0")
+    spare_m: Array = documented("Driven since it left the road, and not yet counted in along_m")
     last_place: Vec3 = documented("Of the body, to tell a leap")
 
 
@@ -145,33 +150,44 @@ def time_lap(rig: Rig, driver: Driver, body: game.Body, timing: Timing) -> Timin
     ours, dt, length = driver.body_in(rig.axes, body), rig.car.tick_s, driver.length_m
     last = driver.site(rig.axes).length_in(timing.last_place - driver.origin)
     is_fresh = ~timing.is_timed & (timing.along_m == 0)
-    is_lost = is_fresh | has_leapt(rig, ours, last) | (timing.off_m > _ASTRAY_M)
+    is_lost = is_fresh | has_leapt(rig, ours, last)
 
-    first = jnp.where(is_lost, 0.0, jnp.floor(timing.along_m / driver.step_m()) - _NEAR_ROWS)
-    count = jnp.where(is_lost, MOST_ROWS, 2 * _NEAR_ROWS + 2)
+    # Once off the road, it may be heading for any other part of it.
+    is_anywhere = is_lost | (timing.off_m > CUT_M) | (timing.spare_m != 0)
+    first = jnp.where(is_anywhere, 0.0, jnp.floor(timing.along_m / driver.step_m()) - _NEAR_ROWS)
+    count = jnp.where(is_anywhere, MOST_ROWS, 2 * _NEAR_ROWS + 2)
     row = nearest(driver.outline, driver.outline_used, ours.position_m, first, count)
     at, ahead = driver.station(row * driver.step_m()), driver.heading(row * driver.step_m())
     x, y = ours.position_m.x - at.x_m, ours.position_m.y - at.y_m
     past, left = x * ahead.x + y * ahead.y, y * ahead.x - x * ahead.y
-    along = row * driver.step_m() + past
+    found = row * driver.step_m() + past
     off = at_least(at_least(left - at.left_m, -left - at.right_m), 0.0)
-    # In a short cut, the nearest of the rows around the last is far off along the track.
-    off = jnp.where(jnp.abs(past) > _ASTRAY_M, jnp.abs(past), off)
-    along = jnp.where(is_lost, along - length * (jnp.floor(along / length) + 1), along)
 
-    is_timed = timing.is_timed & ~is_lost
+    # A place counts only if the car has driven far enough to get there by the road.
+    way, step = ours.position_m - last, found - timing.along_m
+    step -= length * jnp.floor(step / length + 0.5)
+    spare = timing.spare_m + root(way.x**2 + way.y**2)
+    is_earned = is_lost | (jnp.abs(step) < spare + _SHORT_CUT_M)
+    is_on_road, step = is_earned & (off <= CUT_M), jnp.where(is_earned, step, 0.0)
+    behind_line = found - length * (jnp.floor(found / length) + 1)
+    along = jnp.where(is_lost, behind_line, timing.along_m + step)
+
+    is_timed, is_cut = timing.is_timed & ~is_lost & (along >= 0), timing.is_cut | ~is_on_road
     line = jnp.where(is_timed, length, 0.0)
     crosses = along >= line
     ends = crosses & is_timed
     since_s = dt * (along - line) / at_least(along - timing.along_m, 1e-6)
     lap = timing.lap_s + dt - since_s
+    is_best = ends & ~is_cut & ((timing.best_s == 0) | (lap < timing.best_s))
     return Timing(
         laps=timing.laps + ends,
         is_timed=is_timed | crosses,
+        is_cut=jnp.where(crosses, ~is_on_road, is_cut),
         lap_s=jnp.where(crosses, since_s, jnp.where(is_timed, timing.lap_s + dt, 0.0)),
         last_s=jnp.where(ends, lap, timing.last_s),
-        best_s=jnp.where(ends & ((timing.best_s == 0) | (lap < timing.best_s)), lap, timing.best_s),
+        best_s=jnp.where(is_best, lap, timing.best_s),
         along_m=jnp.where(crosses, along - line, along),
         off_m=off,
+        spare_m=jnp.where(is_on_road | is_lost, 0.0, spare - step),
         last_place=body.position,
     )

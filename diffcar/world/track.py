@@ -14,6 +14,8 @@ from diffcar.base.shapes import Batch, Scalar
 from diffcar.world.layout import CORNER, Layout, distances, layout_of
 from diffcar.world.terrain import Plane, Terrain
 
+# With its center this far past an edge, a car has no wheel left on the road.
+CUT_M = 1.5
 # One size for every line, so that a new line compiles nothing.
 _SAMPLES = 1024
 # Points of an arc for each sample. With few, the curvature would jump about.

@@ -4,9 +4,8 @@ import numpy as np
 
 from diffcar.live.driving.driven_car import Seen
 from diffcar.racing.edges import Edges
+from diffcar.world.track import CUT_M
 
-# With its center this far past an edge, a car has no wheel left on the road.
-_CUT_M = 1.5
 _MOVING_M_PER_S = 0.1
 # Of the steps of the center line, in a search of it all.
 _COARSE = 25
@@ -46,14 +45,14 @@ class LapTimer:
             self._along_m, self.is_cut = self._along_m - line_m, False
         elif self._along_m < -lap_m:
             self._along_m += lap_m
-        self._time_s, self.is_cut = time_s, self.is_cut or past_m > _CUT_M
+        self._time_s, self.is_cut = time_s, self.is_cut or past_m > CUT_M
         return self.began_s != began_s
 
     def _find(self, place: np.ndarray) -> tuple[float, float]:
         """How far along the lap it is, and how far past an edge."""
         edges = self._edges
         past_m = -float(np.min(edges.room_m(place, self._step)))
-        if past_m > _CUT_M:  # It may be heading for any other part of the road.
+        if past_m > CUT_M:  # It may be heading for any other part of the road.
             self._step[0] = _COARSE * np.abs(edges.center[::_COARSE] - place).argmin()
         self._step = step = edges.nearest(place, self._step)
         ahead_m = ((place - edges.center[step]) / edges.ahead(step)).real

@@ -30,9 +30,12 @@ var most_kmh := INF
 ## How many are complete. A spawn of the car clears this, and the times.
 var laps: int:
 	get: return int(_timing("laps"))
-## Of this lap so far. It is 0 until the start line, and after a short cut.
+## Of this lap so far. It is 0 until the start line, and after a leap.
 var lap_s: float:
 	get: return _timing("lap_s")
+## Whether this lap has been over 1.5 m past an edge. It then counts, but never as the best.
+var is_cut: bool:
+	get: return _timing("is_cut") != 0
 var last_lap_s: float:
 	get: return _timing("last_s")
 var best_lap_s: float:
