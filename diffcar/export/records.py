@@ -94,7 +94,7 @@ def documented(doc: str = "", default: Any = 0, *, count: int = 0, dial: Dial | 
 def type_of(annotation: Any, wheels: int) -> Record | str:
     """The record of a module, or the kind of a number."""
     if not dataclasses.is_dataclass(annotation):
-        return (F32, *typing.get_args(annotation))[-1]
+        return next((x for x in typing.get_args(annotation) if isinstance(x, str)), F32)
     fields = []
     for field in dataclasses.fields(annotation):
         given = field.metadata.get("documented", Field("", ""))
