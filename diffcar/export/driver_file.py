@@ -1,16 +1,18 @@
 """The JSON of a driver, which lies beside its car's."""
 
+import contextlib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from diffcar.car import to_vector
 from diffcar.export.circuit import MOST_ROWS
 from diffcar.export.records import Leaf, Record
-from diffcar.io.stamps import made_by, stamped_json
+from diffcar.io.stamps import made_by, source_mark, source_marks, stamped_json
 from diffcar.world import Line
 
 FORMAT = 1
@@ -28,7 +30,18 @@ def beside(car: Path, track: str) -> Path:
     return car.with_name(f"{car.stem}.{plain}.driver.json")
 
 
-def text(driver: Any, line: Line, name: str) -> str:
+def stale(car: Path, dials: Mapping[str, np.ndarray]) -> list[Path]:
+    """The drivers beside this car that were tuned for other dials."""
+    found, named = [], re.compile(rf"{re.escape(car.stem)}\.[\w-]+\.driver\.json")
+    for path in sorted(car.parent.glob("*.driver.json")):
+        with contextlib.suppress(OSError):
+            marks = source_marks(path.read_text("utf-8", "replace"))
+            if named.fullmatch(path.name) and marks and _mark(dials) not in marks:
+                found.append(path)
+    return found
+
+
+def text(driver: Any, line: Line, name: str, dials: Mapping[str, np.ndarray]) -> str:
     outline, length_m = _evenly(line.outline())
     entries = {
         "format": FORMAT,
@@ -41,7 +54,7 @@ def text(driver: Any, line: Line, name: str) -> str:
         "outline": _table(outline.round(3)),
     }
     body = ",\n".join(f'  "{key}": {value}' for key, value in entries.items())
-    return stamped_json(f"{{\n{body}\n}}\n", _COMMAND)
+    return stamped_json(f"{{\n{body}\n}}\n", _COMMAND, [_mark(dials)])
 
 
 def singles(record: Record) -> list[Leaf]:
@@ -53,6 +66,10 @@ def tables(record: Record) -> dict[str, list[Leaf]]:
     """Each table of the file, with the leaves of one row."""
     names = (field.name for field in record.fields if field.count)
     return {name: [leaf for leaf in record.leaves if leaf.array == name] for name in names}
+
+
+def _mark(dials: Mapping[str, np.ndarray]) -> str:
+    return source_mark(repr(to_vector(dict(dials)).astype(np.float32).tolist()))
 
 
 def _evenly(outline: np.ndarray) -> tuple[np.ndarray, float]:

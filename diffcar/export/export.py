@@ -4,16 +4,17 @@ import contextlib
 import dataclasses
 import os
 import re
+import warnings
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from diffcar.base.errors import InputError, located, suggest
+from diffcar.base.errors import InputError, InputWarning, located, suggest
 from diffcar.car import Car, plain_dials
 from diffcar.car.car_file import read_table
 from diffcar.car.exported_car import ExportedCar
 from diffcar.export import c, csharp, csharp_packages, driver_file, godot, toolchain, web
-from diffcar.export.package import Package, Request, planned
+from diffcar.export.package import Package, Request, outdated, planned
 from diffcar.export.sizes import SMALL, wheels_for
 from diffcar.io import Destination, Shown, Source, same_file, user_path
 from diffcar.io.shell import command_line
@@ -125,12 +126,13 @@ def export_car(
     request = Request(dials, stem, setup.bands.world, setup.bands.maneuvers, wheels, tuned.track)
     room = f" The code has room for {wheels} wheels and a trailer." * (wheels > SMALL)
 
-    kept = []
+    kept, notes = [], []
     if to in _PACKAGES:
         package = _PACKAGES[to](request)
         path = folder / package.car
         own = _car_file(setup, path, name, replace) | tuned.beside(path, replace)
         files, kept = planned(package, folder, own, replace)
+        notes += outdated(package, folder, kept)
         summary = f"Saved {len(files)} files in {folder}.{room}{tuned.note(path)}\n"
         summary += package.next_step.replace("{folder}", command_line([folder]))
     elif to in _WRITERS:
@@ -148,6 +150,12 @@ def export_car(
         files |= tuned.beside(path, replace)
         summary += tuned.note(path)
     _write(files, setup)
+    notes += (
+        f"{file} was tuned for other dials. Export again with its --track, or delete it."
+        for file in driver_file.stale(path, dials)
+    )
+    for note in notes:
+        warnings.warn(note, InputWarning, stacklevel=2)
     return ExportResult([file.path for file in files], kept, summary)
 
 
@@ -188,7 +196,8 @@ def _driver(
         return _TunedDriver(said=f"{said}\nFor another circuit, add --track.")
     assert track.line
     said = f"It laps {name} in {tuned.lap_s:.2f} s, and the fastest lap is {tuned.optimum_s:.2f} s."
-    return _TunedDriver(name, driver_file.text(tuned, track.line, f"{stem} on {name}"), said)
+    text = driver_file.text(tuned, track.line, f"{stem} on {name}", plain_dials(setup.car))
+    return _TunedDriver(name, text, said)
 
 
 def _car_file(setup: Setup, path: Path, name: str | None, replace: bool) -> dict[Destination, str]:

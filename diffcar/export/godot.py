@@ -65,7 +65,11 @@ def package(request: Request) -> Package:
     }
     # By its scene, because the folder may be a project with a main scene of its own.
     play = "Play it with Godot 4.4 or later: godot --path {folder} diffcar_demo/main.tscn"
-    return Package(files, starters, car, play)
+    links = {
+        "diffcar_demo/car.tscn": ("car_file", f"res://{car}"),
+        "diffcar_demo/main.tscn": ("driver_file", driver or ""),
+    }
+    return Package(files, starters, car, play, links)
 
 
 def _libraries(sources: dict[str, str]) -> dict[str, bytes]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import html
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -39,6 +40,8 @@ class Package:
     starters: Files  # the user's, as soon as they differ from what was written
     car: str  # where the car's JSON goes
     next_step: str  # a sentence, in which {folder} is the package's
+    # Each starter that names the car's file or the driver's: the setting, and its value or "".
+    links: Mapping[str, tuple[str, str]] = dataclasses.field(default_factory=dict)
 
 
 def tree(name: str) -> dict[str, str]:
@@ -75,6 +78,19 @@ def planned(
         hashes[name] = _hash(content)
     manifest = json.dumps({"format": _FORMAT, "files": hashes}, indent=2, sort_keys=True)
     return targets | {Destination(folder / MANIFEST, replace=True): manifest + "\n"}, kept
+
+
+def outdated(package: Package, folder: Path, kept: list[Path]) -> Iterator[str]:
+    """A line for each kept file that would load another car or driver than this export's."""
+    for name, (setting, value) in package.links.items():
+        if (path := folder / name) not in kept:
+            continue
+        with contextlib.suppress(OSError):
+            text = path.read_text("utf-8", "replace")
+            if value and value not in html.unescape(text):
+                yield f"Your {path} does not load this export. Set its {setting} to {value}."
+            elif not value and ".driver.json" in text:
+                yield f"Your {path} names a driver, but this export has none. Clear its {setting}."
 
 
 def _read_manifest(folder: Path) -> dict[str, str]:

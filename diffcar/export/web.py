@@ -33,7 +33,8 @@ def package(request: Request) -> Package:
         "selftest/selftest.json": battery.plan(request),
     }
     next_step = "In {folder}, run `npm install`, and then `node serve.mjs` to drive the demo."
-    return Package(files | built, starters, _CAR, next_step)
+    links = {"index.html": ('<meta name="driver">', driver)}
+    return Package(files | built, starters, _CAR, next_step, links)
 
 
 def _names(prefix: str, code: str) -> list[str]:

@@ -52,6 +52,42 @@ def test_an_export_replaces_only_an_unedited_driver_of_its_track(cli, untuned):
     assert status == 2 and tight.name in error and tight.read_text() == mine and fast.exists()
 
 
+def test_a_driver_for_other_dials_is_named_until_it_is_tuned_again(cli, untuned):
+    def error(*flags):
+        return cli("export", "kart", "--to", "json", *flags)[2]
+
+    heavy = "--set", "chassis.mass_kg=200"
+    assert error("--track", "fast") == error("--track", "tight") == ""
+    assert cli("export", "kart.json", "--to", "json")[2] == ""
+    assert cli("export", "hatch", "--to", "json")[2] == ""
+    said = error(*heavy, "--track", "tight")
+    assert "kart.fast.driver.json was tuned for other dials" in said and "tight" not in said
+    assert error(*heavy, "--track", "fast") == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("to", "file", "first", "then", "fix"),
+    [
+        ("godot", "diffcar_demo/main.tscn", ["hatch"], [], "res://cars/kart.tight.driver.json"),
+        ("godot", "diffcar_demo/main.tscn", ["hatch"], ["--no-driver"], "Clear its driver_file"),
+        ("godot", "diffcar_demo/car.tscn", ["hatch"], [], "res://cars/kart.json"),
+        ("web", "index.html", ["kart", "--no-driver"], [], "car.tight.driver.json"),
+    ],
+)
+def test_a_kept_file_that_loads_something_else_is_named(
+    cli, untuned, monkeypatch, to, file, first, then, fix
+):
+    monkeypatch.setattr(export.toolchain, "build", lambda *_: b"")
+    monkeypatch.setattr(export.godot.battery, "plan", lambda _: "")
+    flags, path = ("--to", to, "--out", "game"), Path("game", file)
+    assert cli("export", *first, *flags)[0] == 0
+    path.write_text(path.read_text() + "\n")
+    assert cli("export", *first, *flags)[2] == ""
+    status, _, error = cli("export", "kart", *then, *flags)
+    assert status == 0 and str(path) in error and fix in " ".join(error.split())
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
