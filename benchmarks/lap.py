@@ -188,7 +188,7 @@ def _ours_within(ground: ProvingGround, goal_s: float) -> float:
     for turns in (25 * 2**doubled for doubled in itertools.count()):
         began = time.perf_counter()
         *_, (found, _) = descend(ground, plan, Hazards(), turns)
-        best = on_track(ground, found.surveyed(ground.edges, ground.grip))[0]
+        best = on_track(ground, [(0, found.surveyed(ground.edges, ground.grip))])[0]
         if not best.past_edge_m and best.time_s <= goal_s:
             return time.perf_counter() - began
     raise AssertionError

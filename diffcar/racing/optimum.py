@@ -48,15 +48,15 @@ class Optimum:
 
 def find_optimum(car: Car, world: World, track: Track) -> Optimum:
     ground = ProvingGround(car, world, track)
-    plan, laps = improved(ground, starting_plan(ground), Hazards(), _ROUNDS), []
+    plans, laps = improved(ground, starting_plan(ground), Hazards(), _ROUNDS), []
     # The playback rounds differently from the stints, and has the last word.
-    for candidate in on_track(ground, plan)[:_REPLAYS]:
+    for candidate in on_track(ground, plans)[:_REPLAYS]:
         if lap := driven(ground, candidate.plan, candidate.skill):
             laps.append(lap)
             if not lap.off_track_m:
                 return lap
     if not laps:
-        raise CannotLap(ground.trial(plan, Terms()).ended)
+        raise CannotLap(ground.trial(plans[0][1], Terms()).ended)
     return laps[0]
 
 

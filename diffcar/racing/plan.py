@@ -21,7 +21,9 @@ _FIRST_GRIP, _BEYOND_TOP = 0.85, 1.3
 _STEEPEST = 2.5
 # The shares of the way to the next waypoint at which the edges are looked up.
 _SURVEYED = np.arange(4) / 4
-_EASED_PACE, _EASED_M, _NEAR_M = 0.1, 0.6, 2.0
+_EASED_PACE, _EASED_M, _NEAR_M = 0.08, 0.6, 2.0
+# A pace this far above the car's speed floors the throttle.
+_FLOORED_M_PER_S = 2.5
 
 Step = np.ndarray | float
 
@@ -41,6 +43,7 @@ class Plan:
     gains: np.ndarray
     # How far inside the edges a penalty begins. It grows wherever the car would cut a corner.
     margin_m: np.ndarray
+    warming: float = 0.6  # the share of the out laps that is `eased`
 
     def waypoints(self) -> np.ndarray:
         found = {"x_m": np.real(self.path), "y_m": np.imag(self.path)}
@@ -71,7 +74,10 @@ class Plan:
             return self
         inward = np.exp(-self.right_m / _NEAR_M) - np.exp(-self.left_m / _NEAR_M)
         inward = ndimage.gaussian_filter1d(inward, 2, mode="wrap")
-        return self.moved(_EASED_M * share**0.5 * inward, -_EASED_PACE * share)
+        share = share**0.5
+        most = self.usual_m_per_s * (1 - _EASED_PACE * share) + _FLOORED_M_PER_S * (1 - share)
+        pace = np.minimum(-_EASED_PACE * share / 2, np.log(most / self.speed_m_per_s))
+        return self.moved(_EASED_M * share * inward, pace)
 
     def tamed(self, limits: Limits) -> Self:
         """Where a pedal is floored, the pace has no slope to bring it back. So it has bounds."""

@@ -21,8 +21,6 @@ LANES = 16
 LOST_M = 4.0
 # The laps before the timed one last at least this long, so that it is a flying lap.
 _RUN_IN_S = 20.0
-# Over this share of them, the driver works up to the plan.
-_WARMING = 0.6
 # A lap is given up after this many times a point mass's.
 _PATIENCE = 2.5
 # This near, a trial goes by the edge itself, and not by what the waypoints say of it.
@@ -35,9 +33,11 @@ class Trial:
 
     time_s: np.ndarray  # of that lap, and infinite if it was not finished
     past_edge_m: np.ndarray  # the most at each waypoint, in any lap
-    off_line_m: np.ndarray  # the most in that lap
     states: np.ndarray  # as each stint began
     ended: complex  # where the last of them did
+    # The most in the flying lap alone.
+    flying_past_m: np.ndarray
+    off_line_m: np.ndarray
 
 
 class ProvingGround:
@@ -80,7 +80,8 @@ class ProvingGround:
         """How many laps come before the timed one, the ticks of warming up, and the most in all."""
         lap_s, hz = times_s(plan.path, self.limits).sum(), self.world.tick_hz
         laps = math.ceil(_RUN_IN_S / lap_s)
-        return laps, _WARMING * laps * lap_s * hz, (_PATIENCE * lap_s * (laps + 1) + _RUN_IN_S) * hz
+        longest_s = _PATIENCE * lap_s * (laps + 1) + _RUN_IN_S
+        return laps, plan.warming * laps * lap_s * hz, longest_s * hz
 
     def trial(self, plan: Plan, terms: Terms) -> Trial:
         """With a lane for each entry of the terms' arrays. It sets their `until`."""
@@ -109,5 +110,5 @@ class ProvingGround:
         ended = np.append(np.flatnonzero(past[:, -1] >= LOST_M), -1)[0]
         where = plan.path[int(waypoint[ended, -1]) % count]
         times = np.where(whole & ~going, times, np.inf)
-        strayed = np.abs(off).max(axis=0, where=waypoint >= lap[0], initial=0)
-        return Trial(times, worst, strayed, np.stack(states, 1), where)
+        flying = (x.max(axis=0, where=waypoint >= lap[0], initial=0) for x in (past, np.abs(off)))
+        return Trial(times, worst, np.stack(states, 1), where, *flying)

@@ -35,6 +35,8 @@ _CLEAR_M = 0.02
 _MENDING_S_PER_M2 = 0.7
 # For ranking the laps that are still past one.
 _OFF_S_PER_M = 20.0
+_SAME_SHARE = 0.001
+_WARMINGS = 0.6, 0.8, 0.4, 0.7, 0.25, 0.5, 0.01
 
 
 class CannotLap(InputError):
@@ -69,19 +71,20 @@ def starting_plan(ground: ProvingGround) -> Plan:
 
 def improved(
     ground: ProvingGround, plan: Plan, hazards: Hazards, rounds: Sequence[tuple[int, float]]
-) -> Plan:
-    """Each round has its turns and its size of step, and starts from the best plan so far.
+) -> list[tuple[float, Plan]]:
+    """Each round's plan, best first, with about what its lap will take once it is mended.
 
-    In a long turn at full lock, the prices trail so far that large steps can spoil a plan.
+    A round has its turns and its size of step, and starts from the best plan so far: in a long turn
+    at full lock, the prices trail so far that large steps can spoil a plan.
     """
-    least_s = np.inf
+    plans: list[tuple[float, Plan]] = []
     for turns, size in rounds:
         ((found, _),) = collections.deque(descend(ground, plan, hazards, turns, size), maxlen=1)
         trial = ground.trial(found := found.surveyed(ground.edges, ground.grip), hazards.terms)
-        cost_s = trial.time_s.sum() + _MENDING_S_PER_M2 * trial.past_edge_m.max(initial=0) ** 2
-        if cost_s <= least_s:
-            plan, least_s = found, cost_s
-    return plan
+        cost_s = trial.time_s.sum() + _MENDING_S_PER_M2 * trial.flying_past_m.max() ** 2
+        plans = sorted([(cost_s, found), *plans], key=lambda each: each[0])
+        plan = plans[0][1]
+    return plans
 
 
 def descend(
@@ -97,7 +100,8 @@ def descend(
             plan = plan.surveyed(ground.edges, ground.grip)
         found = relay.turn(plan, program)
         margin = plan.margin_m + _MARGIN_RATE * np.clip(found.past_edge_m + least, *_LACKING_M)
-        margin = np.clip(margin, least, least + _MOST_MARGIN_M)
+        most = np.minimum(least + _MOST_MARGIN_M, (plan.left_m + plan.right_m) / 2)
+        margin = np.maximum(np.minimum(margin, most), least)
         usual = np.where(found.speed_m_per_s > 1, found.speed_m_per_s, plan.usual_m_per_s)
         usual = plan.usual_m_per_s + _USUAL_RATE * (usual - plan.usual_m_per_s)
         plan = dataclasses.replace(plan, margin_m=margin, usual_m_per_s=usual)
@@ -107,8 +111,30 @@ def descend(
         yield plan, found
 
 
-def on_track(ground: ProvingGround, plan: Plan) -> list[Candidate]:
-    """Best first. The line is moved in wherever a whole drive from rest still crosses an edge."""
+def on_track(ground: ProvingGround, plans: Sequence[tuple[float, Plan]]) -> list[Candidate]:
+    """Best first, from as many of the `improved` plans as could still be the best."""
+    found: list[Candidate] = []
+    for cost_s, plan in plans:
+        if found and not found[0].past_edge_m and found[0].time_s <= cost_s * (1 + _SAME_SHARE):
+            break
+        found += _mended(ground, _warmed(ground, plan))
+        found.sort(key=lambda x: (x.past_edge_m > 0, x.time_s + _OFF_S_PER_M * x.past_edge_m))
+    return found
+
+
+def _warmed(ground: ProvingGround, plan: Plan) -> Plan:
+    """With the out lap that strays least."""
+    tried: list[tuple[float, Plan]] = []
+    for each in (dataclasses.replace(plan, warming=share) for share in _WARMINGS):
+        trial = ground.trial(each, Terms())
+        if (past_m := trial.past_edge_m.max()) <= trial.flying_past_m[0] + _CLEAR_M:
+            return each
+        tried.append((past_m, each))
+    return min(tried, key=lambda each: each[0])[1]
+
+
+def _mended(ground: ProvingGround, plan: Plan) -> list[Candidate]:
+    """The line is moved in wherever a whole drive from rest still crosses an edge."""
     skills, tried = 1 - np.linspace(0, 1, LANES) ** 3, []
     for _ in range(_MENDS):
         trial = ground.trial(plan, Terms(skill=skills))
@@ -124,7 +150,7 @@ def on_track(ground: ProvingGround, plan: Plan) -> list[Candidate]:
         bump *= _MEND_SHARE * np.sign(plan.left_m - plan.right_m)
         shift = ndimage.gaussian_filter1d(bump, _MEND_WAYPOINTS, mode="wrap")
         plan = plan.moved(shift).surveyed(ground.edges, ground.grip)
-    return sorted(tried, key=lambda x: (x.past_edge_m > 0, x.time_s + _OFF_S_PER_M * x.past_edge_m))
+    return tried
 
 
 def _within_reach(ground: ProvingGround, plan: Plan, terms: Terms) -> tuple[Plan, float]:

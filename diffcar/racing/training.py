@@ -28,7 +28,7 @@ def tune_driver(car: Car, world: World, track: Track) -> Driver:
     if found := cache.load(key := f"driver {fingerprint(track, car, world)}"):
         return found
     best = find_optimum(car, world, track)
-    plan = improved(best.ground, best.plan, _IN_A_GAME, _ROUNDS)
+    _, plan = improved(best.ground, best.plan, _IN_A_GAME, _ROUNDS)[0]
     trial = best.ground.trial(plan, Terms())
     if not np.isfinite(lap_s := float(trial.time_s[0])):
         raise CannotLap(trial.ended)
