@@ -89,7 +89,7 @@ def oval_s(radius_m: float, straight_m: float) -> float:
 
 
 def closed_forms() -> Iterator[Figure]:
-    for name, shape in (("Circle of 50 m", (50, 0)), ("Oval of 60 m and 300 m", (60, 300))):
+    for name, shape in (("Circle of 50 m", (50, 0)), ("Oval of 100 m and 400 m", (100, 400))):
         lap = fastest_lap(simple_car(), oval(*shape))
         yield near(name, lap.time_s, oval_s(*shape), "s")
         yield at_most(f"{name}, off the track", lap.off_track_m, 0, "m")

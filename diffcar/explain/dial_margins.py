@@ -56,7 +56,7 @@ class _Bracket:
 
 def dial_margins(baseline: Baseline, green: Sequence[Band]) -> dict[str, DialMargin]:
     """The tightest first."""
-    if not green:
+    if not (green := [band for band in green if band.metric not in baseline.estimated]):
         return {}
     columns = [baseline.metrics.index(band.metric) for band in green]
     low, high = np.array([(band.low, band.high) for band in green]).T
@@ -94,7 +94,13 @@ def inert_dials(elasticities: Elasticities) -> dict[str, str]:
         return why_saturated(baseline, path) or usual
 
     brackets = _find_thresholds(baseline, [path for path in idle if not disabled[path]], acts)
-    found = {path: disabled[path] or _reason(cause(path), *brackets[path]) for path in idle}
+
+    def reason(path: str) -> str:
+        if baseline.estimated and not any(each.event for each in brackets[path]):
+            return "it has no slope here, though a larger change may count in a lap"
+        return _reason(cause(path), *brackets[path])
+
+    found = {path: disabled[path] or reason(path) for path in idle}
     return found | dict.fromkeys(baseline.off, "it is off")
 
 

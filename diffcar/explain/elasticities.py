@@ -29,7 +29,8 @@ class Effect:
     dial: str
     percent: float  # of the metric, for 1% more of the dial
     slope: float  # in the metric's unit over the dial's
-    # The real change, in percent. None where the dial cannot go there, or the run does not finish.
+    # The real change, in percent. None where the dial cannot go there, the run does not finish, or
+    # it is a lap.
     at_minus_2_pct: float | None
     at_plus_2_pct: float | None
     linear: bool  # `percent` predicts those within 15%
@@ -103,6 +104,7 @@ class Elasticities:
     def _effect(self, row: int, column: int) -> Effect:
         path, percent = self.baseline.paths[row], float(self.percent[row, column])
         real, allowed = self._real[:, row, column], self._allowed[:, row]
+        allowed = allowed & (self.metrics[column] not in self.baseline.estimated)
         misses = np.abs(percent * NUDGE_PCT * np.array([-1, 1]) - real)
         down, up = (
             float(change) if there and math.isfinite(change) else None

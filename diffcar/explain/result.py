@@ -95,6 +95,8 @@ class Sensitivity(Shown):
             tightest = list(self.room.items())[: 2 * self.top]
             rows = [[f"{path} = {m.value:g}", "\n".join(margin_cells(m))] for path, m in tightest]
             yield table(["dial", "down to, and up to"], rows)
+        elif any(map(self.verdict.holds, self.verdict.bands)):
+            yield "It is not measured for a lap. Use a sweep."
         elif self.verdict.bands:
             yield "Every band of these runs is red already. Fit the car first."
         else:

@@ -35,6 +35,8 @@ def sensitivity(
     over ten times the real change, is replaced by that change. A change shows as `none` if the dial
     left its valid range or the run did not finish.
 
+    A lap's time has only its slopes: no real changes, Sobol indices or room.
+
     A dial at 0 has no percent of its own, so it is ranked apart, per percent of the top of its fit
     range. There are no effects for choices, the torque curve's positions, dials that are off, or
     metrics that are 0 or unfinished.
@@ -83,6 +85,7 @@ def sensitivity(
     on_stage("Moving each dial until a band turns red")
     margins = dial_margins(baseline, [band for band in verdict.bands if verdict.holds(band)])
     on_stage(f"Driving {samples * (len(space.bounds) + 2)} cars for the Sobol indices")
+    sobol = sobol_indices(baseline, space, samples) if samples else {}
     return Sensitivity(
         metrics=verdict.metrics,
         effects=elasticities.ranked(at_zero=False),
@@ -96,7 +99,7 @@ def sensitivity(
         },
         inert=inert,
         together=pairs,
-        sobol=sobol_indices(baseline, space, samples) if samples else {},
+        sobol={name: each for name, each in sobol.items() if name not in baseline.estimated},
         samples=samples,
         room=margins,
         setup=setup,

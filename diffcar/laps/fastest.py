@@ -14,18 +14,18 @@ from diffcar.battery.batched import BatchedBattery
 from diffcar.battery.maneuvers.skidpad import Skidpad
 from diffcar.car import Car, Structure, plain_dials, to_vector
 from diffcar.io import Destination, Inputs, Part, Shown, Source, find, user_path
+from diffcar.io.stamps import made_by, origin, stamped
 from diffcar.laps.map_page import map_page, map_text
 from diffcar.physics import columns_of
 from diffcar.playback.play import INPUTS
 from diffcar.playback.scripts import script_text
 from diffcar.racing.edges import chords
 from diffcar.racing.optimum import Optimum, find_optimum
-from diffcar.racing.point_mass import times_s
+from diffcar.racing.point_mass import leveled, times_s
 from diffcar.tuning import Changes, Overrides, changed_car
-from diffcar.world import Plane, Track, World, changed
+from diffcar.world import Track, World
 from diffcar.world.track_file import heightmaps_of, read_track
 
-# The notes of a script, by which a later run also knows it for its own.
 _BEGINS, _ENDS = "fastest lap begins", "fastest lap ends"
 
 
@@ -35,8 +35,9 @@ class FastestLap(Shown):
 
     Attributes:
         time_s: Its time.
-        estimate_s: The time on the same line of a point mass on level ground, with the limits that
-            the car shows on the skidpad, at full throttle and at full brake.
+        estimate_s: The time on the same line of a point mass on level ground of the track's mean
+            grip, with the limits that the car shows on the skidpad, at full throttle and at full
+            brake.
         off_track_m: How far the center of mass ever gets past an edge, in the whole script.
         start_s: When the lap begins in the script, which starts from rest.
         trace: The columns of a trace, with an entry for each tick of the lap.
@@ -114,13 +115,20 @@ def fastest_lap(
     if not isinstance(track, Track):
         track = read_track(path := find(track, "tracks"))
     files = lap_files(car_path, path)
-    target = Destination(user_path(out), replace, lambda text: _BEGINS in text) if out else None
-    if target:
-        target.check(files)
-    dials, level = plain_dials(car), changed(world, terrain=Plane(), grade_pct=0 * world.grade_pct)
-    (skidpad := BatchedBattery(dials, level, {"skidpad": Skidpad()})).prepare()
+    target, source = None, ""
+    if out:
+        inputs = [
+            ("cars", car_path or to_vector(plain_dials(car))),
+            ("tracks", path or np.zeros(0)),
+        ]
+        source = origin("lap", user_path(out), inputs)
+        (target := Destination(user_path(out), replace, made_by(source))).check(files)
+    dials, runs = plain_dials(car), {"skidpad": Skidpad()}
+    # It compiles while the search does.
+    BatchedBattery(dials, leveled(world), runs).prepare()
     with located(path or "track"):
         best = find_optimum(car, world, track)
+    skidpad = BatchedBattery(dials, best.ground.level, runs)
     measured = dict(zip(skidpad.columns, skidpad.values(to_vector(dials)[None])[0], strict=True))
     assert track.line
     return FastestLap(
@@ -129,8 +137,9 @@ def fastest_lap(
         off_track_m=best.off_track_m,
         start_s=best.start_s,
         trace={key: best.trace[key] for key in columns_of(Structure.of(car))},
-        out=target.keep(_script(best)) if target else None,
-        _title=f"Fastest lap of {name}" + (f" on {path.stem}" if path else ""),
+        out=target.keep(_script(best, source)) if target else None,
+        _title=f"Fastest lap of {car_path.stem if car_path else name}"
+        + (f" on {path.stem}" if path else ""),
         _outline=track.line.outline(),
         _files=files,
     )
@@ -153,9 +162,10 @@ def _estimate_s(best: Optimum, skidpad: dict[str, float]) -> float:
     return float(times_s(best.plan.path, limits).sum())
 
 
-def _script(best: Optimum) -> str:
+def _script(best: Optimum, source: str) -> str:
     rows = [dict(zip(INPUTS, row, strict=True)) for row in best.inputs.tolist()]
     hz = best.ground.world.tick_hz
     header, *lines = script_text(dict(enumerate([*rows, rows[-1]])), hz).splitlines()
     notes = {round(best.start_s * hz): _BEGINS, round((best.start_s + best.time_s) * hz): _ENDS}
-    return f"{header},note\n" + "".join(f"{x},{notes.get(i, '')}\n" for i, x in enumerate(lines))
+    body = "".join(f"{x},{notes.get(i, '')}\n" for i, x in enumerate(lines))
+    return stamped(f"{header},note\n{body}", source)

@@ -62,22 +62,26 @@ def _grip(car: Car, world: World, row: Array) -> tuple[Array, Array]:
 _GRIP = Program(_grip)
 
 
-def limits_of(car: Car, world: World) -> Limits:
-    """Driving and braking as measured on a level straight, and turning from the tires' grip."""
+def leveled(world: World, friction: float = 1.0) -> World:
     level = changed(world, terrain=Plane(), grade_pct=0 * world.grade_pct)
+    return changed(level, friction=world.friction * friction)
+
+
+def limits_of(car: Car, level: World) -> Limits:
+    """Driving and braking as measured on a straight, and turning from the tires' grip."""
     playback, grip = Playback(car, level), grip_program(car, level)
     state = playback.start(0.0, None)
     if playback.advance(state, input_row()[None])[1][0, playback.played.index("manual")]:
         state = playback.advance(state, input_row(shift_mode=1)[None])[0]
-    state, rising = _speeds(playback, state, world, throttle=1)
-    falling = _speeds(playback, state, world, brake=1)[1][::-1]
+    state, rising = _speeds(playback, state, level, throttle=1)
+    falling = _speeds(playback, state, level, brake=1)[1][::-1]
     speeds = np.linspace(0, rising.max(), _SPEEDS + 1)
     middles = (speeds[1:] + speeds[:-1]) / 2
 
     def rates(trace: np.ndarray) -> np.ndarray:
         ticks = np.interp(speeds, np.maximum.accumulate(trace), np.arange(len(trace)))
         return np.interp(
-            speeds, middles, speeds[1] * world.tick_hz / np.maximum(np.diff(ticks), 0.1)
+            speeds, middles, speeds[1] * level.tick_hz / np.maximum(np.diff(ticks), 0.1)
         )
 
     # The first moments of a stop are those of the pedal and the springs.

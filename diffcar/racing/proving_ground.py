@@ -11,7 +11,7 @@ from diffcar.playback.play import Playback
 from diffcar.racing.driver import WAYPOINT, Gains
 from diffcar.racing.edges import Edges
 from diffcar.racing.plan import Plan
-from diffcar.racing.point_mass import grip_program, limits_of, times_s
+from diffcar.racing.point_mass import grip_program, leveled, limits_of, times_s
 from diffcar.racing.stint import MOST_WAYPOINTS, PLAN_STINT, Stint, Terms, blank_mind
 from diffcar.runtime.program import Bound, Program
 from diffcar.world import Track, World
@@ -25,6 +25,7 @@ _RUN_IN_S = 20.0
 _PATIENCE = 2.5
 # This near, a trial goes by the edge itself, and not by what the waypoints say of it.
 _NEAR_EDGE_M = 1.0
+_SAMPLED = 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +49,11 @@ class ProvingGround:
         self.rest = self.playback.start(0.0, track.line)
         self._start = np.append(blank_mind(0), self.rest[0]).astype(self.rest[0].dtype)
         self._stint = self.bound(PLAN_STINT)
-        self.limits = limits_of(car, world)
+        center, bare = self.edges.center[::_SAMPLED], grip_program(car, leveled(world))
+        rows = [np.c_[np.real(center), np.imag(center), np.zeros(len(center))]]
+        # With the mean grip of the track.
+        self.level = leveled(world, float(np.mean(self.grip(rows=rows)[0] / bare(rows=rows)[0])))
+        self.limits = limits_of(car, self.level)
 
     def bound(self, program: Program) -> Bound:
         state = self._start

@@ -66,7 +66,7 @@ def test_the_saved_inputs_replay_the_lap_inside_the_edges(cli, ring):
 
 
 @slow
-@pytest.mark.parametrize("shape", [(50, 0), (60, 300)])
+@pytest.mark.parametrize("shape", [(50, 0), (100, 400)])
 def test_a_circle_and_an_oval_take_the_time_of_the_closed_form(shape):
     lap = diffcar.fastest_lap(laps.simple_car(), laps.oval(*shape))
     assert lap.time_s == approx(laps.oval_s(*shape), rel=0.02)

@@ -45,6 +45,13 @@ class Baseline:
             and path not in self.off
         ]
         self.metrics = [f"{name}.{key}" for name, m in maneuvers.items() for key in m.metrics]
+        # Those that a changed car gets from their slopes, and not from a run.
+        self.estimated = [
+            f"{name}.{key}"
+            for name, run in self.battery.maneuvers.items()
+            if run._exact() is not run
+            for key in run.metrics
+        ]
         gears = list(entries("gearbox.ratios", self.dials["gearbox.ratios"]))
         self._ordered = [*ORDERED, *itertools.pairwise(reversed(gears))]
 
