@@ -201,9 +201,9 @@ def compute_forces(
     contacts = Contacts(
         wheel.hit, wheel.distance_m, wheel.point_m, wheel.normal, wheel.ground_m_per_s,
         wheel.friction * rig.friction, wheel.drag, wheel.sinkage_m,
-        clip(_unless_nan(wheel.drop_share)),
+        clip(unless_nan(wheel.drop_share)),
     )  # fmt: skip
-    impulse = at_least(_unless_nan(motion.impulse_n_s), state.glance_n_s)
+    impulse = at_least(unless_nan(motion.impulse_n_s), state.glance_n_s)
     deck = state.deck.after(car, contacts, state.vehicle.struts.load_n, spin)
     moving = Motion(velocity, spin, gravity, density, impulse, deck)
     velocity, spin = velocity - deck.velocity_m_per_s, spin - deck.spin_rad_per_s()
@@ -243,14 +243,14 @@ def compute_forces(
 
 def _inputs(given: game.Inputs) -> Inputs:
     return Inputs(
-        **{name: _unless_nan(getattr(given, name)) for name in PEDALS},
+        **{name: unless_nan(getattr(given, name)) for name in PEDALS},
         **{name: getattr(given, name) for name in BUTTONS},
-        **{f"grip_{wheel}": _unless_nan(given.grip[i], 1) for i, wheel in enumerate(WHEELS)},
-        **{f"park_{wheel}": _unless_nan(given.park[i], 1) for i, wheel in enumerate(WHEELS)},
+        **{f"grip_{wheel}": unless_nan(given.grip[i], 1) for i, wheel in enumerate(WHEELS)},
+        **{f"park_{wheel}": unless_nan(given.park[i], 1) for i, wheel in enumerate(WHEELS)},
     )
 
 
-def _unless_nan(x: Array, usual: float = 0) -> Array:
+def unless_nan(x: Array, usual: float = 0) -> Array:
     return jnp.where(jnp.isnan(x), usual, x)
 
 
@@ -273,7 +273,7 @@ def to_engine(
 
 def set_damage(rig: Rig, damage: Array, state: State) -> State:
     """From 0, which is a full repair, to 1."""
-    return eqx.tree_at(lambda state: state.vehicle.damage, state, clip(_unless_nan(damage)))
+    return eqx.tree_at(lambda state: state.vehicle.damage, state, clip(unless_nan(damage)))
 
 
 def get_poses(rig: Rig, state: State) -> game.Poses:

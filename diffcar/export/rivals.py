@@ -13,7 +13,7 @@ from diffcar.base.safe_math import all_floats, at_least, at_most, floats, pick
 from diffcar.base.vectors import Vec3
 from diffcar.export import interface as game
 from diffcar.export.circuit import MOST_ROWS, Driver, has_leapt, nearest
-from diffcar.export.functions import BUTTONS, PEDALS, to_model
+from diffcar.export.functions import BUTTONS, PEDALS, to_model, unless_nan
 from diffcar.export.game_state import Rig, State
 from diffcar.export.records import Opaque, documented
 from diffcar.export.traffic import Room, Spot, in_traffic, room_left
@@ -27,7 +27,10 @@ _USUAL = racing.Orders()
 
 
 class Orders(eqx.Module):
-    """What a game asks of a driver. Traffic may hold it back further, or move it over."""
+    """What a game asks of a driver. Traffic may hold it back further, or move it over.
+
+    A NaN counts as the default.
+    """
 
     skill: Array = documented("From 0, a novice, to 1, which is its best lap", _USUAL.skill)
     aside_m: Array = documented("To the left of the line, as far as the edges allow")
@@ -115,7 +118,7 @@ def drive(
     seen = racing.Seen.of(rig.car, ours, state.vehicle, friction * rig.friction)
 
     number, speed = racer.mind.waypoint, at_least(seen.forward_m_per_s, 0.0)
-    given = racing.Orders(**vars(orders))
+    given = racing.Orders(**{k: unless_nan(x, getattr(_USUAL, k)) for k, x in vars(orders).items()})
     given = in_traffic(driver, racer.mind, given, racer.room, speed, rig.car.tick_s)
     pair = driver.waypoint(number), driver.waypoint(number + 1)
     asked, mind = racing.drive(rig.car, driver.gains, given, *pair, seen, racer.mind)

@@ -442,9 +442,13 @@ def test_a_driver_laps_in_the_engines_axes_and_units_as_in_the_model(game, tmp_p
     (x, y, *_), (next_x, next_y, *_) = file["waypoints"][:2]
     game.plane().begin(load_car("hatch-tuned"))
     game.send("spawn", *game.theirs((x, y, 0)), *game.theirs((next_x - x, next_y - y, 0)), 20)
-    for faulty in text_of(HATCH), json.dumps(file | {"gains": {}}):
+    negative, far = file["gains"] | {"yaw_s": -1}, [[1e39, 0, 5, 5], *file["outline"]]
+    changes = {"gains": {}}, {"gains": negative}, {"outline": far}
+    for faulty in text_of(HATCH), *(json.dumps(file | change) for change in changes):
         game.send("driver", faulty)
         assert "not a whole driver" in game.warnings.pop()
+    game.send("driver", json.dumps(file)[:-9])
+    assert "cut off" in game.warnings.pop()
     game.send("driver", json.dumps(file))
     way = game.drive(2.1 * file["lap_s"])["position"][:, :2] - (x, y)
     past = way @ (next_x - x, next_y - y)

@@ -186,6 +186,7 @@ def test_a_faulty_drivers_file_is_named_and_parks_the_car(race, file):
     given = json.dumps([[str(path) for path in paths]])
     *rows, missing = godot.script_answer(race.folder, "jolt", SCENES, "misdriven", given)
     for path, row in zip(paths, rows, strict=False):
-        assert row["error"].startswith(str(path)) and "not a whole driver" in row["error"]
+        fault = "cut off" if row is rows[-1] else "not a whole driver"
+        assert row["error"].startswith(str(path)) and fault in row["error"]
     assert "cannot be read" in missing["error"]
     assert all(row["handbrake"] == 1 and row["throttle"] == 0 for row in (*rows, missing))

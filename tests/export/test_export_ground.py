@@ -6,6 +6,11 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 from diffcar import load_car, set_dials
+from diffcar.car import plain_dials
+from diffcar.export import driver_file
+from diffcar.racing import Driver
+from diffcar.racing.driver import Gains
+from diffcar.world import Line
 from examples.bullet.library import Library
 from tests.export.game import Game, Ground, array
 from tests.export.test_export import CONVENTIONS
@@ -262,3 +267,41 @@ def test_floats_ten_kilometers_out_do_not_buzz(game, casts, speed, grade):
     car.drive(2, throttle=0.15 * bool(speed), handbrake=not speed)
     # A last digit there is 1 mm, or 0.1 mm of height: 0.5% of the load, by way of a damper.
     assert buzz(car.drive(1)) < 0.02
+
+
+@pytest.fixture
+def ring(reference):
+    """The file of a driver for a ring of 100 m, which starts at the origin along x."""
+    path = 100j - 100j * np.exp(2j * np.pi * np.arange(12) / 12)
+    line = Line(points_m=np.column_stack([path.real, path.imag]), closed=True, corner_m="off")
+    rows = np.array([[z.real, z.imag, 0.01, 20, 0, 5, 5, 1, 20] for z in path])
+    return driver_file.text(Driver(rows, Gains(), 32, 31), line, "ring", plain_dials(reference))
+
+
+def test_a_driver_that_is_cut_off_or_out_of_range_is_refused_as_that(library, ring):
+    def load(text):
+        library.check(library.load_driver(text.encode(), library.new("Driver"), library.ffi.NULL))
+
+    load(ring)
+    for end in range(1500):
+        with pytest.raises(ValueError, match=r"cut off.*Delete it"):
+            load(ring[:end])
+    for old, new in ('"yaw_s": ', '"yaw_s": -'), ("[50.0,", "[1e39,"), ("[-50.0,", "[-1e39,"):
+        with pytest.raises(ValueError, match=r"out of range.*Delete it"):
+            load(ring.replace(old, new))
+
+
+@pytest.mark.parametrize("order", ["skill", "aside_m", "most_m_per_s"])
+def test_an_order_that_is_nan_counts_as_its_default(library, game, ring, order):
+    car, driver, orders = game().spawn(5), library.new("Driver"), library.new("Orders")
+    library.check(library.load_driver(ring.encode(), driver, library.ffi.NULL))
+    library.default_orders(orders)
+
+    def asked():
+        inputs, racer = library.new("Inputs"), library.new("Racer")
+        library.drive(car.rig, driver, orders, car.body, car.hits, car.state, racer, inputs)
+        return inputs.throttle, inputs.steer, inputs.handbrake
+
+    usual = asked()
+    setattr(orders, order, np.nan)
+    assert asked() == usual and usual[0] > 0

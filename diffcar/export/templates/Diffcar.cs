@@ -67,7 +67,9 @@ namespace Diffcar {
     internal sealed class JsonReader {
         const string NotJson = "this is not JSON. Look for a comment, a stray comma, a decimal comma or a missing end.";
         const string Shape = "this is not a list like the exported one, or it is too long.";
-        const string NoDriver = "this is not a whole driver for this version of the code. Export both again, with --track.";
+        const string NoDriver = "this is not a whole driver for this version of the code, or a number is out of range. Delete it, and export both again with --track.";
+        const string CutDriver = "this driver is cut off, or is not JSON. Delete it, and export again with --track.";
+        const double MostInDriver = 1e8;
         const int LongestPath = 96;
 
         static readonly string[] Paths = {
@@ -105,8 +107,12 @@ namespace Diffcar {
             if (text.Substring(at).Trim().Length > 0) throw Fail(NotJson);
         }
 
-        Exception Fail(string fault) =>
-            new FormatException("line " + text.Substring(0, at).Split('\n').Length + ": " + (driver == null || fault == NotJson ? fault : NoDriver));
+        Exception Fail(string fault) {
+            // Whatever is lacking at the very end, the file was cut off.
+            if (at == text.Length) fault = NotJson;
+            if (driver != null) fault = fault == NotJson ? CutDriver : NoDriver;
+            return new FormatException("line " + text.Substring(0, at).Split('\n').Length + ": " + fault);
+        }
 
         bool Is(string any) => at < text.Length && any.IndexOf(text[at]) >= 0;
 
@@ -132,10 +138,11 @@ namespace Diffcar {
         float Number() {
             float sign = Takes('-') ? -1 : 1;
             int start = at;
-            if (!Is("0123456789")) throw Fail(at < text.Length ? "this is not a number. Use one: Diffcar.cs has each dial's range, and the number for each word." : NotJson);
+            if (!Is("0123456789")) throw Fail("this is not a number. Use one: Diffcar.cs has each dial's range, and the number for each word.");
             while (Is("0123456789.eE+-")) at++;
             if (!double.TryParse(text.Substring(start, at - start), NumberStyles.Float, CultureInfo.InvariantCulture, out double number))
                 throw Fail(NotJson);
+            if (driver != null && number > MostInDriver) throw Fail(NoDriver);
             return sign * (float)number;
         }
 
@@ -186,6 +193,8 @@ namespace Diffcar {
         }
 
         void SetDriver(string path) {
+            // Only a table has negative numbers.
+            if (Takes('-')) throw Fail(NoDriver);
             List<float> numbers;
             switch (path) {
                 $driver_values

@@ -74,6 +74,7 @@ const char *diffcar_check_lockstep(void) {
 #define END(array) (array + sizeof array / sizeof *array)
 /* Out of every dial's range. Unlike a NaN, it survives a compiler's fast math. */
 #define MISSING (-1e30f)
+#define MOST_IN_DRIVER 1e8f
 
 /* An array has `width` numbers in an entry. A dial that came later is `unset` in older files. */
 typedef struct Place { const char *path; size_t at, count_at; int width, most; float unset; } Place;
@@ -93,7 +94,8 @@ static const char not_json[] = "this is not JSON. Look for a comment, a stray co
 static const char unknown[] = "unknown dial. Spell it as in diffcar.h, and give a per-axle one as a table of front and rear.";
 
 static bool fail(Reader *r, const char *fault) {
-    r->fault = fault;
+    /* Whatever is lacking at the very end, the file was cut off. */
+    r->fault = *r->at ? fault : not_json;
     return false;
 }
 
@@ -111,7 +113,7 @@ static bool at_digit(const Reader *r) { return *r->at >= '0' && *r->at <= '9'; }
 /* Not strtod, which wants a decimal comma in some locales. */
 static bool read_number(Reader *r, float *number) {
     double digits = 0, places_after = 0, exponent = 0, scale = 1, sign = takes(r, '-') ? -1 : 1;
-    if (!at_digit(r)) return fail(r, *r->at ? "this is not a number. Use one: diffcar.h has each dial's range, and the number for each word." : not_json);
+    if (!at_digit(r)) return fail(r, "this is not a number. Use one: diffcar.h has each dial's range, and the number for each word.");
     while (at_digit(r)) digits = 10 * digits + (*r->at++ - '0');
     if (*r->at == '.')
         for (r->at++; at_digit(r); r->at++)
@@ -210,11 +212,17 @@ const char *diffcar_load_driver(const char *json, DiffcarDriver *driver, int *li
     memset(driver, 0, sizeof *driver);
     int at = read_file(&r, json);
     bool is_whole = !r.fault && driver->length_m > 0 && driver->waypoints_used > 2 && driver->outline_used > 2;
-    for (const Place *place = r.places; place < r.end; place++) is_whole &= *(float *)(r.into + place->at) != MISSING;
+    for (const Place *place = r.places; place < r.end; place++) {
+        const float *numbers = (const float *)(r.into + place->at);
+        /* Only a table has negative numbers. */
+        int count = place->width ? place->width * *(int *)(r.into + place->count_at) : 1;
+        for (int i = 0; is_whole && i < count; i++) is_whole = fabsf(numbers[i]) <= MOST_IN_DRIVER && (place->width || numbers[i] >= 0);
+    }
     if (line) *line = at;
     if (is_whole) return NULL;
     memset(driver, 0, sizeof *driver);
-    return r.fault == not_json ? not_json : "this is not a whole driver for this version of the code. Export both again, with --track.";
+    if (r.fault == not_json) return "this driver is cut off, or is not JSON. Delete it, and export again with --track.";
+    return "this is not a whole driver for this version of the code, or a number is out of range. Delete it, and export both again with --track.";
 }
 
 /* The model */
