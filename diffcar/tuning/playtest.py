@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 from rich.text import Text
 
-from diffcar.base.errors import InputError
+from diffcar.base.errors import InputError, InputWarning
 from diffcar.car import Car, plain_dials, to_vector
 from diffcar.io import Destination, Part, Shown, Source, user_path
 from diffcar.io.files import typed_name
@@ -109,6 +110,8 @@ def playtest(
     parsed = Changes.parse(changes)
     car, _, path = changed_car(car, parsed)
     world, name = parsed.on_world(World()), path.stem if path else UNNAMED
+    if world.grade_pct:
+        raise InputError("world.grade_pct: a playtest is on level ground. Leave it out.")
     files = _ScriptFiles(name, path or to_vector(plain_dials(car)), out, replace)
     words = [typed_name(path, "cars") if path else "CAR"]
     words += [word for flag in parsed.flags for word in ("--set", flag)]
@@ -147,12 +150,20 @@ class _ScriptFiles:
             check_folder(folder)
 
     def save(self, upsets: Sequence[Upset]) -> list[Finding]:
+        self._name_stale(upsets)
         if not upsets:
             return []
         folder = self._folder or Path(tempfile.mkdtemp(prefix="diffcar-playtest-"))
         with contextlib.suppress(OSError):  # The first file then says what is wrong.
             folder.mkdir(exist_ok=True)
         return [self._saved(folder, upset) for upset in upsets]
+
+    def _name_stale(self, upsets: Sequence[Upset]) -> None:
+        found = {upset.kind for upset in upsets}
+        for kind in (kind for kind in KINDS if kind not in found):
+            if self._folder and (path := self._file(self._folder, kind)[0].path).exists():
+                stale = f"{path} is stale: this playtest found no {kind}. Delete it, or move it."
+                warnings.warn(stale, InputWarning, stacklevel=2)
 
     def _saved(self, folder: Path, upset: Upset) -> Finding:
         file, source = self._file(folder, upset.kind)

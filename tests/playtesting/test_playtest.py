@@ -49,6 +49,15 @@ def test_a_finding_is_a_script_that_run_plays_with_no_further_flag(cli):
     text = Path(finding["script"]).read_text()
     assert finding["inputs"] in cli("playtest", *TALL, "--out", "found")[1]
     assert [path.read_text() for path in Path("found").iterdir()] == [text]
+    # Once the car is cured, the script stays, and is named.
+    status, _, error = cli("playtest", TALL[0], "--out", "found")
+    assert status == 0 and "pickup-tuned-rollover.csv is stale" in " ".join(error.split())
+    assert Path(finding["script"]).read_text() == text
+
+
+def test_a_grade_is_refused(cli):
+    status, _, error = cli("playtest", "hatch", "--set", "world.grade_pct=30")
+    assert status == 2 and "level ground" in error
 
 
 @slow
