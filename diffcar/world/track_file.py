@@ -39,7 +39,8 @@ def load_track(source: Source) -> Track:
     """The track in a file, or the bundled one of that name.
 
     A CSV file is a level circuit: a closed center line, with the columns x_m, y_m, w_tr_right_m
-    and w_tr_left_m. The lap starts at its first point.
+    and w_tr_left_m. Without the last two, the road is 10 m wide. The lap starts at its first point,
+    and ends when it passes there again.
     """
     return read_track(find(source, "tracks"))
 
@@ -74,7 +75,12 @@ def heightmaps_of(path: Path) -> list[Path]:
 
 
 def _document(path: Path) -> tuple[Table, bool]:
-    document, states_format = read_with_format(path)
+    try:
+        document, states_format = read_with_format(path)
+    except InputError as error:
+        if path.suffix.lower() == ".toml" or "broken TOML" not in str(error):
+            raise
+        raise InputError(f"{error} If it is a table of points, name it .csv.") from None
     if not document:
         raise InputError("it is empty. Add a piece, such as [[plane]] for level ground.")
     check_top_keys(document, _KEYS, "track")

@@ -127,7 +127,8 @@ def test_a_bands_file_takes_a_circuit():
     ("text", "message"),
     [
         (ROWS, "no column is named x_m"),
-        ("# x_m,y_m\n0,0\n9,0\n9,9\n", "no column is named w_tr_right_m"),
+        ("# x_m,y_m,width_m\n0,0,6\n9,0,6\n9,9,6\n", "no column is named w_tr_right_m"),
+        (HEADER + "500000,5400000,4,4\n", "as in UTM. Subtract the first point"),
         (HEADER.replace("y_m", "y_ft") + ROWS, "y_ft is not in meters"),
         (HEADER, "the center line has too few"),
         (HEADER + ROWS + "1,2,3\n", "line 6: w_tr_left_m is blank"),
@@ -142,6 +143,42 @@ def test_a_bands_file_takes_a_circuit():
 def test_a_bad_circuit_is_named(text, message):
     with pytest.raises(InputError, match=f"c.csv: .*{message}"):
         circuit(text)
+
+
+def test_with_no_edges_the_road_is_10_m_wide():
+    line = circuit("x,y\n[m],[m]\n" + "".join(f"{x},{y}\n" for x, y in SQUARE))
+    assert line.outline().tolist() == [[*point, 5, 5] for point in SQUARE]
+
+
+def test_a_table_under_another_suffix_gets_a_hint():
+    Path("c.txt").write_text("x_m\ty_m\n0\t0\n9\t0\n9\t9\n")
+    with pytest.raises(InputError, match=r"name it \.csv"):
+        load_track("c.txt")
+
+
+def recorded(laps):
+    """A ring of 60 m, by a car that drifts out by 0.5 m in a lap."""
+    turns = np.arange(0, laps, 1 / 75.3)
+    path = (60 + turns / 2) * np.exp(2j * np.pi * turns)
+    return HEADER + "".join(f"{z.real},{z.imag},5,5\n" for z in path)
+
+
+@pytest.mark.parametrize("laps", [1, 1.02, 1.05])
+def test_a_recording_that_runs_past_its_start_is_trimmed(laps):
+    assert circuit(recorded(laps)).length_m == approx(2 * np.pi * 60.25, rel=0.002)
+
+
+def test_of_two_laps_the_first_is_used_with_a_warning():
+    with pytest.warns(InputWarning, match="about 2.0 times"):
+        assert circuit(recorded(2)).length_m == approx(2 * np.pi * 60.25, rel=0.002)
+    with pytest.warns(InputWarning, match="goes round"):
+        assert circuit(HEADER + ROWS * 2).outline().tolist() == VALUES
+
+
+def test_a_figure_of_eight_that_starts_at_its_crossing_is_one_lap():
+    turn = np.linspace(0, 2 * np.pi, 200, endpoint=False)
+    rows = (f"{100 * np.sin(x)},{15 * np.sin(2 * x)},5,5\n" for x in turn)
+    assert len(circuit(HEADER + "".join(rows)).outline()) == 200
 
 
 def test_a_circuit_that_is_cut_short_gets_a_warning():
