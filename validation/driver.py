@@ -100,7 +100,9 @@ def judged(log: dict[str, Any], track: str) -> Run:
 
 
 def _laps(race: Race, count: int, friction: float, optima: Sequence[float]) -> tuple[str, bool]:
-    (run,) = race.run(2 * count * optima[0], laps=count, friction=friction)
+    """Flying laps, after one from the grid."""
+    (run,) = race.run(2 * (count + 1) * optima[0], laps=count + 1, friction=friction)
+    run = dataclasses.replace(run, laps_s=run.laps_s[1:])
     slowest = run.laps_s.max(initial=0)
     over = [slowest / optimum - 1 for optimum in optima]
     found = f"{len(run.laps_s)} laps of {run.laps_s.min(initial=slowest):.2f} to {slowest:.2f} s: "

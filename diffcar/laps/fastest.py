@@ -111,19 +111,16 @@ def fastest_lap(
     """
     parsed = Changes.parse(changes)
     car, name, car_path = changed_car(car, parsed)
-    world, path = parsed.on_world(World()), None
+    world, path, name = parsed.on_world(World()), None, car_path.stem if car_path else name
     if not isinstance(track, Track):
         track = read_track(path := find(track, "tracks"))
     files = lap_files(car_path, path)
-    target, source = None, ""
+    dials, target, source = plain_dials(car), None, ""
     if out:
-        inputs = [
-            ("cars", car_path or to_vector(plain_dials(car))),
-            ("tracks", path or np.zeros(0)),
-        ]
-        source = origin("lap", user_path(out), inputs)
+        given = ("cars", car_path or to_vector(dials)), ("tracks", path or np.zeros(0))
+        source = origin("lap", user_path(out), given)
         (target := Destination(user_path(out), replace, made_by(source))).check(files)
-    dials, runs = plain_dials(car), {"skidpad": Skidpad()}
+    runs = {"skidpad": Skidpad()}
     # It compiles while the search does.
     BatchedBattery(dials, leveled(world), runs).prepare()
     with located(path or "track"):
@@ -138,8 +135,7 @@ def fastest_lap(
         start_s=best.start_s,
         trace={key: best.trace[key] for key in columns_of(Structure.of(car))},
         out=target.keep(_script(best, source)) if target else None,
-        _title=f"Fastest lap of {car_path.stem if car_path else name}"
-        + (f" on {path.stem}" if path else ""),
+        _title=f"Fastest lap of {name}" + (f" on {path.stem}" if path else ""),
         _outline=track.line.outline(),
         _files=files,
     )

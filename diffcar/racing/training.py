@@ -10,7 +10,7 @@ from diffcar.racing.stint import Terms
 from diffcar.runtime import cache
 from diffcar.world import Track, World
 
-_ROUNDS = ((500, 1.0),)
+_ROUNDS = (125, 1.0), (125, 1.0), (250, 0.4)
 # A lap each: in the dry, with less grip that it does not feel, with less that it does, as a novice.
 _IN_A_GAME = Hazards(
     margin_m=0.4,

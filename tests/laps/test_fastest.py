@@ -9,6 +9,7 @@ from pytest import approx
 import diffcar
 from diffcar import Band, Bands, InputError, get_dial, load_car, measure
 from diffcar.maneuvers import Lap
+from diffcar.world import Line, Track
 from validation import laps
 
 slow = pytest.mark.slow
@@ -88,6 +89,35 @@ def test_the_corners_of_a_coarse_edge_are_not_cut(tmp_path):
 
 
 @slow
+def test_an_edited_script_is_kept(cli, ring):
+    lap = "lap", "hatch-tuned", "--track", ring, "--out", (out := ring.with_name("lap.csv"))
+    assert (cli(*lap)[0], cli(*lap)[0]) == (0, 0)
+    out.write_text(out.read_text().replace("fastest lap ends", "mine"))
+    assert "--replace" in cli(*lap)[2]
+
+
+@slow
+@pytest.mark.parametrize("name", ["cop-tuned", "offroader-tuned"])
+def test_the_start_from_rest_does_not_slow_the_lap(name):
+    """With these corners, a lap from rest at the flying lap's pace runs wide."""
+    corners = {"points_m": [[0, 0], [200, 0], [200, 100], [0, 100]], "corner_m": [20, 30, 15, 25]}
+    line = Line(**corners, closed=True, width_m=[[4, 4], [6, 3], [5, 5], [3, 8]])
+    lap = diffcar.fastest_lap(name, Track(line=line))
+    assert lap.off_track_m == 0
+    assert lap.time_s < 1.03 * lap.estimate_s
+
+
+@slow
+def test_a_study_claims_no_more_of_a_lap_than_its_slopes(ring):
+    run, band = Lap(track=diffcar.load_track(ring)), Band(metric="lap.time_s", max=20)
+    bands = Bands(bands=[band], maneuvers={"lap": run})
+    study = diffcar.sensitivity("hatch-tuned", bands, only=["lap"], samples=16)
+    assert study.percent("lap.time_s", "tire.lateral.peak_grip") < -0.25
+    assert {effect.at_plus_2_pct for effect in study.effects["lap.time_s"]} == {None}
+    assert not study.sobol and not study.room and "anywhere" not in str(study)
+
+
+@slow
 def test_on_a_circle_the_time_goes_with_the_root_of_the_grip(ring):
     car, run = load_car("hatch-tuned"), Lap(track=diffcar.load_track(ring))
 
@@ -95,7 +125,7 @@ def test_on_a_circle_the_time_goes_with_the_root_of_the_grip(ring):
         return measure(car, run, world=diffcar.World(friction=friction))["lap.time_s"]
 
     found, slope = jax.value_and_grad(time_s)(1.0)
-    assert slope == approx(-found / 2, rel=0.1)
+    assert float(slope) == approx(-float(found) / 2, rel=0.1)
 
 
 @slow
@@ -114,7 +144,7 @@ def test_a_car_is_fitted_to_within_a_percent_of_another(ring):
 def test_a_wall_across_the_track_is_named(tmp_path):
     line = "[line]\npoints_m = [[0, 0], [90, 0], [90, 40], [0, 40]]\nclosed = true\n"
     (path := tmp_path / "shut.toml").write_text(
-        f"{line}[[box]]\nx_m = 90\ny_m = 20\nlength_m = 30\nwidth_m = 2\nheight_m = 3\n"
+        f"{line}[[box]]\nx_m = 90\ny_m = 20\nlength_m = 30\nwidth_m = 2\nrise_m = 3\n"
     )
     with pytest.raises(InputError, match=r"shut.toml.*cannot get round.*x = (8|9)\d m, y = 1\d m"):
         diffcar.fastest_lap("hatch-tuned", path)

@@ -13,7 +13,7 @@ def lap(
     out: flags.UserPath | None = None,
     report: flags.Report = None,
     replace: flags.Replace = False,
-    changes: flags.Changes = (),
+    changes: flags.DialChanges = (),
     device: flags.OneCarDevice = "cpu",
     json: flags.Json = False,
 ) -> int:
