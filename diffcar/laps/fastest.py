@@ -98,7 +98,7 @@ def fastest_lap(
     A driver steers the real step along a line. The gradient of the lap's time moves that line, and
     the pace and the steering at every 0.08 s of it. This finds the best lap near a smooth line, and
     cannot promise that no other is quicker. Between two like cars, a difference under 0.1% is
-    noise. On a small ring that takes full lock all the way round, the noise can be 3%.
+    noise. On a small ring that takes full lock all the way round, the noise can be 0.4%.
 
     The car keeps its own assists, shifts by itself, and uses no handbrake, boost or hop. Its center
     of mass stays between the edges. The search shuns long slides, lifted sides and walls, and plans

@@ -14,6 +14,9 @@ from diffcar.runtime.program import Bound
 _FILLED = 0.9
 # Those of the narrowest vectors. More would make a small lap's stints short, and its prices late.
 _LANES = 8
+# The most for the norm of a price, which is usually under 3. In a turn that never ends, a car at
+# the limit is unstable, and prices would grow on each time round.
+_DEAREST = 6.0
 
 
 class Turn(NamedTuple):
@@ -63,7 +66,8 @@ class Relay:
 
         found.end[self._lasts, 0] -= count
         self._starts = np.where(lost[self._before, None], self._safe, found.end[self._before])
-        self._prices = np.where(sound[:, None], found.start_slopes, 0)[self._next]
+        prices = np.where(sound[:, None], found.start_slopes, 0)[self._next]
+        self._prices = prices / np.maximum(np.linalg.norm(prices, axis=1) / _DEAREST, 1)[:, None]
 
         places = (waypoint[sound].astype(int)[..., None] + [0, 1]).ravel() % count
         columns = found.waypoint_slopes[sound].reshape(-1, TUNED).T

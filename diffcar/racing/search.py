@@ -74,8 +74,8 @@ def improved(
 ) -> list[tuple[float, Plan]]:
     """Each round's plan, best first, with about what its lap will take once it is mended.
 
-    A round has its turns and its size of step, and starts from the best plan so far: in a long turn
-    at full lock, the prices trail so far that large steps can spoil a plan.
+    A round has its turns and its size of step, and starts from the best plan so far: the prices
+    trail the plan, so large steps can spoil it.
     """
     plans: list[tuple[float, Plan]] = []
     for turns, size in rounds:
