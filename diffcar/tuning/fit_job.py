@@ -18,7 +18,7 @@ from diffcar.tuning.car_setup import UNNAMED, Setup
 from diffcar.tuning.conflicts import AT_BOUND, Conflict, explain
 from diffcar.tuning.dial_space import Space
 from diffcar.tuning.fit_options import Options
-from diffcar.tuning.playtest import findings_of
+from diffcar.tuning.playtest import check_level, findings_of
 from diffcar.tuning.result import FitResult
 from diffcar.tuning.solver import gauss_newton
 from diffcar.tuning.solver.evaluator import Evaluator, conditions
@@ -56,6 +56,7 @@ class Fit:
             raise InputError(f"playtest is {options.playtest!r}. Use true or false.")
         self.setup = setup or Setup(car=car, name=UNNAMED, bands=bands)
         if options.playtest:
+            check_level(bands.world)
             runs = {**bands.maneuvers, guards.PLAYTEST: Guard()}
             bands = dataclasses.replace(bands, maneuvers=runs)
         dials, self._bands, self._options = plain_dials(car), bands, options

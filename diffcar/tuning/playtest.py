@@ -110,8 +110,7 @@ def playtest(
     parsed = Changes.parse(changes)
     car, _, path = changed_car(car, parsed)
     world, name = parsed.on_world(World()), path.stem if path else UNNAMED
-    if world.grade_pct:
-        raise InputError("world.grade_pct: a playtest is on level ground. Leave it out.")
+    check_level(world)
     files = _ScriptFiles(name, path or to_vector(plain_dials(car)), out, replace)
     words = [typed_name(path, "cars") if path else "CAR"]
     words += [word for flag in parsed.flags for word in ("--set", flag)]
@@ -124,6 +123,11 @@ def playtest(
         moves=len(tried.moves),
         _car=words,
     )
+
+
+def check_level(world: World) -> None:
+    if world.grade_pct:
+        raise InputError("world.grade_pct: a playtest is on level ground. Leave it out.")
 
 
 def findings_of(car: Car, name: str, world: World) -> list[Finding]:

@@ -22,6 +22,7 @@ FIT += ("--unguard", "character")
 REVISE = ("bands", "revise", "hatch", "launch.time_s", "--reason", "Why not", "--max")
 BRAKE = ("--only", "brake")
 DRIVE = ("drive", "hatch", "--no-browser")
+LAP = ("lap", "hatch", "--track", "pad")
 IDENTIFY = ("identify", "hatch", DATA / "logs" / "jolt.csv")
 
 # A command, its output, a command line, the file that it writes, and any kind that it may replace.
@@ -44,6 +45,9 @@ OUTPUTS = [
     ("identify", "out", (*IDENTIFY, "--out", "x.toml"), "x.toml", None),
     ("identify", "report", (*IDENTIFY, "--out", "y.toml", "--report", "x.html"), "x.html", None),
     ("run", "out", ("run", "hatch", "--script", "in.csv", "--out", "x.csv"), "x.csv", None),
+    ("lap", "out", (*LAP, "--out", "x.csv"), "x.csv", None),
+    ("lap", "report", (*LAP, "--report", "x.html"), "x.html", None),
+    ("playtest", "out", ("playtest", "hatch", "--out", "."), "hatch-spin.csv", None),
     ("drive", "out", (*DRIVE, "--out", "x.toml"), "x.toml", "car"),
     ("drive", "bands_out", (*DRIVE, "--bands-out", "x.toml"), "x.toml", "bands"),
     ("drive", "record", (*DRIVE, "--record", "x.toml"), "x.toml", "replay"),
@@ -121,7 +125,8 @@ def test_no_output_replaces_a_foreign_file(cli, monkeypatch, case):
         assert "--replace" in error or "--update" in line or kind == "replay"
 
 
-QUICK = [case for case in OUTPUTS if case[0] not in ("drive", "identify", "sensitivity")]
+SEARCHES = ("identify", "sensitivity", "lap", "playtest")
+QUICK = [case for case in OUTPUTS if case[0] not in ("drive", *SEARCHES)]
 QUICK = [case for case in QUICK if "--update" not in case[2] and "csharp" not in case[2]]
 
 
