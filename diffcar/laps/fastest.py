@@ -117,8 +117,8 @@ def fastest_lap(
     files = lap_files(car_path, path)
     dials, target, source = plain_dials(car), None, ""
     if out:
-        given = ("cars", car_path or to_vector(dials)), ("tracks", path or np.zeros(0))
-        source = origin("lap", user_path(out), given)
+        own, circuit = car_path or to_vector(dials), path or np.zeros(0)
+        source = origin("lap", user_path(out), [("cars", own), ("tracks", circuit)])
         (target := Destination(user_path(out), replace, made_by(source))).check(files)
     runs = {"skidpad": Skidpad()}
     # It compiles while the search does.

@@ -32,10 +32,6 @@ class Driver:
     lap_s: float  # its own flying lap, at full skill
     optimum_s: float  # the car's fastest
 
-    def nearest(self, x_m: float, y_m: float, yaw_deg: float) -> int:
-        """The waypoint for a car to begin from."""
-        return nearest(self.waypoints, x_m, y_m, yaw_deg)
-
 
 def nearest(waypoints: np.ndarray, x_m: float, y_m: float, yaw_deg: float) -> int:
     path = waypoints[:, 0] + 1j * waypoints[:, 1]
