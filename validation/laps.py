@@ -1,8 +1,8 @@
 """Fastest laps against closed forms, a point mass on real circuits, and each other.
 
 The closed forms are for a simple car: a flat torque curve, no air, no load sensitivity, and a low
-center of mass. Its tracks are 0.4 m wide, so that the line is given. It corners at the tires' grip,
-and gains and loses speed at the rates of its torque and its brakes.
+center of mass. Its tracks are 0.2 m wide, since a wider one has a quicker line. It corners at the
+tires' grip, and gains and loses speed at the rates of its torque and its brakes.
 
 The real circuits are those of TUMFTM/racetrack-database, whose folder DIFFCAR_RACETRACKS names. The
 point mass here shares no code with the search. It drives the published race line with the car's
@@ -68,7 +68,7 @@ def simple_car() -> Car:
     return diffcar.set_dials(diffcar.load_car("ev-tuned"), dials)
 
 
-def oval(radius_m: float, straight_m: float, width_m: float = 0.4) -> Track:
+def oval(radius_m: float, straight_m: float, width_m: float = 0.2) -> Track:
     """With no straights, a circle."""
     arc = radius_m * np.exp(1j * np.linspace(-np.pi / 2, np.pi / 2, 90)) + straight_m / 2
     points = np.append(arc, -arc)
@@ -89,7 +89,8 @@ def oval_s(radius_m: float, straight_m: float) -> float:
 
 
 def closed_forms() -> Iterator[Figure]:
-    for name, shape in (("Circle of 50 m", (50, 0)), ("Oval of 100 m and 400 m", (100, 400))):
+    for shape in (50, 0), (40, 200), (100, 400):
+        name = "Radius of {} m, and straights of {} m".format(*shape)
         lap = fastest_lap(simple_car(), oval(*shape))
         yield near(name, lap.time_s, oval_s(*shape), "s")
         yield at_most(f"{name}, off the track", lap.off_track_m, 0, "m")

@@ -86,6 +86,16 @@ def export_car(
 ) -> ExportResult:
     """Write the vehicle as a package or as code for a game engine, or a car's dials for it to load.
 
+    Dials from the JSON drive differently in a classic model, such as the s&box vehicle-prototyping
+    kit, for these reasons. Its ABS chatters on a threshold, while diffcar's releases just enough to
+    hold the slip near the peak. It reads each tire curve at its own slip and caps the force, while
+    diffcar reads both at the combined slip. `tire.grip_budget` adds that cap. It steps wheel spin,
+    dampers and traction control explicitly, while diffcar solves them implicitly.
+    `tire.max_damping_ns_per_m` adds the cap on tire force that keeps the classic model stable. It
+    feels one point of the ground in each tick, while diffcar remembers a plane between casts. It
+    has no drag, rolling resistance, driveline loss or engine inertia. Its ride height follows from
+    the springs, while diffcar's is a dial.
+
     Args:
         to: "godot", "web", "unity" and "sbox" write a package for that engine, and the first two
             need the `games` extra. "c" writes diffcar.c and diffcar.h, and "csharp" writes

@@ -43,8 +43,9 @@ class Edges:
     def room_m(self, places: np.ndarray, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From each place to the left and to the right edge, negative beyond it."""
         steps = self.nearest(places, steps)
-        away, ahead = places - self.center[steps], self.ahead(steps)
-        off = np.copysign(np.abs(away), (away / ahead).imag)
+        away = (places - self.center[steps]) / self.ahead(steps)
+        beyond = np.maximum(np.abs(away.real) - _STEP_M, 0)
+        off = np.copysign(np.hypot(away.imag, beyond), away.imag)
         return self.left_m[steps] - off, self.right_m[steps] + off
 
     def ahead(self, steps: np.ndarray) -> np.ndarray:

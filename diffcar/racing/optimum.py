@@ -3,23 +3,35 @@
 import dataclasses
 import functools
 import hashlib
+import warnings
 from typing import Any
 
 import jax
 import numpy as np
 
+from diffcar.base.errors import InputWarning
 from diffcar.car import Car
 from diffcar.racing.autopilot import Autopilot, Driver
 from diffcar.racing.driver import Orders
 from diffcar.racing.edges import Edges
 from diffcar.racing.plan import Plan
 from diffcar.racing.proving_ground import ProvingGround
-from diffcar.racing.search import CannotLap, Hazards, descend, improved, on_track, starting_plan
+from diffcar.racing.search import (
+    CannotLap,
+    Hazards,
+    descend,
+    improved,
+    on_track,
+    rank,
+    starting_plan,
+)
 from diffcar.racing.stint import DIAL_STINT, TICKS, Terms
 from diffcar.world import Track, World
 
 _ROUNDS = (100, 1.0), (200, 1.0), (400, 1.0), (400, 0.5), (400, 0.15)
 _REPLAYS = 8
+# If a lap is slowed by more than this to stay on the track, the next margin is tried.
+_SLOWED_SHARE, _MARGINS_M = 0.02, (Hazards().margin_m, 0.3, 0.8)
 # The slopes are the mean of the last turns, with steps of this size. In any one turn, a pedal or an
 # edge is either at its limit or not, and only the mean weighs the two rightly.
 _SLOPE_TURNS, _SLOPES_KEPT, _SLOPE_STEPS = 300, 240, 0.5
@@ -48,16 +60,25 @@ class Optimum:
 
 def find_optimum(car: Car, world: World, track: Track) -> Optimum:
     ground = ProvingGround(car, world, track)
-    plans, laps = improved(ground, starting_plan(ground), Hazards(), _ROUNDS), []
-    # The playback rounds differently from the stints, and has the last word.
-    for candidate in on_track(ground, plans)[:_REPLAYS]:
-        if lap := driven(ground, candidate.plan, candidate.skill):
-            laps.append(lap)
-            if not lap.off_track_m:
-                return lap
-    if not laps:
-        raise CannotLap(ground.trial(plans[0][1], Terms()).ended)
-    return laps[0]
+    plan, laps, least_s = starting_plan(ground), [], np.inf
+    for margin_m in _MARGINS_M:
+        plans = improved(ground, plan, Hazards(margin_m), _ROUNDS)
+        plan, least_s = plans[0][1], min(least_s, plans[0][0])
+        # The playback rounds differently from the stints, and has the last word.
+        for candidate in on_track(ground, plans)[:_REPLAYS]:
+            if lap := driven(ground, candidate.plan, candidate.skill):
+                laps.append(lap)
+                if not lap.off_track_m:
+                    break
+        if not laps:
+            raise CannotLap(ground.trial(plan, Terms()).ended)
+        laps.sort(key=lambda lap: rank(lap.off_track_m, lap.time_s))
+        if not laps[0].off_track_m and laps[0].time_s <= least_s * (1 + _SLOWED_SHARE):
+            return laps[0]
+    if not (best := laps[0]).off_track_m:
+        said = f"The lap was slowed by {best.time_s / least_s - 1:.0%} to stay on the track, so it"
+        warnings.warn(InputWarning(f"{said} may not be the fastest."), stacklevel=2)
+    return best
 
 
 def fingerprint(track: Track, *others: Any) -> str:

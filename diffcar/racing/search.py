@@ -100,8 +100,7 @@ def descend(
             plan = plan.surveyed(ground.edges, ground.grip)
         found = relay.turn(plan, program)
         margin = plan.margin_m + _MARGIN_RATE * np.clip(found.past_edge_m + least, *_LACKING_M)
-        most = np.minimum(least + _MOST_MARGIN_M, (plan.left_m + plan.right_m) / 2)
-        margin = np.maximum(np.minimum(margin, most), least)
+        margin = np.clip(margin, least, least + _MOST_MARGIN_M)
         usual = np.where(found.speed_m_per_s > 1, found.speed_m_per_s, plan.usual_m_per_s)
         usual = plan.usual_m_per_s + _USUAL_RATE * (usual - plan.usual_m_per_s)
         plan = dataclasses.replace(plan, margin_m=margin, usual_m_per_s=usual)
@@ -118,8 +117,12 @@ def on_track(ground: ProvingGround, plans: Sequence[tuple[float, Plan]]) -> list
         if found and not found[0].past_edge_m and found[0].time_s <= cost_s * (1 + _SAME_SHARE):
             break
         found += _mended(ground, _warmed(ground, plan))
-        found.sort(key=lambda x: (x.past_edge_m > 0, x.time_s + _OFF_S_PER_M * x.past_edge_m))
+        found.sort(key=lambda each: rank(each.past_edge_m, each.time_s))
     return found
+
+
+def rank(past_edge_m: float, time_s: float) -> tuple[bool, float]:
+    return past_edge_m > 0, time_s + _OFF_S_PER_M * past_edge_m
 
 
 def _warmed(ground: ProvingGround, plan: Plan) -> Plan:

@@ -41,6 +41,20 @@ def load_track(source: Source) -> Track:
     A CSV file is a level circuit: a closed center line, with the columns x_m, y_m, w_tr_right_m
     and w_tr_left_m. Without the last two, the road is 10 m wide. The lap starts at its first point,
     and ends when it passes there again.
+
+    A RAW heightmap (`.raw`, `.r16`, `.r8`) holds unsigned samples, row by row, and needs `columns`
+    and `rows` that match its length. `bits` is 16 or 8, `byte_order` is `"little"` or `"big"`, and
+    `first_row` is `"top"` or `"bottom"`. The first of each is the default.
+
+    Unity's RAW is a square with a side of 2ⁿ + 1. It needs no size, but it does need `first_row`,
+    which is `"bottom"` unless you chose Flip Vertically. Its `cell_m` is the terrain's width
+    divided by 2ⁿ. Without `first_row`, it opens only if the track states `format = 1` and the size.
+    It is then read from the top row, with a warning.
+
+    A `.npy` heightmap is read as `array[row, column]`. It holds samples if it is `uint16` or
+    `uint8`. Other numbers are meters, and take no `height_m`. It is refused if it holds objects or
+    has holes. A hole is NaN, infinity, −32767 or below, or a lowest or highest value of −9999,
+    −999, 9999, 32767 or 65535.
     """
     return read_track(find(source, "tracks"))
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 import diffcar
-from diffcar import Band, Bands, InputError, get_dial, load_car, measure
+from diffcar import Band, Bands, InputError, load_car, measure
 from diffcar.maneuvers import Lap
 from diffcar.world import Line, Track
 from validation import laps
@@ -119,7 +119,7 @@ def test_a_study_claims_no_more_of_a_lap_than_its_slopes(ring):
 
 @slow
 def test_on_a_circle_the_time_goes_with_the_root_of_the_grip(ring):
-    car, run = load_car("hatch-tuned"), Lap(track=diffcar.load_track(ring))
+    car, run = laps.simple_car(), Lap(track=diffcar.load_track(ring))
 
     def time_s(friction):
         return measure(car, run, world=diffcar.World(friction=friction))["lap.time_s"]
@@ -136,7 +136,8 @@ def test_a_car_is_fitted_to_within_a_percent_of_another(ring):
     result = diffcar.fit(car, bands, free=["tire.lateral.peak_grip"])
     assert result.ok
     assert result.metrics["lap.time_s"] == approx(diffcar.fastest_lap(result.car, ring).time_s)
-    assert get_dial(result.car, "tire.lateral.peak_grip") == approx(1.1, rel=0.025)
+    assert result.metrics["lap.time_s"] == approx(diffcar.fastest_lap(other, ring).time_s, rel=0.01)
+    assert diffcar.fastest_lap(car, ring).time_s > 1.03 * result.metrics["lap.time_s"]
 
 
 @slow
