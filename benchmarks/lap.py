@@ -1,6 +1,6 @@
 """A 3 km lap against a warm fit, and against CMA-ES.
 
-uv run --group bench python -m benchmarks.lap [--limit-s 300]
+uv run --group bench python -m benchmarks.lap [--limit 40]
 
 First, the whole commands `lap hatch-tuned --track fast` and `fit hatch`, with a warm cache, as
 medians of three. Then CMA-ES searches for the same lap through the same step, on all cores and in
@@ -196,8 +196,8 @@ def _ours_within(ground: ProvingGround, goal_s: float) -> float:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit-s", type=float, default=300, help="for each run of CMA-ES")
-    limit_s = parser.parse_args().limit_s
+    parser.add_argument("--limit", type=float, default=40, help="for CMA-ES, in our searches")
+    limit = parser.parse_args().limit
     fit_s, lap_s = _commands()
     print(
         f"Warm: fit {fit_s:.1f} s, lap {lap_s:.1f} s, which is {lap_s / fit_s:.1f} fits.",
@@ -217,7 +217,7 @@ def main() -> int:
     leads = []
     for name, make in (("the inputs", _on_inputs), ("our plan", _on_plan)):
         objective, size = make(ground)
-        seconds, found = _cma(objective, size, goal_s, limit_s)
+        seconds, found = _cma(objective, size, goal_s, limit * whole_s)
         more, lap = (
             "over " * int(found > goal_s),
             f"{100 * (found / best - 1):+.1f}%" if found < math.inf else "none",
