@@ -147,7 +147,7 @@ def main() -> int:
     print("| Car | Track | Check | Found | |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for car, track in (pair.split(":") for pair in sys.argv[1:] or PAIRS):
-            for name, found, ok in checks(car, track, Path(folder)):
+            for name, found, ok in checks(car, track, Path(folder, car, track)):
                 print(
                     f"| {car} | {track} | {name} | {found} | {'' if ok else 'MISSED'} |", flush=True
                 )

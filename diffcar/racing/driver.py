@@ -4,6 +4,7 @@ It only produces inputs. It holds no table, so a game passes it the two waypoint
 """
 
 import dataclasses
+import math
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -33,6 +34,8 @@ _CRAWL_M_PER_S = 3.0
 _APPROACH_RAD = 0.5
 # It slows to this speed as it heads away from the line by these angles, or is this far off it.
 _LOST_M_PER_S, _LOST_RAD, _LOST_M = 5.0, (0.35, 1.0), (3.0, 12.0)
+# From farther off it hurries back, at a speed that this much braking sheds on the way.
+_RETURN_M_PER_S2 = 3.0
 # It backs away after standing for so long, and for as long again.
 _STUCK_M_PER_S, _STUCK_S = 0.4, 1.5
 _TOPPLED_UP = 0.5
@@ -176,10 +179,14 @@ def drive(
 
     turning = clip(line.curvature_per_m * speed**2 / most_turning, -1.0)
     wide = at_least(-off * turning - _WIDE_M, 0.0)
-    target = line.speed_m_per_s * root(pace) - gains.wide_per_s * wide
+    racing = line.speed_m_per_s * root(pace)
     lost = at_least(_past(place.course_rad, _LOST_RAD), _past(off, _LOST_M))
     slow = at_most(line.speed_m_per_s, _LOST_M_PER_S)
-    target = at_most(lerp(at_least(target, slow / 2), slow, lost), orders.most_m_per_s)
+    way_back = at_least(jnp.abs(off) - _LOST_M[1], 0.0) / math.sin(_APPROACH_RAD)
+    way_back *= 1 - _past(place.course_rad + approach, _LOST_RAD)
+    returning = at_most(root(slow**2 + 2 * _RETURN_M_PER_S2 * way_back), at_least(racing, slow))
+    target = lerp(at_least(racing - gains.wide_per_s * wide, slow / 2), returning, lost)
+    target = at_most(target, orders.most_m_per_s)
     throttle, brake = _pedals(rig, gains, seen, speed, target)
     throttle = at_most(throttle, lerp(_NOVICE_THROTTLE, 1.0, skill))
 

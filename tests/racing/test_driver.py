@@ -37,6 +37,12 @@ def drive(driver, seconds, orders=None, world=None, dials=None, place=None):
     return trace | {"laps": (np.array(passed) - passed[0]) / len(path), "past_m": -np.min(room, 0)}
 
 
+def beside_the_start(driver, aside, turned):
+    (x, y), (next_x, next_y) = driver.waypoints[:2, :2]
+    heading = np.arctan2(next_y - y, next_x - x)
+    return x - aside * np.sin(heading), y + aside * np.cos(heading), np.degrees(heading) + turned
+
+
 def flying_lap_s(trace):
     first, last = np.searchsorted(trace["laps"], [0.3, 1.3])
     assert last < len(trace["laps"])
@@ -70,12 +76,17 @@ def test_it_stays_on_the_track_with_a_tenth_less_grip(driver):
     ("speed", "aside", "turned"), [(0, 0, 180), (-12, 2, 170), (20, 0, 60), (5, -25, 0)]
 )
 def test_it_finds_its_way_back_and_races_on(driver, mapping, speed, aside, turned):
-    (x, y), (next_x, next_y) = driver.waypoints[:2, :2]
-    heading = np.arctan2(next_y - y, next_x - x)
-    place = x - aside * np.sin(heading), y + aside * np.cos(heading), np.degrees(heading) + turned
+    place = beside_the_start(driver, aside, turned)
     trace = drive(driver, 40, dials={"pedals.mapping": mapping}, place=(speed, *place))
     assert trace["past_m"][25 * HZ :].max() < 0
     assert trace["laps"][-1] - trace["laps"][30 * HZ] > 0.85 * 10 / driver.lap_s
+
+
+def test_from_far_off_it_is_back_sooner_than_a_straight_crawl(driver):
+    trace = drive(driver, 25, place=(0, *beside_the_start(driver, -80, 0)))
+    far_m, crawl_m_per_s = trace["past_m"][0], 5
+    assert far_m > 60
+    assert trace["past_m"][round(far_m / crawl_m_per_s * HZ) :].max() < 0
 
 
 def test_it_takes_over_a_manual_gearbox_and_obeys_a_speed_cap(driver):
