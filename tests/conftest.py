@@ -1,5 +1,6 @@
 import gc
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -15,6 +16,8 @@ DATA = Path(__file__).parent / "data"
 
 # As the command line does, because tracing makes millions of small objects.
 gc.set_threshold(200_000)
+# A run in the background ignores Ctrl+C, and so would the children that tests stop with it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(tryfirst=True)
