@@ -172,6 +172,7 @@ def test_webassembly_gives_the_same_bits(folder, fleet, native):
     assert_same(driven(folder, fleet, WASM, library, runner=["node", "-e", WASI]), native)
 
 
+@pytest.mark.exhaustive
 def test_a_windows_dll_gives_the_same_bits(folder, fleet, native):
     needs("ziglang", "wine", "objdump")
     library = compiled(folder, *WINDOWS, "-O2", "-DDIFFCAR_SHARED")

@@ -94,6 +94,7 @@ def test_most_of_the_creep_on_a_turntable_is_taken_out(scene):
     assert scene("parked", "turntable")["creep_m"] < 0.25 * (0.5**2 * 5 / 120 * 8 * np.pi)
 
 
+@pytest.mark.exhaustive
 def test_the_path_depends_on_no_substeps_kind_of_ground_sensor_or_axes(scene):
     plain = scene("path", {})
     assert plain[0] > 5 and plain[2] > 50

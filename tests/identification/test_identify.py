@@ -186,6 +186,7 @@ def test_a_held_out_windows_motion_is_in_neither_the_loss_nor_its_prediction(tru
     assert (changed.held_out.logged - honest.held_out.logged)[::2, 0] == pytest.approx(1, abs=1e-3)
 
 
+@pytest.mark.exhaustive
 def test_jolts_vehicle_is_predicted():
     """The log is `validation.jolt.record("rwd", 150)`, at half its rate."""
     log = diffcar.check_logs(LOGS / "jolt.csv").logs[0]

@@ -67,7 +67,7 @@ def test_the_saved_inputs_replay_the_lap_inside_the_edges(cli, ring):
 
 
 @slow
-@pytest.mark.parametrize("shape", [(50, 0), (100, 400)])
+@pytest.mark.parametrize("shape", [(50, 0), pytest.param((100, 400), marks=pytest.mark.exhaustive)])
 def test_a_circle_and_an_oval_take_the_time_of_the_closed_form(shape):
     lap = diffcar.fastest_lap(laps.simple_car(), laps.oval(*shape))
     assert lap.time_s == approx(laps.oval_s(*shape), rel=0.02)
@@ -108,6 +108,7 @@ def test_the_start_from_rest_does_not_slow_the_lap(name):
 
 
 @slow
+@pytest.mark.exhaustive
 def test_a_study_claims_no_more_of_a_lap_than_its_slopes(ring):
     run, band = Lap(track=diffcar.load_track(ring)), Band(metric="lap.time_s", max=20)
     bands = Bands(bands=[band], maneuvers={"lap": run})

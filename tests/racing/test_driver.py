@@ -58,6 +58,7 @@ def test_it_laps_within_five_percent_of_the_optimum_and_slower_with_less_skill(d
     assert all(trace["past_m"].max() < 0 for trace in traces)
 
 
+@pytest.mark.exhaustive
 def test_a_driver_whose_tuning_begins_far_off_its_line_is_quick_too():
     """With less grip, the fastest lap's braking overshoots the hairpins of this circuit."""
     driver = tune_driver(load_car("hatch-tuned"), World(), load_track("fast"))

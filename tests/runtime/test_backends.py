@@ -48,6 +48,7 @@ def child(code, *arguments, **environment):
     assert ran.returncode == 0, ran.stderr.decode()
 
 
+@pytest.mark.exhaustive
 def test_a_batch_on_rough_ground_drives_as_under_xla():
     space = space_of("hatch")
     cars = as_car(space, nearby(space, 19, 0))
